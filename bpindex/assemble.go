@@ -23,6 +23,7 @@ type assembly struct {
 	groupNotes, groupIndex stream
 	blockNotes, sets       []stream // by variable
 	buffered               int
+	out                    *bufio.Writer
 }
 
 // A stream is bytes that wait to be written at offset.
@@ -59,13 +60,18 @@ func (x *Index) Write(ctx context.Context, file File, offset int64) error {
 	if err := a.copyBase(ctx); err != nil {
 		return err
 	}
+	var (
+		step   Step
+		lists  arena
+		buffer []byte
+	)
 	for i, record := range x.records {
-		step, err := record.read()
-		if err != nil {
+		buffer = resize(buffer, record.length)
+		lists.reset()
+		if err := record.readInto(&step, buffer, &lists); err != nil {
 			return err
 		}
-		a.addStep(x.baseSteps()+i, step)
-		sysmem.Tidy()
+		a.addStep(x.baseSteps()+i, &step)
 		if err := a.flushIfFull(ctx); err != nil {
 			return err
 		}
@@ -79,7 +85,7 @@ func (x *Index) Write(ctx context.Context, file File, offset int64) error {
 // begin starts each stream at its place, with its header.
 func (a *assembly) begin(file io.WriterAt) {
 	l, c := &a.layout, &a.catalog
-	a.file = file
+	a.file, a.out = file, bufio.NewWriterSize(nil, 256<<10)
 	a.groupNotes.offset = l.notes
 	a.groupIndex = stream{l.groups, appendU64(appendU64(nil, c.groups), l.variables-l.groups-groupIndexHeaderSize)}
 	a.blockNotes, a.sets = make([]stream, len(c.variables)), make([]stream, len(c.variables))
@@ -152,9 +158,10 @@ func (a *assembly) flushIfFull(ctx context.Context) error {
 // flush writes the streams in file order, joining those that touch: an output
 // may have very many variables, each with little index.
 func (a *assembly) flush() error {
-	out, next := bufio.NewWriterSize(nil, 256<<10), int64(-1)
+	out, next, kept := a.out, int64(-1), 0
 	write := func(s *stream) (err error) {
 		if len(s.b) == 0 {
+			s.b = nil
 			return nil
 		}
 		if s.offset != next {
@@ -165,7 +172,11 @@ func (a *assembly) flush() error {
 		}
 		_, err = out.Write(s.b)
 		next = s.offset + int64(len(s.b))
-		*s = stream{offset: next}
+		// The streams that are in use keep their memory, within bounds.
+		if kept += cap(s.b); kept > 2*assemblyBuffer {
+			s.b = nil
+		}
+		*s = stream{next, s.b[:0]}
 		return err
 	}
 	streams := []*stream{&a.groupNotes}

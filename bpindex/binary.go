@@ -53,9 +53,38 @@ func appendBool(b []byte, v bool) []byte {
 // A decoder consumes bytes that may be anything. After the first failure it
 // returns zeros, so callers check once, at the end.
 type decoder struct {
-	b    []byte
-	err  error
-	ints []int // carved into the many short lists of a step
+	b   []byte
+	err error
+	// ints is zeros, carved into the many short lists of a step.
+	ints   []int
+	carved int
+}
+
+// An arena is memory for the lists of one step after another.
+type arena struct {
+	decoder
+	all []int
+}
+
+// reset takes back all lists, and makes room for as many as there were.
+func (a *arena) reset() {
+	a.all = resize(a.all, a.carved)
+	clear(a.all)
+	a.decoder = decoder{ints: a.all}
+}
+
+// decode is [Step.UnmarshalBinary] with no new memory, once steps are alike.
+func (a *arena) decode(s *Step, data []byte) error {
+	a.b, a.err = data, nil
+	return a.step(s)
+}
+
+// resize returns a list of n items, with whatever they held before.
+func resize[T any](list []T, n int) []T {
+	if list == nil || n > cap(list) {
+		return make([]T, n)
+	}
+	return list[:n]
 }
 
 func (d *decoder) fail(format string, args ...any) {
@@ -85,6 +114,10 @@ func (d *decoder) take(n int) []byte {
 
 // fixed reads a little-endian number of up to eight bytes.
 func (d *decoder) fixed(size int) uint64 {
+	if b := d.b; len(b) >= 8 {
+		d.b = b[size:]
+		return le.Uint64(b) & (1<<(8*size) - 1)
+	}
 	var b [8]byte
 	copy(b[:], d.take(size))
 	return le.Uint64(b[:])
@@ -105,6 +138,10 @@ func (d *decoder) atMost(v uint64, limit int) int {
 }
 
 func (d *decoder) num(limit int) int {
+	if b := d.b; len(b) > 0 && b[0] < 0x80 && int(b[0]) <= limit {
+		d.b = b[1:]
+		return int(b[0])
+	}
 	v, n := binary.Uvarint(d.b)
 	if n <= 0 {
 		d.fail("a number is cut short")
@@ -133,7 +170,7 @@ func (d *decoder) zeros(n int) []int {
 		d.ints = make([]int, max(n, min(len(d.b)/4, 1024)))
 	}
 	list := d.ints[:n:n]
-	d.ints = d.ints[n:]
+	d.ints, d.carved = d.ints[n:], d.carved+n
 	return list
 }
 

@@ -35,20 +35,26 @@ func (s *Step) AppendBinary(b []byte) ([]byte, error) {
 
 // UnmarshalBinary is the inverse of AppendBinary. The step refers to data.
 func (s *Step) UnmarshalBinary(data []byte) error {
+	*s = Step{}
 	d := decoder{b: data}
-	s.Groups = make([]Group, d.count(3))
+	return d.step(s)
+}
+
+// step decodes all that is left into s, whose memory it reuses.
+func (d *decoder) step(s *Step) error {
+	s.Groups = resize(s.Groups, d.count(3))
 	for i := range s.Groups {
 		s.Groups[i] = Group{Rank: int(d.num32()), File: d.num32(), Offset: d.offset()}
 	}
 	s.Missing = d.nums(d.count(1))
-	s.Variables = make([]Variable, d.count(9))
+	s.Variables = resize(s.Variables, d.count(9))
 	for i := range s.Variables {
 		d.variable(&s.Variables[i])
 	}
-	s.Attributes = make([]Attribute, d.count(8))
+	s.Attributes = resize(s.Attributes, d.count(8))
 	for i := range s.Attributes {
 		a := &s.Attributes[i]
-		a.Name, a.Type, a.count = d.name(), Type(d.u8()), d.num(math.MaxInt)
+		a.Name, a.Type, a.count = d.name(a.Name), Type(d.u8()), d.num(math.MaxInt)
 		a.value = d.attributeValue(a.Type, a.count)
 		a.file, a.entry, a.payload = d.num32(), d.offset(), d.offset()
 	}
@@ -75,9 +81,10 @@ func appendVariable(b []byte, v *Variable) []byte {
 }
 
 func (d *decoder) variable(v *Variable) {
-	v.Definition = d.definition()
+	v.Definition = d.definitionLike(v.Name)
 	v.Shape = d.shape(v.Definition)
-	v.Blocks = make([]Block, d.count(5+v.Dims))
+	v.Blocks = resize(v.Blocks, d.count(5+v.Dims))
+	clear(v.Blocks)
 	for i := 0; i < len(v.Blocks) && d.err == nil; i++ {
 		b := &v.Blocks[i]
 		b.Rank, b.File, b.Entry = int(d.num32()), d.num32(), d.offset()
@@ -103,9 +110,11 @@ func appendDefinition(b []byte, def Definition) []byte {
 	return appendStr(appendBool(b, def.ColumnMajor), def.Fill)
 }
 
-func (d *decoder) definition() Definition {
+func (d *decoder) definition() Definition { return d.definitionLike("") }
+
+func (d *decoder) definitionLike(likely string) Definition {
 	def := Definition{
-		Name: d.name(), Type: Type(d.u8()), Kind: Kind(d.u8()), Dims: int(d.u8()),
+		Name: d.name(likely), Type: Type(d.u8()), Kind: Kind(d.u8()), Dims: int(d.u8()),
 		ColumnMajor: d.bool(), Fill: string(d.str()),
 	}
 	typeFits := def.Type.Size() > 0 || def.Type == String && def.Kind == Scalar
@@ -117,8 +126,13 @@ func (d *decoder) definition() Definition {
 	return def
 }
 
-func (d *decoder) name() string {
-	name := string(d.str())
+// name reads a name. If that is the likely one, it is neither copied nor checked again.
+func (d *decoder) name(likely string) string {
+	text := d.str()
+	if likely != "" && string(text) == likely {
+		return likely
+	}
+	name := string(text)
 	if err := CheckName(name); err != nil {
 		d.fail("%v", err)
 	}

@@ -20,7 +20,9 @@ func appendSetup(b []byte, s Setup) []byte {
 	return appendStr(appendBool(appendBool(b, s.Subfiles), s.Durable), s.Group)
 }
 
-func (d *decoder) setup() Setup { return Setup{Subfiles: d.bool(), Durable: d.bool(), Group: d.name()} }
+func (d *decoder) setup() Setup {
+	return Setup{Subfiles: d.bool(), Durable: d.bool(), Group: d.name("")}
+}
 
 // A directory is the part of the table that is read at open. With n for a varint:
 //

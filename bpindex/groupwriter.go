@@ -115,6 +115,18 @@ func (w *GroupWriter) Write(ctx context.Context, offset int64, fragment *Step, b
 	return w.flush()
 }
 
+// Renumber changes the step of the process groups in a fragment that it wrote. They
+// move up when an earlier step is refused.
+func (w *GroupWriter) Renumber(fragment *Step, step int) error {
+	for _, g := range fragment.Groups {
+		// Only the header's one method follows the time index.
+		if _, err := w.out.WriteAt(appendU32(nil, step+1), g.Offset+groupHeaderSize(w.name)-6-4); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (w *GroupWriter) position() int64 { return w.offset + int64(len(w.gather)) }
 
 func (w *GroupWriter) flush() error {

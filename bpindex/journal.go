@@ -91,6 +91,11 @@ type Journal struct {
 
 	disjoint map[string][]partition.Box // the last decomposition found free of overlaps
 	maxEntry int64
+
+	staged     []*Step
+	stagedSets int64     // the bytes of index that they take
+	mergers    []*merger // behind them, and spare ones
+	fragment   Step
 }
 
 // A Tenure is the time in which one leader of one job writes a segment.
@@ -139,20 +144,29 @@ func (j *Journal) AppendAttributes(attributes []Attribute) error {
 	return j.append(attributesRecord, &Step{Attributes: attributes})
 }
 
-func (j *Journal) append(kind byte, step *Step) error {
+// append makes a record of each step, with one write and one sync for all.
+func (j *Journal) append(kind byte, steps ...*Step) (err error) {
 	at := j.Position().End
-	var err error
-	if j.buf, err = step.AppendBinary(beginRecord(j.buf[:0], kind)); err != nil {
-		return err
+	j.buf = j.buf[:0]
+	for _, step := range steps {
+		start := len(j.buf)
+		if j.buf, err = step.AppendBinary(beginRecord(j.buf, kind)); err != nil {
+			return err
+		}
+		if len(j.buf)-start > math.MaxInt32 {
+			return errors.New("the index of one step is larger than 2 GiB")
+		}
+		j.buf = j.segment.seal(j.buf, start, at)
 	}
-	if len(j.buf) > math.MaxInt32 {
-		return errors.New("the index of one step is larger than 2 GiB")
-	}
-	j.buf = j.segment.seal(j.buf, 0, at)
 	if err := j.write(j.buf, at); err != nil {
 		return err
 	}
-	return j.index.apply(kind, step, stored{j.segment, at, len(j.buf)})
+	for i, start := 0, 0; i < len(steps) && err == nil; i++ {
+		size := int(le.Uint32(j.buf[start:])) + recordOverhead
+		err = j.index.apply(kind, steps[i], stored{j.segment, at + int64(start), size})
+		start += size
+	}
+	return err
 }
 
 // Mark commits the records before it and records what has been granted.

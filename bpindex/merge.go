@@ -23,61 +23,102 @@ const maxEntry = math.MaxUint32
 // entry that would outgrow the format, and, unless allowOverlap is set, for
 // blocks that overlap.
 func (j *Journal) Merge(fragments []*Step, allowOverlap bool) (*Step, error) {
-	if j.index.Steps() >= math.MaxInt32 {
-		return nil, errors.New("the output has as many steps as BP readers can count")
-	}
-	m := merger{step: new(Step), variables: map[string]origin{}}
+	m := new(merger)
+	m.reset()
 	for rank, fragment := range fragments {
-		if fragment == nil {
-			m.step.Missing = append(m.step.Missing, rank)
-			continue
+		if err := m.add(rank, fragment); err != nil {
+			return nil, err
 		}
-		m.step.Groups = append(m.step.Groups, fragment.Groups...)
-		for i := range fragment.Variables {
-			if err := m.add(rank, &fragment.Variables[i]); err != nil {
-				return nil, fmt.Errorf("%s: %w", fragment.Variables[i].Name, err)
-			}
-		}
+	}
+	if _, err := j.settle(m, allowOverlap); err != nil {
+		return nil, err
+	}
+	return &m.step, nil
+}
+
+// settle checks a merged step. It reports whether the step is routine: whether the
+// next could be checked as well without it in the index.
+func (j *Journal) settle(m *merger, allowOverlap bool) (routine bool, err error) {
+	if j.index.Steps()+len(j.staged) >= math.MaxInt32 {
+		return false, errors.New("the output has as many steps as BP readers can count")
 	}
 	if len(m.step.Groups) == 0 {
-		return nil, errors.New("no rank wrote a process group")
+		return false, errors.New("no rank wrote a process group")
 	}
 	// bpdump wants process groups listed in the order in which they lie.
 	slices.SortFunc(m.step.Groups, func(a, b Group) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Offset, b.Offset))
 	})
+	routine = true
 	for i := range m.step.Variables {
 		v := &m.step.Variables[i]
-		if err := j.admit(v, m.variables[v.Name].rank, allowOverlap); err != nil {
-			return nil, fmt.Errorf("%s: %w", v.Name, err)
+		known := j.index.catalog.byName[v.Name]
+		if err := j.admit(v, known, m.origins[i].rank, allowOverlap); err != nil {
+			return false, fmt.Errorf("%s: %w", v.Name, err)
 		}
+		m.sets += setsSize(v)
+		routine = routine && known != nil && known.total().bytes < j.maxEntry/4
 	}
-	var err error
-	if m.step.Attributes, err = MergeAttributes(fragments); err != nil {
-		return nil, err
-	}
-	return m.step, nil
+	m.step.Attributes = m.attributes.merged
+	return routine, m.attributes.clash
 }
 
-// An origin is where a name stands in the merged step, and who brought it.
+// An origin is who brought a name to the merged step.
 type origin struct {
-	position, rank int
-	fillRank       int
+	rank, fillRank int
 }
 
+// A merger makes one step after another, in the same memory.
 type merger struct {
-	step      *Step
-	variables map[string]origin
+	step       Step
+	positions  map[string]int // in step.Variables
+	origins    []origin       // by position
+	attributes attributeMerger
+	sets       int64 // the bytes of index that the step takes
+	lists      arena
 }
 
-func (m *merger) add(rank int, v *Variable) error {
-	first, seen := m.variables[v.Name]
-	if !seen {
-		m.variables[v.Name] = origin{len(m.step.Variables), rank, rank}
-		m.step.Variables = append(m.step.Variables, *v)
+func (m *merger) reset() {
+	if m.positions == nil {
+		m.positions = map[string]int{}
+	}
+	clear(m.positions)
+	m.step = Step{Groups: m.step.Groups[:0], Variables: m.step.Variables[:0]}
+	m.origins, m.attributes, m.sets = m.origins[:0], attributeMerger{}, 0
+	m.lists.reset()
+}
+
+// add keeps the fragment's shapes, boxes and values, and nothing else of its memory.
+func (m *merger) add(rank int, fragment *Step) error {
+	if fragment == nil {
+		m.step.Missing = append(m.step.Missing, rank)
 		return nil
 	}
-	merged := &m.step.Variables[first.position]
+	m.step.Groups = append(m.step.Groups, fragment.Groups...)
+	m.attributes.add(rank, fragment.Attributes)
+	for i := range fragment.Variables {
+		if err := m.addVariable(rank, &fragment.Variables[i], i); err != nil {
+			return fmt.Errorf("%s: %w", fragment.Variables[i].Name, err)
+		}
+	}
+	return nil
+}
+
+// addVariable looks first at the position that v has in its own fragment: ranks
+// mostly put their variables in one order.
+func (m *merger) addVariable(rank int, v *Variable, position int) error {
+	all := m.step.Variables
+	if position >= len(all) || all[position].Name != v.Name {
+		var seen bool
+		if position, seen = m.positions[v.Name]; !seen {
+			position = len(all)
+			all = slices.Grow(all, 1)[:position+1]
+			all[position] = Variable{v.Definition, v.Shape, append(all[position].Blocks[:0], v.Blocks...)}
+			m.step.Variables, m.positions[v.Name], m.origins = all, position, append(m.origins, origin{rank, rank})
+			return nil
+		}
+	}
+	merged, first := &all[position], &m.origins[position]
 	switch {
 	case !merged.sameForm(v.Definition):
 		return fmt.Errorf("rank %d has a %v, rank %d has a %v", rank, v.Definition, first.rank, merged.Definition)
@@ -87,7 +128,6 @@ func (m *merger) add(rank int, v *Variable) error {
 		return fmt.Errorf("rank %d has shape %v, rank %d has %v%s", rank, v.Shape, first.rank, merged.Shape, v.orderNote())
 	case v.Fill != "" && merged.Fill == "":
 		merged.Fill, first.fillRank = v.Fill, rank
-		m.variables[v.Name] = first
 	case v.Fill != "" && v.Fill != merged.Fill:
 		return fmt.Errorf("rank %d has the fill value %v, rank %d has %v", rank, v.fill(), first.fillRank, merged.fill())
 	}
@@ -96,7 +136,7 @@ func (m *merger) add(rank int, v *Variable) error {
 }
 
 // admit checks a merged variable against itself and the earlier steps.
-func (j *Journal) admit(v *Variable, firstRank int, allowOverlap bool) error {
+func (j *Journal) admit(v *Variable, known *Summary, firstRank int, allowOverlap bool) error {
 	stacked := v.Kind == Joined
 	if stacked {
 		if err := v.stack(); err != nil {
@@ -104,7 +144,7 @@ func (j *Journal) admit(v *Variable, firstRank int, allowOverlap bool) error {
 		}
 	}
 	size := entryHeaderSize(j.index.setup.Group, v.Name) + setsSize(v)
-	if known := j.index.catalog.byName[v.Name]; known != nil {
+	if known != nil {
 		if !known.sameForm(v.Definition) {
 			return fmt.Errorf("rank %d has a %v, and earlier steps have a %v", firstRank, v.Definition, known.Definition)
 		}
@@ -162,21 +202,33 @@ func (j *Journal) checkOverlap(v *Variable) error {
 // MergeAttributes returns the attributes in the fragments of all ranks, each
 // once. If ranks disagree on a value it has the lowest rank's, and says so.
 func MergeAttributes(fragments []*Step) (merged []Attribute, err error) {
-	seen := map[string]origin{}
+	var m attributeMerger
 	for rank, fragment := range fragments {
-		if fragment == nil {
-			continue
-		}
-		for _, a := range fragment.Attributes {
-			if first, ok := seen[a.Name]; !ok {
-				seen[a.Name] = origin{position: len(merged), rank: rank}
-				merged = append(merged, a)
-			} else if other := merged[first.position]; err == nil && !a.sameValue(other) {
-				err = fmt.Errorf("attribute %s: rank %d has %s, rank %d has %s", a.Name, rank, a.brief(), first.rank, other.brief())
-			}
+		if fragment != nil {
+			m.add(rank, fragment.Attributes)
 		}
 	}
-	return merged, err
+	return m.merged, m.clash
+}
+
+type attributeMerger struct {
+	merged    []Attribute
+	ranks     []int // that brought them
+	positions map[string]int
+	clash     error
+}
+
+func (m *attributeMerger) add(rank int, attributes []Attribute) {
+	for _, a := range attributes {
+		if m.positions == nil {
+			m.positions = map[string]int{}
+		}
+		if i, seen := m.positions[a.Name]; !seen {
+			m.positions[a.Name], m.merged, m.ranks = len(m.merged), append(m.merged, a), append(m.ranks, rank)
+		} else if other := m.merged[i]; m.clash == nil && !a.sameValue(other) {
+			m.clash = fmt.Errorf("attribute %s: rank %d has %s, rank %d has %s", a.Name, rank, a.brief(), m.ranks[i], other.brief())
+		}
+	}
 }
 
 func (a Attribute) brief() string {

@@ -275,14 +275,18 @@ type stored struct {
 }
 
 func (r stored) read() (*Step, error) {
-	record := make([]byte, r.length)
+	step := new(Step)
+	return step, r.readInto(step, make([]byte, r.length), new(arena))
+}
+
+// readInto reads the step with memory that is given. It refers to that.
+func (r stored) readInto(step *Step, record []byte, lists *arena) error {
 	if err := checksum.ReadFull(r.segment.file, record, r.offset); err != nil {
-		return nil, err
+		return err
 	}
 	body, err := r.segment.open(record, r.offset)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	step := new(Step)
-	return step, step.UnmarshalBinary(body)
+	return lists.decode(step, body)
 }

@@ -52,12 +52,9 @@ func (n *counters) count(c *machine.Command, state *machine.Job) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	switch {
-	case c.Commit != nil && c.Commit.Refusal != nil:
-		n.StepsRefused++
 	case c.Commit != nil:
-		n.Steps++
-		for _, usage := range c.Commit.Ranks {
-			n.Bytes += uint64(usage.Used)
+		if n.Steps += uint64(c.Commit.Steps()); c.Commit.Refusal != nil {
+			n.StepsRefused++
 		}
 	case c.Lose != nil:
 		n.RanksLost++
@@ -66,6 +63,12 @@ func (n *counters) count(c *machine.Command, state *machine.Job) {
 	case c.Finish:
 		n.JobsFinished++
 	}
+}
+
+func (n *counters) wrote(bytes int64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.Bytes += uint64(bytes)
 }
 
 func (n *counters) time(began time.Time) {

@@ -28,13 +28,14 @@ type round struct {
 	lost    int
 	growing []*wire.Request
 	vacant  time.Duration // for how long a lost rank has been waited for
+
+	fragments [][]byte // of one step, by rank
 }
 
 // A seat is what one rank has sent in this round.
 type seat struct {
-	pages    []byte
-	last     *wire.Request
-	fragment *bpindex.Step
+	pages []byte
+	last  *wire.Request
 }
 
 func (s *seat) closing() bool { return s.last != nil && s.last.Page.Close != nil }
@@ -152,11 +153,7 @@ func (r *round) page(rank int, request *wire.Request) error {
 		r.reply(request, wire.Reply{})
 		return nil
 	}
-	s.fragment = new(bpindex.Step)
-	if err := s.fragment.UnmarshalBinary(s.pages); err != nil {
-		return fmt.Errorf("rank %d's index of step %d: %w", rank, r.state.Steps, err)
-	}
-	s.last, s.pages = request, nil
+	s.last = request
 	if r.waiting++; s.closing() {
 		r.closers++
 	}
@@ -199,54 +196,6 @@ func (r *round) announce(c machine.Command, requests []*wire.Request, warnings [
 	return nil
 }
 
-// commit settles a step that all live ranks have ended, or closed instead of.
-func (r *round) commit() error {
-	defer r.leader.counts.time(time.Now())
-	var (
-		commit    machine.Commit
-		requests  []*wire.Request
-		fragments = make([]*bpindex.Step, len(r.seats))
-	)
-	for rank := range r.seats {
-		if s := &r.seats[rank]; s.last != nil && !s.closing() {
-			usage := s.last.Page.Commit
-			commit.Ranks = append(commit.Ranks, machine.Usage{Rank: rank, Seq: s.last.Seq, Cursor: usage.Cursor, Used: usage.Used})
-			requests, fragments[rank] = append(requests, s.last), s.fragment
-			r.vacate(rank)
-		}
-	}
-
-	var step *bpindex.Step
-	var refusal error
-	if r.waiting > 0 {
-		refusal = fmt.Errorf("%s closed the output instead", nameRanks(len(r.seats), func(rank int) bool { return r.seats[rank].closing() }))
-	} else {
-		step, refusal = r.store.journal.Merge(fragments, r.state.Settings.AllowOverlap)
-	}
-	if refusal != nil {
-		r.log.Info("step refused", "step", r.state.Steps, "error", refusal)
-		commit.Refusal = wire.Errorf(wire.Refused, "%v", refusal)
-		return r.announce(machine.Command{Commit: &commit}, requests, nil)
-	}
-
-	if err := r.store.journal.Append(step); err != nil {
-		return err
-	}
-	commit.Journal = r.store.journal.Position()
-	return r.announce(machine.Command{Commit: &commit}, requests, r.warnings(step))
-}
-
-func (r *round) warnings(step *bpindex.Step) (warnings []string) {
-	for _, name := range r.store.journal.Crowded(step) {
-		warnings = append(warnings, fmt.Sprintf("the index of %s is half as large as BP allows: plan to go on in a new output", name))
-	}
-	if len(step.Missing) > 0 {
-		missing := nameRanks(len(r.seats), func(rank int) bool { return r.state.Members[rank].Lost != "" })
-		warnings = append(warnings, fmt.Sprintf("step %d is partial: it lacks %s", r.state.Steps, missing))
-	}
-	return warnings
-}
-
 func (r *round) vacate(rank int) {
 	if r.seats[rank].last != nil {
 		r.waiting--
@@ -262,8 +211,12 @@ func (r *round) close() error {
 	var end int64
 	fragments := make([]*bpindex.Step, len(r.seats))
 	for rank, s := range r.seats {
-		if s.closing() {
-			end, fragments[rank] = max(end, s.last.Page.Close.End), s.fragment
+		if !s.closing() {
+			continue
+		}
+		end, fragments[rank] = max(end, s.last.Page.Close.End), new(bpindex.Step)
+		if err := fragments[rank].UnmarshalBinary(s.pages); err != nil {
+			return fmt.Errorf("rank %d's index of step %d: %w", rank, r.state.Steps, err)
 		}
 	}
 	attributes, clash := bpindex.MergeAttributes(fragments)

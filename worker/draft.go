@@ -5,23 +5,45 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/sysmem"
 )
 
-// A draft is the open step. Its memory is reused by the next, so that a job whose
-// steps are alike allocates nothing for a block.
+// A draft is a step until it is settled. Its memory is reused by a later one, so
+// that a job whose steps are alike allocates nothing for a block.
 type draft struct {
-	fragment  bpindex.Step
-	positions map[string]int    // in fragment.Variables
-	payloads  []bpindex.Payload // not yet written
-	ints      []int             // behind every shape and box
-	values    []byte            // behind every scalar
+	fragment bpindex.Step
+	payloads []bpindex.Payload // not yet written
+	ints     []int             // behind every shape and box
+	values   []byte            // behind every scalar
+	used     int64             // bytes of the data file
+
+	// From its close on.
+	attributes []bpindex.Attribute
+	encoded    []byte // the fragment, or empty until all is written
+
+	// Only after CloseAsync.
+	number  int // that the caller knows it by
+	pending *Pending
+	lease   sysmem.Span // behind the payloads
+}
+
+// newDraft returns an empty draft with room for a step like the given one.
+func newDraft(like *draft) *draft {
+	variables := make([]bpindex.Variable, len(like.fragment.Variables))
+	blocks := make([]bpindex.Block, len(variables))
+	for i := range variables {
+		variables[i].Blocks = blocks[i : i : i+1]
+	}
+	return &draft{
+		fragment: bpindex.Step{Variables: variables[:0]},
+		payloads: make([]bpindex.Payload, 0, len(like.payloads)),
+		ints:     make([]int, 0, len(like.ints)),
+	}
 }
 
 func (d *draft) reset() {
-	if d.positions == nil {
-		d.positions = map[string]int{}
-	}
-	clear(d.positions)
+	d.release()
+	d.used, d.attributes, d.encoded = 0, nil, d.encoded[:0]
 	f := &d.fragment
 	f.Groups, f.Variables, f.Attributes = f.Groups[:0], f.Variables[:0], nil
 	d.ints, d.values = d.ints[:0], d.values[:0]
@@ -44,9 +66,9 @@ func (d *draft) axes(list []int, dims int, reversed bool) []int {
 }
 
 // variable returns the position of a variable in the fragment, adding it if new.
-func (d *draft) variable(def bpindex.Definition, shape []int) (int, error) {
+func (d *draft) variable(names *roster, def bpindex.Definition, shape []int) (int, error) {
 	variables := d.fragment.Variables
-	if i, ok := d.positions[def.Name]; ok {
+	if i, ok := names.find(def.Name); ok {
 		switch v := &variables[i]; {
 		case v.Definition != def:
 			return 0, fmt.Errorf("this is a %v, and an earlier Put was a %v", def, v.Definition)
@@ -60,7 +82,8 @@ func (d *draft) variable(def bpindex.Definition, shape []int) (int, error) {
 	i := len(variables)
 	variables = slices.Grow(variables, 1)[:i+1]
 	variables[i] = bpindex.Variable{Definition: def, Shape: shape, Blocks: variables[i].Blocks[:0]}
-	d.fragment.Variables, d.positions[def.Name] = variables, i
+	d.fragment.Variables = variables
+	names.add(def.Name)
 	return i, nil
 }
 
@@ -71,4 +94,33 @@ func asGiven(def bpindex.Definition, stored []int) []int {
 		slices.Reverse(axes)
 	}
 	return axes
+}
+
+// A roster is the names in the open step, in order. It remembers those of the step
+// before, since the next name is mostly the one that came next then.
+type roster struct {
+	names     []string // all different; the first n are in the step
+	n         int
+	positions map[string]int
+}
+
+func (r *roster) expects(name string) bool { return r.n < len(r.names) && r.names[r.n] == name }
+
+func (r *roster) find(name string) (int, bool) {
+	if r.expects(name) {
+		return 0, false
+	}
+	i, ok := r.positions[name]
+	return i, ok && i < r.n
+}
+
+// add takes a name that is not in the step.
+func (r *roster) add(name string) {
+	if !r.expects(name) {
+		for _, stale := range r.names[r.n:] {
+			delete(r.positions, stale)
+		}
+		r.names, r.positions[name] = append(r.names[:r.n], name), r.n
+	}
+	r.n++
 }

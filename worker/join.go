@@ -35,7 +35,8 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options) (err 
 	if joined == nil {
 		return errors.New("the coordinator's answer is not one to a join")
 	}
-	if w.adopt(reply); joined.Finished {
+	w.adopt(reply)
+	if w.queue.committed = w.steps; joined.Finished {
 		w.closed, w.redundant = true, true
 		w.disconnect(ctx)
 		return nil

@@ -9,6 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/launcher"
 	"github.com/sheaf/sheaf/internal/paths"
@@ -16,7 +19,7 @@ import (
 )
 
 // Options configure an output. The zero value works. All ranks must agree on
-// them, apart from Job, Exporter, Logger and FinishOnSignal.
+// them, apart from Buffer, Job, Exporter, Logger and FinishOnSignal.
 type Options struct {
 	// Files is 1 for one self-contained file, or the number of subfiles. The
 	// default is one for each rank, up to 64 or one for each host. An append
@@ -30,6 +33,10 @@ type Options struct {
 	// AllowOverlap accepts blocks that overlap. A cell then has the value from
 	// the highest rank that wrote it, and from that rank's last Put.
 	AllowOverlap bool
+
+	// Buffer is the most bytes of blocks that [Step.CloseAsync] holds. The default
+	// is SHEAF_BUFFER, or 256 MiB. Only what is used takes memory.
+	Buffer int64
 
 	// Durable syncs each step to storage before it is acknowledged, so that it
 	// survives the loss of a node or of power. It is the default for a job on
@@ -120,6 +127,21 @@ func (o *Options) settings(path string) (s wire.Settings, err error) {
 		}
 	}
 	return s, s.Check()
+}
+
+func (o *Options) buffer() (int, error) {
+	if o.Buffer < 0 {
+		return 0, fmt.Errorf("the buffer cannot have %d bytes", o.Buffer)
+	}
+	text := os.Getenv(launcher.EnvBuffer)
+	if o.Buffer > 0 || text == "" {
+		return int(cmp.Or(o.Buffer, 256<<20)), nil
+	}
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size == 0 || size > bpindex.MaxBytes {
+		return 0, fmt.Errorf("%s=%q is not a size such as 64MiB", launcher.EnvBuffer, text)
+	}
+	return int(size), nil
 }
 
 func (o *Options) timeouts() launcher.Timeouts {

@@ -40,7 +40,10 @@ func (s *Step) put(name string, add func(name string) error) error {
 		return err
 	}
 	name = trim(name)
-	err := bpindex.CheckName(name)
+	var err error
+	if !s.w.names.expects(name) {
+		err = bpindex.CheckName(name)
+	}
 	if err == nil {
 		err = add(name)
 	}
@@ -51,8 +54,8 @@ func (s *Step) put(name string, add func(name string) error) error {
 }
 
 func (w *Writer) putScalar(name string, t bpindex.Type, value []byte) error {
-	d := &w.draft
-	variable, err := d.variable(bpindex.Definition{Name: name, Type: t}, nil)
+	d := w.draft
+	variable, err := d.variable(&w.names, bpindex.Definition{Name: name, Type: t}, nil)
 	if err != nil {
 		return err
 	}
@@ -72,7 +75,7 @@ func (w *Writer) putArray(name string, t bpindex.Type, data []byte, l *Layout) e
 		}
 	}
 
-	d := &w.draft
+	d := w.draft
 	axes := func(list []int) []int { return d.axes(list, def.Dims, l.columnMajor) }
 	p := bpindex.Payload{Box: partition.Box{Start: axes(l.start), Count: axes(l.count)}, Data: data}
 	var shape []int
@@ -84,7 +87,7 @@ func (w *Writer) putArray(name string, t bpindex.Type, data []byte, l *Layout) e
 		shape[0] = 0
 	}
 	var err error
-	if p.Variable, err = d.variable(def, shape); err != nil || p.Box.Empty() {
+	if p.Variable, err = d.variable(&w.names, def, shape); err != nil || p.Box.Empty() {
 		return err
 	}
 	if l.ghosts {

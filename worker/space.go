@@ -16,8 +16,8 @@ const preallocateFrom = 1 << 20
 type space struct {
 	extent wire.Extent
 	cursor int64 // in the extent
-	used   int64 // in this step
 	end    int64 // of all that it has written
+	wanted int64 // by the steps that are about to be written
 }
 
 // adopt takes the extent and the step count from a reply.
@@ -31,19 +31,22 @@ func (w *Writer) adopt(reply wire.Reply) {
 	w.space.extent, w.steps = reply.Extent, reply.Steps
 }
 
+// pad rounds a size up to where the next process group or payload may begin.
+func pad(size int64) int64 { return size + -size&(bpindex.Alignment-1) }
+
 // reserve returns the offset for a process group, asking for space if need be.
 func (w *Writer) reserve(ctx context.Context, size int64) (int64, error) {
 	s := &w.space
-	padded := size + -size&(bpindex.Alignment-1)
+	padded := pad(size)
 	if padded > s.extent.End()-s.cursor {
-		reply, err := w.link.Call(ctx, wire.Request{Grow: &wire.Grow{Cursor: s.cursor, Length: padded}})
+		reply, err := w.link.Call(ctx, wire.Request{Grow: &wire.Grow{Cursor: s.cursor, Length: max(padded, s.wanted)}})
 		if err != nil {
 			return 0, err
 		}
 		w.adopt(reply)
 	}
 	offset := s.cursor
-	s.cursor, s.used, s.end = offset+padded, s.used+padded, offset+size
+	s.cursor, s.wanted, s.end = offset+padded, max(0, s.wanted-padded), offset+size
 	if size < preallocateFrom {
 		return offset, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/sysmem"
@@ -20,24 +21,37 @@ type Step struct {
 // BeginStep starts the next step. The one before must have been closed; if it has
 // not, or the writer has ended, the step's methods say so.
 func (w *Writer) BeginStep() *Step {
-	s := &Step{w: w, number: w.steps}
+	s := &Step{w: w, number: w.Steps()}
 	if w.open != nil {
 		s.err = errors.New("it has been begun already, and not closed")
 		return s
 	}
-	w.open = s
+	w.open, w.names.n = s, 0
 	w.draft.reset()
 	return s
 }
 
 // Flush writes the blocks so far, after which the caller may reuse their slices.
-// They belong to the output only once the step is closed.
+// They belong to the output only once the step is closed. It waits for pending steps.
 func (s *Step) Flush(ctx context.Context) error {
-	if err := s.usable(); err != nil || len(s.w.draft.payloads) == 0 {
+	if err := s.usable(); err != nil {
 		return err
 	}
-	if err := s.write(ctx, nil); err != nil {
-		return s.errorf("%w", s.w.fail(ctx, err))
+	return s.flush(ctx, len(s.w.draft.payloads))
+}
+
+// flush writes the first n of the blocks that wait.
+func (s *Step) flush(ctx context.Context, n int) error {
+	w, d := s.w, s.w.draft
+	if n == 0 {
+		return nil
+	}
+	if w.drain(ctx); w.failure != nil {
+		return s.usable()
+	}
+	err := w.write(ctx, d, bpindex.Batch{Step: w.steps, Payloads: d.payloads[:n]})
+	if d.payloads = slices.Delete(d.payloads, 0, n); err != nil {
+		return s.errorf("%w", w.fail(ctx, err))
 	}
 	return nil
 }
@@ -47,57 +61,32 @@ func (s *Step) Flush(ctx context.Context) error {
 // die. Any error but [ErrRefused] ends the writer, and leaves it open whether the
 // step is in the output; it is there whole or not at all.
 func (s *Step) Close(ctx context.Context) error {
+	w := s.w
+	if s.usable() == nil {
+		w.drain(ctx)
+	}
 	if err := s.usable(); err != nil {
 		return err
 	}
-	w := s.w
-	w.open = nil
 	defer sysmem.Tidy()
-	reply, err := s.commit(ctx)
-	if err != nil && !errors.Is(err, wire.Refused) {
-		return s.errorf("%w", w.fail(ctx, err))
+	steps := []*draft{s.end()}
+	err := w.store(ctx, steps[0], w.steps)
+	if err == nil {
+		_, err = w.offer(ctx, steps, false)
 	}
-	w.adopt(reply)
-	if w.space.used = 0; err != nil {
-		return s.errorf("%w", err)
+	if w.queue.committed = w.steps; err == nil {
+		return nil
+	} else if !errors.Is(err, wire.Refused) {
+		err = w.fail(ctx, err)
 	}
-	w.attributes = nil
-	for _, warning := range reply.Warnings {
-		w.log.Warn(warning, "output", w.name)
-	}
-	return nil
+	return s.errorf("%w", err)
 }
 
-func (s *Step) commit(ctx context.Context) (wire.Reply, error) {
+// end closes the step to the caller, and gives it the attributes that were set.
+func (s *Step) end() *draft {
 	w := s.w
-	// A rank with nothing to write still leaves a process group: the stock
-	// readers lose count at a step that has none.
-	if len(w.draft.payloads) > 0 || len(w.attributes) > 0 || len(w.draft.fragment.Groups) == 0 {
-		if err := s.write(ctx, w.attributes); err != nil {
-			return wire.Reply{}, err
-		}
-	}
-	if w.durable {
-		if err := w.file.Sync(); err != nil {
-			return wire.Reply{}, err
-		}
-	}
-	return w.send(ctx, &w.draft.fragment, wire.Page{Commit: &wire.Commit{Cursor: w.space.cursor, Used: w.space.used}})
-}
-
-// write makes a process group of the blocks that wait.
-func (s *Step) write(ctx context.Context, attributes []bpindex.Attribute) error {
-	w := s.w
-	if err := errors.Join(context.Cause(ctx), context.Cause(w.link.Alive())); err != nil {
-		return err
-	}
-	defer w.draft.release()
-	batch := bpindex.Batch{Step: s.number, Payloads: w.draft.payloads, Attributes: attributes}
-	offset, err := w.reserve(ctx, w.groups.Size(&w.draft.fragment, batch))
-	if err != nil {
-		return err
-	}
-	return w.groups.Write(ctx, offset, &w.draft.fragment, batch)
+	w.open, w.draft.attributes, w.attributes = nil, w.attributes, nil
+	return w.draft
 }
 
 func (s *Step) usable() error {

@@ -10,12 +10,9 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/launcher"
-	"github.com/sheaf/sheaf/internal/link"
 	"github.com/sheaf/sheaf/internal/paths"
 	"github.com/sheaf/sheaf/internal/raw"
-	"github.com/sheaf/sheaf/internal/vfs"
 	"github.com/sheaf/sheaf/internal/wire"
 )
 
@@ -42,20 +39,16 @@ type Writer struct {
 	place launcher.Place
 	log   *slog.Logger
 
-	link    *link.Link
-	hosted  *coordinator.Coordinator // in rank 0, if the job has no other
-	file    *vfs.File
-	groups  *bpindex.GroupWriter
-	durable bool
-	space   space
+	// While the queue has steps, these are its goroutine's.
+	courier
+	queue queue
 
-	steps       int
 	open        *Step
-	draft       draft
-	attributes  []bpindex.Attribute // not yet acknowledged
+	draft       *draft
+	names       roster
+	attributes  []bpindex.Attribute // for the next step
 	attributeAt map[string]int      // their positions
 	fills       map[string]fill
-	encoded     []byte
 
 	failure error // what ended the writer
 	closed  bool
@@ -95,7 +88,11 @@ func open(ctx context.Context, path string, opts *Options, mode func(*wire.Setti
 		return nil, err
 	}
 	w := &Writer{name: path, log: cmp.Or(opts.Logger, slog.Default()), fills: map[string]fill{}}
+	w.draft, w.names.positions = new(draft), map[string]int{}
 	if w.place, err = opts.place(); err != nil {
+		return nil, w.errorf("%w", err)
+	}
+	if w.queue.buffer.Limit, err = opts.buffer(); err != nil {
 		return nil, w.errorf("%w", err)
 	}
 	join := &wire.Join{Path: resolved, Token: w.place.Job, Rank: w.place.Rank, Size: w.place.Size}
@@ -115,8 +112,13 @@ func (w *Writer) Rank() int { return w.place.Rank }
 // Size returns the number of ranks.
 func (w *Writer) Size() int { return w.place.Size }
 
-// Steps returns the number of committed steps, which is that of the next step.
-func (w *Writer) Steps() int { return w.steps }
+// Steps returns the number of the next step. It counts the committed steps, and
+// those that [Step.CloseAsync] has left pending.
+func (w *Writer) Steps() int {
+	w.queue.mu.Lock()
+	defer w.queue.mu.Unlock()
+	return w.queue.committed + len(w.queue.steps)
+}
 
 // SetAttribute sets a constant: a number, a string, or a slice of either. That of
 // variable T is called "T/name". It is stored with the next step, or at Close.
@@ -157,36 +159,39 @@ func SetFill[T bpindex.Element](w *Writer, name string, value T) error {
 	if err := bpindex.CheckName(name); err != nil {
 		return w.errorf("%s: %w", brief(name), err)
 	}
-	if _, put := w.draft.positions[name]; put && w.open != nil {
+	if _, put := w.names.find(name); put && w.open != nil {
 		return w.errorf("%s: the fill value must be set before the first Put", name)
 	}
 	w.fills[name] = fill{bpindex.TypeOf[T](), string(raw.Append(nil, value))}
 	return nil
 }
 
-// Close waits for the other ranks to close, for the indexes to be written and for
-// the export, if there is one. After a failure it only repeats the error, and
-// after a Close it does nothing.
+// Close waits for the pending steps, for the other ranks to close, for the indexes
+// to be written and for the export, if there is one. Like [Writer.Wait], it reports
+// refused steps that nobody has waited for. After a failure it only repeats the
+// error, and after a Close it does nothing.
 func (w *Writer) Close(ctx context.Context) error {
 	if w.closed {
 		return nil
 	}
 	defer func() { w.closed = true }()
+	w.drain(ctx)
+	w.queue.release()
+	unfinished := w.queue.refusals()
 	if w.failure != nil {
-		return w.errorf("%w", w.failure)
+		return errors.Join(w.errorf("%w", w.failure), unfinished)
 	}
-	var unfinished error
 	if w.open != nil && len(w.draft.fragment.Variables) > 0 {
-		unfinished = w.errorf("step %d was not closed, and is not in the output", w.steps)
+		unfinished = errors.Join(unfinished, w.errorf("step %d was not closed, and is not in the output", w.steps))
 	}
 	w.open = nil
 	// NFS reports some write errors only here.
 	err := w.file.Close()
 	if w.file = nil; err == nil {
-		_, err = w.send(ctx, &bpindex.Step{Attributes: w.attributes}, wire.Page{Close: &wire.Close{End: w.space.end}})
+		err = w.sendClose(ctx, w.attributes)
 	}
 	if err != nil {
-		return w.errorf("%w", w.fail(ctx, err))
+		return errors.Join(w.errorf("%w", w.fail(ctx, err)), unfinished)
 	}
 	w.disconnect(ctx)
 	return unfinished
@@ -194,8 +199,12 @@ func (w *Writer) Close(ctx context.Context) error {
 
 // Abort closes the writer of a rank that cannot go on, and drops its open step. The
 // other ranks hear the cause, and the job follows its [Policy]. After Close it does
-// nothing, so it may be deferred.
+// nothing, so it may be deferred. Pending steps get five seconds to be acknowledged.
 func (w *Writer) Abort(ctx context.Context, cause error) {
+	patient, cancel := context.WithTimeoutCause(ctx, grace, cause)
+	w.drain(patient)
+	cancel()
+	w.queue.release()
 	if w.closed || w.failure != nil {
 		w.closed = true
 		return
@@ -205,33 +214,15 @@ func (w *Writer) Abort(ctx context.Context, cause error) {
 	w.disconnect(ctx)
 }
 
-// send sends a fragment in pages, of which the last is given.
-func (w *Writer) send(ctx context.Context, fragment *bpindex.Step, last wire.Page) (reply wire.Reply, err error) {
-	if w.encoded, err = fragment.AppendBinary(w.encoded[:0]); err != nil {
-		return reply, err
-	}
-	for offset := 0; ; {
-		var page wire.Page
-		end := offset + wire.PageSize
-		if end >= len(w.encoded) {
-			page, end = last, len(w.encoded)
-		}
-		page.Offset, page.Data = offset, w.encoded[offset:end]
-		switch reply, err = w.link.Call(ctx, wire.Request{Page: &page}); {
-		case errors.Is(err, wire.Restart):
-			offset = 0
-		case err != nil || end == len(w.encoded):
-			return reply, err
-		default:
-			offset = end
-		}
-	}
+// fail ends the writer.
+func (w *Writer) fail(ctx context.Context, cause error) error {
+	w.failure = w.leave(ctx, cause)
+	return w.failure
 }
 
-// fail ends the writer. If the trouble is this rank's own it tells the
+// leave disconnects after a failure. If the trouble is this rank's own it tells the
 // coordinator, so that the others hear the cause at once.
-func (w *Writer) fail(ctx context.Context, cause error) error {
-	w.failure = cause
+func (w *Writer) leave(ctx context.Context, cause error) error {
 	cancelled := ctx.Err() != nil
 	if cancelled {
 		var cancel context.CancelFunc
@@ -242,11 +233,11 @@ func (w *Writer) fail(ctx context.Context, cause error) error {
 		reply, _ := w.link.Call(ctx, wire.Request{Leave: &wire.Leave{Cause: wire.Pack(cause), Fatal: !cancelled}})
 		if reply.Err != nil && cancelled && w.groups == nil {
 			// Only the coordinator knows whom this rank was waiting for.
-			w.failure = fmt.Errorf("%w (%v)", cause, reply.Err)
+			cause = fmt.Errorf("%w (%v)", cause, reply.Err)
 		}
 	}
 	w.disconnect(ctx)
-	return w.failure
+	return cause
 }
 
 func (w *Writer) disconnect(ctx context.Context) {

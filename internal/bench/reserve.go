@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sheaf/sheaf/internal/sysmem"
 )
 
 const (
@@ -40,7 +42,7 @@ func touched(size int) ([]byte, error) {
 		return nil, fmt.Errorf("mapping %d MiB: %w", size/mib, err)
 	}
 	memory := unsafe.Slice((*byte)(base), size)
-	adviseHugePages(memory)
+	sysmem.AdviseHugePages(memory)
 	for at := 0; at < size; at += 4096 {
 		memory[at] = 1
 	}

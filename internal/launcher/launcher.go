@@ -19,6 +19,7 @@ const (
 	EnvExport      = "SHEAF_EXPORT"
 	EnvForce       = "SHEAF_FORCE"
 	EnvOnLoss      = "SHEAF_ON_LOSS"
+	EnvBuffer      = "SHEAF_BUFFER"
 	EnvLease       = "SHEAF_LEASE"
 	EnvJoinTimeout = "SHEAF_JOIN_TIMEOUT"
 )

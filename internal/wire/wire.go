@@ -82,6 +82,18 @@ type Page struct {
 // A Commit ends a rank's step, in which it used so many bytes up to Cursor.
 type Commit struct {
 	Cursor, Used int64
+	// Ahead means that the rank does not wait for one step before it writes the next.
+	// It then asks for the space that it needs, and none is guessed for it.
+	Ahead bool `msgpack:",omitempty"`
+	// More is the steps after this one that the rank has written too. The leader
+	// settles as many as all ranks offer, and the rest are offered again.
+	More []Offer `msgpack:",omitempty"`
+}
+
+// An Offer is the whole fragment of a step, and the bytes that the step used.
+type Offer struct {
+	Data []byte
+	Used int64
 }
 
 // A Close ends a rank's part in a job. It wrote nothing beyond End.
@@ -137,6 +149,7 @@ type Reply struct {
 	NotLeader bool   `msgpack:",omitempty"`
 	Leader    string `msgpack:",omitempty"`
 	// Err, unless it is Refused or Restart, ends the client's part in its job.
+	// A refusal is of the first step that Steps does not count.
 	Err *Error `msgpack:",omitempty"`
 
 	Joined *Joined `msgpack:",omitempty"`

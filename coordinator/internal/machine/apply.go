@@ -144,11 +144,11 @@ func (j *Job) commit(c *Commit) error {
 			others = append(others, u)
 		}
 	}
-	if j.Refusal = c.Refusal; c.Refusal == nil {
+	if j.Refusal = c.Refusal; c.Steps() > 0 {
 		if missing := j.Size - len(c.Ranks); missing > j.Lost() || missing > 0 && j.Settings.OnLoss != wire.Continue {
 			return fmt.Errorf("step %d lacks %d ranks", j.Steps, missing)
 		}
-		j.Steps, j.Journal = j.Steps+1, c.Journal
+		j.Steps, j.Journal = j.Steps+c.Steps(), c.Journal
 	}
 	for _, u := range append(last, others...) {
 		if m := &j.Members[u.Rank]; !j.Files[m.File].Private {

@@ -71,9 +71,19 @@ type Growth struct {
 // Commit ends a step, and gives its ranks extents for the next.
 type Commit struct {
 	Ranks []Usage
-	// Either the step's record ends at Journal, or it was refused.
+	// Earlier counts the steps before it that are committed with it, whatever its fate.
+	Earlier int `msgpack:",omitempty"`
+	// Journal is where the record of the last committed step ends.
 	Journal bpindex.Position
 	Refusal *wire.Error `msgpack:",omitempty"`
+}
+
+// Steps returns the number of steps that it commits.
+func (c *Commit) Steps() int {
+	if c.Refusal != nil {
+		return c.Earlier
+	}
+	return c.Earlier + 1
 }
 
 // A Usage is what one rank wrote in a step.

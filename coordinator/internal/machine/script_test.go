@@ -68,7 +68,7 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 		rank := number("rank", 0)
 		c.Grow = []Growth{{Rank: rank, Seq: seq, Cursor: s.job.Members[rank].Extent.Offset, Length: int64(number("length", 0))}}
 	case "commit":
-		c.Commit = new(Commit)
+		c.Commit = &Commit{Earlier: number("earlier", 0)}
 		if why := word("refusal", ""); why != "" {
 			c.Commit.Refusal = wire.Errorf(wire.Refused, "%s", why)
 		}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package sysmem
+
+// AdviseHugePages does nothing here.
+func AdviseHugePages([]byte) {}

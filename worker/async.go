@@ -1,0 +1,126 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/sysmem"
+	"github.com/sheaf/sheaf/partition"
+)
+
+// A Pending is a step on its way to being acknowledged. It is safe for concurrent
+// use, and may be dropped: [Writer.Wait] and [Writer.Close] report what goes wrong.
+type Pending struct {
+	done  chan struct{}
+	err   error
+	heard atomic.Bool
+}
+
+// Done returns a channel that is closed once Wait would not wait.
+func (p *Pending) Done() <-chan struct{} { return p.done }
+
+// Wait returns what [Step.Close] would have: nil means that the step is acknowledged.
+// If ctx ends first it returns its cause, and the step goes on.
+func (p *Pending) Wait(ctx context.Context) error {
+	select {
+	case <-p.done:
+	case <-ctx.Done():
+	}
+	select {
+	case <-p.done:
+		p.heard.Store(true)
+		return p.err
+	default:
+		return context.Cause(ctx)
+	}
+}
+
+// CloseAsync is Close that leaves the writing and the waiting to the background. It
+// copies the blocks, so the caller may reuse their slices at once. The step is not
+// safe from a crash until its handle says so.
+//
+// It blocks only while the buffer is full: while pending steps hold [Options.Buffer]
+// bytes, or number 128. If ctx ends meanwhile, the step stays open. Of a step that is
+// larger than the whole buffer it first writes what does not fit, as Flush does.
+//
+// Steps are committed in order. If one is refused, the later ones take its number.
+// Ranks need not agree on which steps they close in this way.
+func (s *Step) CloseAsync(ctx context.Context) (*Pending, error) {
+	if err := s.usable(); err != nil {
+		return nil, err
+	}
+	w, d := s.w, s.w.draft
+	excess, size := d.fit(w.queue.buffer.Limit)
+	if err := s.flush(ctx, excess); err != nil {
+		return nil, err
+	}
+	memory, err := w.queue.admit(ctx, d, size)
+	if w.failure = w.queue.failed(); w.failure != nil {
+		return nil, s.usable()
+	} else if err != nil {
+		return nil, s.errorf("%w", err)
+	}
+	s.end().copyTo(memory)
+	pending := &Pending{done: make(chan struct{})}
+	d.number, d.pending = s.number, pending
+	w.enqueue(ctx)
+	sysmem.Tidy()
+	return pending, nil
+}
+
+// Wait waits until no step is pending. It returns the error that ended the writer, if
+// one has, and those of the refused steps that nobody has waited for. If ctx ends
+// first it returns its cause, and the steps go on.
+func (w *Writer) Wait(ctx context.Context) error {
+	if w.closed {
+		return nil
+	}
+	if err := w.queue.await(ctx, w.queue.idle); err != nil {
+		return w.errorf("%w", err)
+	}
+	w.drain(ctx)
+	return errors.Join(w.usable(), w.queue.refusals())
+}
+
+// arraySize returns the bytes that a payload borrows from the caller.
+func (d *draft) arraySize(p *bpindex.Payload) int {
+	switch v := &d.fragment.Variables[p.Variable]; {
+	case v.Kind == bpindex.Scalar:
+		return 0
+	case p.Memory.Count != nil:
+		return p.Box.Cells() * v.Type.Size()
+	}
+	return len(p.Data)
+}
+
+// fit returns how many of the first payloads must go for the rest to fit in limit
+// bytes, and the size of that rest.
+func (d *draft) fit(limit int) (excess, size int) {
+	for excess = len(d.payloads); excess > 0; excess-- {
+		more := int(pad(int64(d.arraySize(&d.payloads[excess-1]))))
+		if more > limit-size {
+			break
+		}
+		size += more
+	}
+	return excess, size
+}
+
+// copyTo moves the payloads out of the caller's slices, without their ghost cells.
+func (d *draft) copyTo(memory []byte) {
+	for i := range d.payloads {
+		p := &d.payloads[i]
+		size := d.arraySize(p)
+		switch {
+		case size == 0:
+			continue
+		case p.Memory.Count != nil:
+			partition.Copy(memory[:size], p.Box, p.Data, p.Memory, d.fragment.Variables[p.Variable].Type.Size())
+		default:
+			copy(memory, p.Data)
+		}
+		p.Data, p.Memory, memory = memory[:size], partition.Box{}, memory[pad(int64(size)):]
+	}
+}

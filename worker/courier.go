@@ -1,0 +1,141 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/coordinator"
+	"github.com/sheaf/sheaf/internal/link"
+	"github.com/sheaf/sheaf/internal/vfs"
+	"github.com/sheaf/sheaf/internal/wire"
+)
+
+// A courier is the half of a writer that takes closed steps to storage, and their
+// fragments to the coordinator.
+type courier struct {
+	link    *link.Link
+	hosted  *coordinator.Coordinator // in rank 0, if the job has no other
+	file    *vfs.File
+	groups  *bpindex.GroupWriter
+	durable bool
+	space   space
+
+	steps    int  // committed
+	unsynced bool // something has been written since the last sync
+	// carried is the attributes of a refused step, which go with the next.
+	carried []bpindex.Attribute
+	offers  []wire.Offer
+}
+
+// write makes a process group of a batch of d's blocks.
+func (w *Writer) write(ctx context.Context, d *draft, batch bpindex.Batch) error {
+	if err := errors.Join(context.Cause(ctx), context.Cause(w.link.Alive())); err != nil {
+		return err
+	}
+	size := w.groups.Size(&d.fragment, batch)
+	offset, err := w.reserve(ctx, size)
+	if err != nil {
+		return err
+	}
+	d.used, w.unsynced = d.used+pad(size), true
+	return w.groups.Write(ctx, offset, &d.fragment, batch)
+}
+
+// rest returns what is still to be written of a closed step, if anything is. A rank
+// with nothing to write still leaves a process group: the stock readers lose count
+// at a step that has none.
+func (d *draft) rest(step int) (bpindex.Batch, bool) {
+	return bpindex.Batch{Step: step, Payloads: d.payloads, Attributes: d.attributes},
+		len(d.payloads) > 0 || len(d.attributes) > 0 || len(d.fragment.Groups) == 0
+}
+
+// store writes the rest of a closed step, and encodes its fragment.
+func (w *Writer) store(ctx context.Context, d *draft, step int) (err error) {
+	defer d.release()
+	if batch, ok := d.rest(step); ok {
+		if err := w.write(ctx, d, batch); err != nil {
+			return err
+		}
+	}
+	d.encoded, err = d.fragment.AppendBinary(d.encoded[:0])
+	return err
+}
+
+// offer sends the fragments of stored steps, and returns how many were committed.
+// ErrRefused is about the one after those. The others are still to be settled.
+func (w *Writer) offer(ctx context.Context, steps []*draft, ahead bool) (committed int, err error) {
+	if w.durable && w.unsynced {
+		if err := w.file.Sync(); err != nil {
+			return 0, err
+		}
+		w.unsynced = false
+	}
+	first := steps[0]
+	if len(w.carried) > 0 {
+		first.fragment.Attributes, w.carried = w.withCarried(first.fragment.Attributes), nil
+		if first.encoded, err = first.fragment.AppendBinary(first.encoded[:0]); err != nil {
+			return 0, err
+		}
+	}
+	w.offers = w.offers[:0]
+	for _, d := range steps[1:] {
+		w.offers = append(w.offers, wire.Offer{Data: d.encoded, Used: d.used})
+	}
+	commit := &wire.Commit{Cursor: w.space.cursor, Used: first.used, Ahead: ahead, More: w.offers}
+	reply, err := w.send(ctx, first.encoded, wire.Page{Commit: commit})
+	if err != nil && !errors.Is(err, wire.Refused) {
+		return 0, err
+	}
+	committed = reply.Steps - w.steps
+	if committed < 0 || committed > len(steps) || committed == len(steps) && err != nil || committed == 0 && err == nil {
+		return 0, fmt.Errorf("the coordinator counts %d steps, and %d were offered after %d", reply.Steps, len(steps), w.steps)
+	}
+	if w.adopt(reply); err != nil {
+		w.carried = steps[committed].fragment.Attributes
+	}
+	for _, warning := range reply.Warnings {
+		w.log.Warn(warning, "output", w.name)
+	}
+	return committed, err
+}
+
+// withCarried adds the attributes of a refused step to later ones, which outrank them.
+func (c *courier) withCarried(later []bpindex.Attribute) []bpindex.Attribute {
+	set := make(map[string]bool, len(later))
+	for _, a := range later {
+		set[a.Name] = true
+	}
+	return append(slices.DeleteFunc(c.carried, func(a bpindex.Attribute) bool { return set[a.Name] }), later...)
+}
+
+// sendClose ends this rank's part in the job, with the attributes that no step took.
+func (c *courier) sendClose(ctx context.Context, attributes []bpindex.Attribute) error {
+	encoded, err := (&bpindex.Step{Attributes: c.withCarried(attributes)}).AppendBinary(nil)
+	if err == nil {
+		_, err = c.send(ctx, encoded, wire.Page{Close: &wire.Close{End: c.space.end}})
+	}
+	return err
+}
+
+// send sends a fragment in pages, of which the last is given.
+func (c *courier) send(ctx context.Context, encoded []byte, last wire.Page) (reply wire.Reply, err error) {
+	for offset := 0; ; {
+		var page wire.Page
+		end := offset + wire.PageSize
+		if end >= len(encoded) {
+			page, end = last, len(encoded)
+		}
+		page.Offset, page.Data = offset, encoded[offset:end]
+		switch reply, err = c.link.Call(ctx, wire.Request{Page: &page}); {
+		case errors.Is(err, wire.Restart):
+			offset = 0
+		case err != nil || end == len(encoded):
+			return reply, err
+		default:
+			offset = end
+		}
+	}
+}

@@ -1,0 +1,254 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/sheaf/sheaf/internal/sysmem"
+	"github.com/sheaf/sheaf/internal/wire"
+)
+
+const (
+	// maxPending bounds the memory that the descriptions of pending steps take.
+	maxPending = 128
+	// groupBytes is how much is written before the coordinator hears of it. Beyond
+	// that a commit costs nothing to speak of, and an early one is worth more.
+	groupBytes = 32 << 20
+	// groupIndexBytes is what all ranks together offer beyond their first steps.
+	groupIndexBytes = 16 << 20
+	// maxRefusals is how many refusals one error spells out.
+	maxRefusals = 8
+)
+
+// A queue is the pending steps. The caller adds to its end, and a goroutine, which
+// runs for as long as there are any, takes from its front.
+type queue struct {
+	mu        sync.Mutex
+	steps     []*draft
+	committed int // before them
+	buffer    sysmem.Pool
+	spare     []*draft
+	cancel    context.CancelCauseFunc // of the goroutine
+	changed   chan struct{}           // tells the caller to look again
+	failure   error
+	refused   []*Pending
+	pruneAt   int // the length at which the heard ones are dropped from those
+}
+
+func (q *queue) idle() bool { return len(q.steps) == 0 }
+
+// await waits until ready, which it calls with the lock held.
+func (q *queue) await(ctx context.Context, ready func() bool) error {
+	for {
+		q.mu.Lock()
+		ok := ready()
+		if !ok && q.changed == nil {
+			q.changed = make(chan struct{})
+		}
+		changed := q.changed
+		if q.mu.Unlock(); ok {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// change runs fn with the lock held, and wakes the caller.
+func (q *queue) change(fn func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if fn(); q.changed != nil {
+		close(q.changed)
+		q.changed = nil
+	}
+}
+
+// admit waits for a place in the queue, and for size bytes of the buffer.
+func (q *queue) admit(ctx context.Context, d *draft, size int) (memory []byte, err error) {
+	interrupted := q.await(ctx, func() (ok bool) {
+		if q.failure != nil || len(q.steps) >= maxPending {
+			return q.failure != nil
+		}
+		d.lease, ok, err = q.buffer.Take(size)
+		return ok || err != nil
+	})
+	return d.lease.Bytes, errors.Join(interrupted, err)
+}
+
+func (q *queue) failed() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.failure
+}
+
+// refusals returns, once, the errors that nobody has heard. The queue must be idle.
+func (q *queue) refusals() (err error) {
+	q.prune()
+	for _, p := range q.refused[:min(len(q.refused), maxRefusals)] {
+		err = errors.Join(err, p.err)
+	}
+	if more := len(q.refused) - maxRefusals; more > 0 {
+		err = errors.Join(err, fmt.Errorf("and %d more", more))
+	}
+	q.refused = nil
+	return err
+}
+
+func (q *queue) prune() {
+	q.refused = slices.DeleteFunc(q.refused, func(p *Pending) bool { return p.heard.Load() })
+	q.pruneAt = 2 * len(q.refused)
+}
+
+// release frees the memory of a queue that is idle for good.
+func (q *queue) release() {
+	q.buffer.Close()
+	q.spare = nil
+}
+
+// drain waits until the courier is the caller's. If ctx ends first, so does the writer.
+func (w *Writer) drain(ctx context.Context) {
+	q := &w.queue
+	if err := q.await(ctx, q.idle); err != nil {
+		q.cancel(err)
+		_ = q.await(context.WithoutCancel(ctx), q.idle) // leave has a deadline of its own
+	}
+	if w.failure == nil {
+		w.failure = q.failure
+	}
+}
+
+// enqueue hands the closed draft to the goroutine, and takes another.
+func (w *Writer) enqueue(ctx context.Context) {
+	q, d := &w.queue, w.draft
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if last := len(q.spare) - 1; last >= 0 {
+		w.draft, q.spare = q.spare[last], q.spare[:last]
+	} else {
+		w.draft = newDraft(d)
+	}
+	if q.failure != nil {
+		w.settle(d, q.failure)
+		return
+	}
+	if q.steps = append(q.steps, d); len(q.steps) == 1 {
+		background, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+		q.cancel = cancel
+		go func() {
+			defer cancel(nil)
+			w.deliver(background)
+		}()
+	}
+}
+
+// deliver works until the queue is empty. Steps gather while it writes and waits,
+// so the slower that is, the more go together.
+func (w *Writer) deliver(ctx context.Context) {
+	q := &w.queue
+	var steps []*draft
+	for limit, idle := maxPending, false; !idle; {
+		q.mu.Lock()
+		steps = append(steps[:0], q.steps...)
+		q.mu.Unlock()
+
+		committed := 0
+		stored, err := w.storeSome(ctx, steps)
+		if err == nil {
+			committed, err = w.offer(ctx, w.group(steps[:min(stored, limit)]), true)
+		}
+		// A rank that is ahead of the others would send the same steps again and again.
+		limit = max(8, 2*committed)
+
+		var refusal error
+		if errors.Is(err, wire.Refused) {
+			refusal, err = err, w.renumber(steps[committed+1:])
+		}
+		if err != nil {
+			err = w.leave(ctx, err)
+		}
+		q.change(func() {
+			w.pop(committed, nil)
+			if refusal != nil {
+				q.noteRefusal(q.steps[0].pending)
+				w.pop(1, refusal)
+			}
+			if q.failure = err; err != nil {
+				w.pop(len(q.steps), err)
+			}
+			q.committed, idle = w.steps, q.idle()
+		})
+	}
+}
+
+// storeSome writes steps that wait, and returns how many of all are now stored.
+func (w *Writer) storeSome(ctx context.Context, steps []*draft) (stored int, err error) {
+	for stored < len(steps) && len(steps[stored].encoded) > 0 {
+		stored++
+	}
+	end := stored
+	for w.space.wanted = 0; end < len(steps) && w.space.wanted < groupBytes; end++ {
+		if batch, ok := steps[end].rest(0); ok {
+			w.space.wanted += pad(w.groups.Size(&steps[end].fragment, batch))
+		}
+	}
+	for ; stored < end; stored++ {
+		d := steps[stored]
+		if err := w.store(ctx, d, w.steps+stored); err != nil {
+			return 0, err
+		}
+		w.queue.change(func() { w.queue.buffer.Give(&d.lease) })
+	}
+	return stored, nil
+}
+
+// group returns the first steps that fit in one request.
+func (w *Writer) group(steps []*draft) []*draft {
+	room := min(wire.PageSize, groupIndexBytes/w.place.Size)
+	for i, d := range steps {
+		if room -= len(d.encoded); room < 0 {
+			return steps[:max(i, 1)]
+		}
+	}
+	return steps
+}
+
+// renumber moves up the steps that were written behind a refused one.
+func (w *Writer) renumber(steps []*draft) error {
+	for i, d := range steps {
+		w.unsynced = true
+		if err := w.groups.Renumber(&d.fragment, w.steps+i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pop settles the first n steps. It and the rest need the queue's lock.
+func (w *Writer) pop(n int, err error) {
+	for _, d := range w.queue.steps[:n] {
+		w.settle(d, err)
+	}
+	w.queue.steps = slices.Delete(w.queue.steps, 0, n)
+}
+
+func (w *Writer) settle(d *draft, err error) {
+	if err != nil {
+		d.pending.err = w.errorf("step %d: %w", d.number, err)
+	}
+	close(d.pending.done)
+	w.queue.buffer.Give(&d.lease)
+	d.pending, w.queue.spare = nil, append(w.queue.spare, d)
+}
+
+func (q *queue) noteRefusal(p *Pending) {
+	if q.refused = append(q.refused, p); len(q.refused) > q.pruneAt {
+		q.prune()
+	}
+}
