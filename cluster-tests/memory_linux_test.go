@@ -1,12 +1,17 @@
 package clustertests
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/reader"
 )
 
 // The ranks are started by hand, so rank 0's figure includes the coordinator.
@@ -35,5 +40,28 @@ func TestWorkerNeedsLittleBeyondItsArrays(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestABufferOf64MiBHoldsForAnArrayOf1GiB(t *testing.T) {
+	t.Parallel()
+	const arrayMiB, allowedMiB = 1024, 64 + 40 // the buffer, and what a lone rank needs without one
+	hoarder := rig.BuildWithoutCgo(t, "cluster-tests/hoarder")
+	for _, blocks := range []int{1, 64} {
+		dir := t.TempDir()
+		out := rig.In(dir, hoarder, fmt.Sprint("-cells=", arrayMiB<<20/8), fmt.Sprint("-blocks=", blocks), "-buffer=64", "out.bp").Output(t)
+		kib, err := strconv.Atoi(strings.TrimSpace(out))
+		beyond := float64(kib)/1024 - arrayMiB
+		if t.Logf("%d blocks: %.1f MiB beyond the array", blocks, beyond); err != nil || beyond < 0 || beyond > allowedMiB {
+			t.Errorf("the figure must be from 0 to %d (%v)", allowedMiB, err)
+		}
+		f, err := reader.Open(filepath.Join(dir, "out.bp"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		end, err := reader.Read[float64](t.Context(), f, "big", reader.Box([]int{arrayMiB<<20/8 - 2}, []int{2}))
+		if err = errors.Join(err, f.Close(), os.RemoveAll(dir)); err != nil || !slices.Equal(end, []float64{0, 255}) {
+			t.Errorf("the array ends in %v (%v)", end, err)
+		}
 	}
 }

@@ -116,7 +116,11 @@ func TestAsyncStepsGiveWhatWaitingWould(t *testing.T) {
 			step++
 		}
 		equal(rt, "steps", f.Steps(), step)
-		equal(rt, "the attribute", f.Attributes()["latest"], latest)
+		var got any
+		for _, a := range f.Attributes() {
+			got = a.Value()
+		}
+		equal(rt, "the attribute", got, latest)
 	})
 }
 

@@ -22,10 +22,13 @@ import (
 func TestAKilledJobLosesNoAcknowledgedStep(t *testing.T) {
 	t.Parallel()
 	for _, victim := range []string{"one rank", "the coordinator", "every process"} {
-		for chain := range rounds(2, 20) {
+		for chain := range rounds(3, 30) {
 			t.Run(fmt.Sprint(victim, "/", chain), func(t *testing.T) {
 				t.Parallel()
 				rng, part := random(t), play.Rank{Path: output(t), Append: true, More: 12, Files: chain % 3, Pace: 300 * time.Microsecond}
+				if chain%3 == chain/3%3 {
+					part.Ahead, part.Pace = 5, 50*time.Microsecond
+				}
 				var runs []int
 				for kills := 0; kills < rounds(4, 10); {
 					part.Run++
@@ -84,7 +87,7 @@ func killAtRandom(t *testing.T, rng *rand.Rand, part play.Rank, victim string) (
 }
 
 // checkAppended checks that the output is the runs before, then every step that j
-// acknowledged, and at most one more.
+// acknowledged, and at most those that it had not heard of yet.
 func checkAppended(t *testing.T, j *job, before []int) []int {
 	t.Helper()
 	least := max(len(before), j.acknowledged())
@@ -94,7 +97,7 @@ func checkAppended(t *testing.T, j *job, before []int) []int {
 		return nil // it never came to be
 	}
 	runs, _ := readBack(t, j.Path)
-	if len(runs) < least || len(runs) > least+1 || !slices.Equal(runs, append(before, slices.Repeat([]int{j.Run}, len(runs)-len(before))...)) {
+	if len(runs) < least || len(runs) > least+1+j.Ahead || !slices.Equal(runs, append(before, slices.Repeat([]int{j.Run}, len(runs)-len(before))...)) {
 		t.Fatalf("run %d acknowledged %d steps after %v, and the output has %v\n%s", j.Run, j.acknowledged(), before, runs, j.logs())
 	}
 	return runs

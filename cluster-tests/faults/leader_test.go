@@ -53,6 +53,28 @@ func TestTheLeaderFailsAtEachPointOfTheProtocol(t *testing.T) {
 	}
 }
 
+func TestTheLeaderFailsInAGroupCommit(t *testing.T) {
+	t.Parallel()
+	for i := range rounds(2, 24) {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			t.Parallel()
+			trap := play.Trap{Match: []string{`^sync .*\.seg$`, `record M$`}[i%2], At: 4 + i/4}
+			trap.Sprung, trap.Signal = filepath.Join(t.TempDir(), "sprung"), syscall.SIGKILL
+			c := newCluster(t)
+			for range 3 {
+				c.addActor(&trap, true)
+			}
+			j := launch(t, play.Rank{Path: c.output("out"), Run: 1, Steps: 200, Ahead: 16, Files: 1 + (i+i/2)%2, Durable: true}, 3, c.env()...)
+			j.succeed()
+			j.checkFinished(200)
+			if _, err := os.Stat(trap.Sprung); err != nil {
+				t.Error("the leader never came to that point")
+			}
+			inflicted("leader killed, among pending steps")
+		})
+	}
+}
+
 func TestTheLeaderFailsBeforeEachOfItsChanges(t *testing.T) {
 	if !chaos {
 		t.Skip("make chaos runs this")

@@ -24,6 +24,7 @@ var (
 	ghosts = flag.Bool("ghosts", false, "see it as rows of 1024, and leave out the outer columns")
 	steps  = flag.Int("steps", 1, "the number of steps")
 	files  = flag.Int("files", 0, "the number of files")
+	buffer = flag.Int64("buffer", 0, "close the steps with CloseAsync, and a buffer of this many MiB")
 )
 
 func main() {
@@ -47,7 +48,7 @@ func write[T uint8 | float64](path string) {
 	data[len(data)-2], data[len(data)-1] = 0, 255
 
 	ctx := context.Background()
-	w, err := worker.Create(ctx, path, worker.Options{Files: *files})
+	w, err := worker.Create(ctx, path, worker.Options{Files: *files, Buffer: *buffer << 20})
 	must(err)
 	for range *steps {
 		step, length := w.BeginStep(), len(data) / *blocks
@@ -59,7 +60,12 @@ func write[T uint8 | float64](path string) {
 			must(worker.Put(step, "big", data[at:at+length], layout))
 		}
 		must(worker.Put(step, "after", []int32{7, 8, 9}, worker.Joined([]int{3})))
-		must(step.Close(ctx))
+		if *buffer == 0 {
+			err = step.Close(ctx)
+		} else {
+			_, err = step.CloseAsync(ctx)
+		}
+		must(err)
 	}
 	must(w.Close(ctx))
 }

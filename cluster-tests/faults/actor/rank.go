@@ -22,6 +22,7 @@ type rank struct {
 	w             *worker.Writer
 	rank, attempt int
 	call          int64 // when the call in progress began
+	pending       []*worker.Pending
 }
 
 func playRank(part *play.Rank) error {
@@ -41,7 +42,7 @@ func playRank(part *play.Rank) error {
 func (r *rank) report(e play.Event) {
 	e.Rank, e.PID, e.Call, e.Return = r.rank, os.Getpid(), r.call, play.Now()
 	if r.w != nil {
-		e.Steps = r.w.Steps()
+		e.Steps = r.w.Steps() - len(r.pending)
 	}
 	_ = json.NewEncoder(os.Stdout).Encode(e) // the test notices what is missing
 }
@@ -51,6 +52,8 @@ func (r *rank) Enabled(context.Context, slog.Level) bool { return true }
 func (r *rank) Handle(ctx context.Context, record slog.Record) error {
 	if record.Message != "extent granted" {
 		return r.Handler.Handle(ctx, record)
+	} else if r.Ahead > 0 {
+		return nil // it comes from another goroutine
 	}
 	e := play.Event{Kind: "grant"}
 	for a := range record.Attrs {
@@ -90,8 +93,10 @@ func (r *rank) write(ctx context.Context) (err error) {
 		if err := r.step(ctx, r.w.Steps()); err != nil {
 			return err
 		}
-		r.report(play.Event{Kind: "ack"})
 		time.Sleep(r.Pace)
+	}
+	if err := r.catchUp(ctx, 0); err != nil {
+		return err
 	}
 	r.call = play.Now()
 	if err := r.w.Close(ctx); err != nil {
@@ -133,13 +138,39 @@ func (r *rank) step(ctx context.Context, n int) error {
 	step := r.w.BeginStep()
 	err := errors.Join(
 		worker.Put(step, "T", row, worker.Global([]int{r.w.Size(), len(row)}, []int{r.rank, 0}, []int{1, len(row)})),
-		worker.PutScalar(step, "run", int64(r.Run)),
-		step.Flush(ctx))
+		worker.PutScalar(step, "run", int64(r.Run)))
 	if err != nil {
 		return err
 	}
+	if r.Ahead > 0 {
+		pending, err := step.CloseAsync(ctx)
+		if err != nil {
+			return err
+		}
+		r.pending = append(r.pending, pending)
+		return r.catchUp(ctx, r.Ahead)
+	}
+	if err := step.Flush(ctx); err != nil {
+		return err
+	}
 	r.suffer(func(step int) bool { return step == n })
-	return step.Close(ctx)
+	if err := step.Close(ctx); err != nil {
+		return err
+	}
+	r.report(play.Event{Kind: "ack"})
+	return nil
+}
+
+// catchUp waits for all but so many of the pending steps.
+func (r *rank) catchUp(ctx context.Context, but int) error {
+	for len(r.pending) > but {
+		if err := r.pending[0].Wait(ctx); err != nil {
+			return err
+		}
+		r.pending = r.pending[1:]
+		r.report(play.Event{Kind: "ack"})
+	}
+	return nil
 }
 
 func (r *rank) suffer(due func(step int) bool) {

@@ -33,6 +33,8 @@ type Rank struct {
 	// More is reached first, or rank 0 finds the file Path+".stop".
 	Steps, More int
 	Pace        time.Duration
+	// Ahead is how many steps it leaves pending, with CloseAsync, before it waits for one.
+	Ahead int
 
 	Files                            int
 	Durable, Replace, FinishOnSignal bool
