@@ -118,7 +118,7 @@ func TestAsyncStepsGiveWhatWaitingWould(t *testing.T) {
 		equal(rt, "steps", f.Steps(), step)
 		var got any
 		for _, a := range f.Attributes() {
-			got = a.Value()
+			got = a.Value
 		}
 		equal(rt, "the attribute", got, latest)
 	})
