@@ -124,6 +124,18 @@ func TestBenchPrintsOneLineAndLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestBenchWritesEachWorkload(t *testing.T) {
+	t.Parallel()
+	for line, bytes := range map[string]string{"durable": "33554432", "overlap": "33554432", "small": "1024000", "wide -n 3": "1966080"} {
+		dir := t.TempDir()
+		args := strings.Fields("bench --scale 0.01 --cold --dir . " + line)
+		got := decode[map[string]any](t, sheaf(t, dir, args...).With("SHEAF_BENCH_PROFILE=cpu").Output(t))
+		if got["bytes"] != json.Number(bytes) || !strings.HasPrefix(names(t, dir), "cpu.0.pprof cpu.1.pprof") {
+			t.Errorf("%s printed %v and left %q", line, got, names(t, dir))
+		}
+	}
+}
+
 func TestBenchReadsWhatItsWritersLeft(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

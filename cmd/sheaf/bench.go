@@ -26,7 +26,11 @@ func benchCommand() *cobra.Command {
 		Long: `Time a workload, check its values, and print one line of JSON.
 
   bulk         each rank writes 8 steps of 4 blocks of 32 MiB to the page cache
-  read         two ranks read that output, each half of the y axis, step by step
+  durable      the same, with each step synced to storage
+  overlap      as bulk, with 100 ms of sleep between steps: see blocked_seconds
+  small        each rank writes 1,000 steps of 50 blocks of 1 KiB
+  wide         each of 32 ranks writes 20 steps of 10 blocks of 64 KiB
+  read         two ranks read bulk's output, each half of the y axis, step by step
   slice        one rank reads the plane y = 128 of it, step by step
   open         one rank opens 1,000 steps of 50 variables, and lists their min and max
   export       sheaf export --no-sync, of bulk's output
@@ -53,7 +57,7 @@ func benchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			workload.Files, workload.Cold = files, cold
+			workload.Files, workload.Cold, workload.Profile = files, cold, os.Getenv("SHEAF_BENCH_PROFILE")
 			result, err := bench.Run(ctx, workload, dir, supervise.Job{Command: []string{self, "bench", args[0], "--as-rank"}, Signals: signals()})
 			if err != nil {
 				return err
@@ -61,9 +65,9 @@ func benchCommand() *cobra.Command {
 			return printJSON(result)
 		}),
 	}
-	intFlag(cmd, &ranks, "ranks", "n", 1, maxRanks, "the number of processes (default 2 for bulk and read, or 1)")
+	intFlag(cmd, &ranks, "ranks", "n", 1, maxRanks, "the number of processes (default 32 for wide, 2 for other writing and for read, or 1)")
 	filesFlag(cmd, &files)
-	cmd.Flags().Float64Var(&scale, "scale", 1, "multiply the depth of a block, or the steps of open")
+	cmd.Flags().Float64Var(&scale, "scale", 1, "multiply the depth of a block, or the steps of small, wide and open")
 	cmd.Flags().StringVar(&dir, "dir", os.TempDir(), "where to write; nothing is left there")
 	cmd.Flags().BoolVar(&cold, "cold", false, "skip the memory warm-up")
 	cmd.Flags().Bool("json", true, "print JSON, as it always does")

@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"os"
+	"runtime/pprof"
 	"time"
 
 	"github.com/sheaf/sheaf/internal/raw"
@@ -43,6 +46,10 @@ func Rank(ctx context.Context, rank int, parent io.ReadWriter) error {
 	if err != nil {
 		return err
 	}
+	stopProfile, err := w.startProfile(rank)
+	if err != nil {
+		return err
+	}
 	if err := errors.Join(meet(figures{}), warm.keep(w.Steps), meet(figures{})); err != nil {
 		return err
 	}
@@ -52,11 +59,11 @@ func Rank(ctx context.Context, rank int, parent io.ReadWriter) error {
 		blocked time.Duration
 		check   func() error
 	)
-	switch w.Name {
-	case "bulk":
+	switch {
+	case w.writes():
 		blocked, err = w.write(ctx, data, box, warm)
 		check = func() error { return w.readBack(ctx, data, box) }
-	case "open":
+	case w.Name == "open":
 		var ranges map[string][2]any
 		ranges, err = w.list()
 		blocked, check = time.Since(began), func() error { return w.checkList(ranges) }
@@ -72,10 +79,25 @@ func Rank(ctx context.Context, rank int, parent io.ReadWriter) error {
 	}
 	seconds := time.Since(began).Seconds()
 	warm.notePeak()
-	if err := meet(figures{seconds, blocked.Seconds(), warm.peakMiB}); err != nil {
+	if err := errors.Join(stopProfile(), meet(figures{seconds, blocked.Seconds(), warm.peakMiB})); err != nil {
 		return err
 	}
 	return check()
+}
+
+// startProfile starts the CPU profile, if one is wanted.
+func (w *Workload) startProfile(rank int) (stop func() error, err error) {
+	if w.Profile == "" {
+		return func() error { return nil }, nil
+	}
+	file, err := os.Create(fmt.Sprintf("%s.%d.pprof", w.Profile, rank))
+	if err != nil {
+		return nil, err
+	}
+	return func() error {
+		pprof.StopCPUProfile()
+		return file.Close()
+	}, pprof.StartCPUProfile(file)
 }
 
 // A stopwatch adds up the time in calls, and makes no more after one has failed.

@@ -35,7 +35,7 @@ func Run(ctx context.Context, w Workload, dir string, job supervise.Job) (_ Resu
 		result.Bytes += w.Steps * w.stepBytes(rank)
 	}
 	input := w
-	input.Name, input.Ranks, input.Cold = "bulk", w.Writers, true
+	input.Name, input.Ranks, input.Cold, input.Profile = "bulk", w.Writers, true, ""
 	need := input.Ranks * input.stepBytes(0) * 2
 	if !w.Cold {
 		need += input.Ranks * input.stepBytes(0) * (w.Steps + 1)

@@ -6,12 +6,16 @@ package bench
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/sheaf/sheaf/partition"
 )
 
 // Names lists the workloads.
-var Names = []string{"bulk", "read", "slice", "open", "export", "export-gzip", "export-link"}
+var Names = []string{"bulk", "durable", "overlap", "small", "wide", "read", "slice", "open", "export", "export-gzip", "export-link"}
+
+var writing = Names[:5]
 
 // A Workload is float64 arrays, indexed (z, y, x), of which each writer has a slab.
 type Workload struct {
@@ -21,6 +25,10 @@ type Workload struct {
 	Steps, Variables int
 	Block            [3]int
 	Files            int
+	// Pause stands for the simulation's work between steps.
+	Pause time.Duration
+	// Profile, with ".RANK.pprof" added, names a CPU profile of each rank's timed part.
+	Profile string
 	// Cold skips the memory warm-up.
 	Cold bool
 	// Path is the output.
@@ -28,23 +36,30 @@ type Workload struct {
 }
 
 // New returns the workload of that name. With 0 ranks it has its own number. scale
-// multiplies the depth of a block, or the steps of open.
+// multiplies the depth of a block, or the steps of small, wide and open.
 func New(name string, ranks int, scale float64) (Workload, error) {
 	scaled := func(n int) int { return max(1, int(float64(n)*scale+0.5)) }
 	w := Workload{Name: name, Ranks: cmp.Or(ranks, 1), Writers: 2, Steps: 8, Variables: 4, Block: [3]int{scaled(64), 256, 256}}
 	switch name {
-	case "bulk":
+	case "bulk", "durable", "read":
 		w.Ranks = cmp.Or(ranks, 2)
-		w.Writers = w.Ranks
-	case "read":
-		w.Ranks = cmp.Or(ranks, 2)
+	case "overlap":
+		w.Ranks, w.Pause = cmp.Or(ranks, 2), 100*time.Millisecond
+	case "wide":
+		w.Ranks, w.Steps, w.Variables, w.Block = cmp.Or(ranks, 32), scaled(20), 10, [3]int{8, 32, 32}
 	case "slice", "export", "export-link":
 	case "export-gzip":
 		w.Block[0] = scaled(8)
+	case "small":
+		w.Ranks = cmp.Or(ranks, 2)
+		fallthrough
 	case "open":
 		w.Steps, w.Variables, w.Block = scaled(1000), 50, [3]int{2, 8, 8}
 	default:
 		return w, fmt.Errorf("there is no workload %q: there are %v", name, Names)
+	}
+	if w.writes() {
+		w.Writers = w.Ranks
 	}
 	if name != "open" && exportFlags[name] == nil && w.box(w.Ranks-1).Empty() {
 		return w, fmt.Errorf("%s has no work for %d ranks", name, w.Ranks)
@@ -52,7 +67,7 @@ func New(name string, ranks int, scale float64) (Workload, error) {
 	return w, nil
 }
 
-func (w *Workload) writes() bool { return w.Name == "bulk" }
+func (w *Workload) writes() bool { return slices.Contains(writing, w.Name) }
 func (w *Workload) shape() []int { return []int{w.Writers * w.Block[0], w.Block[1], w.Block[2]} }
 
 // box returns what a rank writes or reads of each variable.

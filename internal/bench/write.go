@@ -17,17 +17,24 @@ func (w *Workload) write(ctx context.Context, data []float64, box partition.Box,
 		clock stopwatch
 		out   *worker.Writer
 	)
+	names, cells, layout := make([]string, w.Variables), box.Cells(), worker.Global(w.shape(), box.Start, box.Count)
+	for v := range names {
+		names[v] = variableName(v)
+	}
 	clock.time(func() (err error) {
-		out, err = worker.Create(ctx, w.Path, worker.Options{Files: w.Files})
+		out, err = worker.Create(ctx, w.Path, worker.Options{Files: w.Files, Durable: w.Name == "durable"})
 		return err
 	})
 	for n := 0; n < w.Steps && clock.err == nil; n++ {
+		if n > 0 {
+			time.Sleep(w.Pause)
+		}
 		clock.err = warm.keep(w.Steps - n - 1)
 		w.stamp(data, n)
 		clock.time(func() error {
-			step, layout := out.BeginStep(), worker.Global(w.shape(), box.Start, box.Count)
-			for v := range w.Variables {
-				if err := worker.Put(step, variableName(v), data[v*box.Cells():][:box.Cells()], layout); err != nil {
+			step := out.BeginStep()
+			for v, name := range names {
+				if err := worker.Put(step, name, data[v*cells:][:cells], layout); err != nil {
 					return err
 				}
 			}
