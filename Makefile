@@ -2,11 +2,12 @@
 VERSION ?= $(shell cat .version 2>/dev/null || git describe --tags --always --dirty 2>/dev/null)
 PREFIX ?= /usr/local
 TESTFLAGS ?=
+BENCHFLAGS ?=
 
 # The go command, set up for this machine's HDF5.
 GO := scripts/go.sh
 
-.PHONY: help build command library install wheel dist demo test test-long test-install chaos bench-c lint generate clean
+.PHONY: help build command library install wheel dist demo test test-long test-install chaos bench bench-c lint generate clean
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -48,9 +49,15 @@ test-install: ## install the last commit from a clone, a tarball and the module,
 	@scripts/install.sh build languages
 	TAGS=install $(GO) test -count=1 -timeout 30m ./cluster-tests/install
 
-bench-c: build ## time the bulk workload from C, beside Go
-	@scripts/install.sh languages
-	@scripts/bench-c.sh
+# Only the table goes to stdout.
+bench: ## install what is missing and time Sheaf beside its peers (BENCHFLAGS=--help)
+	@scripts/install.sh build peers >&2
+	@$(MAKE) --no-print-directory build >&2
+	@cluster-tests/peers/build.sh >&2
+	@python3 cluster-tests/peers/compare.py $(BENCHFLAGS)
+
+bench-c: ## time the bulk workload from C, beside Go
+	@$(MAKE) --no-print-directory bench BENCHFLAGS="bulk-c --repeats 9 $(BENCHFLAGS)"
 
 chaos: ## inject thousands of faults, as root (SHEAF_SEED picks other ones)
 	@scripts/install.sh build readers network

@@ -8,6 +8,7 @@
 #   readers    ADIOS 1, ADIOS2, h5py, h5dump, ncdump and xarray, which the tests compare with
 #   viewers    VTK, for ParaView's readers: 1.7 GB
 #   languages  gfortran, CMake, Open MPI, MPICH and Python's build tools, for the bindings' tests
+#   peers      ADIOS 1, ADIOS2 and HDF5 with MPI, which the benchmarks compare with
 #   slurm      Slurm and munge, whose packages may start their services
 #   network    ip, ss and nft, with which root's tests make and cut networks
 #   linters    golangci-lint, shellcheck, ruff and mypy
@@ -110,6 +111,18 @@ install_languages() {
 	apt_install ${missing[@]+"${missing[@]}"} || no_reader "These could not be installed: ${missing[*]}"
 }
 
+install_peers() {
+	have dpkg-query || die "The peers' programs need Debian's build of ADIOS 1."
+	local package missing=()
+	for package in libadios-openmpi-dev openmpi-bin libopenmpi-dev libhdf5-openmpi-dev libnetcdf-dev \
+		zlib1g-dev libbz2-dev liblz4-dev libblosc-dev libaec-dev python3; do
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+	done
+	apt_install ${missing[@]+"${missing[@]}"} || die "These could not be installed: ${missing[*]}"
+	conda_install peers python=3.12 'adios2=2.12.1=mpi_mpich*' mpi4py h5py ||
+		die "ADIOS2 with MPI could not be installed. It needs micromamba on PATH."
+}
+
 install_slurm() {
 	{ have slurmctld && have slurmd && have sbatch && have munged; } ||
 		apt_install slurmctld slurmd slurm-client munge || no_reader "Slurm could not be installed."
@@ -135,7 +148,7 @@ install_linters() {
 	fi
 }
 
-usage="usage: $0 make|build|readers|viewers|languages|slurm|network|linters|hdf5-1.14..."
+usage="usage: $0 make|build|readers|viewers|languages|peers|slurm|network|linters|hdf5-1.14..."
 (($# > 0)) || die "$usage"
 for group; do
 	case $group in
@@ -144,6 +157,7 @@ for group; do
 	readers) install_readers ;;
 	viewers) install_viewers ;;
 	languages) install_languages ;;
+	peers) install_peers ;;
 	slurm) install_slurm ;;
 	network) install_network ;;
 	linters) install_linters ;;

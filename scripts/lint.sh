@@ -25,4 +25,5 @@ check find . -type f '(' -name '*.sh' -o -path ./.ci/run ')' -exec shellcheck --
 check "$ruff" check --no-cache .
 check "$ruff" format --no-cache --diff --quiet .
 check "$mypy" --strict --cache-dir "$cache/mypy" --config-file bindings/python/pyproject.toml bindings/python/sheaf
+check "$mypy" --strict --cache-dir "$cache/mypy" --ignore-missing-imports --follow-imports skip cluster-tests/peers
 exit "$failed"

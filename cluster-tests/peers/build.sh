@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Builds the peers' programs in bin/peers. "make bench" installs what they need first.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source scripts/common.sh
+
+src=cluster-tests/peers
+mkdir -p bin/peers
+ln -sfn "$cache/peers" bin/peers/env
+
+# build NAME COMMAND... runs the compiler, unless NAME is newer than all that it is made from.
+build() {
+	local out=bin/peers/$1
+	shift
+	[[ ! -e $out || -n $(find "$src"/*.{c,h,sh} bindings/c/sheaf.h "$cache/peers/.sheaf-packages" -newer "$out") ]] || return 0
+	"$@" -O2 -Wall -o "$out"
+}
+
+mpich=(-I"$cache/peers/include" -L"$cache/peers/lib" "-Wl,-rpath,$cache/peers/lib" -lmpi -lm)
+build raw gcc "$src"/{bench,raw}.c "${mpich[@]}"
+build phdf5 gcc "$src"/{bench,phdf5}.c -lhdf5 "${mpich[@]}"
+build adios2 gcc -DADIOS2_USE_MPI "$src"/{bench,adios2}.c -ladios2_c_mpi -ladios2_c "${mpich[@]}"
+build sheaf gcc "$src"/{bench,sheaf}.c -Ibindings/c -Llib "-Wl,-rpath,$PWD/lib" -lsheaf "${mpich[@]}"
+build yield.so gcc -shared -fPIC "$src/yield.c"
+lib=/usr/lib/$(gcc -print-multiarch)
+build adios1 mpicc.openmpi "$src"/{bench,adios1}.c "$lib/adios/openmpi/libadios.a" \
+	-L"$lib/hdf5/openmpi" -lnetcdf -lhdf5 -lz -lbz2 -lsz -llz4 -lblosc -lm -lpthread
