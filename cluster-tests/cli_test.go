@@ -45,6 +45,7 @@ func TestBadUsageIsStatus2(t *testing.T) {
 		"demo extra":               "unexpected argument",
 		"bench":                    "too few arguments",
 		"completion tcsh":          "tcsh",
+		"bench bulk --buffer 8":    "--async",
 		"bench nothing":            `no workload "nothing"`,
 		"bench bulk --scale NaN":   "--scale",
 		"bench bulk --scale=-0.5":  "--scale",
@@ -126,7 +127,9 @@ func TestBenchPrintsOneLineAndLeavesNothing(t *testing.T) {
 
 func TestBenchWritesEachWorkload(t *testing.T) {
 	t.Parallel()
-	for line, bytes := range map[string]string{"durable": "33554432", "overlap": "33554432", "small": "1024000", "wide -n 3": "1966080"} {
+	for line, bytes := range map[string]string{
+		"durable": "33554432", "overlap --async --buffer 1": "33554432", "small": "1024000", "small --async": "1024000", "wide -n 3": "1966080",
+	} {
 		dir := t.TempDir()
 		args := strings.Fields("bench --scale 0.01 --cold --dir . " + line)
 		got := decode[map[string]any](t, sheaf(t, dir, args...).With("SHEAF_BENCH_PROFILE=cpu").Output(t))

@@ -19,6 +19,8 @@ func benchCommand() *cobra.Command {
 		scale        float64
 		dir          string
 		cold, isRank bool
+		async        bool
+		buffer       int
 	)
 	cmd := &cobra.Command{
 		Use:   "bench WORKLOAD",
@@ -42,6 +44,9 @@ func benchCommand() *cobra.Command {
 			if !(scale > 0 && scale <= 1e4) {
 				return errors.New("--scale must be above 0 and at most 10000")
 			}
+			if buffer > 0 && !async {
+				return errors.New("--buffer is for --async")
+			}
 			workload, err = bench.New(args[0], ranks, scale)
 			return err
 		},
@@ -58,6 +63,7 @@ func benchCommand() *cobra.Command {
 				return err
 			}
 			workload.Files, workload.Cold, workload.Profile = files, cold, os.Getenv("SHEAF_BENCH_PROFILE")
+			workload.Async, workload.Buffer = async, int64(buffer)<<20
 			result, err := bench.Run(ctx, workload, dir, supervise.Job{Command: []string{self, "bench", args[0], "--as-rank"}, Signals: signals()})
 			if err != nil {
 				return err
@@ -67,6 +73,8 @@ func benchCommand() *cobra.Command {
 	}
 	intFlag(cmd, &ranks, "ranks", "n", 1, maxRanks, "the number of processes (default 32 for wide, 2 for other writing and for read, or 1)")
 	filesFlag(cmd, &files)
+	cmd.Flags().BoolVar(&async, "async", false, "end each step without waiting for it")
+	intFlag(cmd, &buffer, "buffer", "", 1, 1<<24, "the MiB of pending steps that a rank may hold (default $SHEAF_BUFFER, or 256)")
 	cmd.Flags().Float64Var(&scale, "scale", 1, "multiply the depth of a block, or the steps of small, wide and open")
 	cmd.Flags().StringVar(&dir, "dir", os.TempDir(), "where to write; nothing is left there")
 	cmd.Flags().BoolVar(&cold, "cold", false, "skip the memory warm-up")

@@ -25,6 +25,9 @@ type Workload struct {
 	Steps, Variables int
 	Block            [3]int
 	Files            int
+	// Async closes steps with CloseAsync, which may hold Buffer bytes.
+	Async  bool
+	Buffer int64
 	// Pause stands for the simulation's work between steps.
 	Pause time.Duration
 	// Profile, with ".RANK.pprof" added, names a CPU profile of each rank's timed part.

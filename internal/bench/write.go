@@ -22,7 +22,7 @@ func (w *Workload) write(ctx context.Context, data []float64, box partition.Box,
 		names[v] = variableName(v)
 	}
 	clock.time(func() (err error) {
-		out, err = worker.Create(ctx, w.Path, worker.Options{Files: w.Files, Durable: w.Name == "durable"})
+		out, err = worker.Create(ctx, w.Path, worker.Options{Files: w.Files, Buffer: w.Buffer, Durable: w.Name == "durable"})
 		return err
 	})
 	for n := 0; n < w.Steps && clock.err == nil; n++ {
@@ -37,6 +37,10 @@ func (w *Workload) write(ctx context.Context, data []float64, box partition.Box,
 				if err := worker.Put(step, name, data[v*cells:][:cells], layout); err != nil {
 					return err
 				}
+			}
+			if w.Async {
+				_, err := step.CloseAsync(ctx) // out.Close waits, and reports a refusal
+				return err
 			}
 			return step.Close(ctx)
 		})
