@@ -201,6 +201,7 @@ func (a *assembly) flush() error {
 func (a *assembly) seal(ctx context.Context, file File) error {
 	l := &a.layout
 	tail := label{Identity: a.id, kind: tableLabel, fields: [3]uint64{uint64(l.notes), uint64(l.directory), uint64(l.end)}}
+	tail.compressed = a.catalog.compressed()
 	for _, s := range []stream{
 		{l.directory, append(a.directory, tail.encode()...)},
 		{l.variables, appendSectionHeader(nil, l.indexed, l.attributes-l.variables-indexHeaderSize)},

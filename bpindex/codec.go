@@ -15,6 +15,8 @@ import (
 //	block      n rank | n file | n entry | n payload - entry |
 //	           scalar: value.  array: start, if global | count | range
 //	attribute  str name | u8 type | n count | value | n file | n entry | n payload
+//
+// The stored lengths of compressed blocks follow.
 func (s *Step) AppendBinary(b []byte) ([]byte, error) {
 	b = appendNum(b, len(s.Groups))
 	for _, g := range s.Groups {
@@ -30,7 +32,7 @@ func (s *Step) AppendBinary(b []byte) ([]byte, error) {
 		b = appendNum(append(appendStr(b, a.Name), byte(a.Type)), a.count)
 		b = appendNum(appendNum(appendNum(append(b, a.value...), a.file), a.entry), a.payload)
 	}
-	return b, nil
+	return appendStored(b, s), nil
 }
 
 // UnmarshalBinary is the inverse of AppendBinary. The step refers to data.
@@ -58,6 +60,7 @@ func (d *decoder) step(s *Step) error {
 		a.value = d.attributeValue(a.Type, a.count)
 		a.file, a.entry, a.payload = d.num32(), d.offset(), d.offset()
 	}
+	d.stored(s)
 	return d.finish()
 }
 

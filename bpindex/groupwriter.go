@@ -32,6 +32,8 @@ type Payload struct {
 	// Memory is set when Data is a larger array around the block. It is the
 	// box that Data covers, in the coordinates of Box.
 	Memory partition.Box
+	// Level, from 1 to 9, has an array compressed.
+	Level int
 }
 
 func (p *Payload) size(v *Variable) int64 {
@@ -46,6 +48,8 @@ type Batch struct {
 	Step       int
 	Payloads   []Payload
 	Attributes []Attribute
+
+	measures []measure // by payload, after Measure
 }
 
 // A GroupWriter writes one rank's process groups to one data file. It keeps a
@@ -61,6 +65,11 @@ type GroupWriter struct {
 	offset   int64
 	tile     []byte // cells packed from between ghost cells
 	pageSums []byte
+
+	press    press
+	table    []byte // of the block that is being compressed
+	held     []byte // frames, from Measure to Write
+	measures []measure
 }
 
 // NewGroupWriter returns a writer for rank's process groups in the data file out.
@@ -68,7 +77,8 @@ func NewGroupWriter(out io.WriterAt, id Identity, group string, rank int, file u
 	return &GroupWriter{out: out, name: group, seed: id.seed(uint64(file)), from: Group{Rank: rank, File: file}}
 }
 
-// Size returns the length of the process group that Write makes of batch.
+// Size returns the length of the process group that Write makes of batch, or the
+// most that it can be if the batch [Batch.Compresses].
 func (w *GroupWriter) Size(fragment *Step, batch Batch) int64 {
 	_, end := w.layout(fragment, batch)
 	return end
@@ -80,7 +90,11 @@ func (w *GroupWriter) layout(fragment *Step, batch Batch) (variablesEnd, end int
 	for i := range batch.Payloads {
 		p := &batch.Payloads[i]
 		v := &fragment.Variables[p.Variable]
-		_, variablesEnd = entryLayout(&v.Definition, variablesEnd, p.size(v))
+		if p.Level > 0 && p.compressible(v) {
+			variablesEnd = batch.compressedEnd(i, v, variablesEnd)
+		} else {
+			_, variablesEnd = entryLayout(&v.Definition, variablesEnd, p.size(v))
+		}
 	}
 	end = variablesEnd + sectionHeaderSize
 	for i := range batch.Attributes {
@@ -95,11 +109,14 @@ func (w *GroupWriter) layout(fragment *Step, batch Batch) (variablesEnd, end int
 func (w *GroupWriter) Write(ctx context.Context, offset int64, fragment *Step, batch Batch) error {
 	variablesEnd, end := w.layout(fragment, batch)
 	w.offset = offset
-	w.gather = appendGroupHeader(w.gather[:0], end, w.name, batch.Step)
-	w.gather = appendSectionHeader(w.gather, len(batch.Payloads), variablesEnd-groupHeaderSize(w.name))
-	for i := range batch.Payloads {
-		p := &batch.Payloads[i]
-		if err := w.writeEntry(ctx, &fragment.Variables[p.Variable], p); err != nil {
+	w.gather = w.appendHeaders(w.gather[:0], &batch, variablesEnd, end)
+	if err := w.writeEntries(ctx, fragment, &batch); err != nil {
+		return err
+	}
+	if saved := offset + variablesEnd - w.position(); saved != 0 {
+		variablesEnd, end = variablesEnd-saved, end-saved
+		w.table = w.appendHeaders(w.table[:0], &batch, variablesEnd, end)
+		if err := w.patch(offset, w.table); err != nil {
 			return err
 		}
 	}
@@ -113,6 +130,29 @@ func (w *GroupWriter) Write(ctx context.Context, offset int64, fragment *Step, b
 	}
 	fragment.Groups = append(fragment.Groups, Group{Rank: w.from.Rank, File: w.from.File, Offset: offset})
 	return w.flush()
+}
+
+func (w *GroupWriter) appendHeaders(b []byte, batch *Batch, variablesEnd, end int64) []byte {
+	b = appendGroupHeader(b, end, w.name, batch.Step)
+	return appendSectionHeader(b, len(batch.Payloads), variablesEnd-groupHeaderSize(w.name))
+}
+
+func (w *GroupWriter) writeEntries(ctx context.Context, fragment *Step, batch *Batch) (err error) {
+	if batch.measures == nil && batch.Compresses(fragment) {
+		w.press.begin(fragment, batch.Payloads, 0)
+		defer w.press.stop()
+	}
+	for i := 0; i < len(batch.Payloads) && err == nil; i++ {
+		p, written := &batch.Payloads[i], false
+		v := &fragment.Variables[p.Variable]
+		if p.Level > 0 && p.compressible(v) {
+			written, err = w.writeCompressed(ctx, fragment, batch, i)
+		}
+		if err == nil && !written {
+			err = w.writeEntry(ctx, v, p)
+		}
+	}
+	return err
 }
 
 // Renumber changes the step of the process groups in a fragment that it wrote. They

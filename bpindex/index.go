@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/internal/adios"
+	"github.com/sheaf/sheaf/internal/codec"
 )
 
 // An Index describes the committed steps of an output. It holds a summary of
@@ -41,6 +42,8 @@ type Index struct {
 	mu          sync.Mutex
 	cached      map[int]map[string]*Variable // decoded records, by step
 	cachedBytes int
+
+	decoded codec.Cache // pieces of compressed blocks
 }
 
 // cacheLimit bounds the journal records that are kept decoded, by stored size.
@@ -131,6 +134,7 @@ func (x *Index) Close() (err error) {
 		err = errors.Join(err, x.foreign.Close())
 	}
 	x.files = nil
+	x.decoded.Clear()
 	return err
 }
 

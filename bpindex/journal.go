@@ -88,6 +88,8 @@ type Journal struct {
 	segment *segment
 	file    File
 	buf     []byte
+	// compressed means that the label has version 2.
+	compressed bool
 
 	disjoint map[string][]partition.Box // the last decomposition found free of overlaps
 	maxEntry int64
@@ -120,7 +122,8 @@ func StartJournal(file File, index *Index, tenure Tenure, granted Granted) (*Jou
 		index: index, file: file, maxEntry: maxEntry, disjoint: map[string][]partition.Box{},
 		segment: &segment{file: file, id: id, term: term, head: h},
 	}
-	start := label{Identity: id, kind: segmentLabel, fields: [3]uint64{term}}.encode()
+	j.compressed = index.catalog.compressed()
+	start := label{Identity: id, kind: segmentLabel, fields: [3]uint64{term}, compressed: j.compressed}.encode()
 	start = j.segment.seal(append(beginRecord(start, headRecord), h.encode()...), LabelSize, 0)
 	start = j.segment.appendMarks(start, 0, granted)
 	if err := j.write(start, 0); err != nil {
@@ -146,6 +149,9 @@ func (j *Journal) AppendAttributes(attributes []Attribute) error {
 
 // append makes a record of each step, with one write and one sync for all.
 func (j *Journal) append(kind byte, steps ...*Step) (err error) {
+	if err := j.admitCompression(steps); err != nil {
+		return err
+	}
 	at := j.Position().End
 	j.buf = j.buf[:0]
 	for _, step := range steps {

@@ -10,9 +10,9 @@ import (
 	"github.com/sheaf/sheaf/internal/checksum"
 )
 
-// FormatVersion is the version of the labels, table and journal that this
-// release writes. Every later release reads it.
-const FormatVersion = 1
+// FormatVersion is the highest version of the labels, table and journal that this
+// release reads and writes. An output with no compressed block has version 1.
+const FormatVersion = 2
 
 // LabelSize is the length of the label at the start of a data file.
 const LabelSize = 64
@@ -38,6 +38,8 @@ type label struct {
 	Identity
 	kind   byte
 	fields [3]uint64
+	// compressed means version 2, which differs in nothing else.
+	compressed bool
 }
 
 // The kinds of label, and what their fields hold.
@@ -53,7 +55,11 @@ func labelMagic(kind byte) string { return "\x89SHEAF" + string(rune(kind)) + "\
 
 func (l label) encode() []byte {
 	b := append(make([]byte, 0, LabelSize), labelMagic(l.kind)...)
-	b = append(appendU32(appendU32(b, FormatVersion), l.Generation), l.Output[:]...)
+	version := 1
+	if l.compressed {
+		version = 2
+	}
+	b = append(appendU32(appendU32(b, version), l.Generation), l.Output[:]...)
 	for _, field := range l.fields {
 		b = appendU64(b, field)
 	}
@@ -74,7 +80,7 @@ func readLabel(r io.ReaderAt, offset int64, kind byte) (label, error) {
 	if checksum.Plain(b[:60]) != le.Uint32(b[60:]) {
 		return label{}, damaged("the label at offset %d fails its checksum", offset)
 	}
-	if version := le.Uint32(b[8:]); version != FormatVersion {
+	if version := le.Uint32(b[8:]); version < 1 || version > FormatVersion {
 		return label{}, unsupported("it has format version %d, and this release of Sheaf reads up to %d", version, FormatVersion)
 	}
 	return label{

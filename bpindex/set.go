@@ -6,7 +6,7 @@ import "github.com/sheaf/sheaf/partition"
 //
 //	u8 number of characteristics | u32 their length | (u8 id, body)...
 //
-//	array      time, file, entry, payload, dimensions, min, max
+//	array      time, file, entry, payload, dimensions, min, max, and if compressed a transform
 //	scalar     time, file, entry, payload, value
 //	attribute  time, file, entry, payload, dimensions, value
 //
@@ -20,6 +20,7 @@ const (
 	idPayload    = 6
 	idFile       = 7
 	idTime       = 8 // the step plus one
+	idTransform  = 11
 
 	setHeaderSize = 5
 	placeSize     = 5 + 5 + 9 + 9 // time, file, entry and payload
@@ -82,6 +83,9 @@ func appendBlockSet(b []byte, step int, v *Variable, block *Block) []byte {
 	} else {
 		b, more = appendExtent(b, v, block)
 	}
+	if block.Stored != 0 {
+		b, more = appendTransform(b, v, block), more+1
+	}
 	endSet(b[start:], 4+more)
 	return b
 }
@@ -89,19 +93,24 @@ func appendBlockSet(b []byte, step int, v *Variable, block *Block) []byte {
 // setsSize returns the length of the sets of all of v's blocks.
 func setsSize(v *Variable) int64 {
 	each := setHeaderSize + placeSize
-	var strings int
+	var extra int
 	switch {
 	case v.Kind != Scalar:
 		each += extentSize(&v.Definition)
+		for i := range v.Blocks {
+			if v.Blocks[i].Stored != 0 {
+				extra += transformSize(v.Dims)
+			}
+		}
 	case v.Type == String:
 		each += 1 + 2
 		for i := range v.Blocks {
-			strings += len(v.Blocks[i].Value)
+			extra += len(v.Blocks[i].Value)
 		}
 	default:
 		each += 1 + v.Type.Size()
 	}
-	return int64(each*len(v.Blocks) + strings)
+	return int64(each*len(v.Blocks) + extra)
 }
 
 func appendAttributeSet(b []byte, a *Attribute) []byte {
@@ -134,6 +143,8 @@ func (d *decoder) set(t Type, attribute bool) (block Block, step int) {
 			block.Range.min = d.fixed(t.Size())
 		case id == idMax && t.ordered():
 			block.Range.max = d.fixed(t.Size())
+		case id == idTransform && !attribute:
+			block.Stored = d.transform(t, &block)
 		case id == idValue && attribute:
 			block.Value = d.attributeValue(t, axis(block.Box.Count, 0))
 		case id == idValue:

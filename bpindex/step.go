@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sheaf/sheaf/internal/adios"
+	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -101,9 +102,11 @@ type Block struct {
 	File    uint32
 	Entry   int64 // the offset of its entry in a process group
 	Payload int64 // the offset of its elements, which their checksums follow
-	Box     partition.Box
-	Range   Range
-	Value   []byte // of a scalar, or of one of ADIOS2's local values
+	// Stored is the length of the payload if Sheaf compressed it, and otherwise 0.
+	Stored int64
+	Box    partition.Box
+	Range  Range
+	Value  []byte // of a scalar, or of one of ADIOS2's local values
 
 	packing *adios.Packing
 }
@@ -155,8 +158,12 @@ func (v *Variable) checkBlocks() error {
 		if v.Kind == Local && !b.Box.Within(b.Box.Count) {
 			return fmt.Errorf("rank %d's local block %v does not start at zero", b.Rank, b.Box)
 		}
-		if _, ok := sizeOf(b.Box.Count, v.Type); !ok || b.Box.Empty() || len(b.Box.Count) != v.Dims {
+		size, ok := sizeOf(b.Box.Count, v.Type)
+		if !ok || b.Box.Empty() || len(b.Box.Count) != v.Dims {
 			return fmt.Errorf("rank %d's block has the impossible size %v", b.Rank, b.Box.Count)
+		}
+		if b.Stored != 0 && (v.Kind == Scalar || !codec.Plausible(b.Stored, size)) {
+			return fmt.Errorf("rank %d's block of %d bytes cannot be stored in %d", b.Rank, size, b.Stored)
 		}
 		if v.Kind == Scalar && v.Type != String && len(b.Value) != v.Type.Size() {
 			return fmt.Errorf("rank %d's block has no value", b.Rank)

@@ -133,7 +133,7 @@ func (j *job) answer(rank int, r *wire.Request) wire.Reply {
 	m := &j.state.Members[rank]
 	reply := wire.Reply{Extent: m.Extent, Steps: j.state.Steps}
 	if r.Join != nil {
-		reply.Joined = &wire.Joined{Identity: j.state.Identity, Setup: j.state.Setup, File: j.state.Files[m.File].Number}
+		reply.Joined = &wire.Joined{Identity: j.state.Identity, Setup: j.state.Setup, File: j.state.Files[m.File].Number, Format: bpindex.FormatVersion}
 	} else if r.Page != nil {
 		reply.Err = j.state.Refusal
 	}

@@ -22,22 +22,36 @@ func (s *selection) read(ctx context.Context, dst []byte) error {
 		return nil
 	}
 	var (
-		touched []int
-		shares  []partition.Box
-		covered int
+		touched    []int
+		shares     []partition.Box
+		covered    int
+		compressed int
 	)
 	for _, i := range s.chosen {
 		if share, ok := s.share(s.blocks[i].Box); ok {
 			touched, shares, covered = append(touched, i), append(shares, share), covered+share.Cells()
+			if s.blocks[i].Stored != 0 {
+				compressed++
+			}
 		}
 	}
 	if covered != s.Cells() || overlap(shares) {
 		fill(dst, s.summary.Fill)
 	}
+	if compressed > 1 && !overlap(shares) {
+		return s.readTogether(ctx, dst, touched)
+	}
 	for _, i := range touched {
-		if err := s.readBlock(ctx, dst, &s.blocks[i]); err != nil {
-			return s.errorf(s.step, "block %d: %w", i, err)
+		if err := s.readNumbered(ctx, dst, i); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (s *selection) readNumbered(ctx context.Context, dst []byte, block int) error {
+	if err := s.readBlock(ctx, dst, &s.blocks[block]); err != nil {
+		return s.errorf(s.step, "block %d: %w", block, err)
 	}
 	return nil
 }
@@ -88,6 +102,9 @@ var windows = sync.Pool{New: func() any { return new([windowSize]byte) }}
 // gather copies a block's share of the selection into dst. Long runs are read
 // straight into it. Short ones that lie within a page of each other share a read.
 func (s *selection) gather(ctx context.Context, dst []byte, b *bpindex.Block, file io.ReaderAt) error {
+	if b.Stored != 0 {
+		return s.gatherCompressed(ctx, dst, b, file)
+	}
 	cell := s.Type().Size()
 	payload, done := s.file.index.Payload(file, s.summary, s.step, b, int64(cell*s.end(b.Box)))
 	defer done()

@@ -57,6 +57,9 @@ func (v *Variable) Range() (least, greatest any) { return v.summary.Range.Bounds
 // HasNaN reports whether any value written in any step is NaN.
 func (v *Variable) HasNaN() bool { return v.summary.Range.HasNaN() }
 
+// Compressed reports whether Sheaf compressed any block in any step.
+func (v *Variable) Compressed() bool { return v.summary.Compressed() }
+
 // BlockInfo describes one write by one rank.
 type BlockInfo struct {
 	Rank int
@@ -67,6 +70,8 @@ type BlockInfo struct {
 	HasNaN   bool
 	// Value is that of a scalar or string.
 	Value any
+	// Stored is the bytes that the block takes if Sheaf compressed it, and otherwise 0.
+	Stored int64
 }
 
 // Blocks lists the blocks in a step, by rank and then in the order written.
@@ -79,7 +84,7 @@ func (v *Variable) Blocks(step int) ([]BlockInfo, error) {
 	infos := make([]BlockInfo, len(blocks))
 	for i, b := range blocks {
 		box := partition.Box{Start: slices.Clone(b.Box.Start), Count: slices.Clone(b.Box.Count)}
-		infos[i] = BlockInfo{Rank: b.Rank, Box: box, HasNaN: b.Range.HasNaN()}
+		infos[i] = BlockInfo{Rank: b.Rank, Box: box, HasNaN: b.Range.HasNaN(), Stored: b.Stored}
 		infos[i].Min, infos[i].Max = b.Range.Bounds(v.Type())
 		if v.Kind() == bpindex.Scalar {
 			infos[i].Value = v.Type().Decode(b.Value)

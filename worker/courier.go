@@ -35,6 +35,9 @@ func (w *Writer) write(ctx context.Context, d *draft, batch bpindex.Batch) error
 	if err := errors.Join(context.Cause(ctx), context.Cause(w.link.Alive())); err != nil {
 		return err
 	}
+	if batch.Compresses(&d.fragment) {
+		return w.writeCompressed(ctx, d, batch)
+	}
 	size := w.groups.Size(&d.fragment, batch)
 	offset, err := w.reserve(ctx, size)
 	if err != nil {
@@ -84,7 +87,7 @@ func (w *Writer) offer(ctx context.Context, steps []*draft, ahead bool) (committ
 	for _, d := range steps[1:] {
 		w.offers = append(w.offers, wire.Offer{Data: d.encoded, Used: d.used})
 	}
-	commit := &wire.Commit{Cursor: w.space.cursor, Used: first.used, Ahead: ahead, More: w.offers}
+	commit := &wire.Commit{Cursor: w.space.cursor, Used: first.used, Ahead: ahead || first.compressed, More: w.offers}
 	reply, err := w.send(ctx, first.encoded, wire.Page{Commit: commit})
 	if err != nil && !errors.Is(err, wire.Refused) {
 		return 0, err

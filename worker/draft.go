@@ -11,11 +11,12 @@ import (
 // A draft is a step until it is settled. Its memory is reused by a later one, so
 // that a job whose steps are alike allocates nothing for a block.
 type draft struct {
-	fragment bpindex.Step
-	payloads []bpindex.Payload // not yet written
-	ints     []int             // behind every shape and box
-	values   []byte            // behind every scalar
-	used     int64             // bytes of the data file
+	fragment   bpindex.Step
+	payloads   []bpindex.Payload // not yet written
+	ints       []int             // behind every shape and box
+	values     []byte            // behind every scalar
+	used       int64             // bytes of the data file
+	compressed bool              // so the next step's size cannot be guessed from that
 
 	// From its close on.
 	attributes []bpindex.Attribute
@@ -44,6 +45,7 @@ func newDraft(like *draft) *draft {
 func (d *draft) reset() {
 	d.release()
 	d.used, d.attributes, d.encoded = 0, nil, d.encoded[:0]
+	d.compressed = false
 	f := &d.fragment
 	f.Groups, f.Variables, f.Attributes = f.Groups[:0], f.Variables[:0], nil
 	d.ints, d.values = d.ints[:0], d.values[:0]

@@ -41,6 +41,10 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options) (err 
 		w.disconnect(ctx)
 		return nil
 	}
+	w.compression = compression{level: opts.Compression, supported: joined.Format >= 2}
+	if err := w.compression.admit(opts.Compression); err != nil {
+		return err
+	}
 	path := paths.Data(join.Path, joined.Setup.Subfiles, joined.File)
 	if w.file, err = vfs.Open(path); err != nil {
 		return err

@@ -19,7 +19,7 @@ import (
 )
 
 // Options configure an output. The zero value works. All ranks must agree on
-// them, apart from Buffer, Job, Exporter, Logger and FinishOnSignal.
+// them, apart from Compression, Buffer, Job, Exporter, Logger and FinishOnSignal.
 type Options struct {
 	// Files is 1 for one self-contained file, or the number of subfiles. The
 	// default is one for each rank, up to 64 or one for each host. An append
@@ -33,6 +33,11 @@ type Options struct {
 	// AllowOverlap accepts blocks that overlap. A cell then has the value from
 	// the highest rank that wrote it, and from that rank's last Put.
 	AllowOverlap bool
+
+	// Compression, from 1 to 9, has every array shuffled and compressed with zstd at
+	// that level. See [Writer.SetCompression]. Of the stock readers, only an ADIOS2
+	// that was built with Blosc then reads them.
+	Compression int
 
 	// Buffer is the most bytes of blocks that [Step.CloseAsync] holds. The default
 	// is SHEAF_BUFFER, or 256 MiB. Only what is used takes memory.

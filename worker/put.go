@@ -77,7 +77,7 @@ func (w *Writer) putArray(name string, t bpindex.Type, data []byte, l *Layout) e
 
 	d := w.draft
 	axes := func(list []int) []int { return d.axes(list, def.Dims, l.columnMajor) }
-	p := bpindex.Payload{Box: partition.Box{Start: axes(l.start), Count: axes(l.count)}, Data: data}
+	p := bpindex.Payload{Box: partition.Box{Start: axes(l.start), Count: axes(l.count)}, Data: data, Level: w.compression.of(name)}
 	var shape []int
 	switch l.kind {
 	case bpindex.Global:

@@ -34,16 +34,25 @@ func (w *Writer) adopt(reply wire.Reply) {
 // pad rounds a size up to where the next process group or payload may begin.
 func pad(size int64) int64 { return size + -size&(bpindex.Alignment-1) }
 
+// makeRoom sees to it that size bytes follow the cursor.
+func (w *Writer) makeRoom(ctx context.Context, size int64) error {
+	s := &w.space
+	if size <= s.extent.End()-s.cursor {
+		return nil
+	}
+	reply, err := w.link.Call(ctx, wire.Request{Grow: &wire.Grow{Cursor: s.cursor, Length: max(size, s.wanted)}})
+	if err == nil {
+		w.adopt(reply)
+	}
+	return err
+}
+
 // reserve returns the offset for a process group, asking for space if need be.
 func (w *Writer) reserve(ctx context.Context, size int64) (int64, error) {
 	s := &w.space
 	padded := pad(size)
-	if padded > s.extent.End()-s.cursor {
-		reply, err := w.link.Call(ctx, wire.Request{Grow: &wire.Grow{Cursor: s.cursor, Length: max(padded, s.wanted)}})
-		if err != nil {
-			return 0, err
-		}
-		w.adopt(reply)
+	if err := w.makeRoom(ctx, padded); err != nil {
+		return 0, err
 	}
 	offset := s.cursor
 	s.cursor, s.wanted, s.end = offset+padded, max(0, s.wanted-padded), offset+size

@@ -49,6 +49,7 @@ type Writer struct {
 	attributes  []bpindex.Attribute // for the next step
 	attributeAt map[string]int      // their positions
 	fills       map[string]fill
+	compression compression
 
 	failure error // what ended the writer
 	closed  bool
@@ -93,6 +94,9 @@ func open(ctx context.Context, path string, opts *Options, mode func(*wire.Setti
 		return nil, w.errorf("%w", err)
 	}
 	if w.queue.buffer.Limit, err = opts.buffer(); err != nil {
+		return nil, w.errorf("%w", err)
+	}
+	if err := checkLevel(opts.Compression); err != nil {
 		return nil, w.errorf("%w", err)
 	}
 	join := &wire.Join{Path: resolved, Token: w.place.Job, Rank: w.place.Rank, Size: w.place.Size}

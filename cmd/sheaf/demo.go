@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf/sheaf/export"
+	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/internal/generation"
 	"github.com/sheaf/sheaf/internal/heat"
 	"github.com/sheaf/sheaf/internal/plot"
@@ -24,6 +25,7 @@ type demo struct {
 	heat.Problem
 	job    supervise.Job
 	files  int
+	level  int
 	dir    string
 	asJSON bool
 	resume bool
@@ -50,6 +52,7 @@ func demoCommand() *cobra.Command {
 	intFlag(cmd, &d.Steps, "steps", "", 1, math.MaxInt32, "the number of steps that the output is to have")
 	intFlag(cmd, &d.Size, "size", "", 1, heat.MaxSize, "the number of cells along each side")
 	filesFlag(cmd, &d.files)
+	intFlag(cmd, &d.level, "compress", "", 0, codec.MaxLevel, "compress the temperature at this `LEVEL`, from 1 to 9")
 	votersFlag(cmd, &d.job.Voters)
 	cmd.Flags().StringVarP(&d.dir, "output", "o", ".", "the `DIR` to write in")
 	cmd.Flags().BoolVar(&d.job.Force, "force", false, "replace the files if they exist")
@@ -113,7 +116,7 @@ func (d *demo) launch(ctx context.Context) error {
 	}
 	job := d.job
 	job.Command = []string{self, "demo", "--as-rank", "--output=" + d.dir, "--resume=" + strconv.FormatBool(d.resume),
-		"--size", strconv.Itoa(d.Size), "--steps", strconv.Itoa(d.Steps), "--files", strconv.Itoa(d.files)}
+		"--size", strconv.Itoa(d.Size), "--steps", strconv.Itoa(d.Steps), "--files", strconv.Itoa(d.files), "--compress", strconv.Itoa(d.level)}
 	if job.Voter, err = voterCommand(false); err != nil {
 		return err
 	}
@@ -153,7 +156,7 @@ func (d *demo) solve(ctx context.Context) error {
 		defer checkpoint.Close()
 		open = worker.Append
 	}
-	w, err := open(ctx, d.output(), worker.Options{Group: heat.Group, Files: d.files})
+	w, err := open(ctx, d.output(), worker.Options{Group: heat.Group, Files: d.files, Compression: d.level})
 	if err != nil {
 		return err
 	}

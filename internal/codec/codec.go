@@ -1,4 +1,4 @@
-// Package codec reads any part of a compressed array.
+// Package codec reads any part of a compressed array, and compresses Sheaf's own.
 //
 // The caller says how large the array is, and data that would give more or less
 // is damaged. Blosc is decoded one of its blocks at a time. The other methods

@@ -13,9 +13,14 @@ func unshuffle(dst, src []byte, element int) {
 		}
 		return
 	}
+	done := 0
+	for j := 0; element%8 == 0 && j < element && n >= 8; j += 8 {
+		unshuffle8(dst[j:], src[j*n:], n, element)
+		done = n &^ 7
+	}
 	for j := 0; j < element; j += 4 {
 		a, b, c, d := src[j*n:][:n], src[(j+1)*n:][:n], src[(j+2)*n:][:n], src[(j+3)*n:][:n]
-		for i := range n {
+		for i := done; i < n; i++ {
 			le.PutUint32(dst[i*element+j:], uint32(a[i])|uint32(b[i])<<8|uint32(c[i])<<16|uint32(d[i])<<24)
 		}
 	}

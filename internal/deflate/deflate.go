@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/flate"
+
+	"github.com/sheaf/sheaf/internal/codec"
 )
 
 // An Encoder compresses one chunk after another, in buffers that it keeps.
@@ -36,7 +38,7 @@ const leastPlane = 4 << 10
 // bytes of measured or computed floats are noise, and are stored without a try.
 func (e *Encoder) Encode(elements []byte, size int) []byte {
 	e.shuffled = slices.Grow(e.shuffled[:0], len(elements))[:len(elements)]
-	shuffle(e.shuffled, elements, size)
+	codec.Shuffle(e.shuffled, elements, size)
 	e.out.Reset()
 	e.out.WriteString("\x78\x9c")
 	length := len(elements) / size

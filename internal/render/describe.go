@@ -1,11 +1,15 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/choice"
 	"github.com/sheaf/sheaf/reader"
 )
 
@@ -82,8 +86,31 @@ func shapeText(v *reader.Variable) string {
 	return strings.Join(lengths, " x ")
 }
 
-func notes(v *reader.Variable) []string {
-	var list []string
+// storage returns the bytes that the chosen steps of a compressed variable take, and
+// the bytes of their elements. For any other it returns zeros and lists no block.
+func storage(v *choice.Variable) (stored, size int64, _ error) {
+	for i := 0; i < len(v.Chosen) && v.Compressed(); i++ {
+		blocks, err := v.Blocks(v.Chosen[i])
+		if err != nil {
+			return 0, 0, err
+		}
+		for _, b := range blocks {
+			bytes := int64(b.Box.Cells() * v.Type().Size())
+			stored, size = stored+cmp.Or(b.Stored, bytes), size+bytes
+		}
+	}
+	return stored, size, nil
+}
+
+func storageNote(stored, size int64) []string {
+	if size == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("compressed %.2fx to %s", float64(size)/float64(stored), humanize.IBytes(uint64(stored)))}
+}
+
+// notes returns a cell with what is unusual about a variable after the list given, or none.
+func notes(v *reader.Variable, list ...string) []string {
 	if v.ColumnMajor() {
 		list = append(list, "column-major (axes shown reversed)")
 	}

@@ -83,7 +83,11 @@ func (l *Listing) variables(w *bufio.Writer) error {
 			}
 			cells = append(cells, soleValue(parts)...)
 		}
-		row(out, append(cells, notes(v.Variable)...)...)
+		stored, size, err := storage(v)
+		if err != nil {
+			return err
+		}
+		row(out, append(cells, notes(v.Variable, storageNote(stored, size)...)...)...)
 	}
 	return out.Flush()
 }
@@ -131,6 +135,11 @@ func (l *Listing) JSON(ctx context.Context, w io.Writer) error {
 		fmt.Fprintf(out, `,"kind":"%s","column_major":%t,"has_nan":%t`, v.Kind(), v.ColumnMajor(), v.HasNaN())
 		if v.Kind() == bpindex.Global {
 			fmt.Fprintf(out, `,"fill":%s`, jsonValue(v.Fill()))
+		}
+		if stored, size, err := storage(v); err != nil {
+			return err
+		} else if size > 0 {
+			fmt.Fprintf(out, `,"bytes":%d,"stored_bytes":%d`, size, stored)
 		}
 		return l.stepsJSON(out, v)
 	})

@@ -37,6 +37,16 @@ func ADIOS2(t testing.TB, program string) string {
 	return path
 }
 
+// ADIOS2WithBlosc is ADIOS2 for a build that reads compressed arrays.
+func ADIOS2WithBlosc(t testing.TB, program string) string {
+	t.Helper()
+	path := filepath.Join(cmp.Or(os.Getenv("SHEAF_ADIOS2_BLOSC_PREFIX"), environment("adios2-blosc")), "bin", program)
+	if _, err := os.Stat(path); err != nil {
+		missing(t, "ADIOS2 with Blosc at "+path+" (conda-forge: adios2=2.10.2; set SHEAF_ADIOS2_BLOSC_PREFIX)")
+	}
+	return path
+}
+
 func adios2Prefix() string {
 	if prefix := os.Getenv("SHEAF_ADIOS2_PREFIX"); prefix != "" {
 		return prefix

@@ -173,6 +173,8 @@ type Joined struct {
 	Identity bpindex.Identity
 	Setup    bpindex.Setup
 	File     uint32
+	// Format is the highest format version that the coordinator writes, or 0 for 1.
+	Format int `msgpack:",omitempty"`
 	// Finished is for a rank that died in its Close, and was started again: its
 	// job has left it nothing to do.
 	Finished bool `msgpack:",omitempty"`

@@ -1,9 +1,7 @@
-package deflate
+package codec
 
-import "encoding/binary"
-
-// shuffle moves byte j of element i to j*n + i, for n elements of a size.
-func shuffle(dst, src []byte, size int) {
+// Shuffle moves byte j of element i to j*n + i, for n elements of a size.
+func Shuffle(dst, src []byte, size int) {
 	n, done := len(src)/size, 0
 	switch size {
 	case 1:
@@ -22,8 +20,6 @@ func shuffle(dst, src []byte, size int) {
 		}
 	}
 }
-
-var le = binary.LittleEndian
 
 // exchange swaps the bits of b under mask with those of a that lie shift higher.
 func exchange(a, b uint64, shift uint, mask uint64) (uint64, uint64) {
@@ -74,4 +70,21 @@ func shuffle4(dst, src []byte, n int) (i int) {
 		}
 	}
 	return i
+}
+
+// unshuffle8 undoes shuffle8, for the first whole groups of 8 among n elements.
+func unshuffle8(dst, src []byte, n, size int) {
+	p0, p1, p2, p3 := src[:n], src[n:][:n], src[2*n:][:n], src[3*n:][:n]
+	p4, p5, p6, p7 := src[4*n:][:n], src[5*n:][:n], src[6*n:][:n], src[7*n:][:n]
+	for i := 0; i+8 <= n; i += 8 {
+		a, e := exchange(le.Uint64(p0[i:i+8]), le.Uint64(p4[i:i+8]), 32, lowHalf)
+		b, f := exchange(le.Uint64(p1[i:i+8]), le.Uint64(p5[i:i+8]), 32, lowHalf)
+		c, g := exchange(le.Uint64(p2[i:i+8]), le.Uint64(p6[i:i+8]), 32, lowHalf)
+		d, h := exchange(le.Uint64(p3[i:i+8]), le.Uint64(p7[i:i+8]), 32, lowHalf)
+		a, b, c, d = transpose4(a, b, c, d)
+		e, f, g, h = transpose4(e, f, g, h)
+		for k, word := range [...]uint64{a, b, c, d, e, f, g, h} {
+			le.PutUint64(dst[(i+k)*size:], word)
+		}
+	}
 }

@@ -1,0 +1,90 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/codec"
+)
+
+// compression is the levels at which a rank's arrays are stored.
+type compression struct {
+	level     int
+	byName    map[string]int
+	supported bool // by the coordinator
+}
+
+func (c *compression) of(name string) int {
+	if level, ok := c.byName[name]; ok {
+		return level
+	}
+	return c.level
+}
+
+func checkLevel(level int) error {
+	if level < 0 || level > codec.MaxLevel {
+		return fmt.Errorf("the level of compression is from 1 to %d, or 0 for none, not %d", codec.MaxLevel, level)
+	}
+	return nil
+}
+
+// admit reports a level that the job's coordinator could not record.
+func (c *compression) admit(level int) error {
+	if level > 0 && !c.supported {
+		return fmt.Errorf("the coordinator is of a release of Sheaf that has no compression: upgrade it, or write without%.0w", errors.ErrUnsupported)
+	}
+	return nil
+}
+
+// SetCompression sets the level, from 1 to 9, at which this rank's later Puts of an
+// array are compressed. It overrides [Options.Compression], and 0 means not at all.
+// Levels may differ between steps and ranks. Scalars, and small blocks that would
+// not shrink, are stored as they are.
+func (w *Writer) SetCompression(name string, level int) error {
+	if w.redundant {
+		return nil
+	} else if err := w.usable(); err != nil {
+		return err
+	}
+	name = trim(name)
+	for _, err := range [...]error{bpindex.CheckName(name), checkLevel(level), w.compression.admit(level)} {
+		if err != nil {
+			return w.errorf("%s: %w", brief(name), err)
+		}
+	}
+	if w.compression.byName == nil {
+		w.compression.byName = map[string]int{}
+	}
+	w.compression.byName[name] = level
+	return nil
+}
+
+// writeCompressed is write for a batch whose size is known only once it is compressed.
+// A rank that has its file to itself writes as it goes. One that shares it compresses
+// first and then asks for just that much, since it could not give back the rest.
+func (w *Writer) writeCompressed(ctx context.Context, d *draft, batch bpindex.Batch) (err error) {
+	s := &w.space
+	for len(batch.Payloads) > 0 {
+		var rest bpindex.Batch
+		size := w.groups.Size(&d.fragment, batch)
+		if w.place.Size > 1 && pad(size) > s.extent.End()-s.cursor {
+			if batch, rest, err = w.groups.Measure(ctx, &d.fragment, batch, w.queue.buffer.Limit/4); err != nil {
+				return err
+			}
+			size = w.groups.Size(&d.fragment, batch)
+		}
+		s.wanted = 0
+		if err := w.makeRoom(ctx, pad(size)); err != nil {
+			return err
+		}
+		d.compressed, w.unsynced = true, true
+		if err := w.groups.Write(ctx, s.cursor, &d.fragment, batch); err != nil {
+			return err
+		}
+		s.end = w.groups.End()
+		d.used, s.cursor, batch = d.used+pad(s.end)-s.cursor, pad(s.end), rest
+	}
+	return nil
+}
