@@ -17,7 +17,7 @@ func TestAnIndexIsWrittenAgainByteForByte(t *testing.T) {
 		x, want := openGolden(t, name), golden(t, name)
 		offset := x.base.layout.sums()
 		// What was there before must not show through.
-		file := memory{slices.Concat(want[:offset], bytes.Repeat([]byte{0xff}, len(want)-int(offset)))}
+		file := memory{b: slices.Concat(want[:offset], bytes.Repeat([]byte{0xff}, len(want)-int(offset)))}
 		if must(t, x.Write(t.Context(), &file, offset)); !bytes.Equal(file.b, want) {
 			t.Errorf("%s comes out differently", name)
 		}

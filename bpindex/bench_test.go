@@ -39,8 +39,7 @@ func BenchmarkSmallSteps(b *testing.B) {
 	segment, main := scratchFile(b, "segment"), scratchFile(b, "main")
 	var index *Index
 	commit := func() {
-		index = new(Index)
-		index.reset(Identity{Output: uuid.New()}, Setup{Group: "sheaf", Subfiles: true})
+		index = NewIndex(uuid.New(), Setup{Group: "sheaf", Subfiles: true})
 		j, err := StartJournal(segment, index, Tenure{Generation: 1, Term: 1}, Granted{NextFile: 2})
 		for i := 0; i < 1000 && err == nil; i++ {
 			if _, err = j.Stage(fragments, false); err == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/sheaf/sheaf/internal/checksum"
 )
@@ -29,6 +30,12 @@ type integer interface {
 func appendU16[T integer](b []byte, v T) []byte { return le.AppendUint16(b, uint16(v)) }
 func appendU32[T integer](b []byte, v T) []byte { return le.AppendUint32(b, uint32(v)) }
 func appendU64[T integer](b []byte, v T) []byte { return le.AppendUint64(b, uint64(v)) }
+
+// extend appends n bytes, and returns them too. The caller must set them all.
+func extend(b []byte, n int) (all, added []byte) {
+	all = slices.Grow(b, n)[:len(b)+n]
+	return all, all[len(b):]
+}
 
 // appendStr appends BP's string: a u16 length and the bytes.
 func appendStr[T string | []byte](b []byte, s T) []byte { return append(appendU16(b, len(s)), s...) }
@@ -138,16 +145,14 @@ func (d *decoder) atMost(v uint64, limit int) int {
 }
 
 func (d *decoder) num(limit int) int {
-	if b := d.b; len(b) > 0 && b[0] < 0x80 && int(b[0]) <= limit {
-		d.b = b[1:]
-		return int(b[0])
-	}
 	v, n := binary.Uvarint(d.b)
 	if n <= 0 {
 		d.fail("a number is cut short")
 		return 0
 	}
-	d.b = d.b[n:]
+	if d.b = d.b[n:]; v <= uint64(limit) {
+		return int(v)
+	}
 	return d.atMost(v, limit)
 }
 
@@ -159,7 +164,13 @@ const maxOffset = 1 << 62
 
 // count reads the length of a list whose items take at least each bytes, so
 // that nothing is allocated for items that are not there.
-func (d *decoder) count(each int) int { return d.num(len(d.b) / each) }
+func (d *decoder) count(each int) int {
+	if b := d.b; len(b) > 0 && b[0] < 0x80 && int(b[0])*each <= len(b) {
+		d.b = b[1:]
+		return int(b[0])
+	}
+	return d.num(len(d.b) / each)
+}
 
 // zeros returns a fresh list of n zeros.
 func (d *decoder) zeros(n int) []int {
@@ -176,8 +187,16 @@ func (d *decoder) zeros(n int) []int {
 
 func (d *decoder) nums(n int) []int {
 	list := d.zeros(n)
+	b := d.b
 	for i := range list {
+		if len(b) > 0 && b[0] < 0x80 {
+			list[i], b = int(b[0]), b[1:]
+			continue
+		}
+		d.b = b
 		list[i] = d.num(math.MaxInt)
+		b = d.b
 	}
+	d.b = b
 	return list
 }

@@ -45,9 +45,30 @@ func (s *Summary) total() amount {
 	return last.upTo(last.steps)
 }
 
+// search returns the position of the first run that has a step from this one on.
+func (s *Summary) search(step int) int {
+	// A writer asks only about the end.
+	if last := len(s.runs) - 1; last >= 0 && step >= s.runs[last].first {
+		if step-s.runs[last].first < s.runs[last].steps {
+			return last
+		}
+		return last + 1
+	}
+	return sort.Search(len(s.runs), func(i int) bool { return step < s.runs[i].first+s.runs[i].steps })
+}
+
+// before returns the amount in the steps before this one.
+func (s *Summary) before(step int) amount {
+	i := s.search(step)
+	if i == len(s.runs) {
+		return s.total()
+	}
+	return s.runs[i].upTo(max(0, step-s.runs[i].first))
+}
+
 // find returns the run that holds step, or nil.
 func (s *Summary) find(step int) *run {
-	i := sort.Search(len(s.runs), func(i int) bool { return step < s.runs[i].first+s.runs[i].steps })
+	i := s.search(step)
 	if i == len(s.runs) || step < s.runs[i].first {
 		return nil
 	}
@@ -120,6 +141,14 @@ func newCatalog() catalog {
 	return catalog{byName: map[string]*Summary{}, missing: map[int][]int{}}
 }
 
+// lookup finds a variable, or returns nil. Its position in its step is likely to be its id.
+func (c *catalog) lookup(name string, position int) *Summary {
+	if position < len(c.variables) && c.variables[position].Name == name {
+		return c.variables[position]
+	}
+	return c.byName[name]
+}
+
 func (c *catalog) define(def Definition, r Range) *Summary {
 	s := &Summary{Definition: def, Range: r, id: len(c.variables)}
 	c.variables, c.byName[def.Name] = append(c.variables, s), s
@@ -133,7 +162,7 @@ func (c *catalog) add(step *Step, generation uint32) error {
 	}
 	for i := range step.Variables {
 		v := &step.Variables[i]
-		s := c.byName[v.Name]
+		s := c.lookup(v.Name, i)
 		if s == nil {
 			s = c.define(v.Definition, v.Type.rangeOf(nil))
 		}
@@ -180,8 +209,7 @@ func (c *catalog) prefix(steps int) catalog {
 	return p
 }
 
-// sameForm reports whether two definitions agree in all but the fill value.
+// sameForm reports whether two definitions of one name agree in all but the fill value.
 func (d Definition) sameForm(other Definition) bool {
-	d.Fill = other.Fill
-	return d == other
+	return d.Type == other.Type && d.Kind == other.Kind && d.Dims == other.Dims && d.ColumnMajor == other.ColumnMajor
 }

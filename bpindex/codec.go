@@ -1,10 +1,6 @@
 package bpindex
 
-import (
-	"math"
-
-	"github.com/sheaf/sheaf/internal/raw"
-)
+import "math"
 
 // AppendBinary appends the compact form in which a fragment travels to the
 // coordinator and a step is kept in the journal. With n for a varint:
@@ -56,7 +52,7 @@ func (d *decoder) step(s *Step) error {
 	s.Attributes = resize(s.Attributes, d.count(8))
 	for i := range s.Attributes {
 		a := &s.Attributes[i]
-		a.Name, a.Type, a.count = d.name(a.Name), Type(d.u8()), d.num(math.MaxInt)
+		a.Name, a.Type, a.count = d.name(), Type(d.u8()), d.num(math.MaxInt)
 		a.value = d.attributeValue(a.Type, a.count)
 		a.file, a.entry, a.payload = d.num32(), d.offset(), d.offset()
 	}
@@ -84,7 +80,9 @@ func appendVariable(b []byte, v *Variable) []byte {
 }
 
 func (d *decoder) variable(v *Variable) {
-	v.Definition = d.definitionLike(v.Name)
+	if !d.skipDefinition(&v.Definition) {
+		v.Definition = d.definition()
+	}
 	v.Shape = d.shape(v.Definition)
 	v.Blocks = resize(v.Blocks, d.count(5+v.Dims))
 	clear(v.Blocks)
@@ -113,29 +111,38 @@ func appendDefinition(b []byte, def Definition) []byte {
 	return appendStr(appendBool(b, def.ColumnMajor), def.Fill)
 }
 
-func (d *decoder) definition() Definition { return d.definitionLike("") }
+// skipDefinition passes over a definition if it is the given one, which was decoded
+// and checked before. Variables mostly come in the same order.
+func (d *decoder) skipDefinition(def *Definition) bool {
+	b, n, fill := d.b, len(def.Name), len(def.Fill)
+	if n == 0 || len(b) < 2+n+6+fill || int(le.Uint16(b)) != n || string(b[2:2+n]) != def.Name {
+		return false
+	}
+	b = b[2+n:]
+	if b[0] != byte(def.Type) || b[1] != byte(def.Kind) || b[2] != byte(def.Dims) || b[3] > 1 || b[3] == 1 != def.ColumnMajor ||
+		int(le.Uint16(b[4:])) != fill || string(b[6:6+fill]) != def.Fill {
+		return false
+	}
+	d.b = b[6+fill:]
+	return true
+}
 
-func (d *decoder) definitionLike(likely string) Definition {
+func (d *decoder) definition() Definition {
 	def := Definition{
-		Name: d.name(likely), Type: Type(d.u8()), Kind: Kind(d.u8()), Dims: int(d.u8()),
+		Name: d.name(), Type: Type(d.u8()), Kind: Kind(d.u8()), Dims: int(d.u8()),
 		ColumnMajor: d.bool(), Fill: string(d.str()),
 	}
 	typeFits := def.Type.Size() > 0 || def.Type == String && def.Kind == Scalar
 	kindFits := def.Kind <= Joined && (def.Kind == Scalar) == (def.Dims == 0) && def.Dims <= MaxDims
-	if !typeFits || !kindFits || def.Fill != "" && len(def.Fill) != def.Type.Size() {
+	if d.err != nil || !typeFits || !kindFits || def.Fill != "" && len(def.Fill) != def.Type.Size() {
 		d.fail("%q is defined as %v", def.Name, def)
 		return Definition{}
 	}
 	return def
 }
 
-// name reads a name. If that is the likely one, it is neither copied nor checked again.
-func (d *decoder) name(likely string) string {
-	text := d.str()
-	if likely != "" && string(text) == likely {
-		return likely
-	}
-	name := string(text)
+func (d *decoder) name() string {
+	name := string(d.str())
 	if err := CheckName(name); err != nil {
 		d.fail("%v", err)
 	}
@@ -177,10 +184,14 @@ func appendRange(b []byte, t Type, r Range) []byte {
 }
 
 func appendBound(b []byte, t Type, bound uint64) []byte {
-	return raw.Append(b, bound)[:len(b)+t.Size()]
+	return le.AppendUint64(b, bound)[:len(b)+t.Size()]
 }
 
 func (d *decoder) rangeOf(t Type) Range {
+	if b := d.b; t.Size() == 8 && t.ordered() && len(b) >= 17 && b[0] <= 1 {
+		d.b = b[17:]
+		return Range{nan: b[0] == 1, min: le.Uint64(b[1:]), max: le.Uint64(b[9:])}
+	}
 	r := Range{nan: d.bool()}
 	if t.ordered() {
 		r.min, r.max = d.fixed(t.Size()), d.fixed(t.Size())

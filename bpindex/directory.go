@@ -21,7 +21,7 @@ func appendSetup(b []byte, s Setup) []byte {
 }
 
 func (d *decoder) setup() Setup {
-	return Setup{Subfiles: d.bool(), Durable: d.bool(), Group: d.name("")}
+	return Setup{Subfiles: d.bool(), Durable: d.bool(), Group: d.name()}
 }
 
 // A directory is the part of the table that is read at open. With n for a varint:

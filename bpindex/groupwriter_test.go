@@ -42,7 +42,7 @@ func TestAProcessGroupIsWrittenAgainByteForByte(t *testing.T) {
 		}
 	}
 
-	file := memory{DataLabel(id, 0)}
+	file := memory{b: DataLabel(id, 0)}
 	w := NewGroupWriter(&file, id, x.setup.Group, 0, 0)
 	for i, batch := range batches {
 		offset := step.Groups[i].Offset

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/uuid"
@@ -22,13 +23,18 @@ func must(t testing.TB, errs ...error) {
 }
 
 // A memory is a File.
-type memory struct{ b []byte }
+type memory struct {
+	sync.Mutex
+	b []byte
+}
 
 func (m *memory) ReadAt(p []byte, offset int64) (int, error) {
 	return bytes.NewReader(m.b).ReadAt(p, offset)
 }
 
 func (m *memory) WriteAt(p []byte, offset int64) (int, error) {
+	m.Lock()
+	defer m.Unlock()
 	m.b = append(m.b, make([]byte, max(0, int(offset)+len(p)-len(m.b)))...)
 	return copy(m.b[offset:], p), nil
 }

@@ -80,6 +80,7 @@ func (x *Index) apply(kind byte, step *Step, where stored) error {
 		if err := x.catalog.add(step, where.segment.id.Generation); err != nil {
 			return err
 		}
+		where.groups = len(step.Groups)
 		x.records = append(x.records, where)
 	}
 	for _, a := range step.Attributes {

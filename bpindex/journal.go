@@ -7,7 +7,6 @@ import (
 
 	"github.com/sheaf/sheaf/internal/adios"
 	"github.com/sheaf/sheaf/internal/checksum"
-	"github.com/sheaf/sheaf/partition"
 )
 
 // A journal is a chain of segments, one for each leader. A segment is a label
@@ -91,8 +90,10 @@ type Journal struct {
 	// compressed means that the label has version 2.
 	compressed bool
 
-	disjoint map[string][]partition.Box // the last decomposition found free of overlaps
-	maxEntry int64
+	// Decompositions that were found free of overlaps, as lists of starts and counts.
+	disjoint              map[string][]int
+	lastDisjoint, corners []int
+	maxEntry              int64
 
 	staged     []*Step
 	stagedSets int64     // the bytes of index that they take
@@ -119,7 +120,7 @@ func StartJournal(file File, index *Index, tenure Tenure, granted Granted) (*Jou
 	index.setup.Durable = tenure.Durable
 	h := head{Setup: index.setup, steps: index.Steps(), previous: index.end}
 	j := &Journal{
-		index: index, file: file, maxEntry: maxEntry, disjoint: map[string][]partition.Box{},
+		index: index, file: file, maxEntry: maxEntry, disjoint: map[string][]int{},
 		segment: &segment{file: file, id: id, term: term, head: h},
 	}
 	j.compressed = index.catalog.compressed()
@@ -169,7 +170,7 @@ func (j *Journal) append(kind byte, steps ...*Step) (err error) {
 	}
 	for i, start := 0, 0; i < len(steps) && err == nil; i++ {
 		size := int(le.Uint32(j.buf[start:])) + recordOverhead
-		err = j.index.apply(kind, steps[i], stored{j.segment, at + int64(start), size})
+		err = j.index.apply(kind, steps[i], stored{segment: j.segment, offset: at + int64(start), length: size})
 		start += size
 	}
 	return err

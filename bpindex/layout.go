@@ -114,7 +114,7 @@ func appendAttributeIndex(b []byte, group string, attributes []Attribute, firstI
 func (d *decoder) attributeEntry() Attribute {
 	d.take(4 + 4)
 	d.str()
-	a := Attribute{Name: d.name("")}
+	a := Attribute{Name: d.name()}
 	d.str()
 	a.Type = Type(d.u8())
 	sets := d.u64()

@@ -52,7 +52,7 @@ func (j *Journal) settle(m *merger, allowOverlap bool) (routine bool, err error)
 	routine = true
 	for i := range m.step.Variables {
 		v := &m.step.Variables[i]
-		known := j.index.catalog.byName[v.Name]
+		known := j.index.catalog.lookup(v.Name, i)
 		if err := j.admit(v, known, m.origins[i].rank, allowOverlap); err != nil {
 			return false, fmt.Errorf("%s: %w", v.Name, err)
 		}
@@ -182,20 +182,34 @@ func (v *Variable) stack() error {
 
 // checkOverlap searches only when the decomposition has changed.
 func (j *Journal) checkOverlap(v *Variable) error {
-	same := func(box partition.Box, b Block) bool { return box.Equal(b.Box) }
-	if len(v.Blocks) < 2 || slices.EqualFunc(j.disjoint[v.Name], v.Blocks, same) {
+	if len(v.Blocks) < 2 {
+		return nil
+	}
+	j.corners = j.corners[:0]
+	for i := range v.Blocks {
+		box := &v.Blocks[i].Box
+		for d, start := range box.Start {
+			j.corners = append(j.corners, start, box.Count[d])
+		}
+	}
+	// Most variables are cut up like the one before.
+	j.corners = append(j.corners, v.Dims)
+	if slices.Equal(j.corners, j.lastDisjoint) {
+		return nil
+	} else if known := j.disjoint[v.Name]; slices.Equal(j.corners, known) {
+		j.lastDisjoint = known
 		return nil
 	}
 	boxes := make([]partition.Box, len(v.Blocks))
 	for i := range v.Blocks {
-		box := v.Blocks[i].Box
-		boxes[i] = partition.Box{Start: slices.Clone(box.Start), Count: slices.Clone(box.Count)}
+		boxes[i] = v.Blocks[i].Box
 	}
 	if a, b, found := partition.FindOverlap(boxes); found {
 		return fmt.Errorf("rank %d's block %v overlaps rank %d's block %v%s",
 			v.Blocks[b].Rank, boxes[b], v.Blocks[a].Rank, boxes[a], v.orderNote())
 	}
-	j.disjoint[v.Name] = boxes
+	j.lastDisjoint = slices.Clone(j.corners)
+	j.disjoint[v.Name] = j.lastDisjoint
 	return nil
 }
 
@@ -254,7 +268,7 @@ func (j *Journal) Crowded(step *Step) []string {
 	var names []string
 	for i := range step.Variables {
 		v := &step.Variables[i]
-		if now := j.index.catalog.byName[v.Name].total().bytes; now > j.maxEntry/2 && now-setsSize(v) <= j.maxEntry/2 {
+		if now := j.index.catalog.lookup(v.Name, i).total().bytes; now > j.maxEntry/2 && now-setsSize(v) <= j.maxEntry/2 {
 			names = append(names, v.Name)
 		}
 	}

@@ -161,7 +161,7 @@ func (x *Index) replayRecords(p piece, from int64) error {
 			return err
 		case kind == headRecord && at == LabelSize:
 		case kind == stepRecord || kind == attributesRecord:
-			step, where := new(Step), stored{p.segment, at, len(body) + recordOverhead}
+			step, where := new(Step), stored{segment: p.segment, offset: at, length: len(body) + recordOverhead}
 			err = step.UnmarshalBinary(body)
 			waiting = append(waiting, func() error { return x.apply(kind, step, where) })
 		case kind == markRecord:
@@ -272,6 +272,7 @@ type stored struct {
 	segment *segment
 	offset  int64
 	length  int
+	groups  int // process groups, once the step has been applied
 }
 
 func (r stored) read() (*Step, error) {

@@ -47,8 +47,12 @@ func appendExtent(b []byte, v *Variable, block *Block) (_ []byte, characteristic
 
 func appendDimensions(b []byte, shape []int, box partition.Box) []byte {
 	b = appendU16(append(b, idDimensions, byte(len(box.Count))), 24*len(box.Count))
+	b, axes := extend(b, 24*len(box.Count))
 	for d, count := range box.Count {
-		b = appendU64(appendU64(appendU64(b, count), axis(shape, d)), axis(box.Start, d))
+		one := axes[24*d:][:24]
+		le.PutUint64(one, uint64(count))
+		le.PutUint64(one[8:], uint64(axis(shape, d)))
+		le.PutUint64(one[16:], uint64(axis(box.Start, d)))
 	}
 	return b
 }
@@ -64,10 +68,14 @@ func axis(list []int, d int) int {
 // beginSet appends a set's header, which endSet completes, and the four
 // characteristics that every set has.
 func beginSet(b []byte, step int, file uint32, entry, payload int64) []byte {
-	b = appendU32(append(b, 0), 0)
-	b = appendU32(append(b, idTime), step+1)
-	b = appendU32(append(b, idFile), file)
-	return appendU64(append(appendU64(append(b, idEntry), entry), idPayload), payload)
+	b, set := extend(b, setHeaderSize+placeSize)
+	place := set[setHeaderSize:][:placeSize]
+	place[0], place[5], place[10], place[19] = idTime, idFile, idEntry, idPayload
+	le.PutUint32(place[1:], uint32(step+1))
+	le.PutUint32(place[6:], file)
+	le.PutUint64(place[11:], uint64(entry))
+	le.PutUint64(place[20:], uint64(payload))
+	return b
 }
 
 func endSet(set []byte, characteristics byte) {

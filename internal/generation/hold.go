@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/google/uuid"
@@ -85,13 +86,17 @@ func (h *Hold) fenceOlderLeaders() error {
 // to the journal before a successful Check is seen by every successor.
 func (h *Hold) Check() error {
 	// Unlike a stat, an open is not answered from an NFS client's cache.
-	dir, err := os.Open(h.scratch)
-	if errors.Is(err, fs.ErrNotExist) {
-		return ErrLost
-	} else if err != nil {
-		return err
+	// Every step does it, and os.Open would make three times the system calls.
+	for {
+		switch dir, err := syscall.Open(h.scratch, syscall.O_RDONLY|syscall.O_CLOEXEC, 0); {
+		case err == nil:
+			return syscall.Close(dir)
+		case errors.Is(err, fs.ErrNotExist):
+			return ErrLost
+		case !errors.Is(err, syscall.EINTR):
+			return &fs.PathError{Op: "open", Path: h.scratch, Err: err}
+		}
 	}
-	return dir.Close()
 }
 
 // Scratch returns a name for a temporary file, which Install may then publish.

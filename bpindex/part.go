@@ -1,0 +1,187 @@
+package bpindex
+
+import (
+	"bufio"
+	"context"
+	"io"
+
+	"github.com/sheaf/sheaf/internal/sysmem"
+)
+
+// assemblyBuffer is how much all streams together hold before they are written.
+const assemblyBuffer = 4 << 20
+
+// A part is one core's share of an assembly: what some consecutive steps add to
+// the PG index, to each variable's sets, and to the notes on both.
+type part struct {
+	*assembly
+	groupNotes, groupIndex stream
+	blockNotes, sets       []stream // by variable
+	buffered, limit        int
+	out                    *bufio.Writer
+}
+
+// A stream is bytes that wait to be written at offset.
+type stream struct {
+	offset int64
+	b      []byte
+}
+
+// writePart writes the steps of the records from first up to end. The part that
+// comes first also writes the headers, and the steps from before an append.
+func (a *assembly) writePart(ctx context.Context, first, end, parts int) error {
+	p := &part{assembly: a, limit: assemblyBuffer / max(2, parts), out: bufio.NewWriterSize(nil, 32<<10)}
+	if p.begin(first); first == 0 {
+		if err := p.copyBase(ctx); err != nil {
+			return err
+		}
+	}
+	var (
+		step   Step
+		lists  arena
+		buffer []byte
+	)
+	for i := first; i < end; i++ {
+		buffer = resize(buffer, a.records[i].length)
+		lists.reset()
+		if err := a.records[i].readInto(&step, buffer, &lists); err != nil {
+			return err
+		}
+		p.addStep(a.baseSteps()+i, &step)
+		if err := p.flushIfFull(ctx); err != nil {
+			return err
+		}
+	}
+	return p.flush()
+}
+
+// begin starts each stream at its place.
+func (p *part) begin(first int) {
+	l, c := &p.layout, &p.catalog
+	p.blockNotes, p.sets = make([]stream, len(c.variables)), make([]stream, len(c.variables))
+	step, groups := 0, int64(0)
+	if first > 0 {
+		step, groups = p.baseSteps()+first, int64(c.groups)
+		for _, r := range p.records[first:] {
+			groups -= int64(r.groups)
+		}
+	}
+	p.groupNotes.offset = l.notes + groupNoteSize*groups
+	p.groupIndex.offset = l.groups + groupIndexHeaderSize + groupEntrySize(p.setup.Group)*groups
+	for id, s := range c.variables {
+		before := s.before(step)
+		p.blockNotes[id].offset = l.perVariable[id].notes + blockNoteSize*int64(before.blocks)
+		p.sets[id].offset = l.perVariable[id].sets + before.bytes
+	}
+	if first > 0 {
+		return
+	}
+	p.groupIndex = stream{l.groups, appendU64(appendU64(nil, c.groups), l.variables-l.groups-groupIndexHeaderSize)}
+	for id, s := range c.variables {
+		if total := s.total(); total.blocks > 0 {
+			header := appendIndexEntryHeader(nil, id+1, p.setup.Group, s.Name, s.Type, total)
+			p.sets[id] = stream{l.perVariable[id].sets - int64(len(header)), header}
+		}
+	}
+}
+
+// copyBase takes over the steps from before an append. Sets and notes do not
+// depend on where they lie, so they are copied as they are.
+func (p *part) copyBase(ctx context.Context) error {
+	steps := p.baseSteps()
+	if steps == 0 {
+		return nil
+	}
+	err := p.base.eachGroup(steps, func(step int, g Group) error {
+		p.addGroup(step, g)
+		return p.flushIfFull(ctx)
+	})
+	copyTo := func(to *stream, offset, length int64) {
+		if err == nil {
+			err = p.base.eachPiece(offset, length, 1, func(_ int64, b []byte) error {
+				to.b, p.buffered = append(to.b, b...), p.buffered+len(b)
+				return p.flushIfFull(ctx)
+			})
+		}
+	}
+	for _, kept := range p.base.catalog.prefix(steps).variables {
+		from, id := p.base.layout.perVariable[p.base.catalog.byName[kept.Name].id], p.catalog.byName[kept.Name].id
+		copyTo(&p.blockNotes[id], from.notes, blockNoteSize*int64(kept.total().blocks))
+		copyTo(&p.sets[id], from.sets, kept.total().bytes)
+	}
+	return err
+}
+
+func (p *part) addGroup(step int, g Group) {
+	p.groupNotes.b = appendU32(p.groupNotes.b, g.File)
+	p.groupIndex.b = appendGroupEntry(p.groupIndex.b, p.setup.Group, step, g.Rank, g.Offset+p.layout.groupShift())
+	p.buffered += int(groupEntrySize(p.setup.Group))
+}
+
+func (p *part) addStep(n int, step *Step) {
+	for _, g := range step.Groups {
+		p.addGroup(n, g)
+	}
+	for i := range step.Variables {
+		v := &step.Variables[i]
+		s := p.catalog.lookup(v.Name, i)
+		notes, sets := p.blockNotes[s.id].b, p.sets[s.id].b
+		if cap(sets) < 256 {
+			// Its share of the buffer, so that it need not grow by steps.
+			share := float64(s.total().bytes) * min(1, float64(p.limit)/float64(p.layout.end-p.layout.notes)*1.2)
+			sets = append(make([]byte, 0, len(sets)+int(share)), sets...)
+		}
+		for j := range v.Blocks {
+			block := &v.Blocks[j]
+			notes = appendBool(appendU32(notes, block.Rank), block.Range.nan)
+			sets = appendBlockSet(sets, n, v, block)
+		}
+		p.buffered += len(sets) - len(p.sets[s.id].b)
+		p.blockNotes[s.id].b, p.sets[s.id].b = notes, sets
+	}
+}
+
+func (p *part) flushIfFull(ctx context.Context) error {
+	if err := context.Cause(ctx); err != nil || p.buffered < p.limit {
+		return err
+	}
+	defer sysmem.Tidy()
+	return p.flush()
+}
+
+// flush writes the streams in file order, joining those that touch: an output
+// may have very many variables, each with little index.
+func (p *part) flush() (err error) {
+	next, kept := int64(-1), 0
+	write := func(s *stream) {
+		if len(s.b) == 0 || err != nil {
+			s.b = nil
+			return
+		}
+		if s.offset != next {
+			if err = p.out.Flush(); err != nil {
+				return
+			}
+			p.out.Reset(io.NewOffsetWriter(p.file, s.offset))
+		}
+		_, err = p.out.Write(s.b)
+		next = s.offset + int64(len(s.b))
+		// The streams that are in use keep their memory, within bounds.
+		if kept += cap(s.b); kept > 2*p.limit {
+			s.b = nil
+		}
+		*s = stream{next, s.b[:0]}
+	}
+	write(&p.groupNotes)
+	for i := range p.blockNotes {
+		write(&p.blockNotes[i])
+	}
+	write(&p.groupIndex)
+	for i := range p.sets {
+		write(&p.sets[i])
+	}
+	if p.buffered = 0; err != nil {
+		return err
+	}
+	return p.out.Flush()
+}
