@@ -92,8 +92,8 @@ install_readers() {
 	[[ -n ${SHEAF_ADIOS2_PREFIX:-} ]] || install_adios2 ||
 		no_reader "ADIOS2 could not be installed. Put micromamba on PATH, or set SHEAF_ADIOS2_PREFIX" \
 			"to an environment with ADIOS2's bpls and Python package."
-	# conda-forge's later builds lack Blosc. The same Python lets the two share most packages.
-	[[ -n ${SHEAF_ADIOS2_BLOSC_PREFIX:-} ]] || conda_install adios2-blosc python=3.12 'adios2=2.10.2=nompi*' ||
+	# conda-forge's later builds lack Blosc.
+	[[ -n ${SHEAF_ADIOS2_BLOSC_PREFIX:-} ]] || conda_install adios2-blosc 'adios2=2.10.2=nompi*' ||
 		no_reader "ADIOS2 with Blosc could not be installed. Put micromamba on PATH, or set SHEAF_ADIOS2_BLOSC_PREFIX."
 }
 
