@@ -7,7 +7,8 @@ import "slices"
 //
 // It cuts space in two by a plane that few boxes straddle, and recurses. That
 // takes O(log n) rounds of sorting for grids, slabs, trees and their mixtures.
-// Only a knot of boxes that no plane separates is compared pair by pair.
+// A knot of boxes that no plane separates well, such as a spiral, takes
+// O(n log^d n) for d axes.
 func FindOverlap(boxes []Box) (i, j int, found bool) {
 	s := overlapSearch{boxes: boxes}
 	ids := make([]int, 0, len(boxes))
@@ -33,7 +34,7 @@ func (s *overlapSearch) search(ids []int) (i, j int, found bool) {
 	}
 	axis, plane, ok := s.bestCut(ids)
 	if !ok {
-		return s.allPairs(ids)
+		return s.stab(ids, ids, len(s.boxes[ids[0]].Start)-1)
 	}
 	var below, above []int
 	for _, id := range ids {
@@ -51,10 +52,10 @@ func (s *overlapSearch) search(ids []int) (i, j int, found bool) {
 }
 
 // bestCut tries the median start on each axis, and the start after it, and
-// takes the plane that leaves the fewest pairs to compare. A cut must leave
-// fewer than there were, which bounds the whole search by O(n²).
+// takes the plane that leaves the fewest pairs to compare. A perfect cut leaves
+// half of them, and one that leaves much more is not worth making.
 func (s *overlapSearch) bestCut(ids []int) (axis, plane int, ok bool) {
-	fewest := len(ids) * len(ids)
+	fewest := len(ids) * len(ids) / 8 * 5
 	for d := range s.boxes[ids[0]].Start {
 		s.starts = s.starts[:0]
 		for _, id := range ids {

@@ -21,7 +21,7 @@ var tilings = []struct {
 	{"grid", cubes, 100_000},
 	{"tree", tree, 100_000},
 	{"pinwheels", pinwheels, 100_000},
-	{"spiral", spiral, 10_000},
+	{"spiral", spiral, 100_000},
 }
 
 func slabs(_ *rand.Rand, n int) []partition.Box { return grid([]int{3 * n, 2}, []int{n, 1}) }
@@ -68,7 +68,7 @@ func pinwheel(r *rand.Rand, b partition.Box) []partition.Box {
 }
 
 // spiral nests pinwheels, each in the hub of the last. Its long boxes cross
-// most planes, which makes it the quadratic case.
+// most planes, so cutting does not help.
 func spiral(_ *rand.Rand, n int) []partition.Box {
 	boxes := []partition.Box{partition.Whole([]int{n + 2, n + 2})}
 	for len(boxes) < n {
