@@ -19,7 +19,7 @@ var gauges = struct {
 	samples []metrics.Sample
 }{samples: []metrics.Sample{
 	{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"},
-	{Name: "/gc/scan/heap:bytes"}, {Name: "/gc/gogc:percent"},
+	{Name: "/gc/scan/total:bytes"}, {Name: "/gc/gogc:percent"},
 }}
 
 // Tidy collects garbage early, if that is cheap. Go lets garbage grow as large as
@@ -33,7 +33,9 @@ func Tidy() {
 	metrics.Read(gauges.samples)
 	value := func(i int) uint64 { return gauges.samples[i].Value.Uint64() }
 	heap, live, pointers, off := value(0), value(1), value(2), value(3) > math.MaxInt32
-	if heap > live+garbageLimit && pointers < scanLimit && !off {
+	// A leader's pointers and its garbage both grow with its ranks, so with a fixed
+	// limit its collections would cost their square.
+	if heap > live+max(garbageLimit, 2*pointers) && pointers < scanLimit && !off {
 		runtime.GC()
 	}
 }
