@@ -24,6 +24,7 @@ const handshakeTimeout = 30 * time.Second
 type broker struct {
 	server  *server.Server
 	conn    *nats.Conn
+	inbound *nats.Subscription
 	bus     *bus.Bus
 	address string
 	log     *slog.Logger
@@ -50,6 +51,8 @@ func (b *broker) serve(config *Config) (err error) {
 		Host: host, Port: cmp.Or(port, server.RANDOM_PORT), Authorization: b.bus.Token(),
 		AuthTimeout: handshakeTimeout.Seconds(), TLSTimeout: handshakeTimeout.Seconds(),
 		NoSigs: true, NoLog: true, NoSystemAccount: true,
+		// In a crowd the first ping would come in the middle of the handshake, and fail it.
+		DisableShortFirstPing: true,
 	}
 	if !bus.IsLoopback(config.Listen) {
 		options.TLSConfig, options.TLSVerify = secret.TLS(config.Secret), true
@@ -101,8 +104,8 @@ func (b *broker) complain(_ *nats.Conn, _ *nats.Subscription, err error) {
 	b.log.Warn("trouble with NATS", "error", err)
 }
 
-func (b *broker) listen(receive func(*wire.Request)) error {
-	_, err := b.conn.Subscribe(b.bus.Requests(), func(m *nats.Msg) {
+func (b *broker) listen(receive func(*wire.Request)) (err error) {
+	b.inbound, err = b.conn.Subscribe(b.bus.Requests(), func(m *nats.Msg) {
 		request := new(wire.Request)
 		if err := b.bus.Unpack(m.Subject, m.Data, request); err != nil {
 			b.log.Warn("dropped a message", "error", err)
@@ -114,6 +117,15 @@ func (b *broker) listen(receive func(*wire.Request)) error {
 		return err
 	}
 	return b.conn.Flush()
+}
+
+func (b *broker) dropped() uint64 {
+	messages, _ := b.inbound.Dropped() // it fails only after close
+	n := uint64(max(0, messages))
+	if b.server != nil {
+		n += uint64(b.server.NumSlowConsumers())
+	}
+	return n
 }
 
 // reply may fail to arrive, like any message. The client then asks again.

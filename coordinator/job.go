@@ -36,6 +36,7 @@ type job struct {
 	store    store
 	interval time.Duration
 	ticker   *time.Ticker
+	age      time.Duration // in ticks, under this leader
 }
 
 func newJob(l *leader, state *machine.Job) *job {
@@ -148,8 +149,14 @@ func (j *job) await(ctx context.Context) (e events, err error) {
 	e.mail, e.news, e.stop = j.mail, j.news, j.stop
 	j.mail, j.news = nil, nil
 	if e.elapsed > 0 {
+		lease := j.state.Settings.Lease
+		// Ranks connect all at once when the job opens, and when a new leader takes it up.
+		if queue := wire.QueueTime(j.state.Size); len(j.state.Members) == 0 || j.store.inherited && j.age <= lease+queue {
+			lease += queue
+		}
+		j.age += e.elapsed
 		for worker, s := range j.sessions {
-			if s.silence += e.elapsed; s.silence > j.state.Settings.Lease {
+			if s.silence += e.elapsed; s.silence > lease {
 				e.silent = append(e.silent, worker)
 			}
 		}
@@ -176,14 +183,22 @@ func (j *job) dismiss(worker uuid.UUID) {
 	}
 }
 
+// witnesses is how many of a job's workers are consulted about a newcomer, or else a
+// second launch would cost the square of its size. Each time it asks they are others.
+const witnesses = 64
+
 // turnAway deals with a Join for a place that incumbents hold. If one of them
 // has been heard from since the newcomer began to ask, it is refused. Otherwise
 // they may be dead: it gets no answer, and so asks again.
-func (j *job) turnAway(r *wire.Request, incumbents ...uuid.UUID) {
+func (j *job) turnAway(r *wire.Request, incumbents map[uuid.UUID]int) {
 	j.dismiss(r.From)
 	j.leader.mu.Lock()
 	defer j.leader.mu.Unlock()
-	for _, worker := range incumbents {
+	asked := 0
+	for worker := range incumbents {
+		if asked++; asked > witnesses {
+			return
+		}
 		if s := j.sessions[worker]; s != nil && j.outlives(s, r.Join) {
 			j.leader.reply(r, wire.Reply{Err: wire.Pack(wire.Busy)})
 			return

@@ -29,6 +29,7 @@ type leader struct {
 	byPath   map[string]*job // those that have not ended
 	sessions map[uuid.UUID]*session
 	meetings meetings
+	window   window
 }
 
 // A session is one worker's tie to its job. leader.mu guards it.
@@ -37,6 +38,7 @@ type session struct {
 	rank    int
 	held    *wire.Request // taken, and not yet answered
 	since   time.Time     // when that came
+	taken   uint64        // the number of the last request that came
 	silence time.Duration
 }
 
@@ -46,6 +48,7 @@ func (c *Coordinator) lead(ctx context.Context) (*leader, error) {
 		Coordinator: c, term: c.voter.raft.CurrentTerm(),
 		jobs: map[uuid.UUID]*job{}, byPath: map[string]*job{}, sessions: map[uuid.UUID]*session{},
 		meetings: meetings{open: map[meetingKey]*meeting{}, answers: map[uuid.UUID]answer{}},
+		window:   newWindow(),
 	}
 	// Once this is applied, so is everything that any earlier leader committed.
 	if err := l.confirm(); err != nil {
@@ -118,6 +121,10 @@ func (l *leader) receive(r *wire.Request) {
 	if s != nil {
 		s.silence = 0
 	}
+	if r.Page != nil {
+		l.window.release(r.From)
+	}
+	defer l.callPages()
 	switch {
 	case r.Beat != nil:
 		l.beat(r, s)
@@ -145,7 +152,7 @@ func (l *leader) receive(r *wire.Request) {
 		return
 	}
 	if s.held == nil || s.held.Seq < r.Seq {
-		s.held, s.since = r, time.Now()
+		s.held, s.since, s.taken = r, time.Now(), r.Seq
 		s.job.post(r)
 	}
 }
@@ -163,6 +170,8 @@ func (l *leader) beat(r *wire.Request, s *session) {
 		if s != nil && s.job.ended {
 			l.detach(r.From)
 		}
+	case r.Beat.Offer > 0 && s != nil && r.Seq > s.taken:
+		l.reply(r, wire.Reply{Resend: l.window.offer(r, time.Now())})
 	case r.Seq != 0 && (s == nil || s.held == nil || s.held.Seq != r.Seq):
 		l.reply(r, wire.Reply{Resend: true})
 	case s == nil && r.Beat.Member:

@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/google/uuid"
@@ -101,7 +100,7 @@ func (r *round) leave(rank int, request *wire.Request) error {
 func (r *round) rejoin(request *wire.Request) error {
 	join := request.Join
 	if join.Token != r.token || join.Size != r.state.Size || r.state.Settings.OnLoss != wire.Wait {
-		r.turnAway(request, slices.Collect(maps.Keys(r.ranks))...)
+		r.turnAway(request, r.ranks)
 		return nil
 	}
 	m := r.state.Members[join.Rank]
@@ -111,7 +110,7 @@ func (r *round) rejoin(request *wire.Request) error {
 			r.dismiss(request.From)
 			return wire.Errorf(wire.Aborted, "all its ranks were lost, and another job has been started")
 		case m.Lost == "" && !r.isSilent(m.Worker):
-			r.turnAway(request, m.Worker)
+			r.turnAway(request, map[uuid.UUID]int{m.Worker: join.Rank})
 			return nil
 		case !waitedFor:
 			r.dismiss(request.From) // it asks again
@@ -150,7 +149,11 @@ func (r *round) company(join *wire.Join) (alive, dead bool) {
 	r.leader.mu.Lock()
 	defer r.leader.mu.Unlock()
 	dead = true
+	asked := 0
 	for worker := range r.ranks {
+		if asked++; asked > witnesses && !dead {
+			break
+		}
 		if s := r.sessions[worker]; s != nil && s.silence <= r.state.Settings.Lease {
 			alive, dead = alive || r.outlives(s, join), false
 		}

@@ -3,10 +3,8 @@ package coordinator
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -141,10 +139,10 @@ func (l *lobby) receive(r *wire.Request) error {
 	}
 	switch first := l.joins[join.Rank]; {
 	case join.Token != l.token:
-		l.turnAway(r, slices.Collect(maps.Keys(l.ranks))...)
+		l.turnAway(r, l.ranks)
 		return nil
 	case first != nil && first.From != r.From && first.Join.Attempt >= join.Attempt:
-		l.turnAway(r, first.From)
+		l.turnAway(r, map[uuid.UUID]int{first.From: join.Rank})
 		return nil
 	case join.Size != l.state.Size:
 		return fmt.Errorf("rank %d is one of %d ranks, and another is one of %d", join.Rank, join.Size, l.state.Size)

@@ -25,6 +25,9 @@ type Stats struct {
 	RanksLost                uint64
 	// CommitTime adds up, over all steps, the time from the last fragment to the answer.
 	CommitTime time.Duration
+	// Dropped counts the messages that came faster than it could take them, and
+	// the connections that its NATS server cut for that. Their senders try again.
+	Dropped uint64
 }
 
 // Stats returns how the voter stands now.
@@ -34,6 +37,7 @@ func (c *Coordinator) Stats() Stats {
 	c.counts.mu.Unlock()
 	s.Healthy, s.Leading = c.voter.leaderName() != "" && c.broker.conn.IsConnected(), c.leader.Load() != nil
 	s.Term, s.Applied, s.Voters = c.voter.raft.CurrentTerm(), c.voter.raft.AppliedIndex(), len(c.voter.members())
+	s.Dropped = c.broker.dropped()
 	for _, job := range c.voter.fsm.jobs() {
 		if job.Phase != machine.Done {
 			s.Jobs, s.Ranks = s.Jobs+1, s.Ranks+job.Size

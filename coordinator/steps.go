@@ -146,7 +146,9 @@ func (r *round) page(rank int, request *wire.Request) error {
 		r.reply(request, wire.Reply{Err: wire.Pack(wire.Restart)})
 		return nil
 	}
-	if s.pages = append(s.pages[:page.Offset], page.Data...); len(s.pages) > maxFragment {
+	if page.Offset == 0 {
+		s.pages = page.Data // most fragments have one page, and need no copy
+	} else if s.pages = append(s.pages[:page.Offset], page.Data...); len(s.pages) > maxFragment {
 		return fmt.Errorf("rank %d's index of step %d is larger than %d MiB: write fewer blocks", rank, r.state.Steps, maxFragment>>20)
 	}
 	if page.Commit == nil && page.Close == nil {
@@ -173,7 +175,13 @@ func (r *round) grow() error {
 	for i, request := range requests {
 		growths[i] = machine.Growth{Rank: r.ranks[request.From], Seq: request.Seq, Cursor: request.Grow.Cursor, Length: request.Grow.Length}
 	}
-	return r.announce(machine.Command{Grow: growths}, requests, nil)
+	err := r.announce(machine.Command{Grow: growths}, requests, nil)
+	// A command copies the state of every rank. In a large job the requests must
+	// gather, or those that trickle in would cost the square of its size.
+	if pause := time.Duration(r.state.Size) * 10 * time.Microsecond; pause > 2*time.Millisecond {
+		time.Sleep(pause)
+	}
+	return err
 }
 
 // announce commits a command, marks the journal, and only then answers.

@@ -63,7 +63,7 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options) (err 
 
 // dial connects to the coordinator that the environment names, or else to rank 0's.
 func (w *Writer) dial(ctx context.Context, join *wire.Join, opts *Options) (*link.Link, error) {
-	timing := link.Timing{Lease: join.Settings.Lease, Beat: wire.BeatInterval(join.Settings.Lease, join.Size)}
+	timing := link.ForRank(join.Settings.Lease, join.Size)
 	contact, given, err := link.FromEnv()
 	if !given && join.Rank != 0 {
 		return seek(ctx, join, timing)
@@ -87,7 +87,7 @@ func (w *Writer) dial(ctx context.Context, join *wire.Join, opts *Options) (*lin
 func seek(ctx context.Context, join *wire.Join, timing link.Timing) (*link.Link, error) {
 	s := seeker{join: join, timing: timing, pulses: map[uint32]generation.Pulse{}}
 	began := time.Now()
-	for pause := 200 * time.Microsecond; ; pause = min(pause+pause/4, timing.Beat) {
+	for pause := team.FirstPause(join.Size); ; pause = min(pause+pause/4, timing.Beat) {
 		if l, err := s.look(ctx); l != nil || err != nil {
 			return l, err
 		}

@@ -34,11 +34,17 @@ func (l *Link) connectFirst(ctx context.Context) error {
 		if denied >= 0 {
 			return fmt.Errorf("the coordinator at %w", failures[denied])
 		}
-		if !slices.ContainsFunc(failures, isTimeout) || time.Since(began) > l.timing.Lease {
+		if !slices.ContainsFunc(failures, isCrowded) || time.Since(began) > l.timing.Lease+2*l.queueTime() {
 			return fmt.Errorf("cannot reach the coordinator at %s", strings.ReplaceAll(errors.Join(failures...).Error(), "\n", "; "))
 		}
 	}
 }
+
+func (l *Link) queueTime() time.Duration { return wire.QueueTime(l.timing.Ranks) }
+
+// isCrowded also knows the ping that a server sends into a slow handshake, for
+// which the library has no error to match.
+func isCrowded(err error) bool { return isTimeout(err) || strings.Contains(err.Error(), "got 'PING'") }
 
 func isTimeout(err error) bool {
 	netErr, ok := errors.AsType[net.Error](err)
@@ -49,7 +55,7 @@ func isTimeout(err error) bool {
 func (l *Link) connect(address string) error {
 	l.mu.Lock()
 	old := l.conn
-	l.conn, l.address, l.unanswered = nil, address, 0
+	l.conn, l.address, l.unanswered, l.answered = nil, address, 0, false
 	l.mu.Unlock()
 	if old != nil {
 		go old.Close() // it would wait for a paused server to take what is buffered
@@ -71,7 +77,7 @@ func (l *Link) connect(address string) error {
 	if l.conn = conn; conn.IsClosed() {
 		l.broken()
 	}
-	if l.pending == nil {
+	if l.pending == nil && l.seq > 0 { // a new link's first request is about to follow
 		l.sendBeat()
 	}
 	l.resend()
@@ -85,7 +91,7 @@ func (l *Link) dialTimeout() time.Duration {
 	if voters == 1 {
 		return l.timing.Lease
 	}
-	return min(l.timing.Lease, max(3*l.timing.Beat/2, 100*time.Millisecond)*time.Duration(1+l.timeouts/voters))
+	return min(l.timing.Lease, max(3*l.timing.Beat/2, 100*time.Millisecond, l.queueTime())*time.Duration(1+l.timeouts/voters))
 }
 
 func (l *Link) dial(address string) (*nats.Conn, error) {
@@ -124,7 +130,11 @@ func (l *Link) nextAddress() (address string) {
 	all := l.contact.Addresses
 	// Silence may be the connection's and not the voter's, so even the only
 	// voter gets a new one, after half a lease.
-	silent := l.unanswered > patience && (len(all) > 1 || time.Duration(l.unanswered)*l.timing.Beat > l.timing.Lease/2)
+	unanswered := l.unanswered
+	if len(all) == 1 || !l.member || !l.answered {
+		unanswered -= int(l.queueTime() / l.timing.Beat) // to leave would only lengthen the queue
+	}
+	silent := unanswered > patience && (len(all) > 1 || time.Duration(unanswered)*l.timing.Beat > l.timing.Lease/2)
 	if l.alive.Err() != nil || l.contact.Mortal || l.conn != nil && !silent {
 		return ""
 	}

@@ -29,6 +29,13 @@ type Contact struct {
 // Timing is how patient a link is.
 type Timing struct {
 	Lease, Beat time.Duration
+	// Ranks is how many clients do the same at the same moment, if more than one.
+	Ranks int
+}
+
+// ForRank returns the timing for one of so many ranks.
+func ForRank(lease time.Duration, ranks int) Timing {
+	return Timing{Lease: lease, Beat: wire.BeatInterval(lease, ranks), Ranks: ranks}
 }
 
 // patience is the number of unanswered beats after which another voter is tried.
@@ -45,6 +52,7 @@ type Link struct {
 	end     context.CancelCauseFunc
 	nudged  chan struct{}
 	stopped chan struct{}
+	ticker  *time.Ticker // for the beats
 	// These belong to whoever connects: Dial, and then keep.
 	turn     int // among the addresses
 	timeouts int // of dials since a leader was heard
@@ -58,6 +66,7 @@ type Link struct {
 	member     bool
 	stop       string
 	term       uint64 // the latest that was heard
+	answered   bool   // by a leader, on this connection
 	unanswered int    // beats on this connection
 	leaderless int    // beats since a leader was heard
 }
@@ -66,6 +75,7 @@ type call struct {
 	request wire.Request
 	began   time.Time
 	reply   chan wire.Reply
+	offered bool // and not sent since
 }
 
 // Dial connects to any voter.
@@ -81,6 +91,7 @@ func Dial(ctx context.Context, contact Contact, timing Timing) (*Link, error) {
 	if err := l.connectFirst(ctx); err != nil {
 		return nil, err
 	}
+	l.ticker = time.NewTicker(timing.Beat)
 	go l.keep()
 	return l, nil
 }
@@ -107,7 +118,9 @@ func (l *Link) Call(ctx context.Context, request wire.Request) (wire.Reply, erro
 	l.mu.Lock()
 	l.seq++
 	c.request.Seq, l.pending = l.seq, c
-	l.resend()
+	if l.resend(); l.leaderless == 0 && l.stop == "" {
+		l.ticker.Reset(l.timing.Beat) // the request is as good as a beat
+	}
 	l.mu.Unlock()
 
 	var err error
@@ -158,13 +171,28 @@ func (l *Link) send(request *wire.Request) {
 	}
 }
 
+// resend sends the pending request, or only offers it if it is large.
 func (l *Link) resend() {
-	if c := l.pending; c != nil {
-		if c.request.Join != nil {
-			c.request.Join.Waited = time.Since(c.began)
-		}
+	c := l.pending
+	if c == nil {
+		return
+	}
+	if c.request.Join != nil {
+		c.request.Join.Waited = time.Since(c.began)
+	}
+	if c.offered = l.offer() > 0; c.offered {
+		l.sendBeat()
+	} else {
 		l.send(&c.request)
 	}
+}
+
+// offer returns the size of the pending page, if that must wait for its turn.
+func (l *Link) offer() int {
+	if page := l.pending.request.Page; page != nil && len(page.Data) > wire.Unasked(l.timing.Ranks) {
+		return len(page.Data)
+	}
+	return 0
 }
 
 func (l *Link) receive(from *nats.Conn, m *nats.Msg) {
@@ -184,13 +212,16 @@ func (l *Link) receive(from *nats.Conn, m *nats.Msg) {
 	if reply.Term < l.term {
 		return // from a leader that has not yet learnt that it was deposed
 	}
-	l.term, l.unanswered, l.leaderless = reply.Term, 0, 0
+	l.term, l.answered, l.unanswered, l.leaderless = reply.Term, true, 0, 0
 	switch c := l.pending; {
 	case reply.Seq == 0:
 		if reply.Err != nil {
 			l.end(reply.Err)
 		}
 	case c == nil || c.request.Seq != reply.Seq:
+	case reply.Resend && c.offered:
+		c.offered = false
+		l.send(&c.request)
 	case reply.Resend:
 		l.resend()
 	default:
@@ -209,14 +240,13 @@ func (l *Link) nudge() {
 // keep beats and reconnects until the link ends.
 func (l *Link) keep() {
 	defer close(l.stopped)
-	ticker := time.NewTicker(l.timing.Beat)
-	defer ticker.Stop()
+	defer l.ticker.Stop()
 	for {
 		select {
 		case <-l.alive.Done():
 			l.hangUp()
 			return
-		case <-ticker.C:
+		case <-l.ticker.C:
 			l.beat()
 		case <-l.nudged:
 		}
@@ -244,7 +274,7 @@ func (l *Link) beat() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.unanswered++
-	if l.leaderless++; time.Duration(l.leaderless)*l.timing.Beat <= l.timing.Lease {
+	if l.leaderless++; time.Duration(l.leaderless)*l.timing.Beat <= l.timing.Lease+l.queueTime() {
 		l.sendBeat()
 		return
 	}
@@ -254,13 +284,13 @@ func (l *Link) beat() {
 	} else if l.contact.Mortal {
 		why = "rank 0, which hosts it, is stopped or cut off"
 	}
-	l.end(wire.Errorf(wire.Aborted, "the coordinator at %s has had no leader for %v: %s", strings.Join(l.contact.Addresses, ", "), l.timing.Lease, why))
+	l.end(wire.Errorf(wire.Aborted, "the coordinator at %s has had no leader for %v: %s", strings.Join(l.contact.Addresses, ", "), l.timing.Lease+l.queueTime(), why))
 }
 
 func (l *Link) sendBeat() {
 	request := wire.Request{Beat: &wire.Beat{Member: l.member, Stop: l.stop}}
 	if l.pending != nil {
-		request.Seq = l.pending.request.Seq
+		request.Seq, request.Beat.Offer = l.pending.request.Seq, l.offer()
 	}
 	l.send(&request)
 }

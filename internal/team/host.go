@@ -43,6 +43,10 @@ func Host(ctx context.Context, ranks int, config coordinator.Config) (hosted *co
 	return hosted, contact, err
 }
 
+// FirstPause is the shortest time between a rank's looks for rank 0's address. All
+// ranks together make at most 20,000 a second, which one metadata server must bear.
+func FirstPause(ranks int) time.Duration { return time.Duration(max(4, ranks)) * 50 * time.Microsecond }
+
 // AwaitRank0 is the pause between two looks for rank 0's address.
 func AwaitRank0(ctx context.Context, pause time.Duration) error {
 	select {

@@ -41,7 +41,7 @@ func Gather(ctx context.Context, path string, place launcher.Place, timeouts lau
 		return nil, err
 	}
 	t := &Team{place: place, Timeouts: timeouts, topic: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, place.Size, "\x00", place.Job, "\x00", resolved)))[:32]}
-	timing := link.Timing{Lease: t.Lease, Beat: wire.BeatInterval(t.Lease, place.Size)}
+	timing := link.ForRank(t.Lease, place.Size)
 	contact, given, err := link.FromEnv()
 	if !given && place.Rank != 0 {
 		t.link, err = t.seek(ctx, t.notices(resolved), timing)
@@ -99,7 +99,7 @@ func (t *Team) announce(notices []string, contact link.Contact) error {
 
 func (t *Team) seek(ctx context.Context, notices []string, timing link.Timing) (*link.Link, error) {
 	trouble := fmt.Errorf("if it is on another host, set %s=0.0.0.0", launcher.EnvListen)
-	for began, pause := time.Now(), 200*time.Microsecond; time.Since(began) < t.JoinTimeout; pause = min(pause+pause/4, timing.Beat) {
+	for began, pause := time.Now(), FirstPause(t.place.Size); time.Since(began) < t.JoinTimeout; pause = min(pause+pause/4, timing.Beat) {
 		for _, notice := range notices {
 			a, ok := readNotice(notice)
 			if !ok {

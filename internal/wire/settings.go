@@ -44,10 +44,15 @@ const (
 )
 
 // BeatInterval returns the time between a client's beats. It stretches with the
-// size of the job, so that a leader gets no more than 10,000 a second.
+// size of the job, so that a leader gets no more than 2,500 a second, for as long
+// as a lease still holds five of them.
 func BeatInterval(lease time.Duration, size int) time.Duration {
-	return min(lease/10, max(200*time.Millisecond, time.Duration(size)*100*time.Microsecond))
+	return max(min(lease/10, 200*time.Millisecond), min(lease/5, time.Duration(size)*400*time.Microsecond))
 }
+
+// QueueTime is what is allowed, beyond the lease, for all ranks of a job to connect
+// to one voter. Beats wait behind the handshakes.
+func QueueTime(size int) time.Duration { return time.Duration(size/100) * 100 * time.Millisecond }
 
 // Check reports settings that no job can have.
 func (s Settings) Check() error {

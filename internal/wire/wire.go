@@ -18,8 +18,16 @@ import (
 const Version = 1
 
 // PageSize is the most bytes of an index fragment in one request. A worker
-// sends the next page only when the last was taken, which is the flow control.
+// sends the next page only when the last was taken.
 const PageSize = 256 << 10
+
+// Window is the most bytes of pages that a leader has asked for at a time. It is
+// well under the 64 MiB that NATS holds for a subscriber.
+const Window = 16 << 20
+
+// Unasked returns the size of the largest page that a rank may send without
+// offering it first: its share of another window.
+func Unasked(ranks int) int { return max(1<<10, Window/max(1, ranks)) }
 
 // A Request has exactly one of the fields after Seq set.
 type Request struct {
@@ -47,6 +55,9 @@ type Beat struct {
 	Last bool `msgpack:",omitempty"`
 	// Stop is why the client's job must end now, with the steps that it has.
 	Stop string `msgpack:",omitempty"`
+	// Offer is the size of the page in request Seq, if that is too large to send
+	// unasked. The leader holds its Resend back until it has room.
+	Offer int `msgpack:",omitempty"`
 }
 
 // A Join asks to write an output as one rank of a job.

@@ -54,15 +54,17 @@ type Open struct {
 
 // An Arrival is a worker that joins.
 type Arrival struct {
-	Rank    int
-	Worker  uuid.UUID
-	Attempt int
-	Host    string
-	Seq     uint64
+	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // read by msgpack, which also takes the maps in older logs
+	Rank     int
+	Worker   uuid.UUID
+	Attempt  int
+	Host     string
+	Seq      uint64
 }
 
 // A Growth is one rank's request for more space.
 type Growth struct {
+	_msgpack       struct{} `msgpack:",as_array"` //nolint:unused // as in Arrival
 	Rank           int
 	Seq            uint64
 	Cursor, Length int64

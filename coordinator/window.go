@@ -1,0 +1,88 @@
+package coordinator
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sheaf/sheaf/internal/wire"
+)
+
+// turnTime is how long a rank may take to use its turn. One that has died, or
+// whose page was lost, must not keep the others waiting.
+const turnTime = time.Second
+
+// A window lets ranks send their large pages in turn, so that no more than
+// wire.Window bytes are on their way. NATS would drop the rest, or cut the
+// leader off. Nothing of it is replicated: those who wait keep offering.
+// leader.mu guards it.
+type window struct {
+	queue  []*wire.Request // offers, oldest first
+	queued map[uuid.UUID]bool
+	turns  map[uuid.UUID]turn
+	bytes  int // in turns
+	swept  time.Time
+}
+
+type turn struct {
+	bytes int
+	began time.Time
+}
+
+func newWindow() window { return window{queued: map[uuid.UUID]bool{}, turns: map[uuid.UUID]turn{}} }
+
+// offer takes a beat that offers a page, and reports whether the page is wanted now.
+func (w *window) offer(r *wire.Request, now time.Time) bool {
+	if _, has := w.turns[r.From]; has {
+		return true
+	}
+	if len(w.queue) == 0 && w.admit(r, now) {
+		return true
+	}
+	if !w.queued[r.From] {
+		w.queue, w.queued[r.From] = append(w.queue, r), true
+	}
+	return false
+}
+
+func (w *window) admit(r *wire.Request, now time.Time) bool {
+	bytes := min(r.Beat.Offer, wire.PageSize)
+	if w.bytes+bytes > wire.Window {
+		return false
+	}
+	w.turns[r.From], w.bytes = turn{bytes, now}, w.bytes+bytes
+	return true
+}
+
+// release ends a client's turn, if it has one.
+func (w *window) release(client uuid.UUID) {
+	w.bytes -= w.turns[client].bytes
+	delete(w.turns, client)
+}
+
+// next returns the offers whose turn has come.
+func (w *window) next(now time.Time) (wanted []*wire.Request) {
+	if now.Sub(w.swept) > turnTime/4 {
+		w.swept = now
+		for client, t := range w.turns {
+			if now.Sub(t.began) > turnTime {
+				w.release(client)
+			}
+		}
+	}
+	for len(w.queue) > 0 && w.admit(w.queue[0], now) {
+		delete(w.queued, w.queue[0].From)
+		wanted, w.queue = append(wanted, w.queue[0]), w.queue[1:]
+	}
+	return wanted
+}
+
+// callPages asks for the pages that the window has room for.
+func (l *leader) callPages() {
+	if len(l.window.queue) == 0 {
+		return
+	}
+	for _, offer := range l.window.next(time.Now()) {
+		l.reply(offer, wire.Reply{Resend: true})
+	}
+}
