@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sheaf/sheaf/internal/launcher"
+)
+
+// ranksPerProcess keeps a process, at two descriptors a rank, well within its limit.
+const ranksPerProcess = 2500
+
+type job struct {
+	Ranks, Voters, Steps int
+	Padding              int
+	// Failover kills the leader before the last step.
+	Failover       bool
+	Path, Profiles string
+}
+
+type figures struct {
+	// These run from the order until the last rank has returned. step is the median
+	// of those after the first.
+	open, first, step, last, close time.Duration
+	// commit, from the last fragment to the last answer, and cpu are the leader's medians.
+	commit, cpu time.Duration
+	peak, index int64
+	blocks      int
+	// These add up all voters.
+	committed, lost, dropped uint64
+	elections                uint64
+}
+
+// measure runs the job in a folder of its own under parent, and reads its output back.
+func (j job) measure(ctx context.Context, parent string) (f figures, err error) {
+	dir, err := os.MkdirTemp(parent, "")
+	if err != nil {
+		return f, err
+	}
+	defer os.RemoveAll(dir)
+	j.Path = filepath.Join(dir, "scale.bp")
+	if f, err = j.write(ctx, dir); err != nil {
+		return f, err
+	}
+	info, err := os.Stat(j.Path)
+	if err != nil {
+		return f, err
+	}
+	f.index = info.Size()
+	f.blocks, err = j.check(ctx)
+	return f, err
+}
+
+func (j job) write(ctx context.Context, dir string) (f figures, err error) {
+	var voters, ranks []*child
+	ctx, kill := context.WithCancel(ctx)
+	defer kill()
+	defer func() {
+		if err != nil {
+			kill()
+		}
+		if stopped := errors.Join(stop(ranks), stop(voters)); err == nil {
+			err = stopped
+		}
+	}()
+	secret := launcher.EnvSecret + "=" + rand.Text()
+	var addresses []string
+	for i := range j.Voters {
+		p := part{Job: j, Voter: true, First: i, Join: addresses}
+		if j.Voters > 1 {
+			p.Dir = filepath.Join(dir, fmt.Sprint("voter", i))
+		}
+		c, err := start(ctx, p, secret)
+		if err != nil {
+			return f, err
+		}
+		voters = append(voters, c)
+		reports, err := ask[report](voters[i:], "report")
+		if err != nil {
+			return f, err
+		}
+		addresses = append(addresses, reports[0].Address)
+	}
+	for first := 0; first < j.Ranks; first += ranksPerProcess {
+		c, err := start(ctx, part{Job: j, First: first, End: min(first+ranksPerProcess, j.Ranks)}, secret, launcher.EnvCoordinator+"="+strings.Join(addresses, ","))
+		if err != nil {
+			return f, err
+		}
+		ranks = append(ranks, c)
+	}
+	return j.drive(voters, ranks)
+}
+
+func (j job) drive(voters, ranks []*child) (f figures, err error) {
+	initial, err := ask[report](voters, "report")
+	if err != nil {
+		return f, err
+	}
+	var walls, commits, cpus []time.Duration
+	var killed []report
+	before := initial
+	for i, order := range slices.Concat([]string{"open"}, slices.Repeat([]string{"step"}, j.Steps), []string{"close"}) {
+		if leader := slices.IndexFunc(before, func(r report) bool { return r.Leading }); j.Failover && i == j.Steps {
+			if leader < 0 {
+				return f, errors.New("there is no leader to kill")
+			}
+			voters[leader].kill()
+			killed = append(killed, before[leader])
+			voters, before = slices.Delete(slices.Clone(voters), leader, leader+1), slices.Delete(slices.Clone(before), leader, leader+1)
+		}
+		began := time.Now()
+		if _, err := ask[bool](ranks, order); err != nil {
+			return f, err
+		}
+		walls = append(walls, time.Since(began))
+		after, err := ask[report](voters, "report")
+		if err != nil {
+			return f, err
+		}
+		var commit, cpu time.Duration
+		for i, r := range after {
+			commit, cpu = max(commit, r.CommitTime-before[i].CommitTime), max(cpu, r.CPU-before[i].CPU)
+		}
+		before, commits, cpus = after, append(commits, commit), append(cpus, cpu)
+	}
+	f.open, f.first, f.last, f.close = walls[0], walls[1], walls[j.Steps], walls[j.Steps+1]
+	f.step, f.commit, f.cpu = median(walls[2:j.Steps+1]), median(commits[2:j.Steps+1]), median(cpus[2:j.Steps+1])
+	for _, r := range append(before, killed...) {
+		f.peak, f.elections = max(f.peak, r.Peak), max(f.elections, r.Term-initial[0].Term)
+		f.committed, f.lost, f.dropped = f.committed+r.Steps, f.lost+r.RanksLost, f.dropped+r.Dropped
+	}
+	return f, nil
+}
+
+func median[T ~int64](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
