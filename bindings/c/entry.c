@@ -2,9 +2,13 @@
 
 /* What must be settled before a call enters Go: a forked child has no Go runtime, and
  * would hang in it. Each function is that check, and then its namesake in Go. */
+#define _GNU_SOURCE
 #include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "_cgo_export.h"
 
@@ -17,6 +21,24 @@ static void note_fork(void) { forked = 1; }
 __attribute__((constructor)) static void prepare(void) {
     pthread_key_create(&message, free);
     pthread_atfork(NULL, NULL, note_fork);
+}
+
+enum { EXIT_SECONDS = 30 };
+static atomic_int left_pending;
+
+static void *finish(void *unused) {
+    goAtExit(EXIT_SECONDS);
+    return unused;
+}
+
+/* This runs after the program's own exit handlers, which may close its writers. Go is
+ * entered from a new thread, since exit may have been called by a signal handler. */
+__attribute__((destructor)) static void finish_pending(void) {
+    if (forked || !left_pending) return;
+    pthread_t thread;
+    struct timespec deadline = {.tv_sec = time(NULL) + EXIT_SECONDS + 10};
+    if (pthread_create(&thread, NULL, finish, NULL) || pthread_timedjoin_np(thread, NULL, &deadline))
+        fputs("sheaf: the program exits without waiting for its pending steps, which may be lost\n", stderr);
 }
 
 void set_message(const char *text, int length) {
@@ -38,7 +60,7 @@ const char *sheaf_status_name(int status) {
         NAME(SHEAF_NOT_FOUND), NAME(SHEAF_EXISTS), NAME(SHEAF_BUSY), NAME(SHEAF_REFUSED),
         NAME(SHEAF_ABORTED), NAME(SHEAF_NO_SPACE), NAME(SHEAF_NOT_BP), NAME(SHEAF_DAMAGED),
         NAME(SHEAF_CANCELLED), NAME(SHEAF_FORKED), NAME(SHEAF_NO_STEP), NAME(SHEAF_FINISHED),
-        NAME(SHEAF_WRITERS_GONE),
+        NAME(SHEAF_WRITERS_GONE), NAME(SHEAF_PENDING),
     };
     return status >= 0 && status < (int)(sizeof names / sizeof *names) ? names[status] : "unknown status";
 }
@@ -93,6 +115,21 @@ int sheaf_flush(sheaf_handle writer)
 
 int sheaf_end_step(sheaf_handle writer)
     ENTER(goEndStep(writer))
+
+int sheaf_begin_step_async(sheaf_handle writer)
+    ENTER(goBeginStepAsync(writer))
+
+int sheaf_end_step_async(sheaf_handle writer, sheaf_handle *pending)
+    ENTER((left_pending = 1, goEndStepAsync(writer, pending)))
+
+int sheaf_wait(sheaf_handle writer, double seconds)
+    ENTER(goWait(writer, seconds))
+
+int sheaf_wait_step(sheaf_handle pending, double seconds)
+    ENTER(goWaitStep(pending, seconds))
+
+int sheaf_step_done(sheaf_handle pending, int *done)
+    ENTER(goStepDone(pending, done))
 
 int sheaf_set_attribute(sheaf_handle writer, const char *name, int type, const void *data, int64_t count)
     ENTER(goSetAttribute(writer, name, type, data, count))

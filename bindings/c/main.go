@@ -36,6 +36,7 @@ var (
 	errBadArgument = errors.New("bad argument")
 	errBadHandle   = errors.New("bad handle")
 	errCancelled   = errors.New("cancelled")
+	errPending     = errors.New("a step is still pending")
 )
 
 // statuses is in order of precedence: a full disk also aborts the job.
@@ -44,7 +45,7 @@ var statuses = []struct {
 	status C.int
 }{
 	{errBadArgument, C.SHEAF_BAD_ARGUMENT}, {errBadHandle, C.SHEAF_BAD_HANDLE}, {errCancelled, C.SHEAF_CANCELLED},
-	{reader.ErrNoStep, C.SHEAF_NO_STEP}, {reader.ErrFinished, C.SHEAF_FINISHED}, {reader.ErrWritersGone, C.SHEAF_WRITERS_GONE},
+	{errPending, C.SHEAF_PENDING}, {reader.ErrNoStep, C.SHEAF_NO_STEP}, {reader.ErrFinished, C.SHEAF_FINISHED}, {reader.ErrWritersGone, C.SHEAF_WRITERS_GONE},
 	{syscall.ENOSPC, C.SHEAF_NO_SPACE}, {syscall.EDQUOT, C.SHEAF_NO_SPACE}, {fs.ErrExist, C.SHEAF_EXISTS},
 	{reader.ErrNotBP, C.SHEAF_NOT_BP}, {reader.ErrDamaged, C.SHEAF_DAMAGED},
 	{reader.ErrNotFound, C.SHEAF_NOT_FOUND}, {fs.ErrNotExist, C.SHEAF_NOT_FOUND},

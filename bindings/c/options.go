@@ -25,6 +25,9 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/launcher"
 	"github.com/sheaf/sheaf/internal/wire"
 	"github.com/sheaf/sheaf/worker"
@@ -47,6 +50,7 @@ func (o *options) byName() map[string]any {
 		"rank": &o.rank, "size": &o.size, "job": &o.job, "files": &o.Files, "keep_steps": &o.keepSteps, "group": &o.Group,
 		"allow_overlap": &o.AllowOverlap, "durable": &o.Durable, "no_sync": &o.NoSync, "finish_on_signal": &o.FinishOnSignal,
 		"on_loss": &o.OnLoss, "lease": &o.Lease, "join_timeout": &o.JoinTimeout, "export": &o.Export,
+		"buffer": &o.Buffer,
 	}
 }
 
@@ -65,6 +69,12 @@ func set(field any, value string) (wanted string) {
 			return "a whole number from 0"
 		}
 		*field = n
+	case *int64:
+		n, err := humanize.ParseBytes(value)
+		if err != nil || n > bpindex.MaxBytes {
+			return "a size such as 64MiB"
+		}
+		*field = int64(n)
 	case *bool:
 		b, err := strconv.ParseBool(value)
 		if err != nil {
@@ -142,6 +152,14 @@ func (o options) complete() options {
 		refuse("the options rank and size must be given together, and job only with them")
 	}
 	return o
+}
+
+// stageBytes returns the size of the writer's buffer, which bounds its stage too.
+func (o options) stageBytes() int {
+	if o.Buffer == 0 {
+		set(&o.Buffer, os.Getenv(launcher.EnvBuffer)) // opening refuses a bad one
+	}
+	return int(cmp.Or(o.Buffer, 256<<20))
 }
 
 const envCommand = "SHEAF_COMMAND"

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 	"unsafe"
 
 	"github.com/sheaf/sheaf/partition"
@@ -95,11 +94,8 @@ func goNextStep(id C.sheaf_handle, seconds C.double, result *C.int64_t) C.int {
 		if need(result, "the step's address"); s.follower == nil {
 			return fmt.Errorf("%w: only a follower has a next step", errBadHandle)
 		}
-		if seconds >= 0 && seconds < 1e9 {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(float64(seconds)*1e9), errors.New("the time is up"))
-			defer cancel()
-		}
+		ctx, cancel := within(ctx, seconds, errors.New("the time is up"))
+		defer cancel()
 		step, err := s.follower.Next(ctx)
 		if s.listing = newListing(s.follower.File()); err == nil {
 			*result = C.int64_t(step)

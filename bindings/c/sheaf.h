@@ -38,7 +38,8 @@ enum {
     SHEAF_FORKED = 13,       /* this is a child of the process that loaded the library */
     SHEAF_NO_STEP = 14,      /* from sheaf_next_step: none yet */
     SHEAF_FINISHED = 15,     /* the same: every rank has closed the output */
-    SHEAF_WRITERS_GONE = 16  /* the same: the job has died, or ended early */
+    SHEAF_WRITERS_GONE = 16, /* the same: the job has died, or ended early */
+    SHEAF_PENDING = 17       /* from sheaf_wait or sheaf_wait_step: the time is up */
 };
 
 /* Element types. A complex number is its real and then its imaginary part. */
@@ -52,8 +53,8 @@ enum {
 
 enum { SHEAF_MAX_AXES = 32 };
 
-/* A handle stands for options, a writer, a reader or a follower. It is never 0, and
- * none is used twice. */
+/* A handle stands for options, a writer, a pending step, a reader or a follower. It is
+ * never 0, and none is used twice. */
 typedef int64_t sheaf_handle;
 
 /* The release. */
@@ -70,7 +71,8 @@ int sheaf_close(sheaf_handle handle);
 
 /* Makes the calls in progress on a handle return SHEAF_CANCELLED soon; for a call that
  * opens, pass its options. It is for another thread, and not for a signal handler.
- * A writer whose call was cancelled has left its job, and can only be closed. */
+ * A writer whose call was cancelled has left its job, and can only be closed,
+ * unless it was only waiting: in sheaf_wait, or for room in its buffer. */
 int sheaf_cancel(sheaf_handle handle);
 
 /* ---- Options. Wherever they are asked for, 0 means the defaults. ----
@@ -85,6 +87,8 @@ int sheaf_cancel(sheaf_handle handle);
  *                      (install any handler for SIGINT or SIGTERM before such an open)
  *   on_loss            abort, wait or continue
  *   lease, join_timeout      a duration, such as 30s
+ *   buffer             what pending steps may hold: bytes, or a size such as 64MiB. The
+ *                      default is $SHEAF_BUFFER, or 256MiB
  *   export             an HDF5 or netCDF file to make at close. Where rank 0 is the
  *                      coordinator, that runs the command sheaf, or $SHEAF_COMMAND
  */
@@ -117,7 +121,7 @@ enum {
     /* The ranks' blocks are stacked along the slowest axis. shape and start must be null. */
     SHEAF_JOINED = 2,
     /* data may change as soon as the call returns. A block of under 128 KiB is copied,
-     * and a larger one written at once. */
+     * and a larger one written at once; but see sheaf_begin_step_async. */
     SHEAF_NOW = 4
 };
 
@@ -145,6 +149,30 @@ int sheaf_flush(sheaf_handle writer);
  * back whichever processes die. */
 int sheaf_end_step(sheaf_handle writer);
 
+/* Ends a step without waiting for the disk or the other ranks. It copies the blocks, so
+ * the arrays may change at once, and blocks only while the buffer is full. The step is
+ * pending, and not safe from a crash, until it is acknowledged. sheaf_flush,
+ * sheaf_end_step and sheaf_close first wait for the pending steps.
+ *
+ * pending may be null. Otherwise it gets a handle for sheaf_wait_step, which outlives
+ * the writer, and which sheaf_close frees without touching the step. */
+int sheaf_end_step_async(sheaf_handle writer, sheaf_handle *pending);
+
+/* Begins a step in which SHEAF_NOW copies large blocks too, up to the size of the buffer,
+ * since writing them would wait. Without that flag it is the same as sheaf_begin_step. */
+int sheaf_begin_step_async(sheaf_handle writer);
+
+/* Waits until no step is pending: for so many seconds, after which it returns
+ * SHEAF_PENDING, or with a negative number for as long as the job lives. It, or else
+ * sheaf_close, reports the refused steps that nobody has waited for. */
+int sheaf_wait(sheaf_handle writer, double seconds);
+
+/* Waits likewise for one step, and returns what sheaf_end_step would have. */
+int sheaf_wait_step(sheaf_handle pending, double seconds);
+
+/* Sets done to 1 if sheaf_wait_step would not wait, and otherwise to 0. */
+int sheaf_step_done(sheaf_handle pending, int *done);
+
 /* Sets a constant of count elements. That of the variable T is called "T/name". For
  * SHEAF_STRING, data is the text and count is ignored; for SHEAF_STRING_ARRAY it
  * is count pointers to text. One rank is enough. */
@@ -154,7 +182,8 @@ int sheaf_set_attribute(sheaf_handle writer, const char *name, int type, const v
 int sheaf_set_fill(sheaf_handle writer, const char *name, int type, const void *value);
 
 /* Closes a writer whose rank cannot go on, and drops its open step. The other ranks
- * hear why, and the job follows its policy for a lost rank. */
+ * hear why, and the job follows its policy for a lost rank. Pending steps get five
+ * seconds to be acknowledged. */
 int sheaf_abort(sheaf_handle writer, const char *why);
 
 /* ---- Reading ---- */

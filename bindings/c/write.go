@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/sheaf/sheaf/internal/launcher"
@@ -20,16 +21,28 @@ import (
 
 type writer struct {
 	*worker.Writer
-	step *worker.Step // nil between steps
+	step  *worker.Step // nil between steps
+	stage stage
+	last  atomic.Pointer[worker.Pending]
 }
 
-func (w *writer) close(ctx context.Context) error { return w.Close(ctx) }
-func (*writer) kind() string                      { return "a writer" }
+func (*writer) kind() string { return "a writer" }
+
+func (w *writer) close(ctx context.Context) error {
+	defer w.release()
+	return w.Close(ctx)
+}
+
+func (w *writer) release() {
+	unclosed.Delete(w)
+	w.stage.pool.Close()
+}
 
 //export goOpenWriter
 func goOpenWriter(path *C.const_char, mode C.int, opts C.sheaf_handle, result *C.sheaf_handle) C.int {
 	return open(opts, result, func(ctx context.Context, given options) (_ object, err error) {
 		path, w, o := text(path, "the path"), new(writer), given.complete()
+		w.stage.pool.Limit = o.stageBytes()
 		if cmp.Or(o.Export, os.Getenv(launcher.EnvExport)) != "" && os.Getenv(launcher.EnvCoordinator) == "" {
 			if o.Exporter, err = findExporter(); err != nil {
 				return nil, fmt.Errorf("%s: %w", path, err)
@@ -54,12 +67,15 @@ func goOpenWriter(path *C.const_char, mode C.int, opts C.sheaf_handle, result *C
 }
 
 //export goBeginStep
-func goBeginStep(id C.sheaf_handle) C.int {
+func goBeginStep(id C.sheaf_handle) C.int { return begin(id, false) }
+
+func begin(id C.sheaf_handle, async bool) C.int {
 	return use(id, alone, func(_ context.Context, w *writer) error {
 		if w.step != nil {
 			return mistaken{fmt.Errorf("step %d has begun already", w.Steps())}
 		}
-		w.step = w.BeginStep()
+		w.stage.clear()
+		w.step, w.stage.active = w.BeginStep(), async
 		return nil
 	})
 }
@@ -114,12 +130,24 @@ func goPutInside(id C.sheaf_handle, name *C.const_char, code C.int, data C.const
 		cells, now := e.view(unsafe.Pointer(data), extent...), flags&C.SHEAF_NOW != 0
 		if now && len(cells) < copiedBelow {
 			cells, now = bytes.Clone(cells), false
+		} else if now {
+			var copied bool
+			cells, copied = w.stage.keep(cells)
+			now = !copied
 		}
 		if err := e.put(s, name, cells, layout); err != nil || !now {
 			return mistake(err)
 		}
-		return s.Flush(ctx)
+		return w.flush(ctx)
 	})
+}
+
+func (w *writer) flush(ctx context.Context) error {
+	err := w.step.Flush(ctx)
+	if err == nil {
+		w.stage.clear()
+	}
+	return err
 }
 
 //export goPutString
@@ -131,7 +159,7 @@ func goPutString(id C.sheaf_handle, name, value *C.const_char) C.int {
 
 //export goFlush
 func goFlush(id C.sheaf_handle) C.int {
-	return inStep(id, func(ctx context.Context, w *writer) error { return w.step.Flush(ctx) })
+	return inStep(id, func(ctx context.Context, w *writer) error { return w.flush(ctx) })
 }
 
 //export goEndStep
@@ -176,6 +204,7 @@ func goAbort(id C.sheaf_handle, why *C.const_char) C.int {
 		h.cancel() // another thread may be waiting in a step
 	}
 	return end(id, func(ctx context.Context, w *writer) error {
+		defer w.release()
 		w.Abort(ctx, errors.New(cmp.Or(C.GoString(why), "it gave no reason")))
 		return nil
 	})

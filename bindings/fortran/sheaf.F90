@@ -17,7 +17,7 @@ module sheaf
    integer, parameter, public :: sheaf_ok = 0, sheaf_failed = 1, sheaf_bad_argument = 2, sheaf_bad_handle = 3, &
       sheaf_not_found = 4, sheaf_exists = 5, sheaf_busy = 6, sheaf_refused = 7, sheaf_aborted = 8, &
       sheaf_no_space = 9, sheaf_not_bp = 10, sheaf_damaged = 11, sheaf_cancelled = 12, sheaf_forked = 13, &
-      sheaf_no_step = 14, sheaf_finished = 15, sheaf_writers_gone = 16
+      sheaf_no_step = 14, sheaf_finished = 15, sheaf_writers_gone = 16, sheaf_pending = 17
 
    ! Modes of a writer.
    integer, parameter, public :: sheaf_create = 0, sheaf_replace = 1, sheaf_append = 2
@@ -49,7 +49,8 @@ module sheaf
    type, public, extends(output) :: sheaf_writer
    contains
       procedure :: open => open_writer
-      procedure :: begin_step, end_step
+      procedure :: begin_step, end_step, begin_step_async, end_step_async
+      procedure :: wait => wait_for_writer
       procedure :: abort => abort_writer
       procedure, private :: put_i8, put_i16, put_i32, put_i64, put_r32, put_r64, put_c32, put_c64, put_string
       generic :: put => put_i8, put_i16, put_i32, put_i64, put_r32, put_r64, put_c32, put_c64, put_string
@@ -84,6 +85,15 @@ module sheaf
    type :: outcome
       integer :: status = sheaf_ok
       character(:), allocatable :: message
+   end type
+
+   ! A step that was ended without waiting. Its handle is freed once wait has the outcome.
+   type, public :: sheaf_pending_step
+      integer(c_int64_t), private :: handle = 0
+      type(outcome), private :: result
+   contains
+      procedure :: wait => wait_for_step
+      procedure :: done => step_is_done
    end type
 
 #include "sheaf_c.inc"
@@ -272,11 +282,11 @@ contains
    ! ---- Writing ----
 
    subroutine open_writer(self, path, mode, keep_steps, rank, size, job, files, group, export, durable, no_sync, &
-                          allow_overlap, finish_on_signal, on_loss, lease, join_timeout, stat, errmsg)
+                          allow_overlap, finish_on_signal, on_loss, lease, join_timeout, stat, errmsg, buffer)
       class(sheaf_writer), intent(inout) :: self
       character(*), intent(in) :: path
       integer, intent(in), optional :: mode, keep_steps, rank, size, files
-      character(*), intent(in), optional :: job, group, export, on_loss
+      character(*), intent(in), optional :: job, group, export, on_loss, buffer
       logical, intent(in), optional :: durable, no_sync, allow_overlap, finish_on_signal
       real, intent(in), optional :: lease, join_timeout
       integer, intent(out), optional :: stat
@@ -298,6 +308,7 @@ contains
       call set_option(o, options, "allow_overlap", flag=allow_overlap)
       call set_option(o, options, "finish_on_signal", flag=finish_on_signal)
       call set_option(o, options, "on_loss", text=on_loss)
+      call set_option(o, options, "buffer", text=buffer)
       call set_option(o, options, "lease", seconds=lease)
       if (ok(o)) o = called(c_open_writer(c_text(path), chosen_mode, options, self%handle))
       call drop_options(o, options)
@@ -319,6 +330,75 @@ contains
 
       call report(called(c_end_step(self%handle)), stat, errmsg)
    end subroutine
+
+   subroutine begin_step_async(self, stat, errmsg)
+      class(sheaf_writer), intent(in) :: self
+      integer, intent(out), optional :: stat
+      character(*), intent(inout), optional :: errmsg
+
+      call report(called(c_begin_step_async(self%handle)), stat, errmsg)
+   end subroutine
+
+   subroutine end_step_async(self, pending, stat, errmsg)
+      class(sheaf_writer), intent(in) :: self
+      type(sheaf_pending_step), intent(inout), optional :: pending
+      integer, intent(out), optional :: stat
+      character(*), intent(inout), optional :: errmsg
+
+      if (present(pending)) then
+         call forget(pending)
+         pending%result = called(c_end_step_async(self%handle, pending%handle))
+         call report(pending%result, stat, errmsg)
+      else
+         call report(called(c_end_step_async(self%handle)), stat, errmsg)
+      end if
+   end subroutine
+
+   subroutine wait_for_writer(self, timeout, stat, errmsg)
+      class(sheaf_writer), intent(in) :: self
+      real, intent(in), optional :: timeout
+      integer, intent(out), optional :: stat
+      character(*), intent(inout), optional :: errmsg
+
+      call report(called(c_wait(self%handle, patience(timeout))), stat, errmsg)
+   end subroutine
+
+   subroutine wait_for_step(self, timeout, stat, errmsg)
+      class(sheaf_pending_step), intent(inout) :: self
+      real, intent(in), optional :: timeout
+      integer, intent(out), optional :: stat
+      character(*), intent(inout), optional :: errmsg
+
+      if (self%handle /= 0) self%result = called(c_wait_step(self%handle, patience(timeout)))
+      if (self%result%status /= sheaf_pending) call forget(self)
+      call report(self%result, stat, errmsg)
+   end subroutine
+
+   logical function step_is_done(self)
+      class(sheaf_pending_step), intent(in) :: self
+      integer(c_int) :: done
+
+      done = 1
+      if (self%handle /= 0) call report(called(c_step_done(self%handle, done)))
+      step_is_done = done /= 0
+   end function
+
+   subroutine forget(step)
+      class(sheaf_pending_step), intent(inout) :: step
+      integer(c_int) :: ignored
+
+      ! This fails only if a copy has freed the handle.
+      if (step%handle /= 0) ignored = c_close(step%handle)
+      step%handle = 0
+   end subroutine
+
+   ! A timeout as C takes it.
+   real(c_double) function patience(timeout)
+      real, intent(in), optional :: timeout
+
+      patience = -1
+      if (present(timeout)) patience = real(max(timeout, 0.0), c_double)
+   end function
 
    subroutine abort_writer(self, why, stat, errmsg)
       class(sheaf_writer), intent(inout) :: self
@@ -478,13 +558,10 @@ contains
       real, intent(in), optional :: timeout
       integer, intent(out), optional :: stat
       character(*), intent(inout), optional :: errmsg
-      real(c_double) :: seconds
       integer(int64) :: next
 
-      seconds = -1
-      if (present(timeout)) seconds = real(max(timeout, 0.0), c_double)
       next = -1
-      call report(called(c_next_step(self%handle, seconds, next)), stat, errmsg)
+      call report(called(c_next_step(self%handle, patience(timeout), next)), stat, errmsg)
       step = int(next)
    end subroutine
 

@@ -72,6 +72,30 @@ interface
       import
       integer(c_int64_t), value :: handle
    end function
+   integer(c_int) function c_begin_step_async(handle) bind(c, name="sheaf_begin_step_async")
+      import
+      integer(c_int64_t), value :: handle
+   end function
+   integer(c_int) function c_end_step_async(handle, pending) bind(c, name="sheaf_end_step_async")
+      import
+      integer(c_int64_t), value :: handle
+      integer(c_int64_t), intent(inout), optional :: pending
+   end function
+   integer(c_int) function c_wait(handle, seconds) bind(c, name="sheaf_wait")
+      import
+      integer(c_int64_t), value :: handle
+      real(c_double), value :: seconds
+   end function
+   integer(c_int) function c_wait_step(handle, seconds) bind(c, name="sheaf_wait_step")
+      import
+      integer(c_int64_t), value :: handle
+      real(c_double), value :: seconds
+   end function
+   integer(c_int) function c_step_done(handle, done) bind(c, name="sheaf_step_done")
+      import
+      integer(c_int64_t), value :: handle
+      integer(c_int), intent(out) :: done
+   end function
    integer(c_int) function c_put_inside(handle, name, code, data, axes, shape, start, count, memory, offset, flags) &
       bind(c, name="sheaf_put_inside")
       import

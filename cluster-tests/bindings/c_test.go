@@ -44,6 +44,20 @@ func TestCGetsAnErrorForEveryMisuse(t *testing.T) {
 	}
 }
 
+func TestCLeavesStepsPending(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	// It exits with two writers open, of which one has a step that must be refused.
+	r := rig.In(dir, compileC(t, "async.c")).Run(t)
+	if r.Code != 0 || strings.Count(r.Stderr, "may be lost") != 1 || !strings.Contains(r.Stderr, "may be lost: refused.bp: step 0") {
+		t.Fatal(r)
+	}
+	const script = `import adios2; f = adios2.FileReader("unclosed.bp"); print(f.read("a", step_selection=[0, 20]).reshape(20, -1).min(1).sum())`
+	if got := rig.In(dir, stock.ADIOS2(t, "python"), "-c", script).Output(t); got != "190.0\n" {
+		t.Errorf("ADIOS2 reads %s", got)
+	}
+}
+
 func TestTheLibraryExportsItsHeaderAndNeedsNoHDF5(t *testing.T) {
 	t.Parallel()
 	library := filepath.Join(rig.Library(t), "libsheaf.so")

@@ -61,6 +61,14 @@ float64 1.25
 		rig.In(t.TempDir(), compile(t, "fortran/arrays.f90")).Output(t)
 	})
 
+	t.Run("steps are left pending", func(t *testing.T) {
+		dir := t.TempDir()
+		rig.In(dir, compile(t, "fortran/async.f90")).Output(t)
+		if got := rig.In(dir, rig.Sheaf(t), "dump", "unclosed.bp", "n").Output(t); !strings.Contains(got, "4711") {
+			t.Errorf("the step that was pending at the end reads as %s", got)
+		}
+	})
+
 	t.Run("a mistake sets stat or stops the program", func(t *testing.T) {
 		r := rig.In(t.TempDir(), compile(t, "fortran/misuse.f90")).Run(t)
 		if r.Code != 1 || !strings.Contains(r.Stderr, `ERROR STOP sheaf: out.bp: variable "nowhere" not found`) {

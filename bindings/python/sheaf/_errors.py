@@ -66,6 +66,10 @@ class NoStepError(Error, TimeoutError):
     """A follower's timeout has passed. The job lives, or has not begun."""
 
 
+class PendingError(Error, TimeoutError):
+    """The timeout has passed, and a step is still on its way."""
+
+
 class WritersGoneError(Error):
     """The job that a follower watches has died, or ended early."""
 
@@ -94,4 +98,5 @@ BY_STATUS: dict[int, type[Error]] = {
     14: NoStepError,
     15: FinishedError,
     16: WritersGoneError,
+    17: PendingError,
 }

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import warnings
+import weakref
 from collections.abc import Iterator, Sequence
-from ctypes import c_char_p
+from ctypes import byref, c_char_p, c_int, c_int64
 from typing import Any, Literal
 
 import numpy as np
@@ -12,17 +14,40 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._calls import call, number, wait
 from ._convert import Axes, Path, as_array, c_list, c_text, integers, is_packed, packed, type_code
-from ._errors import AbortedError, Error, UsageError
+from ._errors import AbortedError, Error, ForkedError, UsageError
 from ._handle import Handle
 from ._library import JOINED, NOW, STRING, STRING_ARRAY, library
 
 _MODES = {"x": 0, "w": 1, "a": 2}
 _WRITTEN_AT_ONCE = 128 << 10  # the library only copies a smaller block, which is quick
 _SLAB_BYTES = 16 << 20
+_DROP_SECONDS = 30  # the other ranks may never get as far as a forgotten writer's steps
 
 
-def _drop(handle: int) -> None:
-    library().sheaf_abort(handle, b"its writer was never closed")
+class _Drop:
+    """Ends a writer that was never closed, without a reference to it."""
+
+    pending = False
+
+    def __call__(self, handle: int) -> None:
+        try:
+            if self.pending:
+                call("wait", handle, _DROP_SECONDS)
+        except ForkedError:
+            pass  # the steps are the parent's
+        except Error as error:
+            warnings.warn(f"a writer was never closed, and steps may be lost: {error}", RuntimeWarning, stacklevel=1)
+        finally:
+            library().sheaf_abort(handle, b"its writer was never closed")
+
+
+def _seconds(timeout: float | None) -> float:
+    try:
+        if timeout is None or float(timeout) >= 0:
+            return -1 if timeout is None else float(timeout)
+    except (TypeError, ValueError):
+        pass
+    raise UsageError(f"timeout takes a number of seconds from 0, not {timeout!r}")
 
 
 class Writer:
@@ -54,6 +79,7 @@ class Writer:
         lease: float | None = None,
         join_timeout: float | None = None,
         export: Path | None = None,
+        buffer: int | str | None = None,
     ) -> None:
         if mode not in _MODES:
             raise UsageError(f'mode must be "x", "w" or "a", not {mode!r}')
@@ -72,8 +98,10 @@ class Writer:
             "lease": lease,
             "join_timeout": join_timeout,
             "export": export,
+            "buffer": buffer,
         }
-        self._handle = Handle(path, "open_writer", _MODES[mode], options=options, drop=_drop)
+        self._drop = _Drop()
+        self._handle = Handle(path, "open_writer", _MODES[mode], options=options, drop=self._drop)
         self._rank, self._size = self._handle.place()
 
     @property
@@ -88,7 +116,7 @@ class Writer:
 
     @property
     def steps(self) -> int:
-        """The number of steps in the output, and so that of the next one."""
+        """The number of steps in the output or pending, and so that of the next one."""
         return number("steps", self._handle.id)
 
     def attribute(self, name: str, value: str | Sequence[str] | ArrayLike) -> None:
@@ -121,17 +149,26 @@ class Writer:
             raise UsageError(f"{name}: {cell.dtype} cannot hold {value}")
         call("set_fill", self._handle.id, c_text(name), type_code(name, cell.dtype), packed(cell).ctypes)
 
-    def step(self) -> Step:
-        """Return the next step, for a with block."""
-        return Step(self)
+    def step(self, *, wait: bool = True) -> Step:
+        """Return the next step, for a with block. With wait=False it is written in the background."""
+        return Step(self, wait)
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Wait until no step is pending, or raise PendingError after timeout seconds.
+
+        This, or else close, raises RefusedError for the refused steps that nobody has waited for.
+        """
+        wait(self._handle.id, "wait", self._handle.id, _seconds(timeout))
 
     def close(self) -> None:
-        """Wait until all ranks have closed, and the indexes and any export are written."""
+        """Wait for pending steps, for all ranks to close, and for the indexes and any export."""
+        self._drop.pending = False
         self._handle.end("close")
 
     def abort(self, why: str) -> None:
         """Leave the job and drop the open step. The other ranks hear why. Committed steps stay."""
         if self._handle.open:
+            self._drop.pending = False
             self._handle.ending = (AbortedError, f"the writer was aborted: {why}")
             self._handle.end("abort", why.replace("\0", " ").encode(errors="backslashreplace")[:1000])
 
@@ -157,10 +194,33 @@ class Step:
 
     The end of its with block waits for all ranks, and after that no crash can lose the step.
     An exception in the block aborts the writer instead.
+
+    With wait=False the block ends at once, unless the writer's buffer is full, and the step is
+    safe only when its wait has returned, or the writer's wait or close.
     """
 
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, wait: bool = True) -> None:
         self._writer, self._handle, self._open = writer, writer._handle, False
+        self._waits, self._ended, self._pending = wait, False, 0
+        self._failure: tuple[type[Error], str] | None = None
+
+    @property
+    def done(self) -> bool:
+        """Whether the step has been acknowledged or has failed. wait says which."""
+        done = c_int(self._ended)
+        if self._pending:
+            call("step_done", self._pending, byref(done))
+        return bool(done.value)
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Return once the step is acknowledged, or raise why it is not: PendingError after timeout seconds."""
+        seconds = _seconds(timeout)
+        if not self._ended:
+            raise UsageError("a step can be waited for only after its with block")
+        if self._failure:
+            raise self._failure[0](self._failure[1])
+        if self._pending:
+            wait(self._pending, "wait_step", self._pending, seconds)
 
     def put(
         self,
@@ -206,21 +266,34 @@ class Step:
                 wait(handle, "put", handle, key, code, packed(slab).ctypes, *layout, flags)
 
     def __enter__(self) -> Step:
-        call("begin_step", self._handle.id)
-        self._open = True
+        call("begin_step" if self._waits else "begin_step_async", self._handle.id)
+        self._open, self._ended, self._pending = True, False, 0
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._open = False
+        self._open, self._ended = False, True
+        self._failure = (AbortedError, f"{self._handle.path}: an exception ended the step")
         if error is not None:
             return self._writer._fail(error)
         try:
-            wait(self._handle.id, "end_step", self._handle.id)
-        except Error:
+            self._end()
+            self._failure = None
+        except Error as failure:
+            self._failure = (type(failure), str(failure))
             raise
         except BaseException as interruption:
             self._writer._fail(interruption)
             raise
+
+    def _end(self) -> None:
+        handle, pending = self._handle.id, c_int64()
+        if self._waits:
+            return wait(handle, "end_step", handle)
+        self._writer._drop.pending = True
+        wait(handle, "end_step_async", handle, byref(pending))
+        self._pending = pending.value
+        # Not at exit, when a thread that still waits for the step would hold this up.
+        weakref.finalize(self, library().sheaf_close, pending.value).atexit = False
 
 
 def _slabs(array: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:

@@ -1,0 +1,155 @@
+//go:build cgo
+
+package main
+
+// #include "internal.h"
+import "C"
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/sheaf/sheaf/internal/sysmem"
+	"github.com/sheaf/sheaf/worker"
+)
+
+// A pending is a step that was ended without waiting. Closing it only forgets it.
+type pending struct{ *worker.Pending }
+
+func (pending) close(context.Context) error { return nil }
+func (pending) kind() string                { return "a pending step" }
+
+// A stage holds copies of the large blocks that an open step got with SHEAF_NOW.
+// Writing them instead would mean waiting for the disk and for the pending steps.
+type stage struct {
+	active bool
+	pool   sysmem.Pool
+	spans  []sysmem.Span
+}
+
+// keep returns a copy of cells and true, or else cells.
+func (s *stage) keep(cells []byte) (_ []byte, copied bool) {
+	if !s.active {
+		return cells, false
+	}
+	// Without the memory, writing at once does as well.
+	span, ok, _ := s.pool.Take((len(cells) + 63) &^ 63)
+	if !ok {
+		return cells, false
+	}
+	s.spans = append(s.spans, span)
+	return span.Bytes[:copy(span.Bytes, cells)], true
+}
+
+func (s *stage) clear() {
+	for i := range s.spans {
+		s.pool.Give(&s.spans[i])
+	}
+	s.spans = s.spans[:0]
+}
+
+//export goBeginStepAsync
+func goBeginStepAsync(id C.sheaf_handle) C.int { return begin(id, true) }
+
+//export goEndStepAsync
+func goEndStepAsync(id C.sheaf_handle, result *C.sheaf_handle) C.int {
+	return inStep(id, func(ctx context.Context, w *writer) error {
+		give(result, 0)
+		p, err := w.step.CloseAsync(ctx)
+		if err != nil {
+			if ctx.Err() == nil {
+				w.step = nil
+			}
+			return err
+		}
+		if w.step = nil; w.last.Swap(p) == nil {
+			unclosed.Store(w, id)
+		}
+		if result != nil {
+			*result = register(pending{p})
+		}
+		return nil
+	})
+}
+
+// within bounds ctx by so many seconds, unless that is negative.
+func within(ctx context.Context, seconds C.double, cause error) (context.Context, context.CancelFunc) {
+	if seconds >= 0 && seconds < 1e9 {
+		return context.WithTimeoutCause(ctx, time.Duration(float64(seconds)*1e9), cause)
+	}
+	return ctx, func() {}
+}
+
+//export goWait
+func goWait(id C.sheaf_handle, seconds C.double) C.int {
+	return use(id, alone, func(ctx context.Context, w *writer) error {
+		ctx, cancel := within(ctx, seconds, errPending)
+		defer cancel()
+		return w.Wait(ctx)
+	})
+}
+
+//export goWaitStep
+func goWaitStep(id C.sheaf_handle, seconds C.double) C.int {
+	return use(id, shared, func(ctx context.Context, p pending) error {
+		ctx, cancel := within(ctx, seconds, errPending)
+		defer cancel()
+		return p.Wait(ctx)
+	})
+}
+
+//export goStepDone
+func goStepDone(id C.sheaf_handle, done *C.int) C.int {
+	return use(id, shared, func(_ context.Context, p pending) error {
+		select {
+		case <-p.Done():
+			*need(done, "the result's address") = 1
+		default:
+			*need(done, "the result's address") = 0
+		}
+		return nil
+	})
+}
+
+// unclosed has the handle of each open writer that has left a step pending.
+var unclosed sync.Map
+
+// goAtExit lets pending steps finish, though not for ever: the other ranks may be
+// waiting for this one elsewhere. No caller is left to hear of a loss, so it prints.
+//
+//export goAtExit
+func goAtExit(seconds C.double) {
+	ctx, cancel := within(context.Background(), seconds, errPending)
+	defer cancel()
+	var all sync.WaitGroup
+	for w, id := range unclosed.Range {
+		all.Go(func() {
+			if err := w.(*writer).abandon(ctx, id.(C.sheaf_handle)); err != nil {
+				fmt.Fprintf(os.Stderr, "sheaf: the program exits without closing its writer, and steps may be lost: %v\n", err)
+			}
+		})
+	}
+	all.Wait()
+}
+
+func (w *writer) abandon(ctx context.Context, id C.sheaf_handle) error {
+	h, err := find(id)
+	if err != nil || !h.turns.TryLock() {
+		return w.last.Load().Wait(ctx) // another thread is in a call
+	}
+	defer h.turns.Unlock()
+	if h.object == nil {
+		return nil
+	}
+	h.object = nil
+	err = w.Wait(ctx)
+	// A coordinator in this process must still tell the others what it has committed.
+	leaving, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	w.Abort(leaving, errors.New("it exited without closing its writer"))
+	return err
+}
