@@ -139,6 +139,14 @@ func TestBenchWritesEachWorkload(t *testing.T) {
 	}
 }
 
+func TestBenchCompresses(t *testing.T) {
+	t.Parallel()
+	got := decode[map[string]any](t, sheaf(t, t.TempDir(), strings.Fields("bench bulk --compress 1 --scale 0.01 --cold --dir .")...).Output(t))
+	if size, err := got["file_bytes"].(json.Number).Int64(); err != nil || size >= 30<<20 {
+		t.Errorf("32 MiB did not shrink: %v", got)
+	}
+}
+
 func TestBenchReadsWhatItsWritersLeft(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

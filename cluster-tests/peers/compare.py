@@ -28,6 +28,7 @@ TABLE = {
     for name, workload, sheaf, peers in [
         ("bulk", "bulk", "sheaf", "bp4 bp5 raw-fpp"),
         ("bulk-single", "bulk", "sheaf-single", "adios1 phdf5 raw sheaf"),
+        ("bulk-zstd", "bulk", "sheaf-zstd", "sheaf"),
         ("bulk-c", "bulk", "sheaf-c", "sheaf"),
         ("overlap", "overlap", "sheaf-async", "bp5-async bp5 sheaf"),
         ("small", "small", "sheaf", "bp4 bp5 phdf5 raw-fpp"),

@@ -81,7 +81,12 @@ PEERS = {
 }
 EXPORTERS = {"export": ("bp2h5", "reorganize", "cp"), "export-gzip": ("h5py",), "export-link": ()}
 # These are "sheaf bench", with flags.
-SHEAVES: dict[str, list[str]] = {"sheaf": [], "sheaf-single": ["--files", "1"], "sheaf-async": ["--async"]}
+SHEAVES: dict[str, list[str]] = {
+    "sheaf": [],
+    "sheaf-single": ["--files", "1"],
+    "sheaf-async": ["--async"],
+    "sheaf-zstd": ["--compress", "1"],
+}
 
 # Several peers free their buffers every step. This keeps the memory, in huge pages.
 MALLOC = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1"

@@ -8,19 +8,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf/sheaf/internal/bench"
+	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/internal/launcher"
 	"github.com/sheaf/sheaf/internal/supervise"
 )
 
 func benchCommand() *cobra.Command {
 	var (
-		ranks, files int
-		workload     bench.Workload
-		scale        float64
-		dir          string
-		cold, isRank bool
-		async        bool
-		buffer       int
+		ranks, files  int
+		workload      bench.Workload
+		scale         float64
+		dir           string
+		cold, isRank  bool
+		async         bool
+		buffer, level int
 	)
 	cmd := &cobra.Command{
 		Use:   "bench WORKLOAD",
@@ -63,7 +64,7 @@ func benchCommand() *cobra.Command {
 				return err
 			}
 			workload.Files, workload.Cold, workload.Profile = files, cold, os.Getenv("SHEAF_BENCH_PROFILE")
-			workload.Async, workload.Buffer = async, int64(buffer)<<20
+			workload.Async, workload.Buffer, workload.Compression = async, int64(buffer)<<20, level
 			result, err := bench.Run(ctx, workload, dir, supervise.Job{Command: []string{self, "bench", args[0], "--as-rank"}, Signals: signals()})
 			if err != nil {
 				return err
@@ -75,6 +76,7 @@ func benchCommand() *cobra.Command {
 	filesFlag(cmd, &files)
 	cmd.Flags().BoolVar(&async, "async", false, "end each step without waiting for it")
 	intFlag(cmd, &buffer, "buffer", "", 1, 1<<24, "the MiB of pending steps that a rank may hold (default $SHEAF_BUFFER, or 256)")
+	intFlag(cmd, &level, "compress", "", 0, codec.MaxLevel, "compress what is written, or is to be read, at this `LEVEL`, from 1 to 9")
 	cmd.Flags().Float64Var(&scale, "scale", 1, "multiply the depth of a block, or the steps of small, wide and open")
 	cmd.Flags().StringVar(&dir, "dir", os.TempDir(), "where to write; nothing is left there")
 	cmd.Flags().BoolVar(&cold, "cold", false, "skip the memory warm-up")

@@ -25,6 +25,7 @@ type Workload struct {
 	Steps, Variables int
 	Block            [3]int
 	Files            int
+	Compression      int
 	// Async closes steps with CloseAsync, which may hold Buffer bytes.
 	Async  bool
 	Buffer int64

@@ -22,7 +22,7 @@ func (w *Workload) write(ctx context.Context, data []float64, box partition.Box,
 		names[v] = variableName(v)
 	}
 	clock.time(func() (err error) {
-		out, err = worker.Create(ctx, w.Path, worker.Options{Files: w.Files, Buffer: w.Buffer, Durable: w.Name == "durable"})
+		out, err = worker.Create(ctx, w.Path, worker.Options{Files: w.Files, Buffer: w.Buffer, Compression: w.Compression, Durable: w.Name == "durable"})
 		return err
 	})
 	for n := 0; n < w.Steps && clock.err == nil; n++ {
