@@ -137,6 +137,9 @@ int sheaf_set_attribute(sheaf_handle writer, const char *name, int type, const v
 int sheaf_set_fill(sheaf_handle writer, const char *name, int type, const void *value)
     ENTER(goSetFill(writer, name, type, value))
 
+int sheaf_set_compression(sheaf_handle writer, const char *name, int level)
+    ENTER(goSetCompression(writer, name, level))
+
 int sheaf_abort(sheaf_handle writer, const char *why)
     ENTER(goAbort(writer, why))
 

@@ -28,6 +28,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/internal/launcher"
 	"github.com/sheaf/sheaf/internal/wire"
 	"github.com/sheaf/sheaf/worker"
@@ -50,7 +51,7 @@ func (o *options) byName() map[string]any {
 		"rank": &o.rank, "size": &o.size, "job": &o.job, "files": &o.Files, "keep_steps": &o.keepSteps, "group": &o.Group,
 		"allow_overlap": &o.AllowOverlap, "durable": &o.Durable, "no_sync": &o.NoSync, "finish_on_signal": &o.FinishOnSignal,
 		"on_loss": &o.OnLoss, "lease": &o.Lease, "join_timeout": &o.JoinTimeout, "export": &o.Export,
-		"buffer": &o.Buffer,
+		"buffer": &o.Buffer, "compression": &o.Compression,
 	}
 }
 
@@ -140,6 +141,9 @@ func (o options) complete() options {
 	}
 	if err != nil {
 		refuse("%v", err)
+	}
+	if o.Compression > codec.MaxLevel {
+		refuse("the option compression takes a level from 0 to %d, not %d", codec.MaxLevel, o.Compression)
 	}
 	switch {
 	case o.rank >= 0 && o.size >= 0:

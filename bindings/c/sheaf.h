@@ -87,6 +87,7 @@ int sheaf_cancel(sheaf_handle handle);
  *                      (install any handler for SIGINT or SIGTERM before such an open)
  *   on_loss            abort, wait or continue
  *   lease, join_timeout      a duration, such as 30s
+ *   compression        a level from 1 to 9 for every array: see sheaf_set_compression
  *   buffer             what pending steps may hold: bytes, or a size such as 64MiB. The
  *                      default is $SHEAF_BUFFER, or 256MiB
  *   export             an HDF5 or netCDF file to make at close. Where rank 0 is the
@@ -180,6 +181,11 @@ int sheaf_set_attribute(sheaf_handle writer, const char *name, int type, const v
 
 /* Sets what a global array's unwritten cells read as. It comes before the first put. */
 int sheaf_set_fill(sheaf_handle writer, const char *name, int type, const void *value);
+
+/* Has this rank's later puts of an array shuffled and compressed with zstd, at a level from
+ * 1 to 9, or with 0 not at all. It overrides the option. Of the stock readers, only an
+ * ADIOS2 that was built with Blosc reads such an array. */
+int sheaf_set_compression(sheaf_handle writer, const char *name, int level);
 
 /* Closes a writer whose rank cannot go on, and drops its open step. The other ranks
  * hear why, and the job follows its policy for a lost rank. Pending steps get five

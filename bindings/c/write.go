@@ -198,6 +198,13 @@ func goSetFill(id C.sheaf_handle, name *C.const_char, code C.int, fill C.const_p
 	})
 }
 
+//export goSetCompression
+func goSetCompression(id C.sheaf_handle, name *C.const_char, level C.int) C.int {
+	return use(id, alone, func(_ context.Context, w *writer) error {
+		return mistake(w.SetCompression(text(name, "the name"), int(level)))
+	})
+}
+
 //export goAbort
 func goAbort(id C.sheaf_handle, why *C.const_char) C.int {
 	if h, err := find(id); err == nil {

@@ -49,7 +49,7 @@ module sheaf
    type, public, extends(output) :: sheaf_writer
    contains
       procedure :: open => open_writer
-      procedure :: begin_step, end_step, begin_step_async, end_step_async
+      procedure :: begin_step, end_step, begin_step_async, end_step_async, set_compression
       procedure :: wait => wait_for_writer
       procedure :: abort => abort_writer
       procedure, private :: put_i8, put_i16, put_i32, put_i64, put_r32, put_r64, put_c32, put_c64, put_string
@@ -282,10 +282,10 @@ contains
    ! ---- Writing ----
 
    subroutine open_writer(self, path, mode, keep_steps, rank, size, job, files, group, export, durable, no_sync, &
-                          allow_overlap, finish_on_signal, on_loss, lease, join_timeout, stat, errmsg, buffer)
+                          allow_overlap, finish_on_signal, on_loss, lease, join_timeout, stat, errmsg, buffer, compression)
       class(sheaf_writer), intent(inout) :: self
       character(*), intent(in) :: path
-      integer, intent(in), optional :: mode, keep_steps, rank, size, files
+      integer, intent(in), optional :: mode, keep_steps, rank, size, files, compression
       character(*), intent(in), optional :: job, group, export, on_loss, buffer
       logical, intent(in), optional :: durable, no_sync, allow_overlap, finish_on_signal
       real, intent(in), optional :: lease, join_timeout
@@ -308,6 +308,7 @@ contains
       call set_option(o, options, "allow_overlap", flag=allow_overlap)
       call set_option(o, options, "finish_on_signal", flag=finish_on_signal)
       call set_option(o, options, "on_loss", text=on_loss)
+      call set_option(o, options, "compression", number=compression)
       call set_option(o, options, "buffer", text=buffer)
       call set_option(o, options, "lease", seconds=lease)
       if (ok(o)) o = called(c_open_writer(c_text(path), chosen_mode, options, self%handle))
@@ -399,6 +400,16 @@ contains
       patience = -1
       if (present(timeout)) patience = real(max(timeout, 0.0), c_double)
    end function
+
+   subroutine set_compression(self, name, level, stat, errmsg)
+      class(sheaf_writer), intent(in) :: self
+      character(*), intent(in) :: name
+      integer, intent(in) :: level
+      integer, intent(out), optional :: stat
+      character(*), intent(inout), optional :: errmsg
+
+      call report(called(c_set_compression(self%handle, c_text(name), int(level, c_int))), stat, errmsg)
+   end subroutine
 
    subroutine abort_writer(self, why, stat, errmsg)
       class(sheaf_writer), intent(inout) :: self

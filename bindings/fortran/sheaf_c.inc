@@ -124,6 +124,12 @@ interface
       integer(c_int), value :: code
       type(c_ptr), value :: data
    end function
+   integer(c_int) function c_set_compression(handle, name, level) bind(c, name="sheaf_set_compression")
+      import
+      integer(c_int64_t), value :: handle
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_int), value :: level
+   end function
    integer(c_int) function c_abort(handle, why) bind(c, name="sheaf_abort")
       import
       integer(c_int64_t), value :: handle

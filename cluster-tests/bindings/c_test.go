@@ -58,6 +58,11 @@ func TestCLeavesStepsPending(t *testing.T) {
 	}
 }
 
+func TestCCompresses(t *testing.T) {
+	t.Parallel()
+	rig.In(t.TempDir(), compileC(t, "compress.c")).Output(t)
+}
+
 func TestTheLibraryExportsItsHeaderAndNeedsNoHDF5(t *testing.T) {
 	t.Parallel()
 	library := filepath.Join(rig.Library(t), "libsheaf.so")

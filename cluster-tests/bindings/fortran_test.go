@@ -69,6 +69,10 @@ float64 1.25
 		}
 	})
 
+	t.Run("arrays are compressed", func(t *testing.T) {
+		rig.In(t.TempDir(), compile(t, "fortran/compress.f90")).Output(t)
+	})
+
 	t.Run("a mistake sets stat or stops the program", func(t *testing.T) {
 		r := rig.In(t.TempDir(), compile(t, "fortran/misuse.f90")).Run(t)
 		if r.Code != 1 || !strings.Contains(r.Stderr, `ERROR STOP sheaf: out.bp: variable "nowhere" not found`) {

@@ -62,6 +62,7 @@ _SIGNATURES = {
     "step_done": "lp",
     "set_attribute": "lsipl",
     "set_fill": "lsip",
+    "set_compression": "lsi",
     "abort": "ls",
     "open_reader": "sp",
     "open_together": "slp",

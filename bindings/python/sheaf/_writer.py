@@ -80,6 +80,7 @@ class Writer:
         join_timeout: float | None = None,
         export: Path | None = None,
         buffer: int | str | None = None,
+        compression: int | None = None,
     ) -> None:
         if mode not in _MODES:
             raise UsageError(f'mode must be "x", "w" or "a", not {mode!r}')
@@ -99,6 +100,7 @@ class Writer:
             "join_timeout": join_timeout,
             "export": export,
             "buffer": buffer,
+            "compression": compression,
         }
         self._drop = _Drop()
         self._handle = Handle(path, "open_writer", _MODES[mode], options=options, drop=self._drop)
@@ -148,6 +150,13 @@ class Writer:
         if overflows or (cell.dtype.kind in "iu" and cell.item() != given.item()):
             raise UsageError(f"{name}: {cell.dtype} cannot hold {value}")
         call("set_fill", self._handle.id, c_text(name), type_code(name, cell.dtype), packed(cell).ctypes)
+
+    def compress(self, name: str, level: int) -> None:
+        """Compress this rank's later puts of an array at a level from 1 to 9, or with 0 not at all."""
+        # ctypes would wrap a large number round to a valid one.
+        if not isinstance(level, (int, np.integer)) or not 0 <= level <= 9:
+            raise UsageError(f"{name}: the level of compression is a whole number from 0 to 9, not {level!r}")
+        call("set_compression", self._handle.id, c_text(name), int(level))
 
     def step(self, *, wait: bool = True) -> Step:
         """Return the next step, for a with block. With wait=False it is written in the background."""
