@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
@@ -27,6 +28,7 @@ type broker struct {
 	inbound *nats.Subscription
 	bus     *bus.Bus
 	address string
+	echoes  echoes
 	log     *slog.Logger
 }
 
@@ -133,8 +135,17 @@ func (b *broker) reply(request *wire.Request, reply wire.Reply) {
 	if request.Beat == nil || reply.Resend {
 		reply.Seq = request.Seq
 	}
-	inbox := b.bus.Inbox(request.From)
-	_ = b.conn.Publish(inbox, b.bus.Pack(inbox, &reply))
+	// Bad news and a rank's turn in the window must not wait, nor be overwritten.
+	if beat := request.Beat; beat != nil && reply.Err == nil && (beat.Offer == 0 || !reply.Resend) {
+		b.echoes.post(request.From, reply, b.send)
+	} else {
+		b.send(request.From, &reply)
+	}
+}
+
+func (b *broker) send(client uuid.UUID, reply *wire.Reply) {
+	inbox := b.bus.Inbox(client)
+	_ = b.conn.Publish(inbox, b.bus.Pack(inbox, reply))
 }
 
 func (b *broker) close() {

@@ -166,12 +166,12 @@ func (j *job) await(ctx context.Context) (e events, err error) {
 
 // reply answers a request.
 func (j *job) reply(r *wire.Request, reply wire.Reply) {
+	j.leader.reply(r, reply) // which may wait, so not under the lock
 	j.leader.mu.Lock()
 	defer j.leader.mu.Unlock()
 	if s := j.sessions[r.From]; s != nil && s.held != nil && s.held.Seq == r.Seq {
 		s.held = nil
 	}
-	j.leader.reply(r, reply)
 }
 
 // dismiss forgets a worker. Whatever it sends next is a stranger's.

@@ -1,0 +1,54 @@
+package coordinator
+
+import (
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/sheaf/sheaf/internal/wire"
+)
+
+// echoes are the replies to beats that have yet to be sent, at most one a client.
+//
+// To publish is to wait for the NATS server, which has a goroutine for each rank to
+// serve as well. If the goroutine that takes requests did that for each beat, a busy
+// leader would fall ever further behind, and take ranks for dead whose beats it holds.
+type echoes struct {
+	mu      sync.Mutex
+	order   []uuid.UUID
+	replies map[uuid.UUID]wire.Reply
+	sending bool
+}
+
+// post has send called with a client's latest reply, from another goroutine.
+func (e *echoes) post(client uuid.UUID, reply wire.Reply, send func(uuid.UUID, *wire.Reply)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.replies == nil {
+		e.replies = map[uuid.UUID]wire.Reply{}
+	}
+	if _, waits := e.replies[client]; !waits {
+		e.order = append(e.order, client)
+	}
+	if e.replies[client] = reply; e.sending {
+		return
+	}
+	e.sending = true
+	go func() {
+		for client, reply, ok := e.next(); ok; client, reply, ok = e.next() {
+			send(client, &reply)
+		}
+	}()
+}
+
+func (e *echoes) next() (client uuid.UUID, reply wire.Reply, ok bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.sending = len(e.order) > 0; !e.sending {
+		return client, reply, false
+	}
+	client, e.order = e.order[0], e.order[1:]
+	reply = e.replies[client]
+	delete(e.replies, client)
+	return client, reply, true
+}
