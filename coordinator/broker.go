@@ -23,13 +23,14 @@ const handshakeTimeout = 30 * time.Second
 
 // A broker is a voter's connection to NATS: to a server of its own, or the site's.
 type broker struct {
-	server  *server.Server
-	conn    *nats.Conn
-	inbound *nats.Subscription
-	bus     *bus.Bus
-	address string
-	echoes  echoes
-	log     *slog.Logger
+	server   *server.Server
+	conn     *nats.Conn
+	inbound  *nats.Subscription
+	bus      *bus.Bus
+	address  string
+	echoes   echoes
+	shortcut *bus.Shortcut // only for a voter that a rank may host
+	log      *slog.Logger
 }
 
 func startBroker(config *Config) (_ *broker, err error) {
@@ -144,11 +145,15 @@ func (b *broker) reply(request *wire.Request, reply wire.Reply) {
 }
 
 func (b *broker) send(client uuid.UUID, reply *wire.Reply) {
+	if b.shortcut.Reply(client, reply) {
+		return
+	}
 	inbox := b.bus.Inbox(client)
 	_ = b.conn.Publish(inbox, b.bus.Pack(inbox, reply))
 }
 
 func (b *broker) close() {
+	b.shortcut.Close()
 	if b.conn != nil {
 		b.conn.Close()
 	}

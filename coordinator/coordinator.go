@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/bus"
 	"github.com/sheaf/sheaf/internal/wire"
 )
 
@@ -35,6 +36,9 @@ func Start(ctx context.Context, config Config) (_ *Coordinator, err error) {
 	c := &Coordinator{config: config, log: config.Logger, elected: make(chan struct{})}
 	if c.broker, c.voter, err = startParts(&config); err != nil {
 		return nil, err
+	}
+	if config.Dir == "" {
+		c.broker.shortcut = bus.OpenShortcut(config.Secret, c.receive)
 	}
 	var lifetime context.Context
 	lifetime, c.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -152,7 +156,7 @@ func (c *Coordinator) followElections(ctx context.Context) {
 	}
 }
 
-// receive is called for each message, one at a time, and must not block.
+// receive is called for each message, and must not block.
 func (c *Coordinator) receive(request *wire.Request) {
 	switch l := c.leader.Load(); {
 	case request.Version != wire.Version:

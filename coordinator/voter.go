@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -22,10 +23,11 @@ import (
 // where workers reach it, so any voter can redirect them to the leader. The nonce
 // is drawn for each new log: a voter that has forgotten its votes is a stranger.
 type voter struct {
-	raft   *raft.Raft
-	fsm    *fsm
-	self   raft.Server
-	closed chan struct{}
+	raft     *raft.Raft
+	fsm      *fsm
+	self     raft.Server
+	closed   chan struct{}
+	applying sync.RWMutex
 	// A lone voter has neither of these.
 	disk    *disk
 	network *network
@@ -136,8 +138,17 @@ func (v *voter) leaderName() string {
 // apply commits a command. After machine.ErrDeposed it may or may not have taken
 // effect, which the next leader will find out.
 func (v *voter) apply(c machine.Command) (*machine.Job, error) {
+	wait := v.await
+	if v.disk == nil {
+		// A lone voter answers at once, so close can wait, and no goroutine need watch.
+		v.applying.RLock()
+		defer v.applying.RUnlock()
+		if v.raft.State() != raft.Shutdown {
+			wait = raft.Future.Error
+		}
+	}
 	future := v.raft.Apply(wire.Encode(&c), 0)
-	if err := v.await(future); err != nil {
+	if err := wait(future); err != nil {
 		return nil, fmt.Errorf("%w: %w", machine.ErrDeposed, err)
 	}
 	result := future.Response().(outcome)
@@ -168,6 +179,8 @@ func (v *voter) close() error {
 	if v.network != nil {
 		v.network.hangUp()
 	}
+	v.applying.Lock()
+	defer v.applying.Unlock()
 	defer close(v.closed)
 	return errors.Join(v.raft.Shutdown().Error(), v.disk.close())
 }

@@ -98,6 +98,7 @@ func (l *Link) dial(address string) (*nats.Conn, error) {
 	return l.bus.Connect([]string{address},
 		nats.Timeout(l.dialTimeout()),
 		nats.FlusherTimeout(l.timing.Lease),
+		nats.WriteBufferSize(1), // or a goroutine would have to be woken to send each message
 		// The library would hold messages back and deliver them who knows when.
 		nats.NoReconnect(),
 		nats.IgnoreDiscoveredServers(),

@@ -24,6 +24,8 @@ type Contact struct {
 	// Mortal means that the coordinator lives and dies with one process, so a
 	// broken connection is not worth mending.
 	Mortal bool
+	// Hosted means that that process is this one.
+	Hosted bool `msgpack:"-"`
 }
 
 // Timing is how patient a link is.
@@ -43,10 +45,11 @@ const patience = 2
 
 // A Link carries one request at a time.
 type Link struct {
-	contact Contact
-	timing  Timing
-	id      uuid.UUID
-	bus     *bus.Bus
+	contact  Contact
+	timing   Timing
+	id       uuid.UUID
+	bus      *bus.Bus
+	shortcut *bus.Shortcut // instead of any connection
 	// alive ends, with the reason, when the link or the client's job has.
 	alive   context.Context
 	end     context.CancelCauseFunc
@@ -88,8 +91,13 @@ func Dial(ctx context.Context, contact Contact, timing Timing) (*Link, error) {
 		nudged: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	l.alive, l.end = context.WithCancelCause(context.Background())
-	if err := l.connectFirst(ctx); err != nil {
-		return nil, err
+	if contact.Hosted {
+		l.shortcut = bus.TakeShortcut(contact.Secret, l.id)
+	}
+	if l.shortcut == nil {
+		if err := l.connectFirst(ctx); err != nil {
+			return nil, err
+		}
 	}
 	l.ticker = time.NewTicker(timing.Beat)
 	go l.keep()
@@ -165,8 +173,9 @@ func (l *Link) Close() {
 
 // send may lose the message, as the network may. Beats find that out.
 func (l *Link) send(request *wire.Request) {
-	if l.conn != nil {
-		request.Version, request.From = wire.Version, l.id
+	if request.Version, request.From = wire.Version, l.id; l.shortcut != nil {
+		l.shortcut.Send(*request)
+	} else if l.conn != nil {
 		_ = l.conn.Publish(l.bus.Requests(), l.bus.Pack(l.bus.Requests(), request))
 	}
 }
@@ -197,9 +206,12 @@ func (l *Link) offer() int {
 
 func (l *Link) receive(from *nats.Conn, m *nats.Msg) {
 	var reply wire.Reply
-	if l.bus.Unpack(m.Subject, m.Data, &reply) != nil {
-		return
+	if l.bus.Unpack(m.Subject, m.Data, &reply) == nil {
+		l.hear(from, reply)
 	}
+}
+
+func (l *Link) hear(from *nats.Conn, reply wire.Reply) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if reply.NotLeader {
@@ -249,6 +261,8 @@ func (l *Link) keep() {
 		case <-l.ticker.C:
 			l.beat()
 		case <-l.nudged:
+		case reply := <-l.shortcut.Replies():
+			l.hear(nil, reply)
 		}
 		if address := l.nextAddress(); address != "" {
 			began := time.Now()

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"sync"
+	"time"
 )
 
 const (
@@ -16,6 +17,7 @@ const (
 
 var gauges = struct {
 	sync.Mutex
+	read    time.Time
 	samples []metrics.Sample
 }{samples: []metrics.Sample{
 	{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"},
@@ -30,6 +32,10 @@ func Tidy() {
 		return
 	}
 	defer gauges.Unlock()
+	if time.Since(gauges.read) < time.Millisecond { // a small step takes less than the looking
+		return
+	}
+	gauges.read = time.Now()
 	metrics.Read(gauges.samples)
 	value := func(i int) uint64 { return gauges.samples[i].Value.Uint64() }
 	heap, live, pointers, off := value(0), value(1), value(2), value(3) > math.MaxInt32

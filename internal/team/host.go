@@ -35,7 +35,7 @@ func Host(ctx context.Context, ranks int, config coordinator.Config) (hosted *co
 	if hosted, err = coordinator.Start(ctx, config); err != nil {
 		return nil, contact, err
 	}
-	contact = link.Contact{Addresses: []string{hosted.Address()}, Secret: hosted.Secret(), Mortal: true}
+	contact = link.Contact{Addresses: []string{hosted.Address()}, Secret: hosted.Secret(), Mortal: true, Hosted: true}
 	if config.Listen != "" && net.ParseIP(host).IsUnspecified() {
 		_, port, _ := net.SplitHostPort(hosted.Address())
 		contact.Addresses, err = link.Everywhere(port)
