@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"time"
@@ -53,8 +54,11 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options) (err 
 	if err := bpindex.CheckDataLabel(w.file, joined.Identity.Output, joined.File); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	w.groups = bpindex.NewGroupWriter(w.file, joined.Identity, joined.Setup.Group, join.Rank, joined.File)
-	w.durable = joined.Setup.Durable
+	var out io.WriterAt = w.file
+	if w.durable = joined.Setup.Durable; w.durable {
+		out = &vfs.Eager{File: w.file}
+	}
+	w.groups = bpindex.NewGroupWriter(out, joined.Identity, joined.Setup.Group, join.Rank, joined.File)
 	if opts.FinishOnSignal {
 		guard(w.link)
 	}

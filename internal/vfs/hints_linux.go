@@ -22,3 +22,8 @@ func allocate(f *os.File, offset, length int64) error {
 	}
 	return &fs.PathError{Op: "allocate", Path: f.Name(), Err: err}
 }
+
+// startWriteback does not wait, and leaves any error to the next sync.
+func startWriteback(f *os.File, offset, length int64) {
+	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+}

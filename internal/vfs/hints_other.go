@@ -5,3 +5,5 @@ package vfs
 import "os"
 
 func allocate(*os.File, int64, int64) error { return nil }
+
+func startWriteback(*os.File, int64, int64) {}
