@@ -4,7 +4,6 @@ package faults
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/internal/stock"
 )
 
 // A host is a network namespace with a host name of its own. It lives as long as
@@ -52,12 +52,10 @@ func newNetwork(t *testing.T, size int) *network {
 	t.Helper()
 	for _, tool := range []string{"ip", "nft", "nsenter", "unshare"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			unable(t, "%s is missing (Debian: iproute2, nftables, util-linux)", tool)
+			stock.Unable(t, "%s is missing (Debian: iproute2, nftables, util-linux)", tool)
 		}
 	}
-	if r := rig.In("", "unshare", "--net", "--uts", "true").Run(t); r.Code != 0 {
-		unable(t, "network namespaces need root: %s", r.Stderr)
-	}
+	rig.NeedNamespaces(t)
 	n := &network{t: t, router: newHost(t, "router", "")}
 	n.router.shell(t, "echo 1 >/proc/sys/net/ipv4/ip_forward")
 	for i := range size {
@@ -67,15 +65,6 @@ func newNetwork(t *testing.T, size int) *network {
 		n.hosts = append(n.hosts, h)
 	}
 	return n
-}
-
-// unable skips a test that this machine cannot run, unless all must run.
-func unable(t *testing.T, format string, args ...any) {
-	t.Helper()
-	if chaos || os.Getenv("CI") == "true" {
-		t.Fatalf(format, args...)
-	}
-	t.Skipf(format, args...)
 }
 
 func newHost(t *testing.T, name, ip string) host {

@@ -59,12 +59,7 @@ func newSite(t *testing.T) *site {
 	} {
 		stock.Tool(t, tool, debian)
 	}
-	if r := rig.In("", "unshare", "--net", "--uts", "true").Run(t); r.Code != 0 {
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("network namespaces need root: %s", r.Stderr)
-		}
-		t.Skipf("network namespaces need root: %s", r.Stderr)
-	}
+	rig.NeedNamespaces(t)
 
 	// Not t.TempDir: a socket's path must be short, and munge's open to all.
 	dir, err := os.MkdirTemp("", "slurm-")

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/internal/stock"
 )
 
 // smallVolume mounts a tmpfs that only the test's goroutine sees, and the processes
@@ -28,7 +29,7 @@ func smallVolume(t *testing.T, size string) string {
 		err = unix.Mount("tmpfs", dir, "tmpfs", 0, "size="+size)
 	}
 	if err != nil {
-		t.Skipf("not permitted to mount a tmpfs in a namespace of its own: %v", err)
+		stock.Unable(t, "not permitted to mount a tmpfs in a namespace of its own: %v", err)
 	}
 	t.Cleanup(func() { must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
 	return dir

@@ -94,7 +94,7 @@ func TestWritingReadingAndExportNeedNoFileLocks(t *testing.T) {
 			// The filter must reach as far as a rank, and be what fails its locks.
 			probe, kinds := []string{rig.Sheaf(t), "run", "-n", "1", "--", self(t), "try-locks"}, 1+len(lockCommands)
 			if r := filtered(probe...).Run(t); strings.Contains(r.Stderr, noSeccomp) {
-				t.Skip(r.Stderr)
+				stock.Unable(t, "%s", r.Stderr)
 			} else if r.Stdout != strings.Repeat(errno.Error()+"\n", kinds) {
 				t.Fatalf("the filter does not bite: %v", r)
 			}

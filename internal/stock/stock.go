@@ -115,6 +115,16 @@ func Tool(t testing.TB, name, debian string) string {
 	return path
 }
 
+// Unable skips a test that this machine does not permit, unless all must run: with
+// CI=true or SHEAF_CHAOS=1.
+func Unable(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") == "true" || os.Getenv("SHEAF_CHAOS") == "1" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
 func missing(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" || os.Getenv("SHEAF_REQUIRE_READERS") == "1" {
