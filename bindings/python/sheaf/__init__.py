@@ -26,8 +26,9 @@ from ._errors import (
     WritersGoneError,
 )
 from ._reader import Follower, Reader
+from ._step import Step
 from ._variable import Block, Variable
-from ._writer import Step, Writer
+from ._writer import Writer
 
 __all__ = [
     "AbortedError",
