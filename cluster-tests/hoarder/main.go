@@ -11,6 +11,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"math/rand/v2"
 	"os"
 	"regexp"
 
@@ -25,6 +26,8 @@ var (
 	steps  = flag.Int("steps", 1, "the number of steps")
 	files  = flag.Int("files", 0, "the number of files")
 	buffer = flag.Int64("buffer", 0, "close the steps with CloseAsync, and a buffer of this many MiB")
+	level  = flag.Int("compress", 0, "the level of compression")
+	noise  = flag.Bool("noise", false, "write random cells instead, which hardly compress")
 )
 
 func main() {
@@ -43,12 +46,14 @@ func main() {
 func write[T uint8 | float64](path string) {
 	data := make([]T, *cells)
 	for i := range data {
-		data[i] = T(1 + i%251)
+		if data[i] = T(1 + i%251); *noise {
+			data[i] = T(256 * rand.Float64())
+		}
 	}
 	data[len(data)-2], data[len(data)-1] = 0, 255
 
 	ctx := context.Background()
-	w, err := worker.Create(ctx, path, worker.Options{Files: *files, Buffer: *buffer << 20})
+	w, err := worker.Create(ctx, path, worker.Options{Files: *files, Buffer: *buffer << 20, Compression: *level})
 	must(err)
 	for range *steps {
 		step, length := w.BeginStep(), len(data) / *blocks

@@ -1,0 +1,94 @@
+package codec
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/sheaf/sheaf/internal/checksum"
+)
+
+// pack returns the header, frames and table of an array, and the length of the first two.
+func pack(array []byte, element, level int) (b []byte, stored int) {
+	var e Encoder
+	var table []byte
+	b = AppendHeader(nil, int64(len(array)))
+	for piece := range slices.Chunk(array, PieceSize) {
+		table = le.AppendUint64(table, uint64(len(b)))
+		b = append(b, e.Encode(piece, element, level)...)
+	}
+	return append(b, table[8:]...), len(b)
+}
+
+// guard gives any bytes good checksums.
+func guard(b []byte, stored, size int) Pieces {
+	file := checksum.Seed(1).Append(bytes.Clone(b), 0, b)
+	span := checksum.Span{File: bytes.NewReader(file), Seed: 1, Length: int64(len(b)), Sums: int64(len(b))}
+	return Pieces{Span: span, Stored: int64(stored), Size: int64(size)}
+}
+
+func someBytes(random *rand.Rand, n, distinct int) []byte {
+	b := make([]byte, n)
+	for i := range b {
+		b[i] = byte(random.IntN(distinct))
+	}
+	return b
+}
+
+func TestPiecesReadBackWithinTheirBound(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, element := range []int{1, 2, 4, 8, 16} {
+		for i, cells := range []int{1, 7, 9, 1023, 1024, 1025, PieceSize/element - 1, PieceSize / element, 2*PieceSize/element + 1} {
+			for _, distinct := range []int{1, 3, 256} {
+				array := someBytes(random, cells*element, distinct)
+				b, stored := pack(array, element, 1+i)
+				if size := int64(len(array)); !Plausible(int64(stored), size) || int64(len(b)-stored) != TableSize(size) {
+					t.Fatalf("%d bytes take %d and a table of %d", size, stored, len(b)-stored)
+				}
+				for _, at := range []int{0, random.IntN(len(array))} {
+					got := make([]byte, len(array)-at)
+					if err := new(Cache).ReadPieces(guard(b, stored, len(array)), got, int64(at)); err != nil || !bytes.Equal(got, array[at:]) {
+						t.Fatalf("%d cells of %d bytes, from %d: wrong values (%v)", cells, element, at, err)
+					}
+				}
+			}
+		}
+	}
+}
+
+// readsOrBlames reports whether it read. Any error must be the file's fault.
+func readsOrBlames(t *testing.T, a Pieces) bool {
+	err := new(Cache).ReadPieces(a, make([]byte, a.Size), 0)
+	if err != nil && !errors.Is(err, checksum.ErrDamaged) && !errors.Is(err, errors.ErrUnsupported) {
+		t.Fatalf("an error of no known kind: %v", err)
+	}
+	return err == nil
+}
+
+// Checksums vouch only for what was written, and a faulty writer has them too.
+func TestFaultyFramesWithGoodChecksums(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	array := bytes.Repeat(someBytes(random, 64, 9), PieceSize/64+200)
+	b, stored := pack(array, 8, 1)
+	for at := range b {
+		changed := bytes.Clone(b)
+		changed[at] ^= byte(1 + random.IntN(255))
+		if readsOrBlames(t, guard(changed, stored, len(array))) && (at < HeaderSize || at >= stored) {
+			t.Errorf("a change of byte %d of %d goes unnoticed", at, stored)
+		}
+	}
+	for _, size := range []int{len(array) - 8, len(array) + 8} {
+		if changed := append(AppendHeader(nil, int64(size)), b[HeaderSize:]...); readsOrBlames(t, guard(changed, stored, size)) {
+			t.Errorf("%d bytes read as %d", len(array), size)
+		}
+	}
+}
+
+func FuzzPiece(f *testing.F) {
+	const size = 16 << 10
+	b, _ := pack(bytes.Repeat([]byte("0123456789abcdef"), size/16), 8, 1)
+	f.Add(b)
+	f.Fuzz(func(t *testing.T, b []byte) { readsOrBlames(t, guard(b, len(b), size)) })
+}
