@@ -5,7 +5,7 @@
 #
 #   make       make itself, for a bare container
 #   build      a C compiler, pkg-config and HDF5
-#   readers    ADIOS 1, ADIOS2, h5py, h5dump, ncdump and xarray, which the tests compare with
+#   readers    ADIOS 1, two builds of ADIOS2, h5py, h5dump, ncdump and xarray, which the tests compare with
 #   viewers    VTK, for ParaView's readers: 1.7 GB
 #   languages  gfortran, CMake, Open MPI, MPICH and Python's build tools, for the bindings' tests
 #   peers      ADIOS 1, ADIOS2 and HDF5 with MPI, which the benchmarks compare with
