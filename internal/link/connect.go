@@ -34,7 +34,7 @@ func (l *Link) connectFirst(ctx context.Context) error {
 		if denied >= 0 {
 			return fmt.Errorf("the coordinator at %w", failures[denied])
 		}
-		if !slices.ContainsFunc(failures, isCrowded) || time.Since(began) > l.timing.Lease+2*l.queueTime() {
+		if !slices.ContainsFunc(failures, isCrowded) || time.Since(began) > l.timing.Lease+l.queueTime() {
 			return fmt.Errorf("cannot reach the coordinator at %s", strings.ReplaceAll(errors.Join(failures...).Error(), "\n", "; "))
 		}
 	}

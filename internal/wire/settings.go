@@ -52,7 +52,7 @@ func BeatInterval(lease time.Duration, size int) time.Duration {
 
 // QueueTime is what is allowed, beyond the lease, for all ranks of a job to connect
 // to one voter. Beats wait behind the handshakes.
-func QueueTime(size int) time.Duration { return time.Duration(size/100) * 100 * time.Millisecond }
+func QueueTime(size int) time.Duration { return time.Duration(size/100) * 300 * time.Millisecond }
 
 // Check reports settings that no job can have.
 func (s Settings) Check() error {
