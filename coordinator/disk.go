@@ -111,3 +111,13 @@ func (d *disk) close() error {
 	}
 	return d.Close()
 }
+
+// SetUint64 ignores a log that has been closed. The library handles heartbeats in
+// goroutines that its shutdown does not wait for, and panics if one cannot store a
+// new term. Votes and entries are not handled there, so no promise is forgotten.
+func (d *disk) SetUint64(key []byte, value uint64) error {
+	if err := d.BoltStore.SetUint64(key, value); !errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
+		return err
+	}
+	return nil
+}
