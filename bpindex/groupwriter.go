@@ -3,7 +3,6 @@ package bpindex
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/sheaf/sheaf/internal/checksum"
 	"github.com/sheaf/sheaf/partition"
@@ -13,9 +12,9 @@ const (
 	// tileSize is how much of a large block is scanned and then written while
 	// it is still in cache, so that the block crosses the memory bus once.
 	tileSize = 1 << 20
-	// scanSize is how much of a tile has its min and max taken before its
-	// checksums are, so that the second pass finds it in the core's own cache.
-	scanSize = 64 << 10
+	// scanSize is how much of a tile has its checksums taken before its min and
+	// max are, so that the second pass finds it in the core's first cache.
+	scanSize = 4 * checksum.Page
 	// largeBlock is the size from which a system call of its own costs a block
 	// less than a copy.
 	largeBlock = 128 << 10
@@ -224,9 +223,11 @@ func (w *GroupWriter) writeLarge(ctx context.Context, t Type, p *Payload, block 
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		for piece := range slices.Chunk(tile, scanSize) {
+		// The first piece ends a page, since whole pages are summed fastest.
+		for rest, n := tile, scanSize-int(offset-block.Payload)%checksum.Page; len(rest) > 0; n = scanSize {
+			piece := rest[:min(n, len(rest))]
+			w.pageSums, rest = pages.Add(w.pageSums, piece), rest[len(piece):]
 			block.Range = t.union(block.Range, t.rangeOf(piece))
-			w.pageSums = pages.Add(w.pageSums, piece)
 		}
 		if _, err := w.out.WriteAt(tile, offset); err != nil {
 			return err

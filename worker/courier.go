@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -19,6 +20,7 @@ type courier struct {
 	link    *link.Link
 	hosted  *coordinator.Coordinator // in rank 0, if the job has no other
 	file    *vfs.File
+	out     vfs.Joiner // to the file
 	groups  *bpindex.GroupWriter
 	durable bool
 	space   space
@@ -69,7 +71,13 @@ func (w *Writer) store(ctx context.Context, d *draft, step int) (err error) {
 
 // offer sends the fragments of stored steps, and returns how many were committed.
 // ErrRefused is about the one after those. The others are still to be settled.
-func (w *Writer) offer(ctx context.Context, steps []*draft, ahead bool) (committed int, err error) {
+//
+// A rank that is ahead gives meanwhile, which works while the answer is awaited, until
+// its channel is closed. It may write within the extent, and must leave the link alone.
+func (w *Writer) offer(ctx context.Context, steps []*draft, meanwhile func(answered <-chan struct{})) (committed int, err error) {
+	if err := w.out.Flush(); err != nil {
+		return 0, err
+	}
 	if w.durable && w.unsynced {
 		if err := w.file.Sync(); err != nil {
 			return 0, err
@@ -87,8 +95,20 @@ func (w *Writer) offer(ctx context.Context, steps []*draft, ahead bool) (committ
 	for _, d := range steps[1:] {
 		w.offers = append(w.offers, wire.Offer{Data: d.encoded, Used: d.used})
 	}
-	commit := &wire.Commit{Cursor: w.space.cursor, Used: first.used, Ahead: ahead || first.compressed, More: w.offers}
-	reply, err := w.send(ctx, first.encoded, wire.Page{Commit: commit})
+	commit := &wire.Commit{Cursor: w.space.cursor, Used: first.used, Ahead: meanwhile != nil || first.compressed, More: w.offers}
+	var reply wire.Reply
+	if meanwhile == nil {
+		reply, err = w.send(ctx, first.encoded, wire.Page{Commit: commit})
+	} else {
+		answered := make(chan struct{})
+		go func() {
+			defer close(answered)
+			reply, err = w.send(ctx, first.encoded, wire.Page{Commit: commit})
+		}()
+		runtime.Gosched() // so that the request goes first
+		meanwhile(answered)
+		<-answered
+	}
 	if err != nil && !errors.Is(err, wire.Refused) {
 		return 0, err
 	}

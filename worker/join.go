@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strconv"
 	"time"
@@ -54,11 +53,11 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options) (err 
 	if err := bpindex.CheckDataLabel(w.file, joined.Identity.Output, joined.File); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	var out io.WriterAt = w.file
+	w.out.Out = w.file
 	if w.durable = joined.Setup.Durable; w.durable {
-		out = &vfs.Eager{File: w.file}
+		w.out.Out = &vfs.Eager{File: w.file}
 	}
-	w.groups = bpindex.NewGroupWriter(out, joined.Identity, joined.Setup.Group, join.Rank, joined.File)
+	w.groups = bpindex.NewGroupWriter(&w.out, joined.Identity, joined.Setup.Group, join.Rank, joined.File)
 	if opts.FinishOnSignal {
 		guard(w.link)
 	}

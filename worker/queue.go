@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 const (
 	// maxPending bounds the memory that the descriptions of pending steps take.
 	maxPending = 128
+	// maxGroup is the most steps in a commit, so that as many can be written meanwhile.
+	maxGroup = 32
 	// groupBytes is how much is written before the coordinator hears of it. Beyond
 	// that a commit costs nothing to speak of, and an early one is worth more.
 	groupBytes = 32 << 20
@@ -64,7 +67,12 @@ func (q *queue) await(ctx context.Context, ready func() bool) error {
 func (q *queue) change(fn func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if fn(); q.changed != nil {
+	fn()
+	q.wake()
+}
+
+func (q *queue) wake() {
+	if q.changed != nil {
 		close(q.changed)
 		q.changed = nil
 	}
@@ -153,22 +161,32 @@ func (w *Writer) enqueue(ctx context.Context) {
 func (w *Writer) deliver(ctx context.Context) {
 	q := &w.queue
 	var steps []*draft
-	for limit, idle := maxPending, false; !idle; {
+	look := func() []*draft {
 		q.mu.Lock()
+		defer q.mu.Unlock()
 		steps = append(steps[:0], q.steps...)
-		q.mu.Unlock()
-
-		committed := 0
-		stored, err := w.storeSome(ctx, steps)
+		return steps
+	}
+	for limit, idle := maxGroup, false; !idle; {
+		var committed int
+		var early error // in writing ahead
+		w.out.Holding = true
+		stored, err := w.storeSome(ctx, look(), limit, nil)
 		if err == nil {
-			committed, err = w.offer(ctx, w.group(steps[:min(stored, limit)]), true)
+			committed, err = w.offer(ctx, w.group(steps[:min(stored, limit)]), func(answered <-chan struct{}) {
+				_, early = w.storeSome(ctx, look(), maxPending, answered)
+			})
 		}
 		// A rank that is ahead of the others would send the same steps again and again.
-		limit = max(8, 2*committed)
+		limit = min(max(8, 2*committed), maxGroup)
 
 		var refusal error
 		if errors.Is(err, wire.Refused) {
 			refusal, err = err, w.renumber(steps[committed+1:])
+		}
+		w.out.Holding = false
+		if err = cmp.Or(early, err); err == nil {
+			err = w.out.Flush()
 		}
 		if err != nil {
 			err = w.leave(ctx, err)
@@ -187,25 +205,52 @@ func (w *Writer) deliver(ctx context.Context) {
 	}
 }
 
-// storeSome writes steps that wait, and returns how many of all are now stored.
-func (w *Writer) storeSome(ctx context.Context, steps []*draft) (stored int, err error) {
+// storeSome writes those of the first steps that wait, and returns how many are now
+// stored. While an answer is awaited it stops at that, and at the end of the extent.
+func (w *Writer) storeSome(ctx context.Context, steps []*draft, limit int, answered <-chan struct{}) (stored int, err error) {
 	for stored < len(steps) && len(steps[stored].encoded) > 0 {
 		stored++
 	}
-	end := stored
-	for w.space.wanted = 0; end < len(steps) && w.space.wanted < groupBytes; end++ {
+	s, end := &w.space, stored
+	for s.wanted = 0; end < min(len(steps), limit) && s.wanted < groupBytes; end++ {
+		var size int64
 		if batch, ok := steps[end].rest(0); ok {
-			w.space.wanted += pad(w.groups.Size(&steps[end].fragment, batch))
+			size = pad(w.groups.Size(&steps[end].fragment, batch))
 		}
+		// A large step would hold up the news of the others, and gain little.
+		if answered != nil && (size > groupBytes || s.wanted+size > s.extent.End()-s.cursor) {
+			break
+		}
+		s.wanted += size
 	}
-	for ; stored < end; stored++ {
+	for ; stored < end && !isClosed(answered); stored++ {
 		d := steps[stored]
 		if err := w.store(ctx, d, w.steps+stored); err != nil {
 			return 0, err
 		}
-		w.queue.change(func() { w.queue.buffer.Give(&d.lease) })
+		w.queue.free(d)
 	}
+	s.wanted = 0
 	return stored, nil
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// free gives back the buffer of a step that has been written.
+func (q *queue) free(d *draft) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	// Only if the caller is waiting for bytes is it worth waking.
+	if q.buffer.Give(&d.lease); len(q.steps) < maxPending {
+		q.wake()
+	}
 }
 
 // group returns the first steps that fit in one request.

@@ -72,7 +72,7 @@ func (s *Step) Close(ctx context.Context) error {
 	steps := []*draft{s.end()}
 	err := w.store(ctx, steps[0], w.steps)
 	if err == nil {
-		_, err = w.offer(ctx, steps, false)
+		_, err = w.offer(ctx, steps, nil)
 	}
 	if w.queue.committed = w.steps; err == nil {
 		return nil

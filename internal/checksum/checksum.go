@@ -5,11 +5,13 @@ package checksum
 import (
 	"encoding/binary"
 	"hash/crc32"
+
+	"github.com/sheaf/sheaf/internal/kernel"
 )
 
 // Page is the number of bytes under one checksum. Pages count from the start
 // of the guarded bytes, and the last may be short.
-const Page = 4096
+const Page = kernel.Page
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -28,9 +30,12 @@ func NewSeed(output [16]byte, generation uint32, file uint64) Seed {
 
 // Sum returns the checksum of p as stored at offset.
 func (s Seed) Sum(offset int64, p []byte) uint32 {
+	return crc32.Update(s.at(offset), castagnoli, p)
+}
+
+func (s Seed) at(offset int64) uint32 {
 	// The multiplier, 2⁶⁴ over the golden ratio, folds all 64 bits into the top 32.
-	place := uint32(uint64(offset) * 0x9e3779b97f4a7c15 >> 32)
-	return crc32.Update(uint32(s)^place, castagnoli, p)
+	return uint32(s) ^ uint32(uint64(offset)*0x9e3779b97f4a7c15>>32)
 }
 
 // Append appends the checksum of each page of p, as stored at offset.
@@ -53,6 +58,15 @@ func (s Seed) Pages(offset int64) Pages { return Pages{seed: s, offset: offset} 
 // Add takes the next bytes, and appends the checksums of the pages they complete.
 func (g *Pages) Add(sums, p []byte) []byte {
 	for len(p) > 0 {
+		if g.filled == 0 && len(p) >= 4*Page {
+			four := [4]uint32{g.seed.at(g.offset), g.seed.at(g.offset + Page), g.seed.at(g.offset + 2*Page), g.seed.at(g.offset + 3*Page)}
+			kernel.SumPages(&four, (*[4 * Page]byte)(p))
+			for _, sum := range four {
+				sums = binary.LittleEndian.AppendUint32(sums, sum)
+			}
+			p, g.offset = p[4*Page:], g.offset+4*Page
+			continue
+		}
 		n := min(Page-g.filled, len(p))
 		if g.filled == 0 {
 			g.sum = g.seed.Sum(g.offset, p[:n])

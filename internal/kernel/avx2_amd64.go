@@ -53,3 +53,8 @@ func minMaxFloat32(v []float32) (lo float32, hi float32, nan bool)
 //
 //go:noescape
 func minMaxFloat64(v []float64) (lo float64, hi float64, nan bool)
+
+// crcPages needs SSE4.2. It neither inverts the states before nor after.
+//
+//go:noescape
+func crcPages(states *[4]uint32, p *[16384]byte)

@@ -922,3 +922,63 @@ test:
 	MOVB       AL, nan+40(FP)
 	VZEROUPPER
 	RET
+
+// func crcPages(states *[4]uint32, p *[16384]byte)
+// Requires: MMX+, SSE4.2
+TEXT ·crcPages(SB), NOSPLIT, $0-16
+	MOVQ states+0(FP), AX
+	MOVQ p+8(FP), CX
+	MOVL (AX), SI
+	MOVL 4(AX), DI
+	MOVL 8(AX), R8
+	MOVL 12(AX), R9
+	LEAQ 16384(CX), DX
+	LEAQ 4096(CX), BX
+
+loop:
+	// The next four pages come from memory while these are summed.
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	CRC32Q     (CX), SI
+	CRC32Q     4096(CX), DI
+	CRC32Q     8192(CX), R8
+	CRC32Q     12288(CX), R9
+	CRC32Q     8(CX), SI
+	CRC32Q     4104(CX), DI
+	CRC32Q     8200(CX), R8
+	CRC32Q     12296(CX), R9
+	CRC32Q     16(CX), SI
+	CRC32Q     4112(CX), DI
+	CRC32Q     8208(CX), R8
+	CRC32Q     12304(CX), R9
+	CRC32Q     24(CX), SI
+	CRC32Q     4120(CX), DI
+	CRC32Q     8216(CX), R8
+	CRC32Q     12312(CX), R9
+	CRC32Q     32(CX), SI
+	CRC32Q     4128(CX), DI
+	CRC32Q     8224(CX), R8
+	CRC32Q     12320(CX), R9
+	CRC32Q     40(CX), SI
+	CRC32Q     4136(CX), DI
+	CRC32Q     8232(CX), R8
+	CRC32Q     12328(CX), R9
+	CRC32Q     48(CX), SI
+	CRC32Q     4144(CX), DI
+	CRC32Q     8240(CX), R8
+	CRC32Q     12336(CX), R9
+	CRC32Q     56(CX), SI
+	CRC32Q     4152(CX), DI
+	CRC32Q     8248(CX), R8
+	CRC32Q     12344(CX), R9
+	ADDQ       $0x00000100, DX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, BX
+	JB         loop
+	MOVL       SI, (AX)
+	MOVL       DI, 4(AX)
+	MOVL       R8, 8(AX)
+	MOVL       R9, 12(AX)
+	RET

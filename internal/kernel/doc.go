@@ -1,6 +1,6 @@
 // Package kernel holds the loops that visit every value on its way to storage.
 //
-// Each kernel exists in plain Go and, for amd64, in AVX2 assembly, which is
+// Each kernel exists in plain Go and, for amd64, in assembly, which is
 // chosen at run time if the processor has it. Both give the same bits, so a
 // file does not depend on the machine that wrote it. The purego build tag
 // leaves the assembly out.

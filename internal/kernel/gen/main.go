@@ -1,4 +1,4 @@
-// Command gen writes the AVX2 kernels of package kernel. It is a module of its
+// Command gen writes the amd64 kernels of package kernel. It is a module of its
 // own so that avo is no dependency of Sheaf. Run it with "make generate".
 package main
 
@@ -34,6 +34,7 @@ func main() {
 	for _, e := range elements {
 		minMax(e)
 	}
+	crcPages()
 	Generate()
 }
 

@@ -1,0 +1,51 @@
+package vfs
+
+import "io"
+
+const (
+	joinedSize = 1 << 20
+	// joinGap is the most bytes of padding between two writes that are joined.
+	joinGap = 64
+)
+
+// A Joiner makes one write of many short ones that follow each other. A long write
+// costs the page cache a third as much for each byte. The caller must own any padding
+// between them, which becomes zeros.
+type Joiner struct {
+	Out io.WriterAt
+	// Holding says whether writes may be held back until Flush.
+	Holding bool
+
+	held   []byte
+	offset int64
+}
+
+// WriteAt implements io.WriterAt, but not for concurrent use. Its error may be an earlier write's.
+func (j *Joiner) WriteAt(p []byte, offset int64) (int, error) {
+	gap, short := offset-j.offset-int64(len(j.held)), j.Holding && len(p) <= joinedSize/4
+	if !short || gap < 0 || gap >= joinGap || len(j.held)+int(gap)+len(p) > joinedSize {
+		if err := j.Flush(); err != nil {
+			return 0, err
+		}
+	}
+	if !short {
+		return j.Out.WriteAt(p, offset)
+	}
+	if len(j.held) == 0 {
+		j.offset, gap = offset, 0
+	}
+	if j.held == nil {
+		j.held = make([]byte, 0, joinedSize)
+	}
+	j.held = append(append(j.held, make([]byte, gap)...), p...)
+	return len(p), nil
+}
+
+// Flush writes what is held.
+func (j *Joiner) Flush() (err error) {
+	if len(j.held) > 0 {
+		_, err = j.Out.WriteAt(j.held, j.offset)
+	}
+	j.held = j.held[:0]
+	return err
+}
