@@ -45,7 +45,11 @@ func appendNum[T integer](b []byte, v T) []byte { return binary.AppendUvarint(b,
 
 func appendNums(b []byte, list []int) []byte {
 	for _, v := range list {
-		b = appendNum(b, v)
+		if uint(v) < 0x80 {
+			b = append(b, byte(v))
+		} else {
+			b = appendNum(b, v)
+		}
 	}
 	return b
 }

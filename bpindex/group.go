@@ -50,10 +50,13 @@ func appendEntryHeader(b []byte, id int, v *Variable, block *Block, end int64) [
 	start := len(b)
 	b = appendStr(appendStr(appendU32(appendU64(b, end-block.Entry), id), v.Name), "")
 	b = appendU16(append(b, byte(v.Type), 'n', byte(v.Dims)), 27*v.Dims)
+	b, axes := extend(b, 27*len(block.Box.Count))
 	for d, count := range block.Box.Count {
-		for _, n := range [3]int{count, axis(v.Shape, d), block.Box.Start[d]} {
-			b = appendU64(append(b, 'n'), n)
-		}
+		one := axes[27*d:][:27]
+		one[0], one[9], one[18] = 'n', 'n', 'n'
+		le.PutUint64(one[1:], uint64(count))
+		le.PutUint64(one[10:], uint64(axis(v.Shape, d)))
+		le.PutUint64(one[19:], uint64(block.Box.Start[d]))
 	}
 	set := len(b)
 	if b = appendU32(append(b, 0), 0); v.Kind == Scalar {

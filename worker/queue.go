@@ -214,7 +214,10 @@ func (w *Writer) storeSome(ctx context.Context, steps []*draft, limit int, answe
 	s, end := &w.space, stored
 	for s.wanted = 0; end < min(len(steps), limit) && s.wanted < groupBytes; end++ {
 		var size int64
-		if batch, ok := steps[end].rest(0); ok {
+		batch, ok := steps[end].rest(0)
+		if s.wanted > 0 && batch.Compresses(&steps[end].fragment) {
+			break // its size is only a bound, which the steps before must not ask for
+		} else if ok {
 			size = pad(w.groups.Size(&steps[end].fragment, batch))
 		}
 		// A large step would hold up the news of the others, and gain little.

@@ -14,10 +14,11 @@ const preallocateFrom = 1 << 20
 
 // space is where this rank may write.
 type space struct {
-	extent wire.Extent
-	cursor int64 // in the extent
-	end    int64 // of all that it has written
-	wanted int64 // by the steps that are about to be written
+	extent    wire.Extent
+	cursor    int64 // in the extent
+	end       int64 // of all that it has written
+	allocated int64 // the end of what has been
+	wanted    int64 // by the steps that are about to be written
 }
 
 // adopt takes the extent and the step count from a reply.
@@ -55,9 +56,12 @@ func (w *Writer) reserve(ctx context.Context, size int64) (int64, error) {
 		return 0, err
 	}
 	offset := s.cursor
+	// Steps that are written together are allocated together, short of the last one's padding.
+	together := max(size, min(s.wanted, s.extent.End()-offset)-bpindex.Alignment)
 	s.cursor, s.wanted, s.end = offset+padded, max(0, s.wanted-padded), offset+size
-	if size < preallocateFrom {
+	if together < preallocateFrom || s.end <= s.allocated+bpindex.Alignment {
 		return offset, nil
 	}
-	return offset, w.file.Allocate(offset, size)
+	s.allocated = offset + together
+	return offset, w.file.Allocate(offset, together)
 }

@@ -3,7 +3,9 @@ package vfs
 import "io"
 
 const (
-	joinedSize = 1 << 20
+	// joinedSize fits the core's own cache. Joined writes end on its multiples in the
+	// file, which lets the page cache take them in large folios.
+	joinedSize = 256 << 10
 	// joinGap is the most bytes of padding between two writes that are joined.
 	joinGap = 64
 )
@@ -22,8 +24,8 @@ type Joiner struct {
 
 // WriteAt implements io.WriterAt, but not for concurrent use. Its error may be an earlier write's.
 func (j *Joiner) WriteAt(p []byte, offset int64) (int, error) {
-	gap, short := offset-j.offset-int64(len(j.held)), j.Holding && len(p) <= joinedSize/4
-	if !short || gap < 0 || gap >= joinGap || len(j.held)+int(gap)+len(p) > joinedSize {
+	gap, short := offset-j.offset-int64(len(j.held)), j.Holding && len(p) < joinedSize
+	if !short || gap < 0 || gap >= joinGap {
 		if err := j.Flush(); err != nil {
 			return 0, err
 		}
@@ -35,9 +37,16 @@ func (j *Joiner) WriteAt(p []byte, offset int64) (int, error) {
 		j.offset, gap = offset, 0
 	}
 	if j.held == nil {
-		j.held = make([]byte, 0, joinedSize)
+		j.held = make([]byte, 0, 2*joinedSize+joinGap)
 	}
 	j.held = append(append(j.held, make([]byte, gap)...), p...)
+	if n := int(joinedSize - j.offset%joinedSize); n <= len(j.held) {
+		n += (len(j.held) - n) / joinedSize * joinedSize
+		if _, err := j.Out.WriteAt(j.held[:n], j.offset); err != nil {
+			return 0, err
+		}
+		j.held, j.offset = append(j.held[:0], j.held[n:]...), j.offset+int64(n)
+	}
 	return len(p), nil
 }
 
