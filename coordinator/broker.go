@@ -23,14 +23,15 @@ const handshakeTimeout = 30 * time.Second
 
 // A broker is a voter's connection to NATS: to a server of its own, or the site's.
 type broker struct {
-	server   *server.Server
-	conn     *nats.Conn
-	inbound  *nats.Subscription
-	bus      *bus.Bus
-	address  string
-	echoes   echoes
-	shortcut *bus.Shortcut // only for a voter that a rank may host
-	log      *slog.Logger
+	server     *server.Server
+	conn       *nats.Conn
+	inbound    *nats.Subscription
+	bus        *bus.Bus
+	address    string
+	echoes     echoes
+	shortcut   *bus.Shortcut // only for a voter that a rank may host
+	closeLanes func()
+	log        *slog.Logger
 }
 
 func startBroker(config *Config) (_ *broker, err error) {
@@ -139,7 +140,7 @@ func (b *broker) reply(request *wire.Request, reply wire.Reply) {
 	// Bad news and a rank's turn in the window must not wait, nor be overwritten.
 	if beat := request.Beat; beat != nil && reply.Err == nil && (beat.Offer == 0 || !reply.Resend) {
 		b.echoes.post(request.From, reply, b.send)
-	} else {
+	} else if request.Back == nil || !request.Back(wire.Encode(&reply)) {
 		b.send(request.From, &reply)
 	}
 }
@@ -153,7 +154,9 @@ func (b *broker) send(client uuid.UUID, reply *wire.Reply) {
 }
 
 func (b *broker) close() {
-	b.shortcut.Close()
+	if b.shortcut.Close(); b.closeLanes != nil {
+		b.closeLanes()
+	}
 	if b.conn != nil {
 		b.conn.Close()
 	}

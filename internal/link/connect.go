@@ -68,7 +68,7 @@ func (l *Link) connect(address string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := conn.Subscribe(l.bus.Inbox(l.id), func(m *nats.Msg) { l.receive(conn, m) }); err != nil {
+	if _, err := conn.Subscribe(l.bus.Inbox(l.id), func(m *nats.Msg) { l.receive(conn, m.Subject, m.Data) }); err != nil {
 		conn.Close()
 		return err
 	}

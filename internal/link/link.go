@@ -63,6 +63,8 @@ type Link struct {
 	mu         sync.Mutex
 	conn       *nats.Conn
 	address    string // of conn, or the last that was tried
+	lane       *bus.Lane
+	laned      uint64 // the last request that was for it
 	redirect   string
 	seq        uint64
 	pending    *call
@@ -176,8 +178,25 @@ func (l *Link) send(request *wire.Request) {
 	if request.Version, request.From = wire.Version, l.id; l.shortcut != nil {
 		l.shortcut.Send(*request)
 	} else if l.conn != nil {
-		_ = l.conn.Publish(l.bus.Requests(), l.bus.Pack(l.bus.Requests(), request))
+		if message := l.bus.Pack(l.bus.Requests(), request); request.Page == nil || !l.takeLane(message) {
+			_ = l.conn.Publish(l.bus.Requests(), message)
+		}
 	}
+}
+
+// takeLane sends a request by the lane, which it opens for the first. One that has to
+// be sent again goes through NATS.
+func (l *Link) takeLane(message []byte) bool {
+	if l.laned == l.seq {
+		return false
+	}
+	if l.laned == 0 && l.timing.Ranks <= bus.MaxLanes {
+		if l.lane = l.bus.DialLane(l.address); l.lane != nil {
+			go l.lane.Receive(func(message []byte) { l.receive(nil, "", message) })
+		}
+	}
+	l.laned = l.seq
+	return l.lane.Send(message)
 }
 
 // resend sends the pending request, or only offers it if it is large.
@@ -204,9 +223,9 @@ func (l *Link) offer() int {
 	return 0
 }
 
-func (l *Link) receive(from *nats.Conn, m *nats.Msg) {
+func (l *Link) receive(from *nats.Conn, subject string, message []byte) {
 	var reply wire.Reply
-	if l.bus.Unpack(m.Subject, m.Data, &reply) == nil {
+	if l.bus.Unpack(subject, message, &reply) == nil {
 		l.hear(from, reply)
 	}
 }
@@ -314,6 +333,7 @@ func (l *Link) hangUp() {
 	l.send(&wire.Request{Beat: &wire.Beat{Last: true}})
 	conn := l.conn
 	l.conn = nil
+	l.lane.Close()
 	l.mu.Unlock()
 	if conn != nil {
 		conn.Close() // which flushes

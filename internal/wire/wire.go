@@ -45,6 +45,9 @@ type Request struct {
 	Enlist *Enlist `msgpack:",omitempty"`
 	Meet   *Meet   `msgpack:",omitempty"`
 	Status bool    `msgpack:",omitempty"`
+
+	// Back, in a request that did not come through NATS, tries to send the reply the same way.
+	Back func(reply []byte) bool `msgpack:"-"`
 }
 
 // A Beat says that a client lives, and that it waits for request Seq, if not 0.
