@@ -210,7 +210,7 @@ func (f *frame) decodeBlock(s Stream, block int64, dst []byte) error {
 	for _, filter := range slices.Backward(f.filters) {
 		switch {
 		case filter == filterShuffle:
-			unshuffle(spare, dst, f.element)
+			Unshuffle(spare, dst, f.element)
 		case f.version <= lastBlosc1 && len(dst)/f.element%8 != 0:
 			copy(spare, dst) // Blosc 1 shuffles the bits of all elements or of none
 		default:

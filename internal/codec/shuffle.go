@@ -1,8 +1,8 @@
 package codec
 
-// unshuffle undoes the move of byte j of element i to j*n + i, for n elements.
+// Unshuffle undoes the move of byte j of element i to j*n + i, for n elements.
 // Bytes after the last whole element were left in place.
-func unshuffle(dst, src []byte, element int) {
+func Unshuffle(dst, src []byte, element int) {
 	n := len(src) / element
 	copy(dst[n*element:], src[n*element:])
 	if element%4 != 0 {

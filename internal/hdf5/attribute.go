@@ -7,14 +7,16 @@ import (
 	"math"
 	"reflect"
 	"unsafe"
+
+	"github.com/sheaf/sheaf/partition"
 )
 
 // The format gives an attribute's name, with its NUL, a 16-bit length. The
 // library does not check, and writes a file that it cannot read.
 const maxAttributeName = math.MaxUint16 - 1
 
-// SetAttribute gives the object at path a new attribute. A number or string is
-// stored as a scalar, and a slice of them with one axis.
+// SetAttribute gives the object at path a new attribute. A number, bool or string is
+// stored as a scalar, and a slice of them with one axis unless it is [Shaped].
 func (f *File) SetAttribute(path, name string, value any) error {
 	return do("set attribute "+name+" of", path, func(c *call) {
 		if value == nil {
@@ -25,9 +27,18 @@ func (f *File) SetAttribute(path, name string, value any) error {
 			c.characters(c.open(f, path), name, text)
 			return
 		}
+		shaped, given := value.(Shaped)
+		if given {
+			value = shaped.Values
+		}
 		element, shape := reflect.TypeOf(value), []int(nil)
 		if element.Kind() == reflect.Slice {
 			element, shape = element.Elem(), []int{reflect.ValueOf(value).Len()}
+		}
+		if given && (shape == nil || partition.Whole(shaped.Shape).Cells() != shape[0]) {
+			c.failf("the values do not have shape %v", shaped.Shape)
+		} else if given {
+			shape = shaped.Shape
 		}
 		c.attribute(c.open(f, path), name, c.storedType(f, element), c.dataspace(shape...), c.encode(value))
 	})

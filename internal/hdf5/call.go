@@ -30,6 +30,7 @@ var thread = sync.OnceValue(func() chan<- func() {
 		C.H5dont_atexit()
 		C.H5open()
 		C.H5Eset_auto2(C.H5E_DEFAULT, nil, nil)
+		registerLZF()
 		for job := range queue {
 			job()
 		}

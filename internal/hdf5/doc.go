@@ -1,9 +1,12 @@
-// Package hdf5 writes HDF5 files, and reads their numbers. It is a thin layer over libhdf5, 1.10.7 or
+// Package hdf5 writes and reads HDF5 files. It is a thin layer over libhdf5, 1.10.7 or
 // later, and the only code in Sheaf that calls it.
 //
 // Objects are named by their path in the file, and Go types stand for HDF5's:
 // the sized integers and floats for their little-endian equals, complex numbers
 // for the compound (r, i), and string for variable-length UTF-8.
+//
+// A [Dataset] is for boxes of numbers. An [Array] is for rows of any [Type]: it does
+// its own filtering and its own I/O where it can, and so uses all cores.
 //
 // All calls run in turn on one thread, so the package is safe for concurrent
 // use whether or not libhdf5 was built to be.
@@ -21,6 +24,9 @@ const MaxAxes = 32
 
 // A Style is what holds for a whole file. The zero value is the format of HDF5 1.8.
 type Style struct {
+	// Earliest is the oldest format that will do, as h5py writes by default. An
+	// attribute is then limited to 64 KiB, which a variable-length string never is.
+	Earliest bool
 	// Virtual allows virtual datasets, which need the format of 1.10.
 	Virtual bool
 	// NetCDF keeps netCDF-4's conventions: attributes stay in order, one string is

@@ -9,10 +9,14 @@ package hdf5
 
 // The macro hides a function call, which cgo cannot evaluate.
 static unsigned truncate_flag(void) { return H5F_ACC_TRUNC; }
+static unsigned read_write_flag(void) { return H5F_ACC_RDWR; }
 */
 import "C"
 
-import "reflect"
+import (
+	"cmp"
+	"reflect"
+)
 
 const (
 	closed C.hid_t = -1
@@ -25,27 +29,32 @@ const (
 
 // A File is an HDF5 file that is being written or read.
 type File struct {
-	id    C.hid_t
-	style Style
-	named map[reflect.Kind]bool // the types that have been stored
+	id     C.hid_t
+	style  Style
+	named  map[reflect.Kind]bool // the types that have been stored
+	arrays map[*Array]bool       // that are open
+	direct
+}
+
+func newFile(path string, style Style) *File {
+	return &File{id: closed, style: style, named: map[reflect.Kind]bool{}, arrays: map[*Array]bool{}, direct: direct{path: path}}
 }
 
 // Create makes an empty HDF5 file at path, in place of whatever is there. It
 // takes no file lock, which parallel file systems often lack.
 func Create(path string, style Style) (*File, error) {
-	f := &File{id: closed, style: style, named: map[reflect.Kind]bool{}}
+	f := newFile(path, style)
 	err := do("create", path, func(c *call) {
-		access := c.temp(C.H5Pcreate(C.H5P_CLS_FILE_ACCESS_ID_g))
+		access := c.writeAccess()
 		// The format of 1.8 is the oldest that holds attributes over 64 KiB.
-		var newest C.H5F_libver_t = C.H5F_LIBVER_V18
+		var oldest, newest C.H5F_libver_t = C.H5F_LIBVER_V18, C.H5F_LIBVER_V18
+		if style.Earliest {
+			oldest = C.H5F_LIBVER_EARLIEST
+		}
 		if style.Virtual {
 			newest = C.H5F_LIBVER_V110
 		}
-		c.check(C.H5Pset_libver_bounds(access, C.H5F_LIBVER_V18, newest))
-		c.check(C.H5Pset_file_locking(access, false, true))
-		c.check(C.H5Pset_alignment(access, alignAbove, pageSize))
-		// The sieve buffer reads around each small write, and puts off its errors.
-		c.check(C.H5Pset_sieve_buf_size(access, 0))
+		c.check(C.H5Pset_libver_bounds(access, oldest, newest))
 		creation, name := c.groupProperties(f, C.H5P_CLS_FILE_CREATE_ID_g), c.text(path)
 		if c.err == nil {
 			f.id = c.keep(C.H5Fcreate(name, C.truncate_flag(), creation, access))
@@ -54,10 +63,62 @@ func Create(path string, style Style) (*File, error) {
 			c.fixedString(c.open(f, "/"), "_NCProperties", "version=2,sheaf=1")
 		}
 	})
+	return f.opened(err, true)
+}
+
+// Edit opens a file in order to change it. It should be a copy: a failure leaves it damaged.
+func Edit(path string) (*File, error) {
+	f := newFile(path, Style{Earliest: true})
+	err := do("open", path, func(c *call) {
+		access, name := c.writeAccess(), c.text(path)
+		if c.err != nil {
+			return
+		}
+		f.id = c.keep(C.H5Fopen(name, C.read_write_flag(), access))
+		var address, length C.size_t
+		var userBlock C.hsize_t
+		var strategy C.H5F_fspace_strategy_t
+		creation := c.temp(C.H5Fget_create_plist(f.id))
+		c.check(C.H5Pget_sizes(creation, &address, &length))
+		c.check(C.H5Pget_userblock(creation, &userBlock))
+		c.check(C.H5Pget_file_space_strategy(creation, &strategy, nil, nil))
+		if address != 8 || length != 8 || userBlock != 0 || strategy == C.H5F_FSPACE_STRATEGY_PAGE {
+			c.failf("it has short addresses, a user block or paged space: h5repack makes an ordinary file of it")
+		}
+	})
+	return f.opened(err, true)
+}
+
+// opened completes the opening of a file, or undoes it after an error.
+func (f *File) opened(err error, writable bool) (*File, error) {
+	if err == nil {
+		err = f.direct.open(writable)
+	}
 	if err != nil {
+		_ = f.Close() // which fails if it never opened
 		return nil, err
 	}
 	return f, nil
+}
+
+func (c *call) writeAccess() C.hid_t {
+	access := c.temp(C.H5Pcreate(C.H5P_CLS_FILE_ACCESS_ID_g))
+	c.check(C.H5Pset_file_locking(access, false, true))
+	c.check(C.H5Pset_alignment(access, alignAbove, pageSize))
+	// The sieve buffer reads around each small write, and puts off its errors.
+	c.check(C.H5Pset_sieve_buf_size(access, 0))
+	return access
+}
+
+// reserve takes bytes at the end of the file, which the library will leave alone.
+func (f *File) reserve(size int) (address int64, err error) {
+	err = do("grow", "file", func(c *call) {
+		var end C.haddr_t
+		c.check(C.H5Fincrement_filesize(f.id, C.hsize_t(size)))
+		c.check(C.H5Fget_eoa(f.id, &end))
+		address = int64(end) - int64(size)
+	})
+	return address, err
 }
 
 // CreateGroup makes a group, whose parent must exist.
@@ -74,12 +135,16 @@ func (f *File) CreateGroup(path string) error {
 // Close writes out what is buffered, without syncing it. The file's datasets
 // must be closed first. After an error the file is good only for removal.
 func (f *File) Close() error {
-	return do("close", "file", func(c *call) {
+	err := do("close", "file", func(c *call) {
+		for a := range f.arrays {
+			c.closeArray(a)
+		}
 		// A handle whose close failed must never be used again.
 		id := f.id
 		f.id = closed
 		c.check(C.H5Fclose(id))
 	})
+	return cmp.Or(err, f.direct.close())
 }
 
 // objectProperties leaves out time stamps, so that equal content gives equal bytes.
@@ -96,7 +161,9 @@ func (c *call) objectProperties(f *File, class C.hid_t) C.hid_t {
 // reader can list "9" before "10".
 func (c *call) groupProperties(f *File, class C.hid_t) C.hid_t {
 	list := c.objectProperties(f, class)
-	c.check(C.H5Pset_link_creation_order(list, C.H5P_CRT_ORDER_TRACKED|C.H5P_CRT_ORDER_INDEXED))
+	if !f.style.Earliest {
+		c.check(C.H5Pset_link_creation_order(list, C.H5P_CRT_ORDER_TRACKED|C.H5P_CRT_ORDER_INDEXED))
+	}
 	return list
 }
 

@@ -18,7 +18,7 @@ func Available() error { return errNoCgo }
 
 // These stand in for the real API, so that callers need no build tags.
 type (
-	File    struct{}
+	File    struct{ direct }
 	Dataset struct{}
 )
 
@@ -36,3 +36,18 @@ func (*Dataset) WriteValues(partition.Box, any) error                     { retu
 func (*Dataset) WriteChunk([]int, []byte) error                           { return errNoCgo }
 func (*Dataset) Offset() (int64, error)                                   { return 0, errNoCgo }
 func (*Dataset) Close() error                                             { return errNoCgo }
+func Edit(string) (*File, error)                                          { return nil, errNoCgo }
+func (*File) NewArray(string, Plan) (*Array, error)                       { return nil, errNoCgo }
+func (*File) OpenArray(string) (*Array, error)                            { return nil, errNoCgo }
+func (*File) List(string) ([]Entry, error)                                { return nil, errNoCgo }
+func (*File) Has(string) bool                                             { return false }
+func (*File) Attributes(string) ([]Attribute, error)                      { return nil, errNoCgo }
+func (*File) Delete(string) error                                         { return errNoCgo }
+func (*File) DeleteAttribute(_, _ string) error                           { return errNoCgo }
+func (*File) Copy(*File, string) error                                    { return errNoCgo }
+func (*File) reserve(int) (int64, error)                                  { return 0, errNoCgo }
+func (*Array) Read(int, int, ...string) ([]Cells, error)                  { return nil, errNoCgo }
+func (*Array) Resize(int) error                                           { return errNoCgo }
+func (*Array) Close() error                                               { return errNoCgo }
+func (*Array) putChunk(int, []byte, uint32) error                         { return errNoCgo }
+func (*Array) getChunk(int) ([]byte, uint32, error)                       { return nil, 0, errNoCgo }

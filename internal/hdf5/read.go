@@ -15,17 +15,14 @@ import (
 
 // Open opens a file for reading, with no file lock.
 func Open(path string) (*File, error) {
-	f := &File{id: closed}
+	f := newFile(path, Style{})
 	err := do("open", path, func(c *call) {
 		access, name := c.temp(C.H5Pcreate(C.H5P_CLS_FILE_ACCESS_ID_g)), c.text(path)
 		if c.check(C.H5Pset_file_locking(access, false, true)); c.err == nil {
 			f.id = c.keep(C.H5Fopen(name, C.read_only_flag(), access))
 		}
 	})
-	if err != nil {
-		return nil, err
-	}
-	return f, nil
+	return f.opened(err, false)
 }
 
 // Read fills a slice of numbers from a box of the dataset at path.

@@ -13,6 +13,8 @@ import (
 // the buffers of encode, so that the library never converts.
 func (c *call) datatype(t reflect.Type) C.hid_t {
 	switch t.Kind() {
+	case reflect.Bool:
+		return c.boolType()
 	case reflect.Int8:
 		return C.H5T_STD_I8LE_g
 	case reflect.Int16:

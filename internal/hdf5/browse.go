@@ -1,0 +1,156 @@
+package hdf5
+
+/*
+#include <stdlib.h>
+#include <string.h>
+#include <hdf5.h>
+
+// A list of names, each after a byte that says whether its link is hard, and before a NUL.
+typedef struct { char *text; size_t length, room; } names;
+
+static herr_t add_name(names *list, const char *name, int hard) {
+	size_t size = strlen(name) + 1;
+	if (list->length + size + 1 > list->room) {
+		char *more = realloc(list->text, list->room = 2 * (list->length + size + 1));
+		if (more == NULL)
+			return -1;
+		list->text = more;
+	}
+	list->text[list->length++] = hard ? 'h' : 's';
+	memcpy(list->text + list->length, name, size);
+	list->length += size;
+	return 0;
+}
+
+static herr_t add_link(hid_t group, const char *name, const H5L_info_t *info, void *list) {
+	return add_name(list, name, info->type == H5L_TYPE_HARD);
+}
+
+static herr_t add_attribute(hid_t object, const char *name, const H5A_info_t *info, void *list) {
+	return add_name(list, name, 1);
+}
+
+static herr_t list_names(hid_t object, int attributes, names *list) {
+	if (attributes)
+		return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, add_attribute, list);
+	return H5Literate(object, H5_INDEX_NAME, H5_ITER_INC, NULL, add_link, list);
+}
+*/
+import "C"
+
+import (
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/partition"
+)
+
+func (c *call) eachName(object C.hid_t, attributes C.int, visit func(name string, hard bool)) {
+	var list C.names
+	c.check(C.list_names(object, attributes, &list))
+	text := C.GoStringN(list.text, C.int(list.length))
+	C.free(unsafe.Pointer(list.text))
+	for entry := range strings.SplitSeq(text, "\x00") {
+		if entry != "" && c.err == nil {
+			visit(entry[1:], entry[0] == 'h')
+		}
+	}
+}
+
+// List returns the members of a group, by name. A group can contain itself, so
+// whoever walks a tree must bound the depth.
+func (f *File) List(path string) (entries []Entry, err error) {
+	err = do("list", path, func(c *call) {
+		group := c.open(f, path)
+		c.eachName(group, 0, func(name string, hard bool) {
+			entry := Entry{Name: name}
+			if hard {
+				object := c.keep(C.H5Oopen(group, c.text(name), C.H5P_DEFAULT))
+				kind := C.H5Iget_type(object)
+				entry.Group, entry.Array = kind == C.H5I_GROUP, kind == C.H5I_DATASET
+				c.check(C.H5Oclose(object))
+			}
+			entries = append(entries, entry)
+		})
+	})
+	return entries, err
+}
+
+// Has reports whether a path leads to anything.
+func (f *File) Has(path string) bool {
+	return do("find", path, func(c *call) { c.open(f, path) }) == nil
+}
+
+// Attributes returns those of the object at path, by name.
+func (f *File) Attributes(path string) (attributes []Attribute, err error) {
+	err = do("read the attributes of", path, func(c *call) {
+		object := c.open(f, path)
+		c.eachName(object, 1, func(name string, _ bool) {
+			id := c.temp(C.H5Aopen(object, c.text(name), C.H5P_DEFAULT))
+			attributes = append(attributes, Attribute{name, c.attributeValue(id)})
+		})
+	})
+	return attributes, err
+}
+
+func (c *call) attributeValue(id C.hid_t) any {
+	v := c.view(c.temp(C.H5Aget_type(id)), nil, 0)
+	shape, _ := c.shape(c.temp(C.H5Aget_space(id)))
+	switch v.Class {
+	case Signed, Unsigned:
+		v = view{Type: Type{Class: Signed, Size: 8}, id: C.H5T_STD_I64LE_g, size: 8}
+	case Float:
+		v = view{Type: Type{Class: Float, Size: 8}, id: C.H5T_IEEE_F64LE_g, size: 8}
+	case Other, List, Record:
+		return nil
+	}
+	cells := c.load(v, partition.Whole(shape).Cells(), func(memory C.hid_t, to unsafe.Pointer) C.herr_t { return C.H5Aread(id, memory, to) })
+	if c.err != nil {
+		return nil
+	}
+	switch data := cells[0].Data; v.Class {
+	case Signed:
+		return oneOrAll(raw.View[int64](data), shape)
+	case Float:
+		return oneOrAll(raw.View[float64](data), shape)
+	case Bool:
+		values := make([]bool, len(data))
+		for i, b := range data {
+			values[i] = b != 0
+		}
+		return oneOrAll(values, shape)
+	}
+	return oneOrAll(cells[0].Texts(), shape)
+}
+
+func oneOrAll[T any](values []T, shape []int) any {
+	if len(shape) == 0 {
+		return values[0]
+	}
+	return slices.Clone(values)
+}
+
+// Delete removes a name. The space behind it is seldom used again.
+func (f *File) Delete(path string) error {
+	return do("delete", path, func(c *call) { c.check(C.H5Ldelete(f.id, c.text(path), C.H5P_DEFAULT)) })
+}
+
+// DeleteAttribute removes an attribute, if there is one.
+func (f *File) DeleteAttribute(path, name string) error {
+	return do("delete attribute "+name+" of", path, func(c *call) {
+		if object, text := c.open(f, path), c.text(name); C.H5Aexists(object, text) > 0 {
+			c.check(C.H5Adelete(object, text))
+		}
+	})
+}
+
+// Copy copies an object of another file, and all below it, to the same path in this one.
+func (f *File) Copy(from *File, path string) error {
+	return do("copy", path, func(c *call) {
+		if name, link := c.text(path), c.linkProperties(); c.err == nil {
+			c.check(C.H5Ocopy(from.id, name, f.id, name, C.H5P_DEFAULT, link))
+		}
+	})
+}

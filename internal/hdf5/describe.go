@@ -1,0 +1,211 @@
+package hdf5
+
+/*
+#include <string.h>
+#include <hdf5.h>
+
+static herr_t reclaim(hid_t type, hid_t space, void *cells) {
+#if H5_VERSION_GE(1, 12, 0)
+	return H5Treclaim(type, space, H5P_DEFAULT, cells);
+#else
+	return H5Dvlen_reclaim(type, space, H5P_DEFAULT, cells);
+#endif
+}
+*/
+import "C"
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/internal/sysmem"
+)
+
+var numberTypes = map[[2]int]reflect.Type{
+	{int(Signed), 1}: reflect.TypeFor[int8](), {int(Unsigned), 1}: reflect.TypeFor[uint8](),
+	{int(Signed), 2}: reflect.TypeFor[int16](), {int(Unsigned), 2}: reflect.TypeFor[uint16](),
+	{int(Signed), 4}: reflect.TypeFor[int32](), {int(Unsigned), 4}: reflect.TypeFor[uint32](),
+	{int(Signed), 8}: reflect.TypeFor[int64](), {int(Unsigned), 8}: reflect.TypeFor[uint64](),
+	{int(Float), 4}: reflect.TypeFor[float32](), {int(Float), 8}: reflect.TypeFor[float64](),
+}
+
+// build returns the library's type for t.
+func (c *call) build(t Type) C.hid_t {
+	switch t.Class {
+	case Bool:
+		return c.boolType()
+	case Text:
+		return c.datatype(reflect.TypeFor[string]())
+	case List:
+		return c.temp(C.H5Tvlen_create(c.build(*t.Element)))
+	case Record:
+		ids := make([]C.hid_t, len(t.Members))
+		for i, m := range t.Members {
+			ids[i] = c.build(m.Type)
+		}
+		return c.compound(t.Members, ids)
+	}
+	if number := numberTypes[[2]int{int(t.Class), t.Size}]; number != nil {
+		return c.datatype(number)
+	}
+	c.failf("cannot store %v", t)
+	return closed
+}
+
+func (c *call) boolType() C.hid_t {
+	id := c.temp(C.H5Tenum_create(C.H5T_STD_I8LE_g))
+	for value, name := range []string{"FALSE", "TRUE"} {
+		c.check(C.H5Tenum_insert(id, c.text(name), unsafe.Pointer(new(int8(value)))))
+	}
+	return id
+}
+
+// compound packs members. The library closes up those whose size differs in a file.
+func (c *call) compound(members []Member, ids []C.hid_t) C.hid_t {
+	var size, offset C.size_t
+	for _, id := range ids {
+		size += C.H5Tget_size(id)
+	}
+	compound := c.temp(C.H5Tcreate(C.H5T_COMPOUND, size))
+	for i, id := range ids {
+		c.check(C.H5Tinsert(compound, c.text(members[i].Name), offset, id))
+		offset += C.H5Tget_size(id)
+	}
+	return compound
+}
+
+// A view is how cells of a file's type are read into memory.
+type view struct {
+	Type
+	id      C.hid_t
+	size    int // in memory
+	fixed   bool
+	members []view
+}
+
+// maxNesting bounds the records within records.
+const maxNesting = 4
+
+// view describes a file's type. With only, it leaves out a record's other members.
+func (c *call) view(id C.hid_t, only []string, depth int) (v view) {
+	size := int(C.H5Tget_size(id))
+	switch class := C.H5Tget_class(id); {
+	case c.err != nil || depth > maxNesting:
+	case class == C.H5T_INTEGER && size <= 8 && size&(size-1) == 0:
+		if v.Type = (Type{Class: Signed, Size: size}); C.H5Tget_sign(id) == C.H5T_SGN_NONE {
+			v.Class = Unsigned
+		}
+	case class == C.H5T_FLOAT && size <= 8:
+		v.Type = Type{Class: Float, Size: 4 * (1 + (size-1)/4)}
+	case class == C.H5T_ENUM && C.H5Tequal(id, c.boolType()) > 0:
+		v.Type = Type{Class: Bool, Size: 1}
+	case class == C.H5T_ENUM:
+		return c.view(c.temp(C.H5Tget_super(id)), nil, depth+1)
+	case class == C.H5T_STRING:
+		v.Class, v.id, v.fixed = Text, c.temp(C.H5Tcopy(id)), C.H5Tis_variable_str(id) <= 0
+	case class == C.H5T_VLEN:
+		if element := c.view(c.temp(C.H5Tget_super(id)), nil, depth+1); element.Size > 0 {
+			v.Type = Type{Class: List, Element: &element.Type}
+		}
+	case class == C.H5T_COMPOUND:
+		v = c.recordView(id, only, depth)
+	}
+	if v.Class != Other && v.id == 0 {
+		v.id = c.build(v.Type)
+	}
+	if v.Class != Other {
+		v.size = int(C.H5Tget_size(v.id))
+	}
+	return v
+}
+
+func (c *call) recordView(id C.hid_t, only []string, depth int) (v view) {
+	var ids []C.hid_t
+	var readable []Member
+	for i := range C.uint(max(0, C.H5Tget_nmembers(id))) {
+		text := C.H5Tget_member_name(id, i)
+		name := C.GoString(text)
+		if C.H5free_memory(unsafe.Pointer(text)); only != nil && !slices.Contains(only, name) {
+			continue
+		}
+		member := c.view(c.temp(C.H5Tget_member_type(id, i)), nil, depth+1)
+		if member.Class == Record && member.ragged() {
+			member = view{}
+		}
+		v.members, v.Members = append(v.members, member), append(v.Members, Member{name, member.Type})
+		if member.Class != Other {
+			ids, readable = append(ids, member.id), append(readable, Member{name, member.Type})
+		}
+	}
+	if len(ids) == 0 || depth > 0 && len(ids) < len(v.members) {
+		return view{}
+	}
+	v.Class, v.id = Record, c.compound(readable, ids)
+	return v
+}
+
+// load has read fill memory with n cells, and returns them, or each member's.
+func (c *call) load(v view, n int, read func(memory C.hid_t, to unsafe.Pointer) C.herr_t) []Cells {
+	switch {
+	case c.err != nil:
+		return nil
+	case v.Class == Other:
+		c.failf("it has %v", v.Type)
+		return nil
+	case n > sysmem.Total()/max(v.size, 1):
+		c.failf("%d cells are more than this machine's memory", n)
+		return nil
+	}
+	buffer := raw.Bytes(make([]uint64, (n*v.size+7)/8))[:n*v.size]
+	if to := unsafe.Pointer(unsafe.SliceData(buffer)); n > 0 {
+		if c.check(read(v.id, to)); c.err != nil {
+			return nil
+		} else if v.ragged() {
+			defer func() { c.check(C.reclaim(v.id, c.dataspace(n), to)) }()
+		}
+	}
+	if v.Class != Record {
+		return []Cells{v.gather(buffer, n, v.size)}
+	}
+	all, offset := make([]Cells, len(v.members)), 0
+	for i, m := range v.members {
+		if m.Class != Other && n > 0 {
+			all[i] = m.gather(buffer[offset:], n, v.size)
+		}
+		offset += m.size
+	}
+	return all
+}
+
+// gather copies out n cells that are stride bytes apart.
+func (v *view) gather(buffer []byte, n, stride int) (cells Cells) {
+	if !v.ragged() && stride == v.size {
+		return Cells{Data: buffer}
+	} else if v.ragged() {
+		cells.Ends = make([]int64, n)
+	} else {
+		cells.Data = raw.Bytes(make([]uint64, (n*v.size+7)/8))[:0]
+	}
+	for i := range n {
+		value := buffer[i*stride:][:v.size]
+		switch {
+		case v.fixed:
+			value, _, _ = bytes.Cut(value, []byte{0})
+		case v.Class == Text:
+			text := raw.Load[*C.char](value)
+			if value = nil; text != nil {
+				value = unsafe.Slice((*byte)(unsafe.Pointer(text)), C.strlen(text))
+			}
+		case v.Class == List:
+			list := raw.Load[C.hvl_t](value)
+			value = unsafe.Slice((*byte)(list.p), int(list.len)*v.Element.Size)
+		}
+		if cells.Data = append(cells.Data, value...); cells.Ends != nil {
+			cells.Ends[i] = int64(len(cells.Data))
+		}
+	}
+	return cells
+}

@@ -1,0 +1,169 @@
+package hdf5
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/zlib"
+
+	"github.com/sheaf/sheaf/internal/codec"
+	"github.com/sheaf/sheaf/internal/deflate"
+)
+
+var encoders [10]sync.Pool // by level
+
+// encode appends a chunk as it is stored. Bit i of skipped says that the i-th filter was left out.
+func (f *Filters) encode(dst, cells []byte, size int) (_ []byte, skipped uint32) {
+	if !f.Shuffle {
+		size = 1
+	}
+	if f.Gzip > 0 {
+		level := min(f.Gzip, 9)
+		e, _ := encoders[level].Get().(*deflate.Encoder)
+		if e == nil {
+			e = deflate.NewEncoder(level)
+		}
+		defer encoders[level].Put(e)
+		cells = e.Encode(cells, size)
+	} else if size > 1 {
+		shuffled := make([]byte, len(cells))
+		codec.Shuffle(shuffled, cells, size)
+		cells = shuffled
+	}
+	if f.LZF {
+		if dst = codec.EncodeLZF(dst, cells); len(dst) >= len(cells) {
+			dst, skipped = append(dst[:0], cells...), 1<<count(f.Shuffle, f.Gzip > 0)
+		}
+	} else {
+		dst = append(dst, cells...)
+	}
+	if f.Fletcher {
+		dst = le.AppendUint32(dst, fletcher32(dst))
+	}
+	return dst, skipped
+}
+
+func count(flags ...bool) (n int) {
+	for _, set := range flags {
+		if set {
+			n++
+		}
+	}
+	return n
+}
+
+// decode is the inverse of encode, for a chunk of length bytes.
+func (f *Filters) decode(data []byte, skipped uint32, size, length int) (_ []byte, err error) {
+	position := count(f.Shuffle, f.Gzip > 0, f.LZF, f.Fletcher)
+	applied := func(listed bool) bool {
+		position -= count(listed)
+		return listed && skipped>>position&1 == 0 && err == nil
+	}
+	if applied(f.Fletcher) {
+		end := max(0, len(data)-4)
+		// Libraries before 1.6.3 swapped the bytes in each half.
+		if sum := fletcher32(data[:end]); len(data) < 4 || le.Uint32(data[end:]) != sum && le.Uint32(data[end:]) != bits.RotateLeft32(bits.ReverseBytes32(sum), 16) {
+			err = errors.New("it fails its checksum")
+		}
+		data = data[:end]
+	}
+	if applied(f.LZF) {
+		data, err = codec.DecodeLZF(make([]byte, 0, min(length, 100*len(data))), data, 2*length+1024)
+	}
+	if applied(f.Gzip > 0) {
+		data, err = inflate(data, length)
+	}
+	if err == nil && len(data) != length {
+		err = fmt.Errorf("it has %d bytes instead of %d", len(data), length)
+	}
+	if applied(f.Shuffle) && size > 1 {
+		cells := make([]byte, length)
+		codec.Unshuffle(cells, data, size)
+		data = cells
+	}
+	return data, err
+}
+
+var inflaters sync.Pool
+
+func inflate(stream []byte, length int) (_ []byte, err error) {
+	const greatestRatio = 1032 // of deflate
+	if length/greatestRatio > len(stream) {
+		return nil, io.ErrUnexpectedEOF
+	}
+	r, _ := inflaters.Get().(io.ReadCloser)
+	if r == nil {
+		r, err = zlib.NewReader(bytes.NewReader(stream))
+	} else {
+		err = r.(zlib.Resetter).Reset(bytes.NewReader(stream), nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer inflaters.Put(r)
+	data := make([]byte, length)
+	if _, err := io.ReadFull(r, data); err != nil {
+		return nil, err
+	}
+	// Only at its end is the stream's own checksum compared.
+	if n, err := r.Read(make([]byte, 1)); n > 0 {
+		return nil, errors.New("it is too long")
+	} else if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return data, nil
+}
+
+// fletcher32 is HDF5's: over big-endian words, with sums that reach 0xffff and not 0.
+func fletcher32(data []byte) uint32 {
+	var low, high uint64
+	fold := func(sum uint64) uint64 { return (sum-min(sum, 1))%0xffff + min(sum, 1) }
+	for piece := range slices.Chunk(data, 1<<20) {
+		for ; len(piece) >= 2; piece = piece[2:] {
+			low += uint64(piece[0])<<8 | uint64(piece[1])
+			high += low
+		}
+		if len(piece) == 1 {
+			low += uint64(piece[0]) << 8
+			high += low
+		}
+		low, high = fold(low), fold(high)
+	}
+	return uint32(high<<16 | low)
+}
+
+type decoded struct {
+	number int
+	cells  []byte
+}
+
+// chunk returns the cells of a chunk of a direct array, which must not be changed.
+func (a *Array) chunk(number int) ([]byte, error) {
+	if recent := a.recent.Load(); recent != nil && recent.number == number {
+		return recent.cells, nil
+	}
+	data, skipped, err := a.getChunk(number)
+	if err != nil {
+		return nil, err
+	} else if data == nil { // the library knows the fill value
+		first := number * a.Chunk
+		cells, err := a.Read(first, min(a.Chunk, a.Rows()-first))
+		if err == nil && len(cells) > 1 {
+			err = fmt.Errorf("hdf5: read %s: chunk %d was never written", a.path, number)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return cells[0].Data, nil
+	}
+	if data, err = a.decode(data, skipped, a.Type.Stored(), a.Chunk*a.RowSize()); err != nil {
+		return nil, fmt.Errorf("hdf5: read %s: chunk %d is damaged: %w", a.path, number, err)
+	}
+	a.recent.Store(&decoded{number, data})
+	return data, nil
+}

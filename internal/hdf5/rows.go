@@ -1,0 +1,246 @@
+package hdf5
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/sheaf/sheaf/internal/vfs"
+)
+
+// direct is a file's own descriptor, for the bytes that need not pass the library.
+type direct struct {
+	path   string
+	reader interface {
+		io.ReaderAt
+		io.Closer
+	}
+	writer *vfs.File
+}
+
+func (d *direct) open(writable bool) (err error) {
+	if !writable {
+		d.reader, err = os.Open(d.path)
+	} else if d.writer, err = vfs.Open(d.path); err == nil {
+		d.reader = d.writer
+	}
+	if err != nil {
+		d.reader = nil
+	}
+	return err
+}
+
+func (d *direct) close() error {
+	if d.reader == nil {
+		return nil
+	}
+	return d.reader.Close()
+}
+
+// An Array is a dataset that is read and written by rows. It is safe for concurrent
+// use, and is closed with its file.
+type Array struct {
+	Plan
+	// Direct means that it is stored just as its Plan says. Only then can it be written.
+	Direct bool
+	// External means that its cells are in other files, from which they are not read.
+	External bool
+
+	file   *File
+	path   string
+	id     int64
+	offset int64 // of contiguous cells
+	recent atomic.Pointer[decoded]
+}
+
+// ReadAt implements io.ReaderAt over the cells of an array that has no texts or lists.
+func (a *Array) ReadAt(p []byte, at int64) (int, error) {
+	size := int64(a.RowSize())
+	if err := a.within(len(p), at); err != nil || len(p) == 0 {
+		return 0, err
+	} else if a.Type.ragged() || a.Type.Class == Record && !a.Direct {
+		return 0, fmt.Errorf("hdf5: read %s: it has %v, not numbers", a.path, a.Type)
+	}
+	if a.Direct && a.Chunk == 0 {
+		n, err := a.file.reader.ReadAt(p, a.offset+at)
+		if errors.Is(err, io.EOF) {
+			err = fmt.Errorf("hdf5: read %s: the file is cut off", a.path)
+		}
+		return n, err
+	}
+	if !a.Direct {
+		first := at / size
+		cells, err := a.Read(int(first), int((at+int64(len(p))-1)/size-first+1))
+		if err != nil {
+			return 0, err
+		}
+		return copy(p, cells[0].Data[at-first*size:]), nil
+	}
+	size *= int64(a.Chunk)
+	for n := 0; n < len(p); {
+		chunk, err := a.chunk(int((at + int64(n)) / size))
+		if err != nil {
+			return n, err
+		}
+		n += copy(p[n:], chunk[(at+int64(n))%size:])
+	}
+	return len(p), nil
+}
+
+func (a *Array) within(length int, at int64) error {
+	if size := int64(a.Rows()) * int64(a.RowSize()); at < 0 || int64(length) > size-at {
+		return fmt.Errorf("hdf5: %s has %d bytes, and not %d from %d", a.path, size, length, at)
+	}
+	return nil
+}
+
+// WriteAt implements io.WriterAt over the cells of a contiguous array. Texts and
+// lists are the references that [File.Store] gave.
+func (a *Array) WriteAt(p []byte, at int64) (int, error) {
+	if err := a.within(len(p), at); err != nil || len(p) == 0 {
+		return 0, err
+	} else if !a.Direct || a.Chunk > 0 {
+		return 0, fmt.Errorf("hdf5: write %s: it is not contiguous", a.path)
+	}
+	return a.file.writer.WriteAt(p, a.offset+at)
+}
+
+// Preallocate sets aside the disk space of a contiguous array, where that makes writing faster.
+func (a *Array) Preallocate() error {
+	if size := int64(a.Rows()) * int64(a.RowSize()); a.Direct && a.Chunk == 0 && size >= 1<<20 {
+		return a.file.writer.Allocate(a.offset, size)
+	}
+	return nil
+}
+
+// A Writer fills an array in order, and has its chunks filtered on all cores.
+type Writer struct {
+	array   *Array
+	at      int64
+	filling *chunkJob
+	busy    []*chunkJob // in order
+	err     error
+}
+
+type chunkJob struct {
+	number      int
+	cells, data []byte
+	skipped     uint32
+	done        chan struct{}
+}
+
+// NewWriter starts at a row, which must be the first of a chunk if there are any.
+func (a *Array) NewWriter(row int) *Writer {
+	w := &Writer{array: a, at: int64(row) * int64(a.RowSize())}
+	if !a.Direct || a.Chunk > 0 && row%a.Chunk != 0 {
+		w.err = fmt.Errorf("hdf5: write %s: it cannot be written from row %d", a.path, row)
+	}
+	a.recent.Store(nil)
+	return w
+}
+
+// Write takes the next bytes of cells, as for [Array.WriteAt].
+func (w *Writer) Write(p []byte) (n int, _ error) {
+	a := w.array
+	if w.err = cmp.Or(w.err, a.within(len(p), w.at)); w.err == nil && a.Chunk == 0 {
+		n, w.err = a.WriteAt(p, w.at)
+		w.at += int64(n)
+	}
+	size := a.Chunk * a.RowSize()
+	for n < len(p) && w.err == nil {
+		if w.filling == nil {
+			w.filling = w.vacant(size)
+			w.filling.number, w.filling.cells = int(w.at/int64(size)), w.filling.cells[:0]
+		}
+		more := p[n:min(len(p), n+size-len(w.filling.cells))]
+		w.filling.cells, n, w.at = append(w.filling.cells, more...), n+len(more), w.at+int64(len(more))
+		if len(w.filling.cells) == size {
+			w.start()
+		}
+	}
+	return n, w.err
+}
+
+// vacant returns a new job, or the oldest once enough are under way.
+func (w *Writer) vacant(size int) *chunkJob {
+	if len(w.busy) < max(1, min(2*runtime.GOMAXPROCS(0), 32<<20/size)) {
+		return &chunkJob{cells: make([]byte, 0, size)}
+	}
+	return w.finish()
+}
+
+func (w *Writer) start() {
+	job := w.filling
+	job.done = make(chan struct{})
+	w.filling, w.busy = nil, append(w.busy, job)
+	go func() {
+		defer close(job.done)
+		job.data, job.skipped = w.array.encode(job.data[:0], job.cells, w.array.Type.Stored())
+	}()
+}
+
+func (w *Writer) finish() *chunkJob {
+	job := w.busy[0]
+	<-job.done
+	if w.busy = w.busy[1:]; w.err == nil {
+		w.err = w.array.putChunk(job.number, job.data, job.skipped)
+	}
+	return job
+}
+
+// Close writes the rest. It is an error if that does not reach the array's end.
+func (w *Writer) Close() error {
+	if w.filling != nil && w.err == nil {
+		cells := w.filling.cells
+		w.filling.cells = cells[:cap(cells)]
+		clear(w.filling.cells[len(cells):])
+		w.start()
+	}
+	for len(w.busy) > 0 {
+		w.finish()
+	}
+	if a := w.array; w.err == nil && w.at != int64(a.Rows())*int64(a.RowSize()) {
+		w.err = fmt.Errorf("hdf5: write %s: only %d of %d rows were given", a.path, w.at/int64(a.RowSize()), a.Rows())
+	}
+	return w.err
+}
+
+// WriteArray makes an array and fills it with cells, which are not records with texts or lists.
+func (f *File) WriteArray(path string, plan Plan, cells Cells) error {
+	a, err := f.NewArray(path, plan)
+	if err != nil {
+		return err
+	}
+	data := cells.Data
+	if plan.Type.ragged() {
+		data = make([]byte, ReferenceSize*len(cells.Ends))
+		err = f.Store(plan.Type, cells, data, ReferenceSize)
+	}
+	if err == nil {
+		w := a.NewWriter(0)
+		_, _ = w.Write(data) // Close repeats the error
+		err = w.Close()
+	}
+	return cmp.Or(err, a.Close())
+}
+
+// ReadArray returns all cells of an array that is not of records, and how they were stored.
+func (f *File) ReadArray(path string) (Cells, Plan, error) {
+	a, err := f.OpenArray(path)
+	if err != nil {
+		return Cells{}, Plan{}, err
+	}
+	defer a.Close()
+	cells, err := a.Read(0, a.Rows())
+	if err == nil && a.Type.Class == Record {
+		err = fmt.Errorf("hdf5: read %s: it has the type %v", path, a.Type)
+	}
+	if err != nil {
+		return Cells{}, Plan{}, err
+	}
+	return cells[0], a.Plan, nil
+}
