@@ -13,7 +13,7 @@ import (
 // Both are complete before either gets its name. Whatever fails, both are the old
 // files, unless the error says that the new target is in place: then both are new.
 func Pair(ctx context.Context, target, companion string, opts Options, write func(temporary string) error, describe func(io.Writer) error) error {
-	if err := checkTarget(target, opts.Replace); err != nil {
+	if err := Check(target, opts.Replace); err != nil {
 		return err
 	}
 	small, err := prepare(ctx, companion, opts, func(f *vfs.File, _ string) error { return describe(io.NewOffsetWriter(f, 0)) })
@@ -29,7 +29,7 @@ func Pair(ctx context.Context, target, companion string, opts Options, write fun
 	// cannot be taken back is the last.
 	old := beside(companion)
 	if opts.Replace {
-		if err = checkTarget(companion, true); err == nil {
+		if err = Check(companion, true); err == nil {
 			err = move(companion, old)
 		}
 	}

@@ -35,7 +35,7 @@ func File(ctx context.Context, target string, opts Options, write func(temporary
 
 // prepare returns a complete temporary beside target, or leaves none.
 func prepare(ctx context.Context, target string, opts Options, write func(f *vfs.File, temporary string) error) (string, error) {
-	if err := cmp.Or(checkTarget(target, opts.Replace), context.Cause(ctx)); err != nil {
+	if err := cmp.Or(Check(target, opts.Replace), context.Cause(ctx)); err != nil {
 		return "", err
 	}
 	temporary := beside(target)
@@ -87,8 +87,8 @@ func settle(target string, opts Options, temporaries ...string) error {
 	return nil
 }
 
-// checkTarget finds, before the work is done, what would stop it at the end.
-func checkTarget(target string, replace bool) error {
+// Check finds, before the work is done, what would stop it at the end.
+func Check(target string, replace bool) error {
 	if target == "" {
 		return errors.New("the name of the output is empty")
 	}

@@ -1,0 +1,185 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/sheaf/sheaf/internal/launcher"
+	"github.com/sheaf/sheaf/internal/paths"
+	"github.com/sheaf/sheaf/internal/publish"
+	"github.com/sheaf/sheaf/internal/vfs"
+	"github.com/sheaf/sheaf/worker"
+)
+
+// Options are what all conversions take. The zero value works.
+type Options struct {
+	// Workers is the number of goroutines in each process. The default is one for
+	// each core, up to 16.
+	Workers int
+	// Replace lets the result take the place of an existing file.
+	Replace bool
+	// NoSync returns without waiting for storage, so a power loss soon after may
+	// damage the result.
+	NoSync bool
+	// Job gives this rank's place, instead of the launcher's environment. With a
+	// Size of 1 the process works alone, even under a launcher.
+	Job *worker.Job
+	// Progress, if set, is told how many rows of a table are done. Calls never overlap.
+	Progress func(done, total int64)
+	// Remark, if set, is told what the user should know. Only rank 0 calls either.
+	Remark func(string)
+}
+
+func (o *Options) workers() int {
+	if o.Workers > 0 {
+		return o.Workers
+	}
+	return min(runtime.GOMAXPROCS(0), 16)
+}
+
+// Remarkf formats a remark, if anybody listens.
+func (o *Options) Remarkf(format string, args ...any) {
+	if o.Remark != nil {
+		o.Remark(fmt.Sprintf(format, args...))
+	}
+}
+
+// A Source checks and counts its input, with [Fold], and returns tables that read it again.
+type Source func(context.Context, *Crew) (*Set, error)
+
+// A Layout writes tables to target, which appears all at once or not at all.
+type Layout func(ctx context.Context, set *Set, target string, opts Options) error
+
+// Convert takes a source's tables to a layout. If target ends in .bp it stops at the
+// BP file, which [Open] reads.
+//
+// Under a launcher every rank must call it. They share both passes, and write a hidden
+// BP file beside the target; rank 0 then runs the layout, and the others return at once.
+func Convert(ctx context.Context, source Source, layout Layout, target string, opts Options) (err error) {
+	if opts.Job == nil {
+		place, err := launcher.Detect(os.Getenv)
+		if err != nil {
+			return err
+		}
+		opts.Job = &worker.Job{Rank: place.Rank, Size: place.Size, ID: place.Job}
+	}
+	if opts.Job.Rank > 0 {
+		opts.Progress, opts.Remark = nil, nil
+	}
+	if err := publish.Check(target, opts.Replace); err != nil {
+		return err
+	}
+	set, err := survey(ctx, source, target, opts)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, set.close()) }()
+	toBP := strings.EqualFold(filepath.Ext(target), ".bp")
+	if opts.Job.Size == 1 && !toBP {
+		return layout(ctx, set, target, opts)
+	}
+
+	return inScratch(ctx, target, "rows", opts, func(w *worker.Writer, _ string) error { return putAll(ctx, w, set, opts) }, func(path string) error {
+		if toBP {
+			return publishBP(path, target, opts)
+		}
+		rows, err := Open(ctx, path)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(layout(ctx, rows, target, opts), rows.close())
+	})
+}
+
+func survey(ctx context.Context, source Source, target string, opts Options) (set *Set, err error) {
+	run := func(w *worker.Writer, path string) (err error) {
+		if set, err = source(ctx, &Crew{opts, w, path}); err != nil {
+			set = nil
+			return err
+		}
+		return set.check()
+	}
+	if opts.Job.Size == 1 {
+		err = run(nil, "")
+	} else {
+		err = inScratch(ctx, target, "survey", opts, run, func(string) error { return nil })
+	}
+	if err != nil && set != nil {
+		_ = set.close() // it has only read
+	}
+	return set, err
+}
+
+// inScratch has all ranks write a hidden output beside target. Rank 0 then uses it, and removes it.
+func inScratch(ctx context.Context, target, purpose string, opts Options, write func(*worker.Writer, string) error, use func(string) error) error {
+	// The ranks must arrive at one name, and a run that follows a crash at the same.
+	folder, name := filepath.Split(target)
+	path := fmt.Sprintf("%s.sheaf-%.8x-%s.tmp", folder, sha256.Sum256([]byte(name)), purpose)
+	w, err := worker.Create(ctx, path, worker.Options{Files: 1, Replace: true, Job: opts.Job, OnLoss: worker.Abort})
+	if err != nil {
+		return fmt.Errorf("%s: %w", target, err)
+	}
+	if err = write(w, path); err != nil {
+		w.Abort(ctx, err)
+	} else if err = w.Close(ctx); err == nil && w.Rank() == 0 {
+		err = use(path)
+	}
+	if w.Rank() > 0 {
+		return err
+	}
+	removal := vfs.Remove(path)
+	if errors.Is(removal, fs.ErrNotExist) {
+		removal = nil
+	}
+	return cmp.Or(err, removal, vfs.RemoveAll(paths.Journal(path)))
+}
+
+func publishBP(path, target string, opts Options) error {
+	if !opts.NoSync {
+		if err := vfs.SyncFile(path); err != nil {
+			return err
+		}
+	}
+	return publish.Move(path, target, publish.Options{Replace: opts.Replace, NoSync: opts.NoSync})
+}
+
+// putAll deals the parts out so that the order of steps and ranks is theirs. Each rank
+// has one in each step, so that the ranks need not have as many workers.
+func putAll(ctx context.Context, w *worker.Writer, set *Set, opts Options) error {
+	if w.Rank() == 0 {
+		if err := Describe(w, set); err != nil {
+			return err
+		}
+	}
+	for _, t := range set.Tables {
+		rows, steps := int64(t.Rows()), (len(t.Parts)+w.Size()-1)/w.Size()
+		err := inOrder(ctx, steps, opts.workers(), func(batch *[]Values, i int) error {
+			if part := i*w.Size() + w.Rank(); part < len(t.Parts) {
+				return t.read(ctx, part, batch)
+			}
+			*batch = make([]Values, len(t.Columns))
+			return nil
+		}, func(batch *[]Values, i int) error {
+			step := w.BeginStep()
+			if err := Put(step, t, *batch...); err != nil {
+				return err
+			}
+			if opts.Progress != nil {
+				opts.Progress(rows*int64(i+1)/int64(steps), rows)
+			}
+			return step.Close(ctx)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

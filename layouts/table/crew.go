@@ -1,0 +1,124 @@
+package table
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sheaf/sheaf/reader"
+	"github.com/sheaf/sheaf/worker"
+)
+
+// A Crew is the goroutines, on all ranks, that share a source's first pass. Every rank
+// runs the source, and must make the same calls of [Fold]. The zero value works alone.
+type Crew struct {
+	Options
+	// The ranks tell each other what they found through the steps of an output.
+	writer *worker.Writer
+	path   string
+}
+
+func (c *Crew) place() (rank, size int) {
+	if c.writer == nil {
+		return 0, 1
+	}
+	return c.writer.Rank(), c.writer.Size()
+}
+
+// A finding is what one rank, or goroutine, made of its parts.
+type finding[A any] struct {
+	Sum A
+	// Failed is the first part that had an error, and Failure its text.
+	Failed  int
+	Failure string
+	err     error
+}
+
+func (f *finding[A]) absorb(other *finding[A], merge func(into, from *A)) {
+	if other.Failed < f.Failed {
+		f.Failed, f.Failure, f.err = other.Failed, other.Failure, other.err
+	}
+	if f.Failed == math.MaxInt {
+		merge(&f.Sum, &other.Sum)
+	}
+}
+
+// Fold sums up so many parts. Each goroutine starts from A's zero value and adds its
+// parts, in rising order; then all sums are merged, in any order, into another zero value.
+// Every rank gets the result, or the error of the first part that has one. Only A's
+// exported fields pass between ranks, as for package gob; the others suit buffers.
+func Fold[A any](ctx context.Context, c *Crew, parts int, add func(sum *A, part int) error, merge func(into, from *A)) (A, error) {
+	rank, size := c.place()
+	own := make([]finding[A], max(1, min(c.workers(), (parts+size-1)/size)))
+	var next atomic.Int64
+	var stop atomic.Bool
+	var running sync.WaitGroup
+	for i := range own {
+		f := &own[i]
+		f.Failed = math.MaxInt
+		running.Go(func() {
+			// Parts are taken in order, so all before one that fails are still done.
+			for !stop.Load() && ctx.Err() == nil {
+				part := rank + size*int(next.Add(1)-1)
+				if part >= parts {
+					return
+				} else if f.err = add(&f.Sum, part); f.err != nil {
+					f.Failed, f.Failure = part, f.err.Error()
+					stop.Store(true)
+				}
+			}
+		})
+	}
+	running.Wait()
+	all := &finding[A]{Failed: math.MaxInt}
+	for i := range own {
+		all.absorb(&own[i], merge)
+	}
+	err := context.Cause(ctx)
+	if err == nil && size > 1 {
+		all, err = exchange(ctx, c, all, merge)
+	}
+	if err != nil {
+		return *new(A), err
+	}
+	return all.Sum, all.err
+}
+
+// exchange merges the findings of all ranks.
+func exchange[A any](ctx context.Context, c *Crew, own *finding[A], merge func(into, from *A)) (*finding[A], error) {
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(own); err != nil {
+		return nil, err
+	}
+	step := c.writer.BeginStep()
+	if err := errors.Join(worker.Put(step, "finding", encoded.Bytes(), worker.Local([]int{encoded.Len()})), step.Close(ctx)); err != nil {
+		return nil, err
+	}
+	f, err := reader.Open(c.path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	all := &finding[A]{Failed: math.MaxInt}
+	for rank := range c.writer.Size() {
+		var other finding[A]
+		data, err := reader.Read[byte](ctx, f, "finding", reader.Step(c.writer.Steps()-1), reader.Block(rank))
+		if err == nil {
+			err = gob.NewDecoder(bytes.NewReader(data)).Decode(&other)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if rank == c.writer.Rank() {
+			other.err = own.err
+		} else if other.Failed < math.MaxInt {
+			other.err = errors.New(other.Failure)
+		}
+		all.absorb(&other, merge)
+	}
+	return all, nil
+}
