@@ -40,6 +40,7 @@ func main() {
 	root.AddCommand(demoCommand(), runCommand(), coordinatorCommand(), statusCommand(), benchCommand())
 	root.AddCommand(lsCommand(), dumpCommand(), queryCommand(), plotCommand(), followCommand())
 	root.AddCommand(verifyCommand(), recoverCommand(), exportCommand())
+	root.AddCommand(h5packCommand())
 	addCompletion(root)
 
 	cmd, err := root.ExecuteC()
