@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,11 +13,14 @@ import (
 	"github.com/sheaf/sheaf/export"
 	"github.com/sheaf/sheaf/internal/launcher"
 	"github.com/sheaf/sheaf/internal/team"
+	"github.com/sheaf/sheaf/layouts"
+	"github.com/sheaf/sheaf/layouts/table"
 )
 
 type exporting struct {
 	export.Options
 	alone, asJSON bool
+	layout        string
 }
 
 func exportCommand() *cobra.Command {
@@ -39,9 +44,13 @@ which must stay where and as they are, and reading through it is not checksummed
 			}
 			return completeOperands(-1)(cmd, args, typed)
 		},
-		PreRunE: func(_ *cobra.Command, args []string) error {
-			e.Variables = args[2:]
-			return e.Check()
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			if e.Variables = args[2:]; e.layout == "" {
+				return e.Check()
+			} else if flag := given(cmd, "step", "box", "gzip", "link", "xdmf"); flag != "" || len(args) > 2 {
+				return fmt.Errorf("--layout takes all rows of all tables, and does not go with %s", cmp.Or(flag, "a VARIABLE"))
+			}
+			return layouts.Check(e.layout)
 		},
 		RunE: interruptible(func(ctx context.Context, args []string) error { return oneLine(e.run(ctx, args[0], args[1])) }),
 	}
@@ -51,6 +60,7 @@ which must stay where and as they are, and reading through it is not checksummed
 	intFlag(cmd, &e.Gzip, "gzip", "", 0, 9, "shuffle and deflate at `LEVEL` 1 to 9, on all cores")
 	flags.BoolVar(&e.Link, "link", false, "copy nothing: refer to the BP files, without checksums")
 	flags.BoolVar(&e.XDMF, "xdmf", false, "also write OUT.xdmf, which ParaView and VisIt open as a time series")
+	flags.StringVar(&e.layout, "layout", "", "write the output's tables in the layout `NAME`: "+strings.Join(layouts.Names(), ", "))
 	flags.BoolVar(&e.alone, "alone", false, "do not share the work with the other ranks of a launcher")
 	flags.BoolVar(&e.Replace, "force", false, "replace the target if it exists")
 	flags.BoolVar(&e.NoSync, "no-sync", false, "do not wait for the file to reach storage")
@@ -65,6 +75,13 @@ func (e *exporting) run(ctx context.Context, source, target string) error {
 	}
 	if err != nil {
 		return err
+	}
+	if e.layout != "" {
+		if place.Rank > 0 {
+			return nil // a layout has one writer
+		}
+		c := converting{Options: table.Options{Replace: e.Replace, NoSync: e.NoSync}}
+		return e.report(source, target, c.run(source, func(opts table.Options) error { return layouts.Export(ctx, source, target, e.layout, opts) }))
 	}
 	if place.Size > 1 {
 		ranks, err := team.Gather(ctx, target, place, launcher.Timeouts{})
@@ -87,14 +104,21 @@ func (e *exporting) run(ctx context.Context, source, target string) error {
 		remarkOn(target, remark)
 	}
 	err = export.HDF5(ctx, source, target, e.Options)
-	if wipe(); err != nil || !e.asJSON {
-		return suggestForce(err)
+	wipe()
+	return e.report(source, target, suggestForce(err))
+}
+
+func (e *exporting) report(source, target string, failure error) error {
+	if failure != nil || !e.asJSON {
+		return failure
 	}
-	info, err := os.Stat(target)
-	if err != nil {
+	result := map[string]any{"source": source, "target": target}
+	if info, err := os.Stat(target); err == nil {
+		result["bytes"] = info.Size()
+	} else if e.layout == "" { // a layout may write only partitions beside it
 		return err
 	}
-	return printJSON(map[string]any{"source": source, "target": target, "bytes": info.Size()})
+	return printJSON(result)
 }
 
 // exporter returns what a coordinator exports with, or nil in a build without HDF5.

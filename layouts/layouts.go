@@ -1,0 +1,45 @@
+// Package layouts picks, by name, one of the HDF5 layouts for the tables in a BP file.
+// Package table is the pipeline that they share, and each has a package of its own.
+package layouts
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sheaf/sheaf/internal/paths"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+var byName = map[string]table.Layout{}
+
+// Names returns those of the layouts.
+func Names() []string { return slices.Sorted(maps.Keys(byName)) }
+
+// Check reports a name that is not a layout's.
+func Check(name string) error {
+	if byName[name] == nil {
+		return fmt.Errorf("there is no layout %q: there are %s", name, strings.Join(Names(), ", "))
+	}
+	return nil
+}
+
+// Export writes the tables in a BP file to target, in the layout of that name.
+func Export(ctx context.Context, source, target, name string, opts table.Options) error {
+	if err := Check(name); err != nil {
+		return err
+	} else if paths.PartOf(source, target) {
+		return fmt.Errorf("%s is part of the source", target)
+	}
+	set, err := table.Open(ctx, source)
+	if err != nil {
+		return err
+	}
+	if set.Layout != "" && set.Layout != name {
+		opts.Remarkf("its tables were written for the layout %s", set.Layout)
+	}
+	return cmp.Or(byName[name](ctx, set, target, opts), set.Close())
+}
