@@ -1,0 +1,183 @@
+package audio
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// unknownFrames is the length of a sound whose header gives none.
+const unknownFrames = -1
+
+// openForeign opens a sound with libsndfile, which takes most truncated files for shorter ones.
+func openForeign(s *source) (*stream, Info, error) {
+	if err := s.checkEnd(); err != nil {
+		return nil, Info{}, err
+	}
+	st, info, err := openStream(s)
+	if err != nil {
+		return nil, Info{}, err
+	}
+	info.Format = s.format
+	if s.format == MP3 && !s.statesFrames() {
+		info.Frames = unknownFrames // libsndfile guesses it from the file's size
+	}
+	return st, info, nil
+}
+
+func probeForeign(s *source) (Info, error) {
+	st, info, err := openForeign(s)
+	if err != nil {
+		return Info{}, err
+	}
+	defer st.close()
+	switch {
+	case info.Frames == unknownFrames || s.format == MP3:
+		info.Frames, err = st.each(info, func([]float64) {})
+	case s.format == FLAC && info.Frames > 0:
+		if !st.seek(info.Frames-1) || st.read(make([]float64, info.Channels)) != 1 {
+			err = fmt.Errorf("%w or damaged: the last of its %d frames cannot be read", ErrTruncated, info.Frames)
+		}
+	}
+	return info, err
+}
+
+func decodeForeign[T Sample](dst []T, s *source) ([]T, Info, error) {
+	st, info, err := openForeign(s)
+	if err != nil {
+		return dst, Info{}, err
+	}
+	defer st.close()
+	// The buffer grows with what is decoded, since a damaged header may claim any length.
+	out, block := dst, Info{Channels: 1, Float: info.Float}
+	info.Frames, err = st.each(info, func(values []float64) {
+		out = slices.Grow(out, len(values))[:len(out)+len(values)]
+		scatter(out[len(out)-len(values):], 0, values, block)
+	})
+	if err != nil {
+		return dst, Info{}, err
+	}
+	if info.Channels > 1 {
+		mixed, frames := slices.Clone(out[len(dst):]), int(info.Frames)
+		for c := range info.Channels {
+			channel := out[len(dst)+c*frames:][:frames]
+			for i := range channel {
+				channel[i] = mixed[i*info.Channels+c]
+			}
+		}
+	}
+	return out, info, nil
+}
+
+// each passes on the whole sound in interleaved blocks, and returns its frames.
+func (st *stream) each(info Info, use func([]float64)) (int64, error) {
+	block := make([]float64, max(1, blockSamples/info.Channels)*info.Channels)
+	var frames int64
+	for {
+		n := st.read(block)
+		if err := st.err(); err != nil {
+			return 0, fmt.Errorf("%w or damaged after %d frames: %v", ErrTruncated, frames+int64(n), err)
+		}
+		if n <= 0 {
+			break
+		}
+		use(block[:n*info.Channels])
+		frames += int64(n)
+	}
+	if frames < info.Frames {
+		return 0, fmt.Errorf("%w: it has %d of its %d frames", ErrTruncated, frames, info.Frames)
+	}
+	return frames, nil
+}
+
+// checkEnd fails if the container says that there should be more.
+func (s *source) checkEnd() error {
+	switch s.format {
+	case AIFF, WAV:
+		// A little-endian WAV file has been checked with its header. The last padding byte may be missing.
+		stated := int64(binary.BigEndian.Uint32(s.head[4:])) + 8
+		if (s.format == AIFF || s.head[3] == 'X') && stated > s.size+stated%2 {
+			return fmt.Errorf("%w: it has %d of its %d bytes", ErrTruncated, s.size, stated)
+		}
+	case Ogg:
+		const header, maxPage, endOfStream = 27, 65307, 4
+		tail := make([]byte, min(s.size, 2*maxPage))
+		if err := s.read(tail, s.size-int64(len(tail))); err != nil {
+			return err
+		}
+		for at := len(tail); ; {
+			if at = bytes.LastIndex(tail[:at], []byte("OggS\x00")); at < 0 {
+				return fmt.Errorf("%w: its last Ogg page is missing", ErrTruncated)
+			}
+			page := tail[at:]
+			if len(page) < header || page[5]&endOfStream == 0 || len(page) < header+int(page[26]) {
+				continue
+			}
+			size := header + int(page[26])
+			for _, segment := range page[header:size] {
+				size += int(segment)
+			}
+			if size <= len(page) {
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+// afterTag is the offset of what follows an ID3 tag, whose size has seven bits a byte.
+func (s *source) afterTag() int64 {
+	if len(s.head) < 10 || string(s.head[:3]) != "ID3" {
+		return 0
+	}
+	var size int64
+	for _, b := range s.head[6:10] {
+		size = size<<7 | int64(b&0x7f)
+	}
+	return 10 + size
+}
+
+// statesFrames reports whether an MP3 file's first frame gives the length.
+func (s *source) statesFrames() bool {
+	var b [48]byte
+	return s.read(b[:], s.afterTag()) == nil && (bytes.Contains(b[:], []byte("Xing")) || bytes.Contains(b[:], []byte("Info")))
+}
+
+// MaxFLACChannels is the most channels that a FLAC file has.
+const MaxFLACChannels = 8
+
+// EncodeFLAC appends to dst a whole FLAC file of 16 or 24 bits with the sound at
+// path, and describes that sound. It encodes a FLAC file anew too.
+func EncodeFLAC(dst []byte, path string, bits int) ([]byte, Info, error) {
+	if bits != 16 && bits != 24 {
+		return dst, Info{}, fmt.Errorf("%s: FLAC is written with 16 or 24 bits, not %d", path, bits)
+	}
+	samples, info, err := Decode[float64](nil, path)
+	if err != nil {
+		return dst, info, err
+	}
+	if info.Channels > MaxFLACChannels {
+		return dst, info, fmt.Errorf("%s: it has %d channels, and FLAC holds at most %d", path, info.Channels, MaxFLACChannels)
+	}
+	mixed, frames := make([]int32, len(samples)), int(info.Frames)
+	for c := range info.Channels {
+		for i, v := range samples[c*frames:][:frames] {
+			mixed[i*info.Channels+c] = quantize(v, bits, info.Float) << (32 - bits)
+		}
+	}
+	if dst, err = encodeStream(dst, mixed, info, bits); err != nil {
+		err = fmt.Errorf("%s: encoding FLAC at %d Hz: %w", path, info.Rate, err)
+	}
+	return dst, info, err
+}
+
+// DecodeFLAC is [Decode] for a FLAC file in memory.
+func DecodeFLAC[T Sample](dst []T, file []byte) ([]T, Info, error) {
+	s := &source{size: int64(len(file)), head: file, format: FLAC}
+	if format, _ := s.sniff(); format != FLAC {
+		return dst, Info{}, errors.New("not a FLAC file")
+	}
+	return decodeForeign(dst, s)
+}
