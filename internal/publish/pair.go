@@ -16,33 +16,13 @@ func Pair(ctx context.Context, target, companion string, opts Options, write fun
 	if err := Check(target, opts.Replace); err != nil {
 		return err
 	}
-	small, err := prepare(ctx, companion, opts, func(f *vfs.File, _ string) error { return describe(io.NewOffsetWriter(f, 0)) })
-	if err != nil {
-		return err
-	}
-	large, err := prepare(ctx, target, opts, func(_ *vfs.File, temporary string) error { return write(temporary) })
-	if err != nil {
-		return errors.Join(err, remove(small))
-	}
-
-	// The companion goes first, and its old self aside, so that the one step that
-	// cannot be taken back is the last.
-	old := beside(companion)
-	if opts.Replace {
-		if err = Check(companion, true); err == nil {
-			err = move(companion, old)
+	return Files([]string{companion, target}, opts, func(g *Group) (err error) {
+		g.temporaries[0], err = prepare(ctx, companion, opts, func(f *vfs.File, _ string) error { return describe(io.NewOffsetWriter(f, 0)) })
+		if err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return errors.Join(err, remove(small, large))
-	}
-	if err = install(small, companion, opts.Replace); err == nil {
-		if err = install(large, target, opts.Replace); err == nil {
-			return settle(target, opts, small, large, old)
-		}
-		err = errors.Join(err, remove(companion))
-	}
-	return errors.Join(err, move(old, companion), remove(small, large))
+		return g.Write(ctx, 1, write)
+	})
 }
 
 // move renames a file if there is one.
