@@ -109,6 +109,10 @@ func (a *Array) WriteAt(p []byte, at int64) (int, error) {
 	return a.file.writer.WriteAt(p, a.offset+at)
 }
 
+// Offset returns where in the file the cells of a contiguous array are, so that they can be
+// written after it is closed.
+func (a *Array) Offset() int64 { return a.offset }
+
 // Preallocate sets aside the disk space of a contiguous array, where that makes writing faster.
 func (a *Array) Preallocate() error {
 	if size := int64(a.Rows()) * int64(a.RowSize()); a.Direct && a.Chunk == 0 && size >= 1<<20 {
