@@ -217,8 +217,8 @@ func (l *Link) resend() {
 
 // offer returns the size of the pending page, if that must wait for its turn.
 func (l *Link) offer() int {
-	if page := l.pending.request.Page; page != nil && len(page.Data) > wire.Unasked(l.timing.Ranks) {
-		return len(page.Data)
+	if page := l.pending.request.Page; page != nil && page.Size() > wire.Unasked(l.timing.Ranks) {
+		return page.Size()
 	}
 	return 0
 }

@@ -110,6 +110,20 @@ type Offer struct {
 	Used int64
 }
 
+// OfferOverhead is the most that an Offer takes in a message beside its Data.
+const OfferOverhead = 25
+
+// Size returns the bytes of index in a page, with those of the steps that follow it.
+func (p *Page) Size() int {
+	size := len(p.Data)
+	if p.Commit != nil {
+		for _, offer := range p.Commit.More {
+			size += len(offer.Data) + OfferOverhead
+		}
+	}
+	return size
+}
+
 // A Close ends a rank's part in a job. It wrote nothing beyond End.
 type Close struct {
 	End int64
