@@ -42,8 +42,9 @@ func (p *Pending) Wait(ctx context.Context) error {
 // safe from a crash until its handle says so.
 //
 // It blocks only while the buffer is full: while pending steps hold [Options.Buffer]
-// bytes, or number 128. If ctx ends meanwhile, the step stays open. Of a step that is
-// larger than the whole buffer it first writes what does not fit, as Flush does.
+// bytes, or number 128, or are two or more and have some 65,000 blocks. If ctx ends
+// meanwhile, the step stays open. Of a step that is larger than the whole buffer it
+// first writes what does not fit, as Flush does.
 //
 // Steps are committed in order. If one is refused, the later ones take its number.
 // Ranks need not agree on which steps they close in this way.
@@ -53,8 +54,14 @@ func (s *Step) CloseAsync(ctx context.Context) (*Pending, error) {
 	}
 	w, d := s.w, s.w.draft
 	excess, size := d.fit(w.queue.buffer.Limit)
-	if err := s.flush(ctx, excess); err != nil {
-		return nil, err
+	if excess > 0 {
+		// This too is a wait for room, which must not end the writer as that in flush would.
+		if err := w.queue.await(ctx, w.queue.idle); err != nil {
+			return nil, s.errorf("%w", err)
+		}
+		if err := s.flush(ctx, excess); err != nil {
+			return nil, err
+		}
 	}
 	memory, err := w.queue.admit(ctx, d, size)
 	if w.failure = w.queue.failed(); w.failure != nil {
@@ -74,7 +81,7 @@ func (s *Step) CloseAsync(ctx context.Context) (*Pending, error) {
 // one has, and those of the refused steps that nobody has waited for. If ctx ends
 // first it returns its cause, and the steps go on.
 func (w *Writer) Wait(ctx context.Context) error {
-	if w.closed {
+	if w.closed && w.failure == nil {
 		return nil
 	}
 	if err := w.queue.await(ctx, w.queue.idle); err != nil {
@@ -93,6 +100,12 @@ func (d *draft) arraySize(p *bpindex.Payload) int {
 		return p.Box.Cells() * v.Type.Size()
 	}
 	return len(p.Data)
+}
+
+// overhead estimates the memory that a closed step takes outside the buffer. Its
+// scalars and strings are held twice, the second time in the encoded fragment.
+func (d *draft) overhead() int {
+	return blockOverhead*max(len(d.payloads), len(d.fragment.Variables)) + 2*len(d.values)
 }
 
 // fit returns how many of the first payloads must go for the rest to fit in limit

@@ -24,6 +24,7 @@ type draft struct {
 
 	// Only after CloseAsync.
 	number  int // that the caller knows it by
+	weight  int // its overhead when it was closed
 	pending *Pending
 	lease   sysmem.Span // behind the payloads
 }

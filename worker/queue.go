@@ -13,8 +13,11 @@ import (
 )
 
 const (
-	// maxPending bounds the memory that the descriptions of pending steps take.
-	maxPending = 128
+	// These bound the memory that the descriptions of pending steps take. Two steps
+	// may always be pending, so that one is written while the other is committed.
+	maxPending    = 128
+	maxOverhead   = 32 << 20
+	blockOverhead = 512
 	// maxGroup is the most steps in a commit, so that as many can be written meanwhile.
 	maxGroup = 32
 	// groupBytes is how much is written before the coordinator hears of it. Beyond
@@ -32,6 +35,7 @@ type queue struct {
 	mu        sync.Mutex
 	steps     []*draft
 	committed int // before them
+	overhead  int // of them all
 	buffer    sysmem.Pool
 	spare     []*draft
 	cancel    context.CancelCauseFunc // of the goroutine
@@ -80,8 +84,9 @@ func (q *queue) wake() {
 
 // admit waits for a place in the queue, and for size bytes of the buffer.
 func (q *queue) admit(ctx context.Context, d *draft, size int) (memory []byte, err error) {
+	d.weight = d.overhead()
 	interrupted := q.await(ctx, func() (ok bool) {
-		if q.failure != nil || len(q.steps) >= maxPending {
+		if q.failure != nil || len(q.steps) >= maxPending || len(q.steps) >= 2 && q.overhead+d.weight > maxOverhead {
 			return q.failure != nil
 		}
 		d.lease, ok, err = q.buffer.Take(size)
@@ -142,7 +147,7 @@ func (w *Writer) enqueue(ctx context.Context) {
 	} else {
 		w.draft = newDraft(d)
 	}
-	if q.failure != nil {
+	if q.overhead += d.weight; q.failure != nil {
 		w.settle(d, q.failure)
 		return
 	}
@@ -188,7 +193,7 @@ func (w *Writer) deliver(ctx context.Context) {
 		if err = cmp.Or(early, err); err == nil {
 			err = w.out.Flush()
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, errAbandoned) {
 			err = w.leave(ctx, err)
 		}
 		q.change(func() {
@@ -260,7 +265,7 @@ func (q *queue) free(d *draft) {
 func (w *Writer) group(steps []*draft) []*draft {
 	room := min(wire.PageSize, groupIndexBytes/w.place.Size)
 	for i, d := range steps {
-		if room -= len(d.encoded); room < 0 {
+		if room -= len(d.encoded) + wire.OfferOverhead; room < 0 {
 			return steps[:max(i, 1)]
 		}
 	}
@@ -292,6 +297,7 @@ func (w *Writer) settle(d *draft, err error) {
 	}
 	close(d.pending.done)
 	w.queue.buffer.Give(&d.lease)
+	w.queue.overhead -= d.weight
 	d.pending, w.queue.spare = nil, append(w.queue.spare, d)
 }
 

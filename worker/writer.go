@@ -33,6 +33,10 @@ var (
 // coordinator to finish the output.
 const grace = 5 * time.Second
 
+// errAbandoned ends the steps that Abort has waited for in vain. Leaving the job is
+// then up to Abort, whose context says how long a hosted coordinator serves the others.
+var errAbandoned = fmt.Errorf("the writer was aborted before its pending steps were acknowledged%.0w", ErrAborted)
+
 // A Writer is one rank's handle on an output.
 type Writer struct {
 	name  string // as the caller gave it
@@ -205,11 +209,11 @@ func (w *Writer) Close(ctx context.Context) error {
 // other ranks hear the cause, and the job follows its [Policy]. After Close it does
 // nothing, so it may be deferred. Pending steps get five seconds to be acknowledged.
 func (w *Writer) Abort(ctx context.Context, cause error) {
-	patient, cancel := context.WithTimeoutCause(ctx, grace, cause)
+	patient, cancel := context.WithTimeoutCause(ctx, grace, errAbandoned)
 	w.drain(patient)
 	cancel()
 	w.queue.release()
-	if w.closed || w.failure != nil {
+	if w.closed || w.failure != nil && !errors.Is(w.failure, errAbandoned) {
 		w.closed = true
 		return
 	}
