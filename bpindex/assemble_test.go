@@ -79,10 +79,12 @@ type counter struct {
 var errFull = errors.New("full")
 
 func (c *counter) WriteAt(p []byte, offset int64) (int, error) {
-	if c.writes++; c.writes == c.failAt {
+	c.Lock() // the parts of an index are written at once
+	c.writes, c.longest = c.writes+1, max(c.longest, len(p))
+	fails := c.writes == c.failAt
+	if c.Unlock(); fails {
 		return 0, errFull
 	}
-	c.longest = max(c.longest, len(p))
 	return c.memory.WriteAt(p, offset)
 }
 

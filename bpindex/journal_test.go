@@ -95,8 +95,8 @@ func TestATornTailKeepsExactlyTheMarkedSteps(t *testing.T) {
 }
 
 func TestTheNextRecordCoversOneThatFailed(t *testing.T) {
-	j, memory := newJournal(t)
-	file := &counter{memory: *memory, failAt: 1}
+	j, begun := newJournal(t)
+	file := &counter{memory: memory{b: begun.b}, failAt: 1}
 	j.file, j.segment.file = file, file
 	if _, err := commit(j, cellsOf("lost", 9)); !errors.Is(err, errFull) {
 		t.Fatalf("got %v", err)
