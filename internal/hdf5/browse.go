@@ -154,3 +154,27 @@ func (f *File) Copy(from *File, path string) error {
 		}
 	})
 }
+
+// SetComment gives an object a note that, unlike an attribute, few readers show.
+func (f *File) SetComment(path, comment string) error {
+	return do("set the comment of", path, func(c *call) {
+		if len(comment) > MaxComment {
+			c.failf("it is longer than %d bytes", MaxComment)
+		}
+		if object, text := c.open(f, path), c.text(comment); c.err == nil {
+			c.check(C.H5Oset_comment(object, text))
+		}
+	})
+}
+
+// Comment returns an object's comment, or "".
+func (f *File) Comment(path string) (comment string, err error) {
+	err = do("read the comment of", path, func(c *call) {
+		buffer := make([]C.char, MaxComment+1)
+		if C.H5Oget_comment(c.open(f, path), &buffer[0], C.size_t(len(buffer))) < 0 {
+			c.check(-1)
+		}
+		comment = C.GoString(&buffer[0])
+	})
+	return comment, err
+}

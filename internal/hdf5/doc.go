@@ -22,6 +22,9 @@ import "github.com/sheaf/sheaf/partition"
 // MaxAxes is the most axes that a dataset can have.
 const MaxAxes = 32
 
+// MaxComment is the longest comment, in bytes.
+const MaxComment = 60_000
+
 // A Style is what holds for a whole file. The zero value is the format of HDF5 1.8.
 type Style struct {
 	// Earliest is the oldest format that will do, as h5py writes by default. An

@@ -42,6 +42,8 @@ func (*File) OpenArray(string) (*Array, error)                            { retu
 func (*File) List(string) ([]Entry, error)                                { return nil, errNoCgo }
 func (*File) Has(string) bool                                             { return false }
 func (*File) Attributes(string) ([]Attribute, error)                      { return nil, errNoCgo }
+func (*File) SetComment(_, _ string) error                                { return errNoCgo }
+func (*File) Comment(string) (string, error)                              { return "", errNoCgo }
 func (*File) Delete(string) error                                         { return errNoCgo }
 func (*File) DeleteAttribute(_, _ string) error                           { return errNoCgo }
 func (*File) Copy(*File, string) error                                    { return errNoCgo }
