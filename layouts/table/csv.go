@@ -1,0 +1,27 @@
+package table
+
+import "time"
+
+// CSV says how to read a CSV file. With the zero value, all is found out from the
+// file, and what it leaves open is an error.
+type CSV struct {
+	// Delimiter separates the cells. Comma, semicolon, tab and | are detected.
+	Delimiter byte
+	// Decimal is the decimal mark, '.' or ','. The other may separate thousands.
+	Decimal byte
+	// Encoding is a name such as utf-8, utf-16le, windows-1250 or shift_jis.
+	Encoding string
+	// HeaderLine is the line, from 1, that names the columns. Those above it are ignored.
+	HeaderLine int
+	// NoHeader says that no line names the columns. They are called 0, 1 and so on.
+	NoHeader bool
+	// SkipRows is how many rows to ignore before the data, such as one of units.
+	SkipRows int
+	// DateOrder is "dmy", "mdy" or "ymd", for dates such as 01/02/03.
+	DateOrder string
+	// Zone is that of times that state none. The default is UTC.
+	Zone *time.Location
+	// Missing are words that stand for an empty cell in any column. NA, null and the
+	// like always do among numbers and times, and otherwise are text.
+	Missing []string
+}
