@@ -11,10 +11,13 @@ import (
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/paths"
+	"github.com/sheaf/sheaf/layouts/h5pack"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
-var byName = map[string]table.Layout{}
+var byName = map[string]table.Layout{
+	"h5pack": h5pack.Write,
+}
 
 // Names returns those of the layouts.
 func Names() []string { return slices.Sorted(maps.Keys(byName)) }

@@ -1,0 +1,251 @@
+package h5pack
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+	"math"
+	"slices"
+	"sort"
+	"sync"
+
+	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/vfs"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// A partition is one file that is being written.
+//
+// SHA-256 takes as long as all the rest, and must go through the file in order, yet
+// the library changes the first bytes last. So the largest field, if it has a fixed
+// shape, is only given its place. Once the library has closed the file, nothing else
+// changes, and that field is hashed as it is written.
+type partition struct {
+	*writing
+	path       string
+	first, end int
+}
+
+// write returns the checksum, unless none is wanted.
+func (p *partition) write(ctx context.Context) (sum string, err error) {
+	h5, err := hdf5.Create(p.path, hdf5.Style{Earliest: true})
+	if err != nil {
+		return "", err
+	}
+	offset, err := p.fill(ctx, h5)
+	if err = cmp.Or(err, h5.Close()); err != nil {
+		return "", err
+	}
+	f, err := vfs.Open(p.path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = cmp.Or(err, f.Close()) }()
+	var d *digest
+	if !p.SkipChecksum {
+		d = &digest{Hash: sha256.New(), file: f}
+	}
+	if p.last != nil {
+		err = p.fillLast(ctx, f, offset, d)
+	}
+	if err != nil || d == nil {
+		return "", err
+	}
+	synced := make(chan error, 1)
+	if p.opts.NoSync {
+		synced <- nil
+	} else {
+		go func() { synced <- f.Sync() }()
+	}
+	err = cmp.Or(d.readTo(ctx, math.MaxInt64), <-synced)
+	return hex.EncodeToString(d.Sum(nil)), err
+}
+
+// fill writes all but the last sheet, and returns where that goes.
+func (p *partition) fill(ctx context.Context, h5 *hdf5.File) (offset int64, err error) {
+	if err := cmp.Or(setAll(h5, "/", p.attributes), h5.CreateGroup("/data")); err != nil {
+		return 0, err
+	}
+	for _, s := range p.sheets {
+		arrays := make([]*hdf5.Array, len(s.members))
+		for i, m := range s.members {
+			if arrays[i], err = h5.NewArray("/data/"+m.name, m.plan(p.end-p.first, p.Storage)); err != nil {
+				return 0, err
+			} else if err = cmp.Or(arrays[i].Preallocate(), setAll(h5, "/data/"+m.name, m.attributes)); err != nil {
+				return 0, err
+			}
+		}
+		if s == p.last {
+			offset = arrays[0].Offset()
+		} else if err := p.fillSheet(ctx, h5, s, arrays); err != nil {
+			return 0, err
+		}
+	}
+	return offset, nil
+}
+
+func setAll(h5 *hdf5.File, path string, attributes []hdf5.Attribute) error {
+	for _, a := range attributes {
+		if err := h5.SetAttribute(path, a.Name, a.Value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *partition) fillSheet(ctx context.Context, h5 *hdf5.File, s *sheet, arrays []*hdf5.Array) (err error) {
+	writers := make([]*hdf5.Writer, len(arrays))
+	for i, a := range arrays {
+		writers[i] = a.NewWriter(0)
+	}
+	var references []byte
+	// In order, so that the heap does not depend on which goroutine came first.
+	err = p.scan(ctx, s, nil, func(b *block) error {
+		for i, m := range s.members {
+			data := b.cells[i].Data
+			if m.inHeap() {
+				references = slices.Grow(references[:0], b.rows*hdf5.ReferenceSize)[:b.rows*hdf5.ReferenceSize]
+				if err := h5.Store(m.cell, b.cells[i], references, hdf5.ReferenceSize); err != nil {
+					return fmt.Errorf("field %s: %w", m.name, err)
+				}
+				data = references
+			}
+			if _, err := writers[i].Write(data); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	for _, w := range writers {
+		err = cmp.Or(err, w.Close())
+	}
+	return err
+}
+
+func (p *partition) fillLast(ctx context.Context, f *vfs.File, offset int64, d *digest) error {
+	var out io.WriterAt = f
+	if !p.opts.NoSync {
+		out = &serial{out: &vfs.Eager{File: f}}
+	}
+	plan := p.last.members[0].plan(1, p.Storage)
+	place := func(b *block) int64 { return offset + int64(b.first)*int64(plan.RowSize()) }
+	return p.scan(ctx, p.last, func(b *block) error {
+		_, err := out.WriteAt(b.cells[0].Data, place(b))
+		return err
+	}, func(b *block) error {
+		if d == nil {
+			return nil
+		}
+		err := d.readTo(ctx, place(b))
+		d.Write(b.cells[0].Data)
+		d.done += int64(len(b.cells[0].Data))
+		return err
+	})
+}
+
+// A serial lets one goroutine write at a time.
+type serial struct {
+	sync.Mutex
+	out io.WriterAt
+}
+
+func (s *serial) WriteAt(p []byte, offset int64) (int, error) {
+	s.Lock()
+	defer s.Unlock()
+	return s.out.WriteAt(p, offset)
+}
+
+// A digest is the hash of a file's first bytes.
+type digest struct {
+	hash.Hash
+	file io.ReaderAt
+	done int64
+}
+
+// readTo adds what the file has up to an offset, or to its end.
+func (d *digest) readTo(ctx context.Context, offset int64) error {
+	var buffer []byte
+	for d.done < offset && ctx.Err() == nil {
+		if buffer == nil {
+			buffer = make([]byte, 256<<10)
+		}
+		n, err := d.file.ReadAt(buffer[:min(int64(len(buffer)), offset-d.done)], d.done)
+		d.Write(buffer[:n])
+		if d.done += int64(n); err == io.EOF && offset == math.MaxInt64 {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// A block is those rows of a batch that are the partition's, as they are stored.
+type block struct {
+	first, rows int // in the partition
+	cells       []hdf5.Cells
+	converted   [][]byte
+}
+
+// scan is [table.Scan] for the partition's rows of a sheet.
+func (p *partition) scan(ctx context.Context, s *sheet, prepare, emit func(*block) error) error {
+	from := sort.SearchInts(s.firsts, p.first+1) - 1
+	own := *s.Table
+	own.Parts = s.Parts[from:max(from, sort.SearchInts(s.firsts, p.end))]
+	own.Read = func(ctx context.Context, part int, into []table.Values) error { return s.Read(ctx, from+part, into) }
+	return table.Scan(ctx, &own, table.Options{Workers: p.workersEach}, func(b *block, batch *table.Batch) error {
+		if b.cells == nil {
+			b.cells, b.converted = make([]hdf5.Cells, len(s.members)), make([][]byte, len(s.members))
+		}
+		start := s.firsts[from] + batch.First
+		first, end := max(start, p.first), min(start+batch.Rows, p.end)
+		b.first, b.rows = first-p.first, end-first
+		for i := range s.members {
+			if err := b.take(i, &s.members[i], &s.Columns[i], &batch.Columns[i], first-start); err != nil {
+				return fmt.Errorf("field %s, in rows %d to %d: %w", s.members[i].name, first, end-1, err)
+			}
+		}
+		if prepare == nil {
+			return nil
+		}
+		return prepare(b)
+	}, func(b *block, _ *table.Batch) error {
+		p.advance(b.rows)
+		return emit(b)
+	})
+}
+
+// take makes the i-th cells of a column's values, from a row on.
+func (b *block) take(i int, m *member, c *table.Column, v *table.Values, row int) (err error) {
+	cells, size := &b.cells[i], c.Element().Size()
+	if cells.Ends = cells.Ends[:0]; c.Kind != table.Text && c.Kind != table.List {
+		cells.Data = v.Data[row*size:][:b.rows*size]
+	} else {
+		var start, end int64
+		if row > 0 {
+			start = v.Ends[row-1]
+		}
+		for _, next := range v.Ends[row:][:b.rows] {
+			if !m.inHeap() && next-start-end != c.Longest*int64(size) {
+				return fmt.Errorf("a row does not have the %d elements that it had when the input was first read", c.Longest)
+			}
+			end = next - start
+			cells.Ends = append(cells.Ends, end)
+		}
+		cells.Data = v.Data[start:][:end]
+	}
+	if m.convert == nil {
+		return nil
+	}
+	b.converted[i], err = m.convert(b.converted[i][:0], cells.Data)
+	if cells.Data = b.converted[i]; m.inHeap() {
+		for k := range cells.Ends {
+			cells.Ends[k] *= int64(m.cell.Element.Size / size)
+		}
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+package h5pack
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/audio"
+	"github.com/sheaf/sheaf/internal/raw"
+)
+
+// locate returns the absolute path that a cell names, given an absolute folder.
+func locate(folder, cell string) string {
+	path := under(folder, strings.TrimSpace(cell))
+	// A list that was made on Windows has backslashes, which a name here can have too.
+	if strings.Contains(cell, `\`) {
+		if _, err := os.Stat(path); err != nil {
+			return under(folder, strings.ReplaceAll(strings.TrimSpace(cell), `\`, "/"))
+		}
+	}
+	return path
+}
+
+func under(folder, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(folder, path)
+}
+
+// commonFolder returns the deepest folder that holds both, with a slash at its end. Empty is none yet.
+func commonFolder(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return a[:strings.LastIndexByte(a[:n], '/')+1]
+}
+
+func probe(path string) (audio.Info, error) {
+	if !audio.HasExtension(path) {
+		return audio.Info{}, fmt.Errorf("%.200q does not end in one of %s", filepath.Base(path), strings.Join(audio.Extensions, " "))
+	}
+	info, err := audio.Probe(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("there is no file %s (a relative path starts at the YAML file's folder)", path)
+	}
+	return info, err
+}
+
+// keeps reports whether an audio parser stores all that such a sound has. What a
+// lossy codec decodes to is a guess in its low bits anyway.
+func (p parser) keeps(info audio.Info) bool {
+	switch {
+	case info.Lossy || p.element == bpindex.Float64:
+		return true
+	case p.name == flacParser:
+		return info.Format == audio.FLAC || info.FitsBits(24)
+	case p.element == bpindex.Int16:
+		return audio.Holds[int16](info)
+	}
+	return audio.Holds[float32](info)
+}
+
+// checkSound refuses a sound that a parser cannot take, or only with a loss that was not allowed.
+func (p parser) checkSound(path string, info audio.Info, lossy bool) error {
+	if p.name == flacParser && info.Channels > audio.MaxFLACChannels {
+		return fmt.Errorf("%s has %d channels, and FLAC holds %d", path, info.Channels, audio.MaxFLACChannels)
+	} else if p.name == flacParser && info.Format != audio.FLAC && audio.Library() != nil {
+		return audio.Library()
+	}
+	// Rounding 32-bit integers to float32 is 144 dB down, and what h5pack's users do.
+	if lossy || p.keeps(info) || p.element == bpindex.Float32 && !info.Float {
+		return nil
+	}
+	samples, better := "integers", "as_audiofloat64"
+	if info.Float {
+		samples = "floats"
+	}
+	if audio.Holds[float32](info) {
+		better = "as_audiofloat32"
+	}
+	return fmt.Errorf("%s has %d-bit %s, which %s cannot hold: use %s, or allow the loss with --lossy", path, info.Bits, samples, p.name, better)
+}
+
+// appendSound appends a row of an audio field. bits is what FLAC is encoded with.
+func (p parser) appendSound(data []byte, path string, bits int) ([]byte, audio.Info, error) {
+	switch p.element {
+	case bpindex.Int16:
+		return appendSamples[int16](data, path)
+	case bpindex.Float32:
+		return appendSamples[float32](data, path)
+	case bpindex.Float64:
+		return appendSamples[float64](data, path)
+	}
+	info, err := audio.Probe(path)
+	if err != nil {
+		return nil, info, err
+	} else if info.Format != audio.FLAC {
+		return audio.EncodeFLAC(data, path, bits)
+	}
+	file, err := os.ReadFile(path)
+	return append(data, file...), info, err
+}
+
+func appendSamples[T audio.Sample](data []byte, path string) ([]byte, audio.Info, error) {
+	samples, info, err := audio.Decode(raw.View[T](data[:cap(data)])[:len(raw.View[T](data))], path)
+	return raw.Bytes(samples[:cap(samples)])[:len(raw.Bytes(samples))], info, err
+}

@@ -1,0 +1,160 @@
+package h5pack
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/publish"
+	"github.com/sheaf/sheaf/internal/vfs"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// Write is the [table.Layout]. It adds .h5 to a target that lacks it. No file gets its
+// name before all are complete.
+//
+// Each column of each table becomes a field, so the tables must have equally many rows.
+// Any kind of column will do, and Meta is optional:
+//
+//	of the set    attrs/NAME   an attribute of the root
+//	              storage      a [Storage], as JSON
+//	of a column   parser       such as as_audioint16 for a List of int16
+//	              sample_rate, num_channels, flac_subtype
+//	              paths_of     marks the Text column FIELD__filepath, and names FIELD
+func Write(ctx context.Context, set *table.Set, target string, opts table.Options) error {
+	w, err := newWriting(ctx, set, target, opts)
+	if err != nil {
+		return err
+	}
+	return w.run(ctx)
+}
+
+// A writing is all that has been settled before the first file is made.
+type writing struct {
+	Storage
+	*outputs
+	opts       table.Options
+	sheets     []*sheet
+	last       *sheet // the one that is written after the library is done, if any
+	attributes []hdf5.Attribute
+
+	lanes, workersEach int // partitions at a time, and goroutines for each
+	counting           sync.Mutex
+	done               int64
+}
+
+func newWriting(ctx context.Context, set *table.Set, target string, opts table.Options) (w *writing, err error) {
+	w = &writing{opts: opts}
+	if w.Storage, err = storageOf(set.Meta); err != nil {
+		return nil, err
+	} else if w.sheets, err = sheetsOf(ctx, set, opts); err != nil {
+		return nil, err
+	} else if w.outputs, err = w.Storage.outputs(target, w.rows()); err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(set.Meta)) {
+		if name, ok := strings.CutPrefix(key, metaAttribute); ok && slices.Contains(reservedAttributes, name) {
+			opts.Remarkf("the attribute %s is h5pack's own, so the given one is left out", name)
+		} else if ok {
+			w.attributes = append(w.attributes, hdf5.Attribute{Name: name, Value: set.Meta[key]})
+		}
+	}
+	w.attributes = append(w.attributes, stamps()...)
+
+	largest := 0
+	for _, s := range w.sheets {
+		if plan := s.members[0].plan(1, w.Storage); len(s.members) == 1 && !s.members[0].inHeap() && plan.Chunk == 0 && plan.RowSize() > largest {
+			w.last, largest = s, plan.RowSize()
+		}
+	}
+	workers := cmp.Or(max(opts.Workers, 0), min(runtime.GOMAXPROCS(0), 16))
+	w.lanes = min(workers, len(w.partitions))
+	w.workersEach = (workers + w.lanes - 1) / w.lanes
+	return w, nil
+}
+
+func (w *writing) rows() int { return w.sheets[0].Rows() }
+
+func (w *writing) advance(rows int) {
+	w.counting.Lock()
+	defer w.counting.Unlock()
+	if w.done += int64(rows); w.opts.Progress != nil {
+		w.opts.Progress(w.done/int64(len(w.sheets)), int64(w.rows()))
+	}
+}
+
+// leastBytes is what the lists take, or 0 if that is not known.
+func (w *writing) leastBytes() (bytes int64) {
+	for _, s := range w.sheets {
+		for i, c := range s.Columns {
+			if m := &s.members[i]; c.Kind == table.List && (m.inHeap() || !w.compressed()) && m.attributes[0].Value != flacParser {
+				bytes += c.Total * int64(c.Type.Size())
+			}
+		}
+	}
+	return bytes
+}
+
+func (w *writing) run(ctx context.Context) error {
+	if err := cmp.Or(hdf5.Available(), vfs.CheckRoom(filepath.Dir(w.whole), w.leastBytes())); err != nil {
+		return err
+	}
+	err := publish.Files(w.all, publish.Options{Replace: w.opts.Replace, NoSync: w.opts.NoSync}, func(g *publish.Group) error {
+		return w.writeAll(ctx, g)
+	})
+	if err != nil {
+		return err
+	}
+	if w.Virtual && len(w.partitions) == 1 {
+		w.opts.Remarkf("there is one partition, so no virtual file is needed")
+	}
+	for _, name := range []string{w.whole, w.sums} {
+		if _, err := os.Lstat(name); err == nil && !slices.Contains(w.all, name) {
+			w.opts.Remarkf("%s is from before, and does not describe the new files", name)
+		}
+	}
+	return nil
+}
+
+func (w *writing) writeAll(ctx context.Context, g *publish.Group) error {
+	sums, temporaries := make([]Checksum, len(w.all)), make([]string, len(w.partitions))
+	crew := &table.Crew{Options: table.Options{Workers: w.lanes}}
+	_, err := table.Fold(ctx, crew, len(w.partitions), func(_ *struct{}, i int) error {
+		return g.Write(ctx, i, func(temporary string) (err error) {
+			temporaries[i] = temporary
+			sums[i].SHA256, err = (&partition{w, temporary, w.bounds[i], w.bounds[i+1]}).write(ctx)
+			return err
+		})
+	}, func(_, _ *struct{}) {})
+	if err != nil {
+		return err
+	}
+	for i, name := range w.all {
+		sums[i].Path = name
+	}
+	if i := slices.Index(w.all, w.whole); i > 0 {
+		err = g.Write(ctx, i, func(temporary string) error {
+			err := fillVirtual(ctx, temporary, temporaries, w.partitions, VirtualOptions{})
+			if err == nil {
+				sums[i].SHA256, err = hashFile(ctx, temporary)
+			}
+			return err
+		})
+	}
+	if err != nil || w.SkipChecksum {
+		return err
+	}
+	last := len(w.all) - 1
+	text, err := formatChecksums(w.sums, sums[:last])
+	if err != nil {
+		return err
+	}
+	return g.Write(ctx, last, func(temporary string) error { return os.WriteFile(temporary, text, 0o666) })
+}
