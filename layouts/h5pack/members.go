@@ -80,10 +80,7 @@ func sheetsOf(ctx context.Context, set *table.Set, opts table.Options) (sheets [
 		if first := set.Tables[0]; t.Rows() != first.Rows() {
 			return nil, fmt.Errorf("table %s has %d rows and table %s has %d, but all fields of an h5pack file have as many", first.Name, first.Rows(), t.Name, t.Rows())
 		}
-		s := &sheet{Table: t, members: make([]member, len(t.Columns)), firsts: []int{0}}
-		for i, rows := range t.Parts {
-			s.firsts = append(s.firsts, s.firsts[i]+rows)
-		}
+		s := &sheet{Table: t, members: make([]member, len(t.Columns)), firsts: firstRows(t.Parts)}
 		gaps, err := missingLevels(ctx, t, opts)
 		if err != nil {
 			return nil, err

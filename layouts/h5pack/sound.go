@@ -13,7 +13,7 @@ import (
 	"github.com/sheaf/sheaf/internal/raw"
 )
 
-// locate returns the absolute path that a cell names, given an absolute folder.
+// locate returns the path that a cell names, which if relative starts at folder.
 func locate(folder, cell string) string {
 	path := under(folder, strings.TrimSpace(cell))
 	// A list that was made on Windows has backslashes, which a name here can have too.

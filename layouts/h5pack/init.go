@@ -1,0 +1,201 @@
+package h5pack
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/sheaf/sheaf/internal/audio"
+	"github.com/sheaf/sheaf/internal/csvfile"
+	"github.com/sheaf/sheaf/internal/publish"
+	"github.com/sheaf/sheaf/internal/words"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// InitOptions adjust [Init]. The zero value works.
+type InitOptions struct {
+	table.Options
+	CSV table.CSV
+	// Dataset is its name. The default is the CSV file's, without the extension.
+	Dataset string
+}
+
+// A Guess is the configuration that [Init] wrote.
+type Guess struct {
+	Dataset string         `json:"dataset"`
+	Fields  []GuessedField `json:"fields"`
+}
+
+// A GuessedField is a field of a [Guess].
+type GuessedField struct {
+	Name   string `json:"name"`
+	Column string `json:"column"`
+	Parser string `json:"parser"`
+}
+
+// Init writes a configuration for a CSV file, with a parser that suits all rows of each
+// column. A column that none suits is left out, with a remark.
+func Init(ctx context.Context, csv, target string, opts InitOptions) (g Guess, _ error) {
+	if err := publish.Check(target, opts.Replace); err != nil {
+		return g, err
+	}
+	source, stat, err := openRegular(csv)
+	if err != nil {
+		return g, err
+	}
+	_ = source.Close() // it has not even been read
+	if old, err := os.Stat(target); err == nil && os.SameFile(old, stat) {
+		return g, fmt.Errorf("%s is the CSV file itself", target)
+	}
+	relative, err := nameFrom(target, csv, false)
+	if err != nil {
+		return g, err
+	}
+	file, err := csvfile.Open(csv, opts.CSV)
+	if err != nil {
+		return g, err
+	}
+	defer file.Close()
+	hints := file.Hints()
+	for i := range hints {
+		hints[i].OrList = true
+	}
+	tables, err := csvfile.Survey(ctx, &table.Crew{Options: opts.Options}, []*csvfile.File{file}, func(*csvfile.File) ([]csvfile.Hint, error) { return hints, nil })
+	if err != nil {
+		return g, err
+	} else if tables[0].Rows() == 0 {
+		return g, fmt.Errorf("%s has no rows", csv)
+	}
+	rows, taken := newCSVRows(tables[0]), map[string]bool{}
+	g.Dataset = cmp.Or(opts.Dataset, strings.TrimSuffix(filepath.Base(csv), filepath.Ext(csv)))
+	for i, c := range rows.Columns {
+		parser, why := guessSound(ctx, rows, i, filepath.Dir(target), &opts.Options), error(nil)
+		if parser == "" {
+			parser, why = guessParser(c, rows.Facts[i], rows.Rows())
+		}
+		if why != nil {
+			opts.Remarkf("column %s is left out: %v", c.Name, why)
+			continue
+		}
+		name := strings.ReplaceAll(strings.TrimSuffix(c.Name, "__filepath"), "/", "_")
+		for taken[name] || checkFieldName(name) != nil {
+			name = strings.ReplaceAll(name, "\x00", "") + "_"
+		}
+		taken[name], g.Fields = true, append(g.Fields, GuessedField{name, c.Name, parser})
+	}
+	if len(g.Fields) == 0 {
+		return g, fmt.Errorf("%s has no column that can be packed", csv)
+	}
+	text, err := g.yaml(relative)
+	if err != nil {
+		return g, err
+	}
+	return g, publish.File(ctx, target, publish.Options{Replace: opts.Replace, NoSync: opts.NoSync}, func(temporary string) error {
+		return os.WriteFile(temporary, text, 0o666)
+	})
+}
+
+// guessSound returns the parser for a column whose first rows name sounds, and otherwise "".
+func guessSound(ctx context.Context, rows *csvRows, i int, folder string, opts *table.Options) string {
+	const probed = 100
+	if kind := rows.Columns[i].Kind; kind != table.Text && kind != table.Category {
+		return ""
+	}
+	wider, widest, seen, named := false, false, 0, false
+	err := rows.each(ctx, rows.Facts[i].Column, 0, rows.Rows(), func(cell string) error {
+		path := locate(folder, cell)
+		info, err := probe(path)
+		if seen++; err != nil && seen <= probed {
+			named = audio.HasExtension(path)
+			return err
+		} else if err == nil { // packing reports a later one that is missing
+			wider, widest = wider || !info.Lossy && !audio.Holds[int16](info), widest || info.Float && !audio.Holds[float32](info)
+		}
+		return nil
+	})
+	switch {
+	case err != nil && named:
+		opts.Remarkf("column %s is taken for text: %v", rows.Columns[i].Name, err)
+		return ""
+	case err != nil:
+		return ""
+	case widest:
+		return "as_audiofloat64"
+	case wider:
+		return "as_audiofloat32"
+	}
+	return "as_audioint16"
+}
+
+func guessParser(c table.Column, f csvfile.Facts, rows int) (string, error) {
+	switch {
+	case f.Missing == rows:
+		return "", errors.New("it is empty")
+	case f.Missing > 0:
+		return "", fmt.Errorf("it lacks a value in %s", words.Counted(f.Missing, "row"))
+	case c.Kind == table.Bool:
+		return "", errors.New("it is boolean, which as_int8 can store as 1 and 0")
+	case c.Kind == table.List:
+		return "as_list" + guessType(f, true), nil
+	case c.Kind == table.Number:
+		return "as_" + guessType(f, false), nil
+	case f.Distinct > 0 && f.Distinct <= 256 && 2*f.Distinct < rows:
+		return "as_categorical", nil
+	}
+	return "as_utf8str", nil
+}
+
+// guessType is h5pack's choice, unless that would change the whole part of a number.
+func guessType(f csvfile.Facts, list bool) string {
+	size := max(-f.Min, f.Max)
+	switch {
+	case f.Min > f.Max && !list: // all are NaN
+		return "float32"
+	case f.Min > f.Max, f.Whole && f.Min >= math.MinInt8 && f.Max <= math.MaxInt8:
+		return "int8"
+	case f.Whole && f.Min >= math.MinInt16 && f.Max <= math.MaxInt16:
+		return "int16"
+	case f.Whole && size >= 1<<53 && size < 1<<63:
+		return "int64"
+	case f.Whole && !list, size > 1<<24:
+		return "float64"
+	}
+	return "float32"
+}
+
+func (g Guess) yaml(csv string) ([]byte, error) {
+	// A node is needed to keep the order. The library quotes what would not be read as text.
+	var failure error
+	mapping := func(pairs ...any) *yaml.Node {
+		m := &yaml.Node{Kind: yaml.MappingNode}
+		for _, item := range pairs {
+			n, made := item.(*yaml.Node)
+			if !made {
+				n = new(yaml.Node)
+				if failure = cmp.Or(failure, n.Encode(item)); strings.ContainsAny(n.Value, "“”„‘’") {
+					n.Style = yaml.DoubleQuotedStyle
+				}
+			}
+			m.Content = append(m.Content, n)
+		}
+		return m
+	}
+	var fields []any
+	for _, f := range g.Fields {
+		fields = append(fields, f.Name, mapping("column", f.Column, "parser", f.Parser))
+	}
+	root := mapping("datasets", mapping(g.Dataset, mapping("data", mapping("file", csv, "fields", mapping(fields...)))))
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err := cmp.Or(failure, encoder.Encode(root), encoder.Close())
+	return text.Bytes(), err
+}
