@@ -128,7 +128,7 @@ func (m *member) describe(c table.Column, gaps bool) error {
 	p, known := parserNamed(c.Meta[metaParser])
 	if name := c.Meta[metaParser]; name == "" {
 		p = m.adapt(&c)
-	} else if !known || p.kind != c.Kind || p.element.Size() > 0 && p.element != c.Type {
+	} else if !known || p.kind != c.Kind || (c.Kind == table.Number || c.Kind == table.List) && p.element != c.Type {
 		return fmt.Errorf("the parser %q does not give such a column", name)
 	}
 	m.set(metaParser, p.name)
