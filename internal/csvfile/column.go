@@ -3,6 +3,7 @@ package csvfile
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -126,7 +127,7 @@ func (c *column) isWord(cell []byte) bool {
 
 // parseNumber takes true and false for 1 and 0 where numbers were asked for.
 func (c *column) parseNumber(n *number, cell []byte, r reading) bool {
-	if n.parse(cell, ".,"[r-withPoint]) {
+	if n.parse(cell, r.mark()) {
 		return true
 	}
 	value, ok := parseBool(cell, false)
@@ -203,8 +204,18 @@ func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 	} else {
 		v.Data = slices.Grow(v.Data, b.Rows()*c.Element().Size()+8)
 	}
+	short := c.Kind == table.Number && (c.Type == bpindex.Float64 || c.Type == bpindex.Int64) && len(c.file.opts.Missing) == 0
 	for row := range b.Rows() {
 		cell := b.Cell(row, c.hint.Column)
+		if short && len(cell) > 0 {
+			if x, fraction, ok := parseShort(cell, c.reading.mark()); ok && c.Type == bpindex.Float64 {
+				v.Data = binary.LittleEndian.AppendUint64(v.Data, math.Float64bits(x))
+				continue
+			} else if ok && !fraction {
+				v.Data = binary.LittleEndian.AppendUint64(v.Data, uint64(int64(x)))
+				continue
+			}
+		}
 		if c.isEmpty(cell) || c.reading != asText && c.isWord(cell) {
 			err = c.appendMissing(v)
 		} else {
@@ -246,7 +257,7 @@ func (c *column) append(v *table.Values, cell []byte, z *zones) (err error) {
 		}
 		var code int32
 		code, ok = c.code(cell)
-		v.Data = raw.Append(v.Data, code)
+		v.Data = binary.LittleEndian.AppendUint32(v.Data, uint32(code))
 	case withPoint, withComma:
 		var n number
 		if ok = c.parseNumber(&n, cell, c.reading); ok && c.unit == 0 {
@@ -254,7 +265,7 @@ func (c *column) append(v *table.Values, cell []byte, z *zones) (err error) {
 		} else if ok {
 			var count int64
 			count, ok = n.nanoseconds(c.unit)
-			v.Data = raw.Append(v.Data, c.origin+count)
+			v.Data = binary.LittleEndian.AppendUint64(v.Data, uint64(c.origin+count))
 		}
 	case asBool:
 		var value bool
@@ -278,7 +289,7 @@ func (c *column) append(v *table.Values, cell []byte, z *zones) (err error) {
 				at, err = z.instant(&s, at)
 			}
 		}
-		v.Data = raw.Append(v.Data, at)
+		v.Data = binary.LittleEndian.AppendUint64(v.Data, uint64(at))
 	}
 	if !ok {
 		return errChanged

@@ -59,6 +59,38 @@ func (n *number) parse(cell []byte, mark byte) bool {
 	return true
 }
 
+// parseShort reads the commonest cell: a sign, up to 15 digits that do not begin 00 to 09,
+// and perhaps the mark among them. It is what [number.parse] and [number.float] would give.
+func parseShort(cell []byte, mark byte) (x float64, fraction, ok bool) {
+	negative := cell[0] == '-'
+	if negative {
+		cell = cell[1:]
+	}
+	var digits int64
+	whole := 0
+	for ; whole < len(cell) && isDigit(cell[whole]); whole++ {
+		digits = digits*10 + int64(cell[whole]-'0')
+	}
+	if whole == 0 || len(cell) > 15 || whole > 1 && cell[0] == '0' {
+		return 0, false, false
+	}
+	if x, fraction = float64(digits), whole < len(cell); fraction {
+		if cell[whole] != mark {
+			return 0, false, false
+		}
+		for _, c := range cell[whole+1:] {
+			if digits = digits*10 + int64(c-'0'); !isDigit(c) {
+				return 0, false, false
+			}
+		}
+		x = float64(digits) / powers[len(cell)-whole-1]
+	}
+	if negative {
+		x = -x
+	}
+	return x, fraction, true
+}
+
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
 func (n *number) parseAny(cell []byte) bool {

@@ -233,7 +233,7 @@ func (c *column) settleType(res *result, missing *spot) *refusal {
 		}
 	case c.facts.Whole && missing == nil && !res.Huge && !res.Unsigned:
 		c.Type = bpindex.Int64
-	case c.facts.Whole && missing == nil && !res.Huge && !res.Negative:
+	case c.facts.Whole && missing == nil && !res.Huge && res.Min >= 0:
 		c.Type = bpindex.Uint64
 	default:
 		// Numbers that count time are read from their digits.

@@ -108,3 +108,69 @@ func TestEachKindIsInferred(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
+
+func TestResultDoesNotDependOnWorkers(t *testing.T) {
+	const rows = 90000
+	content := []byte("late real,late text,tenth,over,day\n")
+	for i := range rows - 1 {
+		content = fmt.Appendf(content, "%d,%d,level %d,level %d,01/02/2024\n", i, i%3, i%(rows/10), i%(rows/10+1))
+	}
+	content = append(content, "0.5,NA x,level 0,level 0,01/13/2024\n"...)
+	const want = "number 0 -1; category 4 4; category 9000 9000; text 0 -1; time 0 -1; "
+	var first string
+	for _, workers := range []int{1, 2, 5} {
+		tab, err := surveyed(t, string(content), table.CSV{}, &table.Crew{Options: table.Options{Workers: workers}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := ""
+		for i, c := range tab.Columns {
+			got += fmt.Sprintf("%s %d %d; ", c.Kind, len(c.Levels), tab.Facts[i].Distinct)
+		}
+		all := fmt.Sprint(tab.Columns, tab.Facts, tab.Parts, cells(t, tab))
+		if workers == 1 {
+			first = all
+		}
+		if got != want || all != first || len(tab.Parts) < 3 || tab.Facts[0].Max != rows-2 {
+			t.Errorf("%d workers: %s %v", workers, got, tab.Facts)
+		}
+		if err := tab.Errorf(rows-1, 2, "no"); !strings.HasSuffix(err.Error(), "row 90000 (line 90001), column tenth: no") {
+			t.Errorf("got %v", err)
+		}
+	}
+	if got, _ := outcome(t, string(content)+"\n1\n", table.CSV{}); !strings.Contains(got, "row 90001 (line 90003)") {
+		t.Errorf("got %.200s", got)
+	}
+}
+
+// BenchmarkBothPasses reads 200,000 rows like those of a signal recording.
+func BenchmarkBothPasses(b *testing.B) {
+	for _, times := range []string{"seconds", "iso"} {
+		b.Run(times, func(b *testing.B) {
+			content, start := []byte("time,value,count,state,id\n"), time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)
+			for i := range 200000 {
+				if times == "iso" {
+					content = start.Add(time.Duration(i)*4*time.Millisecond).AppendFormat(content, "2006-01-02T15:04:05.000Z")
+				} else {
+					content = fmt.Appendf(content, "%.3f", float64(i)/250)
+				}
+				content = fmt.Appendf(content, ",%.4f,%d,%s,event-%011d\n", float64(i*7919%20001-10000)/997, i*31%1000, []string{"ok", "idle", "warn", "fault", "off"}[i*i%7%5], i)
+			}
+			path, opts := save(b, string(content)), table.Options{Workers: 1}
+			b.SetBytes(int64(len(content)))
+			for b.Loop() {
+				f, err := Open(path, table.CSV{})
+				if err != nil {
+					b.Fatal(err)
+				}
+				tables, err := Survey(b.Context(), &table.Crew{Options: opts}, []*File{f}, nil)
+				if err == nil {
+					err = table.Scan[struct{}](b.Context(), tables[0].Table, opts, nil, nil)
+				}
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

@@ -1,13 +1,8 @@
 package csvfile
 
 import (
-	"bytes"
-	"errors"
 	"math"
 	"math/bits"
-
-	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/layouts/table"
 )
 
 // A reading is one way to understand all cells of a column. The first pass tries all
@@ -26,6 +21,8 @@ const (
 	asList
 	readingCount
 )
+
+func (r reading) mark() byte { return ".,"[r-withPoint] }
 
 // readings is a set of them.
 type readings uint
@@ -92,7 +89,7 @@ type result struct {
 	Failure, Trouble *spot
 
 	Min, Max                 float64
-	Real, Fraction, Negative bool
+	Real, Fraction           bool
 	Unsigned, Huge           bool // beyond int64, and beyond uint64 too
 	Earliest, Latest         int64
 	Shortest, Longest, Total int64
@@ -151,6 +148,11 @@ func (t *tally) trouble(r reading, cell []byte, why error) {
 func (t *tally) add(c *column, b *Block) {
 	t.block, t.zones.given = b, c.file.opts.Zone
 	for t.row = 0; t.row < b.Rows(); t.row++ {
+		if live := c.tried &^ t.Dropped; live != 0 && live&^asNumbers == 0 {
+			if t.shortNumbers(c, live); t.row == b.Rows() {
+				break
+			}
+		}
 		cell := b.Cell(t.row, c.hint.Column)
 		if c.isEmpty(cell) {
 			t.Empty++
@@ -182,136 +184,35 @@ func (t *tally) add(c *column, b *Block) {
 	t.block = nil
 }
 
-func (t *tally) try(c *column, live readings, cell []byte) {
-	if live&asNumbers != 0 {
-		t.tryNumber(c, live, cell)
+// shortNumbers passes over the cells from t.row on that can change nothing but the range.
+func (t *tally) shortNumbers(c *column, live readings) {
+	if !t.seen[anyValue] || c.hint.Typed || len(c.file.opts.Missing) > 0 {
+		return
 	}
-	if live&asTimes != 0 {
-		t.tryTime(c, live&asTimes, cell)
-	}
-	if live.has(asBool) {
-		if _, ok := parseBool(cell, c.hint.Kind != ""); !ok {
-			t.drop(asBool, cell, errNotBool)
+	r, b, row := live.first(), t.block, t.row
+	fractions := live == 1<<r && t.result(r).Fraction
+	least, most := math.Inf(1), math.Inf(-1)
+	for mark := r.mark(); row < b.Rows(); row++ {
+		cell := b.Cell(row, c.hint.Column)
+		if len(cell) == 0 {
+			break
+		}
+		x, fraction, ok := parseShort(cell, mark)
+		if !ok || fraction && !fractions {
+			break
+		}
+		if x < least {
+			least = x
+		}
+		if x > most {
+			most = x
 		}
 	}
-	if live.has(asDuration) {
-		if d, ok := parseDuration(cell, c.hint.Kind != ""); ok {
-			t.result(asDuration).instant(d)
-		} else {
-			t.drop(asDuration, cell, errNotDuration)
-		}
+	for ; live != 0 && row > t.row; live &= live - 1 {
+		res := t.result(live.first())
+		res.Min, res.Max = min(res.Min, least), max(res.Max, most)
 	}
-	if live.has(asList) {
-		res := t.result(asList)
-		length, err := eachElement(cell, func(n *number) error { return t.number(c, res, n, cell) })
-		if res.Shortest, res.Longest, res.Total = min(res.Shortest, length), max(res.Longest, length), res.Total+length; err != nil {
-			t.drop(asList, cell, err)
-		}
-	}
-}
-
-var (
-	errNotBool = errors.New("is not true or false")
-	errPadded  = errors.New("begins with a zero")
-	errRounds  = errors.New("has more digits than float64 keeps")
-)
-
-func (t *tally) tryNumber(c *column, live readings, cell []byte) {
-	var n number
-	parsed := false
-	for r := withPoint; r <= withComma; r++ {
-		if !live.has(r) {
-			continue
-		}
-		err := errNotNumber
-		if parsed = parsed && !n.marked || c.parseNumber(&n, cell, r); parsed {
-			if n.marked {
-				t.see(markedNumber, cell)
-			}
-			if n.padded && c.hint.Kind == "" {
-				err = errPadded
-			} else {
-				err = t.number(c, t.result(r), &n, cell)
-			}
-		}
-		// A value that does not fit is no reason to think that the decimal mark is the other.
-		if err != nil && parsed && c.hint.Typed {
-			t.trouble(r, cell, err)
-		} else if err != nil {
-			t.drop(r, cell, err)
-		}
-	}
-}
-
-func (t *tally) number(c *column, res *result, n *number, cell []byte) (err error) {
-	x := n.float(64)
-	if x < res.Min {
-		res.Min = x
-	}
-	if x > res.Max {
-		res.Max = x
-	}
-	if !n.integer {
-		res.Real, res.Fraction = true, res.Fraction || n.fraction
-	} else if res.Negative = res.Negative || x < 0; n.digits >= 1<<53 {
-		res.Huge = res.Huge || n.exponent > 0 || n.negative && n.digits > 1<<63
-		res.Unsigned = res.Unsigned || !n.negative && n.digits >= 1<<63
-		if n.rounds() {
-			if t.see(roundedInteger, cell); c.hint.Typed && c.hint.Type == bpindex.Float64 {
-				return errRounds
-			}
-		}
-	}
-	if c.hint.Typed {
-		t.scratch, err = n.appendAs(t.scratch[:0], c.hint.Type)
-	} else if n.exponent > 0 && math.IsInf(x, 0) {
-		err = errTooLarge
-	}
-	return err
-}
-
-func (r *result) instant(at int64) { r.Earliest, r.Latest = min(r.Earliest, at), max(r.Latest, at) }
-
-func (t *tally) tryTime(c *column, live readings, cell []byte) {
-	var s stamp
-	parsed := s.parse(cell)
-	if s.zoneName != nil && bytes.IndexByte(s.zoneName, '/') < 0 {
-		t.see(namedZone, cell)
-	}
-	if s.zoned {
-		t.see(zonedTime, cell)
-	} else {
-		t.see(zonelessTime, cell)
-	}
-	if s.shortYear {
-		t.see(shortYear, cell)
-	}
-	if s.open && (s.date[0] != s.date[1] || s.shortYear && s.separator == '-') {
-		if t.see(openDate, cell); s.separator != '.' {
-			t.see(undottedOpenDate, cell)
-		}
-	}
-	var day, at int64
-	failure, trouble := errNotTime, error(nil)
-	for known := false; live != 0; live &= live - 1 {
-		r := live.first()
-		if parsed && (s.open || !known) {
-			if day, failure = s.wall(r); failure == nil {
-				at, trouble = t.zones.instant(&s, day)
-			}
-			// Hardly anybody writes the year first in 01/02/03, unless told so.
-			if known = true; r == yearFirst && s.open && s.separator != '-' && c.file.opts.DateOrder == "" {
-				failure = errNoDay
-			}
-		}
-		if failure != nil {
-			t.drop(r, cell, failure)
-		} else if trouble != nil {
-			t.trouble(r, cell, trouble)
-		} else {
-			t.result(r).instant(at)
-		}
-	}
+	t.Values, t.row = t.Values+row-t.row, row
 }
 
 func (t *tally) merge(c *column, other *tally) {
@@ -323,45 +224,9 @@ func (t *tally) merge(c *column, other *tally) {
 		a := t.result(r)
 		*a = result{
 			earlier(a.Failure, b.Failure), earlier(a.Trouble, b.Trouble), min(a.Min, b.Min), max(a.Max, b.Max),
-			a.Real || b.Real, a.Fraction || b.Fraction, a.Negative || b.Negative, a.Unsigned || b.Unsigned, a.Huge || b.Huge,
+			a.Real || b.Real, a.Fraction || b.Fraction, a.Unsigned || b.Unsigned, a.Huge || b.Huge,
 			min(a.Earliest, b.Earliest), max(a.Latest, b.Latest), min(a.Shortest, b.Shortest), max(a.Longest, b.Longest), a.Total + b.Total,
 		}
 	}
 	t.Labels.merge(c, &other.Labels)
-}
-
-// labels are the distinct values of a column, while they are few enough.
-type labels struct {
-	Set   map[string]bool
-	Bytes int
-	// Over says that they were too many, and Partial that some cells were not looked at.
-	Over, Partial bool
-}
-
-func (l *labels) add(c *column, label []byte) {
-	if l.Over || l.Set[string(label)] {
-		return
-	} else if l.Set == nil {
-		l.Set = map[string]bool{}
-	}
-	l.Set[string(label)] = true
-	most := maxInferredBytes
-	if c.hint.Kind == table.Category {
-		most = maxLevelBytes
-	}
-	if l.Bytes += len(label); len(l.Set) > c.mostLabels || l.Bytes > most {
-		l.Set, l.Over = nil, true
-	}
-}
-
-func (l *labels) merge(c *column, other *labels) {
-	if l.Partial, l.Over = l.Partial || other.Partial, l.Over || other.Over; l.Over {
-		l.Set = nil
-	} else if l.Set == nil {
-		l.Set, l.Bytes = other.Set, other.Bytes
-	} else {
-		for label := range other.Set {
-			l.add(c, []byte(label))
-		}
-	}
 }
