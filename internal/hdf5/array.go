@@ -264,3 +264,14 @@ func (a *Array) getChunk(chunk int) (data []byte, skipped uint32, err error) {
 	})
 	return data, skipped, err
 }
+
+// locate returns where a chunk is in the file. Its size is 0 if it has never been written.
+func (a *Array) locate(chunk int) (address, size int64, err error) {
+	err = do("find a chunk of", a.path, func(c *call) {
+		var at C.haddr_t
+		var length C.hsize_t
+		c.check(C.H5Dget_chunk_info_by_coord(C.hid_t(a.id), a.chunkStart(chunk), new(C.uint), &at, &length))
+		address, size = int64(at), int64(length)
+	})
+	return address, size, err
+}

@@ -209,3 +209,27 @@ func (v *view) gather(buffer []byte, n, stride int) (cells Cells) {
 	}
 	return cells
 }
+
+// CopyAttributes gives the object at path those that it has in another file, whatever their types.
+func (f *File) CopyAttributes(from *File, path string) error {
+	return do("copy the attributes of", path, func(c *call) {
+		source, target := c.open(from, path), c.open(f, path)
+		c.eachName(source, 1, func(name string, _ bool) {
+			id := c.temp(C.H5Aopen(source, c.text(name), C.H5P_DEFAULT))
+			datatype, space := c.temp(C.H5Tcopy(c.temp(C.H5Aget_type(id)))), c.temp(C.H5Aget_space(id))
+			cells, size := int(C.H5Sget_simple_extent_npoints(space)), int(C.H5Tget_size(datatype))
+			if c.err != nil || cells <= 0 {
+				c.attribute(target, name, datatype, space, nil)
+				return
+			} else if cells > sysmem.Total()/max(size, 1) {
+				c.failf("%s is larger than this machine's memory", name)
+				return
+			}
+			data := unsafe.Pointer(&make([]uint64, cells*size/8+1)[0])
+			if c.check(C.H5Aread(id, datatype, data)); c.err == nil {
+				c.attribute(target, name, datatype, space, data)
+				c.check(C.reclaim(datatype, space, data))
+			}
+		})
+	})
+}

@@ -1,0 +1,54 @@
+package hdf5
+
+import "fmt"
+
+// locateBelow is where finding a chunk's address, for which the library walks
+// through all before it, starts to cost more than reading the chunk.
+const locateBelow = 4096
+
+// Seal returns the stored size and the checksum of a chunk, without decoding it, so that
+// what was once noted about its rows can be trusted while the seal is the same. It is
+// 0 for a chunk that has no checksum or has never been written.
+func (a *Array) Seal(chunk int) (uint64, error) {
+	if !a.Fletcher && a.Gzip == 0 || len(a.Shape) != 1 {
+		return 0, nil
+	}
+	if chunk >= locateBelow {
+		data, _, err := a.getChunk(chunk)
+		if len(data) < 4 {
+			return 0, err
+		}
+		return uint64(len(data))<<32 | uint64(le.Uint32(data[len(data)-4:])), err
+	}
+	address, size, err := a.locate(chunk)
+	if err != nil || size < 4 {
+		return 0, err
+	}
+	var sum [4]byte
+	if _, err := a.file.reader.ReadAt(sum[:], address+size-4); err != nil {
+		return 0, fmt.Errorf("hdf5: read %s: chunk %d: %w", a.path, chunk, err)
+	}
+	return uint64(size)<<32 | uint64(le.Uint32(sum[:])), nil
+}
+
+// Extend adds rows to a direct, growable array, and returns a writer that stands at the first.
+func (a *Array) Extend(rows int) (*Writer, error) {
+	if !a.Direct || !a.Growable {
+		return nil, fmt.Errorf("hdf5: write %s: it cannot grow", a.path)
+	}
+	var kept []byte
+	last, begun := a.Rows()/a.Chunk, a.Rows()%a.Chunk
+	if begun > 0 {
+		cells, err := a.chunk(last)
+		if err != nil {
+			return nil, err
+		}
+		kept = cells[:begun*a.RowSize()]
+	}
+	if err := a.Resize(a.Rows() + rows); err != nil {
+		return nil, err
+	}
+	w := a.NewWriter(last * a.Chunk)
+	_, err := w.Write(kept)
+	return w, err
+}
