@@ -11,11 +11,13 @@ import (
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/paths"
+	"github.com/sheaf/sheaf/layouts/audata"
 	"github.com/sheaf/sheaf/layouts/h5pack"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
 var byName = map[string]table.Layout{
+	"audata": audata.Write,
 	"h5pack": h5pack.Write,
 }
 

@@ -41,6 +41,7 @@ func main() {
 	root.AddCommand(lsCommand(), dumpCommand(), queryCommand(), plotCommand(), followCommand())
 	root.AddCommand(verifyCommand(), recoverCommand(), exportCommand())
 	root.AddCommand(h5packCommand())
+	root.AddCommand(audataCommand())
 	addCompletion(root)
 
 	cmd, err := root.ExecuteC()

@@ -1,0 +1,194 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf/sheaf/internal/csvfile"
+	"github.com/sheaf/sheaf/internal/publish"
+	"github.com/sheaf/sheaf/internal/render"
+	"github.com/sheaf/sheaf/internal/words"
+	"github.com/sheaf/sheaf/layouts/audata"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+func openAudata(path string) (*audata.File, error) {
+	return audata.Open(path, func(remark string) { remarkOn(path, render.Line(remark)) })
+}
+
+func audataLsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "ls FILE",
+		Short: "List the metadata, tables and columns of an audata file",
+		Args:  operands(1, 1),
+		RunE: action(func(_ context.Context, args []string) error {
+			f, err := openAudata(args[0])
+			if err != nil {
+				return oneLine(err)
+			}
+			defer f.Close()
+			entries, err := f.List()
+			if err != nil {
+				return oneLine(err)
+			} else if asJSON {
+				return printJSON(map[string]any{"origin": f.Origin, "meta": f.Meta, "entries": entries})
+			}
+			return listAudata(f, entries)
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with all metadata and levels")
+	return cmd
+}
+
+func listAudata(f *audata.File, entries []audata.Entry) error {
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	listKeys := func(indent string, meta map[string]any) {
+		for _, key := range slices.Sorted(maps.Keys(meta)) {
+			fmt.Fprintf(w, "%s%s: %s\n", indent, render.Line(key), render.Line(fmt.Sprint(meta[key])))
+		}
+	}
+	listKeys("", f.Meta)
+	for _, e := range entries {
+		switch path := render.Line(e.Path); {
+		case e.Problem != "":
+			fmt.Fprintf(w, "%s: %s\n", path, render.Line(e.Problem))
+		case !e.Group:
+			fmt.Fprintf(w, "%s: %s\n", path, words.Counted(e.Rows, "row"))
+		case len(e.Meta) > 0:
+			fmt.Fprintf(w, "%s/\n", path)
+			listKeys("  ", e.Meta)
+		}
+		for _, c := range e.Columns {
+			fmt.Fprintf(w, "  %s\t%s\t%s\n", render.Line(c.Name), render.Line(c.Type), render.Line(describeColumn(c)))
+		}
+	}
+	return w.Flush()
+}
+
+func describeColumn(c audata.Column) string {
+	const shown = 5
+	text := cmp.Or(c.Stored, c.Start+" to "+c.End)
+	if len(c.Levels) > 0 {
+		between := ", "
+		if c.Ordered {
+			between = " < "
+		}
+		levels := c.Levels
+		if len(levels) > shown {
+			levels = append(levels[:shown:shown], "...")
+		}
+		text += fmt.Sprintf(", %s: %s", words.Counted(len(c.Levels), "level"), strings.Join(levels, between))
+	}
+	if c.Comment != "" {
+		text += " (" + c.Comment + ")"
+	}
+	return text
+}
+
+type audataRead struct {
+	audata.Query
+	audata.Format
+	table.Options
+	from, to, output string
+}
+
+func audataReadCommand() *cobra.Command {
+	var r audataRead
+	cmd := &cobra.Command{
+		Use:   "read FILE TABLE [--from T] [--to T]",
+		Short: "Print a table of an audata file, or a time window of it, as CSV",
+		Long: `Print a table of an audata file as CSV. --from is included and --to is not; each is
+a time, or a number of seconds from the origin. Only the chunks that are needed are decoded.
+In a large table that audata wrote they are found by bisection, which assumes sorted times
+unless it sees otherwise, and says so. --scan assumes nothing.`,
+		Example: `  sheaf audata read bed7.h5 waveform/ecg --from 2024-03-01T08:00Z --to 2024-03-01T08:01Z
+  sheaf audata read bed7.h5 waveform/ecg --from 60 --to 120 --columns time,II -o minute.csv`,
+		Args: operands(2, 2),
+		PreRunE: func(*cobra.Command, []string) (err error) {
+			if r.From, err = r.moment("--from", r.from); err == nil {
+				r.To, err = r.moment("--to", r.to)
+			}
+			return err
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			adapt := action // nothing needs cleaning up, and a write to a pipe can block
+			if r.output != "" {
+				adapt = interruptible
+			}
+			return adapt(func(ctx context.Context, args []string) error { return oneLine(r.run(ctx, args[0], args[1])) })(cmd, args)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&r.from, "from", "", "only rows at or after this `TIME`, or so many seconds from the origin")
+	flags.StringVar(&r.to, "to", "", "only rows before this `TIME`, or so many seconds from the origin")
+	flags.StringVar(&r.By, "by", "", "the time `COLUMN` or time range of the window (default: the first time column)")
+	flags.BoolVar(&r.Scan, "scan", false, "look at the time of every row")
+	flags.StringSliceVar(&r.Columns, "columns", nil, "only these `COLUMNS`, in this order")
+	flags.BoolVar(&r.Seconds, "seconds", false, "print times as stored: seconds from the origin")
+	parsedFlag(cmd, &r.Zone, "zone", "", csvfile.ParseZone, "the zone of printed times, and of --from and --to if they state none (default: UTC)")
+	flags.BoolVar(&r.JSON, "json", false, "print a JSON object on a line for each row")
+	flags.StringVarP(&r.output, "output", "o", "", "write to `FILE`, which appears all at once")
+	flags.BoolVar(&r.Replace, "force", false, "replace the output if it exists")
+	flags.BoolVar(&r.NoSync, "no-sync", false, "do not wait for the output to reach storage")
+	intFlag(cmd, &r.Workers, "workers", "", 0, 1024, "the number of goroutines (default one for each core, up to 16)")
+	return cmd
+}
+
+func (r *audataRead) moment(flag, text string) (audata.Moment, error) {
+	if text == "" {
+		return nil, nil
+	}
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	if d, err := time.ParseDuration(text); err == nil {
+		return audata.After(d), nil
+	}
+	ns, err := csvfile.ParseTime(text, table.CSV{Zone: r.Zone})
+	if err != nil {
+		return nil, fmt.Errorf("%s must be a time such as 2024-03-01T08:00Z, or seconds such as 90.5: %w", flag, err)
+	}
+	return audata.At(time.Unix(0, ns)), nil
+}
+
+func (r *audataRead) run(ctx context.Context, path, name string) error {
+	f, err := openAudata(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	t, err := f.Select(ctx, name, r.Query)
+	if err != nil {
+		return err
+	}
+	printTo := func(w io.Writer) error { return audata.Print(ctx, w, t, r.Format, r.Options) }
+	if r.output == "" {
+		return printTo(os.Stdout)
+	}
+	source, _ := os.Stat(path)
+	if target, err := os.Stat(r.output); err == nil && os.SameFile(source, target) {
+		return fmt.Errorf("%s is both the input and the output", r.output)
+	}
+	draw, wipe := progressBar(inItems)
+	defer wipe()
+	r.Progress = draw
+	return suggestForce(publish.File(ctx, r.output, publish.Options{Replace: r.Replace, NoSync: r.NoSync}, func(temporary string) error {
+		out, err := os.OpenFile(temporary, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(printTo(out), out.Close())
+	}))
+}

@@ -1,0 +1,223 @@
+package audata
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// An encoder puts the values of a column in the records of a table.
+type encoder struct {
+	field
+	from           *table.Column
+	source         int // the column's place in a batch
+	offset, stride int // in the records
+	origin         time.Time
+	// shift is added to times that come as seconds.
+	shift float64
+	// codes has the file's code for each of the column's levels.
+	codes []int32
+	// rounded notes that a time has lost nanoseconds.
+	rounded atomic.Bool
+}
+
+// A filling is the way of one table's rows into an array.
+type filling struct {
+	table    *table.Table
+	encoders []*encoder
+}
+
+// newFilling matches columns to fields by name. Factors must already have all the levels.
+func newFilling(t *table.Table, fields []field, origin time.Time, shift float64) (*filling, error) {
+	places := map[string]int{}
+	for i, c := range t.Columns {
+		places[c.Name] = i
+	}
+	fill, offset, stride := &filling{table: t}, 0, recordOf(fields).Stored()
+	for _, f := range fields {
+		i, ok := places[f.Name]
+		if !ok {
+			return nil, fmt.Errorf("the new rows lack the column %s", f.Name)
+		}
+		e := &encoder{field: f, from: &t.Columns[i], source: i, offset: offset, stride: stride, origin: origin, shift: shift}
+		if !e.takes() {
+			return nil, fmt.Errorf("column %s is of the type %s, and cannot take a %s column", f.Name, f.kind, e.from.Kind)
+		} else if f.kind == kindFactor {
+			e.codes = codesOf(&f, e.from.Levels)
+		}
+		delete(places, f.Name)
+		fill.encoders, offset = append(fill.encoders, e), offset+f.Stored()
+	}
+	for _, c := range t.Columns {
+		if _, left := places[c.Name]; left {
+			return nil, fmt.Errorf("the new rows have a column %s, which the table lacks", c.Name)
+		}
+	}
+	return fill, nil
+}
+
+func recordOf(fields []field) hdf5.Type {
+	record := hdf5.Type{Class: hdf5.Record}
+	for _, f := range fields {
+		record.Members = append(record.Members, f.Member)
+	}
+	return record
+}
+
+func (e *encoder) takes() bool {
+	own := e.column()
+	switch e.kind {
+	case kindTime, kindTimedelta, kindReal, kindInteger:
+		if e.from.Kind == table.Number {
+			return numberTypes[e.from.Type].Class != hdf5.Record
+		} else if e.kind == kindTime && e.from.Kind == table.Duration {
+			return e.from.Meta["type"] == kindTime
+		}
+	case kindComplex, kindList:
+		return e.from.Kind == own.Kind && e.from.Type == own.Type
+	}
+	return e.from.Kind == own.Kind
+}
+
+// run writes all rows. It shows each batch of records to seen.
+func (fill *filling) run(ctx context.Context, f *hdf5.File, w *hdf5.Writer, seen func(records []byte), opts table.Options) error {
+	stride := fill.encoders[0].stride
+	err := table.Scan(ctx, fill.table, opts, func(records *[]byte, b *table.Batch) error {
+		*records = slices.Grow((*records)[:0], b.Rows*stride)[:b.Rows*stride]
+		for _, e := range fill.encoders {
+			if b.Rows == 0 {
+				break
+			} else if row, err := e.encode((*records)[e.offset:], &b.Columns[e.source]); err != nil {
+				return fmt.Errorf("row %d, column %s: %w", b.First+row+1, e.Name, err)
+			}
+		}
+		return nil
+	}, func(records *[]byte, b *table.Batch) error {
+		// Stored in the order of the rows, neighbours share a collection of the heap.
+		for _, e := range fill.encoders {
+			if v := &b.Columns[e.source]; len(v.Ends) > 0 {
+				if err := f.Store(e.Type, hdf5.Cells{Data: v.Data, Ends: v.Ends}, (*records)[e.offset:], stride); err != nil {
+					return err
+				}
+			}
+		}
+		seen(*records)
+		_, err := w.Write(*records)
+		return err
+	})
+	for _, e := range fill.encoders {
+		if err == nil && e.rounded.Load() {
+			opts.Remarkf("%s, column %s: nanoseconds were rounded, since audata's seconds hold them only up to 48 days", fill.table.Name, e.Name)
+		}
+	}
+	return err
+}
+
+// encode fills the cells, of which the first begins records. An error comes with its row.
+func (e *encoder) encode(records []byte, v *table.Values) (row int, err error) {
+	switch e.kind {
+	case kindString:
+		if at := bytes.IndexByte(v.Data, 0); at >= 0 {
+			row, _ = slices.BinarySearch(v.Ends, int64(at)+1)
+			return row, errors.New("the text holds a NUL byte, at which HDF5 would cut it")
+		}
+	case kindList:
+	case kindFactor:
+		e.encodeCodes(records, raw.View[int32](v.Data))
+	case kindTime, kindTimedelta:
+		return e.encodeSeconds(records, v.Data)
+	case kindReal, kindInteger:
+		if from := numberTypes[e.from.Type]; from.Class != e.Class || from.Size != e.Size {
+			return e.convert(records, v.Data, &from)
+		}
+		fallthrough
+	default:
+		scatter(records, v.Data, e.Stored(), e.stride)
+	}
+	return 0, nil
+}
+
+func scatter(records, cells []byte, size, stride int) {
+	if size == 8 {
+		for i, cell := range raw.View[uint64](cells) {
+			le.PutUint64(records[i*stride:], cell)
+		}
+		return
+	}
+	for i := range len(cells) / size {
+		copy(records[i*stride:], cells[i*size:][:size])
+	}
+}
+
+func (e *encoder) convert(records, cells []byte, from *hdf5.Type) (int, error) {
+	for i := range len(cells) / from.Size {
+		if n := load(from, cells[i*from.Size:]); !n.store(&e.Type, records[i*e.stride:]) {
+			return i, fmt.Errorf("%v does not fit the column's type, %v", n, e.Type)
+		}
+	}
+	return 0, nil
+}
+
+func (e *encoder) encodeCodes(records []byte, codes []int32) {
+	for i, code := range codes {
+		if code >= 0 {
+			code = e.codes[code]
+		}
+		for k := range e.Size {
+			records[i*e.stride+k] = byte(int64(code) >> (8 * k))
+		}
+	}
+}
+
+var errNoDuration = errors.New("it is missing, and audata cannot read a timedelta that is: a real can be")
+
+func (e *encoder) encodeSeconds(records, cells []byte) (int, error) {
+	from, origin, shift := numberTypes[e.from.Element()], e.origin, e.shift
+	if e.kind == kindTimedelta {
+		origin, shift = unixEpoch, 0
+	}
+	since := origin
+	if e.from.Kind == table.Duration {
+		since = unixEpoch
+	} else if e.from.Kind == table.Time {
+		shift = 0
+	}
+	counted, isTime := e.from.Kind != table.Number, e.kind == kindTime
+	least, most := float64(-maxSeconds-origin.Unix()), float64(maxSeconds-origin.Unix())
+	for i := range len(cells) / from.Size {
+		n, seconds := load(&from, cells[i*from.Size:]), math.NaN()
+		if ns := int64(n.bits); !counted {
+			seconds = n.float()
+		} else if ns != table.Missing {
+			if seconds = secondsSince(since, ns); math.Abs(seconds) >= exactBelow && ns%1e3 != 0 {
+				if back, _ := instant(since, seconds); back != ns {
+					e.rounded.Store(true)
+				}
+			}
+		}
+		if shift != 0 {
+			seconds += shift
+		}
+		switch cell := records[i*e.stride:]; {
+		case !isTime && math.IsNaN(seconds):
+			return i, errNoDuration
+		case seconds < least || seconds > most:
+			return i, fmt.Errorf("%g seconds are beyond what audata can read, the years 1678 to 2261", seconds)
+		case e.Class == hdf5.Float && e.Size == 8:
+			le.PutUint64(cell, math.Float64bits(seconds))
+		case !fromFloat(seconds).store(&e.Type, cell) || cmp.Compare(load(&e.Type, cell).float(), seconds) != 0:
+			return i, fmt.Errorf("%v seconds do not fit the column's type, %v", seconds, e.Type)
+		}
+	}
+	return 0, nil
+}

@@ -1,0 +1,213 @@
+package audata
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/sheaf/sheaf/internal/csvfile"
+	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// Options say how CSV files become tables. The zero value works. What is said of a
+// column holds in every file that has it, and it is an error if none has.
+type Options struct {
+	table.Options
+	CSV table.CSV
+	// Table is the path of a file's table, instead of its name, or the group of a folder's tables.
+	Table string
+	// Meta is that of the [table.Set]: see the package's comment.
+	Meta map[string]string
+	// Types overrides what is inferred, by column. [CheckType] has the names.
+	Types map[string]string
+	// Levels makes columns factors with just these levels, in this order.
+	Levels map[string][]string
+	// Ordered are factors whose levels have an order.
+	Ordered  []string
+	Comments map[string]string
+	// Ranges are time-range meta-columns, each with its start and end column.
+	Ranges map[string][2]string
+	// Unit is that of numbers in time and timedelta columns. The default is a second.
+	Unit time.Duration
+	// Epoch is what numbers in time columns count from: "origin", "unix" or a time. The
+	// default is the origin, or 1970 for a column whose numbers are all over 300 million seconds.
+	Epoch string
+}
+
+// A Summary is a table, and the rows that it was given.
+type Summary struct {
+	Path string `json:"path"`
+	Rows int    `json:"rows"`
+}
+
+// Import converts a CSV file, or all below a folder, as [table.Convert] does. Each
+// becomes the table of its relative path, without the extension. "-" is standard input.
+func Import(ctx context.Context, source, target string, opts Options) ([]Summary, error) {
+	if !isBP(target) {
+		if err := hdf5.Available(); err != nil {
+			return nil, err
+		}
+	}
+	return (&importer{Options: opts}).run(ctx, source, target, Write)
+}
+
+// AppendCSV is [Import] into a file that exists, through [Append]. Cells are read as
+// the types that the file's columns have.
+func AppendCSV(ctx context.Context, source, target string, opts Options) ([]Summary, error) {
+	if isBP(target) {
+		return nil, fmt.Errorf("%s: rows are appended to an HDF5 file, not to a BP file", target)
+	}
+	old, err := Open(target, nil) // Append makes the remarks
+	if err != nil {
+		return nil, err
+	}
+	defer old.Close()
+	opts.Replace = true
+	return (&importer{Options: opts, old: old}).run(ctx, source, target, Append)
+}
+
+func isBP(target string) bool { return strings.EqualFold(filepath.Ext(target), ".bp") }
+
+type importer struct {
+	Options
+	old   *File // that is appended to, or nil
+	files []*csvfile.File
+	plans map[*csvfile.File]*plan
+	// used has the names, of columns and ranges, that some file has.
+	used map[string]bool
+}
+
+func (m *importer) run(ctx context.Context, source, target string, layout table.Layout) (done []Summary, _ error) {
+	inputs, err := findInputs(source, m.Table)
+	if err != nil {
+		return nil, err
+	}
+	if out, err := os.Stat(target); err == nil {
+		for _, in := range inputs {
+			if info, err := os.Stat(in.path); err == nil && os.SameFile(info, out) {
+				return nil, fmt.Errorf("%s is both an input and the output", target)
+			}
+		}
+	}
+	defer func() {
+		for _, f := range m.files {
+			_ = f.Close() // it was only read
+		}
+	}()
+	err = table.Convert(ctx, func(ctx context.Context, crew *table.Crew) (*table.Set, error) {
+		set, err := m.survey(ctx, crew, inputs)
+		for i := 0; err == nil && i < len(set.Tables); i++ {
+			done = append(done, Summary{"/" + set.Tables[i].Name, set.Tables[i].Rows()})
+		}
+		return set, err
+	}, layout, target, m.Options.Options)
+	if err != nil {
+		return nil, err
+	}
+	return done, nil
+}
+
+func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input) (*table.Set, error) {
+	set := &table.Set{Layout: Name, Meta: m.Meta}
+	for _, in := range inputs {
+		set.Tables = append(set.Tables, &table.Table{Name: in.table})
+	}
+	if err := cmp.Or(checkPaths(set), checkSettings(m.Meta)); err != nil {
+		return nil, err
+	}
+	m.plans, m.used = map[*csvfile.File]*plan{}, map[string]bool{}
+	for _, in := range inputs {
+		if in.path == "-" && crew.Job.Size > 1 {
+			return nil, errors.New("ranks cannot share standard input: give a file, or --alone")
+		}
+		f, err := csvfile.Open(in.path, m.CSV)
+		if err != nil {
+			return nil, err
+		}
+		m.files = append(m.files, f)
+		if m.plans[f], err = m.newPlan(f, in.table); err != nil {
+			return nil, err
+		}
+	}
+	if err := m.checkUsed(); err != nil {
+		return nil, err
+	}
+	tables, err := csvfile.Survey(ctx, crew, m.files, func(f *csvfile.File) ([]csvfile.Hint, error) { return m.plans[f].hints, nil })
+	if err != nil {
+		return nil, err
+	}
+	for i, t := range tables {
+		if err := m.settle(t, m.plans[t.File], &crew.Options); err != nil {
+			return nil, err
+		}
+		t.Name, set.Tables[i] = inputs[i].table, t.Table
+	}
+	return set, nil
+}
+
+// checkSettings finds, before the input is read, what [Write] would refuse in a set's Meta.
+func checkSettings(settings map[string]string) error {
+	root, err := rootMeta(settings)
+	if value, has := root[originKey]; has {
+		_, err = givenOrigin(value, table.Options{})
+	}
+	if err == nil {
+		_, err = groupMetas(settings)
+	}
+	return err
+}
+
+type input struct{ path, table string }
+
+// stem returns a name without .csv or .csv.gz, in any case, and whether it had that.
+func stem(name string) (string, bool) {
+	for _, suffix := range []string{".csv", ".csv.gz"} {
+		if cut := len(name) - len(suffix); cut >= 0 && strings.EqualFold(name[cut:], suffix) {
+			return name[:cut], true
+		}
+	}
+	return strings.TrimSuffix(name, path.Ext(name)), false
+}
+
+func findInputs(source, name string) (inputs []input, _ error) {
+	name = strings.Trim(name, "/")
+	if info, err := os.Stat(source); source == "-" || err == nil && !info.IsDir() {
+		own, _ := stem(filepath.Base(source))
+		if name == "" && (source == "-" || own == "" || own[0] == '.') {
+			return nil, fmt.Errorf("%s gives its table no name that would be listed: --table gives one", source)
+		}
+		return []input{{source, cmp.Or(name, strings.ToValidUTF8(own, "_"))}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// With the separator, a link to a folder is followed.
+	root := source + string(filepath.Separator)
+	err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || file == root {
+			return err
+		}
+		// audata would not list these, and they are what editors and macOS leave behind.
+		if hidden := strings.HasPrefix(entry.Name(), "."); hidden && entry.IsDir() {
+			return fs.SkipDir
+		} else if hidden || entry.IsDir() {
+			return nil
+		}
+		relative, err := filepath.Rel(root, file)
+		if own, isCSV := stem(filepath.ToSlash(relative)); isCSV {
+			inputs = append(inputs, input{file, path.Join(name, strings.ToValidUTF8(own, "_"))})
+		}
+		return err
+	})
+	if err == nil && len(inputs) == 0 {
+		err = fmt.Errorf("there is no .csv file in or below %s", source)
+	}
+	return inputs, err
+}

@@ -1,0 +1,211 @@
+package audata
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/csvfile"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+var typeHints = func() map[string]csvfile.Hint {
+	hints := map[string]csvfile.Hint{
+		kindTime:      {Kind: table.Time, OrNumbers: true},
+		kindTimedelta: {Kind: table.Duration, OrNumbers: true, Required: true},
+		kindReal:      {Kind: table.Number, Type: bpindex.Float64, Typed: true},
+		kindInteger:   {Kind: table.Number, Type: bpindex.Int64, Typed: true},
+		kindComplex:   {Kind: table.Number, Type: bpindex.Complex128, Typed: true},
+		kindBoolean:   {Kind: table.Bool},
+		kindString:    {Kind: table.Text},
+		kindFactor:    {Kind: table.Category, WholeLevels: true},
+		"skip":        {Skip: true},
+	}
+	for number := range numberTypes {
+		hints[number.String()] = csvfile.Hint{Kind: table.Number, Type: number, Typed: true}
+	}
+	return hints
+}()
+
+// CheckType reports a name that is not one for [Options.Types]: time, timedelta, real, integer,
+// complex, boolean, string, factor, a sized number such as uint16 or float32, or skip.
+func CheckType(name string) error {
+	if _, ok := typeHints[name]; !ok {
+		return fmt.Errorf("there is no type %q: there are %s", name, strings.Join(slices.Sorted(maps.Keys(typeHints)), ", "))
+	}
+	return nil
+}
+
+// A plan is what is wanted of the columns of one file.
+type plan struct {
+	hints  []csvfile.Hint
+	metas  []map[string]string
+	ranges object
+}
+
+func (m *importer) newPlan(f *csvfile.File, name string) (*plan, error) {
+	p := &plan{hints: f.Hints(), ranges: object{}}
+	for i, column := range f.Columns {
+		if p.metas = append(p.metas, map[string]string{}); strings.EqualFold(column, "time") || strings.EqualFold(column, "timestamp") {
+			p.hints[i] = typeHints[kindTime]
+		}
+	}
+	if path, _ := pathOf(name); m.old != nil && m.old.hdf.Has(path) {
+		if err := p.follow(m.old, path, f); err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", m.old.path, path, err)
+		}
+	}
+	each := func(names []string, apply func(name string, i int)) {
+		for _, name := range names {
+			if i, err := f.Find(name); err == nil {
+				m.used[name] = true
+				apply(name, i)
+			}
+		}
+	}
+	for _, kind := range m.Types {
+		if err := CheckType(kind); err != nil {
+			return nil, err
+		}
+	}
+	replace := func(i int, hint csvfile.Hint) {
+		hint.Name = p.hints[i].Name
+		p.hints[i] = hint
+	}
+	each(keys(m.Types), func(name string, i int) { replace(i, typeHints[m.Types[name]]) })
+	each(m.Ordered, func(_ string, i int) {
+		replace(i, typeHints[kindFactor])
+		p.metas[i]["ordered"] = "true"
+	})
+	each(keys(m.Levels), func(name string, i int) { replace(i, csvfile.Hint{Kind: table.Category, Levels: m.Levels[name]}) })
+	each(keys(m.Comments), func(name string, i int) { p.metas[i]["comment"] = m.Comments[name] })
+	for name, bounds := range m.Ranges {
+		start, noStart := f.Find(bounds[0])
+		end, noEnd := f.Find(bounds[1])
+		if noStart != nil || noEnd != nil {
+			continue
+		}
+		m.used[rangeLabel(name, bounds)] = true
+		replace(start, typeHints[kindTime])
+		replace(end, typeHints[kindTime])
+		p.ranges[name] = object{"type": "time-range", "start": cmp.Or(p.hints[start].Name, f.Columns[start]), "end": cmp.Or(p.hints[end].Name, f.Columns[end])}
+	}
+	for i := range p.hints {
+		p.hints[i].Column = i
+	}
+	return p, nil
+}
+
+func keys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }
+
+func rangeLabel(name string, bounds [2]string) string {
+	return name + "=" + bounds[0] + "," + bounds[1]
+}
+
+func (m *importer) checkUsed() error {
+	for _, name := range slices.Concat(keys(m.Types), keys(m.Levels), keys(m.Comments), m.Ordered) {
+		if _, err := m.files[0].Find(name); !m.used[name] {
+			return err
+		}
+	}
+	for _, name := range keys(m.Ranges) {
+		if label := rangeLabel(name, m.Ranges[name]); !m.used[label] {
+			return fmt.Errorf("no file has both columns of the time range %s", label)
+		}
+	}
+	return nil
+}
+
+// follow asks for the types that a table already has, so that a cell which does not fit is named by its line.
+func (p *plan) follow(old *File, path string, f *csvfile.File) error {
+	s, err := old.open(path)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	for _, field := range s.fields {
+		i, err := f.Find(field.Name)
+		if err != nil {
+			return err
+		}
+		switch c := field.column(); c.Kind {
+		case table.Number, table.List:
+			p.hints[i] = csvfile.Hint{Kind: c.Kind, Type: c.Type, Typed: true}
+		case table.Category:
+			p.hints[i] = csvfile.Hint{Kind: c.Kind, WholeLevels: field.numbered()}
+		default:
+			p.hints[i] = typeHints[field.kind]
+		}
+		p.hints[i].Name = field.Name
+	}
+	return nil
+}
+
+// settle gives a surveyed table its Meta, and decides what the numbers in its time columns mean.
+func (m *importer) settle(t *csvfile.Table, p *plan, opts *table.Options) (err error) {
+	for i := 0; i < len(t.Columns) && err == nil; i++ {
+		c, facts := &t.Columns[i], t.Facts[i]
+		hint := p.hints[facts.Column]
+		c.Meta = p.metas[facts.Column]
+		// audata takes any numbers under this name for seconds, but whole ones count rows.
+		isIndex := hint.Kind == "" && strings.EqualFold(c.Name, "index") && !facts.Whole && facts.Min <= facts.Max
+		switch {
+		case c.Kind != table.Number:
+		case hint.Kind == table.Time || isIndex:
+			err = m.countTimes(t, i, opts)
+		case hint.Kind == table.Duration && cmp.Or(m.Unit, time.Second) != time.Second:
+			err = t.CountTime(i, table.Duration, m.Unit, 0)
+		case hint.Kind == table.Duration:
+			c.Meta["type"] = kindTimedelta
+		}
+	}
+	if err != nil || len(p.ranges) == 0 {
+		return err
+	}
+	meta, err := json.Marshal(object{metaColumnsKey: p.ranges})
+	t.Meta = map[string]string{metaName: string(meta)}
+	return err
+}
+
+// Seconds that reach these are more likely to count from 1970 than from a recording's start.
+const (
+	allSince1970  = 3e8 // 1979
+	someSince1970 = 1e9 // 2001
+)
+
+func (m *importer) countTimes(t *csvfile.Table, i int, opts *table.Options) error {
+	c, unit, epoch := &t.Columns[i], cmp.Or(m.Unit, time.Second), m.Epoch
+	least, most := t.Facts[i].Min*unit.Seconds(), t.Facts[i].Max*unit.Seconds()
+	where := fmt.Sprintf("%s, column %s", t.File.Name, c.Name)
+	switch {
+	case least > most:
+	case max(most, -least) > float64(maxSeconds):
+		return fmt.Errorf("%s: %.0f is too large for a time in units of %v: --time-unit ms, us or ns gives the unit, and --type %s=real keeps the numbers",
+			where, max(t.Facts[i].Max, -t.Facts[i].Min), unit, c.Name)
+	case epoch != "":
+	case least >= allSince1970:
+		epoch = "unix"
+		opts.Remarkf("%s: its numbers are taken to count from 1970; --epoch says otherwise", where)
+	case most >= someSince1970:
+		return fmt.Errorf("%s: its numbers, %g to %g, may count from 1970 or from the origin: --epoch unix or --epoch origin says which", where, t.Facts[i].Min, t.Facts[i].Max)
+	}
+	switch epoch {
+	case "", "origin":
+		if c.Meta["type"] = kindTime; unit != time.Second {
+			return t.CountTime(i, table.Duration, unit, 0)
+		}
+		return nil
+	case "unix":
+		return t.CountTime(i, table.Time, unit, 0)
+	}
+	from, err := csvfile.ParseTime(epoch, m.CSV)
+	if err != nil {
+		return fmt.Errorf("the epoch: %w", err)
+	}
+	return t.CountTime(i, table.Time, unit, from)
+}

@@ -1,0 +1,242 @@
+package audata
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/publish"
+	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// Name is the layout's, as in [table.Set] and sheaf export --layout.
+const Name = "audata"
+
+// Write is the [table.Layout]. The package's comment lists the settings that it takes.
+func Write(ctx context.Context, set *table.Set, target string, opts table.Options) error {
+	if err := cmp.Or(hdf5.Available(), checkPaths(set)); err != nil {
+		return err
+	}
+	root, err := rootMeta(set.Meta)
+	if err != nil {
+		return err
+	}
+	origin, err := chooseOrigin(ctx, set, root, opts)
+	if err != nil {
+		return err
+	}
+	maps.Copy(root, object{originKey: origin.Format(originLayout), "audata_version": "1.1", "data_version": 1, "version": softwareVersion()})
+	groups, err := groupMetas(set.Meta)
+	if err != nil {
+		return err
+	}
+	// audata knows only the root's origin, so what counts from a group's is rebased.
+	shifts := map[string]float64{}
+	for path, meta := range groups {
+		if value, has := meta[originKey]; has {
+			own, err := givenOrigin(value, opts)
+			if err != nil {
+				return fmt.Errorf("group %s: %w", path, err)
+			}
+			shifts[path] = secondsSince(origin, own.UnixNano())
+			delete(meta, originKey)
+		}
+	}
+	return publish.File(ctx, target, publish.Options{Replace: opts.Replace, NoSync: opts.NoSync}, func(temporary string) (err error) {
+		f, err := hdf5.Create(temporary, hdf5.Style{Earliest: true})
+		if err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, f.Close()) }()
+		for _, t := range set.Tables {
+			path, _ := pathOf(t.Name)
+			var shift float64
+			for _, group := range groupsOf(path) {
+				if own, has := shifts[group]; has {
+					shift = own
+				}
+			}
+			if err := create(ctx, f, path, t, origin, shift, opts); err != nil {
+				return fmt.Errorf("table %s: %w", t.Name, err)
+			}
+		}
+		groups["/"] = root
+		return addMetas(f, groups)
+	})
+}
+
+// checkPaths reports tables that cannot all be in one file.
+func checkPaths(set *table.Set) error {
+	taken := map[string]bool{}
+	for _, t := range set.Tables {
+		path, err := pathOf(t.Name)
+		if err != nil {
+			return err
+		} else if taken[path] {
+			return fmt.Errorf("two tables would be %s", path)
+		}
+		taken[path] = true
+	}
+	for _, path := range slices.Sorted(maps.Keys(taken)) {
+		for _, group := range groupsOf(path) {
+			if taken[group] {
+				return fmt.Errorf("%s would be both a table and the group of %s", group, path)
+			}
+		}
+	}
+	return nil
+}
+
+func givenOrigin(value any, opts table.Options) (time.Time, error) {
+	origin, doubt, err := parseOrigin(value)
+	switch {
+	case err != nil:
+		return origin, err
+	case origin.Nanosecond()%1e3 != 0:
+		return origin, fmt.Errorf("the time origin %v is finer than the microseconds that audata keeps", value)
+	case max(origin.Unix(), -origin.Unix()) > maxSeconds:
+		return origin, fmt.Errorf("the time origin %v is outside the years 1678 to 2261", value)
+	case doubt != "":
+		opts.Remarkf("%s", doubt)
+	}
+	return origin, nil
+}
+
+// chooseOrigin keeps the origin near the data, where seconds are finest, and never looks at the clock.
+func chooseOrigin(ctx context.Context, set *table.Set, root object, opts table.Options) (time.Time, error) {
+	if value, has := root[originKey]; has {
+		return givenOrigin(value, opts)
+	}
+	origin := unixEpoch
+	for _, t := range set.Tables {
+		i := slices.IndexFunc(t.Columns, func(c table.Column) bool { return c.Kind == table.Time })
+		if i < 0 {
+			continue
+		}
+		first, found, err := firstValue(ctx, t, i, func(ns int64) bool { return ns != table.Missing })
+		if err != nil {
+			return origin, err
+		} else if found {
+			origin = time.Unix(0, first).UTC().Truncate(24 * time.Hour)
+			break
+		}
+	}
+	for _, t := range set.Tables {
+		if i := slices.IndexFunc(t.Columns, func(c table.Column) bool { return c.Kind != table.Time && c.Meta["type"] == kindTime }); i >= 0 {
+			opts.Remarkf("no origin was given, so numbers for times, as in column %s of %s, count from %s", t.Columns[i].Name, t.Name, origin.Format(time.RFC3339))
+			break
+		}
+	}
+	return origin, nil
+}
+
+// firstValue returns the first in a column that is wanted.
+func firstValue[T any](ctx context.Context, t *table.Table, column int, wanted func(T) bool) (value T, found bool, _ error) {
+	for part := range t.Parts {
+		batch := make([]table.Values, len(t.Columns))
+		if err := cmp.Or(context.Cause(ctx), t.Read(ctx, part, batch)); err != nil {
+			return value, false, err
+		}
+		values := raw.View[T](batch[column].Data)
+		if i := slices.IndexFunc(values, wanted); i >= 0 {
+			return values[i], true, nil
+		}
+	}
+	return value, false, nil
+}
+
+// addMetas adds keys to those that groups have, and makes the groups if need be.
+func addMetas(f *hdf5.File, groups map[string]object) error {
+	for _, path := range slices.Sorted(maps.Keys(groups)) {
+		if len(groups[path]) == 0 {
+			continue
+		} else if err := makeGroups(f, path+"/"); err != nil {
+			return err
+		} else if _, err := f.List(path); err != nil {
+			return fmt.Errorf("%s was given a group's .meta, and is not a group", path)
+		}
+		meta, err := readMeta(f, path)
+		if err != nil {
+			return err
+		}
+		maps.Copy(meta, groups[path])
+		if err := setJSON(f, path, metaName, meta); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func makeGroups(f *hdf5.File, path string) error {
+	for _, group := range groupsOf(path) {
+		if !f.Has(group) {
+			if err := f.CreateGroup(group); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// create writes a new table.
+func create(ctx context.Context, f *hdf5.File, path string, t *table.Table, origin time.Time, shift float64, opts table.Options) error {
+	meta, err := parseObject(t.Meta[metaName])
+	if err != nil {
+		return fmt.Errorf("its .meta: %w", err)
+	}
+	entries, fields := child(meta, columnsKey), make([]field, len(t.Columns))
+	for i := range t.Columns {
+		if fields[i], err = newField(&t.Columns[i], child(entries, t.Columns[i].Name)); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		if len(entries) > len(fields) && find(fields, name) < 0 {
+			return fmt.Errorf("its .meta describes a column %s, which it lacks", name)
+		}
+	}
+	fill, err := newFilling(t, fields, origin, shift)
+	if err = cmp.Or(err, checkWidth(fields), checkRanges(meta, fields), makeGroups(f, path)); err != nil {
+		return err
+	}
+	a, err := newArray(f, path, fields, t.Rows())
+	if err != nil {
+		return err
+	}
+	if err := pour(ctx, f, path, a.NewWriter(0), newTracker(a, fields), opts, fill); err != nil {
+		return err
+	}
+	return cmp.Or(setJSON(f, path, metaName, meta), a.Close())
+}
+
+// chunkRows is enough for each byte of a record to be compressed on its own, and few
+// enough to stay in the cache of 1 MiB that readers have.
+func chunkRows(rows, rowSize int) int {
+	return max(1, min(max(rows, 1<<10), 1<<13, 1<<19/rowSize))
+}
+
+func newArray(f *hdf5.File, path string, fields []field, rows int) (*hdf5.Array, error) {
+	record := recordOf(fields)
+	return f.NewArray(path, hdf5.Plan{
+		Type: record, Shape: []int{rows}, Chunk: chunkRows(rows, record.Stored()), Growable: true,
+		Filters: hdf5.Filters{Shuffle: true, Gzip: 4, Fletcher: true},
+	})
+}
+
+// pour writes the rows of one filling after another, and then their bounds.
+func pour(ctx context.Context, f *hdf5.File, path string, w *hdf5.Writer, bounds *tracker, opts table.Options, fills ...*filling) (err error) {
+	for _, fill := range fills {
+		if err == nil {
+			err = fill.run(ctx, f, w, bounds.see, opts)
+		}
+	}
+	if err = cmp.Or(err, w.Close()); err != nil {
+		return err
+	}
+	return bounds.save(f, path)
+}
