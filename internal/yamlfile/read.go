@@ -51,7 +51,8 @@ func Decode(data []byte, into any) error {
 	if err != nil {
 		return err
 	}
-	text = mendIndents(text)
+	// What was copied from a web page or a chat may have its fences, and no-break spaces.
+	text = gapAfterKey.ReplaceAllString(mendIndents(fenced.ReplaceAllString(text, "$1$2")), "$1 ")
 	root, err := parse(text)
 	if err != nil {
 		return explain(text, err)
@@ -91,6 +92,8 @@ func asText(data []byte) (string, error) {
 
 var (
 	indent       = regexp.MustCompile(`(?m)^[ \t\x{a0}]+`)
+	fenced       = regexp.MustCompile("(?s)\\A(\\s*)```\\w* *(\n.*\n)```\\s*\\z")
+	gapAfterKey  = regexp.MustCompile(`(?m)^( *(?:- +)?[\pL\pN_.<-]+:)\x{a0}+`)
 	spaceIndent  = regexp.MustCompile(`(?m)^ +[^\s#]`)
 	tabIndent    = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
 	windowsPath  = regexp.MustCompile(`"[^"\n]*\\`)

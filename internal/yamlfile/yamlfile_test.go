@@ -61,7 +61,8 @@ func TestAsPeopleSaveIt(t *testing.T) {
 		"UTF-16":      in(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
 		"bare UTF-16": in(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
 		"CRLF":        strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
-		"tabs": strings.ReplaceAll(clean, "  ", "\t"), "no-break spaces": strings.ReplaceAll(clean, "  ", "\u00a0\u00a0"),
+		"after a colon": strings.ReplaceAll(clean, ": ", ":\u00a0"),
+		"tabs":          strings.ReplaceAll(clean, "  ", "\t"), "no-break spaces": strings.ReplaceAll(clean, "  ", "\u00a0\u00a0"),
 	} {
 		var got file
 		if err := Decode([]byte(text), &got); err != nil || !reflect.DeepEqual(got, want) {
@@ -91,6 +92,7 @@ func TestRefusals(t *testing.T) {
 		"notes:\n  a: \"C:\\data\"":           "line 2 has a backslash",
 		"notes:\n  a: é\n  b: \xe9":           "line 3 is not UTF-8",
 		"notes:\n---\nnotes:":                 "second document",
+		"```yaml\nnote:\n```\n":               `line 2: the top level: there is no key "note"`,
 		"# nothing":                           "it is empty",
 		"PK\x03\x04\x00\x00":                  "not a text file",
 		"a: &a [*a]":                          "limit of 64 levels",
