@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from measure import Failure, Figures, execute, measure
+from packing import PACKINGS
 from programs import fits
 
 
@@ -42,6 +43,7 @@ TABLE = {
         ("export", "export", "sheaf", "reorganize bp2h5 cp"),
         ("export-gzip", "export-gzip", "sheaf", "h5py"),
         ("export-link", "export-link", "sheaf", ""),
+        *((name, name, "sheaf", "soundfile") for name in PACKINGS),
     ]
 }
 

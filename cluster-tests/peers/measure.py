@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from packing import PACKINGS, Packing
 from programs import AS_SHIPPED, MALLOC, SHEAF, SHEAVES, WORKLOADS, driver, exporter
 
 
@@ -73,12 +74,29 @@ def warm_up(size: int) -> None:
 def measure(workload: str, peer: str, folder: Path, scale: float, cold: bool) -> Figures:
     """Leaves nothing in folder."""
     with tempfile.TemporaryDirectory(prefix="sheaf-peers-", dir=folder) as scratch:
+        if workload in PACKINGS:
+            return measure_packing(PACKINGS[workload], peer, Path(scratch), scale, cold)
         if peer not in SHEAVES:
             return measure_peer(workload, peer, Path(scratch), scale, cold)
         flags = [*SHEAVES[peer], *(["--cold"] if cold else [])]
         output, _, _ = execute([SHEAF, "bench", workload, "--dir", scratch, "--scale", scale, *flags])
     result = json.loads(output.splitlines()[-1])
     return Figures(*(result[name] for name in Figures._fields))
+
+
+def measure_packing(packing: Packing, peer: str, scratch: Path, scale: float, cold: bool) -> Figures:
+    """Times the whole command, from its start."""
+    out = scratch / "out"
+    out.mkdir()
+    samples = packing.prepare(scratch, scale)
+    execute(["sync", "-f", scratch])
+    if not cold:
+        warm_up(samples * 5 // 4)
+    _, seconds, peak = execute(packing.command(peer, scratch, out))
+    size = sum(path.stat().st_size for path in files_in(out))
+    if size < samples or not (out / "out.sha256").exists():
+        raise Failure(f"{peer} wrote no checksum, or only {size} bytes for {samples} bytes of samples")
+    return Figures(seconds, seconds, peak, size)
 
 
 def measure_peer(workload: str, peer: str, scratch: Path, scale: float, cold: bool) -> Figures:
