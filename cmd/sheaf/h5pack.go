@@ -12,5 +12,6 @@ func h5packCommand() *cobra.Command {
 	cmd.PersistentFlags().BoolP("quiet", "q", false, "print only results, warnings and errors")
 	cmd.PersistentFlags().BoolP("verbose", "v", false, "print more about the work")
 	cmd.AddCommand(h5packInitCommand(), h5packPackCommand())
+	cmd.AddCommand(h5packReadCommands()...)
 	return cmd
 }

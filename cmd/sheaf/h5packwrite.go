@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/sheaf/sheaf/internal/launcher"
 	"github.com/sheaf/sheaf/internal/render"
@@ -77,8 +75,8 @@ func (p *packing) packAll(ctx context.Context) error {
 	if p.pack.DryRun && place.Rank > 0 {
 		return nil
 	}
-	if !p.unattended && place.Size == 1 && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
-		p.pack.Confirm = func(plan h5pack.Plan) error { return confirmPlan(ctx, plan) }
+	if !p.unattended && place.Size == 1 && atTerminal() {
+		p.pack.Confirm = func(plan h5pack.Plan) error { return confirm(ctx, "Pack "+describePlan(plan)) }
 	}
 	var plan h5pack.Plan
 	err = p.run(p.dataset, func(opts table.Options) (err error) {
@@ -110,24 +108,6 @@ func describePlan(plan h5pack.Plan) string {
 		files = append([]string{files[0], "..."}, files[len(files)-3:]...)
 	}
 	return render.Line(fmt.Sprintf("%s of %s into %s", words.Counted(plan.Rows, "row"), words.Counted(len(plan.Fields), "field"), strings.Join(files, ", ")))
-}
-
-func confirmPlan(ctx context.Context, plan h5pack.Plan) error {
-	fmt.Fprintf(os.Stderr, "Pack %s? [y/N] ", describePlan(plan))
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the end of the input is a no
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case answer := <-answers:
-		if answer != "y" && answer != "yes" {
-			return errors.New("nothing was written")
-		}
-		return nil
-	}
 }
 
 func h5packInitCommand() *cobra.Command {

@@ -1,4 +1,4 @@
-// Package audio reads sound files into numbers, and writes WAV and FLAC.
+// Package audio reads sound files into numbers, and writes WAV, AIFF and FLAC.
 //
 //	info, err := audio.Probe(path)                     // cheap; a truncated file is an error
 //	exact := audio.Holds[int16](info)                  // or info.FitsBits(24), for FLAC

@@ -3,7 +3,6 @@ package audio
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 )
@@ -143,41 +142,4 @@ func (s *source) afterTag() int64 {
 func (s *source) statesFrames() bool {
 	var b [48]byte
 	return s.read(b[:], s.afterTag()) == nil && (bytes.Contains(b[:], []byte("Xing")) || bytes.Contains(b[:], []byte("Info")))
-}
-
-// MaxFLACChannels is the most channels that a FLAC file has.
-const MaxFLACChannels = 8
-
-// EncodeFLAC appends to dst a whole FLAC file of 16 or 24 bits with the sound at
-// path, and describes that sound. It encodes a FLAC file anew too.
-func EncodeFLAC(dst []byte, path string, bits int) ([]byte, Info, error) {
-	if bits != 16 && bits != 24 {
-		return dst, Info{}, fmt.Errorf("%s: FLAC is written with 16 or 24 bits, not %d", path, bits)
-	}
-	samples, info, err := Decode[float64](nil, path)
-	if err != nil {
-		return dst, info, err
-	}
-	if info.Channels > MaxFLACChannels {
-		return dst, info, fmt.Errorf("%s: it has %d channels, and FLAC holds at most %d", path, info.Channels, MaxFLACChannels)
-	}
-	mixed, frames := make([]int32, len(samples)), int(info.Frames)
-	for c := range info.Channels {
-		for i, v := range samples[c*frames:][:frames] {
-			mixed[i*info.Channels+c] = quantize(v, bits, info.Float) << (32 - bits)
-		}
-	}
-	if dst, err = encodeStream(dst, mixed, info, bits); err != nil {
-		err = fmt.Errorf("%s: encoding FLAC at %d Hz: %w", path, info.Rate, err)
-	}
-	return dst, info, err
-}
-
-// DecodeFLAC is [Decode] for a FLAC file in memory.
-func DecodeFLAC[T Sample](dst []T, file []byte) ([]T, Info, error) {
-	s := &source{size: int64(len(file)), head: file, format: FLAC}
-	if format, _ := s.sniff(); format != FLAC {
-		return dst, Info{}, errors.New("not a FLAC file")
-	}
-	return decodeForeign(dst, s)
 }

@@ -48,3 +48,19 @@ func scatter[T Sample](out []T, at int, block []float64, info Info) {
 		}
 	}
 }
+
+// Convert returns the samples in another type, or the same slice if they have that one.
+func Convert[To, From Sample](samples []From) []To {
+	if same, ok := any(samples).([]To); ok {
+		return same
+	}
+	out, scale, integer := make([]To, len(samples)), unit[From](), isInteger[To]()
+	for i, sample := range samples {
+		if v := float64(sample) * scale; integer {
+			out[i] = To(quantize(v, 16, true))
+		} else {
+			out[i] = To(v)
+		}
+	}
+	return out
+}

@@ -1,12 +1,16 @@
 package audio
 
 import (
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"math"
+	"math/bits"
+	"slices"
 )
 
-// An Encoding is how a WAV file stores a sample.
+// An Encoding is how a WAV or AIFF file stores a sample.
 type Encoding struct {
 	Bits  int
 	Float bool
@@ -53,13 +57,8 @@ func Narrowest[T Sample](samples []T) Encoding {
 // Past 4 GiB the file is RF64.
 func WriteWAV[T Sample](w io.Writer, samples []T, rate, channels int, e Encoding) error {
 	width := e.Bits / 8
-	switch {
-	case e != PCM16 && e != PCM24 && e != PCM32 && e != Float32 && e != Float64:
-		return fmt.Errorf("WAV has no encoding %+v", e)
-	case channels < 1 || channels > math.MaxUint16/width || rate < 1 || rate > math.MaxInt32:
-		return fmt.Errorf("WAV cannot hold %d channels at %d Hz", channels, rate)
-	case len(samples)%channels != 0:
-		return fmt.Errorf("%d samples cannot be shared among %d channels", len(samples), channels)
+	if err := cmp.Or(e.check(), checkShape(len(samples), rate, channels)); err != nil {
+		return err
 	}
 	frames := len(samples) / channels
 	b := wavHeader(uint64(frames), rate, channels, e)
@@ -70,6 +69,28 @@ func WriteWAV[T Sample](w io.Writer, samples []T, rate, channels int, e Encoding
 		_, err := w.Write(bytesOf(samples))
 		return err
 	}
+	return writeFrames(w, b, samples, channels, e, false)
+}
+
+func (e Encoding) check() error {
+	if !slices.Contains([]Encoding{PCM16, PCM24, PCM32, Float32, Float64}, e) {
+		return fmt.Errorf("there is no encoding %+v", e)
+	}
+	return nil
+}
+
+func checkShape(samples, rate, channels int) error {
+	if channels < 1 || channels > math.MaxUint16/8 || rate < 1 || rate > math.MaxInt32 {
+		return fmt.Errorf("a sound file cannot hold %d channels at %d Hz", channels, rate)
+	} else if samples%channels != 0 {
+		return fmt.Errorf("%d samples cannot be shared among %d channels", samples, channels)
+	}
+	return nil
+}
+
+// writeFrames writes the header in b, then the samples interleaved and padded to an even length.
+func writeFrames[T Sample](w io.Writer, b []byte, samples []T, channels int, e Encoding, bigEndian bool) error {
+	frames, width := len(samples)/channels, e.Bits/8
 	scale := unit[T]()
 	for i := range frames {
 		for c := range channels {
@@ -80,6 +101,9 @@ func WriteWAV[T Sample](w io.Writer, samples []T, rate, channels int, e Encoding
 				b = le.AppendUint32(b, math.Float32bits(float32(v)))
 			default:
 				b = le.AppendUint32(b, uint32(quantize(v, e.Bits, true)))[:len(b)+width]
+			}
+			if bigEndian {
+				slices.Reverse(b[len(b)-width:])
 			}
 		}
 		if len(b) >= 64<<10 {
@@ -125,4 +149,29 @@ func wavHeader(frames uint64, rate, channels int, e Encoding) []byte {
 		b, length = chunk(b, "ds64", le.AppendUint32(sizes, 0)), math.MaxUint32
 	}
 	return le.AppendUint32(append(append(b, chunks...), "data"...), uint32(length))
+}
+
+// WriteAIFF is [WriteWAV] for AIFF, which holds at most 2 GiB. Floats make it AIFF-C.
+func WriteAIFF[T Sample](w io.Writer, samples []T, rate, channels int, e Encoding) error {
+	if err := cmp.Or(e.check(), checkShape(len(samples), rate, channels)); err != nil {
+		return err
+	}
+	be, length := binary.BigEndian, len(samples)*e.Bits/8
+	if length > math.MaxInt32-256 {
+		return fmt.Errorf("AIFF cannot hold %d bytes of sound", length)
+	}
+	common := be.AppendUint16(be.AppendUint32(be.AppendUint16(nil, uint16(channels)), uint32(len(samples)/channels)), uint16(e.Bits))
+	// The rate is an 80-bit float, whose mantissa keeps its leading one.
+	shift := bits.LeadingZeros64(uint64(rate))
+	common = be.AppendUint64(be.AppendUint16(common, uint16(16383+63-shift)), uint64(rate)<<shift)
+	body := []byte("AIFF")
+	if e.Float {
+		const version = 0xa2805140
+		body = be.AppendUint32(be.AppendUint32([]byte("AIFCFVER"), 4), version)
+		common = fmt.Appendf(common, "fl%d\x00\x00", e.Bits)
+	}
+	body = append(be.AppendUint32(append(body, "COMM"...), uint32(len(common))), common...)
+	body = be.AppendUint64(be.AppendUint32(append(body, "SSND"...), uint32(8+length)), 0)
+	header := append(be.AppendUint32([]byte("FORM"), uint32(len(body)+length+length%2)), body...)
+	return writeFrames(w, header, samples, channels, e, true)
 }

@@ -95,6 +95,16 @@ func (f *File) Attributes(path string) (attributes []Attribute, err error) {
 	return attributes, err
 }
 
+// AttributeNamed returns one attribute's value. It works even where the library is too old to list them all.
+func (f *File) AttributeNamed(path, name string) (value any, err error) {
+	err = do("read attribute "+name+" of", path, func(c *call) {
+		if id := c.temp(C.H5Aopen(c.open(f, path), c.text(name), C.H5P_DEFAULT)); c.err == nil {
+			value = c.attributeValue(id)
+		}
+	})
+	return value, err
+}
+
 func (c *call) attributeValue(id C.hid_t) any {
 	v := c.view(c.temp(C.H5Aget_type(id)), nil, 0)
 	shape, _ := c.shape(c.temp(C.H5Aget_space(id)))

@@ -44,6 +44,7 @@ func (*File) Has(string) bool                                             { retu
 func (*File) Attributes(string) ([]Attribute, error)                      { return nil, errNoCgo }
 func (*File) SetComment(_, _ string) error                                { return errNoCgo }
 func (*File) Comment(string) (string, error)                              { return "", errNoCgo }
+func (*File) AttributeNamed(_, _ string) (any, error)                     { return nil, errNoCgo }
 func (*File) Delete(string) error                                         { return errNoCgo }
 func (*File) DeleteAttribute(_, _ string) error                           { return errNoCgo }
 func (*File) Copy(*File, string) error                                    { return errNoCgo }

@@ -3,4 +3,5 @@
 //
 // The package changes nothing but the target and one temporary,
 // .sheaf-RANDOM.tmp, which only the death of the process leaves behind.
+// [Folder] does the same for a tree of files.
 package publish

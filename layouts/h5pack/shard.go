@@ -93,7 +93,10 @@ func survey(path string) (*shard, error) {
 	if !f.Has("/data") {
 		return nil, fmt.Errorf("%s is not in h5pack's layout: it has no group /data", path)
 	}
-	if s.attributes, err = attributesOf(f, "/"); err == nil {
+	if s.attributes, err = attributesOf(f, "/"); err != nil && s.salvageRoot(f) {
+		s.opaque, s.members = err, nil
+		return s, nil
+	} else if err == nil {
 		s.seals, err = f.Comment("/data")
 	}
 	if err != nil {
@@ -106,6 +109,29 @@ func survey(path string) (*shard, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
+}
+
+// salvageRoot reports whether this is a virtual file of a later HDF5. In those, 1.10 cannot
+// read is_virtual, nor therefore list the attributes. The rest are the first partition's.
+func (s *shard) salvageRoot(f *hdf5.File) bool {
+	source, _ := f.AttributeNamed("/", "source")
+	names, _ := source.(string)
+	if !strings.HasSuffix(names, ".h5") {
+		return false
+	}
+	s.attributes = map[string]any{}
+	first, _, _ := strings.Cut(names+", ", ".h5, ")
+	if part, err := hdf5.Open(s.findPartition(first + ".h5")); err == nil { // if not, that is reported with the links
+		s.attributes, _ = attributesOf(part, "/")
+		_ = part.Close()
+	}
+	for _, name := range append(slices.Collect(maps.Keys(s.attributes)), reservedAttributes...) {
+		if value, err := f.AttributeNamed("/", name); err == nil {
+			s.attributes[name] = value
+		}
+	}
+	s.attributes["is_virtual"] = true
+	return true
 }
 
 func (s *shard) list(f *hdf5.File) error {

@@ -1,0 +1,260 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf/sheaf/internal/publish"
+	"github.com/sheaf/sheaf/internal/render"
+	"github.com/sheaf/sheaf/internal/words"
+	"github.com/sheaf/sheaf/layouts/h5pack"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+func h5packReadCommands() []*cobra.Command {
+	return []*cobra.Command{h5packUnpackCommand(), h5packVirtualCommand(), h5packInfoCommand(), h5packShowCommand(), h5packChecksumCommand()}
+}
+
+// isSet reads one of the parent command's switches.
+func isSet(cmd *cobra.Command, name string) bool {
+	set, _ := cmd.Flags().GetBool(name) // which exists
+	return set
+}
+
+// replaceFlags gives h5pack's name and Sheaf's to the same switch.
+func replaceFlags(cmd *cobra.Command, replace *bool, usage string) {
+	cmd.Flags().BoolVar(replace, "overwrite", false, usage)
+	cmd.Flags().BoolVar(replace, "force", false, "the same as --overwrite")
+}
+
+// takesWords lets a flag have all the words after it that wanted accepts, as Python's
+// argparse does. It is for a command whose Args and RunE are set.
+func takesWords(cmd *cobra.Command, name string, wanted func(word string) bool) {
+	check, run := cmd.Args, cmd.RunE
+	cmd.DisableFlagParsing, cmd.Args = true, cobra.ArbitraryArgs
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		long, short := "--"+name, "-"+cmd.Flags().Lookup(name).Shorthand
+		var spelt []string
+		for i := 0; i < len(args); i++ {
+			if args[i] == "--" {
+				spelt = append(spelt, args[i:]...)
+				break
+			}
+			if spelt = append(spelt, args[i]); args[i] != long && args[i] != short || i+1 == len(args) {
+				continue
+			}
+			i++
+			for spelt = append(spelt, args[i]); i+1 < len(args) && !isFlag(args[i+1]) && wanted(args[i+1]); i++ {
+				spelt = append(spelt, long, args[i+1])
+			}
+		}
+		if err := cmd.Flags().Parse(spelt); err != nil {
+			return err
+		} else if isSet(cmd, "help") {
+			return cmd.Help()
+		} else if err := check(cmd, cmd.Flags().Args()); err != nil {
+			return err
+		}
+		return run(cmd, cmd.Flags().Args())
+	}
+}
+
+// isFlag is false for a negative number.
+func isFlag(word string) bool {
+	return len(word) > 1 && word[0] == '-' && !strings.ContainsRune("0123456789.", rune(word[1]))
+}
+
+func h5packUnpackCommand() *cobra.Command {
+	var c converting
+	var folder string
+	cmd := &cobra.Command{
+		Use:   "unpack FILE",
+		Short: "Write a file's audio, a CSV file and a configuration that packs them again",
+		Long: `Write data/FIELD/..., dataset.csv and h5pack.yaml into a folder. Packing them gives
+the same values again. Nothing is written outside the folder, whatever paths the file holds.`,
+		Example: "  sheaf h5pack unpack speech.h5 -o speech",
+		Args:    operands(1, 1),
+	}
+	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
+		var done h5pack.Unpacked
+		err := c.run(args[0], func(opts table.Options) (err error) {
+			if isSet(cmd, "quiet") {
+				opts.Progress = nil
+			}
+			done, err = h5pack.Unpack(ctx, args[0], cmp.Or(folder, strings.TrimSuffix(args[0], filepath.Ext(args[0]))), opts)
+			return err
+		})
+		if err == nil && c.asJSON {
+			return printJSON(done)
+		} else if err == nil && !isSet(cmd, "quiet") {
+			fmt.Printf("unpacked %s of %s into %s\n", words.Counted(done.Rows, "row"), words.Counted(done.Fields, "field"), render.Name(done.Folder))
+		}
+		return oneLine(err)
+	})
+	cmd.Flags().StringVarP(&folder, "output", "o", "", "the `FOLDER` to write (default FILE without its extension)")
+	replaceFlags(cmd, &c.Replace, "replace what an earlier unpack left in the folder")
+	cmd.Flags().BoolVar(&c.NoSync, "no-sync", false, "do not wait for the output to reach storage")
+	cmd.Flags().BoolVar(&c.asJSON, "json", false, "report the result as JSON")
+	return cmd
+}
+
+func h5packVirtualCommand() *cobra.Command {
+	var (
+		opts               h5pack.VirtualOptions
+		search             = h5pack.Search{Partitions: true}
+		output             string
+		pairs              []string
+		unattended, asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "virtual INPUT... -o OUT",
+		Short: "Join partitions in a virtual file",
+		Long: `Join partitions in a virtual file, which holds no rows itself. An INPUT is a file, or a
+folder whose .h5 files are taken in sorted order. They must have the same fields,
+types, sample rates, channels and categories.`,
+		Example: "  sheaf h5pack virtual parts -o all.h5 -s '*train*' -a licence CC0 version 2",
+		Args: cobra.MatchAll(operands(1, -1), func(*cobra.Command, []string) error {
+			if output == "" {
+				return errors.New("--output is needed")
+			} else if len(pairs)%2 != 0 {
+				return fmt.Errorf("--attrs takes pairs of a name and a value, and %q has no value", pairs[len(pairs)-1])
+			} else if search.Select != "" && search.Exclude != "" {
+				return errors.New("--select and --filter cannot both be given")
+			}
+			return nil
+		}),
+	}
+	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
+		output, opts.Attributes = strings.TrimSuffix(output, ".h5")+".h5", map[string]string{}
+		for pair := range slices.Chunk(pairs, 2) {
+			opts.Attributes[pair[0]] = pair[1]
+		}
+		parts, err := search.Find(args)
+		if err = cmp.Or(err, publish.Check(output, opts.Overwrite)); err != nil {
+			return oneLine(suggestForce(err))
+		}
+		what, asks := words.Counted(len(parts), "file")+" in "+render.Name(output), !unattended && atTerminal()
+		for i := 0; (asks || isSet(cmd, "verbose")) && i < len(parts); i++ {
+			fmt.Fprintln(os.Stderr, render.Name(parts[i]))
+		}
+		if asks {
+			if err := confirm(ctx, "Join "+what); err != nil {
+				return err
+			}
+		}
+		if err := h5pack.Virtual(ctx, output, parts, opts); err != nil {
+			return oneLine(err)
+		} else if asJSON {
+			return printJSON(map[string]any{"output": output, "sources": parts})
+		} else if !isSet(cmd, "quiet") {
+			fmt.Println("joined", what)
+		}
+		return nil
+	})
+	flags := cmd.Flags()
+	flags.StringVarP(&output, "output", "o", "", "the `FILE` to write, with or without .h5")
+	flags.BoolVarP(&search.Recursive, "recursive", "r", false, "look in folders within folders too")
+	flags.StringArrayVarP(&pairs, "attrs", "a", nil, "attributes of the root: `NAME VALUE ...`")
+	flags.StringVarP(&search.Select, "select", "s", "", "take only the files that match a `GLOB`")
+	flags.StringVarP(&search.Exclude, "filter", "f", "", "leave out the files that match a `GLOB`")
+	flags.BoolVar(&opts.Absolute, "force-abspath", false, "store the partitions' absolute paths")
+	flags.BoolVarP(&unattended, "unattended", "u", false, "do not ask before writing, even at a terminal")
+	replaceFlags(cmd, &opts.Overwrite, "replace the output if it exists")
+	flags.BoolVar(&opts.NoSync, "no-sync", false, "do not wait for the output to reach storage")
+	flags.BoolVar(&asJSON, "json", false, "report the result as JSON")
+	takesWords(cmd, "attrs", func(string) bool { return true })
+	return cmd
+}
+
+func h5packChecksumCommand() *cobra.Command {
+	var (
+		search            h5pack.Search
+		save              string
+		overwrite, asJSON bool
+	)
+	isList := func(path string) bool { return strings.EqualFold(filepath.Ext(path), ".sha256") }
+	cmd := &cobra.Command{
+		Use:   "checksum INPUT...",
+		Short: "Verify a .sha256 file, or hash files",
+		Long: `Verify the files that a .sha256 file lists: if one is missing or differs, the status
+is 1. Given other files or folders, print the SHA-256 of each, or of each .h5 file in them.`,
+		Example: `  sheaf h5pack checksum speech.sha256
+  sheaf h5pack checksum parts -r --save parts/all.sha256`,
+		Args: cobra.MatchAll(operands(1, -1), func(_ *cobra.Command, args []string) error {
+			if slices.ContainsFunc(args, isList) && (len(args) > 1 || save != "") {
+				return errors.New("a .sha256 file is verified on its own, without --save")
+			}
+			return nil
+		}),
+	}
+	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
+		if isList(args[0]) {
+			return oneLine(verifyChecksums(ctx, args[0], asJSON, isSet(cmd, "quiet")))
+		}
+		files, err := search.Find(args)
+		if err == nil && save != "" {
+			save = strings.TrimSuffix(save, ".sha256") + ".sha256"
+			err = suggestForce(publish.Check(save, overwrite))
+		}
+		var sums []h5pack.Checksum
+		if err == nil {
+			sums, err = h5pack.Checksums(ctx, files)
+		}
+		if err == nil && save != "" {
+			err = h5pack.SaveChecksums(ctx, save, sums, overwrite)
+		}
+		if err != nil {
+			return oneLine(err)
+		} else if asJSON {
+			return printJSON(map[string]any{"files": sums})
+		}
+		for _, sum := range sums {
+			fmt.Printf("%s\t%s\n", render.Name(sum.Path), sum.SHA256)
+		}
+		return nil
+	})
+	cmd.Flags().StringVar(&save, "save", "", "also write the sums to this `FILE`, with or without .sha256")
+	cmd.Flags().BoolVarP(&search.Recursive, "recursive", "r", false, "look in folders within folders too")
+	replaceFlags(cmd, &overwrite, "replace the file of --save if it exists")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func verifyChecksums(ctx context.Context, list string, asJSON, quiet bool) error {
+	verdicts, err := h5pack.Verify(ctx, list)
+	if err != nil {
+		return err
+	}
+	type entry struct {
+		h5pack.Verdict
+		OK      bool   `json:"ok"`
+		Problem string `json:"problem,omitempty"`
+	}
+	entries, bad := make([]entry, len(verdicts)), 0
+	for i, v := range verdicts {
+		entries[i] = entry{Verdict: v, OK: v.OK()}
+		if v.Err != nil {
+			entries[i].Problem, bad = "unreadable: "+v.Err.Error(), bad+1
+		} else if !v.OK() {
+			entries[i].Problem, bad = "mismatch: it is "+v.Actual+", and was "+v.SHA256, bad+1
+		}
+		if !asJSON && !(quiet && v.OK()) {
+			fmt.Printf("%s\t%s\n", render.Name(v.Path), render.Line(cmp.Or(entries[i].Problem, "OK")))
+		}
+	}
+	if asJSON {
+		err = printJSON(map[string]any{"ok": bad == 0, "files": entries})
+	}
+	if bad > 0 {
+		return fmt.Errorf("%s: %d of %s did not match", list, bad, words.Counted(len(verdicts), "file"))
+	}
+	return err
+}

@@ -1,0 +1,175 @@
+package h5pack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sheaf/sheaf/internal/hdf5"
+)
+
+// ErrPartition means that a virtual file's partition is missing, or is not the one that was joined.
+var ErrPartition = errors.New("a partition is missing or has changed")
+
+// A link is a virtual file's reference to a partition.
+type link struct {
+	name  string // as it is stored
+	rows  int    // or -1 if that is not known
+	shard *shard
+	err   error
+}
+
+// links finds and checks a virtual file's partitions. There are none if its rows are its own.
+//
+// They are read directly, since the library would give zeros for one that it cannot find.
+func (s *shard) links() ([]link, error) {
+	links, err := s.listLinks()
+	if err != nil {
+		return nil, err
+	}
+	var first *shard
+	for i := range links {
+		l, width := &links[i], len(s.seals)/len(links)
+		if l.shard, l.err = survey(s.findPartition(l.name)); l.err == nil {
+			l.err = s.checkPartition(l, s.seals[i*width:][:width])
+		}
+		if l.err == nil {
+			first = cmp.Or(first, l.shard)
+			l.err = first.agree(l.shard)
+		}
+	}
+	return links, nil
+}
+
+func (s *shard) listLinks() (links []link, _ error) {
+	if s.opaque != nil {
+		names, _ := s.attributes["source"].(string)
+		if names == "" {
+			return nil, fmt.Errorf("%s: %w", s.path, s.opaque)
+		}
+		// A name may itself hold the separator.
+		for name := range strings.SplitAfterSeq(names, ".h5, ") {
+			links = append(links, link{name: strings.TrimSuffix(name, ", "), rows: -1})
+		}
+		return links, nil
+	}
+	for i, name := range s.names() {
+		var own []link
+		for _, layer := range s.members[name].Stack {
+			if strings.TrimPrefix(layer.Path, "/") != "data/"+name {
+				return nil, fmt.Errorf("%s: %s is made of %s, not of the partitions' fields of that name", s.path, name, layer.Path)
+			}
+			own = append(own, link{name: layer.File, rows: layer.Rows})
+		}
+		if i == 0 {
+			links = own
+		} else if !slices.Equal(links, own) {
+			return nil, fmt.Errorf("%s: %s and %s are not made of the same rows of the same partitions", s.path, s.names()[0], name)
+		}
+	}
+	return links, nil
+}
+
+// findPartition also looks beside the virtual file, because h5pack 1.1 stored names
+// that start at the folder where it ran. It never looks in the working directory.
+func (s *shard) findPartition(name string) string {
+	holders := []string{s.path}
+	if target, err := filepath.EvalSymlinks(s.path); err == nil {
+		holders = append(holders, target)
+	}
+	for _, name := range []string{name, filepath.Base(name)} {
+		for _, holder := range holders {
+			if _, err := os.Stat(namedFrom(holder, name)); !errors.Is(err, fs.ErrNotExist) {
+				return namedFrom(holder, name)
+			}
+		}
+	}
+	return namedFrom(s.path, name)
+}
+
+func (s *shard) checkPartition(l *link, seal string) error {
+	part := l.shard
+	if part.virtual() {
+		return fmt.Errorf("%s is itself a virtual file", part.path)
+	}
+	for _, name := range s.names() {
+		if part.members[name] == nil {
+			return fmt.Errorf("%s has no field %s", part.path, name)
+		} else if what, joined, found := s.members[name].difference(part.members[name]); what != "" {
+			return fmt.Errorf("%s: the %s of %s is %.200s, and the virtual file says %.200s", part.path, what, name, fmt.Sprint(found), fmt.Sprint(joined))
+		}
+	}
+	if l.rows < 0 {
+		l.rows = part.rows()
+	}
+	for _, name := range part.names() {
+		if rows := part.members[name].Rows(); rows != l.rows {
+			return fmt.Errorf("%s: %s has %d rows, not %d", part.path, name, rows, l.rows)
+		}
+	}
+	if seal == "" {
+		return nil
+	}
+	found, err := part.fingerprint()
+	if err == nil && !strings.HasPrefix(found, seal) {
+		err = fmt.Errorf("%s is not the file that was joined: if that is meant, make the virtual file again", part.path)
+	}
+	return err
+}
+
+// stacked returns the members of the data set that the links, which must be sound, make up.
+func (s *shard) stacked(links []link) (map[string]*stored, error) {
+	rows := 0
+	for _, l := range links {
+		rows += l.rows
+	}
+	if s.opaque == nil {
+		for name, m := range s.members {
+			if m.Rows() != rows {
+				return nil, fmt.Errorf("%s: %s has %d rows, and its partitions have %d", s.path, name, m.Rows(), rows)
+			}
+		}
+		return s.members, nil
+	}
+	members := map[string]*stored{}
+	for name, m := range links[0].shard.members {
+		if len(m.Shape) > 0 {
+			members[name] = &stored{hdf5.Plan{Type: m.Type, Shape: append([]int{rows}, m.Shape[1:]...)}, m.attributes}
+		}
+	}
+	return members, nil
+}
+
+// verifyPartitions compares the partitions of a virtual file with the checksums beside
+// it. A list that does not have this very file is from another pack, and says nothing.
+func (r *Reader) verifyPartitions(ctx context.Context) error {
+	if r.shards[0] == r.top {
+		return nil
+	}
+	list := strings.TrimSuffix(r.top.path, filepath.Ext(r.top.path)) + ".sha256"
+	sums, _ := loadChecksums(list) // there need not be one
+	listed := map[string]string{}
+	for _, sum := range sums {
+		listed[sum.Path] = sum.SHA256
+	}
+	if own, err := hashFile(ctx, r.top.path); err != nil || own != listed[r.top.path] {
+		return err
+	}
+	return onAllCores(ctx, len(r.shards), func(i int) error {
+		path := r.shards[i].path
+		if listed[path] == "" {
+			return nil
+		}
+		sum, err := hashFile(ctx, path)
+		if err == nil && sum != listed[path] {
+			err = fmt.Errorf("%s: %w: %s does not match %s", r.top.path, ErrPartition, path, list)
+		}
+		return err
+	})
+}

@@ -1,0 +1,246 @@
+package h5pack
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/sheaf/sheaf/internal/csvfile"
+	"github.com/sheaf/sheaf/internal/paths"
+	"github.com/sheaf/sheaf/internal/publish"
+	"github.com/sheaf/sheaf/internal/words"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// What unpacking makes. The configuration comes last, as the sign that the rest is there.
+const (
+	unpackedAudio  = "data"
+	unpackedTable  = "dataset.csv"
+	unpackedConfig = "h5pack.yaml"
+)
+
+// Unpacked says what [Unpack] wrote.
+type Unpacked struct {
+	Folder  string `json:"folder"`
+	Dataset string `json:"dataset"`
+	Rows    int    `json:"rows"`
+	Fields  int    `json:"fields"`
+	// Renamed counts the audio files that could not have their stored path.
+	Renamed int `json:"renamed"`
+}
+
+// Unpack writes a data set's audio files, a CSV file and a configuration that packs the
+// same values again. It writes nothing outside folder, and a new one appears all at once.
+// Of the options it uses Replace, NoSync, Progress and Remark.
+func Unpack(ctx context.Context, file, folder string, opts table.Options) (Unpacked, error) {
+	r, err := Open(file)
+	if err != nil {
+		return Unpacked{}, err
+	}
+	defer r.Close()
+	absolute, err := filepath.Abs(folder)
+	if err != nil {
+		return Unpacked{}, err
+	}
+	u := &unpacking{Reader: r, opts: opts, Unpacked: Unpacked{Folder: folder, Dataset: filepath.Base(absolute), Rows: r.rows}}
+	if err := cmp.Or(u.chooseFields(), u.checkReplaced()); err != nil {
+		return Unpacked{}, err
+	}
+	names := []string{unpackedAudio, unpackedTable, unpackedConfig}
+	err = publish.Folder(ctx, folder, names, publish.Options{Replace: opts.Replace, NoSync: opts.NoSync}, func(temporary string) error {
+		if err := r.verifyPartitions(ctx); err != nil {
+			return err
+		}
+		root, err := os.OpenRoot(temporary)
+		if err != nil {
+			return err
+		}
+		defer root.Close()
+		if err := u.writeRows(ctx, root); err != nil {
+			return err
+		}
+		return u.writeConfig(root)
+	})
+	return u.Unpacked, err
+}
+
+type unpacking struct {
+	*Reader
+	Unpacked
+	opts   table.Options
+	chosen []FieldInfo
+}
+
+func (u *unpacking) chooseFields() error {
+	for _, f := range u.fields {
+		if f.Parser == "" {
+			u.opts.Remarkf("%s has no parser, and is left out", f.Name)
+		} else if rows := u.members[f.Name].Rows(); rows != u.rows {
+			return fmt.Errorf("%s: %s has %s, and another field only %d", u.top.path, f.Name, words.Counted(rows, "row"), u.rows)
+		} else {
+			u.chosen = append(u.chosen, f)
+		}
+	}
+	if u.Unpacked.Fields = len(u.chosen); len(u.chosen) == 0 {
+		return fmt.Errorf("%s has no field with a parser, so h5pack did not make it", u.top.path)
+	}
+	return nil
+}
+
+// checkReplaced keeps Replace from deleting a folder that only happens to be called data.
+func (u *unpacking) checkReplaced() error {
+	old := u.Folder + "/" + unpackedAudio
+	if stat, err := os.Lstat(old); err != nil || !u.opts.Replace || !stat.IsDir() {
+		return nil
+	}
+	for _, name := range []string{unpackedTable, unpackedConfig} {
+		if _, err := os.Lstat(u.Folder + "/" + name); err != nil {
+			return fmt.Errorf("%s is not replaced: with no %s beside it, it is not from an earlier unpack", old, name)
+		}
+	}
+	resolved, err := paths.Resolve(old)
+	for _, s := range append([]*shard{u.top}, u.shards...) {
+		if input, _ := paths.Resolve(s.path); err == nil && paths.Within(input, resolved) {
+			return fmt.Errorf("%s is not replaced: it holds %s", old, s.path)
+		}
+	}
+	return err
+}
+
+// column is a field's heading in the CSV file.
+func (f FieldInfo) column() string {
+	if f.SampleRate > 0 {
+		return f.Name + pathSuffixes[0]
+	}
+	return f.Name
+}
+
+func (u *unpacking) writeRows(ctx context.Context, root *os.Root) error {
+	file, err := root.Create(unpackedTable)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var text []byte
+	extractors := make([]*extractor, len(u.chosen))
+	for i, f := range u.chosen {
+		if f.SampleRate > 0 {
+			if extractors[i], err = newExtractor(u.Reader, f, root, path.Join(unpackedAudio, fieldFolder(f.Name))); err != nil {
+				return err
+			}
+			defer extractors[i].folder.Close()
+		}
+		text = csvfile.AppendText(text, f.column())
+	}
+	if _, err := file.Write(csvfile.EndRow(text, 0)); err != nil {
+		return err
+	}
+
+	const batch = 64 // rows, which may be long lists
+	columns := make([][]any, len(u.chosen))
+	for first := 0; first < u.rows; first += batch {
+		count := min(batch, u.rows-first)
+		for i, f := range u.chosen {
+			if columns[i], err = u.cells(ctx, f, extractors[i], first, count); err != nil {
+				return err
+			}
+		}
+		text = text[:0]
+		for row := range count {
+			start := len(text)
+			for _, column := range columns {
+				text = appendValue(text, reflect.ValueOf(column[row]))
+			}
+			text = csvfile.EndRow(text, start)
+		}
+		if _, err := file.Write(text); err != nil {
+			return err
+		}
+		if u.opts.Progress != nil {
+			u.opts.Progress(int64(first+count), int64(u.rows))
+		}
+	}
+	for _, e := range extractors {
+		if e != nil && e.renamed > 0 {
+			u.Renamed += e.renamed
+			u.opts.Remarkf("field %s: %s could not keep a stored path that is unsafe, taken or of a lossy format: %s",
+				e.field.Name, words.Counted(e.renamed, "file"), e.example)
+		}
+	}
+	return file.Close()
+}
+
+// appendValue appends a cell of the CSV file.
+func appendValue(row []byte, v reflect.Value) []byte {
+	switch {
+	case v.CanInt():
+		return csvfile.AppendInt(row, v.Int())
+	case v.CanUint():
+		return csvfile.AppendUint(row, v.Uint())
+	case v.CanFloat():
+		return csvfile.AppendFloat(row, v.Float(), v.Type().Bits())
+	case v.Kind() == reflect.Bool:
+		return csvfile.AppendBool(row, v.Bool())
+	case v.Kind() == reflect.String:
+		return csvfile.AppendText(row, v.String())
+	}
+	list := []byte{'['}
+	for i := range v.Len() {
+		list = append(appendValue(list, v.Index(i)), ' ')
+	}
+	return csvfile.AppendText(row, append(bytes.TrimSuffix(list, []byte(", ")), ']'))
+}
+
+// cells returns what the CSV file has for rows of a field. For audio, it writes the files.
+func (u *unpacking) cells(ctx context.Context, f FieldInfo, e *extractor, first, count int) (values []any, err error) {
+	if e != nil {
+		names, err := e.extract(ctx, first, count)
+		for _, name := range names {
+			values = append(values, path.Join(unpackedAudio, fieldFolder(f.Name), name))
+		}
+		return values, err
+	}
+	values, err = u.values(f.Name, first, count)
+	for i := 0; i < len(values) && err == nil; i++ {
+		values[i], err = f.decode(values[i])
+		err = u.inRow(f.Name, first+i, err)
+	}
+	return values, cmp.Or(err, context.Cause(ctx))
+}
+
+func (u *unpacking) writeConfig(root *os.Root) error {
+	attributes, fields := map[string]string{}, map[string]any{}
+	for name, value := range u.top.attributes {
+		if text, ok := value.(string); slices.Contains(reservedAttributes, name) {
+			continue
+		} else if ok {
+			attributes[name] = text
+		} else {
+			attributes[name] = fmt.Sprint(value)
+			u.opts.Remarkf("the attribute %s is not text, and becomes %s", name, strconv.Quote(attributes[name]))
+		}
+	}
+	for _, f := range u.chosen {
+		fields[f.Name] = map[string]string{"column": f.column(), "parser": f.Parser}
+	}
+	dataset := map[string]any{"data": map[string]any{"file": unpackedTable, "fields": fields}}
+	if len(attributes) > 0 {
+		dataset["attrs"] = attributes
+	}
+	file, err := root.Create(unpackedConfig)
+	if err != nil {
+		return err
+	}
+	out := yaml.NewEncoder(file)
+	out.SetIndent(2)
+	return cmp.Or(out.Encode(map[string]any{"datasets": map[string]any{u.Dataset: dataset}}), out.Close(), file.Close())
+}
