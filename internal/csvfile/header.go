@@ -86,10 +86,10 @@ func (g *guess) findHeader() {
 func (g *guess) checkHeader() {
 	for next := g.header + 1; next+1 < len(g.records); next++ {
 		rec, typed := g.records[next], g.typed(next+1)
-		if rec.values() > 0 || len(rec.cells) < len(g.records[g.header].cells) || !slices.ContainsFunc(typed, rec.named) {
+		if rec.values() > 0 || rec.width < len(g.records[g.header].cells) || !slices.ContainsFunc(typed, rec.named) {
 			break
 		}
-		if above := g.records[g.header]; rec.afterGap || above.comment() || above.values() > 0 {
+		if above := g.records[g.header]; len(rec.cells) >= len(above.cells) && (rec.afterGap || above.comment() || above.values() > 0) {
 			g.header = next
 			continue
 		}

@@ -3,6 +3,7 @@ package csvfile
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -87,6 +88,10 @@ func lacks(s *spot) string {
 	return "stands for a missing value"
 }
 
+// nearNumber matches accountants' negatives, wide digits and spreadsheets' errors. They
+// may as well be labels, so they stay text, but the user is told even of a first cell.
+var nearNumber = regexp.MustCompile(`^(\([0-9.,]+\)|[0-9.,]+-|[－．０-９]+|#[A-Z/0]+[!?])$`)
+
 // explain says why no reading is left, by the cell that stopped the one that got furthest.
 func (c *column) explain() *refusal {
 	t := c.tally
@@ -122,7 +127,7 @@ func (c *column) explain() *refusal {
 		}
 		return c.refuse(last, why)
 	}
-	if last.Line > t.Sights[anyValue].Line && last.Why != errPadded.Error() || last.Why == errYears.Error() {
+	if last.Line > t.Sights[anyValue].Line && last.Why != errPadded.Error() || last.Why == errYears.Error() || nearNumber.MatchString(last.Value) {
 		c.remark(last, why+", so the column is text")
 	}
 	return nil

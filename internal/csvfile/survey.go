@@ -74,6 +74,7 @@ type Table struct {
 	Facts []Facts
 
 	columns []*column
+	remarks []string
 }
 
 // Survey is the first pass over files, which all ranks must make alike. Hints returns
@@ -118,7 +119,7 @@ func Survey(ctx context.Context, crew *table.Crew, files []*File, hints func(*Fi
 		if err := t.finish(); err != nil {
 			return nil, err
 		}
-		for _, remark := range t.File.Remarks {
+		for _, remark := range slices.Concat(t.File.Remarks, t.remarks) {
 			crew.Remarkf("%s", remark)
 		}
 		for _, c := range t.columns {
@@ -159,6 +160,12 @@ func plan(f *File, hints func(*File) ([]Hint, error)) (_ *Table, err error) {
 type fileTally struct {
 	Rows    map[int]int // by part
 	Columns []tally
+	// TotalLine is that of the last row, if it looks like a spreadsheet's sums.
+	TotalLine int
+}
+
+func isTotal(cell []byte) bool {
+	return isAny(cell, "total", "total:", "totals", "grand total", "sum", "summe")
 }
 
 type sums struct {
@@ -179,7 +186,7 @@ func tallyAll(ctx context.Context, crew *table.Crew, tables []*Table, chosen fun
 			s.Files = map[int]*fileTally{}
 		}
 		if s.Files[i] == nil {
-			s.Files[i] = &fileTally{map[int]int{}, make([]tally, len(tables[i].columns))}
+			s.Files[i] = &fileTally{Rows: map[int]int{}, Columns: make([]tally, len(tables[i].columns))}
 		}
 		return s.Files[i]
 	}
@@ -189,6 +196,9 @@ func tallyAll(ctx context.Context, crew *table.Crew, tables []*Table, chosen fun
 			return err
 		}
 		own := of(s, i)
+		if last := s.block.Rows() - 1; part == firsts[i+1]-1 && last > 0 && isTotal(s.block.Cell(last, 0)) && !isTotal(s.block.Cell(last-1, 0)) {
+			own.TotalLine = s.block.Line(last)
+		}
 		own.Rows[part-firsts[i]] = s.block.Rows()
 		for k, c := range tables[i].columns {
 			if chosen(c) {
@@ -199,6 +209,7 @@ func tallyAll(ctx context.Context, crew *table.Crew, tables []*Table, chosen fun
 	}, func(into, from *sums) {
 		for i, other := range from.Files {
 			own := of(into, i)
+			own.TotalLine = max(own.TotalLine, other.TotalLine)
 			for part, rows := range other.Rows {
 				own.Rows[part] = rows
 			}
@@ -225,6 +236,10 @@ func (t *Table) settle(sum *fileTally) error {
 	t.File.mu.Lock()
 	t.File.firsts = firsts
 	t.File.mu.Unlock()
+
+	if sum.TotalLine > 0 {
+		t.remarks = append(t.remarks, fmt.Sprintf("%s: line %d looks like a row of totals, and is read as data: delete it if it is not", t.File.Name, sum.TotalLine))
+	}
 
 	var shown readings
 	for k, c := range t.columns {
