@@ -126,6 +126,7 @@ func TestShapes(t *testing.T) {
 		{content: "t,v,note\n,V,\n1,2,x\n", want: "error: --skip-rows 1"},
 		{content: "a,b\nx,1\nTotal,1\n", want: "a text: x|Total; b int64: 1|1", remark: "line 3 looks like a row of totals"},
 		{content: "a\n(128)\n1\n", want: "a text: (128)|1", remark: "so the column is text"},
+		{content: "a,b\n,-\nx,2\n", want: "error: line 2 has only dashes"},
 		{content: "1.5,2\n3,4\n", want: "error: --no-header"},
 		{content: "a.wav,1.5\nb.wav,2\n", want: "error: --no-header"},
 		{content: "1.5,2\n3,4\n", opts: table.CSV{NoHeader: true}, want: "0 float64: 1.5|3; 1 int64: 2|4"},
