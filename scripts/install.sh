@@ -5,7 +5,7 @@
 #
 #   make       make itself, for a bare container
 #   build      a C compiler, pkg-config and HDF5
-#   readers    ADIOS 1, two builds of ADIOS2, h5py, h5dump, ncdump and xarray, which the tests compare with
+#   readers    ADIOS 1, two builds of ADIOS2, h5py, h5dump, ncdump, xarray, soundfile and flac, which the tests compare with
 #   viewers    VTK, for ParaView's readers: 1.7 GB
 #   languages  gfortran, CMake, Open MPI, MPICH and Python's build tools, for the bindings' tests
 #   peers      ADIOS 1, ADIOS2 and HDF5 with MPI, which the benchmarks compare with
@@ -82,6 +82,8 @@ install_readers() {
 	have ncdump || missing+=(netcdf-bin)
 	/usr/bin/python3 -c 'import netCDF4' 2>/dev/null || missing+=(python3-netcdf4)
 	/usr/bin/python3 -c 'import xarray' 2>/dev/null || missing+=(python3-xarray)
+	/usr/bin/python3 -c 'import soundfile' 2>/dev/null || missing+=(python3-soundfile) # and so libsndfile
+	have flac || missing+=(flac)
 	# One at a time, because not every release has ADIOS 1.
 	local package
 	for package in ${missing[@]+"${missing[@]}"}; do
