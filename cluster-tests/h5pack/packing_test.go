@@ -220,6 +220,23 @@ func TestPackIsTheSameByEveryRoute(t *testing.T) {
 	}
 }
 
+func TestPackUnpackPackIsExact(t *testing.T) {
+	t.Parallel()
+	for _, set := range []string{sample(t, "speech"), sample(t, "tones"), sample(t, "modern"), manyParts(t)} {
+		dir := t.TempDir()
+		rig.In(dir, packArgs(t, set, "-o", "first")...).Output(t)
+		rig.In(dir, rig.Sheaf(t), "h5pack", "unpack", "first.h5", "-o", "again").Output(t)
+		rig.In(dir, packArgs(t, filepath.Join(dir, "again"), "-o", "second")...).Output(t)
+		both := contentsOf(t, stock.H5py(t), dir, "first.h5", "second.h5")
+		if paths := both[0].Fields["packed__filepath"]; paths != nil {
+			for i, path := range paths.Rows { // a FLAC field is unpacked as .flac files
+				paths.Rows[i] = strings.Replace(path, ".wav", ".flac", 1)
+			}
+		}
+		sameContents(t, filepath.Base(set), both[1], both[0])
+	}
+}
+
 func TestPackCompresses(t *testing.T) {
 	t.Parallel()
 	set, dir := manyParts(t), t.TempDir()
