@@ -17,7 +17,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import soundfile
-import yaml
+import yaml  # type: ignore[import-untyped, unused-ignore]
 
 BATCH = 64
 STAMPS = {"producer": "h5pack 1.3.0+script", "creation_date": time.strftime("%Y-%m-%d %H:%M:%S")}
@@ -42,7 +42,8 @@ def write(path: Path, rows: pd.DataFrame, rate: int, frames: int, sync: bool) ->
         data = file.create_group("data")
         audio = data.create_dataset("audio", (len(rows), frames), "int16")
         audio.attrs.update(parser="as_audioint16", sample_rate=str(rate), num_channels=1)
-        batch, names = np.empty((BATCH, frames), "int16"), list(rows.file)
+        batch: np.ndarray = np.empty((BATCH, frames), "int16")
+        names = list(rows.file)
         for first in range(0, len(names), BATCH):
             some = names[first : first + BATCH]
             for row, name in zip(batch, some, strict=False):
