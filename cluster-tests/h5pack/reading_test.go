@@ -45,7 +45,7 @@ def rows(path):
 `+script).Output(d.T)
 }
 
-func TestPackUnpackPackIsExact(t *testing.T) {
+func TestUnpackedFilesOfBothToolsPackAgain(t *testing.T) {
 	d := newDesk(t)
 	for name, flags := range map[string]string{"speech": "--compression lzf", "tones": "-p 3 --create-virtual", "modern": ""} {
 		in := strings.NewReplacer("@", name).Replace
