@@ -144,7 +144,7 @@ type decoded struct {
 
 // chunk returns the cells of a chunk of a direct array, which must not be changed.
 func (a *Array) chunk(number int) ([]byte, error) {
-	if recent := a.recent.Load(); recent != nil && recent.number == number {
+	if recent := a.recent[number%len(a.recent)].Load(); recent != nil && recent.number == number {
 		return recent.cells, nil
 	}
 	data, skipped, err := a.getChunk(number)
@@ -164,6 +164,6 @@ func (a *Array) chunk(number int) ([]byte, error) {
 	if data, err = a.decode(data, skipped, a.Type.Stored(), a.Chunk*a.RowSize()); err != nil {
 		return nil, fmt.Errorf("hdf5: read %s: chunk %d is damaged: %w", a.path, number, err)
 	}
-	a.recent.Store(&decoded{number, data})
+	a.recent[number%len(a.recent)].Store(&decoded{number, data})
 	return data, nil
 }

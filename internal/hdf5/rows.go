@@ -53,8 +53,8 @@ type Array struct {
 	file   *File
 	path   string
 	id     int64
-	offset int64 // of contiguous cells
-	recent atomic.Pointer[decoded]
+	offset int64                      // of contiguous cells
+	recent [4]atomic.Pointer[decoded] // by their numbers' remainders
 }
 
 // ReadAt implements io.ReaderAt over the cells of an array that has no texts or lists.
@@ -143,7 +143,9 @@ func (a *Array) NewWriter(row int) *Writer {
 	if !a.Direct || a.Chunk > 0 && row%a.Chunk != 0 {
 		w.err = fmt.Errorf("hdf5: write %s: it cannot be written from row %d", a.path, row)
 	}
-	a.recent.Store(nil)
+	for i := range a.recent {
+		a.recent[i].Store(nil)
+	}
 	return w
 }
 
