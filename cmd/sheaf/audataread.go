@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -164,6 +165,9 @@ func (r *audataRead) moment(flag, text string) (audata.Moment, error) {
 }
 
 func (r *audataRead) run(ctx context.Context, path, name string) error {
+	if os.Getenv("GOGC") == "" { // little stays live, and a short window is then done before the first collection
+		debug.SetGCPercent(400)
+	}
 	f, err := openAudata(path)
 	if err != nil {
 		return err

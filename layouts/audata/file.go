@@ -247,7 +247,7 @@ func (s *stored) cells(first, count int, places []int) ([]hdf5.Cells, error) {
 	for _, i := range sorted {
 		names = append(names, s.fields[i].Name)
 	}
-	read, err := s.Read(first, count, names...)
+	read, err := s.ReadMembers(first, count, names...)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -39,7 +40,7 @@ func Print(ctx context.Context, w io.Writer, t *table.Table, format Format, opts
 		}
 	}
 	return table.Scan(ctx, t, opts, func(text *[]byte, b *table.Batch) error {
-		out := (*text)[:0]
+		out := slices.Grow((*text)[:0], 16*b.Rows*len(printers))
 		for row := range b.Rows {
 			start := len(out)
 			if format.JSON {

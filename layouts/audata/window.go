@@ -18,7 +18,7 @@ const (
 	// A table of up to so many blocks is scanned in a few milliseconds, so nothing is assumed.
 	scanBlocks = 32
 	// So many blocks, evenly spread, are looked at for disorder before a bisection.
-	samples = 9
+	samples = 5
 )
 
 // A window finds the rows of a table that lie in a time.
