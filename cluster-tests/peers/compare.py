@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import timeseries
 from measure import Failure, Figures, execute, measure
 from packing import PACKINGS
 from programs import fits
@@ -43,6 +44,7 @@ TABLE = {
         ("export", "export", "sheaf", "reorganize bp2h5 cp"),
         ("export-gzip", "export-gzip", "sheaf", "h5py"),
         ("export-link", "export-link", "sheaf", ""),
+        *((name, name, "sheaf", "pandas") for name in timeseries.WORKLOADS),
         *((name, name, "sheaf", "soundfile") for name in PACKINGS),
     ]
 }
@@ -109,7 +111,10 @@ def main() -> int:
         # Back and forth, so that no program always has the same forerunner.
         for workload, peer in reversed(results) if repeat % 2 else results:
             try:
-                figures = measure(workload, peer, args.dir, args.scale, args.cold)
+                if workload in timeseries.WORKLOADS:
+                    figures = timeseries.measure_audata(workload, peer, args.dir, args.scale)
+                else:
+                    figures = measure(workload, peer, args.dir, args.scale, args.cold)
             except Failure as failure:
                 print(f"{workload} failed with {peer}: {failure}", file=sys.stderr)
                 failures += 1

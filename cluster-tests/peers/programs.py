@@ -99,6 +99,8 @@ def fits(workload: str, peer: str) -> bool:
         return True
     if workload.startswith("h5pack"):
         return peer == "soundfile"
+    if workload.startswith("audata"):
+        return peer == "pandas"
     if workload in EXPORTERS:
         return peer in EXPORTERS[workload]
     unfit = {"write": (), "durable": ("buffered", "async"), "open": ("sheaf-c", "sheaf-async", "raw", "nostats")}

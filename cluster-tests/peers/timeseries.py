@@ -11,10 +11,10 @@ import time
 from pathlib import Path
 
 from measure import Failure, Figures, execute
-from programs import SHEAF
+from programs import ENV_BIN, SHEAF
 
 ROWS, RATE = 2_000_000, 250
-PYTHON = Path.home() / ".cache/sheaf-peers/env/bin/python"
+PYTHON = ENV_BIN / "python"
 SCRIPT = Path(__file__).with_name("audata_pandas.py")
 WORKLOADS = ["audata", "audata-iso", "audata-window", "audata-window-theirs"]
 
@@ -57,7 +57,9 @@ def measure_audata(workload: str, peer: str, folder: Path, scale: float) -> Figu
         file = make_file(folder, rows, "pandas" if workload.endswith("theirs") else "sheaf")
         start = rows // RATE * 3 // 7
         command: list[object] = [SHEAF, "audata", "read", file, "signal", "--from", start, "--to", start + 60]
-        output, seconds, peak = execute(command if peer == "sheaf" else [PYTHON, SCRIPT, "window", file, start, start + 60])
+        if peer != "sheaf":
+            command = [PYTHON, SCRIPT, "window", file, start, start + 60]
+        output, seconds, peak = execute(command)
         if output.count("sample-") != 60 * RATE:
             raise Failure(f"{peer} printed {output.count('sample-')} rows of a minute")
         return Figures(seconds, seconds, peak, file.stat().st_size)

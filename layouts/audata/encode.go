@@ -187,9 +187,10 @@ func (e *encoder) encodeSeconds(records, cells []byte) (int, error) {
 		origin, shift = unixEpoch, 0
 	}
 	since := origin
-	if e.from.Kind == table.Duration {
+	switch e.from.Kind {
+	case table.Duration:
 		since = unixEpoch
-	} else if e.from.Kind == table.Time {
+	case table.Time:
 		shift = 0
 	}
 	counted, isTime := e.from.Kind != table.Number, e.kind == kindTime

@@ -226,7 +226,7 @@ func (s *stored) readFields() error {
 
 func (s *stored) describe() (columns []Column) {
 	for _, f := range s.fields {
-		c := Column{Name: f.Name, Type: f.kind, Stored: f.Type.String(), Comment: textAt(f.entry, "comment")}
+		c := Column{Name: f.Name, Type: f.kind, Stored: f.String(), Comment: textAt(f.entry, "comment")}
 		if f.kind == kindFactor {
 			c.Levels, c.Ordered = f.labels(), f.entry["ordered"] == true
 		}
