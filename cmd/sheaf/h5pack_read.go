@@ -246,7 +246,7 @@ func verifyChecksums(ctx context.Context, list string, asJSON, quiet bool) error
 		} else if !v.OK() {
 			entries[i].Problem, bad = "mismatch: it is "+v.Actual+", and was "+v.SHA256, bad+1
 		}
-		if !asJSON && !(quiet && v.OK()) {
+		if !asJSON && (!quiet || !v.OK()) {
 			fmt.Printf("%s\t%s\n", render.Name(v.Path), render.Line(cmp.Or(entries[i].Problem, "OK")))
 		}
 	}
