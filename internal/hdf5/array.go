@@ -208,6 +208,9 @@ func (a *Array) Read(first, count int, members ...string) (cells []Cells, err er
 		if len(a.Shape) > 0 && n > 0 {
 			c.selectBox(selection, box)
 		}
+		if a.Stack == nil { // or the references are to other files
+			c.readTextsOf(a.file)
+		}
 		space := c.dataspace(box.Count...)
 		cells = c.load(c.view(c.temp(C.H5Dget_type(id)), members, 0), n, func(memory C.hid_t, to unsafe.Pointer) C.herr_t {
 			return C.H5Dread(id, memory, space, selection, C.H5P_DEFAULT, to)

@@ -174,3 +174,24 @@ func TestADamagedChunkIsAnError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestADamagedHeapIsAnError(t *testing.T) {
+	f, path := create(t)
+	must(t, f.SetAttribute("/", "a", "some text"), f.WriteArray("x", hdf5.Plan{Type: textType}, hdf5.Cells{Data: []byte("more"), Ends: []int64{4}}), f.Close())
+	good, err := os.ReadFile(path)
+	must(t, err)
+	for _, text := range []string{"some text", "more"} {
+		for _, back := range []int{32, 22, 18, 16, 8, 7, 1} { // the signature, sizes and index before it
+			bad := bytes.Clone(good)
+			bad[bytes.Index(bad, []byte(text))-back] ^= 0x40
+			must(t, os.WriteFile(path, bad, 0o666))
+			f, err := hdf5.Open(path)
+			must(t, err)
+			_, ofAttribute := f.Attributes("/")
+			if _, _, ofArray := f.ReadArray("x"); ofAttribute == nil && ofArray == nil {
+				t.Errorf("a change %d bytes before %q went unnoticed", back, text)
+			}
+			must(t, f.Close())
+		}
+	}
+}

@@ -87,6 +87,7 @@ func (f *File) Has(path string) bool {
 func (f *File) Attributes(path string) (attributes []Attribute, err error) {
 	err = do("read the attributes of", path, func(c *call) {
 		object := c.open(f, path)
+		c.readTextsOf(f)
 		c.eachName(object, 1, func(name string, _ bool) {
 			id := c.temp(C.H5Aopen(object, c.text(name), C.H5P_DEFAULT))
 			attributes = append(attributes, Attribute{name, c.attributeValue(id)})

@@ -31,6 +31,7 @@ var thread = sync.OnceValue(func() chan<- func() {
 		C.H5open()
 		C.H5Eset_auto2(C.H5E_DEFAULT, nil, nil)
 		registerLZF()
+		registerReferences()
 		for job := range queue {
 			job()
 		}
@@ -46,6 +47,7 @@ type call struct {
 	err     error
 	handles []C.hid_t
 	memory  []unsafe.Pointer
+	heap    *heapReader
 }
 
 // do runs body on the library's thread. The error, if any, names the action

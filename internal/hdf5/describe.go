@@ -104,6 +104,8 @@ func (c *call) view(id C.hid_t, only []string, depth int) (v view) {
 		v.Type = Type{Class: Bool, Size: 1}
 	case class == C.H5T_ENUM:
 		return c.view(c.temp(C.H5Tget_super(id)), nil, depth+1)
+	case class == C.H5T_STRING && c.heap != nil && C.H5Tis_variable_str(id) > 0:
+		v.Class, v.id = Text, c.referenceType()
 	case class == C.H5T_STRING:
 		v.Class, v.id, v.fixed = Text, c.temp(C.H5Tcopy(id)), C.H5Tis_variable_str(id) <= 0
 	case class == C.H5T_VLEN:
@@ -168,12 +170,12 @@ func (c *call) load(v view, n int, read func(memory C.hid_t, to unsafe.Pointer) 
 		}
 	}
 	if v.Class != Record {
-		return []Cells{v.gather(buffer, n, v.size)}
+		return []Cells{c.gather(&v, buffer, n, v.size)}
 	}
 	all, offset := make([]Cells, len(v.members)), 0
 	for i, m := range v.members {
 		if m.Class != Other && n > 0 {
-			all[i] = m.gather(buffer[offset:], n, v.size)
+			all[i] = c.gather(&m, buffer[offset:], n, v.size)
 		}
 		offset += m.size
 	}
@@ -181,7 +183,7 @@ func (c *call) load(v view, n int, read func(memory C.hid_t, to unsafe.Pointer) 
 }
 
 // gather copies out n cells that are stride bytes apart.
-func (v *view) gather(buffer []byte, n, stride int) (cells Cells) {
+func (c *call) gather(v *view, buffer []byte, n, stride int) (cells Cells) {
 	if !v.ragged() && stride == v.size {
 		return Cells{Data: buffer}
 	} else if v.ragged() {
@@ -194,6 +196,10 @@ func (v *view) gather(buffer []byte, n, stride int) (cells Cells) {
 		switch {
 		case v.fixed:
 			value, _, _ = bytes.Cut(value, []byte{0})
+		case v.Class == Text && c.heap != nil:
+			if c.err == nil {
+				value, c.err = c.heap.text(value)
+			}
 		case v.Class == Text:
 			text := raw.Load[*C.char](value)
 			if value = nil; text != nil {

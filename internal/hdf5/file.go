@@ -33,6 +33,8 @@ type File struct {
 	style  Style
 	named  map[reflect.Kind]bool // the types that have been stored
 	arrays map[*Array]bool       // that are open
+	// heapSize is the file's, if its heap can be read without the library, and otherwise 0.
+	heapSize int64
 	direct
 }
 
@@ -75,14 +77,10 @@ func Edit(path string) (*File, error) {
 			return
 		}
 		f.id = c.keep(C.H5Fopen(name, C.read_write_flag(), access))
-		var address, length C.size_t
-		var userBlock C.hsize_t
 		var strategy C.H5F_fspace_strategy_t
 		creation := c.temp(C.H5Fget_create_plist(f.id))
-		c.check(C.H5Pget_sizes(creation, &address, &length))
-		c.check(C.H5Pget_userblock(creation, &userBlock))
 		c.check(C.H5Pget_file_space_strategy(creation, &strategy, nil, nil))
-		if address != 8 || length != 8 || userBlock != 0 || strategy == C.H5F_FSPACE_STRATEGY_PAGE {
+		if !c.ordinary(f) || strategy == C.H5F_FSPACE_STRATEGY_PAGE {
 			c.failf("it has short addresses, a user block or paged space: h5repack makes an ordinary file of it")
 		}
 	})

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 	"math"
+	"slices"
 	"sync"
 )
 
@@ -99,4 +101,78 @@ func appendCollection(b []byte, t Type, values Cells, next int, references []byt
 	}
 	le.PutUint64(b[start+8:], uint64(len(b)-start))
 	return b, next
+}
+
+// A heapReader follows references in a file of that size, which may be damaged. It
+// keeps the last few collections, since each column of a table may be in another.
+type heapReader struct {
+	file   io.ReaderAt
+	size   int64
+	recent [8]collection
+	next   int
+}
+
+type collection struct {
+	address uint64
+	data    []byte
+	objects []int // by index, where each one's header is
+}
+
+var errHeap = errors.New("the heap that holds its text is damaged")
+
+// text returns what a reference stands for, until the next call.
+func (h *heapReader) text(reference []byte) ([]byte, error) {
+	length, address, index := le.Uint32(reference), le.Uint64(reference[4:]), int(le.Uint32(reference[12:]))
+	if address == 0 {
+		return nil, nil
+	}
+	c, err := h.collection(address)
+	if err != nil {
+		return nil, err
+	} else if index >= len(c.objects) || c.objects[index] == 0 || le.Uint64(c.data[c.objects[index]+8:]) != uint64(length) {
+		return nil, errHeap
+	}
+	text := c.data[c.objects[index]+heapHeader:][:length]
+	if end := bytes.IndexByte(text, 0); end >= 0 {
+		text = text[:end]
+	}
+	return text, nil
+}
+
+func (h *heapReader) collection(address uint64) (*collection, error) {
+	for i := range h.recent {
+		if h.recent[i].address == address {
+			return &h.recent[i], nil
+		}
+	}
+	c := &h.recent[h.next]
+	h.next, c.address, c.objects = (h.next+1)%len(h.recent), 0, c.objects[:0]
+	var header [heapHeader]byte
+	if address > uint64(h.size) || uint64(h.size)-address < heapHeader {
+		return nil, errHeap
+	} else if _, err := h.file.ReadAt(header[:], int64(address)); err != nil {
+		return nil, err
+	}
+	size := le.Uint64(header[8:])
+	if string(header[:5]) != "GCOL\x01" || size > uint64(h.size)-address {
+		return nil, errHeap
+	}
+	c.data = slices.Grow(c.data[:0], int(size))[:size]
+	if _, err := h.file.ReadAt(c.data, int64(address)); err != nil {
+		return nil, err
+	}
+	for at := uint64(heapHeader); at+heapHeader <= size; {
+		index, length := int(le.Uint16(c.data[at:])), le.Uint64(c.data[at+8:])
+		if index == 0 {
+			break // the free space is last
+		} else if length > size-at-heapHeader {
+			return nil, errHeap
+		}
+		for len(c.objects) <= index {
+			c.objects = append(c.objects, 0)
+		}
+		c.objects[index], at = int(at), at+heapHeader+(length+7)&^7
+	}
+	c.address = address
+	return c, nil
 }

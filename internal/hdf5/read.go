@@ -8,6 +8,7 @@ static unsigned read_only_flag(void) { return H5F_ACC_RDONLY; }
 import "C"
 
 import (
+	"os"
 	"reflect"
 
 	"github.com/sheaf/sheaf/partition"
@@ -20,6 +21,9 @@ func Open(path string) (*File, error) {
 		access, name := c.temp(C.H5Pcreate(C.H5P_CLS_FILE_ACCESS_ID_g)), c.text(path)
 		if c.check(C.H5Pset_file_locking(access, false, true)); c.err == nil {
 			f.id = c.keep(C.H5Fopen(name, C.read_only_flag(), access))
+		}
+		if info, err := os.Stat(path); err == nil && c.err == nil && c.ordinary(f) {
+			f.heapSize = info.Size()
 		}
 	})
 	return f.opened(err, false)
