@@ -42,6 +42,7 @@ func main() {
 	root.AddCommand(verifyCommand(), recoverCommand(), exportCommand())
 	root.AddCommand(h5packCommand())
 	root.AddCommand(audataCommand())
+	root.AddCommand(h5adCommand())
 	addCompletion(root)
 
 	cmd, err := root.ExecuteC()

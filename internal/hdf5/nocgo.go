@@ -56,3 +56,4 @@ func (*Array) putChunk(int, []byte, uint32) error                         { retu
 func (*Array) getChunk(int) ([]byte, uint32, error)                       { return nil, 0, errNoCgo }
 func (*Array) locate(int) (int64, int64, error)                           { return 0, 0, errNoCgo }
 func (*File) CopyAttributes(*File, string) error                          { return errNoCgo }
+func (*Array) CheckStored() error                                         { return errNoCgo }

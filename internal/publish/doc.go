@@ -3,5 +3,6 @@
 //
 // The package changes nothing but the target and one temporary,
 // .sheaf-RANDOM.tmp, which only the death of the process leaves behind.
+// With [Options.Sweep] the next attempt removes it. [Revise] changes a file by way of a copy.
 // [Folder] does the same for a tree of files.
 package publish

@@ -18,6 +18,7 @@ import (
 type Options struct {
 	Replace bool // take the place of an existing file
 	NoSync  bool // do not wait for storage: a power loss may then damage the target
+	Sweep   bool // remove the temporaries that dead processes left for this target
 }
 
 // File has write fill an empty temporary, in place, and publishes that as target.
@@ -39,9 +40,16 @@ func prepare(ctx context.Context, target string, opts Options, write func(f *vfs
 		return "", err
 	}
 	temporary := beside(target)
+	if opts.Sweep {
+		temporary = marked(target)
+	}
 	f, err := vfs.Create(temporary, 0o666)
 	if err != nil {
 		return "", fmt.Errorf("cannot create a file in %s: %w", folderOf(target), errors.Unwrap(err))
+	}
+	if opts.Sweep {
+		f.Flag()
+		sweep(target, temporary)
 	}
 
 	err = write(f, temporary)

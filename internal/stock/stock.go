@@ -95,6 +95,16 @@ var hasXarray = sync.OnceValue(func() bool {
 	return exec.Command("/usr/bin/python3", "-c", "import xarray, netCDF4, h5py").Run() == nil
 })
 
+// AnnData returns the path of a Python that has anndata, awkward, h5py, SciPy and pyarrow.
+func AnnData(t testing.TB) string {
+	t.Helper()
+	// An import would take seconds.
+	if found, _ := filepath.Glob(filepath.Join(adios2Prefix(), "lib", "python*", "site-packages", "anndata")); found == nil {
+		missing(t, "anndata in "+adios2Prefix()+" (conda-forge: anndata awkward pyarrow)")
+	}
+	return ADIOS2(t, "python")
+}
+
 // VTK returns the path of a Python that has ParaView's two XDMF readers.
 func VTK(t testing.TB) string {
 	t.Helper()

@@ -27,3 +27,6 @@ func allocate(f *os.File, offset, length int64) error {
 func startWriteback(f *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
 }
+
+// clone reports whether it could make an empty file share all blocks of another.
+func clone(to, from *os.File) bool { return unix.IoctlFileClone(int(to.Fd()), int(from.Fd())) == nil }

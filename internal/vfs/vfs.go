@@ -2,7 +2,7 @@
 //
 // Every change is announced to an optional hook first, so a test can fail any
 // write, sync or rename, or record them all to replay a power loss. Nothing
-// here takes a file lock, which Lustre and NFS often lack.
+// here depends on a file lock, which Lustre and NFS often lack.
 package vfs
 
 import (

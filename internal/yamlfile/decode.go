@@ -98,6 +98,17 @@ func decode(n *yaml.Node, v reflect.Value, at Place) error {
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		return decode(n, v.Elem(), at)
+	case v.Kind() == reflect.Map:
+		entries, err := entriesOf(n, at)
+		v.Set(reflect.MakeMap(v.Type()))
+		for _, e := range entries {
+			value := reflect.New(v.Type().Elem())
+			if e.Value.Decode(value.Interface()) != nil {
+				return e.Errorf("its value cannot be read")
+			}
+			v.SetMapIndex(reflect.ValueOf(e.Key), value.Elem())
+		}
+		return err
 	case v.Kind() == reflect.Slice:
 		err := expect(n, yaml.SequenceNode, at)
 		v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
@@ -142,10 +153,10 @@ func decodeStruct(n *yaml.Node, v reflect.Value, at Place) error {
 		return err
 	}
 	var keys, missing []string
-	fields := map[string]reflect.Value{}
+	fields, options := map[string]reflect.Value{}, map[string]string{}
 	for i := range v.NumField() {
 		if key, option, _ := strings.Cut(v.Type().Field(i).Tag.Get("yaml"), ","); key != "" {
-			keys, fields[key] = append(keys, key), v.Field(i)
+			keys, fields[key], options[key] = append(keys, key), v.Field(i), option
 			if option == "required" {
 				missing = append(missing, key)
 			}
@@ -153,6 +164,9 @@ func decodeStruct(n *yaml.Node, v reflect.Value, at Place) error {
 	}
 	for _, e := range entries {
 		field, known := fields[e.Key]
+		if options[e.Key] == "single" && e.Value.Kind == yaml.ScalarNode && !empty(e.Value) {
+			e.Value = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{e.Value}}
+		}
 		if !known {
 			return Place{e.Line, at.Path}.Errorf("there is no key %.60q%s", e.Key, words.Nearest(e.Key, keys))
 		} else if empty(resolve(e.Value)) {

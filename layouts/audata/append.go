@@ -5,16 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/publish"
-	"github.com/sheaf/sheaf/internal/vfs"
 	"github.com/sheaf/sheaf/internal/words"
 	"github.com/sheaf/sheaf/layouts/table"
 )
@@ -38,55 +33,17 @@ func Append(ctx context.Context, set *table.Set, target string, opts table.Optio
 			return fmt.Errorf("an append cannot set the time origin of %s, which would move the times that it has", path)
 		}
 	}
-	if target, err = filepath.EvalSymlinks(target); err != nil {
-		return err
-	}
-	// A rename would get round a file's being read-only.
-	original, err := os.OpenFile(target, os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	defer original.Close()
-	before, err := original.Stat()
-	if err != nil {
-		return err
-	}
-	old, err := Open(target, opts.Remark)
-	if err != nil {
-		return err
-	}
-	defer old.Close()
-	return publish.File(ctx, target, publish.Options{Replace: true, NoSync: opts.NoSync}, func(temporary string) error {
-		err := duplicate(original, before, temporary)
-		if err == nil {
-			err = old.extend(ctx, temporary, set, groups, opts)
-		}
-		if err == nil && !opts.NoSync { // now, so that little time passes between the check and the rename
-			err = vfs.SyncFile(temporary)
-		}
+	return publish.Revise(ctx, target, "", publish.Options{NoSync: opts.NoSync}, func(r *publish.Revision) error {
+		old, err := Open(target, opts.Remark)
 		if err != nil {
 			return err
 		}
-		if now, err := os.Stat(target); err != nil || !os.SameFile(before, now) || now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime()) {
-			return fmt.Errorf("%s was changed by another program meanwhile, so nothing was appended", target)
+		defer old.Close()
+		if err := r.Copy(ctx); err != nil {
+			return err
 		}
-		return nil
+		return old.extend(ctx, r.Temporary, set, groups, opts)
 	})
-}
-
-// duplicate leaves the copying to the kernel, which some file systems do by sharing blocks.
-func duplicate(original *os.File, info fs.FileInfo, path string) error {
-	if err := vfs.CheckRoom(path, info.Size()); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	// Before any of the content is there. A file system without modes refuses, and has none to keep.
-	_ = f.Chmod(info.Mode().Perm())
-	_, err = io.Copy(f, original)
-	return cmp.Or(err, f.Close())
 }
 
 // extend adds to a copy of the file.

@@ -1,0 +1,9 @@
+package h5ad_test
+
+import (
+	"testing"
+
+	"github.com/sheaf/sheaf/cluster-tests/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }

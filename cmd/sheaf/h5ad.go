@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf/sheaf/internal/render"
+	"github.com/sheaf/sheaf/internal/words"
+	"github.com/sheaf/sheaf/layouts/h5ad"
+)
+
+func h5adCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "h5ad",
+		Short: "Import vibration captures to AnnData, and compute features from them",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.PersistentFlags().StringP("config", "c", "", "the `YAML` file of settings, which flags override")
+
+	cmd.AddCommand(h5adValidateCommand())
+
+	return cmd
+}
+
+// h5adSettings returns those of the file that -c names, or the defaults.
+func h5adSettings(cmd *cobra.Command) (h5ad.Settings, error) {
+	if flag := cmd.Flag("config"); flag.Changed {
+		return h5ad.ReadSettings(flag.Value.String())
+	}
+	return h5ad.Settings{}, nil
+}
+
+func h5adValidateCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "validate FILE",
+		Short: "Check a file's encodings, shapes, ids and offsets, without reading samples",
+		Args:  operands(1, 1),
+	}
+	cmd.RunE = action(func(ctx context.Context, args []string) error {
+		if _, err := h5adSettings(cmd); err != nil {
+			return err
+		} else if err := h5ad.Validate(ctx, args[0]); err != nil {
+			return oneLine(err)
+		}
+		f, err := h5ad.Open(args[0])
+		if err != nil {
+			return oneLine(err)
+		}
+		defer f.Close()
+		waveforms, spectra := len(f.Channels[h5ad.Waveforms]), len(f.Channels[h5ad.Spectra])
+		if asJSON {
+			return printJSON(map[string]any{
+				"file": args[0], "valid": true, "snapshots": f.Rows, "features": f.Columns, "waveform_channels": waveforms, "spectrum_channels": spectra,
+			})
+		}
+		_, err = fmt.Printf("%s is valid: %s, %s, %s, %s\n", render.Line(args[0]), words.Counted(f.Rows, "snapshot"), words.Counted(f.Columns, "feature"),
+			words.Counted(waveforms, "waveform channel"), words.Counted(spectra, "spectrum channel"))
+		return err
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "report the result as JSON")
+	return cmd
+}

@@ -1,0 +1,275 @@
+package anndata
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/sheaf/sheaf/internal/hdf5"
+)
+
+// A Frame is a dataframe in memory.
+type Frame struct {
+	Index   []string
+	Columns []Column
+}
+
+// A Column is one of a [Frame].
+type Column struct {
+	Name string
+	// Values is a []string, []int64, []uint64, []float64 or []bool. A categorical is given by its values.
+	Values any
+	// Missing is nil, or true for each row that has no value.
+	Missing []bool
+}
+
+// Column returns the column of that name, or nil.
+func (f *Frame) Column(name string) *Column {
+	if i := slices.IndexFunc(f.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
+		return &f.Columns[i]
+	}
+	return nil
+}
+
+// Texts returns the column of that name, or nil if there is none or it is not text.
+func (f *Frame) Texts(name string) (texts []string) {
+	if c := f.Column(name); c != nil {
+		texts, _ = c.Values.([]string)
+	}
+	return texts
+}
+
+// WriteFrame writes a whole dataframe.
+func (w *Writer) WriteFrame(path string, frame *Frame) {
+	names := make([]string, len(frame.Columns))
+	for i, c := range frame.Columns {
+		names[i] = c.Name
+	}
+	w.Frame(path, "_index", names)
+	w.Texts(path+"/_index", frame.Index)
+	for _, c := range frame.Columns {
+		w.Column(path+"/"+c.Name, c)
+	}
+}
+
+// Column writes one of a dataframe. Text with gaps becomes a categorical, which every
+// version of anndata reads and saves, and a float's gaps become NaN.
+func (w *Writer) Column(path string, c Column) {
+	gaps := slices.Contains(c.Missing, true)
+	nullable := func(encoding string) string {
+		if !gaps {
+			return path
+		}
+		w.Group(path, encoding, "0.1.0")
+		Put(w, path+"/mask", c.Missing)
+		return path + "/values"
+	}
+	switch values := c.Values.(type) {
+	case []int64:
+		Put(w, nullable("nullable-integer"), values)
+	case []uint64:
+		Put(w, nullable("nullable-integer"), values)
+	case []bool:
+		Put(w, nullable("nullable-boolean"), values)
+	case []float64:
+		values = slices.Clone(values)
+		for i, missing := range c.Missing {
+			if missing {
+				values[i] = math.NaN()
+			}
+		}
+		Put(w, path, values)
+	case []string:
+		if !gaps {
+			w.Texts(path, values)
+			return
+		}
+		var categories []string
+		codes, known := make([]int32, len(values)), map[string]int32{}
+		for i, text := range values {
+			if !c.Missing[i] && known[text] == 0 {
+				categories = append(categories, text)
+				known[text] = int32(len(categories))
+			}
+			if codes[i] = known[text] - 1; c.Missing[i] {
+				codes[i] = -1
+			}
+		}
+		w.Categorical(path, categories)
+		Put(w, path+"/codes", codes)
+	default:
+		w.do(func() error { return fmt.Errorf("%s cannot be a column of %T", path, c.Values) })
+	}
+}
+
+// FrameKeys returns the names of a dataframe's index and columns.
+func FrameKeys(f *hdf5.File, path string) (index string, columns []string, err error) {
+	if err := Expect(f, path, "dataframe"); err != nil {
+		return "", nil, err
+	}
+	name, _ := f.AttributeNamed(path, "_index")
+	if index, _ = name.(string); index == "" {
+		return "", nil, fmt.Errorf("%s does not name its index", path)
+	}
+	order, err := f.AttributeNamed(path, "column-order")
+	switch order := order.(type) { // pandas 3 leaves an empty one as float64
+	case []string:
+		columns = order
+	case string:
+		columns = []string{order}
+	}
+	return index, columns, err
+}
+
+// ReadFrame returns a dataframe: all columns, or those of the given names that it has.
+func ReadFrame(f *hdf5.File, path string, only ...string) (*Frame, error) {
+	index, names, err := FrameKeys(f, path)
+	if err != nil {
+		return nil, err
+	}
+	frame := &Frame{}
+	if frame.Index, err = ReadTexts(f, path+"/"+index); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if only != nil && !slices.Contains(only, name) {
+			continue
+		}
+		if rows, err := Rows(f, path+"/"+name); err != nil {
+			return nil, err
+		} else if rows != len(frame.Index) {
+			return nil, fmt.Errorf("%s/%s has %d rows, and its index %d", path, name, rows, len(frame.Index))
+		}
+		c, err := ReadColumn(f, path+"/"+name, 0, len(frame.Index))
+		if err != nil {
+			return nil, err
+		}
+		c.Name = name
+		frame.Columns = append(frame.Columns, c)
+	}
+	return frame, nil
+}
+
+// ReadTexts returns all of a column of text, in whichever encoding. A missing value is "".
+func ReadTexts(f *hdf5.File, path string) ([]string, error) {
+	rows, err := Rows(f, path)
+	if err != nil || rows == 0 {
+		return nil, err
+	}
+	c, err := ReadColumn(f, path, 0, rows)
+	if numbers, ok := c.Values.([]int64); ok { // a range index
+		texts := make([]string, len(numbers))
+		for i, n := range numbers {
+			texts[i] = strconv.FormatInt(n, 10)
+		}
+		return texts, nil
+	}
+	texts, ok := c.Values.([]string)
+	if err == nil && !ok {
+		err = fmt.Errorf("%s does not hold text", path)
+	}
+	return texts, err
+}
+
+// ReadColumn returns count rows of a column, from first.
+func ReadColumn(f *hdf5.File, path string, first, count int) (c Column, err error) {
+	switch Encoding(f, path) {
+	case "categorical":
+		return readCategorical(f, path, first, count)
+	case "nullable-string-array", "nullable-integer", "nullable-boolean":
+		mask, err := readPlain(f, path+"/mask", first, count)
+		if err != nil {
+			return c, err
+		}
+		if c.Missing, _ = mask.([]bool); len(c.Missing) != count {
+			return c, fmt.Errorf("%s/mask is not boolean", path)
+		}
+		path += "/values"
+	}
+	c.Values, err = readPlain(f, path, first, count)
+	return c, err
+}
+
+func readCategorical(f *hdf5.File, path string, first, count int) (c Column, err error) {
+	from := path + "/categories"
+	if f.Has(from + "/values") {
+		from += "/values"
+	}
+	levels, err := Rows(f, from)
+	if err != nil {
+		return c, err
+	}
+	categories, err := readPlain(f, from, 0, levels)
+	if err != nil {
+		return c, err
+	}
+	values, err := readPlain(f, path+"/codes", first, count)
+	if err != nil {
+		return c, err
+	}
+	codes, ok := values.([]int64)
+	if !ok || slices.ContainsFunc(codes, func(code int64) bool { return code < -1 || code >= int64(levels) }) {
+		return c, fmt.Errorf("%s has codes that are not those of its %d categories", path, levels)
+	}
+	if slices.Contains(codes, -1) {
+		c.Missing = make([]bool, count)
+		for i, code := range codes {
+			c.Missing[i] = code < 0
+		}
+	}
+	switch categories := categories.(type) {
+	case []string:
+		c.Values = pick(categories, codes)
+	case []int64:
+		c.Values = pick(categories, codes)
+	case []uint64:
+		c.Values = pick(categories, codes)
+	case []float64:
+		c.Values = pick(categories, codes)
+	case []bool:
+		c.Values = pick(categories, codes)
+	}
+	return c, nil
+}
+
+func pick[T any](categories []T, codes []int64) []T {
+	values := make([]T, len(codes))
+	for i, code := range codes {
+		if code >= 0 {
+			values[i] = categories[code]
+		}
+	}
+	return values
+}
+
+func readPlain(f *hdf5.File, path string, first, count int) (any, error) {
+	a, err := OpenArray(f, path, 1)
+	if err != nil {
+		return nil, err
+	}
+	defer a.Close()
+	switch {
+	case a.Type.Class == hdf5.Text:
+		cells, err := a.Read(first, count)
+		if err != nil {
+			return nil, err
+		}
+		return cells[0].Texts(), nil
+	case a.Type.Class == hdf5.Float:
+		return ReadRows[float64](a, first, count, nil)
+	case a.Type.Class == hdf5.Unsigned && a.Type.Size == 8:
+		return ReadRows[uint64](a, first, count, nil)
+	}
+	numbers, err := ReadRows[int64](a, first, count, nil)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	} else if a.Type.Class != hdf5.Bool {
+		return numbers, nil
+	}
+	flags := make([]bool, len(numbers))
+	for i, n := range numbers {
+		flags[i] = n != 0
+	}
+	return flags, nil
+}

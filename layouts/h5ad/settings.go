@@ -1,0 +1,204 @@
+package h5ad
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sheaf/sheaf/internal/words"
+	"github.com/sheaf/sheaf/internal/yamlfile"
+)
+
+// Settings say what to import and to compute. The zero value of each is its default.
+type Settings struct {
+	// Version is 1.
+	Version       int                 `yaml:"version" json:"version"`
+	Input         InputSettings       `yaml:"input" json:"input,omitzero"`
+	RawImport     RawImportSettings   `yaml:"raw_import" json:"raw_import,omitzero"`
+	Output        OutputSettings      `yaml:"output" json:"output,omitzero"`
+	Obs           ObsSettings         `yaml:"obs" json:"obs,omitzero"`
+	FeaturePolicy FeaturePolicy       `yaml:"feature_policy" json:"feature_policy,omitzero"`
+	Features      []Request           `yaml:"features" json:"features,omitempty"`
+	GroundTruth   GroundTruthSettings `yaml:"ground_truth" json:"ground_truth,omitzero"`
+	// BlockRows is the most snapshots whose features are computed at a time: 512, or 4096 for a removal.
+	BlockRows int `yaml:"block_rows" json:"block_rows,omitempty"`
+	// BlockSizeMiB bounds the samples that an import holds at a time: 32.
+	BlockSizeMiB int `yaml:"block_size_mib" json:"block_size_mib,omitempty"`
+}
+
+// InputSettings name the data.
+type InputSettings struct {
+	// Source has VibFrame folders or zip files, which are merged.
+	Source []string `yaml:"source,single" json:"source,omitempty"`
+}
+
+// RawImportSettings choose the captures.
+type RawImportSettings struct {
+	// Waveforms and Spectra are imported unless false.
+	Waveforms *bool `yaml:"waveforms" json:"waveforms,omitempty"`
+	Spectra   *bool `yaml:"spectra" json:"spectra,omitempty"`
+	// OnMissingSignal is nan, error or skip_snapshot.
+	OnMissingSignal string `yaml:"on_missing_signal" json:"on_missing_signal,omitempty"`
+}
+
+// OutputSettings describe the file.
+type OutputSettings struct {
+	Path string `yaml:"path" json:"path,omitempty"`
+	// Dtype is that of X: float64 or float32.
+	Dtype string `yaml:"dtype" json:"dtype,omitempty"`
+	// RawCompression is none, lzf or gzip.
+	RawCompression string `yaml:"raw_compression" json:"raw_compression,omitempty"`
+	// RawCompressionLevel is gzip's, from 1 to 9: 4.
+	RawCompressionLevel int `yaml:"raw_compression_level" json:"raw_compression_level,omitempty"`
+}
+
+// ObsSettings choose the columns of obs.
+type ObsSettings struct {
+	// Include is all of them if nil. snapshot_id is always there.
+	Include []string `yaml:"include,single" json:"include,omitzero"`
+}
+
+// A FeaturePolicy says what to do about trouble.
+type FeaturePolicy struct {
+	// OnConflict is for a feature that the file has already: error, replace or variant.
+	OnConflict string `yaml:"on_conflict" json:"on_conflict,omitempty"`
+	// OnError is for a cell that cannot be computed: nan or error.
+	OnError string `yaml:"on_error" json:"on_error,omitempty"`
+}
+
+// A Request asks for a registered feature, or for one of the catalog, on the channels that it selects.
+type Request struct {
+	Name string `yaml:"name,required" json:"name"`
+	// Source is waveform or spectrum.
+	Source string `yaml:"source" json:"source,omitempty"`
+	// Alias takes the place of the name in the feature's id.
+	Alias   string         `yaml:"alias" json:"alias,omitempty"`
+	Select  Selection      `yaml:"select" json:"select,omitzero"`
+	Options map[string]any `yaml:"options" json:"options,omitempty"`
+}
+
+// A Selection picks the channels that have one of the values in each list that is not empty.
+type Selection struct {
+	ChannelID    []string `yaml:"channel_id,single" json:"channel_id,omitempty"`
+	Source       []string `yaml:"source,single" json:"source,omitempty"`
+	Machine      []string `yaml:"machine,single" json:"machine,omitempty"`
+	PointID      []string `yaml:"point_id,single" json:"point_id,omitempty"`
+	ProcModeID   []string `yaml:"proc_mode_id,single" json:"proc_mode_id,omitempty"`
+	ConfigID     []string `yaml:"config_id,single" json:"config_id,omitempty"`
+	Unit         []string `yaml:"unit,single" json:"unit,omitempty"`
+	SignalFamily []string `yaml:"signal_family,single" json:"signal_family,omitempty"`
+}
+
+func (s *Selection) matches(c *Channel) bool {
+	among := func(values []string, value string) bool { return len(values) == 0 || slices.Contains(values, value) }
+	return among(s.ChannelID, c.ID) && among(s.Source, c.Source) && among(s.Machine, c.Machine) && among(s.PointID, c.PointID) &&
+		among(s.ProcModeID, c.ProcModeID) && among(s.ConfigID, c.ConfigID) && among(s.Unit, c.Unit) && among(s.SignalFamily, c.SignalFamily)
+}
+
+// GroundTruthSettings say which labels go into the file.
+type GroundTruthSettings struct {
+	Enabled bool `yaml:"enabled" json:"enabled"`
+	// Scope is all, or snapshot for just the labels of snapshots.
+	Scope string `yaml:"scope" json:"scope,omitempty"`
+	// OnMissing is for labels that are missing or ambiguous: error or ignore.
+	OnMissing string `yaml:"on_missing" json:"on_missing,omitempty"`
+	// MaxSidecarMiB bounds the files that are kept: 512.
+	MaxSidecarMiB float64 `yaml:"max_sidecar_mib" json:"max_sidecar_mib,omitempty"`
+}
+
+// obsColumns are those that obs can have, in their order.
+var obsColumns = []string{"snapshot_id", "source", "machine", "snap_t", "timestamp", "has_waveform", "has_spectrum"}
+
+// ReadSettings reads and checks a YAML file. Its relative paths start at its folder.
+func ReadSettings(path string) (s Settings, err error) {
+	s.Version = 1
+	if err := yamlfile.Read(path, &s); err != nil {
+		return Settings{}, withKind(ErrConfiguration, err)
+	}
+	if err = s.Check(); err == nil && s.Version == 0 {
+		err = fmt.Errorf("version must be 1, not %d", s.Version)
+	}
+	if err != nil {
+		return Settings{}, errorf(ErrConfiguration, "%s: %w", path, err)
+	}
+	anchor := func(name *string) {
+		if folder, _ := filepath.Split(path); *name != "" && !filepath.IsAbs(*name) && !strings.HasPrefix(folder, "/dev/") {
+			*name = folder + *name
+		}
+	}
+	anchor(&s.Output.Path)
+	for i := range s.Input.Source {
+		anchor(&s.Input.Source[i])
+	}
+	return s, nil
+}
+
+// Check finds what is wrong with the settings in themselves.
+func (s Settings) Check() (err error) {
+	must := func(holds bool, format string, args ...any) {
+		if err == nil && !holds {
+			err = errorf(ErrConfiguration, format, args...)
+		}
+	}
+	oneOf := func(key, value string, allowed ...string) {
+		last := len(allowed) - 1
+		must(value == "" || slices.Contains(allowed, value), "%s must be %s or %s, not %.60q", key, strings.Join(allowed[:last], ", "), allowed[last], value)
+	}
+	must(s.Version == 0 || s.Version == 1, "version must be 1, not %d", s.Version)
+	must(!slices.Contains(s.Input.Source, ""), "input.source has an empty path")
+	must(s.imports(Waveforms) || s.imports(Spectra), "raw_import leaves out both waveforms and spectra")
+	oneOf("raw_import.on_missing_signal", s.RawImport.OnMissingSignal, "nan", "error", "skip_snapshot")
+	oneOf("output.dtype", s.Output.Dtype, "float64", "float32")
+	oneOf("output.raw_compression", s.Output.RawCompression, "none", "lzf", "gzip")
+	level := s.Output.RawCompressionLevel
+	must(level >= 0 && level <= 9, "output.raw_compression_level must be from 1 to 9, not %d", level)
+	for _, name := range s.Obs.Include {
+		must(slices.Contains(obsColumns, name), "obs.include: there is no column %.60q%s", name, words.Nearest(name, obsColumns))
+	}
+	oneOf("feature_policy.on_conflict", s.FeaturePolicy.OnConflict, "error", "replace", "variant")
+	oneOf("feature_policy.on_error", s.FeaturePolicy.OnError, "nan", "error")
+	for i, r := range s.Features {
+		must(r.Name != "", "features[%d] has no name", i)
+		oneOf(fmt.Sprintf("features[%d].source", i), r.Source, "waveform", "spectrum")
+		_, unfit := json.Marshal(r.Options)
+		must(unfit == nil, "features[%d].options cannot be stored as JSON: %v", i, unfit)
+	}
+	oneOf("ground_truth.scope", s.GroundTruth.Scope, "all", "snapshot")
+	oneOf("ground_truth.on_missing", s.GroundTruth.OnMissing, "error", "ignore")
+	most := s.GroundTruth.MaxSidecarMiB
+	must(most >= 0 && most <= 1<<20, "ground_truth.max_sidecar_mib must be above 0 and at most %d, not %v", 1<<20, most)
+	must(s.BlockRows >= 0 && s.BlockRows <= 1<<30, "block_rows must be from 1 to %d, not %d", 1<<30, s.BlockRows)
+	must(s.BlockSizeMiB >= 0 && s.BlockSizeMiB <= 1<<16, "block_size_mib must be from 1 to %d, not %d", 1<<16, s.BlockSizeMiB)
+	return err
+}
+
+// imports reports whether a family's captures are wanted.
+func (s Settings) imports(family Family) bool {
+	wanted := s.RawImport.Waveforms
+	if family == Spectra {
+		wanted = s.RawImport.Spectra
+	}
+	return wanted == nil || *wanted
+}
+
+// withDefaults spells out every default but that of BlockRows, which depends on the
+// operation. Obs.Include is put in the order of obsColumns.
+func (s Settings) withDefaults() Settings {
+	s.Version = 1
+	s.RawImport = RawImportSettings{new(s.imports(Waveforms)), new(s.imports(Spectra)), cmp.Or(s.RawImport.OnMissingSignal, "nan")}
+	s.Output.Dtype = cmp.Or(s.Output.Dtype, "float64")
+	if s.Output.RawCompression = cmp.Or(s.Output.RawCompression, "none"); s.Output.RawCompression == "gzip" {
+		s.Output.RawCompressionLevel = cmp.Or(s.Output.RawCompressionLevel, 4)
+	}
+	s.Obs.Include = slices.DeleteFunc(slices.Clone(obsColumns), func(name string) bool {
+		return s.Obs.Include != nil && name != "snapshot_id" && !slices.Contains(s.Obs.Include, name)
+	})
+	s.FeaturePolicy = FeaturePolicy{cmp.Or(s.FeaturePolicy.OnConflict, "error"), cmp.Or(s.FeaturePolicy.OnError, "nan")}
+	truth := &s.GroundTruth
+	truth.Scope, truth.OnMissing, truth.MaxSidecarMiB = cmp.Or(truth.Scope, "all"), cmp.Or(truth.OnMissing, "error"), cmp.Or(truth.MaxSidecarMiB, 512)
+	s.BlockSizeMiB = cmp.Or(s.BlockSizeMiB, 32)
+	return s
+}
