@@ -5,7 +5,7 @@
 #
 #   make       make itself, for a bare container
 #   build      a C compiler, pkg-config and HDF5
-#   readers    ADIOS 1, two builds of ADIOS2, h5py, h5dump, ncdump, xarray, soundfile and flac, which the tests compare with
+#   readers    ADIOS 1, two builds of ADIOS2, h5py, h5dump, ncdump, xarray, anndata, soundfile and flac, which the tests compare with
 #   viewers    VTK, for ParaView's readers: 1.7 GB
 #   languages  gfortran, CMake, Open MPI, MPICH and Python's build tools, for the bindings' tests
 #   peers      ADIOS 1, ADIOS2 and HDF5 with MPI, which the benchmarks compare with
@@ -97,6 +97,9 @@ install_readers() {
 	# conda-forge's later builds lack Blosc.
 	[[ -n ${SHEAF_ADIOS2_BLOSC_PREFIX:-} ]] || conda_install adios2-blosc 'adios2=2.10.2=nompi*' ||
 		no_reader "ADIOS2 with Blosc could not be installed. Put micromamba on PATH, or set SHEAF_ADIOS2_BLOSC_PREFIX."
+	# Apart from ADIOS2, whose HDF5 and Arrow cannot agree on their libraries.
+	[[ -n ${SHEAF_ANNDATA_PYTHON:-} ]] || conda_install anndata python=3.12 'anndata=0.13.*' awkward pyarrow-core libparquet ||
+		no_reader "anndata could not be installed. Put micromamba on PATH, or set SHEAF_ANNDATA_PYTHON."
 }
 
 install_viewers() {

@@ -98,11 +98,11 @@ var hasXarray = sync.OnceValue(func() bool {
 // AnnData returns the path of a Python that has anndata, awkward, h5py, SciPy and pyarrow.
 func AnnData(t testing.TB) string {
 	t.Helper()
-	// An import would take seconds.
-	if found, _ := filepath.Glob(filepath.Join(adios2Prefix(), "lib", "python*", "site-packages", "anndata")); found == nil {
-		missing(t, "anndata in "+adios2Prefix()+" (conda-forge: anndata awkward pyarrow)")
+	python := cmp.Or(os.Getenv("SHEAF_ANNDATA_PYTHON"), filepath.Join(environment("anndata"), "bin", "python"))
+	if _, err := exec.LookPath(python); err != nil {
+		missing(t, "anndata at "+python+" (scripts/install.sh readers, or set SHEAF_ANNDATA_PYTHON)")
 	}
-	return ADIOS2(t, "python")
+	return python
 }
 
 // VTK returns the path of a Python that has ParaView's two XDMF readers.
