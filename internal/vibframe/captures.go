@@ -1,0 +1,243 @@
+package vibframe
+
+import (
+	"math"
+	"sync"
+)
+
+// A Family is a kind of signal, of which each machine may have a table.
+type Family int
+
+// The families.
+const (
+	Waveforms Family = iota
+	Spectra
+)
+
+// The flat columns of both tables. Those from point on make up a channel.
+const (
+	taken = iota
+	snapshot
+	speed
+	length
+	point
+	mode
+	config
+	unit
+	signal
+	rate
+	fmin
+	fmax
+	window
+	detector
+	power
+	flatColumns
+)
+
+// The columns of lists. Only waveforms have the last two.
+const (
+	Samples = iota
+	TachoRising
+	TachoFalling
+	ListColumns
+)
+
+type schema struct {
+	file  string
+	flat  [flatColumns]field
+	lists [ListColumns]field
+}
+
+var schemas = func() (s [2]schema) {
+	s[Waveforms] = schema{
+		flat: [flatColumns]field{
+			taken: {"t", times, true}, snapshot: {"snap_t", times, true}, speed: {"speed_hz", floats, true},
+			point: {"point_id", texts, false}, mode: {"proc_mode_id", texts, false}, config: {"config_id", texts, true},
+			unit: {"unit", texts, false}, signal: {"signal_family", texts, false},
+		},
+		lists: [ListColumns]field{Samples: {"data", lists, false}},
+	}
+	s[Spectra] = s[Waveforms]
+	w, p := &s[Waveforms], &s[Spectra]
+	w.file, w.flat[length], w.flat[rate] = "waves.parquet", field{"n_samples", integers, false}, field{"sample_rate_hz", floats, false}
+	w.lists[TachoRising], w.lists[TachoFalling] = field{"tacho_rising", lists, true}, field{"tacho_falling", lists, true}
+	p.file, p.flat[length] = "spectra.parquet", field{"lines", integers, false}
+	p.flat[fmin], p.flat[fmax] = field{"fmin_hz", floats, false}, field{"fmax_hz", floats, false}
+	p.flat[window], p.flat[detector], p.flat[power] = field{"window", texts, true}, field{"spectrum_detector", texts, true}, field{"power", flags, true}
+	return s
+}()
+
+// A Channel is what tells the signals of one machine apart. It can be compared.
+type Channel struct {
+	Point, Mode, Config, Unit, SignalFamily string
+	// Of waveforms.
+	SampleRate float32
+	// Of spectra. The last three may be null.
+	Fmin, Fmax                       float32
+	Lines                            int32
+	Window, Detector                 string
+	Power                            bool
+	HasWindow, HasDetector, HasPower bool
+}
+
+// A Capture is a row of a signal table, without its lists. Times are microseconds since 1970.
+type Capture struct {
+	// Channel is the same pointer for all of a channel's captures in a span.
+	Channel *Channel
+	// Each time stands in for the other where that is null. Timed says that T was given.
+	Snapshot, T int64
+	Timed       bool
+	// Speed is the shaft's, in Hz, or NaN.
+	Speed  float32
+	Length int32
+}
+
+// A Span is some rows of a row group, and where they start in each flat column.
+type Span struct {
+	First  int64
+	Rows   int
+	Chunks [flatColumns]Chunk
+	Places [flatColumns]Place
+}
+
+const spanRows = 1 << 13
+
+// sheet is the memory for reading a span.
+type sheet struct {
+	cells  [flatColumns][]cell
+	values []int64
+}
+
+var sheets = sync.Pool{New: func() any { return new(sheet) }}
+
+// ReadCaptures visits the rows of a span of the i-th machine's table, in order.
+func (s *Source) ReadCaptures(machine int, family Family, span *Span, visit func(*Capture) error) error {
+	return s.withTable(machine, family, func(f *file) error { return readCaptures(f, family, span, visit) })
+}
+
+func (s *Source) withTable(machine int, family Family, use func(*file) error) (err error) {
+	name := s.Machines[machine].folder + "/" + schemas[family].file
+	defer s.blame(name, &err)
+	f, err := s.tree.open(name)
+	if err != nil {
+		return err
+	}
+	defer f.close() //nolint:errcheck // it has only been read
+	return use(f)
+}
+
+func readCaptures(f *file, family Family, span *Span, visit func(*Capture) error) error {
+	sh, w := sheets.Get().(*sheet), words{numbers: map[string]int64{}}
+	defer sheets.Put(sh)
+	if err := sh.read(f, &schemas[family], span, &w); err != nil {
+		return err
+	}
+	channels := map[channelKey]*Channel{}
+	var c Capture
+	for row := range span.Rows {
+		key := sh.key(family, row)
+		var err error
+		if c.Channel = channels[key]; c.Channel == nil {
+			c.Channel, err = sh.channel(family, row, w.list)
+			channels[key] = c.Channel
+		}
+		if err == nil {
+			err = sh.capture(&c, family, row)
+		}
+		if err != nil {
+			return breachf("row %d: %w", span.First+int64(row), err)
+		} else if err := visit(&c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (sh *sheet) read(f *file, s *schema, span *Span, w *words) error {
+	for i, chunk := range span.Chunks {
+		if sh.cells[i] = resize(sh.cells[i], span.Rows); chunk.End == 0 {
+			clear(sh.cells[i])
+			continue
+		}
+		p := newPager(f, chunk)
+		err := p.readCells(sh.cells[i], span.Places[i], w, &sh.values)
+		if p.release(); err != nil {
+			return inColumn(s.flat[i].name, err)
+		}
+		for row := 0; row < span.Rows && !s.flat[i].optional; row++ {
+			if !sh.cells[i][row].known {
+				return breachf("row %d: %s is null", span.First+int64(row), s.flat[i].name)
+			}
+		}
+	}
+	return nil
+}
+
+// A channelKey has the low bits of a row's cells, and then which of them are known.
+type channelKey [flatColumns - point + 2]uint32
+
+func (sh *sheet) key(family Family, row int) (key channelKey) {
+	for i := point; i < flatColumns; i++ {
+		if c := sh.cells[i][row]; c.known {
+			key[i-point] = uint32(c.value)
+			key[len(key)-1] |= 1 << i
+		}
+	}
+	if family == Spectra {
+		key[len(key)-2] = uint32(sh.cells[length][row].value)
+	}
+	return key
+}
+
+func (sh *sheet) float(column, row int) float32 {
+	return math.Float32frombits(uint32(sh.cells[column][row].value))
+}
+
+func (sh *sheet) channel(family Family, row int, words []string) (_ *Channel, err error) {
+	text := func(column int) string {
+		c := sh.cells[column][row]
+		if !c.known {
+			return ""
+		} else if !isText(words[c.value]) {
+			err = breachf("%s is not text: %q", schemas[family].flat[column].name, words[c.value])
+		}
+		return words[c.value]
+	}
+	c := &Channel{
+		Point: text(point), Mode: text(mode), Config: text(config), Unit: text(unit), SignalFamily: text(signal),
+		SampleRate: sh.float(rate, row), Fmin: sh.float(fmin, row), Fmax: sh.float(fmax, row),
+		Window: text(window), Detector: text(detector), Power: sh.cells[power][row].value != 0,
+		HasWindow: sh.cells[window][row].known, HasDetector: sh.cells[detector][row].known, HasPower: sh.cells[power][row].known,
+	}
+	if c.Fmin == 0 {
+		c.Fmin = 0 // not -0
+	}
+	positive := func(hz float32) bool { return hz > 0 && hz <= math.MaxFloat32 }
+	if family == Waveforms && !positive(c.SampleRate) {
+		return nil, breachf("sample_rate_hz is %v, and must be above 0", c.SampleRate)
+	} else if family == Spectra && !positive(c.Fmax-c.Fmin) {
+		return nil, breachf("fmin_hz is %v and fmax_hz is %v, which is no range", c.Fmin, c.Fmax)
+	} else if family == Spectra {
+		c.Lines = int32(sh.cells[length][row].value)
+	}
+	return c, err
+}
+
+func (sh *sheet) capture(c *Capture, family Family, row int) error {
+	t, snap, n := sh.cells[taken][row], sh.cells[snapshot][row], sh.cells[length][row].value
+	if c.Timed = t.known; !t.known && !snap.known {
+		return breachf("it has neither t nor snap_t")
+	} else if !t.known {
+		t = snap
+	} else if !snap.known {
+		snap = t
+	}
+	if n < 1 || n > math.MaxInt32 {
+		return breachf("%s is %d: a capture has from 1 to %d values", schemas[family].flat[length].name, n, math.MaxInt32)
+	}
+	c.T, c.Snapshot, c.Length, c.Speed = t.value, snap.value, int32(n), float32(math.NaN())
+	if sh.cells[speed][row].known {
+		c.Speed = sh.float(speed, row)
+	}
+	return nil
+}

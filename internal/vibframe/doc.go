@@ -1,0 +1,44 @@
+// Package vibframe reads a VibFrame data set, and is the only code that knows its tree:
+//
+//	dataset.json
+//	machine=ID/machine.json, metric_catalog.json, waves.parquet, spectra.parquet
+//	evaluation/, ground-truth/, ground_truth/
+//
+// That is a folder, or the root of a zip file. [Source.Survey] is the first pass over a
+// signal table. It reads no samples, and says where runs of rows are, so that any
+// goroutine or process can then read any of them, as often as it likes. Memory is bounded
+// by the size of a Parquet page, not that of a row group.
+//
+// The signal tables are read page by page with parquet-go's format and encodings. Its
+// own readers give every sample two levels, and trust the sizes in a damaged file.
+package vibframe
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrContract is matched by the errors of a source that can be read, but breaks VibFrame's
+// rules. Any other error means that it is absent, damaged or unsafe.
+var ErrContract = errors.New("not valid VibFrame")
+
+type breach struct{ error }
+
+func (breach) Is(target error) bool { return target == ErrContract }
+
+func breachf(format string, args ...any) error { return breach{fmt.Errorf(format, args...)} }
+
+func damagedf(format string, args ...any) error {
+	return fmt.Errorf("damaged Parquet: "+format, args...)
+}
+
+// blame puts a file's name in front of an error. It must be deferred, and then also stands
+// between a decoder that trips over damage and the process.
+func (s *Source) blame(name string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = damagedf("%v", cause)
+	}
+	if *err != nil {
+		*err = fmt.Errorf("%s: %s: %w", s.Path, name, *err)
+	}
+}

@@ -1,0 +1,161 @@
+package vibframe
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+// A Table is a small Parquet file of any columns, in memory.
+type Table struct {
+	Columns []Column
+	// Rows have a cell for each column: nil, bool, int64, float64 or string, or for a
+	// nested column []any or map[string]any. An integer keeps the unit that it has.
+	Rows [][]any
+}
+
+// A Column has a name, and a type: bool, int32, int64, timestamp (in microseconds), float32,
+// float64, string, null, nested, or words for one that is none of those.
+type Column struct{ Name, Type string }
+
+// maxEntries bounds the cells of a Table, which a few bytes can claim in any number.
+const maxEntries = 1 << 26
+
+// ReadTable reads a Parquet file of the tree, unless it has more bytes than limit.
+func (s *Source) ReadTable(name string, limit int64) (_ *Table, err error) {
+	data, err := s.ReadFile(name, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer s.blame(name, &err)
+	r := bytes.NewReader(data)
+	t, err := readFooter(&file{ReaderAt: r, size: r.Size()})
+	if err != nil {
+		return nil, err
+	} else if err := t.checkPages(r); err != nil {
+		return nil, err
+	}
+	f, err := parquet.OpenFile(r, r.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return nil, damagedf("%v", err)
+	}
+	table := new(Table)
+	for _, field := range f.Schema().Fields() {
+		c := Column{field.Name(), "nested"}
+		for i := range t.leaves {
+			if l := &t.leaves[i]; l.field == c.Name && field.Leaf() && !field.Repeated() {
+				c.Type = string(l.kind())
+			}
+		}
+		table.Columns = append(table.Columns, c)
+	}
+	for _, group := range f.RowGroups() {
+		if err := table.add(f.Schema(), group); err != nil {
+			return nil, damagedf("%v", err)
+		}
+	}
+	if int64(len(table.Rows)) != t.NumRows {
+		return nil, damagedf("it has %d of its %d rows", len(table.Rows), t.NumRows)
+	}
+	return table, nil
+}
+
+// checkPages unpacks every page within its declared size, which parquet-go does not hold to.
+func (t *footer) checkPages(r io.ReaderAt) error {
+	left := int64(maxEntries)
+	for group := range t.RowGroups {
+		for column := 0; column < len(t.leaves) && t.RowGroups[group].NumRows > 0; column++ {
+			chunk, err := t.chunk(group, column)
+			if left -= chunk.Entries; err == nil && left < 0 {
+				return errors.New("it has too many cells for a table of labels")
+			}
+			p := &pager{Chunk: chunk, file: r}
+			for at, entries := p.Start, p.Entries; entries > 0 && err == nil; at, entries = p.next, entries-int64(p.entries) {
+				if err = p.load(at); err == nil && indexed(p.encoding) {
+					err = p.decodeIndexes(maxPage)
+				}
+			}
+			if err != nil {
+				return inColumn(t.leaves[column].field, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Table) add(schema *parquet.Schema, group parquet.RowGroup) error {
+	if group.NumRows() == 0 {
+		return nil
+	}
+	r, rows := group.Rows(), make([]parquet.Row, 256)
+	defer r.Close()
+	for {
+		n, err := r.ReadRows(rows)
+		for _, row := range rows[:n] {
+			cells, err := t.cells(schema, row.Clone())
+			if err != nil {
+				return err
+			}
+			t.Rows = append(t.Rows, cells)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil || n == 0 {
+			return err
+		}
+	}
+}
+
+func (t *Table) cells(schema *parquet.Schema, row parquet.Row) ([]any, error) {
+	cells, leaf := make([]any, len(t.Columns)), 0
+	var nested map[string]any
+	for i, c := range t.Columns {
+		field := schema.Fields()[i]
+		if c.Type == "nested" && nested == nil {
+			nested = map[string]any{}
+			if err := schema.Reconstruct(&nested, row); err != nil {
+				return nil, err
+			}
+		}
+		cells[i] = nested[c.Name]
+		for j := leaf; j < len(row) && c.Type != "nested"; j++ {
+			if row[j].Column() == leaf {
+				cells[i] = plain(row[j])
+				break
+			}
+		}
+		leaf += leavesOf(field)
+	}
+	return cells, nil
+}
+
+func leavesOf(node parquet.Node) (n int) {
+	if node.Leaf() {
+		return 1
+	}
+	for _, field := range node.Fields() {
+		n += leavesOf(field)
+	}
+	return n
+}
+
+func plain(v parquet.Value) any {
+	if v.IsNull() {
+		return nil
+	}
+	switch v.Kind() {
+	case parquet.Boolean:
+		return v.Boolean()
+	case parquet.Int32:
+		return int64(v.Int32())
+	case parquet.Int64:
+		return v.Int64()
+	case parquet.Float:
+		return float64(v.Float())
+	case parquet.Double:
+		return v.Double()
+	}
+	return string(v.Bytes())
+}

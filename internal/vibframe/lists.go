@@ -1,0 +1,148 @@
+package vibframe
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// A Piece is some rows of a column of lists, within one row group.
+type Piece struct {
+	Chunk Chunk
+	Place Place
+	First int64
+	Rows  int
+	// Entries counts the elements and the empty lists.
+	Entries, Elements int64
+	// Lengths is a hash of those that the first pass found.
+	Lengths uint64
+}
+
+func mix(hash uint64, length int64) uint64 { return (hash ^ uint64(length)) * 0x100000001b3 }
+
+// A piece ends where a page does, once it has the least entries. Where rows run from one page
+// into the next, each cut has a page decoded twice, so pieces are made longer.
+const (
+	leastEntries = 1 << 17
+	usualEntries = 1 << 20
+	pieceRows    = 1 << 16
+)
+
+// A cutter is told the rows of a chunk, and makes pieces of them.
+type cutter struct {
+	*locator
+	pieces     []Piece
+	row, entry int64
+	last       int64 // the page in which the last row began
+}
+
+func (c *cutter) add(elements int64) (err error) {
+	var place Place
+	if c.End != 0 {
+		if place, err = c.find(c.entry); err != nil {
+			return err
+		}
+	}
+	n := len(c.pieces) - 1
+	if n < 0 || c.pieces[n].Rows == pieceRows ||
+		place.Page != c.last && (c.pieces[n].Entries >= usualEntries || place.Skip == 0 && c.pieces[n].Entries >= leastEntries) {
+		c.pieces, n = append(c.pieces, Piece{Chunk: c.Chunk, Place: place, First: c.row}), n+1
+	}
+	p, entries := &c.pieces[n], max(elements, 1)
+	p.Rows, p.Entries, p.Elements, p.Lengths = p.Rows+1, p.Entries+entries, p.Elements+elements, mix(p.Lengths, elements)
+	c.row, c.entry, c.last = c.row+1, c.entry+entries, place.Page
+	return nil
+}
+
+// errLengths means that the lists are not as long as they were thought to be.
+var errLengths = errors.New("the lengths of its lists changed after it was first read")
+
+// eachList gives the length of each list among so many entries, of which the first is in the
+// table's given row. If data is not nil, the elements are appended to it.
+func (p *pager) eachList(from Place, entries, row int64, data *[]byte, visit func(elements int64) error) error {
+	elements := int64(-1) // of the list that is open
+	for ; entries > 0; from = (Place{Page: p.next}) {
+		if err := p.load(from.Page); err != nil {
+			return err
+		} else if from.Skip >= p.entries {
+			return errLengths
+		}
+		end := int(min(int64(p.entries), int64(from.Skip)+entries))
+		s, _ := slices.BinarySearch(p.starts, int32(from.Skip))
+		h := p.holesBefore(from.Skip)
+		first := from.Skip - h
+		for at := from.Skip; at < end; {
+			begins := s < len(p.starts) && int(p.starts[s]) == at
+			if begins && elements >= 0 {
+				if err := visit(elements); err != nil {
+					return err
+				}
+				row++
+			}
+			if begins {
+				elements, s = 0, s+1
+			} else if elements < 0 {
+				return errLengths
+			}
+			stop := end
+			if s < len(p.starts) {
+				stop = min(end, int(p.starts[s]))
+			}
+			if h == len(p.holes) || int(p.holes[h].at) >= stop {
+				elements += int64(stop - at)
+			} else if p.holes[h].level >= p.Listed {
+				return breachf("row %d has a null among its values", row)
+			} else if h++; !begins || stop != at+1 {
+				return errLevels
+			}
+			at = stop
+		}
+		if entries -= int64(end - from.Skip); data != nil {
+			var err error
+			if *data, err = p.appendFloats(*data, first, end-h); err != nil {
+				return err
+			}
+		}
+	}
+	return visit(elements)
+}
+
+// ReadLists appends a piece's float32 elements to data, and to ends where in data each
+// row ends. The column is Samples, TachoRising or TachoFalling.
+func (s *Source) ReadLists(machine int, family Family, column int, piece *Piece, data *[]byte, ends *[]int64) error {
+	end := int64(len(*data))
+	if piece.Elements == 0 {
+		for range piece.Rows {
+			*ends = append(*ends, end)
+		}
+		return nil
+	}
+	return s.withTable(machine, family, func(f *file) error {
+		p := newPager(f, piece.Chunk)
+		defer p.release()
+		*data = slices.Grow(*data, 4*int(min(piece.Elements, 2*usualEntries)))
+		hash, rows := uint64(0), 0
+		err := p.eachList(piece.Place, piece.Entries, piece.First, data, func(elements int64) error {
+			end, hash, rows = end+4*elements, mix(hash, elements), rows+1
+			*ends = append(*ends, end)
+			return nil
+		})
+		if err == nil && (hash != piece.Lengths || rows != piece.Rows) {
+			err = errLengths
+		}
+		if errors.Is(err, errLengths) && column == Samples {
+			// Only a survey that looks at every list can say which is wrong.
+			if _, cause := survey(f, family, true); cause != nil {
+				return cause
+			}
+		}
+		return inColumn(schemas[family].lists[column].name, err)
+	})
+}
+
+func inColumn(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("column %s: %w", name, err)
+}

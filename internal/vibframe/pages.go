@@ -1,0 +1,297 @@
+package vibframe
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+)
+
+const (
+	maxPage       = 1 << 30
+	maxPageHeader = 16 << 20
+	// maxMarks bounds the rows, and the nulls, of one page: a few bytes can claim any number.
+	maxMarks = 1 << 24
+)
+
+// A Place is an entry of a chunk: the offset of its page, and how many precede it there.
+type Place struct {
+	Page int64
+	Skip int
+}
+
+// A header is that of a page, with where its body and the next page are.
+type header struct {
+	format.PageHeader
+	body, next int64
+	entries    int // 0 unless it is a data page
+	encoding   format.Encoding
+}
+
+// A hole is an entry without a value.
+type hole struct {
+	at    int32
+	level uint8
+}
+
+// A pager reads the pages of a chunk, into memory that it uses again.
+type pager struct {
+	Chunk
+	file io.ReaderAt
+
+	// Of the page that was loaded last. Only lists have starts: the entries that begin rows.
+	header
+	starts []int32
+	holes  []hole
+	values []byte
+
+	dictionary, decoded column
+	hasDictionary       bool
+	packed, unpacked    []byte
+	indexes             []int32
+}
+
+var pagers = sync.Pool{New: func() any { return new(pager) }}
+
+func newPager(f io.ReaderAt, c Chunk) *pager {
+	p := pagers.Get().(*pager)
+	p.file, p.Chunk, p.hasDictionary = f, c, false
+	return p
+}
+
+func (p *pager) release() {
+	p.file = nil
+	pagers.Put(p)
+}
+
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+func (p *pager) readHeader(at int64) (h header, err error) {
+	if at >= p.End {
+		return h, damagedf("a column has fewer values than its row group needs")
+	}
+	// Statistics can make a header long.
+	for size := int64(512); ; size *= 8 {
+		data := make([]byte, min(size, p.End-at))
+		if err := readAt(p.file, data, at); err != nil {
+			return h, err
+		}
+		h = header{}
+		n, err := unmarshal(data, &h.PageHeader)
+		if h.body = at + int64(n); err == nil {
+			break
+		} else if size >= min(p.End-at, maxPageHeader) {
+			return h, damagedf("the page at byte %d: %v", at, err)
+		}
+	}
+	if v1 := &h.DataPageHeader.V; h.Type == format.DataPage {
+		h.entries, h.encoding = int(v1.NumValues), v1.Encoding
+	} else if v2 := &h.DataPageHeaderV2.V; h.Type == format.DataPageV2 {
+		h.entries, h.encoding = int(v2.NumValues), v2.Encoding
+	}
+	h.next = h.body + int64(h.CompressedPageSize)
+	if size := int64(h.UncompressedPageSize); h.next < h.body || h.next > p.End || size < 0 || size > p.Unpacked || h.entries < 0 || int64(h.entries) > p.Entries {
+		return h, damagedf("the page at byte %d does not fit its column", at)
+	} else if max(h.UncompressedPageSize, h.CompressedPageSize) > maxPage || h.entries > maxPage/4 {
+		return h, fmt.Errorf("the page at byte %d is over the limit of 1 GiB", at)
+	}
+	return h, nil
+}
+
+// readBody returns a page's bytes. In version 2 the levels come apart from the rest.
+func (p *pager) readBody(h *header) (levels, rest []byte, err error) {
+	p.packed = resize(p.packed, int(h.CompressedPageSize))
+	if err := readAt(p.file, p.packed, h.body); err != nil {
+		return nil, nil, err
+	} else if h.CRC != 0 && uint32(h.CRC) != crc32.ChecksumIEEE(p.packed) {
+		return nil, nil, damagedf("the page before byte %d fails its checksum", h.next)
+	}
+	rest, codec := p.packed, p.Codec
+	if v2 := &h.DataPageHeaderV2.V; h.Type == format.DataPageV2 {
+		r, d := int(v2.RepetitionLevelsByteLength), int(v2.DefinitionLevelsByteLength)
+		if r < 0 || d < 0 || r+d > min(len(rest), int(h.UncompressedPageSize)) {
+			return nil, nil, errLevels
+		}
+		if levels, rest = rest[:r+d], rest[r+d:]; len(rest) == 0 || v2.IsCompressed.Valid && !v2.IsCompressed.V {
+			codec = format.Uncompressed
+		}
+	}
+	size := int(h.UncompressedPageSize) - len(levels)
+	if codec != format.Uncompressed {
+		p.unpacked = resize(p.unpacked, size)
+		rest, err = decompress(codec, p.unpacked, rest)
+	}
+	if err != nil {
+		return nil, nil, damagedf("the page before byte %d: %v", h.next, err)
+	} else if len(rest) != size {
+		return nil, nil, damagedf("the page before byte %d is not of its declared size", h.next)
+	}
+	return levels, rest, nil
+}
+
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+})
+
+// decompress never makes more than fits in dst.
+func decompress(codec format.CompressionCodec, dst, src []byte) (_ []byte, err error) {
+	var r io.Reader
+	switch codec {
+	case format.Snappy:
+		if n, err := snappy.DecodedLen(src); err != nil || n != len(dst) {
+			return nil, snappy.ErrCorrupt
+		}
+		return snappy.Decode(dst, src)
+	case format.Zstd:
+		d, err := zstdDecoder()
+		if err != nil {
+			return nil, err
+		}
+		return d.DecodeAll(src, dst[:0])
+	case format.Lz4Raw:
+		n, err := lz4.UncompressBlock(src, dst)
+		return dst[:n], err
+	case format.Brotli:
+		r = brotli.NewReader(bytes.NewReader(src))
+	case format.Gzip:
+		if r, err = gzip.NewReader(bytes.NewReader(src)); err != nil {
+			return nil, err
+		}
+	default:
+		return nil, fmt.Errorf("its codec %v is not supported", codec)
+	}
+	if _, err := io.ReadFull(r, dst); err != nil {
+		return nil, err
+	}
+	// The checksum is at the end.
+	if n, err := io.CopyN(io.Discard, r, 1); n > 0 {
+		return nil, io.ErrShortBuffer
+	} else if err != io.EOF { //nolint:errorlint // CopyN returns it bare
+		return nil, err
+	}
+	return dst, nil
+}
+
+// load reads the first page from an offset that has entries, and decodes its levels.
+func (p *pager) load(at int64) (err error) {
+	for p.header = (header{next: at}); p.entries == 0; {
+		if p.header, err = p.readHeader(p.next); err != nil {
+			return err
+		}
+	}
+	if indexed(p.encoding) && !p.hasDictionary {
+		if err := p.loadDictionary(); err != nil {
+			return err
+		}
+	}
+	levels, rest, err := p.readBody(&p.header)
+	if err != nil {
+		return err
+	}
+	var repetitions, definitions []byte
+	if v1 := &p.DataPageHeader.V; p.header.Type == format.DataPageV2 {
+		n := p.DataPageHeaderV2.V.RepetitionLevelsByteLength
+		repetitions, definitions = levels[:n], levels[n:]
+	} else if p.Repeated > 0 && v1.RepetitionLevelEncoding != format.RLE || p.Defined > 0 && v1.DefinitionLevelEncoding != format.RLE {
+		return damagedf("a page's levels are not in the encoding RLE")
+	} else {
+		if p.Repeated > 0 {
+			repetitions, rest = cutPrefixed(rest)
+		}
+		if p.Defined > 0 {
+			definitions, rest = cutPrefixed(rest)
+		}
+	}
+	p.values = rest
+	return p.decodeLevels(repetitions, definitions)
+}
+
+// cutPrefixed returns nothing if the length in front does not fit.
+func cutPrefixed(data []byte) (first, rest []byte) {
+	if len(data) < 4 || int64(binary.LittleEndian.Uint32(data)) > int64(len(data)-4) {
+		return nil, nil
+	}
+	end := 4 + int(binary.LittleEndian.Uint32(data))
+	return data[4:end], data[end:]
+}
+
+var errLevels = damagedf("a page's levels do not fit it")
+
+// decodeLevels goes by runs, so a long list costs no more than a short one.
+func (p *pager) decodeLevels(repetitions, definitions []byte) error {
+	p.starts, p.holes = p.starts[:0], p.holes[:0]
+	ok := p.Repeated == 0 || eachLevel(repetitions, bits.Len8(p.Repeated), p.entries, p.Repeated, func(level uint8, at, n int) bool {
+		for i := 0; i < n && level == 0 && len(p.starts) <= maxMarks; i++ {
+			p.starts = append(p.starts, int32(at+i))
+		}
+		return len(p.starts) <= maxMarks
+	})
+	ok = ok && (p.Defined == 0 || eachLevel(definitions, bits.Len8(p.Defined), p.entries, p.Defined, func(level uint8, at, n int) bool {
+		for i := 0; i < n && len(p.holes) <= maxMarks; i++ {
+			p.holes = append(p.holes, hole{int32(at + i), level})
+		}
+		return len(p.holes) <= maxMarks
+	}))
+	if !ok {
+		return errLevels
+	}
+	return nil
+}
+
+// eachLevel visits the runs, among so many levels, that are below the greatest.
+func eachLevel(data []byte, width, count int, greatest uint8, visit func(level uint8, at, n int) bool) bool {
+	return eachRun(data, width, count, func(at, n int, value uint32, packed []byte) bool {
+		if packed == nil {
+			return value == uint32(greatest) || value < uint32(greatest) && visit(uint8(value), at, n)
+		}
+		for i := range n {
+			bit := i * width
+			pair := uint(packed[bit/8]) | uint(packed[min(bit/8+1, len(packed)-1)])<<8
+			if level := uint8(pair >> (bit % 8) & (1<<width - 1)); level > greatest || level < greatest && !visit(level, at+i, 1) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// eachRun goes through Parquet's hybrid of runs and bit packing. A run has a value, or is packed.
+func eachRun(data []byte, width, count int, visit func(at, n int, value uint32, packed []byte) bool) bool {
+	for at := 0; at < count; {
+		head, size := binary.Uvarint(data)
+		if size <= 0 || head > 1<<32 {
+			return false
+		}
+		data, size = data[size:], (width+7)/8
+		n := min(int(head>>1), count-at)
+		if head&1 == 1 {
+			n = min(int(head>>1)*8, count-at)
+			size = (n*width + 7) / 8
+		}
+		if size > len(data) {
+			return false
+		}
+		var value [4]byte
+		packed := data[:size]
+		if head&1 == 0 || size == 0 {
+			copy(value[:], packed)
+			packed = nil
+		}
+		if !visit(at, n, binary.LittleEndian.Uint32(value[:]), packed) {
+			return false
+		}
+		data, at = data[size:], at+n
+	}
+	return true
+}

@@ -1,0 +1,202 @@
+package vibframe
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+)
+
+// A Survey is what the first pass finds in a signal table. It can be sent to other processes.
+type Survey struct {
+	// Channels are in the order in which they appear.
+	Channels []Channel
+	// The spans hold all rows in order, and so do the pieces of each column of lists that
+	// the family has.
+	Spans  []Span
+	Pieces [ListColumns][]Piece
+}
+
+// Survey checks the i-th machine's table of a family, all but its samples. A table that
+// is absent has no rows.
+func (s *Source) Survey(machine int, family Family) (found *Survey, err error) {
+	opened := false
+	err = s.withTable(machine, family, func(f *file) (err error) {
+		opened = true
+		if found, err = survey(f, family, false); errors.Is(err, errLengths) {
+			_, cause := survey(f, family, true)
+			return cmp.Or(cause, err)
+		}
+		return err
+	})
+	if !opened && errors.Is(err, fs.ErrNotExist) {
+		return new(Survey), nil
+	}
+	return found, err
+}
+
+type surveyor struct {
+	Survey
+	*footer
+	*schema
+	file   *file
+	family Family
+	// The columns' places among the leaves.
+	flatAt  [flatColumns]int
+	listsAt [ListColumns]int
+	known   map[Channel]bool
+}
+
+// survey takes the declared lengths on trust, unless it is thorough. They are checked
+// when the samples are read.
+func survey(f *file, family Family, thorough bool) (*Survey, error) {
+	t, err := readFooter(f)
+	if err != nil {
+		return nil, err
+	}
+	s := &surveyor{footer: t, schema: &schemas[family], file: f, family: family, known: map[Channel]bool{}}
+	if err := cmp.Or(t.findAll(s.flat[:], s.flatAt[:]), t.findAll(s.lists[:], s.listsAt[:])); err != nil {
+		return nil, err
+	}
+	var first int64
+	for group := range t.RowGroups {
+		rows := t.RowGroups[group].NumRows
+		if rows == 0 {
+			continue
+		}
+		spans, err := s.addSpans(group, first, rows)
+		if err == nil && thorough {
+			err = s.compareLengths(group, spans)
+		} else if err == nil {
+			err = s.addSamples(group, spans)
+		}
+		for column := TachoRising; column < ListColumns && err == nil && family == Waveforms; column++ {
+			err = inColumn(s.lists[column].name, s.addEdges(group, column, first, rows))
+		}
+		if err != nil {
+			return nil, err
+		}
+		first += rows
+	}
+	found := s.Survey // without the footer
+	return &found, nil
+}
+
+func (t *footer) findAll(fields []field, places []int) (err error) {
+	for i := 0; i < len(fields) && err == nil; i++ {
+		if places[i] = -1; fields[i].name != "" {
+			places[i], err = t.find(fields[i])
+		}
+	}
+	return err
+}
+
+func (s *surveyor) addSpans(group int, first, rows int64) ([]Span, error) {
+	var span Span
+	var locators [flatColumns]*locator
+	for i, column := range s.flatAt {
+		var err error
+		if span.Chunks[i], err = s.chunk(group, column); err != nil {
+			return nil, err
+		}
+		locators[i] = newLocator(&pager{Chunk: span.Chunks[i], file: s.file})
+	}
+	before := len(s.Spans)
+	for row := int64(0); row < rows; row += spanRows {
+		span.First, span.Rows = first+row, int(min(spanRows, rows-row))
+		for i, l := range locators {
+			var err error
+			if l.End == 0 {
+				continue
+			} else if span.Places[i], err = l.find(row); err != nil {
+				return nil, inColumn(s.flat[i].name, err)
+			}
+		}
+		s.Spans = append(s.Spans, span)
+	}
+	return s.Spans[before:], nil
+}
+
+func (s *surveyor) newCutter(group, column int, first int64) (*cutter, error) {
+	chunk, err := s.chunk(group, s.listsAt[column])
+	return &cutter{locator: newLocator(newPager(s.file, chunk)), row: first}, err
+}
+
+func (s *surveyor) addSamples(group int, spans []Span) error {
+	c, err := s.newCutter(group, Samples, spans[0].First)
+	defer c.release()
+	for i := 0; i < len(spans) && err == nil; i++ {
+		seen := map[*Channel]bool{}
+		err = readCaptures(s.file, s.family, &spans[i], func(capture *Capture) error {
+			if channel := capture.Channel; !seen[channel] {
+				if seen[channel] = true; !s.known[*channel] {
+					s.known[*channel], s.Channels = true, append(s.Channels, *channel)
+				}
+			}
+			if c.entry+int64(capture.Length) > c.Entries {
+				return errLengths
+			}
+			return inColumn(s.lists[Samples].name, c.add(int64(capture.Length)))
+		})
+	}
+	if err != nil {
+		return err
+	} else if c.entry != c.Entries {
+		return errLengths
+	}
+	// The pages must bear out a size for which room is about to be made.
+	_, err = c.find(c.entry - 1)
+	s.Pieces[Samples] = append(s.Pieces[Samples], c.pieces...)
+	return inColumn(s.lists[Samples].name, err)
+}
+
+// addEdges reads a tachometer's column, whose lengths nothing declares.
+func (s *surveyor) addEdges(group, column int, first, rows int64) error {
+	c, err := s.newCutter(group, column, first)
+	defer c.release()
+	if err == nil && c.End != 0 {
+		err = c.eachList(Place{Page: c.Start}, c.Entries, first, nil, c.add)
+	}
+	for c.End == 0 && c.row < first+rows && err == nil {
+		err = c.add(0)
+	}
+	if errors.Is(err, errLengths) || err == nil && c.row != first+rows {
+		return errRows
+	}
+	s.Pieces[column] = append(s.Pieces[column], c.pieces...)
+	return err
+}
+
+var errRows = damagedf("its lists are not as many as the rows")
+
+// compareLengths finds the first row whose samples are not as many as it declares.
+func (s *surveyor) compareLengths(group int, spans []Span) error {
+	row := spans[0].First
+	c, err := s.newCutter(group, Samples, row)
+	defer c.release()
+	if err != nil {
+		return err
+	}
+	var declared []int32
+	err = c.eachList(Place{Page: c.Start}, c.Entries, row, nil, func(elements int64) error {
+		if len(declared) == 0 && len(spans) == 0 {
+			return errRows
+		} else if len(declared) == 0 {
+			if err := readCaptures(s.file, s.family, &spans[0], func(c *Capture) error {
+				declared = append(declared, c.Length)
+				return nil
+			}); err != nil {
+				return err
+			}
+			spans = spans[1:]
+		}
+		if int64(declared[0]) != elements {
+			return breachf("row %d has %d values, and its %s is %d", row, elements, s.flat[length].name, declared[0])
+		}
+		row, declared = row+1, declared[1:]
+		return nil
+	})
+	if errors.Is(err, errLengths) || err == nil && len(declared)+len(spans) > 0 {
+		err = errRows
+	}
+	return inColumn(s.lists[Samples].name, err)
+}
