@@ -158,3 +158,31 @@ func TestOddWAVHeaders(t *testing.T) {
 		}
 	}
 }
+
+func TestNoSoundIsLostUnnoticed(t *testing.T) {
+	dir := t.TempDir()
+	soundfile(t, dir, `
+def sound(name):
+    sf.write(name, np.random.default_rng(1).uniform(-.5, .5, 30000), 16000)
+    return open(name, "rb").read()
+mp3, old, new = sound("a.mp3"), b"TAG" + bytes(125), b"ID3\3\0\0\0\0\x7f\0" + bytes(127 << 7)
+for name, content in {"ogg.joined": sound("a.ogg") + sound("a.ogg"), "mp3.joined": mp3 + mp3,
+        "tags.joined": new + mp3 + old + new + mp3, "tagged": new + mp3 + new + old}.items():
+    open(name, "wb").write(content)`)
+	for _, name := range []string{"ogg", "mp3", "tags"} {
+		if _, err := audio.Probe(filepath.Join(dir, name+".joined")); err == nil || !strings.Contains(err.Error(), "several streams") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	if info, err := audio.Probe(dir + "/tagged"); err != nil || info.Frames != 30000 {
+		t.Errorf("an MP3 file with tags gave %+v, %v", info, err)
+	}
+
+	var b bytes.Buffer
+	must(0, audio.WriteWAV(&b, []float64{1.0 / (1 << 31)}, 8000, 1, audio.PCM32))
+	b.Bytes()[34] = 24 // in the low three of four bytes, as from arecord
+	must(0, os.WriteFile(dir+"/padded.wav", b.Bytes(), 0o666))
+	if info := must(audio.Probe(dir + "/padded.wav")); info.FitsBits(24) {
+		t.Errorf("%+v would lose its low byte as FLAC", info)
+	}
+}

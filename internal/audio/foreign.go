@@ -3,6 +3,7 @@ package audio
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -20,7 +21,7 @@ func openForeign(s *source) (*stream, Info, error) {
 		return nil, Info{}, err
 	}
 	info.Format = s.format
-	if s.format == MP3 && !s.statesFrames() {
+	if s.format == MP3 && s.lengthHeader() == nil {
 		info.Frames = unknownFrames // libsndfile guesses it from the file's size
 	}
 	return st, info, nil
@@ -91,7 +92,7 @@ func (st *stream) each(info Info, use func([]float64)) (int64, error) {
 	return frames, nil
 }
 
-// checkEnd fails if the container says that there should be more.
+// checkEnd fails unless the file ends where its container says.
 func (s *source) checkEnd() error {
 	switch s.format {
 	case AIFF, WAV:
@@ -101,7 +102,7 @@ func (s *source) checkEnd() error {
 			return fmt.Errorf("%w: it has %d of its %d bytes", ErrTruncated, s.size, stated)
 		}
 	case Ogg:
-		const header, maxPage, endOfStream = 27, 65307, 4
+		const header, serial, maxPage, endOfStream = 27, 14, 65307, 4
 		tail := make([]byte, min(s.size, 2*maxPage))
 		if err := s.read(tail, s.size-int64(len(tail))); err != nil {
 			return err
@@ -118,12 +119,44 @@ func (s *source) checkEnd() error {
 			for _, segment := range page[header:size] {
 				size += int(segment)
 			}
-			if size <= len(page) {
-				return nil
+			if size > len(page) {
+				continue
+			} else if !bytes.HasPrefix(s.head[min(serial, len(s.head)):], page[serial:serial+4]) {
+				return errJoined
 			}
+			return nil
+		}
+	case MP3:
+		if s.moreFrames() {
+			return errJoined
 		}
 	}
 	return nil
+}
+
+// errJoined is for a file of which libsndfile would give only the first part, and no error.
+var errJoined = errors.New("it is several streams in one file, of which only the first can be read: convert it to WAV or FLAC")
+
+// moreFrames reports whether an MP3 file goes on past the bytes that its first frame states.
+func (s *source) moreFrames() bool {
+	const framesAndBytes, oldTag, longestFrame = 3, 128, 2881
+	header := s.lengthHeader()
+	if len(header) < 16 || header[7]&framesAndBytes != framesAndBytes {
+		return false
+	}
+	at := s.afterTag() + int64(binary.BigEndian.Uint32(header[12:]))
+	// Some encoders leave that frame out of the count.
+	for next := (source{head: make([]byte, 10)}); s.size-at > longestFrame && s.read(next.head, at) == nil; {
+		switch {
+		case bytes.HasPrefix(next.head, []byte("TAG")):
+			at += oldTag
+		case next.afterTag() > 0:
+			at += next.afterTag()
+		default:
+			return next.head[0] == 0xff && next.head[1]&0xe0 == 0xe0
+		}
+	}
+	return false
 }
 
 // afterTag is the offset of what follows an ID3 tag, whose size has seven bits a byte.
@@ -138,8 +171,15 @@ func (s *source) afterTag() int64 {
 	return 10 + size
 }
 
-// statesFrames reports whether an MP3 file's first frame gives the length.
-func (s *source) statesFrames() bool {
-	var b [48]byte
-	return s.read(b[:], s.afterTag()) == nil && (bytes.Contains(b[:], []byte("Xing")) || bytes.Contains(b[:], []byte("Info")))
+// lengthHeader returns the start of the header by which an MP3 file's first frame may give the length:
+//
+//	"Xing" or "Info", flags(4) frames(4) bytes(4)
+func (s *source) lengthHeader() []byte {
+	b := make([]byte, 56)
+	if s.read(b, s.afterTag()) != nil {
+		return nil
+	} else if at := max(bytes.Index(b[:48], []byte("Xing")), bytes.Index(b[:48], []byte("Info"))); at >= 0 {
+		return b[at:]
+	}
+	return nil
 }

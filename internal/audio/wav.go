@@ -135,6 +135,9 @@ func (w *wav) parseFormat(b []byte) error {
 		if valid := int(le.Uint16(b[18:])); valid > 0 && valid < w.Bits {
 			w.Bits = valid
 		}
+	} else if w.Bits > 0 && width > (w.Bits+7)/8 {
+		// Nothing says which bytes are the spare ones: arecord's S24_LE fills the low three.
+		w.Bits = 8 * width
 	}
 	var ok bool
 	switch w.tag {
