@@ -1,5 +1,5 @@
 // Package yamlfile reads a configuration file into a struct, strictly, with errors
-// that name the file and the line.
+// that name the file and the line. [Format] writes one.
 //
 // A struct's keys are its fields that have a tag, as in `yaml:"file"` or
 // `yaml:"file,required"`. Any other key is an error, and so is a key given twice.

@@ -106,3 +106,15 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsWrittenIsReadBack(t *testing.T) {
+	for _, text := range []string{"plain", "“q”", "a\n\u00a0b", "k:\u00a0v", "\ta\nb", "a\r\n", " a", "<<", "1.0", "yes", "null", "~", "-", ""} {
+		written, err := Format(Pairs{"notes", Pairs{text, text}})
+		var got file
+		if err != nil || Decode(written, &got) != nil || len(got.Notes) != 1 {
+			t.Errorf("%q was written as %q: %v", text, written, err)
+		} else if n := got.Notes[0]; n.Key != text || n.Value.Text != text || n.Value.Kind != "str" {
+			t.Errorf("%q came back as %+v", text, n)
+		}
+	}
+}

@@ -79,15 +79,11 @@ func hashFile(ctx context.Context, path string) (string, error) {
 // SaveChecksums writes a .sha256 file: lines of a name, a tab and a sum. Names start
 // at its folder. Unless told to overwrite, it leaves an existing file alone.
 func SaveChecksums(ctx context.Context, target string, sums []Checksum, overwrite bool) error {
-	return saveChecksums(ctx, target, sums, publish.Options{Replace: overwrite})
-}
-
-func saveChecksums(ctx context.Context, target string, sums []Checksum, opts publish.Options) error {
 	text, err := formatChecksums(target, sums)
 	if err != nil {
 		return err
 	}
-	return publish.File(ctx, target, opts, func(temporary string) error { return os.WriteFile(temporary, text, 0o666) })
+	return publish.File(ctx, target, publish.Options{Replace: overwrite}, func(temporary string) error { return os.WriteFile(temporary, text, 0o666) })
 }
 
 // formatChecksums returns the content of the .sha256 file at target. The files need not exist yet.
@@ -183,4 +179,14 @@ func loadChecksums(list string) (sums []Checksum, _ error) {
 		return nil, fmt.Errorf("%s lists no files", list)
 	}
 	return sums, nil
+}
+
+// listedSums returns the name of the .sha256 file beside a data set, and its sums by path.
+func listedSums(whole string) (list string, listed map[string]string) {
+	list, listed = strings.TrimSuffix(whole, filepath.Ext(whole))+".sha256", map[string]string{}
+	sums, _ := loadChecksums(list) // there need not be one
+	for _, sum := range sums {
+		listed[sum.Path] = sum.SHA256
+	}
+	return list, listed
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/words"
 	"github.com/sheaf/sheaf/internal/yamlfile"
+	"github.com/sheaf/sheaf/layouts/table"
 )
 
 // configFile is h5pack.yaml.
@@ -83,5 +84,28 @@ func checkFieldName(name string) error {
 	return nil
 }
 
-// folder is where relative paths start.
-func (d *datasetConfig) folder() string { return filepath.Dir(d.path) }
+// formatConfig returns an h5pack.yaml with one data set.
+func formatConfig(dataset, csv string, attributes yamlfile.Pairs, fields []GuessedField) ([]byte, error) {
+	var all, listed yamlfile.Pairs
+	for _, f := range fields {
+		listed = append(listed, f.Name, yamlfile.Pairs{"column", f.Column, "parser", f.Parser})
+	}
+	if len(attributes) > 0 {
+		all = yamlfile.Pairs{"attrs", attributes}
+	}
+	all = append(all, "data", yamlfile.Pairs{"file", csv, "fields", listed})
+	return yamlfile.Format(yamlfile.Pairs{"datasets", yamlfile.Pairs{dataset, all}})
+}
+
+// remarkOnSize tells of a configuration that cannot be used before it is cut down.
+func remarkOnSize(config []byte, opts *table.Options) {
+	if len(config) > yamlfile.MaxBytes {
+		opts.Remarkf("the configuration is larger than the %d MiB that pack reads: take fields or attributes out of it", yamlfile.MaxBytes>>20)
+	}
+}
+
+// folderOf is where the relative paths of a configuration start. It is not cleaned: see [under].
+func folderOf(config string) string {
+	folder, _ := filepath.Split(config)
+	return folder + "."
+}

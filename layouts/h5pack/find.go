@@ -16,7 +16,8 @@ type Search struct {
 	// Select keeps only the files that match a pattern, and Exclude leaves them out.
 	// It is tried on the path and on the base name, and its * matches slashes too.
 	Select, Exclude string
-	// Partitions passes over the virtual files in folders, which would repeat rows.
+	// Partitions passes over the virtual files in folders, which would repeat rows, and
+	// refuses a folder in which an earlier pack has left partitions.
 	Partitions bool
 }
 
@@ -42,7 +43,12 @@ func (s Search) Find(inputs []string) (files []string, _ error) {
 				return nil, err
 			}
 		}
-		for _, path := range slices.DeleteFunc(found, unwanted) {
+		if found = slices.DeleteFunc(found, unwanted); s.Partitions {
+			if err := checkOnePack(found); err != nil {
+				return nil, err
+			}
+		}
+		for _, path := range found {
 			if s.Partitions && stat.IsDir() {
 				if shard, err := survey(path); err != nil {
 					return nil, err

@@ -1,7 +1,6 @@
 package h5pack
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/sheaf/sheaf/internal/audio"
 	"github.com/sheaf/sheaf/internal/csvfile"
@@ -77,7 +74,7 @@ func Init(ctx context.Context, csv, target string, opts InitOptions) (g Guess, _
 	rows, taken := newCSVRows(tables[0]), map[string]bool{}
 	g.Dataset = cmp.Or(opts.Dataset, strings.TrimSuffix(filepath.Base(csv), filepath.Ext(csv)))
 	for i, c := range rows.Columns {
-		parser, why := guessSound(ctx, rows, i, filepath.Dir(target), &opts.Options), error(nil)
+		parser, why := guessSound(ctx, rows, i, folderOf(target), &opts.Options), error(nil)
 		if parser == "" {
 			parser, why = guessParser(c, rows.Facts[i], rows.Rows())
 		}
@@ -94,10 +91,11 @@ func Init(ctx context.Context, csv, target string, opts InitOptions) (g Guess, _
 	if len(g.Fields) == 0 {
 		return g, fmt.Errorf("%s has no column that can be packed", csv)
 	}
-	text, err := g.yaml(relative)
+	text, err := formatConfig(g.Dataset, relative, nil, g.Fields)
 	if err != nil {
 		return g, err
 	}
+	remarkOnSize(text, &opts.Options)
 	return g, publish.File(ctx, target, publish.Options{Replace: opts.Replace, NoSync: opts.NoSync}, func(temporary string) error {
 		return os.WriteFile(temporary, text, 0o666)
 	})
@@ -169,33 +167,4 @@ func guessType(f csvfile.Facts, list bool) string {
 		return "float64"
 	}
 	return "float32"
-}
-
-func (g Guess) yaml(csv string) ([]byte, error) {
-	// A node is needed to keep the order. The library quotes what would not be read as text.
-	var failure error
-	mapping := func(pairs ...any) *yaml.Node {
-		m := &yaml.Node{Kind: yaml.MappingNode}
-		for _, item := range pairs {
-			n, made := item.(*yaml.Node)
-			if !made {
-				n = new(yaml.Node)
-				if failure = cmp.Or(failure, n.Encode(item)); strings.ContainsAny(n.Value, "“”„‘’") {
-					n.Style = yaml.DoubleQuotedStyle
-				}
-			}
-			m.Content = append(m.Content, n)
-		}
-		return m
-	}
-	var fields []any
-	for _, f := range g.Fields {
-		fields = append(fields, f.Name, mapping("column", f.Column, "parser", f.Parser))
-	}
-	root := mapping("datasets", mapping(g.Dataset, mapping("data", mapping("file", csv, "fields", mapping(fields...)))))
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err := cmp.Or(failure, encoder.Encode(root), encoder.Close())
-	return text.Bytes(), err
 }

@@ -26,10 +26,20 @@ func locate(folder, cell string) string {
 }
 
 func under(folder, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
+	if !filepath.IsAbs(path) {
+		path = folder + "/" + path
 	}
-	return filepath.Join(folder, path)
+	// Cleaning would cancel ".." against a link, which leads to another file or to none.
+	if i := strings.LastIndex(path, "/../"); i >= 0 {
+		above, rest := path[:i+len("/../")], path[i+len("/../"):]
+		meant, err := os.Stat(above)
+		if cleaned, _ := os.Stat(filepath.Clean(above)); err == nil && !os.SameFile(meant, cleaned) {
+			if resolved, err := filepath.EvalSymlinks(above); err == nil {
+				return filepath.Join(resolved, rest)
+			}
+		}
+	}
+	return filepath.Clean(path)
 }
 
 // commonFolder returns the deepest folder that holds both, with a slash at its end. Empty is none yet.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sort"
 	"sync"
@@ -20,11 +19,11 @@ import (
 // there are any. Each audio field has a table, whose parts go by the size of the
 // sounds, and another for its paths.
 func readDataset(ctx context.Context, crew *table.Crew, d *datasetConfig, opts *PackOptions) (_ *table.Set, err error) {
-	folder, err := filepath.Abs(d.folder())
+	folder, err := realFolder(d.path)
 	if err != nil {
 		return nil, err
 	}
-	path := locate(d.folder(), d.Data.File)
+	path := locate(folderOf(d.path), d.Data.File)
 	if path == "-" { // not standard input
 		path = "./-"
 	}

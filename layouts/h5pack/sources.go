@@ -59,7 +59,9 @@ func (s *shard) listLinks() (links []link, _ error) {
 		}
 		return links, nil
 	}
-	for i, name := range s.names() {
+	// Rows with no elements, as of empty lists, come from no partition.
+	names := slices.DeleteFunc(s.names(), func(name string) bool { return s.members[name].RowSize() == 0 })
+	for i, name := range names {
 		var own []link
 		for _, layer := range s.members[name].Stack {
 			if strings.TrimPrefix(layer.Path, "/") != "data/"+name {
@@ -70,7 +72,7 @@ func (s *shard) listLinks() (links []link, _ error) {
 		if i == 0 {
 			links = own
 		} else if !slices.Equal(links, own) {
-			return nil, fmt.Errorf("%s: %s and %s are not made of the same rows of the same partitions", s.path, s.names()[0], name)
+			return nil, fmt.Errorf("%s: %s and %s are not made of the same rows of the same partitions", s.path, names[0], name)
 		}
 	}
 	return links, nil
@@ -152,12 +154,7 @@ func (r *Reader) verifyPartitions(ctx context.Context) error {
 	if r.shards[0] == r.top {
 		return nil
 	}
-	list := strings.TrimSuffix(r.top.path, filepath.Ext(r.top.path)) + ".sha256"
-	sums, _ := loadChecksums(list) // there need not be one
-	listed := map[string]string{}
-	for _, sum := range sums {
-		listed[sum.Path] = sum.SHA256
-	}
+	list, listed := listedSums(r.top.path)
 	if own, err := hashFile(ctx, r.top.path); err != nil || own != listed[r.top.path] {
 		return err
 	}

@@ -5,19 +5,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strconv"
-
-	"go.yaml.in/yaml/v3"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/sheaf/sheaf/internal/csvfile"
 	"github.com/sheaf/sheaf/internal/paths"
 	"github.com/sheaf/sheaf/internal/publish"
 	"github.com/sheaf/sheaf/internal/words"
+	"github.com/sheaf/sheaf/internal/yamlfile"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -78,6 +79,7 @@ type unpacking struct {
 	Unpacked
 	opts   table.Options
 	chosen []FieldInfo
+	blank  bool // an empty text has been remarked on
 }
 
 func (u *unpacking) chooseFields() error {
@@ -113,7 +115,31 @@ func (u *unpacking) checkReplaced() error {
 			return fmt.Errorf("%s is not replaced: it holds %s", old, s.path)
 		}
 	}
-	return err
+	return cmp.Or(err, onlyUnpacked(old, u.Folder+"/"+unpackedTable))
+}
+
+// onlyUnpacked fails unless a folder has only audio fields of an unpacked CSV file.
+// The sources of a data set often have the same three names as its unpacking.
+func onlyUnpacked(folder, csv string) error {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	known := map[string]bool{".DS_Store": true}
+	if file, err := csvfile.Open(csv, table.CSV{HeaderLine: 1}); err == nil { // if not, it vouches for nothing
+		defer file.Close()
+		for _, column := range file.Columns {
+			if field, ok := strings.CutSuffix(column, pathSuffixes[0]); ok {
+				known[fieldFolder(field)] = true
+			}
+		}
+	}
+	for _, entry := range entries {
+		if !known[entry.Name()] {
+			return fmt.Errorf("%s is not replaced: %s in it is not from an earlier unpack", folder, entry.Name())
+		}
+	}
+	return nil
 }
 
 // column is a field's heading in the CSV file.
@@ -213,34 +239,35 @@ func (u *unpacking) cells(ctx context.Context, f FieldInfo, e *extractor, first,
 	for i := 0; i < len(values) && err == nil; i++ {
 		values[i], err = f.decode(values[i])
 		err = u.inRow(f.Name, first+i, err)
+		if values[i] == "" && !u.blank {
+			u.blank = true
+			u.opts.Remarkf("field %s, row %d, is the first empty text: pack refuses those, so fill them in", f.Name, first+i)
+		}
 	}
 	return values, cmp.Or(err, context.Cause(ctx))
 }
 
 func (u *unpacking) writeConfig(root *os.Root) error {
-	attributes, fields := map[string]string{}, map[string]any{}
-	for name, value := range u.top.attributes {
-		if text, ok := value.(string); slices.Contains(reservedAttributes, name) {
+	var attributes yamlfile.Pairs
+	for _, name := range slices.Sorted(maps.Keys(u.top.attributes)) {
+		if slices.Contains(reservedAttributes, name) {
 			continue
-		} else if ok {
-			attributes[name] = text
-		} else {
-			attributes[name] = fmt.Sprint(value)
-			u.opts.Remarkf("the attribute %s is not text, and becomes %s", name, strconv.Quote(attributes[name]))
 		}
+		text, ok := u.top.attributes[name].(string)
+		if !ok || !utf8.ValidString(text) {
+			text = strings.ToValidUTF8(fmt.Sprint(u.top.attributes[name]), "\ufffd")
+			u.opts.Remarkf("the attribute %s is not text, and becomes %q", name, text)
+		}
+		attributes = append(attributes, name, text)
 	}
-	for _, f := range u.chosen {
-		fields[f.Name] = map[string]string{"column": f.column(), "parser": f.Parser}
+	fields := make([]GuessedField, len(u.chosen))
+	for i, f := range u.chosen {
+		fields[i] = GuessedField{f.Name, f.column(), f.Parser}
 	}
-	dataset := map[string]any{"data": map[string]any{"file": unpackedTable, "fields": fields}}
-	if len(attributes) > 0 {
-		dataset["attrs"] = attributes
-	}
-	file, err := root.Create(unpackedConfig)
+	text, err := formatConfig(u.Dataset, unpackedTable, attributes, fields)
 	if err != nil {
 		return err
 	}
-	out := yaml.NewEncoder(file)
-	out.SetIndent(2)
-	return cmp.Or(out.Encode(map[string]any{"datasets": map[string]any{u.Dataset: dataset}}), out.Close(), file.Close())
+	remarkOnSize(text, &u.opts)
+	return root.WriteFile(unpackedConfig, text, 0o666)
 }

@@ -28,10 +28,6 @@ type VirtualOptions struct {
 // Virtual writes a file that shows the partitions' rows, in order, as one data set.
 // They must have the same fields, types, sample rates, channels and categories.
 func Virtual(ctx context.Context, target string, parts []string, opts VirtualOptions) error {
-	return writeVirtual(ctx, target, parts, opts)
-}
-
-func writeVirtual(ctx context.Context, target string, parts []string, opts VirtualOptions) error {
 	if existing, err := os.Stat(target); err == nil {
 		for _, part := range parts {
 			if stat, err := os.Stat(part); err == nil && os.SameFile(existing, stat) {

@@ -115,11 +115,7 @@ func (w *writing) run(ctx context.Context) error {
 	if w.Virtual && len(w.partitions) == 1 {
 		w.opts.Remarkf("there is one partition, so no virtual file is needed")
 	}
-	for _, name := range []string{w.whole, w.sums} {
-		if _, err := os.Lstat(name); err == nil && !slices.Contains(w.all, name) {
-			w.opts.Remarkf("%s is from before, and does not describe the new files", name)
-		}
-	}
+	w.remarkOnLeftovers()
 	return nil
 }
 
