@@ -23,13 +23,13 @@ type Column struct{ Name, Type string }
 // maxEntries bounds the cells of a Table, which a few bytes can claim in any number.
 const maxEntries = 1 << 26
 
-// ReadTable reads a Parquet file of the tree, unless it has more bytes than limit.
-func (s *Source) ReadTable(name string, limit int64) (_ *Table, err error) {
-	data, err := s.ReadFile(name, limit)
-	if err != nil {
-		return nil, err
-	}
-	defer s.blame(name, &err)
+// ParseTable reads the bytes of a Parquet file.
+func ParseTable(data []byte) (_ *Table, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = damagedf("%v", cause)
+		}
+	}()
 	r := bytes.NewReader(data)
 	t, err := readFooter(&file{ReaderAt: r, size: r.Size()})
 	if err != nil {

@@ -167,6 +167,9 @@ type Sidecar struct {
 	Size int64
 }
 
+// Label reports whether it is in a folder of labels, and so is more than metadata.
+func (f Sidecar) Label() bool { return amongLabels(path.Dir(f.Path)) }
+
 // SnapshotTruth reports whether it is a table of labels for snapshots.
 func (f Sidecar) SnapshotTruth() bool { return f.tableIn("evaluation/snapshot_truth/") }
 

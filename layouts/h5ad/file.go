@@ -124,6 +124,13 @@ func (f *File) X(first, count int) ([]float64, error) {
 	return values, f.broken(err)
 }
 
+func (f *File) checkRow(row int) error {
+	if row < 0 || row >= f.Rows {
+		return errorf(ErrConfiguration, "%s has %s, and no row %d", f.path, words.Counted(f.Rows, "snapshot"), row)
+	}
+	return nil
+}
+
 // A Capture is one waveform or spectrum.
 type Capture struct {
 	// Samples are exactly those stored, whether as float32 or as float64.
@@ -147,8 +154,8 @@ func (f *File) Capture(family Family, row int, channel string) (*Capture, error)
 	column := slices.Index(ids, channel)
 	if column < 0 {
 		return nil, errorf(ErrConfiguration, "%s: its %s have no channel %q%s", f.path, family, channel, words.Nearest(channel, ids))
-	} else if row < 0 || row >= f.Rows {
-		return nil, errorf(ErrConfiguration, "%s has %s, and no row %d", f.path, words.Counted(f.Rows, "snapshot"), row)
+	} else if err := f.checkRow(row); err != nil {
+		return nil, err
 	}
 	store := f.raw[family]
 	var index rawIndex

@@ -31,7 +31,12 @@ func validateAs(ctx context.Context, path, name string) error {
 			}
 		}
 	}
-	return f.broken(cmp.Or(f.checkElement(ctx, "/", 0), f.checkAxes(), f.checkIndex(ctx, "/obs"), f.checkIndex(ctx, "/var"), f.checkSnapshotIDs(ctx)))
+	if err := cmp.Or(f.checkElement(ctx, "/", 0), f.checkAxes()); err != nil {
+		return f.broken(err)
+	} else if err := cmp.Or(f.checkIndex(ctx, "/obs"), f.checkIndex(ctx, "/var"), f.checkAligned(ctx, "/obs/snapshot_id")); err != nil {
+		return f.broken(err)
+	}
+	return f.checkTruth(ctx)
 }
 
 // versions has the encodings that anndata writes.
@@ -170,10 +175,6 @@ func (f *File) checkIndex(ctx context.Context, frame string) error {
 		}
 		return nil
 	})
-}
-
-func (f *File) checkSnapshotIDs(ctx context.Context) error {
-	return f.checkAligned(ctx, "/obs/snapshot_id")
 }
 
 // checkAligned checks that a column, or a dataframe's index, equals the index of obs.

@@ -1,0 +1,158 @@
+package h5ad
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/sheaf/sheaf/internal/anndata"
+	"github.com/sheaf/sheaf/internal/vibframe"
+	"github.com/sheaf/sheaf/internal/words"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+const (
+	snapshotTruthPath = "/obsm/ground_truth"
+	waveformTruthPath = "/obsm/waveform_ground_truth"
+	ignoreHint        = " (with ground_truth.on_missing: ignore, that is marked unresolved)"
+)
+
+// GroundTruth returns the labels of the snapshots, or nil if the file has none.
+func (f *File) GroundTruth() (*Frame, error) {
+	if !f.hdf.Has(snapshotTruthPath) {
+		return nil, nil
+	}
+	frame, err := anndata.ReadFrame(f.hdf, snapshotTruthPath)
+	return frame, f.broken(err)
+}
+
+// snapshotRows finds the snapshots that labels are for.
+type snapshotRows struct {
+	ids     []string
+	rows    map[string]int
+	origins []SourceDocuments
+	// absent has the ids that were asked for in vain.
+	absent map[string]bool
+}
+
+func newSnapshotRows(f *File) (*snapshotRows, error) {
+	ids, err := anndata.ReadTexts(f.hdf, "/obs/snapshot_id")
+	s := &snapshotRows{ids, make(map[string]int, len(ids)), f.Sources, map[string]bool{}}
+	for row, id := range ids {
+		s.rows[id] = row
+	}
+	return s, f.broken(err)
+}
+
+func (s *snapshotRows) row(id string) (row int, present bool) {
+	if row, present = s.rows[id]; !present {
+		s.absent[id] = true
+	}
+	return row, present
+}
+
+func (s *snapshotRows) sourceOf(id string) (source string) {
+	for _, origin := range s.origins {
+		if strings.HasPrefix(id, origin.Name+"/") && len(origin.Name) > len(source) {
+			source = origin.Name
+		}
+	}
+	return source
+}
+
+// A truthWriter takes the rows of a table of sidecars to their places in a file.
+type truthWriter struct {
+	GroundTruthSettings
+	opts      table.Options
+	archive   *archiver // nil unless the scope is all
+	snapshots *snapshotLabels
+	waveforms *waveformLabels // nil until there are any
+	file      *File
+}
+
+// writeTruth joins the labels among the sidecars to the snapshots of f, of which it reads
+// the ids and the positions, and writes them with w. It returns the details for the history.
+func writeTruth(ctx context.Context, w *anndata.Writer, f *File, sidecars *table.Table, settings GroundTruthSettings, opts table.Options) (map[string]any, error) {
+	rows, err := newSnapshotRows(f)
+	if err != nil {
+		return nil, err
+	}
+	t := &truthWriter{settings, opts, nil, &snapshotLabels{rows, nil, map[string]bool{}, map[string]bool{}}, nil, f}
+	if t.Scope == "all" {
+		t.archive = newArchiver(w)
+	}
+	for part, count := range sidecars.Parts {
+		columns := make([]table.Values, len(sidecars.Columns))
+		err := cmp.Or(context.Cause(ctx), w.Err, sidecars.Read(ctx, part, columns))
+		for i := 0; i < count && err == nil; i++ {
+			err = t.add(string(columns[0].Row(i)), string(columns[1].Row(i)), columns[2].Row(i))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return t.finish(w)
+}
+
+func (t *truthWriter) add(source, path string, data []byte) (err error) {
+	file, store := vibframe.Sidecar{Path: path}, t.file.raw[Waveforms]
+	if t.archive != nil && path != definitionsPath {
+		t.archive.add(source, path, data)
+	}
+	if file.SnapshotTruth() {
+		labels, err := readLabels(source, path, data, t.opts)
+		if err != nil {
+			return err
+		}
+		return t.snapshots.add(labels)
+	} else if store == nil || !file.WaveformTruth() && path != definitionsPath {
+		return nil
+	}
+	if t.waveforms == nil {
+		if t.waveforms, err = newWaveformLabels(t.snapshots.snapshotRows, store, t.OnMissing == "error"); err != nil {
+			return err
+		}
+	}
+	if path == definitionsPath {
+		return withKind(ErrContract, json.Unmarshal(data, &t.waveforms.definitions))
+	}
+	labels, err := readLabels(source, path, data, t.opts)
+	if err != nil {
+		return err
+	}
+	return t.waveforms.add(labels)
+}
+
+func (t *truthWriter) finish(w *anndata.Writer) (map[string]any, error) {
+	details := map[string]any{}
+	if len(t.snapshots.sources) > 0 {
+		frame, unresolved, err := t.snapshots.frame(func(source string) bool { return t.OnMissing == "error" && t.snapshots.sources[source] })
+		if err != nil {
+			return nil, err
+		}
+		w.WriteFrame(snapshotTruthPath, frame)
+		if details["unresolved_snapshots"] = unresolved; unresolved > 0 {
+			t.opts.Remarkf("there is no label for %s, marked unresolved", words.Counted(unresolved, "snapshot"))
+		}
+	}
+	if t.waveforms != nil {
+		frame, unresolved, err := t.waveforms.frame()
+		if err != nil {
+			return nil, err
+		}
+		w.WriteFrame(waveformTruthPath, frame)
+		if details["waveform_format"], details["unresolved_waveforms"] = waveformTruthFormat, unresolved; unresolved > 0 {
+			t.opts.Remarkf("%s marked unresolved", words.Counted(unresolved, "waveform record"))
+		}
+	}
+	if absent := len(t.snapshots.absent); absent > 0 {
+		details["absent_snapshots"] = absent
+		t.opts.Remarkf("there are labels for %s that the file does not have", words.Counted(absent, "snapshot"))
+	}
+	if t.archive != nil {
+		t.archive.finish()
+		details["evaluation_files"] = len(t.archive.manifest)
+	}
+	return details, w.Err
+}
