@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/sheaf/sheaf/internal/vfs"
 )
@@ -56,20 +58,57 @@ func Revise(ctx context.Context, source, target string, opts Options, write func
 		return err
 	}
 	defer original.Close()
-	return File(ctx, target, opts, func(temporary string) error {
+	// HDF5's writers hold the exclusive lock, and would go on writing to a file that has
+	// lost its name. Where there are no locks, they cannot be seen.
+	if inPlace && errors.Is(syscall.Flock(int(original.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		return fmt.Errorf("%s is open for writing in another program, so this change was not made: close it there", source)
+	}
+	temporary, err := prepare(ctx, target, opts, func(_ *vfs.File, temporary string) error {
 		// Before any of the content is there. A file system without modes refuses, and has none to keep.
 		_ = os.Chmod(temporary, before.Mode().Perm()|0o600)
 		err := write(&Revision{temporary, before.Size(), original, opts})
-		if err == nil && !opts.NoSync { // now, so that little time passes between the check and the rename
-			err = vfs.SyncFile(temporary)
-		}
 		if _, gone := os.Lstat(temporary); gone != nil || err == nil && changed(source, before) {
-			return fmt.Errorf("%s was changed by another program meanwhile, so this change was not made", source)
+			return overtaken(source)
 		} else if inPlace {
 			_ = os.Chmod(temporary, before.Mode().Perm())
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	} else if inPlace {
+		return succeed(temporary, target, before, opts)
+	}
+	return Move(temporary, target, opts)
+}
+
+// succeed is [Move], provided that target is as it was. On its way the temporary takes a
+// name that only one can have, so that no rival gets in between the look and the rename.
+// That needs no locks. The name is not swept, since a living rival's would go too.
+func succeed(temporary, target string, before fs.FileInfo, opts Options) error {
+	prefix, _ := filepath.Split(target)
+	turn := prefix + strings.TrimSuffix(mark(target), "-") + ".tmp"
+	err := install(temporary, turn, false)
+	_ = remove(temporary) // or the next attempt sweeps it
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		err = fmt.Errorf("%s is being changed by another program, so this change was not made: if none is running, delete %s", target, turn)
+	case errors.Is(err, fs.ErrNotExist): // a rival has swept it away
+		err = overtaken(target)
+	case err != nil:
+	case changed(target, before):
+		err = errors.Join(overtaken(target), remove(turn))
+	default:
+		if err = vfs.Rename(turn, target); err == nil {
+			return settle(target, opts)
+		}
+		err = errors.Join(err, remove(turn))
+	}
+	return err
+}
+
+func overtaken(path string) error {
+	return fmt.Errorf("%s was changed by another program meanwhile, so this change was not made", path)
 }
 
 func changed(path string, before fs.FileInfo) bool {

@@ -1,0 +1,66 @@
+package publish
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/sheaf/sheaf/internal/vfs"
+)
+
+func revisable(t *testing.T) (path string, revise func(text string) error) {
+	path = filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, []byte("old"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return path, func(text string) error {
+		return Revise(t.Context(), path, "", Options{}, func(r *Revision) error { return os.WriteFile(r.Temporary, []byte(text), 0o666) })
+	}
+}
+
+func TestOnlyOneOfTwoRevisionsSucceeds(t *testing.T) {
+	for _, verb := range []string{"sync", "link", "rename"} {
+		path, revise := revisable(t)
+		var second error
+		raced := false
+		restore := vfs.Intercept(func(op vfs.Op) error {
+			if op.Verb == verb && !raced {
+				raced = true
+				second = revise("second")
+			}
+			return nil
+		})
+		first := revise("first")
+		restore()
+		want := "first"
+		if first != nil {
+			want = "second"
+		}
+		got, _ := os.ReadFile(path)
+		left, _ := os.ReadDir(filepath.Dir(path))
+		if !raced || (first == nil) == (second == nil) || string(got) != want || len(left) != 1 {
+			t.Errorf("a rival at the %s: errors %v and %v, content %q, files %v", verb, first, second, got, left)
+		}
+	}
+}
+
+func TestAFileThatIsBeingWrittenIsNotRevised(t *testing.T) {
+	path, revise := revisable(t)
+	holder, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer holder.Close()
+	if err := syscall.Flock(int(holder.Fd()), syscall.LOCK_EX); err != nil {
+		t.Fatal(err)
+	} else if err := revise("new"); err == nil || !strings.Contains(err.Error(), "open for writing") {
+		t.Errorf("beside a writer: %v", err)
+	}
+	if err := syscall.Flock(int(holder.Fd()), syscall.LOCK_SH); err != nil {
+		t.Fatal(err)
+	} else if err := revise("new"); err != nil {
+		t.Errorf("beside a reader: %v", err)
+	}
+}
