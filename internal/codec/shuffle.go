@@ -6,9 +6,16 @@ func Unshuffle(dst, src []byte, element int) {
 	n := len(src) / element
 	copy(dst[n*element:], src[n*element:])
 	if element%4 != 0 {
+		for j := 0; j+8 <= element && n >= 8; j += 8 {
+			unshuffle8(dst[j:], src[j*n:], n, element)
+		}
 		for j := range element {
-			for i, b := range src[j*n:][:n] {
-				dst[i*element+j] = b
+			done := 0
+			if j < element&^7 {
+				done = n &^ 7
+			}
+			for i, b := range src[j*n:][done:n] {
+				dst[(done+i)*element+j] = b
 			}
 		}
 		return

@@ -268,13 +268,16 @@ func (a *Array) getChunk(chunk int) (data []byte, skipped uint32, err error) {
 	return data, skipped, err
 }
 
-// locate returns where a chunk is in the file. Its size is 0 if it has never been written.
-func (a *Array) locate(chunk int) (address, size int64, err error) {
+// locate returns where some chunks are in the file.
+func (a *Array) locate(first, end int) (places []place, err error) {
 	err = do("find a chunk of", a.path, func(c *call) {
+		var skipped C.uint
 		var at C.haddr_t
 		var length C.hsize_t
-		c.check(C.H5Dget_chunk_info_by_coord(C.hid_t(a.id), a.chunkStart(chunk), new(C.uint), &at, &length))
-		address, size = int64(at), int64(length)
+		for chunk := first; chunk < end && c.err == nil; chunk++ {
+			c.check(C.H5Dget_chunk_info_by_coord(C.hid_t(a.id), a.chunkStart(chunk), &skipped, &at, &length))
+			places = append(places, place{int64(at), int64(length)})
+		}
 	})
-	return address, size, err
+	return places, err
 }

@@ -20,15 +20,42 @@ func (a *Array) Seal(chunk int) (uint64, error) {
 		}
 		return uint64(len(data))<<32 | uint64(le.Uint32(data[len(data)-4:])), err
 	}
-	address, size, err := a.locate(chunk)
-	if err != nil || size < 4 {
+	p, err := a.placeOf(chunk)
+	if err != nil || p.size < 4 {
 		return 0, err
 	}
 	var sum [4]byte
-	if _, err := a.file.reader.ReadAt(sum[:], address+size-4); err != nil {
+	if _, err := a.file.reader.ReadAt(sum[:], p.address+p.size-4); err != nil {
 		return 0, fmt.Errorf("hdf5: read %s: chunk %d: %w", a.path, chunk, err)
 	}
-	return uint64(size)<<32 | uint64(le.Uint32(sum[:])), nil
+	return uint64(p.size)<<32 | uint64(le.Uint32(sum[:])), nil
+}
+
+// A place is where a chunk is in the file. Its size is 0 if it has never been written.
+type place struct{ address, size int64 }
+
+// placeOf looks ahead where chunks cannot move, since a visit to the library's thread
+// costs more than finding one.
+func (a *Array) placeOf(chunk int) (place, error) {
+	if ahead := a.located.Load(); ahead != nil && chunk >= ahead.first && chunk-ahead.first < len(ahead.places) {
+		return ahead.places[chunk-ahead.first], nil
+	}
+	end, fixed := chunk+1, a.file.writer == nil
+	if fixed {
+		end = max(end, min(chunk+256, locateBelow, (a.Rows()+a.Chunk-1)/a.Chunk))
+	}
+	places, err := a.locate(chunk, end)
+	if err != nil {
+		return place{}, err
+	} else if fixed {
+		a.located.Store(&located{chunk, places})
+	}
+	return places[0], nil
+}
+
+type located struct {
+	first  int
+	places []place
 }
 
 // Extend adds rows to a direct, growable array, and returns a writer that stands at the first.

@@ -90,7 +90,7 @@ func Edit(path string) (*File, error) {
 // opened completes the opening of a file, or undoes it after an error.
 func (f *File) opened(err error, writable bool) (*File, error) {
 	if err == nil {
-		err = f.direct.open(writable)
+		err = f.open(writable)
 	}
 	if err != nil {
 		_ = f.Close() // which fails if it never opened
@@ -142,7 +142,7 @@ func (f *File) Close() error {
 		f.id = closed
 		c.check(C.H5Fclose(id))
 	})
-	return cmp.Or(err, f.direct.close())
+	return cmp.Or(err, f.close())
 }
 
 // objectProperties leaves out time stamps, so that equal content gives equal bytes.

@@ -76,7 +76,13 @@ func (f *Filters) decode(data []byte, skipped uint32, size, length int) (_ []byt
 		data, err = codec.DecodeLZF(make([]byte, 0, min(length, 100*len(data))), data, 2*length+1024)
 	}
 	if applied(f.Gzip > 0) {
-		data, err = inflate(data, length)
+		into := new([]byte)
+		if f.Shuffle && skipped&1 == 0 && size > 1 { // the result is then a copy
+			into = shuffledBuffers.Get().(*[]byte)
+			defer shuffledBuffers.Put(into)
+		}
+		*into, err = inflate(*into, data, length)
+		data = *into
 	}
 	if err == nil && len(data) != length {
 		err = fmt.Errorf("it has %d bytes instead of %d", len(data), length)
@@ -89,9 +95,12 @@ func (f *Filters) decode(data []byte, skipped uint32, size, length int) (_ []byt
 	return data, err
 }
 
-var inflaters sync.Pool
+var (
+	inflaters       sync.Pool
+	shuffledBuffers = sync.Pool{New: func() any { return new([]byte) }}
+)
 
-func inflate(stream []byte, length int) (_ []byte, err error) {
+func inflate(buffer, stream []byte, length int) (_ []byte, err error) {
 	const greatestRatio = 1032 // of deflate
 	if length/greatestRatio > len(stream) {
 		return nil, io.ErrUnexpectedEOF
@@ -106,7 +115,10 @@ func inflate(stream []byte, length int) (_ []byte, err error) {
 		return nil, err
 	}
 	defer inflaters.Put(r)
-	data := make([]byte, length)
+	if cap(buffer) < length {
+		buffer = make([]byte, length)
+	}
+	data := buffer[:length]
 	if _, err := io.ReadFull(r, data); err != nil {
 		return nil, err
 	}

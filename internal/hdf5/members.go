@@ -6,6 +6,9 @@ import (
 	"github.com/sheaf/sheaf/internal/raw"
 )
 
+// maxForeseen bounds the room that is set aside for texts on the word of their references.
+const maxForeseen = 16 << 20
+
 // ReadMembers is [Array.Read], but where it can it decodes records itself, which is
 // several times faster and needs no lock. Whatever is unusual, or damaged, is left to Read.
 func (a *Array) ReadMembers(first, count int, members ...string) ([]Cells, error) {
@@ -36,10 +39,17 @@ func (a *Array) decodeMembers(first, count int, members []string) (all []Cells, 
 		} else if m.ragged() && m.Class != Text {
 			return nil, false
 		}
-		cells := Cells{Data: raw.Bytes(make([]uint64, (count*size+7)/8))[:0]}
+		var cells Cells
+		room := count * size
 		if m.Class == Text {
-			cells.Ends = make([]int64, 0, count)
+			cells.Ends, room = make([]int64, 0, count), 0
+			for _, piece := range pieces {
+				for i := at; i < len(piece); i += stride {
+					room = min(room+int(le.Uint32(piece[i:])), maxForeseen)
+				}
+			}
 		}
+		cells.Data = raw.Bytes(make([]uint64, (room+7)/8))[:0]
 		for _, piece := range pieces {
 			for i := at; i < len(piece); i += stride {
 				value := piece[i:][:size]

@@ -71,7 +71,7 @@ func (t Type) String() string {
 	case Record:
 		members := make([]string, len(t.Members))
 		for i, m := range t.Members {
-			members[i] = m.Name + " " + m.Type.String()
+			members[i] = m.Name + " " + m.String()
 		}
 		return "{" + strings.Join(members, ", ") + "}"
 	}

@@ -54,6 +54,6 @@ func (*Array) Resize(int) error                                           { retu
 func (*Array) Close() error                                               { return errNoCgo }
 func (*Array) putChunk(int, []byte, uint32) error                         { return errNoCgo }
 func (*Array) getChunk(int) ([]byte, uint32, error)                       { return nil, 0, errNoCgo }
-func (*Array) locate(int) (int64, int64, error)                           { return 0, 0, errNoCgo }
+func (*Array) locate(int, int) ([]place, error)                           { return nil, errNoCgo }
 func (*File) CopyAttributes(*File, string) error                          { return errNoCgo }
 func (*Array) CheckStored() error                                         { return errNoCgo }

@@ -50,11 +50,12 @@ type Array struct {
 	// External means that its cells are in other files, from which they are not read.
 	External bool
 
-	file   *File
-	path   string
-	id     int64
-	offset int64                      // of contiguous cells
-	recent [4]atomic.Pointer[decoded] // by their numbers' remainders
+	file    *File
+	path    string
+	id      int64
+	offset  int64                      // of contiguous cells
+	recent  [4]atomic.Pointer[decoded] // by their numbers' remainders
+	located atomic.Pointer[located]
 }
 
 // ReadAt implements io.ReaderAt over the cells of an array that has no texts or lists.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/raw"
 )
 
 // A File is an audata file, or any HDF5 file, that is open for reading.
@@ -271,7 +272,11 @@ func (s *stored) seconds(first, count, place int) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, seconds := &s.fields[place].Type, make([]float64, count)
+	t := &s.fields[place].Type
+	if t.Class == hdf5.Float && t.Size == 8 {
+		return raw.View[float64](cells[0].Data), nil
+	}
+	seconds := make([]float64, count)
 	for i := range seconds {
 		seconds[i] = load(t, cells[0].Data[i*t.Size:]).float()
 	}

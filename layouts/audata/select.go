@@ -166,6 +166,10 @@ func (s *stored) blockRows() int {
 // decode appends the cells that are kept, or all. An error comes with its row.
 func (s *stored) decode(f *field, levels int, cells hdf5.Cells, rows int, keep []bool, v *table.Values) (int, error) {
 	size, read := f.Stored(), table.Values{Data: cells.Data, Ends: cells.Ends}
+	if keep == nil && f.kind != kindFactor && f.kind != kindTime && f.kind != kindTimedelta {
+		*v = read
+		return 0, nil
+	}
 	v.Data = slices.Grow(v.Data, len(cells.Data))
 	v.Ends = slices.Grow(v.Ends, len(cells.Ends))
 	for i := range rows {

@@ -136,22 +136,33 @@ func (w *window) find(ctx context.Context, scan bool) error {
 			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 				return err
 			}
-			w.note(b, len(slices.DeleteFunc(keep, func(kept bool) bool { return !kept })))
+			var found probe
+			for k, kept := range keep {
+				if kept && found.hits == 0 {
+					found.start = k
+				}
+				if kept {
+					found.end, found.hits = k+1, found.hits+1
+				}
+			}
+			w.note(b, found)
 		}
 	}
 	return nil
 }
 
-func (w *window) note(b block, hits int) {
-	if hits > 0 {
-		w.blocks, w.hits = append(w.blocks, b), append(w.hits, hits)
+// note keeps only the stretch of a block that has rows, so that no other's text is fetched.
+func (w *window) note(b block, p probe) {
+	if p.hits > 0 {
+		w.blocks, w.hits = append(w.blocks, block{b.first + p.start, p.end - p.start}), append(w.hits, p.hits)
 	}
 }
 
-// A probe is what was seen of a block whose times are in order.
+// A probe is what was seen of a block.
 type probe struct {
-	first, last int64
-	hits        int
+	// So many of its rows, from start to end, are in the window.
+	hits, start, end int
+	first, last      int64 // its times, if they are in order
 }
 
 // bisect finds the rows as if the times were sorted, and reports whether all that it saw were.
@@ -170,7 +181,8 @@ func (w *window) bisect(ctx context.Context, n int) (sorted bool, err error) {
 		// NaN sorts first.
 		sorted, err = slices.IsSorted(seconds) && !math.IsNaN(seconds[0]), context.Cause(ctx)
 		before := func(ns int64) int { return sort.Search(b.count, func(k int) bool { return w.at(seconds[k]) >= ns }) }
-		seen[i] = probe{w.at(seconds[0]), w.at(seconds[b.count-1]), before(w.to) - before(w.from)}
+		start, end := before(w.from), before(w.to)
+		seen[i] = probe{end - start, start, end, w.at(seconds[0]), w.at(seconds[b.count-1])}
 		return seen[i]
 	}
 	for k := range samples {
@@ -194,7 +206,7 @@ func (w *window) bisect(ctx context.Context, n int) (sorted bool, err error) {
 		return false, nil
 	}
 	for _, i := range order {
-		w.note(w.block(i), seen[i].hits)
+		w.note(w.block(i), seen[i])
 	}
 	if len(seen) < n {
 		w.file.remarkf("%s: column %s is assumed to be sorted, as it is in the %d of %d blocks that were read; --scan assumes nothing", w.path, name, len(seen), n)

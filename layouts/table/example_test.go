@@ -41,7 +41,9 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer set.Close()
 	fmt.Println(set.Table("hits").Rows(), set.Table("hits").Columns[1].Levels)
+	if err := set.Close(); err != nil {
+		log.Fatal(err)
+	}
 	// Output: 4 [electron muon photon]
 }
