@@ -151,10 +151,13 @@ func (r *audataRead) moment(flag, text string) (audata.Moment, error) {
 	if text == "" {
 		return nil, nil
 	}
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
+	span := text
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsAny(text, "eE") {
+		span = strconv.FormatFloat(seconds, 'f', -1, 64) + "s"
+	} else if err == nil {
+		span += "s" // with all its digits
 	}
-	if d, err := time.ParseDuration(text); err == nil {
+	if d, err := time.ParseDuration(span); err == nil {
 		return audata.After(d), nil
 	}
 	ns, err := csvfile.ParseTime(text, table.CSV{Zone: r.Zone})

@@ -118,12 +118,17 @@ func (c *column) explain() *refusal {
 		}
 	} else if why == errNoDay.Error() && s.parse(value) && s.open {
 		if why += " in the order that --date-order gives"; c.file.opts.DateOrder == "" {
-			why = last.Why + " in the order of day and month that the cells above it have"
+			if why = last.Why; last.Line > t.Sights[anyValue].Line {
+				why += " in the order of day and month that the cells above it have"
+			}
 		}
 	}
 	if c.hint.Kind != "" {
 		if trouble := t.result(furthest).Trouble; trouble != nil && trouble.Line < last.Line {
 			return c.refuse(trouble, trouble.Why)
+		}
+		if c.hint.Advice != "" {
+			why += ": " + c.hint.Advice
 		}
 		return c.refuse(last, why)
 	}

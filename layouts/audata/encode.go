@@ -179,7 +179,7 @@ func (e *encoder) encodeCodes(records []byte, codes []int32) {
 	}
 }
 
-var errNoDuration = errors.New("it is missing, and audata cannot read a timedelta that is: a real can be")
+var errNoDuration = errors.New("it is missing, and audata cannot read a timedelta that is: store the column as real or as string")
 
 func (e *encoder) encodeSeconds(records, cells []byte) (int, error) {
 	from, origin, shift := numberTypes[e.from.Element()], e.origin, e.shift

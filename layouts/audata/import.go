@@ -86,7 +86,7 @@ type importer struct {
 }
 
 func (m *importer) run(ctx context.Context, source, target string, layout table.Layout) (done []Summary, _ error) {
-	inputs, err := findInputs(source, m.Table)
+	inputs, passed, err := findInputs(source, m.Table)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +103,9 @@ func (m *importer) run(ctx context.Context, source, target string, layout table.
 		}
 	}()
 	err = table.Convert(ctx, func(ctx context.Context, crew *table.Crew) (*table.Set, error) {
+		for _, remark := range passed {
+			crew.Remarkf("%s", remark)
+		}
 		set, err := m.survey(ctx, crew, inputs)
 		for i := 0; err == nil && i < len(set.Tables); i++ {
 			done = append(done, Summary{"/" + set.Tables[i].Name, set.Tables[i].Rows()})
@@ -128,7 +131,7 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 		if in.path == "-" && crew.Job.Size > 1 {
 			return nil, errors.New("ranks cannot share standard input: give a file, or --alone")
 		}
-		f, err := csvfile.Open(in.path, m.CSV)
+		f, err := openCSV(ctx, in.path, m.CSV)
 		if err != nil {
 			return nil, err
 		}
@@ -151,6 +154,31 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 		t.Name, set.Tables[i] = inputs[i].table, t.Table
 	}
 	return set, nil
+}
+
+// openCSV gives up at once if ctx ends, though the reading of a terminal or a pipe cannot be stopped.
+func openCSV(ctx context.Context, path string, opts table.CSV) (*csvfile.File, error) {
+	type result struct {
+		file *csvfile.File
+		err  error
+	}
+	opened := make(chan result)
+	go func() {
+		f, err := csvfile.Open(path, opts)
+		select {
+		case opened <- result{f, err}:
+		case <-ctx.Done():
+			if err == nil {
+				_ = f.Close() // it was only read
+			}
+		}
+	}()
+	select {
+	case r := <-opened:
+		return r.file, r.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 // checkSettings finds, before the input is read, what [Write] would refuse in a set's Meta.
@@ -177,16 +205,17 @@ func stem(name string) (string, bool) {
 	return strings.TrimSuffix(name, path.Ext(name)), false
 }
 
-func findInputs(source, name string) (inputs []input, _ error) {
+// findInputs also says what it passed over that the user may have meant.
+func findInputs(source, name string) (inputs []input, passed []string, _ error) {
 	name = strings.Trim(name, "/")
 	if info, err := os.Stat(source); source == "-" || err == nil && !info.IsDir() {
 		own, _ := stem(filepath.Base(source))
 		if name == "" && (source == "-" || own == "" || own[0] == '.') {
-			return nil, fmt.Errorf("%s gives its table no name that would be listed: --table gives one", source)
+			return nil, nil, fmt.Errorf("%s gives its table no name that would be listed: --table gives one", source)
 		}
-		return []input{{source, cmp.Or(name, strings.ToValidUTF8(own, "_"))}}, nil
+		return []input{{source, cmp.Or(name, strings.ToValidUTF8(own, "_"))}}, nil, nil
 	} else if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// With the separator, a link to a folder is followed.
 	root := source + string(filepath.Separator)
@@ -203,11 +232,15 @@ func findInputs(source, name string) (inputs []input, _ error) {
 		relative, err := filepath.Rel(root, file)
 		if own, isCSV := stem(filepath.ToSlash(relative)); isCSV {
 			inputs = append(inputs, input{file, path.Join(name, strings.ToValidUTF8(own, "_"))})
+		} else if strings.EqualFold(filepath.Ext(file), ".tsv") {
+			passed = append(passed, file+" is passed over, since it is not named .csv")
+		} else if info, err := os.Stat(file); err == nil && info.IsDir() {
+			passed = append(passed, file+" is passed over, since it is a link to a folder")
 		}
 		return err
 	})
 	if err == nil && len(inputs) == 0 {
 		err = fmt.Errorf("there is no .csv file in or below %s", source)
 	}
-	return inputs, err
+	return inputs, passed, err
 }

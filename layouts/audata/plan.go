@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,7 +21,7 @@ var typeHints = func() map[string]csvfile.Hint {
 		kindTimedelta: {Kind: table.Duration, OrNumbers: true, Required: true},
 		kindReal:      {Kind: table.Number, Type: bpindex.Float64, Typed: true},
 		kindInteger:   {Kind: table.Number, Type: bpindex.Int64, Typed: true},
-		kindComplex:   {Kind: table.Number, Type: bpindex.Complex128, Typed: true},
+		kindComplex:   {Kind: table.Number, Type: bpindex.Complex128, Typed: true}, // see readAsText
 		kindBoolean:   {Kind: table.Bool},
 		kindString:    {Kind: table.Text},
 		kindFactor:    {Kind: table.Category, WholeLevels: true},
@@ -46,13 +47,16 @@ type plan struct {
 	hints  []csvfile.Hint
 	metas  []map[string]string
 	ranges object
+	// complex has the types of the complex columns, by their places in the file.
+	complex map[int]bpindex.Type
 }
 
 func (m *importer) newPlan(f *csvfile.File, name string) (*plan, error) {
-	p := &plan{hints: f.Hints(), ranges: object{}}
+	p := &plan{hints: f.Hints(), ranges: object{}, complex: map[int]bpindex.Type{}}
 	for i, column := range f.Columns {
 		if p.metas = append(p.metas, map[string]string{}); strings.EqualFold(column, "time") || strings.EqualFold(column, "timestamp") {
 			p.hints[i] = typeHints[kindTime]
+			p.hints[i].Advice = fmt.Sprintf("--type %s=timedelta keeps times of day such as 12:30:00, and --type %[1]s=string any text", column)
 		}
 	}
 	if path, _ := pathOf(name); m.old != nil && m.old.hdf.Has(path) {
@@ -97,6 +101,7 @@ func (m *importer) newPlan(f *csvfile.File, name string) (*plan, error) {
 	}
 	for i := range p.hints {
 		p.hints[i].Column = i
+		p.readAsText(i)
 	}
 	return p, nil
 }
@@ -148,13 +153,19 @@ func (p *plan) follow(old *File, path string, f *csvfile.File) error {
 
 // settle gives a surveyed table its Meta, and decides what the numbers in its time columns mean.
 func (m *importer) settle(t *csvfile.Table, p *plan, opts *table.Options) (err error) {
+	var blank []string
 	for i := 0; i < len(t.Columns) && err == nil; i++ {
 		c, facts := &t.Columns[i], t.Facts[i]
 		hint := p.hints[facts.Column]
 		c.Meta = p.metas[facts.Column]
 		// audata takes any numbers under this name for seconds, but whole ones count rows.
 		isIndex := hint.Kind == "" && strings.EqualFold(c.Name, "index") && !facts.Whole && facts.Min <= facts.Max
-		switch {
+		if hint.Kind == "" && c.Kind == table.Number && facts.Missing == t.Rows() {
+			blank = append(blank, c.Name)
+		}
+		switch number, isComplex := p.complex[facts.Column]; {
+		case isComplex:
+			parseComplex(t, i, number)
 		case c.Kind != table.Number:
 		case hint.Kind == table.Time || isIndex:
 			err = m.countTimes(t, i, opts)
@@ -163,6 +174,9 @@ func (m *importer) settle(t *csvfile.Table, p *plan, opts *table.Options) (err e
 		case hint.Kind == table.Duration:
 			c.Meta["type"] = kindTimedelta
 		}
+	}
+	if err == nil && len(blank) > 0 {
+		opts.Remarkf("%s: columns without any value, such as %s, are real, so no text can be appended to them; --type says otherwise", t.File.Name, blank[0])
 	}
 	if err != nil || len(p.ranges) == 0 {
 		return err
@@ -178,12 +192,26 @@ const (
 	someSince1970 = 1e9 // 2001
 )
 
+// likeDate reports whether a whole number reads as 20240301, 2024030112, or so on to the second.
+func likeDate(number float64) bool {
+	const layout = "20060102150405"
+	digits := strconv.FormatFloat(number, 'f', 0, 64)
+	if len(digits) < 8 || len(digits) > len(layout) || len(digits)%2 != 0 {
+		return false
+	}
+	date, err := time.Parse(layout[:len(digits)], digits)
+	return err == nil && date.Year() >= 1900 && date.Year() < 2100
+}
+
 func (m *importer) countTimes(t *csvfile.Table, i int, opts *table.Options) error {
 	c, unit, epoch := &t.Columns[i], cmp.Or(m.Unit, time.Second), m.Epoch
 	least, most := t.Facts[i].Min*unit.Seconds(), t.Facts[i].Max*unit.Seconds()
 	where := fmt.Sprintf("%s, column %s", t.File.Name, c.Name)
 	switch {
 	case least > most:
+	case epoch == "" && m.Unit == 0 && t.Facts[i].Whole && likeDate(least) && likeDate(most):
+		return fmt.Errorf("%s: its numbers, %.0f to %.0f, may be dates without separators: --type %s=integer keeps them as they are, and --time-unit s takes them for seconds",
+			where, least, most, c.Name)
 	case max(most, -least) > float64(maxSeconds):
 		return fmt.Errorf("%s: %.0f is too large for a time in units of %v: --time-unit ms, us or ns gives the unit, and --type %s=real keeps the numbers",
 			where, max(t.Facts[i].Max, -t.Facts[i].Min), unit, c.Name)
