@@ -69,20 +69,36 @@ func TestManualHasEveryFlag(t *testing.T) {
 	t.Parallel()
 	manual, err := os.ReadFile("../docs/cli.md")
 	must(t, err)
-	for _, command := range []string{"demo", "run", "ls", "dump", "verify", "recover", "export", "coordinator", "status", "bench", "query", "follow"} {
-		_, section, _ := strings.Cut(string(manual), "\n## "+command+"\n")
-		section, _, _ = strings.Cut(section, "\n## ")
-		if strings.Contains(section, "(inspecting.md)") {
-			page, err := os.ReadFile("../docs/inspecting.md")
-			must(t, err)
-			section += string(page)
-		}
-		help := sheaf(t, "", command, "--help").Output(t)
+	var check func(section string, command ...string)
+	check = func(section string, command ...string) {
+		help := sheaf(t, "", append(command, "--help")...).Output(t)
 		for _, m := range regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[\w-]+)`).FindAllStringSubmatch(help, -1) {
-			if m[1] != "--help" && !strings.Contains(section, m[1]) {
-				t.Errorf("docs/cli.md does not have %s under %s", m[1], command)
+			if m[1] != "--help" && !regexp.MustCompile(m[1]+`($|[^\w-])`).MatchString(section) {
+				t.Errorf("docs/cli.md does not have %s under %s", m[1], strings.Join(command, " "))
 			}
 		}
+		_, list, _ := strings.Cut(help, "\nAvailable Commands:\n")
+		list, _, _ = strings.Cut(list, "\n\n")
+		for line := range strings.Lines(list) {
+			check(section, append(command, strings.Fields(line)[0])...)
+		}
+	}
+	for _, command := range []string{"demo", "run", "ls", "dump", "verify", "recover", "export", "coordinator", "status", "bench", "query", "follow", "audata", "h5pack"} {
+		_, section, _ := strings.Cut(string(manual), "\n## "+command+"\n")
+		section, _, _ = strings.Cut(section, "\n## ")
+		if strings.Contains(section, "(#csv-flags)") {
+			_, shared, _ := strings.Cut(string(manual), "\n## CSV flags\n")
+			shared, _, _ = strings.Cut(shared, "\n## ")
+			section += shared
+		}
+		for _, name := range []string{"inspecting.md", "audata.md"} {
+			if strings.Contains(section, "("+name+")") {
+				page, err := os.ReadFile("../docs/" + name)
+				must(t, err)
+				section += string(page)
+			}
+		}
+		check(section, command)
 	}
 }
 
