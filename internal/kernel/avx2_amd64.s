@@ -982,3 +982,372 @@ loop:
 	MOVL       R8, 8(AX)
 	MOVL       R9, 12(AX)
 	RET
+
+// func widenAVX2(to *float64, from *float32, n int)
+// Requires: AVX
+TEXT ·widenAVX2(SB), NOSPLIT, $0-24
+	MOVQ to+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+
+loop:
+	VCVTPS2PD (CX)(BX*4), Y0
+	VMOVUPD   Y0, (AX)(BX*8)
+	ADDQ      $0x04, BX
+	CMPQ      BX, DX
+	JB        loop
+	VZEROUPPER
+	RET
+
+// func powerSumsAVX2(sums *[4][8]float64, v *float64, n int, centre *float64)
+// Requires: AVX
+TEXT ·powerSumsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         sums+0(FP), AX
+	MOVQ         v+8(FP), CX
+	MOVQ         centre+24(FP), DX
+	VBROADCASTSD (DX), Y0
+	VMOVUPD      (AX), Y1
+	VMOVUPD      32(AX), Y2
+	VMOVUPD      64(AX), Y3
+	VMOVUPD      96(AX), Y4
+	VMOVUPD      128(AX), Y5
+	VMOVUPD      160(AX), Y6
+	VMOVUPD      192(AX), Y7
+	VMOVUPD      224(AX), Y8
+	MOVQ         n+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VMOVUPD (CX)(BX*8), Y9
+	VSUBPD  Y0, Y9, Y9
+	VMULPD  Y9, Y9, Y10
+	VMULPD  Y9, Y10, Y11
+	VMULPD  Y10, Y10, Y12
+	VADDPD  Y9, Y1, Y1
+	VADDPD  Y10, Y3, Y3
+	VADDPD  Y11, Y5, Y5
+	VADDPD  Y12, Y7, Y7
+	VMOVUPD 32(CX)(BX*8), Y9
+	VSUBPD  Y0, Y9, Y9
+	VMULPD  Y9, Y9, Y10
+	VMULPD  Y9, Y10, Y11
+	VMULPD  Y10, Y10, Y12
+	VADDPD  Y9, Y2, Y2
+	VADDPD  Y10, Y4, Y4
+	VADDPD  Y11, Y6, Y6
+	VADDPD  Y12, Y8, Y8
+	ADDQ    $0x08, BX
+	CMPQ    BX, DX
+	JB      loop
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
+	VMOVUPD Y5, 128(AX)
+	VMOVUPD Y6, 160(AX)
+	VMOVUPD Y7, 192(AX)
+	VMOVUPD Y8, 224(AX)
+	VZEROUPPER
+	RET
+
+// func magnitudesAVX2(to *float64, re *float64, im *float64, n int)
+// Requires: AVX
+TEXT ·magnitudesAVX2(SB), NOSPLIT, $0-32
+	MOVQ to+0(FP), AX
+	MOVQ re+8(FP), CX
+	MOVQ im+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+
+loop:
+	VMOVUPD (CX)(SI*8), Y0
+	VMOVUPD (DX)(SI*8), Y1
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	VSQRTPD Y0, Y0
+	VMOVUPD Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+	CMPQ    SI, BX
+	JB      loop
+	VZEROUPPER
+	RET
+
+// func multiplyAVX2(yr *float64, yi *float64, ar *float64, ai *float64, br *float64, bi *float64, n int)
+// Requires: AVX
+TEXT ·multiplyAVX2(SB), NOSPLIT, $0-56
+	MOVQ yr+0(FP), AX
+	MOVQ yi+8(FP), CX
+	MOVQ ar+16(FP), DX
+	MOVQ ai+24(FP), BX
+	MOVQ br+32(FP), SI
+	MOVQ bi+40(FP), DI
+	MOVQ n+48(FP), R8
+	XORQ R9, R9
+
+loop:
+	VMOVUPD (DX)(R9*8), Y0
+	VMOVUPD (BX)(R9*8), Y1
+	VMOVUPD (SI)(R9*8), Y2
+	VMOVUPD (DI)(R9*8), Y3
+	VMULPD  Y2, Y0, Y4
+	VMULPD  Y3, Y1, Y5
+	VSUBPD  Y5, Y4, Y4
+	VMULPD  Y3, Y0, Y0
+	VMULPD  Y2, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPD Y4, (AX)(R9*8)
+	VMOVUPD Y0, (CX)(R9*8)
+	ADDQ    $0x04, R9
+	CMPQ    R9, R8
+	JB      loop
+	VZEROUPPER
+	RET
+
+// func addScaledAVX2(yr *float64, yi *float64, xr *float64, xi *float64, cr *float64, ci *float64, n int)
+// Requires: AVX
+TEXT ·addScaledAVX2(SB), NOSPLIT, $0-56
+	MOVQ         yr+0(FP), AX
+	MOVQ         yi+8(FP), CX
+	MOVQ         xr+16(FP), DX
+	MOVQ         xi+24(FP), BX
+	MOVQ         cr+32(FP), SI
+	VBROADCASTSD (SI), Y0
+	MOVQ         ci+40(FP), SI
+	VBROADCASTSD (SI), Y1
+	MOVQ         n+48(FP), SI
+	XORQ         DI, DI
+
+loop:
+	VMOVUPD (DX)(DI*8), Y2
+	VMOVUPD (BX)(DI*8), Y3
+	VMULPD  Y0, Y2, Y4
+	VMULPD  Y1, Y3, Y5
+	VSUBPD  Y5, Y4, Y4
+	VMULPD  Y1, Y2, Y2
+	VMULPD  Y0, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VADDPD  (AX)(DI*8), Y4, Y3
+	VADDPD  (CX)(DI*8), Y2, Y2
+	VMOVUPD Y3, (AX)(DI*8)
+	VMOVUPD Y2, (CX)(DI*8)
+	ADDQ    $0x04, DI
+	CMPQ    DI, SI
+	JB      loop
+	VZEROUPPER
+	RET
+
+// func radix2AVX2(lo *float64, hi *float64, n int)
+// Requires: AVX
+TEXT ·radix2AVX2(SB), NOSPLIT, $0-24
+	MOVQ lo+0(FP), AX
+	MOVQ hi+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+
+loop:
+	VMOVUPD (AX)(BX*8), Y0
+	VMOVUPD (CX)(BX*8), Y1
+	VADDPD  Y1, Y0, Y2
+	VMOVUPD Y2, (AX)(BX*8)
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPD Y0, (CX)(BX*8)
+	ADDQ    $0x04, BX
+	CMPQ    BX, DX
+	JB      loop
+	VZEROUPPER
+	RET
+
+// func radix4FirstAVX2(yr *float64, yi *float64, xr *float64, xi *float64, w *float64, quarter int)
+// Requires: AVX
+TEXT ·radix4FirstAVX2(SB), NOSPLIT, $0-48
+	MOVQ yr+0(FP), AX
+	MOVQ yi+8(FP), CX
+	MOVQ xr+16(FP), DX
+	MOVQ xi+24(FP), BX
+	MOVQ w+32(FP), SI
+	MOVQ quarter+40(FP), DI
+	MOVQ DI, R8
+	SHLQ $0x03, R8
+	LEAQ (R8)(R8*2), R9
+	XORQ R10, R10
+
+loop:
+	VMOVUPD    (DX), Y0
+	VMOVUPD    (BX), Y1
+	VMOVUPD    (DX)(R8*2), Y2
+	VMOVUPD    (BX)(R8*2), Y3
+	VADDPD     Y2, Y0, Y4
+	VADDPD     Y3, Y1, Y5
+	VSUBPD     Y2, Y0, Y0
+	VSUBPD     Y3, Y1, Y1
+	VMOVUPD    (DX)(R8*1), Y2
+	VMOVUPD    (BX)(R8*1), Y3
+	VMOVUPD    (DX)(R9*1), Y6
+	VMOVUPD    (BX)(R9*1), Y7
+	VADDPD     Y6, Y2, Y8
+	VADDPD     Y7, Y3, Y9
+	VSUBPD     Y6, Y2, Y2
+	VSUBPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y6
+	VADDPD     Y9, Y5, Y7
+	VADDPD     Y3, Y0, Y10
+	VSUBPD     Y2, Y1, Y11
+	VSUBPD     Y8, Y4, Y4
+	VSUBPD     Y9, Y5, Y5
+	VSUBPD     Y3, Y0, Y0
+	VADDPD     Y2, Y1, Y1
+	VMULPD     (SI), Y10, Y2
+	VMULPD     32(SI), Y11, Y3
+	VSUBPD     Y3, Y2, Y2
+	VMULPD     32(SI), Y10, Y3
+	VMULPD     (SI), Y11, Y8
+	VADDPD     Y8, Y3, Y3
+	VMULPD     64(SI), Y4, Y8
+	VMULPD     96(SI), Y5, Y9
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     96(SI), Y4, Y4
+	VMULPD     64(SI), Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VMULPD     128(SI), Y0, Y5
+	VMULPD     160(SI), Y1, Y9
+	VSUBPD     Y9, Y5, Y5
+	VMULPD     160(SI), Y0, Y0
+	VMULPD     128(SI), Y1, Y1
+	VADDPD     Y1, Y0, Y0
+	VUNPCKLPD  Y2, Y6, Y1
+	VUNPCKLPD  Y5, Y8, Y9
+	VPERM2F128 $0x20, Y9, Y1, Y10
+	VMOVUPD    Y10, (AX)
+	VPERM2F128 $0x31, Y9, Y1, Y1
+	VMOVUPD    Y1, 64(AX)
+	VUNPCKHPD  Y2, Y6, Y1
+	VUNPCKHPD  Y5, Y8, Y2
+	VPERM2F128 $0x20, Y2, Y1, Y5
+	VMOVUPD    Y5, 32(AX)
+	VPERM2F128 $0x31, Y2, Y1, Y1
+	VMOVUPD    Y1, 96(AX)
+	VUNPCKLPD  Y3, Y7, Y1
+	VUNPCKLPD  Y0, Y4, Y2
+	VPERM2F128 $0x20, Y2, Y1, Y5
+	VMOVUPD    Y5, (CX)
+	VPERM2F128 $0x31, Y2, Y1, Y1
+	VMOVUPD    Y1, 64(CX)
+	VUNPCKHPD  Y3, Y7, Y1
+	VUNPCKHPD  Y0, Y4, Y0
+	VPERM2F128 $0x20, Y0, Y1, Y2
+	VMOVUPD    Y2, 32(CX)
+	VPERM2F128 $0x31, Y0, Y1, Y0
+	VMOVUPD    Y0, 96(CX)
+	ADDQ       $0x20, DX
+	ADDQ       $0x20, BX
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000080, CX
+	ADDQ       $0x000000c0, SI
+	ADDQ       $0x04, R10
+	CMPQ       R10, DI
+	JB         loop
+	VZEROUPPER
+	RET
+
+// func radix4AVX2(yr *float64, yi *float64, xr *float64, xi *float64, w *float64, quarter int, stride int)
+// Requires: AVX
+TEXT ·radix4AVX2(SB), NOSPLIT, $0-56
+	MOVQ yr+0(FP), AX
+	MOVQ yi+8(FP), CX
+	MOVQ xr+16(FP), DX
+	MOVQ xi+24(FP), BX
+	MOVQ w+32(FP), SI
+	MOVQ stride+48(FP), DI
+	MOVQ quarter+40(FP), R8
+	MOVQ R8, R9
+	SHLQ $0x03, R9
+	LEAQ (R9)(R9*2), R10
+	MOVQ DI, R11
+	SHLQ $0x03, R11
+	LEAQ (R11)(R11*2), R12
+	XORQ R13, R13
+
+group:
+	XORQ R14, R14
+
+loop:
+	VMOVUPD      (DX), Y0
+	VMOVUPD      (BX), Y1
+	VMOVUPD      (DX)(R9*2), Y2
+	VMOVUPD      (BX)(R9*2), Y3
+	VADDPD       Y2, Y0, Y4
+	VADDPD       Y3, Y1, Y5
+	VSUBPD       Y2, Y0, Y0
+	VSUBPD       Y3, Y1, Y1
+	VMOVUPD      (DX)(R9*1), Y2
+	VMOVUPD      (BX)(R9*1), Y3
+	VMOVUPD      (DX)(R10*1), Y6
+	VMOVUPD      (BX)(R10*1), Y7
+	VADDPD       Y6, Y2, Y8
+	VADDPD       Y7, Y3, Y9
+	VSUBPD       Y6, Y2, Y2
+	VSUBPD       Y7, Y3, Y3
+	VADDPD       Y8, Y4, Y6
+	VADDPD       Y9, Y5, Y7
+	VADDPD       Y3, Y0, Y10
+	VSUBPD       Y2, Y1, Y11
+	VSUBPD       Y8, Y4, Y4
+	VSUBPD       Y9, Y5, Y5
+	VSUBPD       Y3, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y6, (AX)
+	VMOVUPD      Y7, (CX)
+	VBROADCASTSD (SI), Y2
+	VBROADCASTSD 32(SI), Y3
+	VMULPD       Y2, Y10, Y6
+	VMULPD       Y3, Y11, Y7
+	VSUBPD       Y7, Y6, Y6
+	VMULPD       Y3, Y10, Y3
+	VMULPD       Y2, Y11, Y2
+	VADDPD       Y2, Y3, Y2
+	VMOVUPD      Y6, (AX)(R11*1)
+	VMOVUPD      Y2, (CX)(R11*1)
+	VBROADCASTSD 64(SI), Y2
+	VBROADCASTSD 96(SI), Y3
+	VMULPD       Y2, Y4, Y6
+	VMULPD       Y3, Y5, Y7
+	VSUBPD       Y7, Y6, Y6
+	VMULPD       Y3, Y4, Y3
+	VMULPD       Y2, Y5, Y2
+	VADDPD       Y2, Y3, Y2
+	VMOVUPD      Y6, (AX)(R11*2)
+	VMOVUPD      Y2, (CX)(R11*2)
+	VBROADCASTSD 128(SI), Y2
+	VBROADCASTSD 160(SI), Y3
+	VMULPD       Y2, Y0, Y4
+	VMULPD       Y3, Y1, Y5
+	VSUBPD       Y5, Y4, Y4
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y4, (AX)(R12*1)
+	VMOVUPD      Y0, (CX)(R12*1)
+	ADDQ         $0x20, DX
+	ADDQ         $0x20, BX
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, CX
+	ADDQ         $0x04, R14
+	CMPQ         R14, DI
+	JB           loop
+	ADDQ         R12, AX
+	ADDQ         R12, CX
+
+	// The twiddles come in fours.
+	ADDQ  $0x08, SI
+	INCQ  R13
+	TESTQ $0x00000003, R13
+	JNZ   next
+	ADDQ  $0x000000a0, SI
+
+next:
+	SUBQ DI, R8
+	JA   group
+	VZEROUPPER
+	RET

@@ -1,11 +1,12 @@
-// Package kernel holds the loops that visit every value on its way to storage.
+// Package kernel holds the loops that visit every value on its way to storage, or into a
+// feature of a signal.
 //
 // Each kernel exists in plain Go and, for amd64, in assembly, which is
 // chosen at run time if the processor has it. Both give the same bits, so a
 // file does not depend on the machine that wrote it. The purego build tag
 // leaves the assembly out.
 //
-// The package does not allocate, touches no file or network and imports nothing
+// The kernels do not allocate. The package touches no file or network and imports nothing
 // else of Sheaf. Its functions are safe for concurrent use.
 package kernel
 

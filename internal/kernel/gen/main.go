@@ -35,6 +35,7 @@ func main() {
 		minMax(e)
 	}
 	crcPages()
+	signals()
 	Generate()
 }
 

@@ -1,0 +1,248 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// signals emits the kernels of signal.go and fourier.go. Each rounds exactly where its
+// twin in Go does, so none may fuse a multiplication with an addition.
+func signals() {
+	widen()
+	powerSums()
+	magnitudes()
+	multiply()
+	addScaled()
+	radix2()
+	radix4First()
+	radix4()
+}
+
+func begin(name, signature, needs string) {
+	TEXT(name, NOSPLIT, signature)
+	Doc(name + " needs AVX2 and " + needs + ".")
+	Pragma("noescape")
+}
+
+func end() {
+	VZEROUPPER()
+	RET()
+}
+
+func word(name string) reg.Register { return Load(Param(name), GP64()) }
+
+// sweep runs body for i = 0, step, ... below n, and at least once.
+func sweep(n reg.Register, step int, body func(i reg.Register)) {
+	i := GP64()
+	XORQ(i, i)
+	Label("loop")
+	body(i)
+	ADDQ(U8(step), i)
+	CMPQ(i, n)
+	JB(LabelRef("loop"))
+}
+
+func at(base, i reg.Register) Mem { return Mem{Base: base, Index: i, Scale: 8} }
+
+func load(from Mem) reg.VecVirtual {
+	v := YMM()
+	VMOVUPD(from, v)
+	return v
+}
+
+func apply(instruction func(...Op), a, b Op) reg.VecVirtual {
+	v := YMM()
+	instruction(b, a, v)
+	return v
+}
+
+func add(a, b Op) reg.VecVirtual { return apply(VADDPD, a, b) }
+func sub(a, b Op) reg.VecVirtual { return apply(VSUBPD, a, b) }
+func mul(a, b Op) reg.VecVirtual { return apply(VMULPD, a, b) }
+
+// A pair is four complex numbers.
+type pair struct{ re, im Op }
+
+func (a pair) plus(b pair) pair  { return pair{add(a.re, b.re), add(a.im, b.im)} }
+func (a pair) minus(b pair) pair { return pair{sub(a.re, b.re), sub(a.im, b.im)} }
+func (a pair) times(b pair) pair {
+	return pair{sub(mul(a.re, b.re), mul(a.im, b.im)), add(mul(a.re, b.im), mul(a.im, b.re))}
+}
+
+func (a pair) store(re, im Mem) {
+	VMOVUPD(a.re, re)
+	VMOVUPD(a.im, im)
+}
+
+func widen() {
+	begin("widenAVX2", "func(to *float64, from *float32, n int)", "a positive multiple of 4 in n")
+	to, from := word("to"), word("from")
+	sweep(word("n"), 4, func(i reg.Register) {
+		v := YMM()
+		VCVTPS2PD(Mem{Base: from, Index: i, Scale: 4}, v)
+		VMOVUPD(v, at(to, i))
+	})
+	end()
+}
+
+func powerSums() {
+	begin("powerSumsAVX2", "func(sums *[4][8]float64, v *float64, n int, centre *float64)", "a positive multiple of 8 in n")
+	out, v, centre := word("sums"), word("v"), YMM()
+	VBROADCASTSD(Mem{Base: word("centre")}, centre)
+	var sums [8]reg.VecVirtual
+	for i := range sums {
+		sums[i] = load(Mem{Base: out, Disp: i * vectorBytes})
+	}
+	sweep(word("n"), 8, func(i reg.Register) {
+		for half := range 2 {
+			d := sub(load(at(v, i).Offset(half*vectorBytes)), centre)
+			square := mul(d, d)
+			for power, term := range []Op{d, square, mul(square, d), mul(square, square)} {
+				VADDPD(term, sums[2*power+half], sums[2*power+half])
+			}
+		}
+	})
+	for i, sum := range sums {
+		VMOVUPD(sum, Mem{Base: out, Disp: i * vectorBytes})
+	}
+	end()
+}
+
+func magnitudes() {
+	begin("magnitudesAVX2", "func(to, re, im *float64, n int)", "a positive multiple of 4 in n")
+	to, re, im := word("to"), word("re"), word("im")
+	sweep(word("n"), 4, func(i reg.Register) {
+		a, b := load(at(re, i)), load(at(im, i))
+		v := add(mul(a, a), mul(b, b))
+		VSQRTPD(v, v)
+		VMOVUPD(v, at(to, i))
+	})
+	end()
+}
+
+func multiply() {
+	begin("multiplyAVX2", "func(yr, yi, ar, ai, br, bi *float64, n int)", "a positive multiple of 4 in n")
+	yr, yi, ar, ai, br, bi := word("yr"), word("yi"), word("ar"), word("ai"), word("br"), word("bi")
+	sweep(word("n"), 4, func(i reg.Register) {
+		pair{load(at(ar, i)), load(at(ai, i))}.times(pair{load(at(br, i)), load(at(bi, i))}).store(at(yr, i), at(yi, i))
+	})
+	end()
+}
+
+func addScaled() {
+	begin("addScaledAVX2", "func(yr, yi, xr, xi, cr, ci *float64, n int)", "a positive multiple of 4 in n")
+	yr, yi, xr, xi, c := word("yr"), word("yi"), word("xr"), word("xi"), pair{YMM(), YMM()}
+	VBROADCASTSD(Mem{Base: word("cr")}, c.re)
+	VBROADCASTSD(Mem{Base: word("ci")}, c.im)
+	sweep(word("n"), 4, func(i reg.Register) {
+		pair{load(at(xr, i)), load(at(xi, i))}.times(c).plus(pair{at(yr, i), at(yi, i)}).store(at(yr, i), at(yi, i))
+	})
+	end()
+}
+
+func radix2() {
+	begin("radix2AVX2", "func(lo, hi *float64, n int)", "a positive multiple of 4 in n")
+	lo, hi := word("lo"), word("hi")
+	sweep(word("n"), 4, func(i reg.Register) {
+		a, b := load(at(lo, i)), load(at(hi, i))
+		VMOVUPD(add(a, b), at(lo, i))
+		VMOVUPD(sub(a, b), at(hi, i))
+	})
+	end()
+}
+
+// rows addresses four rows that are a given number of values apart.
+type rows struct{ one, three reg.Register }
+
+func rowsOf(values reg.Register) rows {
+	r := rows{GP64(), GP64()}
+	MOVQ(values, r.one)
+	SHLQ(U8(3), r.one)
+	LEAQ(Mem{Base: r.one, Index: r.one, Scale: 2}, r.three)
+	return r
+}
+
+func (r rows) at(base reg.Register, k int) Mem {
+	return [4]Mem{{Base: base}, {Base: base, Index: r.one, Scale: 1}, {Base: base, Index: r.one, Scale: 2}, {Base: base, Index: r.three, Scale: 1}}[k]
+}
+
+// butterfly is four transforms of length 4.
+func butterfly(r rows, xr, xi reg.Register) [4]pair {
+	get := func(k int) pair { return pair{load(r.at(xr, k)), load(r.at(xi, k))} }
+	a, c := get(0), get(2)
+	ac, amc := a.plus(c), a.minus(c)
+	b, d := get(1), get(3)
+	bd, bmd := b.plus(d), b.minus(d)
+	return [4]pair{ac.plus(bd), {add(amc.re, bmd.im), sub(amc.im, bmd.re)}, ac.minus(bd), {sub(amc.re, bmd.im), add(amc.im, bmd.re)}}
+}
+
+func advance(bytes Op, pointers ...reg.Register) {
+	for _, p := range pointers {
+		ADDQ(bytes, p)
+	}
+}
+
+// twiddleAt is where part k of the six lies, in the order of kernel.Twiddles.
+func twiddleAt(w reg.Register, k int) Mem { return Mem{Base: w, Disp: k * vectorBytes} }
+
+func radix4First() {
+	begin("radix4FirstAVX2", "func(yr, yi, xr, xi, w *float64, quarter int)", "a positive multiple of 4 in quarter")
+	yr, yi, xr, xi, w, quarter := word("yr"), word("yi"), word("xr"), word("xi"), word("w"), word("quarter")
+	in := rowsOf(quarter)
+	sweep(quarter, 4, func(reg.Register) {
+		y := butterfly(in, xr, xi)
+		for k := 1; k < 4; k++ {
+			y[k] = y[k].times(pair{twiddleAt(w, 2*k-2), twiddleAt(w, 2*k-1)})
+		}
+		storeTransposed(yr, y[0].re, y[1].re, y[2].re, y[3].re)
+		storeTransposed(yi, y[0].im, y[1].im, y[2].im, y[3].im)
+		advance(U8(vectorBytes), xr, xi)
+		advance(U32(4*vectorBytes), yr, yi)
+		advance(U32(6*vectorBytes), w)
+	})
+	end()
+}
+
+func storeTransposed(to reg.Register, a, b, c, d Op) {
+	for odd, unpack := range []func(...Op){VUNPCKLPD, VUNPCKHPD} {
+		ab, cd := apply(unpack, a, b), apply(unpack, c, d)
+		for half, lanes := range []U8{0x20, 0x31} {
+			v := YMM()
+			VPERM2F128(lanes, cd, ab, v)
+			VMOVUPD(v, Mem{Base: to, Disp: (2*half + odd) * vectorBytes})
+		}
+	}
+}
+
+func radix4() {
+	begin("radix4AVX2", "func(yr, yi, xr, xi, w *float64, quarter, stride int)", "a positive multiple of 4 in stride")
+	yr, yi, xr, xi, w, stride := word("yr"), word("yi"), word("xr"), word("xi"), word("w"), word("stride")
+	left := word("quarter")
+	in, out, p := rowsOf(left), rowsOf(stride), GP64()
+	XORQ(p, p)
+	Label("group")
+	sweep(stride, 4, func(reg.Register) {
+		for k, y := range butterfly(in, xr, xi) {
+			if k > 0 {
+				factor := pair{YMM(), YMM()} // there are too few registers to keep them
+				VBROADCASTSD(twiddleAt(w, 2*k-2), factor.re)
+				VBROADCASTSD(twiddleAt(w, 2*k-1), factor.im)
+				y = y.times(factor)
+			}
+			y.store(out.at(yr, k), out.at(yi, k))
+		}
+		advance(U8(vectorBytes), xr, xi, yr, yi)
+	})
+	advance(out.three, yr, yi)
+	Comment("The twiddles come in fours.")
+	advance(U8(8), w)
+	INCQ(p)
+	TESTQ(U32(3), p)
+	JNZ(LabelRef("next"))
+	advance(U32(5*vectorBytes), w)
+	Label("next")
+	SUBQ(stride, left)
+	JA(LabelRef("group"))
+	end()
+}

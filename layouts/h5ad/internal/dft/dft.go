@@ -1,0 +1,226 @@
+// Package dft computes discrete Fourier transforms at their exact length, in O(n log n)
+// whatever the length's factors. The way depends on the length alone, so a result does
+// not depend on what was transformed before.
+package dft
+
+import (
+	"math"
+	"math/bits"
+
+	"gonum.org/v1/gonum/dsp/fourier"
+
+	"github.com/sheaf/sheaf/internal/kernel"
+)
+
+// keptBytes bounds the tables that are kept for lengths that may come again.
+const keptBytes = 16 << 20
+
+// gonumLength is the longest transform that is left to gonum. It has no vector code, and
+// BenchmarkForward shows even Bluestein's two longer transforms to be faster from here on.
+const gonumLength = 24
+
+// A Transformer has the tables and scratch space of one goroutine. Its zero value is ready.
+type Transformer struct {
+	plans         map[int]*plan
+	kept, last    int // the bytes in plans, and the length of the last real signal
+	spare, padded Buffer
+	packed        []complex128
+}
+
+// A plan has the tables of one length, each made when it is first needed.
+type plan struct {
+	mixed         *fourier.CmplxFFT
+	chirp, filter kernel.Complexes // Bluestein's
+	roots         kernel.Complexes
+	twiddles      []float64
+}
+
+func (t *Transformer) plan(n int) *plan {
+	p := t.plans[n]
+	if p == nil {
+		if t.plans == nil {
+			t.plans = map[int]*plan{}
+		}
+		p = new(plan)
+		t.plans[n] = p
+	}
+	return p
+}
+
+func (t *Transformer) table(n int) kernel.Complexes {
+	t.kept += 16 * n
+	return new(Buffer).Sized(n)
+}
+
+// A Buffer is space for complex numbers that is used again and again.
+type Buffer struct{ values []float64 }
+
+// Sized returns n numbers, of any value.
+func (b *Buffer) Sized(n int) kernel.Complexes {
+	const gap = 72 // keeps the two parts out of each other's cache sets
+	if len(b.values) < 2*n+gap {
+		b.values = make([]float64, max(2*n+gap, len(b.values)*5/4))
+	}
+	return kernel.Complexes{Re: b.values[:n], Im: b.values[n+gap:][:n]}
+}
+
+// Forward replaces x by its transform. That of x.Swapped() is the inverse, times the length.
+func (t *Transformer) Forward(x kernel.Complexes) {
+	switch n := len(x.Re); {
+	case n&(n-1) == 0 || n%16 == 0 && smooth(n, 31):
+		t.stockham(x)
+	case n <= gonumLength && smooth(n, 5): // a larger factor costs gonum its square
+		t.mixedRadix(x)
+	default:
+		t.bluestein(x)
+	}
+}
+
+// smooth reports whether no prime factor of n is over a limit.
+func smooth(n, limit int) bool {
+	for factor := 2; factor <= limit; factor++ {
+		for n%factor == 0 {
+			n /= factor
+		}
+	}
+	return n == 1
+}
+
+// stockham splits off the fours first, which leaves long vectors to the other factors.
+func (t *Transformer) stockham(x kernel.Complexes) {
+	n := len(x.Re)
+	from, to := x, t.spare.Sized(n)
+	for left, factor := n, 3; left > 1; {
+		switch {
+		case left%4 == 0:
+			p := t.plan(left)
+			if p.twiddles == nil {
+				p.twiddles = kernel.Twiddles(left)
+				t.kept += 8 * len(p.twiddles)
+			}
+			kernel.Radix4(to, from, p.twiddles, n/left)
+			from, to, left = to, from, left/4
+		case left == 2:
+			kernel.Radix2(from.Re)
+			kernel.Radix2(from.Im)
+			left = 1
+		case left%factor == 0:
+			kernel.Radix(to, from, t.roots(left), factor, n/left)
+			from, to, left = to, from, left/factor
+		default:
+			factor += 2
+		}
+	}
+	if n > 0 && &from.Re[0] != &x.Re[0] {
+		copy(x.Re, from.Re)
+		copy(x.Im, from.Im)
+	}
+}
+
+// roots returns the powers of exp(-2 pi i / n).
+func (t *Transformer) roots(n int) kernel.Complexes {
+	p := t.plan(n)
+	if p.roots.Re == nil {
+		p.roots = t.table(n)
+		for k := 0; k <= n/2; k++ {
+			sin, cos := math.Sincos(2 * math.Pi * float64(k) / float64(n))
+			p.roots.Re[(n-k)%n], p.roots.Im[(n-k)%n] = cos, sin
+			p.roots.Re[k], p.roots.Im[k] = cos, -sin
+		}
+	}
+	return p.roots
+}
+
+func (t *Transformer) mixedRadix(x kernel.Complexes) {
+	n := len(x.Re)
+	p := t.plan(n)
+	if p.mixed == nil {
+		p.mixed = fourier.NewCmplxFFT(n)
+		t.kept += 48 * n
+	}
+	t.packed = t.packed[:0]
+	for i, re := range x.Re {
+		t.packed = append(t.packed, complex(re, x.Im[i]))
+	}
+	for i, c := range p.mixed.Coefficients(t.packed, t.packed) {
+		x.Re[i], x.Im[i] = real(c), imag(c)
+	}
+}
+
+// bluestein makes the transform a convolution with a chirp, whose length is a power of two.
+func (t *Transformer) bluestein(x kernel.Complexes) {
+	n := len(x.Re)
+	size := 1 << bits.Len(uint(2*n-2))
+	p := t.plan(n)
+	if p.chirp.Re == nil {
+		p.chirp, p.filter = t.table(n), t.table(size)
+		for i := range n {
+			// Reducing the square first keeps the angle exact for long signals.
+			sin, cos := math.Sincos(math.Pi * float64(int64(i)*int64(i)%int64(2*n)) / float64(n))
+			p.chirp.Re[i], p.chirp.Im[i] = cos, -sin
+			for _, at := range [...]int{i, (size - i) & (size - 1)} {
+				p.filter.Re[at], p.filter.Im[at] = cos/float64(size), sin/float64(size)
+			}
+		}
+		t.stockham(p.filter)
+	}
+	padded := t.padded.Sized(size)
+	kernel.Multiply(padded.Cut(0, n), x, p.chirp)
+	padded.Cut(n, size).Clear()
+	t.stockham(padded)
+	kernel.Multiply(padded, padded, p.filter)
+	t.stockham(padded.Swapped())
+	kernel.Multiply(x, padded, p.chirp)
+}
+
+// A Real is the transform of a real signal. One of even length is held as the transform of
+// half as many complex numbers, and only the bins that are asked for are worked out.
+type Real struct {
+	buffer   Buffer
+	z, roots kernel.Complexes
+	n        int
+}
+
+// Real makes r the transform of a signal that is not empty.
+func (t *Transformer) Real(r *Real, signal []float64) {
+	r.n = len(signal)
+	// However large the tables of one length are, they stay for as long as it is repeated.
+	if r.n != t.last && t.kept > keptBytes {
+		t.plans, t.kept = nil, 0
+	}
+	t.last = r.n
+	if r.n%2 == 1 {
+		r.z = r.buffer.Sized(r.n)
+		copy(r.z.Re, signal)
+		clear(r.z.Im)
+		t.Forward(r.z)
+		return
+	}
+	r.z = r.buffer.Sized(r.n / 2)
+	re, im := r.z.Re, r.z.Im[:len(r.z.Re)]
+	for i := range re {
+		im[i], re[i] = signal[2*i+1], signal[2*i]
+	}
+	t.Forward(r.z)
+	r.roots = t.roots(r.n)
+}
+
+// Bins fills to with the bins from first on, which end at half the length or before.
+func (r *Real) Bins(to kernel.Complexes, first int) {
+	re, im := r.z.Re, r.z.Im
+	if r.n%2 == 1 {
+		copy(to.Re, re[first:])
+		copy(to.Im, im[first:])
+		return
+	}
+	cos, sin := r.roots.Re[first:][:len(to.Re)], r.roots.Im[first:][:len(to.Re)]
+	for i := range to.Re {
+		a, b := first+i, len(re)-first-i
+		if a == 0 || b == 0 {
+			a, b = 0, 0
+		}
+		oddRe, oddIm := im[a]+im[b], re[b]-re[a]
+		to.Re[i] = (re[a] + re[b] + (float64(cos[i]*oddRe) - float64(sin[i]*oddIm))) / 2
+		to.Im[i] = (im[a] - im[b] + (float64(cos[i]*oddIm) + float64(sin[i]*oddRe))) / 2
+	}
+}

@@ -1,0 +1,208 @@
+package feature
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sheaf/sheaf/internal/words"
+)
+
+// A Registry has all the features that can be asked of one file.
+type Registry struct {
+	channels    []Channel
+	byMachine   map[[2]string][]*Channel
+	descriptors []*descriptor
+}
+
+// NewRegistry takes the channels in the order that columns are to follow.
+func NewRegistry(channels []Channel, machines []Machine) (*Registry, error) {
+	r := &Registry{channels: channels, byMachine: map[[2]string][]*Channel{}}
+	for i, c := range channels {
+		key := [2]string{c.Source, c.Machine}
+		r.byMachine[key] = append(r.byMachine[key], &channels[i])
+	}
+	for i := range machines {
+		some, err := machines[i].descriptors()
+		if err != nil {
+			return nil, err
+		}
+		r.descriptors = append(r.descriptors, some...)
+	}
+	return r, nil
+}
+
+// A Column is a feature that is bound to a channel.
+type Column struct {
+	ID, Name, Unit string
+	MetricID       string // empty if it is registered
+	Definition     string // JSON: the descriptor, or the options
+	Channel        *Channel
+
+	formula formula
+}
+
+// Hash returns the SHA-256 of the definition, in hexadecimal.
+func (c *Column) Hash() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(c.Definition))) }
+
+// A Request asks for a feature on each channel that it selects.
+type Request struct {
+	Name, Alias string
+	// Source is "", or narrows the name to waveform, spectrum, registered or catalog.
+	Source string
+	// Select has the values that fields of the channel may take.
+	Select     map[string][]string
+	HasOptions bool
+}
+
+// selectable are the fields that Select may name.
+var selectable = map[string]func(*Channel) string{
+	"channel_id": func(c *Channel) string { return c.ID }, "source": func(c *Channel) string { return c.Source },
+	"machine": func(c *Channel) string { return c.Machine }, "point_id": func(c *Channel) string { return c.Point },
+	"proc_mode_id": func(c *Channel) string { return c.Mode }, "config_id": func(c *Channel) string { return c.Config },
+	"unit": func(c *Channel) string { return c.Unit }, "signal_family": func(c *Channel) string { return c.Family },
+}
+
+// Check finds what is wrong with a request whatever the file.
+func (q *Request) Check() error {
+	if !slices.Contains([]string{"", "waveform", "spectrum", "registered", "catalog"}, q.Source) {
+		return fmt.Errorf("feature %s: source must be waveform, spectrum, registered or catalog, not %q", q.Name, q.Source)
+	}
+	for _, key := range slices.Sorted(maps.Keys(q.Select)) {
+		if selectable[key] == nil {
+			return fmt.Errorf("feature %s: channels cannot be selected by %q, only by %s", q.Name, key, strings.Join(slices.Sorted(maps.Keys(selectable)), ", "))
+		}
+	}
+	if q.HasOptions {
+		return fmt.Errorf("feature %s takes no options: a registered feature has none, and a catalog's descriptor is the whole definition", q.Name)
+	}
+	return nil
+}
+
+// selects reports whether c is asked for. If it is partial, its empty fields may be anything.
+func (q *Request) selects(c *Channel, partial bool) bool {
+	for key, allowed := range q.Select {
+		if value := selectable[key](c); !slices.Contains(allowed, value) && (!partial || value != "") {
+			return false
+		}
+	}
+	return partial || q.Source != "waveform" && c.Spectrum || q.Source != "spectrum" && !c.Spectrum
+}
+
+// Resolve returns the columns of a request that passed its Check, in the order of their channels.
+func (r *Registry) Resolve(q Request) (columns []Column, err error) {
+	var named []*descriptor
+	for _, d := range r.descriptors {
+		if q.Source != "registered" && (d.Name == q.Name || d.MetricID == q.Name) {
+			named = append(named, d)
+		}
+	}
+	s, isRegistered := registered[q.Name]
+	// These two are catalog names elsewhere, so a catalog that has them comes first.
+	yields := len(named) > 0 && (s == truePeak || s == skewness || q.Source == "spectrum")
+	switch {
+	case isRegistered && q.Source != "catalog" && !yields:
+		columns = r.registeredColumns(s, q)
+	case len(named) > 0:
+		columns, err = r.catalogColumns(named, q)
+	default:
+		return nil, r.unknown(q)
+	}
+	if err == nil && len(columns) == 0 {
+		err = fmt.Errorf("feature %s is unsupported: no channel matches the request", q.Name)
+	}
+	return columns, err
+}
+
+func (r *Registry) unknown(q Request) error {
+	if no := (&descriptor{Name: q.Name}).undefined(); no != nil {
+		return fmt.Errorf("feature %s is unsupported: %s", q.Name, no.Detail)
+	}
+	var known []string
+	if q.Source != "catalog" {
+		known = slices.Sorted(maps.Keys(registered))
+	}
+	for _, d := range r.descriptors {
+		if q.Source != "registered" {
+			known = append(known, cmp.Or(d.Name, d.MetricID))
+		}
+	}
+	return fmt.Errorf("there is no %s feature %q%s", cmp.Or(q.Source, "registered or catalog"), q.Name, words.Nearest(q.Name, known))
+}
+
+func (r *Registry) registeredColumns(s statistic, q Request) (columns []Column) {
+	name := cmp.Or(q.Alias, registeredNames[s])
+	for i := range r.channels {
+		if c := &r.channels[i]; !c.Spectrum && q.selects(c, false) {
+			column := Column{ID: name + "@" + c.ID, Name: registeredNames[s], Unit: c.Unit, Definition: "{}", Channel: c, formula: formula{statistic: s}}
+			if s.isRatio() {
+				column.Unit = "C62" // UN/CEFACT's "one"
+			}
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+func (r *Registry) catalogColumns(named []*descriptor, q Request) (columns []Column, _ error) {
+	var failures []error
+	for _, d := range named {
+		some, no := r.bind(d, q)
+		if no != nil {
+			failures = append(failures, fmt.Errorf("feature %s is unsupported (%s of machine %s): %s", q.Name, d.MetricID, d.machine.ID, no.Detail))
+		}
+		columns = append(columns, some...)
+	}
+	if len(failures) > 1 {
+		return nil, fmt.Errorf("%w; and so for %s", failures[0], words.Counted(len(failures)-1, "other descriptor"))
+	}
+	slices.SortStableFunc(columns, func(a, b Column) int { return compareChannels(a.Channel, b.Channel) })
+	return columns, errors.Join(failures...)
+}
+
+// bind returns a descriptor's columns. One that the request leaves out has none, and no refusal.
+func (r *Registry) bind(d *descriptor, q Request) (columns []Column, _ *Refusal) {
+	f, no := d.compile()
+	matched := false
+	for _, c := range r.byMachine[[2]string{d.machine.Source, d.machine.ID}] {
+		if !d.matches(c) || no == nil && c.Spectrum != f.statistic.onSpectrum() {
+			continue
+		}
+		if matched = true; !q.selects(c, false) {
+			continue
+		}
+		if no := cmp.Or(no, c.unusable(f.statistic)); no != nil {
+			return nil, no
+		}
+		columns = append(columns, Column{
+			ID: cmp.Or(q.Alias, d.MetricID) + "@" + c.ID, Name: cmp.Or(d.Name, d.MetricID), Unit: d.Unit,
+			MetricID: d.MetricID, Definition: d.text, Channel: c, formula: f,
+		})
+	}
+	wanted := Channel{Source: d.machine.Source, Machine: d.machine.ID, Point: d.Point, Mode: d.Mode, Config: d.Config, Family: d.Family}
+	if !matched && q.selects(&wanted, true) && q.Select["channel_id"] == nil {
+		return nil, cmp.Or(no, refuse("no_channel", "no channel matches its point, mode, configuration and signal family"))
+	}
+	return columns, nil
+}
+
+// A Verdict is what an audit says of one descriptor.
+type Verdict struct {
+	Source, Machine, MetricID, Name, Statistic string
+	Columns                                    []Column
+	Refusal                                    *Refusal // nil if it is supported
+}
+
+// Audit judges every descriptor, in the order of the catalogs.
+func (r *Registry) Audit() []Verdict {
+	verdicts := make([]Verdict, len(r.descriptors))
+	for i, d := range r.descriptors {
+		columns, no := r.bind(d, Request{})
+		verdicts[i] = Verdict{d.machine.Source, d.machine.ID, d.MetricID, d.Name, d.Statistic, columns, no}
+	}
+	return verdicts
+}
