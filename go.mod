@@ -32,7 +32,7 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require gonum.org/v1/gonum v0.16.0 // indirect
+require gonum.org/v1/gonum v0.16.0
 
 require (
 	github.com/parquet-go/jsonlite v1.5.5 // indirect

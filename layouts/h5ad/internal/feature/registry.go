@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/sheaf/sheaf/internal/words"
 )
@@ -54,12 +53,10 @@ type Request struct {
 	Name, Alias string
 	// Source is "", or narrows the name to waveform, spectrum, registered or catalog.
 	Source string
-	// Select has the values that fields of the channel may take.
-	Select     map[string][]string
-	HasOptions bool
+	// Select has the values that fields of the channel may take, by their names in the file.
+	Select map[string][]string
 }
 
-// selectable are the fields that Select may name.
 var selectable = map[string]func(*Channel) string{
 	"channel_id": func(c *Channel) string { return c.ID }, "source": func(c *Channel) string { return c.Source },
 	"machine": func(c *Channel) string { return c.Machine }, "point_id": func(c *Channel) string { return c.Point },
@@ -67,33 +64,25 @@ var selectable = map[string]func(*Channel) string{
 	"unit": func(c *Channel) string { return c.Unit }, "signal_family": func(c *Channel) string { return c.Family },
 }
 
-// Check finds what is wrong with a request whatever the file.
-func (q *Request) Check() error {
-	if !slices.Contains([]string{"", "waveform", "spectrum", "registered", "catalog"}, q.Source) {
-		return fmt.Errorf("feature %s: source must be waveform, spectrum, registered or catalog, not %q", q.Name, q.Source)
-	}
-	for _, key := range slices.Sorted(maps.Keys(q.Select)) {
-		if selectable[key] == nil {
-			return fmt.Errorf("feature %s: channels cannot be selected by %q, only by %s", q.Name, key, strings.Join(slices.Sorted(maps.Keys(selectable)), ", "))
-		}
-	}
-	if q.HasOptions {
-		return fmt.Errorf("feature %s takes no options: a registered feature has none, and a catalog's descriptor is the whole definition", q.Name)
-	}
-	return nil
-}
-
 // selects reports whether c is asked for. If it is partial, its empty fields may be anything.
 func (q *Request) selects(c *Channel, partial bool) bool {
 	for key, allowed := range q.Select {
-		if value := selectable[key](c); !slices.Contains(allowed, value) && (!partial || value != "") {
+		if value := selectable[key](c); len(allowed) > 0 && !slices.Contains(allowed, value) && (!partial || value != "") {
 			return false
 		}
 	}
 	return partial || q.Source != "waveform" && c.Spectrum || q.Source != "spectrum" && !c.Spectrum
 }
 
-// Resolve returns the columns of a request that passed its Check, in the order of their channels.
+// Canonical returns the registered name of which name is an alias, or else name.
+func Canonical(name string) string {
+	if s, ok := registered[name]; ok {
+		return registeredNames[s]
+	}
+	return name
+}
+
+// Resolve returns the columns of a request, in the order of their channels.
 func (r *Registry) Resolve(q Request) (columns []Column, err error) {
 	var named []*descriptor
 	for _, d := range r.descriptors {
@@ -102,15 +91,15 @@ func (r *Registry) Resolve(q Request) (columns []Column, err error) {
 		}
 	}
 	s, isRegistered := registered[q.Name]
-	// These two are catalog names elsewhere, so a catalog that has them comes first.
-	yields := len(named) > 0 && (s == truePeak || s == skewness || q.Source == "spectrum")
-	switch {
-	case isRegistered && q.Source != "catalog" && !yields:
-		columns = r.registeredColumns(s, q)
-	case len(named) > 0:
-		columns, err = r.catalogColumns(named, q)
-	default:
+	if isRegistered = isRegistered && q.Source != "catalog"; !isRegistered && len(named) == 0 {
 		return nil, r.unknown(q)
+	}
+	// Two registered names are catalog names elsewhere, so a catalog that has them comes first.
+	if !isRegistered || s == truePeak || s == skewness || q.Source == "spectrum" {
+		columns, err = r.catalogColumns(named, q)
+	}
+	if isRegistered && err == nil && len(columns) == 0 {
+		columns = r.registeredColumns(s, q)
 	}
 	if err == nil && len(columns) == 0 {
 		err = fmt.Errorf("feature %s is unsupported: no channel matches the request", q.Name)
@@ -122,16 +111,11 @@ func (r *Registry) unknown(q Request) error {
 	if no := (&descriptor{Name: q.Name}).undefined(); no != nil {
 		return fmt.Errorf("feature %s is unsupported: %s", q.Name, no.Detail)
 	}
-	var known []string
-	if q.Source != "catalog" {
-		known = slices.Sorted(maps.Keys(registered))
-	}
+	known := slices.Sorted(maps.Keys(registered))
 	for _, d := range r.descriptors {
-		if q.Source != "registered" {
-			known = append(known, cmp.Or(d.Name, d.MetricID))
-		}
+		known = append(known, cmp.Or(d.Name, d.MetricID))
 	}
-	return fmt.Errorf("there is no %s feature %q%s", cmp.Or(q.Source, "registered or catalog"), q.Name, words.Nearest(q.Name, known))
+	return fmt.Errorf("there is no registered or catalog feature %q%s", q.Name, words.Nearest(q.Name, known))
 }
 
 func (r *Registry) registeredColumns(s statistic, q Request) (columns []Column) {
@@ -184,7 +168,7 @@ func (r *Registry) bind(d *descriptor, q Request) (columns []Column, _ *Refusal)
 		})
 	}
 	wanted := Channel{Source: d.machine.Source, Machine: d.machine.ID, Point: d.Point, Mode: d.Mode, Config: d.Config, Family: d.Family}
-	if !matched && q.selects(&wanted, true) && q.Select["channel_id"] == nil {
+	if !matched && q.selects(&wanted, true) && len(q.Select["channel_id"]) == 0 {
 		return nil, cmp.Or(no, refuse("no_channel", "no channel matches its point, mode, configuration and signal family"))
 	}
 	return columns, nil

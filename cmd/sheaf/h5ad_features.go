@@ -1,0 +1,224 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf/sheaf/internal/render"
+	"github.com/sheaf/sheaf/internal/words"
+	"github.com/sheaf/sheaf/layouts/h5ad"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+func h5adFeatureCommands() []*cobra.Command {
+	return []*cobra.Command{
+		h5adEditCommand(h5ad.Add, &cobra.Command{
+			Use:   "add FILE [FEATURE...]",
+			Short: "Compute features from a file's captures, as new columns of X",
+			Long: `Compute features from a file's captures, as new columns of X. A FEATURE is rms,
+pk_positive, pk_negative, peak_to_peak, true_peak, crest_factor, kurtosis, skewness, or a
+name or metric_id that sheaf h5ad audit lists. The work is done on a copy, which then takes
+the file's place, so a failure changes nothing.`,
+			Example: `  sheaf h5ad add plant.h5ad rms kurtosis --select machine=pump-01
+  sheaf h5ad add plant.h5ad --catalog
+  sheaf h5ad add plant.h5ad -c features.yaml -o new.h5ad`,
+		}),
+		h5adEditCommand(h5ad.Recalculate, &cobra.Command{
+			Use:   "recalculate FILE [FEATURE...]",
+			Short: "Compute features again, in their columns: those named, or all",
+		}),
+		h5adEditCommand(h5ad.Remove, &cobra.Command{
+			Use:     "remove FILE [FEATURE...]",
+			Short:   "Drop features, by id or by name",
+			Example: `  sheaf h5ad remove plant.h5ad kurtosis rms@pump-01/DE_H/ACC_5K`,
+		}),
+		h5adAuditCommand(),
+	}
+}
+
+// h5adFeatureFlags override the settings of features.
+type h5adFeatureFlags struct {
+	selection           h5ad.Selection
+	selected            bool
+	onConflict, onError string
+	blockRows           int
+}
+
+func h5adChoiceFlag(cmd *cobra.Command, value *string, name, usage string, allowed ...string) {
+	list := strings.Join(allowed[:len(allowed)-1], ", ") + " or " + allowed[len(allowed)-1]
+	parsedFlag(cmd, value, name, "", func(text string) (string, error) {
+		if !slices.Contains(allowed, text) {
+			return "", errors.New("it must be " + list)
+		}
+		return text, nil
+	}, fmt.Sprintf(usage, list))
+}
+
+func (m *h5adFeatureFlags) add(cmd *cobra.Command) {
+	s := &m.selection
+	lists := map[string]*[]string{
+		"channel_id": &s.ChannelID, "source": &s.Source, "machine": &s.Machine, "point_id": &s.PointID,
+		"proc_mode_id": &s.ProcModeID, "config_id": &s.ConfigID, "unit": &s.Unit, "signal_family": &s.SignalFamily,
+	}
+	const keys = "machine, point_id, proc_mode_id, channel_id, config_id, signal_family, unit or source"
+	cmd.Flags().Var(parsed(func(text string) error {
+		key, value, ok := strings.Cut(text, "=")
+		if !ok || lists[key] == nil {
+			return errors.New("it must be KEY=VALUE, with the key " + keys)
+		}
+		*lists[key], m.selected = append(*lists[key], value), true
+		return nil
+	}), "select", "`KEY=VALUE`: only the channels with this "+keys)
+	if cmd.Name() == "add" {
+		h5adChoiceFlag(cmd, &m.onConflict, "on-conflict", "the `POLICY` for a feature that the file has: %s (default error)", "error", "replace", "variant")
+	}
+	if cmd.Name() != "remove" {
+		h5adChoiceFlag(cmd, &m.onError, "on-error", "the `POLICY` for a cell that cannot be computed: %s (default nan)", "nan", "error")
+	}
+	intFlag(cmd, &m.blockRows, "block-rows", "", 0, 1<<30, "the most snapshots in a block (default 512, or 4096 to remove)")
+}
+
+// apply puts the flags into the settings. Names take the place of the settings' features.
+func (m *h5adFeatureFlags) apply(s *h5ad.Settings, names []string) {
+	if len(names) > 0 {
+		s.Features = nil
+	}
+	for _, name := range names {
+		s.Features = append(s.Features, h5ad.Request{Name: name})
+	}
+	for i := 0; i < len(s.Features) && m.selected; i++ {
+		s.Features[i].Select = m.selection
+	}
+	s.FeaturePolicy = h5ad.FeaturePolicy{OnConflict: cmp.Or(m.onConflict, s.FeaturePolicy.OnConflict), OnError: cmp.Or(m.onError, s.FeaturePolicy.OnError)}
+	s.BlockRows = cmp.Or(m.blockRows, s.BlockRows)
+}
+
+func h5adEditCommand(edit func(context.Context, string, h5ad.Settings, table.Options) (*h5ad.FeatureChange, error), cmd *cobra.Command) *cobra.Command {
+	var c converting
+	var m h5adFeatureFlags
+	var output, dtype string
+	var catalog bool
+	cmd.Args = operands(1, 1<<20)
+	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
+		named := len(args) > 1 || cmd.Flag("config").Changed
+		switch {
+		case m.selected && catalog:
+			return errors.New("--catalog takes every channel, so it does not go with --select")
+		case m.selected && !named:
+			return errors.New("--select needs features: name some, or give settings with -c")
+		case !named && !catalog && cmd.Name() != "recalculate":
+			return errors.New("name some features, or give settings with -c")
+		}
+		return nil
+	}
+	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
+		settings, err := h5adSettings(cmd)
+		if err != nil {
+			return oneLine(err)
+		}
+		m.apply(&settings, args[1:])
+		settings.Output.Path, settings.Output.Dtype = cmp.Or(output, settings.Output.Path), cmp.Or(dtype, settings.Output.Dtype)
+		if catalog {
+			if err := h5adRequestCatalog(args[0], &settings); err != nil {
+				return oneLine(err)
+			}
+		}
+		target := cmp.Or(settings.Output.Path, args[0])
+		return h5adChange(&c, target, func(opts table.Options) (*h5ad.FeatureChange, error) { return edit(ctx, args[0], settings, opts) })
+	})
+	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` to write (default: output.path of the settings, or the input)")
+	h5adChoiceFlag(cmd, &dtype, "dtype", "the `TYPE` of X: %s (default: as it is)", "float64", "float32")
+	if cmd.Name() != "remove" {
+		cmd.Flags().BoolVar(&catalog, "catalog", false, "also compute every supported descriptor of the catalogs")
+	}
+	m.add(cmd)
+	intFlag(cmd, &c.Workers, "workers", "", 0, 1024, "the number of goroutines (default one for each core, up to 4)")
+	tableFlags(cmd, &c)
+	cmd.Flags().Lookup("alone").Hidden = true // an edit always is
+	return cmd
+}
+
+// h5adChange runs an operation on features, and reports it.
+func h5adChange(c *converting, target string, operation func(table.Options) (*h5ad.FeatureChange, error)) error {
+	var change *h5ad.FeatureChange
+	err := c.run(target, func(opts table.Options) (err error) {
+		change, err = operation(opts)
+		return err
+	})
+	if err != nil || !c.asJSON {
+		return oneLine(err)
+	}
+	return printJSON(struct {
+		Target string `json:"target"`
+		*h5ad.FeatureChange
+	}{target, change})
+}
+
+func h5adAudit(file string) ([]h5ad.Verdict, error) {
+	f, err := h5ad.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.Audit()
+}
+
+func h5adRequestCatalog(file string, settings *h5ad.Settings) error {
+	verdicts, err := h5adAudit(file)
+	left := len(verdicts)
+	for _, v := range verdicts {
+		if v.Supported {
+			settings.Features = append(settings.Features, h5ad.Request{Name: v.MetricID, Select: h5ad.Selection{ChannelID: v.Channels}})
+			left--
+		}
+	}
+	if err == nil && len(settings.Features) == 0 {
+		return fmt.Errorf("%s has no supported descriptor: sheaf h5ad audit says why", file)
+	} else if left > 0 {
+		remarkOn(file, fmt.Sprintf("leaving out %s, which sheaf h5ad audit lists", words.Counted(left, "unsupported descriptor")))
+	}
+	return err
+}
+
+func h5adAuditCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "audit FILE",
+		Short: "List the descriptors of a file's catalogs as supported or not, with the reason",
+		Args:  operands(1, 1),
+	}
+	cmd.RunE = action(func(_ context.Context, args []string) error {
+		if _, err := h5adSettings(cmd); err != nil {
+			return oneLine(err)
+		}
+		verdicts, err := h5adAudit(args[0])
+		if err != nil {
+			return oneLine(err)
+		}
+		supported := len(slices.DeleteFunc(slices.Clone(verdicts), func(v h5ad.Verdict) bool { return !v.Supported }))
+		if asJSON {
+			return printJSON(map[string]any{"file": args[0], "supported": supported, "unsupported": len(verdicts) - supported, "descriptors": verdicts})
+		}
+		out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(out, "MACHINE\tMETRIC\tNAME\tSUPPORTED")
+		for _, v := range verdicts {
+			answer := "yes"
+			if !v.Supported {
+				answer = "no: " + v.Detail
+			}
+			fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", render.Line(v.Machine), render.Line(v.MetricID), render.Line(v.Name), render.Line(answer))
+		}
+		fmt.Fprintf(out, "%d of %s can be computed\n", supported, words.Counted(len(verdicts), "descriptor"))
+		return out.Flush()
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "report the result as JSON")
+	return cmd
+}

@@ -1,0 +1,214 @@
+package h5ad
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sheaf/sheaf/internal/words"
+	"github.com/sheaf/sheaf/layouts/h5ad/internal/feature"
+)
+
+// A featureEdit is the columns that X is to have, and where each comes from.
+type featureEdit struct {
+	file     *File
+	settings Settings // with their defaults
+	registry *feature.Registry
+	old      *Frame // var
+
+	places []place
+	byID   map[string]int // in places
+	change FeatureChange
+}
+
+// A place is a column of the new X.
+type place struct {
+	id       string
+	old      int             // its column in the old X, or -1
+	computed *feature.Column // nil if its values are kept
+}
+
+// newFeatureEdit starts from the file's features if they are to be kept, or else from none.
+func newFeatureEdit(f *File, settings Settings, keep bool) (e *featureEdit, err error) {
+	if settings.Output.Dtype == "" && f.x != nil && f.x.Type.Size == 4 {
+		settings.Output.Dtype = "float32"
+	}
+	e = &featureEdit{file: f, settings: settings.withDefaults(), old: &Frame{}, byID: map[string]int{}}
+	e.change = FeatureChange{Snapshots: f.Rows, Added: []string{}, Replaced: []string{}, Removed: []string{}}
+	if keep {
+		if e.old, err = f.Var(); err != nil {
+			return nil, err
+		}
+	}
+	for i, id := range e.old.Index {
+		e.places, e.byID[id] = append(e.places, place{id: id, old: i}), i
+	}
+	e.registry, err = f.registry()
+	return e, err
+}
+
+func (e *featureEdit) narrow() bool { return e.settings.Output.Dtype == "float32" }
+
+func (p *Provenance) registry() (*feature.Registry, error) {
+	var channels []feature.Channel
+	for _, family := range families {
+		for i, c := range p.Channels[family] {
+			channels = append(channels, feature.Channel{
+				ID: c.ID, Source: c.Source, Machine: c.Machine, Point: c.PointID, Mode: c.ProcModeID, Config: c.ConfigID, Unit: c.Unit, Family: c.SignalFamily,
+				Spectrum: family == Spectra, Index: i, Rate: c.SampleRateHz,
+				FMin: c.FminHz, FMax: c.FmaxHz, Lines: c.Lines, Window: c.Window, Detector: c.Detector, Power: c.Power,
+			})
+		}
+	}
+	var machines []feature.Machine
+	for _, s := range p.Sources {
+		name := cmp.Or(s.Name, s.datasetName())
+		for _, id := range slices.Sorted(maps.Keys(s.Machines)) {
+			machines = append(machines, feature.Machine{Source: name, ID: id, Document: s.Machines[id].Machine, Catalog: s.Machines[id].Catalog})
+		}
+	}
+	registry, err := feature.NewRegistry(channels, machines)
+	return registry, withKind(ErrContract, err)
+}
+
+func (r *Request) resolve(registry *feature.Registry) ([]feature.Column, error) {
+	s := &r.Select
+	columns, err := registry.Resolve(feature.Request{Name: r.Name, Alias: r.Alias, Source: r.Source, Select: map[string][]string{
+		"channel_id": s.ChannelID, "source": s.Source, "machine": s.Machine, "point_id": s.PointID,
+		"proc_mode_id": s.ProcModeID, "config_id": s.ConfigID, "unit": s.Unit, "signal_family": s.SignalFamily,
+	}})
+	return columns, withKind(ErrFeature, err)
+}
+
+func (e *featureEdit) add() (err error) {
+	for _, r := range e.settings.Features {
+		if err = e.addRequest(r); err != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (e *featureEdit) addRequest(r Request) error {
+	columns, err := r.resolve(e.registry)
+	for i := 0; i < len(columns) && err == nil; i++ {
+		err = e.put(&columns[i])
+	}
+	return err
+}
+
+// put gives a column a place: a new one at the end, or that of the column which it replaces.
+func (e *featureEdit) put(c *feature.Column) error {
+	policy := e.settings.FeaturePolicy.OnConflict
+	at, taken := e.byID[c.ID]
+	if taken && policy == "variant" {
+		c.ID += "#" + c.Hash()[:8]
+		at, taken = e.byID[c.ID]
+	}
+	if !taken {
+		e.byID[c.ID] = len(e.places)
+		e.places, e.change.Added = append(e.places, place{c.ID, -1, c}), append(e.change.Added, c.ID)
+		return nil
+	}
+	switch rival := e.places[at].computed; {
+	case rival != nil && (rival.Name != c.Name || rival.Definition != c.Definition):
+		return errorf(ErrFeature, "two different features would be called %s: give one an alias, or select its channels", c.ID)
+	case rival != nil: // it was asked for twice
+	case policy == "error":
+		return errorf(ErrFeature, "%s has the feature %s already: recalculate it, or set on_conflict to replace or variant", e.file.path, c.ID)
+	default:
+		e.places[at].computed, e.change.Replaced = c, append(e.change.Replaced, c.ID)
+	}
+	return nil
+}
+
+func (e *featureEdit) recalculate() error {
+	requests := e.settings.Features
+	if len(requests) == 0 && len(e.places) == 0 {
+		return errorf(ErrConfiguration, "no features are named, and %s has none", e.file.path)
+	} else if len(requests) == 0 {
+		for _, id := range e.old.Index {
+			requests = append(requests, Request{Name: id})
+		}
+	}
+	for _, r := range requests {
+		var err error
+		if at, isID := e.byID[r.Name]; isID && e.places[at].old >= 0 {
+			err = e.again(at)
+		} else {
+			err = e.addRequest(r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// again plans an old column from what var says about it.
+func (e *featureEdit) again(old int) error {
+	id, field := e.old.Index[old], func(name string) string { return e.oldField(name, old) }
+	columns, _ := e.registry.Resolve(feature.Request{ // why it fails would not help
+		Name: cmp.Or(field("metric_id"), field("feature_name")), Source: field("algorithm"), Select: map[string][]string{"channel_id": {field("channel_id")}},
+	})
+	// Another writer may spell the same descriptor differently, so its hash only breaks a tie.
+	if len(columns) > 1 {
+		columns = slices.DeleteFunc(columns, func(c feature.Column) bool { return c.Hash() != field("config_hash") })
+	}
+	if len(columns) == 0 {
+		return errorf(ErrFeature, "%s cannot be recalculated: its row of var names no supported feature and channel", id)
+	}
+	columns[0].ID = id
+	return e.put(&columns[0])
+}
+
+func (e *featureEdit) oldField(name string, row int) string {
+	if texts := e.old.Texts(name); texts != nil {
+		return texts[row]
+	}
+	return ""
+}
+
+func (e *featureEdit) remove() error {
+	doomed := make([]bool, len(e.places))
+	for _, r := range e.settings.Features {
+		found := false
+		for i := range e.places {
+			if e.names(&r, i) {
+				doomed[i], found = true, true
+			}
+		}
+		if known := slices.Concat(e.old.Index, e.old.Texts("feature_name")); !found && slices.Contains(known, r.Name) {
+			return errorf(ErrFeature, "%s has no feature %q on the channels that are selected", e.file.path, r.Name)
+		} else if !found {
+			return errorf(ErrFeature, "%s has no feature %q%s", e.file.path, r.Name, words.Nearest(r.Name, known))
+		}
+	}
+	e.places = slices.DeleteFunc(e.places, func(p place) bool {
+		if doomed[p.old] {
+			e.change.Removed = append(e.change.Removed, p.id)
+		}
+		return doomed[p.old]
+	})
+	return nil
+}
+
+// names reports whether a request means an old column.
+func (e *featureEdit) names(r *Request, old int) bool {
+	id, channel, source := e.old.Index[old], e.oldField("channel_id", old), e.oldField("signal_source", old)
+	name := cmp.Or(r.Alias, feature.Canonical(r.Name))
+	named := name == id || strings.HasPrefix(id, name+"@"+channel) ||
+		r.Alias == "" && (name == e.oldField("feature_name", old) || name == e.oldField("metric_id", old))
+	if !named || cmp.Or(r.Source, source) != source {
+		return false
+	}
+	channels := e.file.Channels[Waveforms]
+	if source == "spectrum" {
+		channels = e.file.Channels[Spectra]
+	}
+	if i := slices.IndexFunc(channels, func(c Channel) bool { return c.ID == channel }); i >= 0 {
+		return r.Select.matches(&channels[i])
+	}
+	return r.Select.matches(&Channel{}) // a column of the user's own
+}

@@ -1,0 +1,232 @@
+package h5ad
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sheaf/sheaf/internal/anndata"
+	"github.com/sheaf/sheaf/internal/words"
+	"github.com/sheaf/sheaf/layouts/h5ad/internal/feature"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+const (
+	// blockCells bounds a block's part of X and of the index. Samples are never held by the block.
+	blockCells = 1 << 19
+	// By default a block has blockRows snapshots, or fewer so that each worker gets blocksEach.
+	blockRows, blocksEach = 512, 8
+	// featureWorkers is the most by default: each has its own tables, and all share the memory bus.
+	featureWorkers = 4
+)
+
+// gap is the NaN that NumPy writes. Unlike Go's, it keeps its bits on the way through float32.
+var gap = math.Float64frombits(0x7ff8 << 48)
+
+// A familyPlan is the groups of one family. Their Columns are columns of X.
+type familyPlan struct {
+	store    *rawStore
+	channels []int
+	groups   []*feature.Group // by channel
+}
+
+func (e *featureEdit) plan() (plans []familyPlan) {
+	var columns []feature.Column
+	var at []int
+	for i, p := range e.places {
+		if p.computed != nil {
+			columns, at = append(columns, *p.computed), append(at, i)
+		}
+	}
+	for _, g := range feature.NewPlan(columns) {
+		store := e.file.raw[Waveforms]
+		if g.Channel.Spectrum {
+			store = e.file.raw[Spectra]
+		}
+		if len(plans) == 0 || plans[len(plans)-1].store != store {
+			plans = append(plans, familyPlan{store: store, groups: make([]*feature.Group, len(store.channels))})
+		}
+		for i, column := range g.Columns {
+			g.Columns[i] = at[column]
+		}
+		p := &plans[len(plans)-1]
+		p.channels, p.groups[g.Channel.Index] = append(p.channels, g.Channel.Index), &g
+	}
+	return plans
+}
+
+// run gives each block of X to store, in any order and from several goroutines. Blocks are
+// begun in order and finished once begun, so the error is always that of the first bad cell.
+func (e *featureEdit) run(ctx context.Context, opts table.Options, store func(first int, b *block) error) error {
+	rows, width := e.file.Rows, len(e.places)
+	if e.change.Features = width; width == 0 {
+		return nil
+	}
+	workers := cmp.Or(max(opts.Workers, 0), min(runtime.GOMAXPROCS(0), featureWorkers))
+	widest := max(width, len(e.old.Index), len(e.file.Channels[Waveforms]), len(e.file.Channels[Spectra]))
+	step := max(1, min(cmp.Or(e.settings.BlockRows, min(blockRows, rows/(workers*blocksEach))), blockCells/widest))
+	plans := e.plan()
+
+	var mu sync.Mutex
+	var failure error
+	next, done, failedAt := 0, 0, rows
+	var group sync.WaitGroup
+	for range min(workers, rows) {
+		group.Go(func() {
+			b := &block{featureEdit: e, plans: plans}
+			mu.Lock()
+			defer mu.Unlock()
+			for next < failedAt {
+				first, count := next, min(step, rows-next)
+				next += count
+				mu.Unlock()
+				err := b.fill(ctx, first, count)
+				if err == nil {
+					err = store(first, b)
+				}
+				mu.Lock()
+				if done += count; err != nil && first < failedAt {
+					failure, failedAt = err, first
+				} else if err == nil && opts.Progress != nil {
+					opts.Progress(int64(done), int64(rows))
+				}
+			}
+			e.change.FailedCells += b.failed
+		})
+	}
+	if group.Wait(); failure == nil && e.change.FailedCells > 0 {
+		opts.Remarkf("NaN stands in %s that could not be computed from a capture; on_error: error names the first", words.Counted(e.change.FailedCells, "cell"))
+	}
+	return failure
+}
+
+// A block is one goroutine's rows of X, and all that it needs to fill them.
+type block struct {
+	*featureEdit
+	plans     []familyPlan
+	readers   []*captureReader // one for each plan
+	workspace feature.Workspace
+
+	cells, kept []float64
+	narrowed    []float32
+
+	failed    int64
+	firstCell int // with a fault, under on_error: error
+	fault     feature.Fault
+}
+
+func (b *block) fill(ctx context.Context, first, count int) (err error) {
+	width := len(b.places)
+	b.cells, b.fault = slices.Grow(b.cells[:0], count*width)[:count*width], 0
+	for i := range b.cells {
+		b.cells[i] = gap
+	}
+	if err = cmp.Or(context.Cause(ctx), b.keep(first, count)); err != nil {
+		return err
+	}
+	for i, p := range b.plans {
+		if i == len(b.readers) {
+			reader, err := p.store.newReader()
+			if err != nil {
+				return err
+			}
+			b.readers = append(b.readers, reader)
+		}
+		if err = b.readers[i].load(first, count); err == nil {
+			err = b.compute(ctx, &p, b.readers[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if b.settings.FeaturePolicy.OnError == "error" {
+		return b.firstFault(first, count)
+	}
+	return nil
+}
+
+// keep copies the columns that stay.
+func (b *block) keep(first, count int) (err error) {
+	if !slices.ContainsFunc(b.places, func(p place) bool { return p.computed == nil }) {
+		return nil
+	} else if b.kept, err = anndata.ReadRows(b.file.x, first, count, b.kept); err != nil {
+		return b.file.broken(err)
+	}
+	narrow := b.narrow()
+	for row := range count {
+		old := b.kept[row*b.file.Columns:]
+		for column, p := range b.places {
+			if p.computed != nil {
+				continue
+			}
+			value := old[p.old]
+			if narrow && !math.IsInf(value, 0) && math.IsInf(float64(float32(value)), 0) {
+				return errorf(ErrFeature, "%s is %g in row %d, which float32 cannot hold", p.id, value, first+row)
+			}
+			b.cells[row*len(b.places)+column] = value
+		}
+	}
+	return nil
+}
+
+func (b *block) compute(ctx context.Context, p *familyPlan, reader *captureReader) error {
+	narrow := b.narrow()
+	return reader.each(p.channels, func(row, channel int, s samples) error {
+		g, wide := p.groups[channel], s.f64
+		if s.f32 != nil {
+			wide = b.workspace.Widen(s.f32)
+		}
+		for i, r := range b.workspace.Run(g, wide, reader.speed(row, channel)) {
+			if narrow {
+				r.Value = float64(float32(r.Value))
+			}
+			if math.IsInf(r.Value, 0) {
+				r.Fault = feature.NotFinite
+			}
+			if cell := row*len(b.places) + g.Columns[i]; r.Fault == 0 {
+				b.cells[cell] = r.Value
+			} else {
+				b.note(cell, r.Fault)
+			}
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return nil
+	})
+}
+
+func (b *block) note(cell int, fault feature.Fault) {
+	if b.failed++; b.fault == 0 || cell < b.firstCell {
+		b.firstCell, b.fault = cell, fault
+	}
+}
+
+// firstFault adds the captures that a snapshot lacks of its own machine, and returns the block's first fault.
+func (b *block) firstFault(first, count int) error {
+	// obs need not have the columns source and machine, but the id always begins with them.
+	ids, err := b.file.texts("/obs/snapshot_id", first, count)
+	if err != nil {
+		return b.file.broken(err)
+	}
+	for i, p := range b.plans {
+		for _, channel := range p.channels {
+			g := p.groups[channel]
+			owner := g.Channel.Source + "/" + g.Channel.Machine + "/"
+			for row, id := range ids {
+				if _, _, present := b.readers[i].span(row, channel); !present && id[:strings.LastIndexByte(id, '/')+1] == owner {
+					b.note(row*len(b.places)+slices.Min(g.Columns), feature.Absent)
+				}
+			}
+		}
+	}
+	if b.fault == 0 {
+		return nil
+	}
+	row, column := b.firstCell/len(b.places), b.firstCell%len(b.places)
+	return errorf(ErrFeature, "%s cannot be computed for %s: %v (on_error: nan leaves a gap instead)", b.places[column].id, ids[row], b.fault)
+}
