@@ -21,7 +21,6 @@ func h5adCommand() *cobra.Command {
 	cmd.PersistentFlags().StringP("config", "c", "", "the `YAML` file of settings, which flags override")
 
 	cmd.AddCommand(h5adValidateCommand(), h5adTruthCommand())
-	cmd.AddCommand(h5adValidateCommand())
 	cmd.AddCommand(h5adFeatureCommands()...)
 
 	return cmd
