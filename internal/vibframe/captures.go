@@ -72,12 +72,11 @@ type Channel struct {
 	Point, Mode, Config, Unit, SignalFamily string
 	// Of waveforms.
 	SampleRate float32
-	// Of spectra. The last three may be null.
+	// Of spectra. Where the last three are null they are empty or false.
 	Fmin, Fmax                       float32
 	Lines                            int32
 	Window, Detector                 string
 	Power                            bool
-	HasWindow, HasDetector, HasPower bool
 }
 
 // A Capture is a row of a signal table, without its lists. Times are microseconds since 1970.
@@ -207,7 +206,6 @@ func (sh *sheet) channel(family Family, row int, words []string) (_ *Channel, er
 		Point: text(point), Mode: text(mode), Config: text(config), Unit: text(unit), SignalFamily: text(signal),
 		SampleRate: sh.float(rate, row), Fmin: sh.float(fmin, row), Fmax: sh.float(fmax, row),
 		Window: text(window), Detector: text(detector), Power: sh.cells[power][row].value != 0,
-		HasWindow: sh.cells[window][row].known, HasDetector: sh.cells[detector][row].known, HasPower: sh.cells[power][row].known,
 	}
 	if c.Fmin == 0 {
 		c.Fmin = 0 // not -0

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf/sheaf/layouts/h5ad"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// h5adImporting is the flags of a command that reads VibFrame.
+type h5adImporting struct {
+	converting
+	output, compression, onMissing string
+	level                          int
+}
+
+func (m *h5adImporting) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&m.output, "output", "o", "", "the `FILE` to write")
+	flags.StringVar(&m.compression, "raw-compression", "", "the `CODEC` of the samples: none (the default), lzf or gzip")
+	intFlag(cmd, &m.level, "raw-compression-level", "", 1, 9, "gzip's level (default 4)")
+	flags.StringVar(&m.onMissing, "on-missing-signal", "", "the `POLICY` for a snapshot that lacks a channel: nan (the default), error or skip_snapshot")
+	tableFlags(cmd, &m.converting)
+}
+
+// settings returns those of -c, with the operands and the flags laid over them.
+func (m *h5adImporting) settings(cmd *cobra.Command, sources []string) (h5ad.Settings, error) {
+	s, err := h5adSettings(cmd)
+	if err != nil {
+		return s, err
+	}
+	if len(sources) > 0 {
+		s.Input.Source = sources
+	}
+	s.Output.Path, s.Output.RawCompression = cmp.Or(m.output, s.Output.Path), cmp.Or(m.compression, s.Output.RawCompression)
+	s.Output.RawCompressionLevel = cmp.Or(m.level, s.Output.RawCompressionLevel)
+	s.RawImport.OnMissingSignal = cmp.Or(m.onMissing, s.RawImport.OnMissingSignal)
+	if len(s.Input.Source) == 0 {
+		return s, errors.New("name a source, or give -c a file that has input.source")
+	} else if s.Output.Path == "" {
+		return s, errors.New("name the output with -o, or give -c a file that has output.path")
+	}
+	return s, nil
+}
+
+func h5adImportCommand() *cobra.Command {
+	var m h5adImporting
+	cmd := &cobra.Command{
+		Use:   "import SOURCE... -o OUT.h5ad",
+		Short: "Turn VibFrame folders or zip files into one AnnData file, or into a .bp file to export later",
+	}
+	cmd.RunE = action(func(ctx context.Context, args []string) error {
+		s, err := m.settings(cmd, args)
+		if err != nil {
+			return err
+		}
+		err = m.run(s.Output.Path, func(opts table.Options) error { return h5ad.Import(ctx, s, opts) })
+		if err != nil || !m.reports() {
+			return oneLine(err)
+		}
+		result := map[string]any{"file": s.Output.Path}
+		if !strings.EqualFold(filepath.Ext(s.Output.Path), ".bp") {
+			f, err := h5ad.Open(s.Output.Path)
+			if err != nil {
+				return oneLine(err)
+			}
+			defer f.Close()
+			result["snapshots"], result["waveform_channels"], result["spectrum_channels"] = f.Rows, len(f.Channels[h5ad.Waveforms]), len(f.Channels[h5ad.Spectra])
+		}
+		return printJSON(result)
+	})
+	m.addFlags(cmd)
+	return cmd
+}

@@ -1,0 +1,142 @@
+package h5ad
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sheaf/sheaf/internal/anndata"
+	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// streamCells is about how many cells of an array are held at a time.
+const streamCells = 1 << 15
+
+// stream writes an array of so many rows, which fill is asked for in order.
+func stream[T anndata.Number | bool](ctx context.Context, w *anndata.Writer, path string, shape []int, fill func(row int, cells []T)) {
+	width := 1
+	if len(shape) > 1 {
+		width = shape[1]
+	}
+	a := w.Reserve(path, hdf5.Plan{Type: anndata.TypeOf[T](), Shape: shape})
+	if a == nil {
+		return
+	}
+	step := 1 + streamCells/max(width, 1)
+	block, out := make([]T, min(step, shape[0])*width), a.NewWriter(0)
+	for first := 0; first < shape[0] && width > 0 && w.Err == nil; first += step {
+		n := min(step, shape[0]-first)
+		for i := range n {
+			fill(first+i, block[i*width:][:width])
+		}
+		_, err := out.Write(raw.Bytes(block[:n*width]))
+		w.Err = cmp.Or(err, context.Cause(ctx))
+	}
+	w.Err = cmp.Or(w.Err, a.Close())
+}
+
+// eachSnapshot returns a function that gives the machine and the time of rising rows.
+func (im *importer) eachSnapshot() func(row int) (*machineRows, int64) {
+	machines := im.machines
+	return func(row int) (*machineRows, int64) {
+		for row >= machines[0].first+len(machines[0].times) {
+			machines = machines[1:]
+		}
+		return machines[0], machines[0].times[row-machines[0].first]
+	}
+}
+
+func (im *importer) writeObs(ctx context.Context) {
+	w, shape := im.out, []int{im.rows}
+	w.Frame("/obs", "_index", im.settings.Obs.Include)
+	for _, name := range append([]string{"_index"}, im.settings.Obs.Include...) {
+		path, next := "/obs/"+name, im.eachSnapshot()
+		switch name {
+		case "_index", "snapshot_id":
+			im.writeTexts(ctx, path, (*machineRows).appendID)
+		case "timestamp":
+			im.writeTexts(ctx, path, func(_ *machineRows, to []byte, t int64) []byte {
+				return time.UnixMicro(t).UTC().AppendFormat(to, "2006-01-02T15:04:05.000000Z")
+			})
+		case "source":
+			im.writeCategories(ctx, path, func(m *machineRows) string { return m.source })
+		case "machine":
+			im.writeCategories(ctx, path, func(m *machineRows) string { return m.id })
+		case "snap_t":
+			stream(ctx, w, path, shape, func(row int, cell []int64) { _, cell[0] = next(row) })
+		case "has_waveform", "has_spectrum":
+			i := slices.IndexFunc(im.raws, func(r *rawPlan) bool { return (r.family == Waveforms) == (name == "has_waveform") })
+			stream(ctx, w, path, shape, func(row int, cell []bool) { cell[0] = i >= 0 && len(im.raws[i].inRow(row)) > 0 })
+		}
+	}
+}
+
+func (im *importer) writeTexts(ctx context.Context, path string, text func(m *machineRows, to []byte, t int64) []byte) {
+	w, kind := im.out, hdf5.Type{Class: hdf5.Text}
+	a := w.Reserve(path, hdf5.Plan{Type: kind, Shape: []int{im.rows}})
+	if a == nil {
+		return
+	}
+	var texts hdf5.Cells
+	next, references := im.eachSnapshot(), make([]byte, min(im.rows, streamCells)*hdf5.ReferenceSize)
+	for first := 0; first < im.rows && w.Err == nil; first += streamCells {
+		texts.Data, texts.Ends = texts.Data[:0], texts.Ends[:0]
+		for row := first; row < min(im.rows, first+streamCells); row++ {
+			m, t := next(row)
+			texts.Data = text(m, texts.Data, t)
+			texts.Ends = append(texts.Ends, int64(len(texts.Data)))
+		}
+		references = references[:len(texts.Ends)*hdf5.ReferenceSize]
+		if w.Err = cmp.Or(w.File.Store(kind, texts, references, hdf5.ReferenceSize), context.Cause(ctx)); w.Err == nil {
+			_, w.Err = a.WriteAt(references, int64(first)*hdf5.ReferenceSize)
+		}
+	}
+	w.Err = cmp.Or(w.Err, a.Close())
+}
+
+func (im *importer) writeCategories(ctx context.Context, path string, label func(*machineRows) string) {
+	var categories []string
+	for _, m := range im.machines {
+		if len(m.times) > 0 {
+			categories = append(categories, label(m))
+		}
+	}
+	slices.Sort(categories)
+	categories = slices.Compact(categories)
+	im.out.Categorical(path, categories)
+	next, code := im.eachSnapshot(), 0
+	stream(ctx, im.out, path+"/codes", []int{im.rows}, func(row int, cell []int32) {
+		if m, _ := next(row); row == m.first {
+			code, _ = slices.BinarySearch(categories, label(m))
+		}
+		cell[0] = int32(code)
+	})
+}
+
+// writeCompanions comes before the lists, while the slots have their snapshots' times.
+func (r *rawPlan) writeCompanions(ctx context.Context, w *anndata.Writer) {
+	companion(ctx, w, r, "_lengths", 0, func(s *slot, _ int) int32 { return s.length })
+	companion(ctx, w, r, "_positions", -1, func(_ *slot, position int) int32 { return int32(position) })
+	companion(ctx, w, r, "_speed_hz", float32(math.NaN()), func(s *slot, _ int) float32 { return s.speed })
+	companion(ctx, w, r, "_capture_t_known", false, func(s *slot, _ int) bool { return s.t != table.Missing })
+	companion(ctx, w, r, "_capture_t", math.MinInt64, func(s *slot, _ int) int64 {
+		if s.t == table.Missing {
+			return s.at
+		}
+		return s.t
+	})
+}
+
+func companion[T anndata.Number | bool](ctx context.Context, w *anndata.Writer, r *rawPlan, suffix string, absent T, value func(s *slot, position int) T) {
+	blank := slices.Repeat([]T{absent}, len(r.channels))
+	stream(ctx, w, r.family.path()+suffix, []int{len(r.starts) - 1, len(r.channels)}, func(row int, cells []T) {
+		copy(cells, blank)
+		for position, i := range r.inRow(row) {
+			cells[r.slots[i].channel] = value(&r.slots[i], position)
+		}
+	})
+}

@@ -1,0 +1,148 @@
+package h5ad
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/vibframe"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// Import merges the sources of settings.Input into the file of settings.Output, which then
+// has the captures and no features. If its name ends in .bp it is a BP file, for [Write].
+// Under a launcher every rank must call it.
+func Import(ctx context.Context, settings Settings, opts table.Options) error {
+	return importTo(ctx, settings, Write, opts)
+}
+
+func importTo(ctx context.Context, settings Settings, layout table.Layout, opts table.Options) error {
+	target := settings.Output.Path
+	if err := settings.Check(); err != nil {
+		return err
+	} else if len(settings.Input.Source) == 0 {
+		return errorf(ErrConfiguration, "there is no source: input.source is not set")
+	} else if target == "" {
+		return errorf(ErrConfiguration, "there is no output: output.path is not set")
+	} else if err := checkPaths(settings.Input.Source, target); err != nil {
+		return err
+	} else if err := hdf5.Available(); err != nil && filepath.Ext(target) != ".bp" {
+		return withKind(ErrSerialization, err)
+	}
+	source := func(ctx context.Context, crew *table.Crew) (*table.Set, error) {
+		in, err := openSources(ctx, settings.Input.Source, filepath.Dir(target))
+		if err != nil {
+			return nil, err
+		}
+		set, err := in.tables(ctx, crew, settings.withDefaults())
+		if err != nil {
+			return nil, cmp.Or(fromSource(err), in.close())
+		}
+		return set, nil
+	}
+	return withKind(ErrSerialization, table.Convert(ctx, source, layout, target, opts))
+}
+
+func checkPaths(sources []string, target string) error {
+	output, _ := os.Stat(target) // it need not exist
+	infos := make([]os.FileInfo, len(sources))
+	for i, path := range sources {
+		info, err := os.Stat(path)
+		if err != nil {
+			return errorf(ErrSourceAccess, "%s: %w", path, errors.Unwrap(err))
+		} else if os.SameFile(info, output) {
+			return errorf(ErrConfiguration, "%s is both a source and the output", path)
+		} else if slices.ContainsFunc(infos[:i], func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+			return errorf(ErrConfiguration, "the source %s is given twice", path)
+		}
+		infos[i] = info
+	}
+	return nil
+}
+
+// fromSource gives an error of the adapter its kind.
+func fromSource(err error) error {
+	if errors.Is(err, vibframe.ErrContract) {
+		return withKind(ErrContract, err)
+	}
+	return withKind(ErrSourceAccess, err)
+}
+
+// sources are open, and in the order of their names, which differ.
+type sources []*vibframe.Source
+
+// openSources may use space in the folder scratch.
+func openSources(ctx context.Context, paths []string, scratch string) (in sources, err error) {
+	uses := map[string]int{}
+	for _, path := range paths {
+		s, err := vibframe.Open(ctx, path, scratch)
+		if err != nil {
+			return nil, cmp.Or(fromSource(err), in.close())
+		}
+		in = append(in, s)
+		uses[s.Name]++
+	}
+	for _, s := range in {
+		if uses[s.Name] == 1 {
+			continue
+		}
+		whole, err := filepath.Abs(s.Path)
+		if err != nil {
+			return nil, cmp.Or(fromSource(err), in.close())
+		}
+		s.Name = fmt.Sprintf("%s-%.4x", s.Name, sha256.Sum256([]byte(whole)))
+	}
+	slices.SortFunc(in, func(a, b *vibframe.Source) int { return cmp.Compare(a.Name, b.Name) })
+	return in, nil
+}
+
+func (in sources) close() (err error) {
+	for _, s := range in {
+		err = errors.Join(err, s.Close())
+	}
+	return err
+}
+
+func (in sources) documents() (all []SourceDocuments) {
+	for _, s := range in {
+		d := SourceDocuments{s.Name, s.Dataset, map[string]MachineDocuments{}}
+		for _, m := range s.Machines {
+			d.Machines[m.ID] = MachineDocuments{Catalog: m.Catalog, Machine: m.Document}
+		}
+		all = append(all, d)
+	}
+	return all
+}
+
+// tables is the first pass.
+func (in sources) tables(ctx context.Context, crew *table.Crew, settings Settings) (*table.Set, error) {
+	files, err := in.survey(ctx, crew, settings)
+	if err != nil {
+		return nil, err
+	}
+	// The content does not depend on where it is put.
+	settings.Output.Path = ""
+	set := &table.Set{Layout: "h5ad", Meta: map[string]string{}, Close: in.close}
+	err = errors.Join(putJSON(set.Meta, settingsKey, settings), putJSON(set.Meta, sourcesKey, in.documents()))
+	for _, family := range families {
+		if settings.imports(family) {
+			own := slices.DeleteFunc(slices.Clone(files), func(f *signalFile) bool { return f.family != family })
+			err = errors.Join(err, putJSON(set.Meta, channelsKey(family), numberChannels(own, len(in) > 1)))
+			set.Tables = append(append(set.Tables, captureTable(family, own)), listTables(family, own)...)
+		}
+	}
+	return set, err
+}
+
+func putJSON(meta map[string]string, key string, value any) error {
+	text, err := json.Marshal(value)
+	meta[key] = string(text)
+	return err
+}

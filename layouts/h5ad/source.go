@@ -1,0 +1,182 @@
+package h5ad
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/internal/vibframe"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// A signalFile is one machine's table of one family.
+type signalFile struct {
+	*vibframe.Survey
+	source  *vibframe.Source
+	machine int
+	family  Family
+	// columns are its channels' places among all of the family.
+	columns map[vibframe.Channel]int32
+}
+
+var adapted = map[Family]vibframe.Family{Waveforms: vibframe.Waveforms, Spectra: vibframe.Spectra}
+
+// survey returns the files that are wanted, by source and machine.
+func (in sources) survey(ctx context.Context, crew *table.Crew, settings Settings) (files []*signalFile, _ error) {
+	for _, s := range in {
+		for machine := range s.Machines {
+			for _, family := range families {
+				if settings.imports(family) {
+					files = append(files, &signalFile{source: s, machine: machine, family: family})
+				}
+			}
+		}
+	}
+	type surveys struct{ Of map[int]*vibframe.Survey }
+	merge := func(into, from *surveys) {
+		if into.Of == nil {
+			into.Of = map[int]*vibframe.Survey{}
+		}
+		maps.Copy(into.Of, from.Of)
+	}
+	all, err := table.Fold(ctx, crew, len(files), func(sum *surveys, i int) error {
+		found, err := files[i].source.Survey(files[i].machine, adapted[files[i].family])
+		merge(sum, &surveys{map[int]*vibframe.Survey{i: found}})
+		return err
+	}, merge)
+	if err != nil {
+		return nil, err
+	}
+	for i, f := range files {
+		f.Survey = all.Of[i]
+	}
+	for _, s := range in {
+		if !slices.ContainsFunc(files, func(f *signalFile) bool { return f.source == s && len(f.Spans) > 0 }) {
+			return nil, errorf(ErrMissingSignal, "%s has no captures to import", s.Path)
+		}
+	}
+	return files, nil
+}
+
+func compareChannels(a, b vibframe.Channel) int {
+	power := map[bool]int{true: 1}
+	return cmp.Or(cmp.Compare(a.Point, b.Point), cmp.Compare(a.Mode, b.Mode), cmp.Compare(a.Config, b.Config), cmp.Compare(a.Unit, b.Unit),
+		cmp.Compare(a.SignalFamily, b.SignalFamily), cmp.Compare(a.SampleRate, b.SampleRate), cmp.Compare(a.Fmin, b.Fmin), cmp.Compare(a.Fmax, b.Fmax),
+		cmp.Compare(a.Lines, b.Lines), cmp.Compare(a.Window, b.Window), cmp.Compare(a.Detector, b.Detector), power[a.Power]-power[b.Power])
+}
+
+// numberChannels returns those of a family's files in order, and tells each file the places of its own.
+func numberChannels(files []*signalFile, merged bool) []Channel {
+	channels, uses := []Channel{}, map[string]int{}
+	for _, f := range files {
+		f.columns = map[vibframe.Channel]int32{}
+		machine := f.source.Machines[f.machine].ID
+		for _, c := range slices.SortedFunc(slices.Values(f.Channels), compareChannels) {
+			id := machine + "/" + c.Point + "/" + c.Mode
+			if merged {
+				id = f.source.Name + "/" + id
+			}
+			uses[id]++
+			f.columns[c], channels = int32(len(channels)), append(channels, Channel{
+				ID: id, Source: f.source.Name, Machine: machine, PointID: c.Point, ProcModeID: c.Mode, ConfigID: c.Config, Unit: c.Unit,
+				SignalFamily: c.SignalFamily, SampleRateHz: float64(c.SampleRate), FminHz: float64(c.Fmin), FmaxHz: float64(c.Fmax),
+				Lines: int(c.Lines), Window: c.Window, Detector: c.Detector, Power: c.Power,
+			})
+		}
+	}
+	last := map[string]int{}
+	for i := range channels {
+		// A suffix may make an id that another channel has by itself.
+		for id, clash := channels[i].ID, uses[channels[i].ID] > 1; clash; clash = uses[channels[i].ID] > 0 {
+			last[id]++
+			channels[i].ID = fmt.Sprintf("%s~%d", id, last[id])
+		}
+	}
+	return channels
+}
+
+// A stretch is a span or a piece of a file.
+type stretch struct {
+	*signalFile
+	index int
+}
+
+// A partition joins stretches into the parts of a table, so that small row groups do not make small parts.
+type partition struct {
+	*table.Table
+	parts [][]stretch
+	bytes int64 // of the last
+}
+
+func (p *partition) add(s stretch, rows int, bytes int64) {
+	if len(p.parts) == 0 || p.bytes+bytes > 1<<20 {
+		p.parts, p.Parts, p.bytes = append(p.parts, nil), append(p.Parts, 0), 0
+	}
+	last := len(p.parts) - 1
+	p.parts[last], p.Parts[last], p.bytes = append(p.parts[last], s), p.Parts[last]+rows, p.bytes+bytes
+}
+
+func (p *partition) readBy(read func(stretch, []table.Values) error) *table.Table {
+	p.Read = func(_ context.Context, part int, into []table.Values) error {
+		for _, s := range p.parts[part] {
+			if err := read(s, into); err != nil {
+				return fromSource(err)
+			}
+		}
+		return nil
+	}
+	return p.Table
+}
+
+func captureTable(family Family, files []*signalFile) *table.Table {
+	p := partition{Table: &table.Table{Name: string(family), Columns: slices.Clone(captureColumns)}}
+	for _, f := range files {
+		for i := range f.Spans {
+			p.add(stretch{f, i}, f.Spans[i].Rows, 32*int64(f.Spans[i].Rows))
+		}
+	}
+	return p.readBy(func(s stretch, into []table.Values) error {
+		columns := map[*vibframe.Channel]int32{}
+		return s.source.ReadCaptures(s.machine, adapted[family], &s.Spans[s.index], func(c *vibframe.Capture) error {
+			column, ok := columns[c.Channel]
+			if !ok {
+				if column, ok = s.columns[*c.Channel]; !ok {
+					return errors.New("it changed after it was first read")
+				}
+				columns[c.Channel] = column
+			}
+			t := c.T
+			if !c.Timed {
+				t = table.Missing
+			}
+			into[0].Data, into[1].Data, into[2].Data = raw.Append(into[0].Data, column), raw.Append(into[1].Data, c.Snapshot), raw.Append(into[2].Data, t)
+			into[3].Data, into[4].Data = raw.Append(into[3].Data, c.Speed), raw.Append(into[4].Data, c.Length)
+			return nil
+		})
+	})
+}
+
+// listTables returns that of the samples, and those of the tachometer that have any edges.
+func listTables(family Family, files []*signalFile) (tables []*table.Table) {
+	for column, suffix := range [...]string{vibframe.Samples: samplesTable, vibframe.TachoRising: tachoTables[0], vibframe.TachoFalling: tachoTables[1]} {
+		values := table.Column{Name: listColumn, Kind: table.List, Type: bpindex.Float32}
+		p := partition{Table: &table.Table{Name: string(family) + suffix}}
+		for _, f := range files {
+			for i, piece := range f.Pieces[column] {
+				p.add(stretch{f, i}, piece.Rows, 4*piece.Elements+8*int64(piece.Rows))
+				values.Total += piece.Elements
+			}
+		}
+		if p.Columns = []table.Column{values}; column == vibframe.Samples || values.Total > 0 {
+			tables = append(tables, p.readBy(func(s stretch, into []table.Values) error {
+				return s.source.ReadLists(s.machine, adapted[family], column, &s.Pieces[column][s.index], &into[0].Data, &into[0].Ends)
+			}))
+		}
+	}
+	return tables
+}
