@@ -12,12 +12,14 @@ import (
 
 	"github.com/sheaf/sheaf/internal/paths"
 	"github.com/sheaf/sheaf/layouts/audata"
+	"github.com/sheaf/sheaf/layouts/h5ad"
 	"github.com/sheaf/sheaf/layouts/h5pack"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
 var byName = map[string]table.Layout{
 	"audata": audata.Write,
+	"h5ad":   h5ad.Write,
 	"h5pack": h5pack.Write,
 }
 

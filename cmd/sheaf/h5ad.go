@@ -22,6 +22,7 @@ func h5adCommand() *cobra.Command {
 
 	cmd.AddCommand(h5adValidateCommand(), h5adTruthCommand())
 	cmd.AddCommand(h5adFeatureCommands()...)
+	cmd.AddCommand(h5adImportCommand())
 
 	return cmd
 }

@@ -73,10 +73,10 @@ type Channel struct {
 	// Of waveforms.
 	SampleRate float32
 	// Of spectra. Where the last three are null they are empty or false.
-	Fmin, Fmax                       float32
-	Lines                            int32
-	Window, Detector                 string
-	Power                            bool
+	Fmin, Fmax       float32
+	Lines            int32
+	Window, Detector string
+	Power            bool
 }
 
 // A Capture is a row of a signal table, without its lists. Times are microseconds since 1970.

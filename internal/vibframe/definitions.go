@@ -32,7 +32,7 @@ func (s *Source) ReadDefinitions(machine int, visit func(c *Capture, definition 
 				if c.Channel, err = sh.channel(Waveforms, row, w.list); err == nil {
 					err = sh.capture(&c, Waveforms, row)
 				}
-				if err == nil && c.Channel.HasWindow {
+				if err == nil && sh.cells[window][row].known {
 					visit(&c, c.Channel.Window)
 				}
 			}

@@ -98,7 +98,9 @@ func newImporter(set *table.Set, opts table.Options) (*importer, error) {
 		}
 		return nil
 	}
-	if err := cmp.Or(get(settingsKey, &im.settings), get(sourcesKey, &im.Sources), im.settings.Check()); err != nil {
+	if err := cmp.Or(get(settingsKey, &im.settings), get(sourcesKey, &im.Sources)); err != nil {
+		return nil, err
+	} else if err := im.settings.Check(); err != nil {
 		return nil, err
 	}
 	im.Config, im.settings = json.RawMessage(set.Meta[settingsKey]), im.settings.withDefaults()
