@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -39,7 +40,7 @@ func (c *converting) run(name string, work func(table.Options) error) error {
 	opts.Progress = draw
 	opts.Remark = func(remark string) {
 		wipe()
-		remarkOn(name, remark)
+		remarkOn(name, strings.TrimPrefix(remark, name+": ")) // the CSV reader names its file too
 	}
 	return suggestForce(work(opts))
 }
