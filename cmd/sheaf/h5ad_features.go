@@ -40,6 +40,7 @@ the file's place, so a failure changes nothing.`,
 			Short:   "Drop features, by id or by name",
 			Example: `  sheaf h5ad remove plant.h5ad kurtosis rms@pump-01/DE_H/ACC_5K`,
 		}),
+		h5adConvertCommand(),
 		h5adAuditCommand(),
 	}
 }
@@ -49,6 +50,7 @@ type h5adFeatureFlags struct {
 	selection           h5ad.Selection
 	selected            bool
 	onConflict, onError string
+	dtype               string
 	blockRows           int
 }
 
@@ -83,6 +85,7 @@ func (m *h5adFeatureFlags) add(cmd *cobra.Command) {
 	if cmd.Name() != "remove" {
 		h5adChoiceFlag(cmd, &m.onError, "on-error", "the `POLICY` for a cell that cannot be computed: %s (default nan)", "nan", "error")
 	}
+	h5adChoiceFlag(cmd, &m.dtype, "dtype", "the `TYPE` of X: %s (default: as it is, at first float64)", "float64", "float32")
 	intFlag(cmd, &m.blockRows, "block-rows", "", 0, 1<<30, "the most snapshots in a block (default 512, or 4096 to remove)")
 }
 
@@ -98,13 +101,13 @@ func (m *h5adFeatureFlags) apply(s *h5ad.Settings, names []string) {
 		s.Features[i].Select = m.selection
 	}
 	s.FeaturePolicy = h5ad.FeaturePolicy{OnConflict: cmp.Or(m.onConflict, s.FeaturePolicy.OnConflict), OnError: cmp.Or(m.onError, s.FeaturePolicy.OnError)}
-	s.BlockRows = cmp.Or(m.blockRows, s.BlockRows)
+	s.BlockRows, s.Output.Dtype = cmp.Or(m.blockRows, s.BlockRows), cmp.Or(m.dtype, s.Output.Dtype)
 }
 
 func h5adEditCommand(edit func(context.Context, string, h5ad.Settings, table.Options) (*h5ad.FeatureChange, error), cmd *cobra.Command) *cobra.Command {
 	var c converting
 	var m h5adFeatureFlags
-	var output, dtype string
+	var output string
 	var catalog bool
 	cmd.Args = operands(1, 1<<20)
 	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
@@ -125,7 +128,7 @@ func h5adEditCommand(edit func(context.Context, string, h5ad.Settings, table.Opt
 			return oneLine(err)
 		}
 		m.apply(&settings, args[1:])
-		settings.Output.Path, settings.Output.Dtype = cmp.Or(output, settings.Output.Path), cmp.Or(dtype, settings.Output.Dtype)
+		settings.Output.Path = cmp.Or(output, settings.Output.Path)
 		if catalog {
 			if err := h5adRequestCatalog(args[0], &settings); err != nil {
 				return oneLine(err)
@@ -135,7 +138,6 @@ func h5adEditCommand(edit func(context.Context, string, h5ad.Settings, table.Opt
 		return h5adChange(&c, target, func(opts table.Options) (*h5ad.FeatureChange, error) { return edit(ctx, args[0], settings, opts) })
 	})
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` to write (default: output.path of the settings, or the input)")
-	h5adChoiceFlag(cmd, &dtype, "dtype", "the `TYPE` of X: %s (default: as it is)", "float64", "float32")
 	if cmd.Name() != "remove" {
 		cmd.Flags().BoolVar(&catalog, "catalog", false, "also compute every supported descriptor of the catalogs")
 	}
@@ -146,6 +148,36 @@ func h5adEditCommand(edit func(context.Context, string, h5ad.Settings, table.Opt
 	return cmd
 }
 
+func h5adConvertCommand() *cobra.Command {
+	var in h5adImporting
+	var m h5adFeatureFlags
+	var names []string
+	cmd := &cobra.Command{
+		Use:   "convert SOURCE... -o OUT.h5ad",
+		Short: "Import VibFrame and add features, in one step",
+		Example: `  sheaf h5ad convert plant/ -o plant.h5ad -f rms,kurtosis
+  sheaf h5ad convert -c plant.yaml`,
+	}
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if len(names) == 0 && !cmd.Flag("config").Changed {
+			return errors.New("name some features with -f, or give settings with -c")
+		}
+		return nil
+	}
+	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
+		settings, err := in.settings(cmd, args)
+		if err != nil {
+			return oneLine(err)
+		}
+		m.apply(&settings, names)
+		return h5adChange(&in.converting, settings.Output.Path, func(opts table.Options) (*h5ad.FeatureChange, error) { return h5ad.Convert(ctx, settings, opts) })
+	})
+	cmd.Flags().StringSliceVarP(&names, "feature", "f", nil, "the `NAMES` of features, as for sheaf h5ad add")
+	m.add(cmd)
+	in.addFlags(cmd)
+	return cmd
+}
+
 // h5adChange runs an operation on features, and reports it.
 func h5adChange(c *converting, target string, operation func(table.Options) (*h5ad.FeatureChange, error)) error {
 	var change *h5ad.FeatureChange
@@ -153,7 +185,7 @@ func h5adChange(c *converting, target string, operation func(table.Options) (*h5
 		change, err = operation(opts)
 		return err
 	})
-	if err != nil || !c.asJSON {
+	if err != nil || !c.asJSON || change == nil { // of a job's ranks, only the first has one
 		return oneLine(err)
 	}
 	return printJSON(struct {

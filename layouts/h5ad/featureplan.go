@@ -48,6 +48,15 @@ func newFeatureEdit(f *File, settings Settings, keep bool) (e *featureEdit, err 
 	return e, err
 }
 
+// planFeatures plans just the settings' features, whatever others the file has.
+func planFeatures(f *File, settings Settings) (*featureEdit, error) {
+	e, err := newFeatureEdit(f, settings, false)
+	if err != nil {
+		return nil, err
+	}
+	return e, e.add()
+}
+
 func (e *featureEdit) narrow() bool { return e.settings.Output.Dtype == "float32" }
 
 func (p *Provenance) registry() (*feature.Registry, error) {

@@ -158,10 +158,7 @@ func (f *File) Compute(ctx context.Context, settings Settings, opts table.Option
 	if err := checkRequests(settings, false); err != nil {
 		return nil, err
 	}
-	e, err := newFeatureEdit(f, settings, false)
-	if err == nil {
-		err = e.add()
-	}
+	e, err := planFeatures(f, settings)
 	if err != nil {
 		return nil, err
 	}

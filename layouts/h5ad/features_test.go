@@ -249,3 +249,26 @@ func TestBadFeatureRequestsChangeNothing(t *testing.T) {
 	// The rows of the fan, which come first, are no fault of the pump's channel.
 	f.refuses(h5ad.Add, one(h5ad.Request{Name: "band_hz", Select: h5ad.Selection{Machine: []string{"pump-01"}}}), h5ad.ErrFeature, "pump-01/1767243600000000")
 }
+
+func TestConvertGivesTheExpectedFeaturesOrNoFile(t *testing.T) {
+	f := newFeatureFile(t)
+	convert := func(ctx context.Context, path string, s h5ad.Settings, opts table.Options) (*h5ad.FeatureChange, error) {
+		s.Input.Source, s.Output.Path, opts.Replace = []string{"testdata/source"}, path, true
+		opts.Progress = func(int64, int64) {
+			if s.Features[0].Name == "harmonics_BSF" {
+				t.Error("samples were read for a feature that is unsupported")
+			}
+		}
+		return h5ad.Convert(ctx, s, opts)
+	}
+	f.refuses(convert, requesting("harmonics_BSF"), h5ad.ErrFeature, "harmonics_BSF is unsupported")
+	s := everyFeature()
+	s.FeaturePolicy.OnError = "error"
+	f.refuses(convert, s, h5ad.ErrFeature, "cannot be computed")
+	for _, codec := range []string{"none", "lzf", "gzip"} {
+		s = everyFeature()
+		s.Output.RawCompression = codec
+		f.do(convert, s)
+		f.checkExpected()
+	}
+}
