@@ -20,6 +20,10 @@ func TestTimeColumnsThatHoldSomethingElse(t *testing.T) {
 	d.refused("import day.csv", "--type Time=timedelta")
 	d.audata("import day.csv --type Time=timedelta")
 	d.same("a time of day", d.audata("read day.h5 day"), "Date,Time\n2024-03-01T00:00:00Z,45000.0\n")
+	d.write("day.csv", "Date,Time\n45365,12:30:00\n")
+	if r := d.command("audata append day.h5 day.csv").Run(t); r.Code != 0 || !strings.Contains(r.Stderr, "column Date: its numbers are taken to count from the origin") {
+		t.Errorf("numbers appended to dates: %v", r)
+	}
 }
 
 func TestComplexColumns(t *testing.T) {

@@ -127,7 +127,7 @@ func (c *column) explain() *refusal {
 		if trouble := t.result(furthest).Trouble; trouble != nil && trouble.Line < last.Line {
 			return c.refuse(trouble, trouble.Why)
 		}
-		if c.hint.Advice != "" {
+		if c.hint.Advice != "" && last.Line == t.Sights[anyValue].Line {
 			why += ": " + c.hint.Advice
 		}
 		return c.refuse(last, why)

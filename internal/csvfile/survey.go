@@ -34,7 +34,7 @@ type Hint struct {
 	OrList bool
 	// Required refuses empty cells, and among numbers and times, words such as NA. NaN is a float.
 	Required bool
-	// Advice follows the message about a cell that is not of the Kind.
+	// Advice follows the message about a column whose very first value is not of the Kind.
 	Advice string
 }
 

@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/zlib"
 
@@ -154,9 +155,14 @@ type decoded struct {
 	cells  []byte
 }
 
+// slot is where a chunk is kept once it is decoded. Four are kept, or more if they are small.
+func (a *Array) slot(number int) *atomic.Pointer[decoded] {
+	return &a.recent[number%min(max(4, 2<<20/max(1, a.Chunk*a.RowSize())), len(a.recent))]
+}
+
 // chunk returns the cells of a chunk of a direct array, which must not be changed.
 func (a *Array) chunk(number int) ([]byte, error) {
-	if recent := a.recent[number%len(a.recent)].Load(); recent != nil && recent.number == number {
+	if recent := a.slot(number).Load(); recent != nil && recent.number == number {
 		return recent.cells, nil
 	}
 	data, skipped, err := a.getChunk(number)
@@ -176,6 +182,6 @@ func (a *Array) chunk(number int) ([]byte, error) {
 	if data, err = a.decode(data, skipped, a.Type.Stored(), a.Chunk*a.RowSize()); err != nil {
 		return nil, fmt.Errorf("hdf5: read %s: chunk %d is damaged: %w", a.path, number, err)
 	}
-	a.recent[number%len(a.recent)].Store(&decoded{number, data})
+	a.slot(number).Store(&decoded{number, data})
 	return data, nil
 }

@@ -53,8 +53,8 @@ type Array struct {
 	file    *File
 	path    string
 	id      int64
-	offset  int64                      // of contiguous cells
-	recent  [4]atomic.Pointer[decoded] // by their numbers' remainders
+	offset  int64                       // of contiguous cells
+	recent  [16]atomic.Pointer[decoded] // see slot
 	located atomic.Pointer[located]
 }
 

@@ -222,6 +222,10 @@ func (m *importer) countTimes(t *csvfile.Table, i int, opts *table.Options) erro
 	case most >= someSince1970:
 		return fmt.Errorf("%s: its numbers, %g to %g, may count from 1970 or from the origin: --epoch unix or --epoch origin says which", where, t.Facts[i].Min, t.Facts[i].Max)
 	}
+	// The file does not say how its own rows were spelled, and a spreadsheet turns dates into counts of days.
+	if epoch == "" && m.old != nil && least <= most {
+		opts.Remarkf("%s: its numbers are taken to count from the origin, in units of %v; --epoch and --time-unit say otherwise", where, unit)
+	}
 	switch epoch {
 	case "", "origin":
 		if c.Meta["type"] = kindTime; unit != time.Second {
