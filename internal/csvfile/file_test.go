@@ -3,6 +3,7 @@ package csvfile
 import (
 	"bytes"
 	"compress/gzip"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,6 +20,15 @@ import (
 
 	"github.com/sheaf/sheaf/layouts/table"
 )
+
+// TestMain fixes the seed, so that every run checks the same cases. Pass
+// -rapid.seed=0 for new ones.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func encoded(t *testing.T, e encoding.Encoding, text string) string {
 	text, err := e.NewEncoder().String(text)
@@ -250,6 +260,16 @@ func TestWrittenTextIsReadBackExactly(t *testing.T) {
 			t.Fatalf("%q was read as %q", content, got)
 		}
 	})
+}
+
+func TestAWrittenDashIsNoRule(t *testing.T) {
+	f, err := Open(save(t, "a,b\n,\"'-\"\n,1\n"), table.CSV{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := allRows(t, f); fmt.Sprint(got) != "[[ -] [ 1]]" {
+		t.Errorf("%q", got)
+	}
 }
 
 func TestFormulasAreWrittenAsText(t *testing.T) {

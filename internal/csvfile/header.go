@@ -87,7 +87,7 @@ func (g *guess) findHeader() {
 func (g *guess) checkHeader() {
 	for next := g.header + 1; next+1 < len(g.records); next++ {
 		rec, typed := g.records[next], g.typed(next+1)
-		if len(typed) > 0 && rec.width > 1 && strings.Trim(string(bytes.Join(rec.cells, nil)), "-") == "" && len(rec.cells) > 0 {
+		if len(typed) > 0 && rec.width > 1 && !rec.escaped && strings.Trim(string(bytes.Join(rec.cells, nil)), "-") == "" && len(rec.cells) > 0 {
 			g.doubt = fmt.Errorf("line %d has only dashes: use --skip-rows 1 if they are units or a rule, or --header-line %d if they are missing values",
 				rec.line, g.records[g.header].line)
 			return

@@ -23,6 +23,7 @@ type record struct {
 	line       int
 	start, end part
 	afterGap   bool
+	escaped    bool // it has text that was kept from being a formula, so it is data
 	err        error
 }
 
@@ -158,6 +159,7 @@ func (f *File) sample(r *io.SectionReader, start part) (records []record, _ erro
 				s.at, s.line = min(s.at+len(line)+1, len(data)), start.line+1
 			}
 			rec := record{width: len(s.cells), line: start.line, start: start, afterGap: gap, err: err}
+			rec.escaped = bytes.Contains(data[start.offset-base:s.at], []byte(`"'-`))
 			start = part{offset: base + int64(s.at), line: s.line}
 			if gap = !filled && err == nil; gap {
 				continue
