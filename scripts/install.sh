@@ -127,7 +127,7 @@ install_peers() {
 		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
 	done
 	apt_install ${missing[@]+"${missing[@]}"} || die "These could not be installed: ${missing[*]}"
-	conda_install peers python=3.12 'adios2=2.12.1=mpi_mpich*' mpi4py h5py pandas pysoundfile pyyaml ||
+	conda_install peers python=3.12 'adios2=2.12.1=mpi_mpich*' mpi4py h5py pandas pysoundfile pyyaml pyarrow ||
 		die "ADIOS2 with MPI could not be installed. It needs micromamba on PATH."
 }
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import timeseries
+import vibration
 from measure import Failure, Figures, execute, measure
 from packing import PACKINGS
 from programs import fits
@@ -45,6 +46,7 @@ TABLE = {
         ("export-gzip", "export-gzip", "sheaf", "h5py"),
         ("export-link", "export-link", "sheaf", ""),
         *((name, name, "sheaf", "pandas") for name in timeseries.WORKLOADS),
+        *((name, name, "sheaf", "pyarrow") for name in vibration.IMPORTS),
         *((name, name, "sheaf", "soundfile") for name in PACKINGS),
     ]
 }
@@ -113,6 +115,8 @@ def main() -> int:
             try:
                 if workload in timeseries.WORKLOADS:
                     figures = timeseries.measure_audata(workload, peer, args.dir, args.scale)
+                elif workload in vibration.IMPORTS:
+                    figures = vibration.measure_import(workload, peer, args.dir, args.scale, args.cold)
                 else:
                     figures = measure(workload, peer, args.dir, args.scale, args.cold)
             except Failure as failure:

@@ -99,6 +99,8 @@ def fits(workload: str, peer: str) -> bool:
         return True
     if workload.startswith("h5pack"):
         return peer == "soundfile"
+    if workload.startswith("h5ad-import"):
+        return peer == "pyarrow"
     if workload.startswith("audata"):
         return peer == "pandas"
     if workload in EXPORTERS:

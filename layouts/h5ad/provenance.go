@@ -76,8 +76,8 @@ func (c *Channel) stored(family Family) map[string]any {
 
 // SourceDocuments are the metadata of one source, as it gave them.
 type SourceDocuments struct {
-	// Name is what obs and the channels call it. It is stored only where it is not the dataset's own.
-	Name     string                      `json:"name,omitempty"`
+	// Name is what obs and the channels call it.
+	Name     string                      `json:"source"`
 	Dataset  json.RawMessage             `json:"dataset"`
 	Machines map[string]MachineDocuments `json:"machines"`
 }
@@ -163,13 +163,7 @@ func (p *Provenance) write(w *anndata.Writer) {
 			writeJSON(w, channelsPath(family), stored)
 		}
 	}
-	sources := append([]SourceDocuments{}, p.Sources...)
-	for i := range sources {
-		if sources[i].Name == sources[i].datasetName() {
-			sources[i].Name = ""
-		}
-	}
-	writeJSON(w, provenancePath+"/sources_json", sources)
+	writeJSON(w, provenancePath+"/sources_json", append([]SourceDocuments{}, p.Sources...))
 	writeJSON(w, provenancePath+"/config_json", p.Config)
 	writeJSON(w, historyPath, append([]Event{}, p.History...))
 }
