@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -114,16 +115,23 @@ var obsColumns = []string{"snapshot_id", "source", "machine", "snap_t", "timesta
 
 // ReadSettings reads and checks a YAML file. Its relative paths start at its folder.
 func ReadSettings(path string) (s Settings, err error) {
-	s.Version = 1
+	// Zero stands for a default in Go, but whoever types it means zero.
+	const unset = math.MinInt32
+	numbers := []*int{&s.Version, &s.Output.RawCompressionLevel, &s.BlockRows, &s.BlockSizeMiB}
+	for _, n := range numbers {
+		*n = unset
+	}
+	s.GroundTruth.MaxSidecarMiB = unset
 	if err := yamlfile.Read(path, &s); err != nil {
 		return Settings{}, withKind(ErrConfiguration, err)
 	}
-	if err = s.Check(); err == nil && s.Version == 0 {
-		err = fmt.Errorf("version must be 1, not %d", s.Version)
-	}
-	if err != nil {
+	if err := s.check(unset); err != nil {
 		return Settings{}, errorf(ErrConfiguration, "%s: %w", path, err)
 	}
+	for _, n := range numbers {
+		*n = max(*n, 0)
+	}
+	s.GroundTruth.MaxSidecarMiB = max(s.GroundTruth.MaxSidecarMiB, 0)
 	anchor := func(name *string) {
 		if folder, _ := filepath.Split(path); *name != "" && !filepath.IsAbs(*name) && !strings.HasPrefix(folder, "/dev/") {
 			*name = folder + *name
@@ -137,7 +145,10 @@ func ReadSettings(path string) (s Settings, err error) {
 }
 
 // Check finds what is wrong with the settings in themselves.
-func (s Settings) Check() (err error) {
+func (s Settings) Check() error { return s.check(0) }
+
+// check takes the number unset for one that was not given.
+func (s Settings) check(unset int) (err error) {
 	must := func(holds bool, format string, args ...any) {
 		if err == nil && !holds {
 			err = errorf(ErrConfiguration, format, args...)
@@ -147,14 +158,16 @@ func (s Settings) Check() (err error) {
 		last := len(allowed) - 1
 		must(value == "" || slices.Contains(allowed, value), "%s must be %s or %s, not %.60q", key, strings.Join(allowed[:last], ", "), allowed[last], value)
 	}
-	must(s.Version == 0 || s.Version == 1, "version must be 1, not %d", s.Version)
+	upTo := func(key string, value, most int) {
+		must(value == unset || value >= 1 && value <= most, "%s must be from 1 to %d, not %d", key, most, value)
+	}
+	must(s.Version == unset || s.Version == 1, "version must be 1, not %d", s.Version)
 	must(!slices.Contains(s.Input.Source, ""), "input.source has an empty path")
 	must(s.imports(Waveforms) || s.imports(Spectra), "raw_import leaves out both waveforms and spectra")
 	oneOf("raw_import.on_missing_signal", s.RawImport.OnMissingSignal, "nan", "error", "skip_snapshot")
 	oneOf("output.dtype", s.Output.Dtype, "float64", "float32")
 	oneOf("output.raw_compression", s.Output.RawCompression, "none", "lzf", "gzip")
-	level := s.Output.RawCompressionLevel
-	must(level >= 0 && level <= 9, "output.raw_compression_level must be from 1 to 9, not %d", level)
+	upTo("output.raw_compression_level", s.Output.RawCompressionLevel, 9)
 	for _, name := range s.Obs.Include {
 		must(slices.Contains(obsColumns, name), "obs.include: there is no column %.60q%s", name, words.Nearest(name, obsColumns))
 	}
@@ -169,9 +182,9 @@ func (s Settings) Check() (err error) {
 	oneOf("ground_truth.scope", s.GroundTruth.Scope, "all", "snapshot")
 	oneOf("ground_truth.on_missing", s.GroundTruth.OnMissing, "error", "ignore")
 	most := s.GroundTruth.MaxSidecarMiB
-	must(most >= 0 && most <= 1<<20, "ground_truth.max_sidecar_mib must be above 0 and at most %d, not %v", 1<<20, most)
-	must(s.BlockRows >= 0 && s.BlockRows <= 1<<30, "block_rows must be from 1 to %d, not %d", 1<<30, s.BlockRows)
-	must(s.BlockSizeMiB >= 0 && s.BlockSizeMiB <= 1<<16, "block_size_mib must be from 1 to %d, not %d", 1<<16, s.BlockSizeMiB)
+	must(most == float64(unset) || most > 0 && most <= 1<<20, "ground_truth.max_sidecar_mib must be above 0 and at most %d, not %v", 1<<20, most)
+	upTo("block_rows", s.BlockRows, 1<<30)
+	upTo("block_size_mib", s.BlockSizeMiB, 1<<16)
 	return err
 }
 
