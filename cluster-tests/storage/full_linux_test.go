@@ -5,41 +5,17 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sheaf/sheaf/cluster-tests/rig"
-	"github.com/sheaf/sheaf/internal/stock"
 )
-
-// smallVolume mounts a tmpfs that only the test's goroutine sees, and the processes
-// that it starts. The thread is never unlocked, so the namespace ends with it.
-func smallVolume(t *testing.T, size string) string {
-	t.Helper()
-	dir := folder(t)
-	runtime.LockOSThread()
-	err := unix.Unshare(unix.CLONE_NEWNS)
-	if err == nil {
-		err = unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
-	}
-	if err == nil {
-		err = unix.Mount("tmpfs", dir, "tmpfs", 0, "size="+size)
-	}
-	if err != nil {
-		stock.Unable(t, "not permitted to mount a tmpfs in a namespace of its own: %v", err)
-	}
-	t.Cleanup(func() { must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
-	return dir
-}
 
 func TestAFullDiskIsNamedToEveryRankAndLosesNoStep(t *testing.T) {
 	eachLayout(t, func(t *testing.T, files int) {
 		const ranks = 3
 		rig.Sheaf(t)
-		dir := smallVolume(t, "6m")
+		dir := rig.SmallVolume(t, "6m")
 		ballast := filepath.Join(dir, "ballast")
 		must(t, os.WriteFile(ballast, make([]byte, 2<<20), 0o666))
 
@@ -86,7 +62,7 @@ func wantSteps(t *testing.T, dir string, want history) {
 func TestAnExportOnAFullDiskLeavesTheOldFile(t *testing.T) {
 	source := folder(t)
 	rig.In(source, job{mode: create, run: 1, steps: 3, ranks: 2, cells: mebiCells}.underSheafRun(t)...).Output(t)
-	dir := smallVolume(t, "6m")
+	dir := rig.SmallVolume(t, "6m")
 	must(t, os.WriteFile(filepath.Join(dir, "old.h5"), make([]byte, 6<<20-16<<10), 0o666))
 	before := rig.Snapshot(t, dir)
 	for _, line := range []string{"export", "export --gzip=1", "run -n 3 -- " + rig.Sheaf(t) + " export"} {

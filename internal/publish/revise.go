@@ -84,10 +84,15 @@ func Revise(ctx context.Context, source, target string, opts Options, write func
 
 // succeed is [Move], provided that target is as it was. On its way the temporary takes a
 // name that only one can have, so that no rival gets in between the look and the rename.
-// That needs no locks. The name is not swept, since a living rival's would go too.
+// That needs no locks. The name is taken from another only where a lock shows that it has died.
 func succeed(temporary, target string, before fs.FileInfo, opts Options) error {
 	prefix, _ := filepath.Split(target)
 	turn := prefix + strings.TrimSuffix(mark(target), "-") + ".tmp"
+	if f, err := vfs.Open(temporary); err == nil {
+		defer f.Close()
+		f.Flag()
+	}
+	vfs.RemoveAbandoned(turn)
 	err := install(temporary, turn, false)
 	_ = remove(temporary) // or the next attempt sweeps it
 	switch {

@@ -64,3 +64,17 @@ func TestAFileThatIsBeingWrittenIsNotRevised(t *testing.T) {
 		t.Errorf("beside a reader: %v", err)
 	}
 }
+
+func TestARevisionClearsUpAfterTheDead(t *testing.T) {
+	path, revise := revisable(t)
+	turn := filepath.Join(filepath.Dir(path), strings.TrimSuffix(mark(path), "-")+".tmp")
+	for _, litter := range []string{turn, marked(path)} {
+		if err := os.WriteFile(litter, nil, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	err := revise("new")
+	if left, _ := os.ReadDir(filepath.Dir(path)); err != nil || len(left) != 1 {
+		t.Errorf("got %v, and the files %v", err, left)
+	}
+}
