@@ -18,6 +18,7 @@ type h5adImporting struct {
 	converting
 	output, compression, onMissing string
 	level                          int
+	truth                          bool
 }
 
 func (m *h5adImporting) addFlags(cmd *cobra.Command) {
@@ -26,6 +27,7 @@ func (m *h5adImporting) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&m.compression, "raw-compression", "", "the `CODEC` of the samples: none (the default), lzf or gzip")
 	intFlag(cmd, &m.level, "raw-compression-level", "", 1, 9, "gzip's level (default 4)")
 	flags.StringVar(&m.onMissing, "on-missing-signal", "", "the `POLICY` for a snapshot that lacks a channel: nan (the default), error or skip_snapshot")
+	flags.BoolVar(&m.truth, "ground-truth", false, "take in the sources' labels too")
 	tableFlags(cmd, &m.converting)
 }
 
@@ -41,6 +43,9 @@ func (m *h5adImporting) settings(cmd *cobra.Command, sources []string) (h5ad.Set
 	s.Output.Path, s.Output.RawCompression = cmp.Or(m.output, s.Output.Path), cmp.Or(m.compression, s.Output.RawCompression)
 	s.Output.RawCompressionLevel = cmp.Or(m.level, s.Output.RawCompressionLevel)
 	s.RawImport.OnMissingSignal = cmp.Or(m.onMissing, s.RawImport.OnMissingSignal)
+	if cmd.Flags().Changed("ground-truth") {
+		s.GroundTruth.Enabled = m.truth
+	}
 	if len(s.Input.Source) == 0 {
 		return s, errors.New("name a source, or give -c a file that has input.source")
 	} else if s.Output.Path == "" {
@@ -55,7 +60,7 @@ func h5adImportCommand() *cobra.Command {
 		Use:   "import SOURCE... -o OUT.h5ad",
 		Short: "Turn VibFrame folders or zip files into one AnnData file, or into a .bp file to export later",
 	}
-	cmd.RunE = action(func(ctx context.Context, args []string) error {
+	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
 		s, err := m.settings(cmd, args)
 		if err != nil {
 			return err

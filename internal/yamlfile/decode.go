@@ -124,6 +124,12 @@ func decodeScalar(n *yaml.Node, v reflect.Value, at Place) error {
 	if err := expect(n, yaml.ScalarNode, at); err != nil {
 		return err
 	}
+	if v.Kind() == reflect.Bool || v.CanInt() || v.CanUint() || v.CanFloat() {
+		// Templates and converters put quotes around numbers. A word such as "null" keeps its own.
+		if bare := (&yaml.Node{Kind: yaml.ScalarNode, Value: n.Value}); !empty(bare) {
+			n = bare
+		}
+	}
 	wanted := "a number"
 	switch {
 	case v.Kind() == reflect.String:

@@ -19,30 +19,35 @@ func AddGroundTruth(ctx context.Context, path string, settings Settings, opts ta
 		return err
 	} else if len(settings.Input.Source) == 0 {
 		return errorf(ErrConfiguration, "no source is given to take the ground truth from")
+	} else if err := checkPaths(settings.Input.Source, settings.Output.Path); err != nil {
+		return err
 	}
 	settings = settings.withDefaults()
 	places := []string{snapshotTruthPath, waveformTruthPath, evaluationPath}
 	return edit(ctx, path, settings.Output.Path, opts, func(tx *transaction) error {
-		if settings.FeaturePolicy.OnConflict != "replace" && slices.ContainsFunc(places, tx.old.hdf.Has) {
+		replacing := slices.ContainsFunc(places, tx.old.hdf.Has)
+		if replacing && settings.FeaturePolicy.OnConflict != "replace" {
 			return errorf(ErrConfiguration, "%s has ground truth already, which is replaced only on request", path)
 		}
-		var sources []*vibframe.Source
-		var names []string
+		var in sources
+		defer func() { _ = in.close() }() // they have only been read
 		for _, from := range settings.Input.Source {
 			source, err := vibframe.Open(ctx, from, filepath.Dir(tx.revision.Temporary))
 			if err != nil {
-				return withKind(ErrSourceAccess, err)
+				return fromSource(err)
 			}
-			defer source.Close()
-			name, err := tx.old.nameOf(source)
-			if err != nil {
+			in = append(in, source)
+			if source.Name, err = tx.old.nameOf(source); err != nil {
 				return err
-			} else if slices.Contains(names, name) {
-				return errorf(ErrConfiguration, "the source %s is given twice", name)
+			} else if slices.ContainsFunc(in, func(other *vibframe.Source) bool { return other != source && other.Name == source.Name }) {
+				return errorf(ErrConfiguration, "the source %s is given twice", source.Name)
 			}
-			sources, names = append(sources, source), append(names, name)
 		}
-		sidecars, err := newSidecars(ctx, sources, names, settings)
+		if replacing && len(in) < len(tx.old.Sources) {
+			return errorf(ErrConfiguration, "to replace the ground truth of %s needs all of its %d sources, or the labels of the others would be lost", path, len(tx.old.Sources))
+		}
+		settings.RawImport.Waveforms = new(tx.old.raw[Waveforms] != nil)
+		sidecars, err := in.sidecars(ctx, settings)
 		if err != nil {
 			return err
 		}
@@ -57,11 +62,15 @@ func AddGroundTruth(ctx context.Context, path string, settings Settings, opts ta
 	})
 }
 
-// nameOf returns what the file calls a source.
+// nameOf returns what the file calls a source. One of several with the same name is known by where it was.
 func (f *File) nameOf(source *vibframe.Source) (string, error) {
+	hashed, err := hashedName(source)
+	if err != nil {
+		return "", fromSource(err)
+	}
 	var all []string
 	for _, known := range f.Sources {
-		if all = append(all, known.Name); known.Name == source.Name {
+		if all = append(all, known.Name); known.Name == source.Name || known.Name == hashed {
 			return known.Name, nil
 		}
 	}

@@ -92,15 +92,18 @@ func openSources(ctx context.Context, paths []string, scratch string) (in source
 	for _, s := range in {
 		if uses[s.Name] == 1 {
 			continue
-		}
-		whole, err := filepath.Abs(s.Path)
-		if err != nil {
+		} else if s.Name, err = hashedName(s); err != nil {
 			return nil, cmp.Or(fromSource(err), in.close())
 		}
-		s.Name = fmt.Sprintf("%s-%.4x", s.Name, sha256.Sum256([]byte(whole)))
 	}
 	slices.SortFunc(in, func(a, b *vibframe.Source) int { return cmp.Compare(a.Name, b.Name) })
 	return in, nil
+}
+
+// hashedName tells a source from others of the same name.
+func hashedName(s *vibframe.Source) (string, error) {
+	whole, err := filepath.Abs(s.Path)
+	return fmt.Sprintf("%s-%.4x", s.Name, sha256.Sum256([]byte(whole))), err
 }
 
 func (in sources) close() (err error) {
@@ -137,6 +140,11 @@ func (in sources) tables(ctx context.Context, crew *table.Crew, settings Setting
 			err = errors.Join(err, putJSON(set.Meta, channelsKey(family), numberChannels(own, len(in) > 1)))
 			set.Tables = append(append(set.Tables, captureTable(family, own)), listTables(family, own)...)
 		}
+	}
+	if err == nil && settings.GroundTruth.Enabled {
+		var sidecars *table.Table
+		sidecars, err = in.sidecars(ctx, settings)
+		set.Tables = append(set.Tables, sidecars)
 	}
 	return set, err
 }

@@ -20,23 +20,24 @@ const (
 	definitionsPath = ""
 )
 
+var sidecarColumns = []table.Column{{Name: "source", Kind: table.Text}, {Name: "path", Kind: table.Text}, {Name: "bytes", Kind: table.List, Type: bpindex.Uint8}}
+
 type sidecar struct {
 	vibframe.Sidecar
-	name   string
 	source *vibframe.Source
 }
 
-// newSidecars returns the table, with one file in a part. names has what the file calls each source.
-func newSidecars(ctx context.Context, sources []*vibframe.Source, names []string, settings Settings) (*table.Table, error) {
+// sidecars returns the table, with one file in a part.
+func (in sources) sidecars(ctx context.Context, settings Settings) (*table.Table, error) {
 	var files []sidecar
 	var total float64
-	for i, source := range sources {
+	for _, source := range in {
 		found, err := chooseSidecars(source, settings.GroundTruth)
 		if err != nil {
 			return nil, err
 		}
 		for _, file := range found {
-			files, total = append(files, sidecar{file, names[i], source}), total+float64(file.Size)/(1<<20)
+			files, total = append(files, sidecar{file, source}), total+float64(file.Size)/(1<<20)
 		}
 	}
 	if most := settings.GroundTruth.MaxSidecarMiB; total > most {
@@ -48,18 +49,20 @@ func newSidecars(ctx context.Context, sources []*vibframe.Source, names []string
 		if err != nil {
 			return nil, err
 		}
-		if row := (sidecar{vibframe.Sidecar{Path: definitionsPath}, file.name, file.source}); defined && settings.imports(Waveforms) && !slices.Contains(files, row) {
+		if row := (sidecar{vibframe.Sidecar{Path: definitionsPath}, file.source}); defined && settings.imports(Waveforms) && !slices.Contains(files, row) {
 			files = append(files, row)
 		}
 	}
-	slices.SortFunc(files, func(a, b sidecar) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.Path, b.Path)) })
+	slices.SortFunc(files, func(a, b sidecar) int {
+		return cmp.Or(cmp.Compare(a.source.Name, b.source.Name), cmp.Compare(a.Path, b.Path))
+	})
 	return &table.Table{
 		Name:    sidecarsTable,
-		Columns: []table.Column{{Name: "source", Kind: table.Text}, {Name: "path", Kind: table.Text}, {Name: "bytes", Kind: table.List, Type: bpindex.Uint8}},
+		Columns: slices.Clone(sidecarColumns),
 		Parts:   slices.Repeat([]int{1}, len(files)),
 		Read: func(_ context.Context, part int, into []table.Values) error {
 			data, err := files[part].read()
-			for i, cell := range [][]byte{[]byte(files[part].name), []byte(files[part].Path), data} {
+			for i, cell := range [][]byte{[]byte(files[part].source.Name), []byte(files[part].Path), data} {
 				into[i].Data = append(into[i].Data, cell...)
 				into[i].EndRow()
 			}
@@ -72,7 +75,7 @@ func newSidecars(ctx context.Context, sources []*vibframe.Source, names []string
 func chooseSidecars(source *vibframe.Source, settings GroundTruthSettings) ([]vibframe.Sidecar, error) {
 	files, err := source.Sidecars()
 	if err != nil {
-		return nil, withKind(ErrSourceAccess, err)
+		return nil, fromSource(err)
 	}
 	where := "files under evaluation, ground-truth or ground_truth"
 	if settings.Scope == "snapshot" {
@@ -93,24 +96,24 @@ func (s *sidecar) check(ctx context.Context) (defined bool, _ error) {
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return false, err
 	}
-	labels, err := readLabels(s.name, s.Path, data, table.Options{})
+	labels, err := readLabels(s.source.Name, s.Path, data, table.Options{})
 	return err == nil && s.WaveformTruth() && labels.column(definitionColumn) >= 0, err
 }
 
 func (s *sidecar) read() ([]byte, error) {
 	if s.Path != definitionsPath {
 		data, err := s.source.ReadFile(s.Path, s.Size)
-		return data, withKind(ErrSourceAccess, err)
+		return data, fromSource(err)
 	}
 	definitions := map[string][]string{}
 	for i, machine := range s.source.Machines {
 		err := s.source.ReadDefinitions(i, func(c *vibframe.Capture, definition string) {
-			snapshot := strings.Join([]string{s.name, machine.ID, strconv.FormatInt(c.Snapshot, 10)}, "/")
+			snapshot := strings.Join([]string{s.source.Name, machine.ID, strconv.FormatInt(c.Snapshot, 10)}, "/")
 			key := definitionKey(snapshot, c.Channel.Point, c.Channel.Mode, c.Channel.Config, c.Channel.SampleRate)
 			definitions[key] = append(definitions[key], definition)
 		})
 		if err != nil {
-			return nil, withKind(ErrSourceAccess, err)
+			return nil, fromSource(err)
 		}
 	}
 	return json.Marshal(definitions)

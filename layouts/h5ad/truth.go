@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/anndata"
@@ -93,6 +94,23 @@ func writeTruth(ctx context.Context, w *anndata.Writer, f *File, sidecars *table
 		}
 	}
 	return t.finish(w)
+}
+
+// writeTruth needs obs and the companions to have been written.
+func (im *importer) writeTruth(ctx context.Context) (map[string]any, error) {
+	sidecars := im.set.Table(sidecarsTable)
+	if sidecars == nil || !slices.EqualFunc(sidecars.Columns, sidecarColumns, func(a, b table.Column) bool { return a.Kind == b.Kind }) {
+		return nil, errorf(ErrContract, "the tables lack the files of ground truth")
+	}
+	f := &File{Provenance: im.Provenance, hdf: im.out.File, raw: map[Family]*rawStore{}}
+	if channels, imported := im.Channels[Waveforms]; imported {
+		positions, err := f.hdf.OpenArray(Waveforms.path() + "_positions")
+		if err != nil {
+			return nil, err
+		}
+		f.raw[Waveforms] = &rawStore{file: f, channels: channels, positions: positions}
+	}
+	return writeTruth(ctx, im.out, f, sidecars, im.settings.GroundTruth, im.opts)
 }
 
 func (t *truthWriter) add(source, path string, data []byte) (err error) {

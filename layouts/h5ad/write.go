@@ -49,7 +49,7 @@ func Write(ctx context.Context, set *table.Set, target string, opts table.Option
 
 // writeThen gives the complete file to finish, before it gets its name.
 func writeThen(ctx context.Context, set *table.Set, target string, opts table.Options, finish func(temporary string) error) error {
-	return withKind(ErrSerialization, publish.File(ctx, target, publish.Options{Replace: opts.Replace, NoSync: opts.NoSync}, func(temporary string) error {
+	return withKind(ErrSerialization, publish.File(ctx, target, publish.Options{Replace: opts.Replace, NoSync: opts.NoSync, Sweep: true}, func(temporary string) error {
 		im, err := newImporter(set, opts)
 		if err != nil {
 			return withKind(ErrContract, err)
@@ -161,12 +161,15 @@ func (im *importer) write(ctx context.Context) error {
 	if len(im.skipped) > 0 {
 		details["skipped_snapshots"] = im.skipped
 	}
-	im.History = []Event{newEvent("import", im.settings, details)}
-	im.Provenance.write(w)
-
 	for _, r := range im.raws {
 		r.writeCompanions(ctx, w)
 	}
+	if w.Err == nil && im.settings.GroundTruth.Enabled { // before the samples, since labels can fail
+		details["ground_truth"], w.Err = im.writeTruth(ctx)
+	}
+	im.History = []Event{newEvent("import", im.settings, details)}
+	im.Provenance.write(w)
+
 	for _, r := range im.raws {
 		if w.Err == nil {
 			w.Err = im.writeLists(ctx, r)

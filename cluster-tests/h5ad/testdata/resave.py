@@ -57,7 +57,7 @@ Path("truth.yaml").write_text("ground_truth: {enabled: true}")
 run("h5ad", "import", source, "-c", "truth.yaml", "-o", "direct.h5ad")
 fresh = check_truth("direct.h5ad", everything)
 assert fresh.shape == (12, 0)
-run("run", "-n", "2", "--", sheaf, "h5ad", "import", source, "-c", "truth.yaml", "-o", "ranks.bp")
+run("run", "-n", "2", "--", sheaf, "h5ad", "import", source, "--ground-truth", "-o", "ranks.bp")
 run("export", "ranks.bp", "ranks.h5ad", "--layout", "h5ad")
 check_truth("ranks.h5ad", everything)
 
