@@ -16,7 +16,7 @@ import (
 func eachEdit(t *testing.T, test func(t *testing.T, args []string)) {
 	source := fixturePath(t, "source")
 	for _, args := range [][]string{
-		{"add", "a.h5ad", "true_peak"},
+		{"add", "a.h5ad", "rms", "--on-conflict", "replace"},
 		{"recalculate", "a.h5ad", "--dtype", "float32"},
 		{"remove", "a.h5ad", "rms"},
 		{"truth", "add", "a.h5ad", source, "--replace"},

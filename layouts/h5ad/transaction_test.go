@@ -32,14 +32,14 @@ func TestEditsKeepTruthUndecodedAndTheFileSmall(t *testing.T) {
 		return all
 	}
 	want, opts := kept(), table.Options{NoSync: true}
-	peak := h5ad.Settings{Features: []h5ad.Request{{Name: "true_peak"}}}
+	peak := h5ad.Settings{Features: []h5ad.Request{{Name: "pk_negative"}}}
 	var last int64
 	for round, repacks := 0, 0; repacks < 2; round++ {
-		_, err := h5ad.Add(t.Context(), path, peak, opts)
+		_, err := h5ad.Remove(t.Context(), path, peak, opts)
+		succeeds(t, err)
+		_, err = h5ad.Add(t.Context(), path, peak, opts)
 		succeeds(t, err)
 		_, err = h5ad.Recalculate(t.Context(), path, peak, opts)
-		succeeds(t, err)
-		_, err = h5ad.Remove(t.Context(), path, peak, opts)
 		succeeds(t, err)
 		info, err := os.Stat(path)
 		succeeds(t, err)
