@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import features
 import timeseries
 import vibration
 from measure import Failure, Figures, execute, measure
@@ -47,6 +48,7 @@ TABLE = {
         ("export-link", "export-link", "sheaf", ""),
         *((name, name, "sheaf", "pandas") for name in timeseries.WORKLOADS),
         *((name, name, "sheaf", "pyarrow") for name in vibration.IMPORTS),
+        *((name, name, "sheaf", "numpy") for name in features.WORKLOADS),
         *((name, name, "sheaf", "soundfile") for name in PACKINGS),
     ]
 }
@@ -113,7 +115,9 @@ def main() -> int:
         # Back and forth, so that no program always has the same forerunner.
         for workload, peer in reversed(results) if repeat % 2 else results:
             try:
-                if workload in timeseries.WORKLOADS:
+                if workload in features.WORKLOADS:
+                    figures = features.measure_features(workload, peer, args.dir, args.scale, args.cold)
+                elif workload in timeseries.WORKLOADS:
                     figures = timeseries.measure_audata(workload, peer, args.dir, args.scale)
                 elif workload in vibration.IMPORTS:
                     figures = vibration.measure_import(workload, peer, args.dir, args.scale, args.cold)

@@ -1,6 +1,6 @@
 """Writes a VibFrame folder of invented signals: make_vibframe.py FOLDER [--mib 2048] [--shorter 10].
 
-Each of 12 machines has 3 points, with a waveform and a spectrum at each in every snapshot, and 78 descriptors
+Each of 12 machines has 3 points, with a waveform and a spectrum at each in every snapshot, and 84 descriptors
 in its catalog. The Parquet files are as pyarrow writes them by default. It prints the bytes of the samples.
 """
 
@@ -37,7 +37,13 @@ def catalog() -> list[dict[str, Any]]:
     for role in "1X", "BPFO", "BPFI", "BSF", "FTF":
         family = {"frequency_role": role, "harmonic_orders": [1, 2, 3, 4, 5]}
         spectral[f"harmonics_{role}"] = {"statistic": "harmonic_rms", **family}
-    temporal = {"acc_true_peak": {"statistic": "true_peak"}, "acc_skewness": {"statistic": "skewness"}}
+    resonance = {"band_type": "single", "band_low_hz": 960, "band_high_hz": 2240}
+    temporal: dict[str, dict[str, Any]] = {
+        "acc_true_peak": {"statistic": "true_peak"},
+        "acc_skewness": {"statistic": "skewness"},
+        "env_overall_rms": {"statistic": "envelope_rms", **resonance},
+        "env_BPFO": {"statistic": "envelope_harmonic_rms", "frequency_role": "BPFO", **resonance},
+    }
     modes = ("VEL_1K", "velocity", "C16", spectral), ("ACC_5K", "acceleration", "K40", temporal)
     return [
         {"metric_id": f"{name}__{point}", "name": name, "config_id": "", "point_id": point, "proc_mode_id": mode}

@@ -97,6 +97,8 @@ def fits(workload: str, peer: str) -> bool:
     """Reports whether a peer can run a workload, and keep what that promises."""
     if peer == "sheaf":
         return True
+    if workload.startswith("features"):
+        return peer == "numpy"
     if workload.startswith("h5pack"):
         return peer == "soundfile"
     if workload.startswith("h5ad-import"):

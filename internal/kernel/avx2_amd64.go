@@ -84,6 +84,16 @@ func multiplyAVX2(yr *float64, yi *float64, ar *float64, ai *float64, br *float6
 //go:noescape
 func addScaledAVX2(yr *float64, yi *float64, xr *float64, xi *float64, cr *float64, ci *float64, n int)
 
+// dealAVX2 needs AVX2 and a positive multiple of 4 in n.
+//
+//go:noescape
+func dealAVX2(re *float64, im *float64, from *float64, n int)
+
+// untangleAVX2 needs AVX2 and a positive multiple of 4 in n.
+//
+//go:noescape
+func untangleAVX2(yr *float64, yi *float64, ar *float64, ai *float64, br *float64, bi *float64, wr *float64, wi *float64, n int)
+
 // radix2AVX2 needs AVX2 and a positive multiple of 4 in n.
 //
 //go:noescape

@@ -1138,6 +1138,72 @@ loop:
 	VZEROUPPER
 	RET
 
+// func dealAVX2(re *float64, im *float64, from *float64, n int)
+// Requires: AVX, AVX2
+TEXT ·dealAVX2(SB), NOSPLIT, $0-32
+	MOVQ re+0(FP), AX
+	MOVQ im+8(FP), CX
+	MOVQ from+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+
+loop:
+	VMOVUPD   (DX), Y0
+	VMOVUPD   32(DX), Y1
+	VUNPCKLPD Y1, Y0, Y2
+	VPERMPD   $0xd8, Y2, Y2
+	VUNPCKHPD Y1, Y0, Y0
+	VPERMPD   $0xd8, Y0, Y0
+	VMOVUPD   Y2, (AX)(SI*8)
+	VMOVUPD   Y0, (CX)(SI*8)
+	ADDQ      $0x40, DX
+	ADDQ      $0x04, SI
+	CMPQ      SI, BX
+	JB        loop
+	VZEROUPPER
+	RET
+
+// func untangleAVX2(yr *float64, yi *float64, ar *float64, ai *float64, br *float64, bi *float64, wr *float64, wi *float64, n int)
+// Requires: AVX, AVX2
+TEXT ·untangleAVX2(SB), NOSPLIT, $0-72
+	MOVQ yr+0(FP), AX
+	MOVQ yi+8(FP), CX
+	MOVQ ar+16(FP), DX
+	MOVQ ai+24(FP), BX
+	MOVQ br+32(FP), SI
+	MOVQ bi+40(FP), DI
+	MOVQ wr+48(FP), R8
+	MOVQ wi+56(FP), R9
+	MOVQ n+64(FP), R10
+	XORQ R11, R11
+
+loop:
+	VMOVUPD (DX)(R11*8), Y0
+	VMOVUPD (BX)(R11*8), Y1
+	VPERMPD $0x1b, -24(SI), Y2
+	VPERMPD $0x1b, -24(DI), Y3
+	VADDPD  Y3, Y1, Y4
+	VSUBPD  Y0, Y2, Y5
+	VMULPD  (R8)(R11*8), Y4, Y6
+	VMULPD  (R9)(R11*8), Y5, Y7
+	VSUBPD  Y7, Y6, Y6
+	VMULPD  (R9)(R11*8), Y4, Y4
+	VMULPD  (R8)(R11*8), Y5, Y5
+	VADDPD  Y5, Y4, Y4
+	VADDPD  Y2, Y0, Y0
+	VSUBPD  Y3, Y1, Y1
+	VADDPD  Y6, Y0, Y0
+	VADDPD  Y4, Y1, Y1
+	VMOVUPD Y0, (AX)(R11*8)
+	VMOVUPD Y1, (CX)(R11*8)
+	ADDQ    $-32, SI
+	ADDQ    $-32, DI
+	ADDQ    $0x04, R11
+	CMPQ    R11, R10
+	JB      loop
+	VZEROUPPER
+	RET
+
 // func radix2AVX2(lo *float64, hi *float64, n int)
 // Requires: AVX
 TEXT ·radix2AVX2(SB), NOSPLIT, $0-24

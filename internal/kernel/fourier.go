@@ -82,3 +82,35 @@ func Radix2(v []float64) {
 		lo[i], hi[i] = lo[i]+hi[i], lo[i]-hi[i]
 	}
 }
+
+// Deal fills z with the values of a real signal, two to a number.
+func Deal(z Complexes, signal []float64) {
+	z = z.Cut(0, len(signal)/2)
+	n := vectored(len(z.Re), 4)
+	if n > 0 {
+		dealAVX2(&z.Re[0], &z.Im[0], &signal[0], n)
+	}
+	for i := n; i < len(z.Re); i++ {
+		z.Re[i], z.Im[i] = signal[2*i], signal[2*i+1]
+	}
+}
+
+// Untangle fills y with twice the bins of a real signal from first on, given the transform z
+// of what Deal made of it. roots has the powers of w for the signal's length.
+func Untangle(y, z, roots Complexes, first int) {
+	half := len(z.Re)
+	y, z, roots = y.Cut(0, len(y.Re)), z.Cut(0, half), roots.Cut(first, first+len(y.Re))
+	for i := 0; i < len(y.Re); {
+		a, b := first+i, half-first-i
+		if a == 0 || b == 0 {
+			a, b = 0, 0
+		} else if n := vectored(min(len(y.Re)-i, b), 4); n > 0 {
+			untangleAVX2(&y.Re[i], &y.Im[i], &z.Re[a], &z.Im[a], &z.Re[b], &z.Im[b], &roots.Re[i], &roots.Im[i], n)
+			i += n
+			continue
+		}
+		re, im := times(z.Im[a]+z.Im[b], z.Re[b]-z.Re[a], roots.Re[i], roots.Im[i])
+		y.Re[i], y.Im[i] = z.Re[a]+z.Re[b]+re, z.Im[a]-z.Im[b]+im
+		i++
+	}
+}

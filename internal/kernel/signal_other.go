@@ -10,10 +10,13 @@ var (
 	magnitudesAVX2  func(to, re, im *float64, n int)
 	multiplyAVX2    func(yr, yi, ar, ai, br, bi *float64, n int)
 	addScaledAVX2   func(yr, yi, xr, xi, cr, ci *float64, n int)
+	dealAVX2        func(re, im, from *float64, n int)
 	radix2AVX2      func(lo, hi *float64, n int)
 	radix4FirstAVX2 func(yr, yi, xr, xi, w *float64, quarter int)
 	radix4AVX2      func(yr, yi, xr, xi, w *float64, quarter, stride int)
 )
 
-// A function, unlike a variable, lets its arguments stay on the stack.
+// Functions, unlike variables, let their arguments stay on the stack.
+
+func untangleAVX2(_, _, _, _, _, _, _, _ *float64, _ int)   {}
 func powerSumsAVX2(*[4][8]float64, *float64, int, *float64) {}

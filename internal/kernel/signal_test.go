@@ -27,6 +27,10 @@ func signalResults(n int) (all []float64) {
 		Radix(y, x, Complexes{noise(), noise()}.Cut(0, 15), 3, n/15)
 		x, y = y, x
 	}
+	Deal(y.Cut(0, n/2), x.Im)
+	if n > 1 {
+		Untangle(x.Cut(n%2, n/2+1), y.Cut(0, n/2), y, n%2)
+	}
 	Radix2(x.Re)
 	Magnitudes(y.Re, x)
 	sums := PowerSums(y.Re, 0.3)

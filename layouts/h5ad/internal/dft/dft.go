@@ -197,30 +197,18 @@ func (t *Transformer) Real(r *Real, signal []float64) {
 		return
 	}
 	r.z = r.buffer.Sized(r.n / 2)
-	re, im := r.z.Re, r.z.Im[:len(r.z.Re)]
-	for i := range re {
-		im[i], re[i] = signal[2*i+1], signal[2*i]
-	}
+	kernel.Deal(r.z, signal)
 	t.Forward(r.z)
 	r.roots = t.roots(r.n)
 }
 
-// Bins fills to with the bins from first on, which end at half the length or before.
-func (r *Real) Bins(to kernel.Complexes, first int) {
-	re, im := r.z.Re, r.z.Im
-	if r.n%2 == 1 {
-		copy(to.Re, re[first:])
-		copy(to.Im, im[first:])
+// Doubled fills to with twice the bins from first on, which end at half the length or before.
+func (r *Real) Doubled(to kernel.Complexes, first int) {
+	if r.n%2 == 0 {
+		kernel.Untangle(to, r.z, r.roots, first)
 		return
 	}
-	cos, sin := r.roots.Re[first:][:len(to.Re)], r.roots.Im[first:][:len(to.Re)]
 	for i := range to.Re {
-		a, b := first+i, len(re)-first-i
-		if a == 0 || b == 0 {
-			a, b = 0, 0
-		}
-		oddRe, oddIm := im[a]+im[b], re[b]-re[a]
-		to.Re[i] = (re[a] + re[b] + (float64(cos[i]*oddRe) - float64(sin[i]*oddIm))) / 2
-		to.Im[i] = (im[a] - im[b] + (float64(cos[i]*oddIm) + float64(sin[i]*oddRe))) / 2
+		to.Re[i], to.Im[i] = 2*r.z.Re[first+i], 2*r.z.Im[first+i]
 	}
 }

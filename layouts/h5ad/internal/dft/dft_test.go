@@ -24,9 +24,9 @@ func TestEveryWayAgreesWithGonumsRealTransform(t *testing.T) {
 		}
 		transformer.Real(&r, signal)
 		got := new(Buffer).Sized(n/2 + 1)
-		r.Bins(got, 0)
+		r.Doubled(got, 0)
 		for k, want := range fourier.NewFFT(n).Coefficients(nil, signal) {
-			if c := complex(got.Re[k], got.Im[k]); !(cmplx.Abs(c-want) < 1e-11*float64(n)) {
+			if c := complex(got.Re[k], got.Im[k]) / 2; !(cmplx.Abs(c-want) < 1e-11*float64(n)) {
 				t.Fatalf("bin %d of %d is %v, not %v", k, n, c, want)
 			}
 		}

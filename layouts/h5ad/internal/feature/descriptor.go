@@ -56,7 +56,7 @@ type descriptor struct {
 
 	machine *Machine
 	roles   map[string]frequency
-	text    string // canonical: compact, with sorted keys
+	text    json.RawMessage
 	damage  error
 }
 
@@ -118,7 +118,7 @@ func (m *Machine) descriptors() ([]*descriptor, error) {
 	}
 	all, roles := make([]*descriptor, len(catalog.Metrics)), m.roles()
 	for i, text := range catalog.Metrics {
-		d := &descriptor{machine: m, roles: roles, text: canonical(text)}
+		d := &descriptor{machine: m, roles: roles, text: text}
 		var wrong *json.UnmarshalTypeError
 		if d.damage = json.Unmarshal(text, d); errors.As(d.damage, &wrong) {
 			d.damage = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "a descriptor"), wrong.Value)
@@ -130,7 +130,7 @@ func (m *Machine) descriptors() ([]*descriptor, error) {
 	return all, nil
 }
 
-// canonical respells valid JSON. Numbers stay as they were written.
+// canonical makes JSON compact, with sorted keys. Numbers stay as they were written.
 func canonical(text []byte) string {
 	var value any
 	in := json.NewDecoder(bytes.NewReader(text))

@@ -31,24 +31,24 @@ func (e *envelope) demodulate(x []float64, first, end int) {
 	e.first, e.end, e.hasSignal, e.hasSpec = first, end, true, false
 	z := e.analytic.Sized(len(x))
 	z.Clear()
-	e.signal.Bins(z.Cut(first, end), first)
-	// The positive frequencies take over the share of the negative ones.
-	for k := max(first, 1); k < min(end, (len(x)+1)/2); k++ {
-		z.Re[k], z.Im[k] = 2*z.Re[k], 2*z.Im[k]
+	e.signal.Doubled(z.Cut(first, end), first)
+	// Bins are doubled to take over the share of their negative twins, which these lack.
+	if z.Re[0] /= 2; len(x)%2 == 0 {
+		z.Re[len(x)/2] /= 2
 	}
 	e.transformer.Forward(z.Swapped())
 	e.values = resized(e.values, len(x))
 	kernel.Magnitudes(e.values, z)
 }
 
-// bin returns one of the transform of values less their mean, which only bin 0 holds.
+// bin returns twice one of the transform of values less their mean, which only bin 0 holds.
 func (e *envelope) bin(k int) (re, im float64) {
 	n := len(e.values)
 	if k = (k + n) % n; k == 0 {
 		return 0, 0
 	}
 	var parts [2]float64
-	e.spectrum.Bins(kernel.Complexes{Re: parts[:1], Im: parts[1:]}, min(k, n-k))
+	e.spectrum.Doubled(kernel.Complexes{Re: parts[:1], Im: parts[1:]}, min(k, n-k))
 	if k > n-k {
 		return parts[0], -parts[1]
 	}
@@ -84,5 +84,5 @@ func (w *Workspace) ofEnvelope(f *formula, rate float64, x []float64, speed floa
 		re, im = re/2-(belowRe+aboveRe)/4, im/2-(belowIm+aboveIm)/4
 		power += float64(re*re) + float64(im*im)
 	}
-	return Result{Value: f.gain * math.Sqrt(2*power/hannBandwidth) / (n / 2) / n}
+	return Result{Value: f.gain * math.Sqrt(2*power/hannBandwidth) / n / n}
 }

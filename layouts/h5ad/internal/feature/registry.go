@@ -164,7 +164,7 @@ func (r *Registry) bind(d *descriptor, q Request) (columns []Column, _ *Refusal)
 		}
 		columns = append(columns, Column{
 			ID: cmp.Or(q.Alias, d.MetricID) + "@" + c.ID, Name: cmp.Or(d.Name, d.MetricID), Unit: d.Unit,
-			MetricID: d.MetricID, Definition: d.text, Channel: c, formula: f,
+			MetricID: d.MetricID, Definition: canonical(d.text), Channel: c, formula: f,
 		})
 	}
 	wanted := Channel{Source: d.machine.Source, Machine: d.machine.ID, Point: d.Point, Mode: d.Mode, Config: d.Config, Family: d.Family}
