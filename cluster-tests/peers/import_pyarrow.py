@@ -49,7 +49,8 @@ def survey(folder: Path, family: str) -> dict[str, Any]:
     table = pq.read_table(folder / file, columns=list({"t", "snap_t", "speed_hz", length, *keys}), partitioning=None)
     groups = table.append_column("row", pa.array(np.arange(len(table)))).group_by(keys).aggregate([("row", "list")])
     groups = groups.sort_by([(key, "ascending") for key in keys])
-    members, channel = groups["row_list"].combine_chunks(), np.empty(len(table), np.int32)
+    members = groups["row_list"].combine_chunks()
+    channel: Any = np.empty(len(table), np.int32)
     channel[members.flatten().to_numpy()] = pc.list_parent_indices(members).to_numpy()
     order = np.lexsort((channel, table["snap_t"].to_numpy()))
     found = {name: table[name].to_numpy()[order] for name in ("t", "snap_t", "speed_hz")}
@@ -109,7 +110,8 @@ def main(source: Path, target: Path) -> None:
     machines = [folder.name.removeprefix("machine=") for folder in folders]
     surveys = {family: [survey(folder, family) for folder in folders] for family in FAMILIES}
     times = [np.union1d(w["snap_t"], s["snap_t"]) for w, s in zip(*surveys.values(), strict=True)]
-    snap_t, codes = np.concatenate(times), np.repeat(np.arange(len(times), dtype=np.int32), [len(t) for t in times])
+    snap_t = np.concatenate(times)
+    codes: Any = np.repeat(np.arange(len(times), dtype=np.int32), [len(t) for t in times])
     parts = dataset["name"], pa.array(machines).take(codes), pa.array(snap_t).cast(pa.string())
     ids = pc.binary_join_element_wise(*parts, "/").to_numpy(zero_copy_only=False)
     with h5py.File(target, "w") as file:
