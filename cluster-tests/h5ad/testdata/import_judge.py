@@ -61,6 +61,7 @@ def check_reference(fixture: Path, path: str) -> None:
     check_content(anndata.read_h5ad(path, backed="r"), want)
     check_content(got[3:9], want[3:9])
     got.write_h5ad(path + ".again.h5ad")
+    want.strings_to_categoricals()  # as anndata does when it saves
     check_content(anndata.read_h5ad(path + ".again.h5ad"), want)
 
 
