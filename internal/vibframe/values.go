@@ -18,7 +18,9 @@ type column struct {
 	offsets []uint32
 }
 
-func indexed(e format.Encoding) bool { return e == format.RLEDictionary || e == format.PlainDictionary }
+func indexed(e format.Encoding) bool {
+	return e == format.RLEDictionary || e == format.PlainDictionary //nolint:staticcheck // files of version 1 have it
+}
 
 func (p *pager) loadDictionary() error {
 	h, err := p.readHeader(p.Start)
@@ -44,7 +46,7 @@ func (p *pager) decode(into *column, encoding format.Encoding, src []byte, n int
 		return errValues
 	}
 	e, have := parquet.LookupEncoding(encoding), 0
-	switch p.Chunk.Type {
+	switch p.Type {
 	case format.Boolean:
 		into.data, err = e.DecodeBoolean(into.data[:0], src)
 		have = min(n, 8*len(into.data))
@@ -75,7 +77,7 @@ func (p *pager) plausible(encoding format.Encoding, src []byte, n int) bool {
 	switch encoding {
 	case format.RLE:
 		runs, _ := cutPrefixed(src)
-		return p.Chunk.Type == format.Boolean && eachRun(runs, 1, n, func(int, int, uint32, []byte) bool { return true })
+		return p.Type == format.Boolean && eachRun(runs, 1, n, func(int, int, uint32, []byte) bool { return true })
 	case format.DeltaBinaryPacked, format.DeltaLengthByteArray, format.DeltaByteArray:
 		var count uint64
 		for range 3 { // after the sizes of its blocks
@@ -132,7 +134,7 @@ func (p *pager) appendFloats(to []byte, first, end int) ([]byte, error) {
 	switch {
 	case first == end:
 		return to, nil
-	case p.Chunk.Type != format.Float:
+	case p.Type != format.Float:
 		return nil, errValues
 	case p.encoding == format.Plain:
 		if len(p.values) < 4*n {
@@ -180,7 +182,7 @@ func (w *words) number(word []byte) int64 {
 
 // appendValues appends all of a column, or its first n.
 func (p *pager) appendValues(to []int64, c *column, n int, w *words) []int64 {
-	switch p.Chunk.Type {
+	switch p.Type {
 	case format.Boolean:
 		for i := range min(n, 8*len(c.data)) {
 			to = append(to, int64(c.data[i/8]>>(i%8)&1))
