@@ -99,6 +99,7 @@ func (f *File) Attributes(path string) (attributes []Attribute, err error) {
 // AttributeNamed returns one attribute's value. It works even where the library is too old to list them all.
 func (f *File) AttributeNamed(path, name string) (value any, err error) {
 	err = do("read attribute "+name+" of", path, func(c *call) {
+		c.readTextsOf(f)
 		if id := c.temp(C.H5Aopen(c.open(f, path), c.text(name), C.H5P_DEFAULT)); c.err == nil {
 			value = c.attributeValue(id)
 		}

@@ -70,7 +70,10 @@ func (tx *transaction) begin(ctx context.Context, without ...string) (*anndata.W
 	var err error
 	repack := known && size-tight > max(tight/4, 256<<10)
 	if repack {
-		out, err = hdf5.Create(tx.revision.Temporary, hdf5.Style{})
+		// The library copies texts on trust, and damaged ones can crash it.
+		if err = Validate(ctx, tx.old.path); err == nil {
+			out, err = hdf5.Create(tx.revision.Temporary, hdf5.Style{})
+		}
 	} else if err = tx.revision.Copy(ctx); err == nil {
 		out, err = hdf5.Edit(tx.revision.Temporary)
 	}
