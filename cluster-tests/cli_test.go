@@ -83,7 +83,7 @@ func TestManualHasEveryFlag(t *testing.T) {
 			check(section, append(command, strings.Fields(line)[0])...)
 		}
 	}
-	for _, command := range []string{"demo", "run", "ls", "dump", "verify", "recover", "export", "coordinator", "status", "bench", "query", "follow", "audata", "h5pack"} {
+	for _, command := range []string{"demo", "run", "ls", "dump", "verify", "recover", "export", "coordinator", "status", "bench", "query", "follow", "audata", "h5pack", "h5ad"} {
 		_, section, _ := strings.Cut(string(manual), "\n## "+command+"\n")
 		section, _, _ = strings.Cut(section, "\n## ")
 		if strings.Contains(section, "(#csv-flags)") {
@@ -91,7 +91,7 @@ func TestManualHasEveryFlag(t *testing.T) {
 			shared, _, _ = strings.Cut(shared, "\n## ")
 			section += shared
 		}
-		for _, name := range []string{"inspecting.md", "audata.md"} {
+		for _, name := range []string{"inspecting.md", "audata.md", "h5ad-files.md", "h5ad-features.md"} {
 			if strings.Contains(section, "("+name+")") {
 				page, err := os.ReadFile("../docs/" + name)
 				must(t, err)

@@ -1,6 +1,7 @@
 package h5ad_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -23,7 +24,7 @@ features:
 
 // checkFeatures compares a file with the expected values, and then saves it with changes of a user's.
 const checkFeatures = `
-import json, sys, anndata, numpy as np
+import json, sys, anndata, numpy as np, pandas as pd
 want = json.load(open(sys.argv[1]))
 for backed in (None, "r"):
     a = anndata.read_h5ad("plant.h5ad", backed=backed)
@@ -32,6 +33,9 @@ for backed in (None, "r"):
         np.testing.assert_allclose(a.X[:, a.var_names.get_loc(name)], np.array(values, float), err_msg=name, **want["tolerance"])
 a = anndata.read_h5ad("plant.h5ad")
 a.var["rank"] = np.arange(a.n_vars)
+a.var["grade"] = pd.Categorical((["high", "low", None] * 55)[:55], ["low", "unused", "high"], ordered=True)
+a.var["cluster"] = pd.Categorical(np.arange(55) % 2, [7, 1, 0])
+a.var.index.name = "feature_id"
 a.write_h5ad("saved.h5ad", compression="gzip")
 for slot in ("layers", "varm", "varp", "raw"):
     b = a.copy()
@@ -49,6 +53,12 @@ assert new.X.dtype == np.float32 and empty.shape == (12, 0) and new.obs.equals(o
 assert np.array_equal(new[:, old.var_names].X, old.X.astype("f4"), equal_nan=True)
 assert list(new.var["rank"].isna()) == list(new.var["feature_name"] == "rms")
 assert list(new.var["rank"].dropna()) == list(range(3, 55))
+kept = old.var_names[3:]
+for name in ("grade", "cluster"):
+    assert list(new.var[name].cat.categories) == list(old.var[name].cat.categories), name
+    assert new.var[name].cat.ordered == (name == "grade") and new.var[name].iloc[-3:].isna().all(), name
+    assert list(new.var[name].cat.codes[kept]) == list(old.var[name].cat.codes[kept]), name
+assert new.var.index.name == "feature_id"
 assert new.obsm["raw_waveforms"].to_list() == old.obsm["raw_waveforms"].to_list()
 `
 
@@ -100,5 +110,26 @@ func TestAnnDataReadsFeaturesAndItsFilesCanBeEdited(t *testing.T) {
 		if out := command(c.line).Run(t); out.Code != c.code || !strings.Contains(out.Stdout+out.Stderr, c.says) {
 			t.Errorf("%s: %v", c.line, out)
 		}
+	}
+}
+
+func TestADescriptorMayHaveARegisteredName(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	const catalog = `{"metrics": [{"metric_id": "p2p", "statistic": "envelope_rms", "band_type": "none"}]}`
+	if err := cmp.Or(os.CopyFS(dir+"/source", os.DirFS(fixturePath(t, "source"))),
+		os.WriteFile(dir+"/source/machine=fan-02/metric_catalog.json", []byte(catalog), 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	h5adIn(t, dir, "import", "source", "-o", "a.h5ad").Output(t)
+	const id = `"p2p@fan-02/DE_H/ACC_2K"`
+	if out := h5adIn(t, dir, "add", "a.h5ad", "--catalog", "--json").Run(t); !strings.Contains(out.Stdout, id) {
+		t.Errorf("the descriptor was not added: %v", out)
+	}
+	if out := h5adIn(t, dir, "remove", "a.h5ad", "p2p", "--json").Run(t); !strings.Contains(out.Stdout, id) {
+		t.Errorf("the descriptor was not removed: %v", out)
+	}
+	if out := h5adIn(t, dir, "add", "a.h5ad", "pk_plus", "pk_positive", "--on-conflict", "variant", "--json").Output(t); strings.Contains(out, "#") {
+		t.Errorf("a feature that was asked for twice is a variant of itself: %s", out)
 	}
 }

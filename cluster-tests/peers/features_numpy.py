@@ -130,7 +130,7 @@ def fill(obsm: Any, family: str, groups: Any, x: Any) -> None:
         end = max(first + 1, int(np.searchsorted(edges, edges[first] + BLOCK_SAMPLES, "right")) - 1)
         samples = None
         for number, (channel, roles, columns) in groups.items():
-            present = first + np.flatnonzero(positions[first:end, number] >= 0)
+            present: Any = first + np.flatnonzero(positions[first:end, number] >= 0)
             k = rows[present] + positions[present, number]
             starts, lengths = lists[k] - edges[first], lists[k + 1] - lists[k]
             for n in np.unique(lengths):
@@ -154,13 +154,13 @@ def add(f: Any, requests: Any) -> None:
     machines = json.loads(uns["sources_json"][()])[0]["machines"]
     channels = {family: json.loads(uns[f"raw_{family}_channels_json"][()]) for family in ("waveforms", "spectra")}
     groups: dict[str, Any] = {family: {} for family in channels}
-    var = []
+    var: list[dict[str, str]] = []
     for request in requests:
         name, wanted = request["name"], request["select"]["channel_id"]
         family = "waveforms" if request["source"] == "waveform" else "spectra"
         number, c = next((i, c) for i, c in enumerate(channels[family]) if c["channel_id"] == wanted)
         machine = machines[c["machine"]]
-        d = next((d for d in machine["catalog"]["metrics"] if d["metric_id"] == name), {})
+        d: Any = next((d for d in machine["catalog"]["metrics"] if d["metric_id"] == name), {})
         roles = {role["role"]: role for role in machine["machine"]["machine"]["frequencies"]}
         groups[family].setdefault(number, (c, roles, []))[2].append((len(var), d or {"statistic": name}))
         text = json.dumps(d, sort_keys=True, separators=(",", ":"))

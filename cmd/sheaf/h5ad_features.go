@@ -208,7 +208,7 @@ func h5adRequestCatalog(file string, settings *h5ad.Settings) error {
 	left := len(verdicts)
 	for _, v := range verdicts {
 		if v.Supported {
-			settings.Features = append(settings.Features, h5ad.Request{Name: v.MetricID, Select: h5ad.Selection{ChannelID: v.Channels}})
+			settings.Features = append(settings.Features, h5ad.Request{Name: v.MetricID, Source: "catalog", Select: h5ad.Selection{ChannelID: v.Channels}})
 			left--
 		}
 	}

@@ -57,11 +57,11 @@ The work is done on a copy, which then takes the file's place, so a failure chan
 			return settings.Check()
 		},
 		RunE: interruptible(func(ctx context.Context, args []string) error {
-			err := c.run(args[0], func(opts table.Options) error { return h5ad.AddGroundTruth(ctx, args[0], settings, opts) })
+			target := cmp.Or(settings.Output.Path, args[0])
+			err := c.run(target, func(opts table.Options) error { return h5ad.AddGroundTruth(ctx, args[0], settings, opts) })
 			if err != nil || !c.asJSON {
 				return oneLine(err)
 			}
-			target := cmp.Or(settings.Output.Path, args[0])
 			return withH5ad(target, func(f *h5ad.File) error {
 				return printJSON(map[string]any{"target": target, "ground_truth": f.History[len(f.History)-1].Details})
 			})

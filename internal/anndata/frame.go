@@ -1,6 +1,7 @@
 package anndata
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -13,6 +14,8 @@ import (
 type Frame struct {
 	Index   []string
 	Columns []Column
+
+	indexName string // as it was read, to be written again
 }
 
 // A Column is one of a [Frame].
@@ -22,6 +25,10 @@ type Column struct {
 	Values any
 	// Missing is nil, or true for each row that has no value.
 	Missing []bool
+
+	// A categorical that was read has these, to be written as it was.
+	categories any
+	ordered    bool
 }
 
 // Column returns the column of that name, or nil.
@@ -46,8 +53,12 @@ func (w *Writer) WriteFrame(path string, frame *Frame) {
 	for i, c := range frame.Columns {
 		names[i] = c.Name
 	}
-	w.Frame(path, "_index", names)
-	w.Texts(path+"/_index", frame.Index)
+	index := cmp.Or(frame.indexName, "_index")
+	if slices.Contains(names, index) { // its values may no longer be those of the index
+		index = "_index"
+	}
+	w.Frame(path, index, names)
+	w.Texts(path+"/"+index, frame.Index)
 	for _, c := range frame.Columns {
 		w.Column(path+"/"+c.Name, c)
 	}
@@ -57,6 +68,10 @@ func (w *Writer) WriteFrame(path string, frame *Frame) {
 // version of anndata reads and saves, and a float's gaps become NaN.
 func (w *Writer) Column(path string, c Column) {
 	gaps := slices.Contains(c.Missing, true)
+	if _, text := c.Values.([]string); c.categories != nil || text && gaps {
+		w.categorical(path, c)
+		return
+	}
 	nullable := func(encoding string) string {
 		if !gaps {
 			return path
@@ -81,26 +96,52 @@ func (w *Writer) Column(path string, c Column) {
 		}
 		Put(w, path, values)
 	case []string:
-		if !gaps {
-			w.Texts(path, values)
-			return
-		}
-		var categories []string
-		codes, known := make([]int32, len(values)), map[string]int32{}
-		for i, text := range values {
-			if !c.Missing[i] && known[text] == 0 {
-				categories = append(categories, text)
-				known[text] = int32(len(categories))
-			}
-			if codes[i] = known[text] - 1; c.Missing[i] {
-				codes[i] = -1
-			}
-		}
-		w.Categorical(path, categories)
-		Put(w, path+"/codes", codes)
+		w.Texts(path, values)
 	default:
 		w.do(func() error { return fmt.Errorf("%s cannot be a column of %T", path, c.Values) })
 	}
+}
+
+func (w *Writer) categorical(path string, c Column) {
+	var categories any
+	var codes []int32
+	switch values := c.Values.(type) {
+	case []string:
+		categories, codes = encode(values, c)
+	case []int64:
+		categories, codes = encode(values, c)
+	case []uint64:
+		categories, codes = encode(values, c)
+	case []float64:
+		categories, codes = encode(values, c)
+	case []bool:
+		categories, codes = encode(values, c)
+	}
+	w.Group(path, "categorical", "0.2.0")
+	w.Attribute(path, "ordered", c.ordered)
+	w.Column(path+"/categories", Column{Values: categories})
+	Put(w, path+"/codes", codes)
+}
+
+// encode keeps the column's categories, used or not, and adds other values after them.
+func encode[T comparable](values []T, c Column) (categories []T, codes []int32) {
+	categories, _ = c.categories.([]T)
+	categories, codes = slices.Clone(categories), make([]int32, len(values))
+	known := map[T]int32{}
+	for i, value := range categories {
+		known[value] = int32(i)
+	}
+	for i, value := range values {
+		code, isKnown := known[value]
+		if c.Missing != nil && c.Missing[i] {
+			code = -1
+		} else if !isKnown {
+			code = int32(len(categories))
+			categories, known[value] = append(categories, value), code
+		}
+		codes[i] = code
+	}
+	return categories, codes
 }
 
 // FrameKeys returns the names of a dataframe's index and columns.
@@ -128,7 +169,7 @@ func ReadFrame(f *hdf5.File, path string, only ...string) (*Frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	frame := &Frame{}
+	frame := &Frame{indexName: index}
 	if frame.Index, err = ReadTexts(f, path+"/"+index); err != nil {
 		return nil, err
 	}
@@ -218,6 +259,8 @@ func readCategorical(f *hdf5.File, path string, first, count int) (c Column, err
 			c.Missing[i] = code < 0
 		}
 	}
+	ordered, _ := f.AttributeNamed(path, "ordered")
+	c.categories, c.ordered = categories, ordered == true
 	switch categories := categories.(type) {
 	case []string:
 		c.Values = pick(categories, codes)

@@ -64,6 +64,11 @@ func Revise(ctx context.Context, source, target string, opts Options, write func
 		return fmt.Errorf("%s is open for writing in another program, so this change was not made: close it there", source)
 	}
 	temporary, err := prepare(ctx, target, opts, func(_ *vfs.File, temporary string) error {
+		// The mode would mean something else under another group. Only a member can give that, and only root the owner.
+		owner, _ := before.Sys().(*syscall.Stat_t)
+		if inPlace {
+			_ = os.Chown(temporary, -1, int(owner.Gid))
+		}
 		// Before any of the content is there. A file system without modes refuses, and has none to keep.
 		_ = os.Chmod(temporary, before.Mode().Perm()|0o600)
 		err := write(&Revision{temporary, before.Size(), original, opts})
@@ -71,6 +76,7 @@ func Revise(ctx context.Context, source, target string, opts Options, write func
 			return overtaken(source)
 		} else if inPlace {
 			_ = os.Chmod(temporary, before.Mode().Perm())
+			_ = os.Chown(temporary, int(owner.Uid), -1)
 		}
 		return err
 	})

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -76,5 +77,16 @@ func TestARevisionClearsUpAfterTheDead(t *testing.T) {
 	err := revise("new")
 	if left, _ := os.ReadDir(filepath.Dir(path)); err != nil || len(left) != 1 {
 		t.Errorf("got %v, and the files %v", err, left)
+	}
+}
+
+func TestARevisionKeepsOwnerAndGroup(t *testing.T) {
+	path, revise := revisable(t)
+	if err := os.Chown(path, 1234, 5678); err != nil {
+		t.Skip("only root can give a file away:", err)
+	}
+	var now syscall.Stat_t
+	if err := cmp.Or(revise("new"), syscall.Stat(path, &now)); err != nil || now.Uid != 1234 || now.Gid != 5678 {
+		t.Errorf("got %v, and the file belongs to %d:%d", err, now.Uid, now.Gid)
 	}
 }

@@ -111,7 +111,7 @@ func (e *featureEdit) addRequest(r Request) error {
 func (e *featureEdit) put(c *feature.Column) error {
 	policy := e.settings.FeaturePolicy.OnConflict
 	at, taken := e.byID[c.ID]
-	if taken && policy == "variant" {
+	if taken && policy == "variant" && !same(e.places[at].computed, c) {
 		c.ID += "#" + c.Hash()[:8]
 		at, taken = e.byID[c.ID]
 	}
@@ -121,7 +121,7 @@ func (e *featureEdit) put(c *feature.Column) error {
 		return nil
 	}
 	switch rival := e.places[at].computed; {
-	case rival != nil && (rival.Name != c.Name || rival.Definition != c.Definition):
+	case rival != nil && !same(rival, c):
 		return errorf(ErrFeature, "two different features would be called %s: give one an alias, or select its channels", c.ID)
 	case rival != nil: // it was asked for twice
 	case policy == "error":
@@ -130,6 +130,10 @@ func (e *featureEdit) put(c *feature.Column) error {
 		e.places[at].computed, e.change.Replaced = c, append(e.change.Replaced, c.ID)
 	}
 	return nil
+}
+
+func same(planned, c *feature.Column) bool {
+	return planned != nil && planned.Name == c.Name && planned.Definition == c.Definition && planned.Channel == c.Channel
 }
 
 func (e *featureEdit) recalculate() error {
@@ -206,10 +210,13 @@ func (e *featureEdit) remove() error {
 // names reports whether a request means an old column.
 func (e *featureEdit) names(r *Request, old int) bool {
 	id, channel, source := e.old.Index[old], e.oldField("channel_id", old), e.oldField("signal_source", old)
-	name := cmp.Or(r.Alias, feature.Canonical(r.Name))
+	name, algorithm := cmp.Or(r.Alias, r.Name), e.oldField("algorithm", old)
+	if r.Alias == "" && algorithm != "catalog" { // a descriptor is stored under the very name that it has
+		name = feature.Canonical(name)
+	}
 	named := name == id || strings.HasPrefix(id, name+"@"+channel) ||
 		r.Alias == "" && (name == e.oldField("feature_name", old) || name == e.oldField("metric_id", old))
-	if !named || cmp.Or(r.Source, source) != source {
+	if !named || !slices.Contains([]string{"", source, algorithm}, r.Source) {
 		return false
 	}
 	channels := e.file.Channels[Waveforms]

@@ -78,6 +78,7 @@ func (e *featureEdit) run(ctx context.Context, opts table.Options, store func(fi
 	for range min(workers, rows) {
 		group.Go(func() {
 			b := &block{featureEdit: e, plans: plans}
+			defer b.close()
 			mu.Lock()
 			defer mu.Unlock()
 			for next < failedAt {
@@ -117,6 +118,13 @@ type block struct {
 	failed    int64
 	firstCell int // with a fault, under on_error: error
 	fault     feature.Fault
+}
+
+// close frees the readers' chunks, which a File that stays open would collect with every Compute.
+func (b *block) close() {
+	for _, r := range b.readers {
+		_ = r.data.Close() // it has only been read
+	}
 }
 
 func (b *block) fill(ctx context.Context, first, count int) (err error) {

@@ -24,7 +24,8 @@ func fieldsOf(c *feature.Column) []string {
 
 // frame returns the new var. Columns that the user added stay, with gaps for new features.
 func (e *featureEdit) frame() *Frame {
-	frame, fields := &Frame{Index: []string{}}, make([][]string, len(featureFields))
+	frame, fields := new(*e.old), make([][]string, len(featureFields)) // a copy keeps the name of the index
+	frame.Index, frame.Columns = []string{}, nil
 	for _, p := range e.places {
 		frame.Index = append(frame.Index, p.id)
 		var row []string

@@ -73,7 +73,7 @@ type FeaturePolicy struct {
 // A Request asks for a registered feature, or for one of the catalog, on the channels that it selects.
 type Request struct {
 	Name string `yaml:"name,required" json:"name"`
-	// Source is waveform or spectrum.
+	// Source narrows the name to waveform, spectrum, registered or catalog.
 	Source string `yaml:"source" json:"source,omitempty"`
 	// Alias takes the place of the name in the feature's id.
 	Alias   string         `yaml:"alias" json:"alias,omitempty"`
@@ -175,7 +175,7 @@ func (s Settings) check(unset int) (err error) {
 	oneOf("feature_policy.on_error", s.FeaturePolicy.OnError, "nan", "error")
 	for i, r := range s.Features {
 		must(r.Name != "", "features[%d] has no name", i)
-		oneOf(fmt.Sprintf("features[%d].source", i), r.Source, "waveform", "spectrum")
+		oneOf(fmt.Sprintf("features[%d].source", i), r.Source, "waveform", "spectrum", "registered", "catalog")
 		_, unfit := json.Marshal(r.Options)
 		must(unfit == nil, "features[%d].options cannot be stored as JSON: %v", i, unfit)
 	}
