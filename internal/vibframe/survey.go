@@ -34,6 +34,9 @@ func (s *Source) Survey(machine int, family Family) (found *Survey, err error) {
 	return found, err
 }
 
+// maxRows bounds the spans of a table, which a few bytes can claim in any number.
+const maxRows = 1 << 30
+
 type surveyor struct {
 	Survey
 	*footer
@@ -52,6 +55,8 @@ func survey(f *file, family Family, thorough bool) (*Survey, error) {
 	t, err := readFooter(f)
 	if err != nil {
 		return nil, err
+	} else if t.NumRows >= maxRows {
+		return nil, breachf("it has %d rows, and must have fewer than %d", t.NumRows, maxRows)
 	}
 	s := &surveyor{footer: t, schema: &schemas[family], file: f, family: family, known: map[Channel]bool{}}
 	if err := cmp.Or(t.findAll(s.flat[:], s.flatAt[:]), t.findAll(s.lists[:], s.listsAt[:])); err != nil {

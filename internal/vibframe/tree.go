@@ -2,6 +2,7 @@ package vibframe
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -61,6 +62,12 @@ func (f folder) files(enter func(string) bool) (found []Sidecar, err error) {
 func (f folder) regular(name string) (*os.File, int64, error) {
 	path := filepath.Join(string(f), filepath.FromSlash(name))
 	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		// Some files are optional, and one that was meant to be there must not pass for absent.
+		if to, err := os.Readlink(path); err == nil {
+			return nil, 0, fmt.Errorf("it is a link to %s, which is not there", to)
+		}
+	}
 	if err != nil {
 		return nil, 0, errors.Unwrap(err) // the caller gives the name
 	} else if !info.Mode().IsRegular() {

@@ -30,6 +30,7 @@ type archive struct {
 	ctx     context.Context
 	file    *os.File
 	entries map[string]*entry
+	parents map[string]bool // the folders that are as deep as a table
 
 	mu      sync.Mutex
 	folder  string
@@ -47,7 +48,7 @@ func openArchive(ctx context.Context, name string, size int64, scratch string) (
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	a := &archive{ctx: ctx, file: f, entries: map[string]*entry{}, folder: scratch}
+	a := &archive{ctx: ctx, file: f, entries: map[string]*entry{}, parents: map[string]bool{}, folder: scratch}
 	if err := a.list(size); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -77,6 +78,9 @@ func (a *archive) list(size int64) error {
 			continue
 		} else if a.entries[name] != nil {
 			return fmt.Errorf("the zip file has %s twice", f.Name)
+		}
+		if steps := strings.SplitN(name, "/", 3); len(steps) == 3 {
+			a.parents[steps[0]+"/"+steps[1]] = true
 		}
 		a.entries[name] = &entry{f, sync.OnceValues(func() (io.ReaderAt, error) { return a.unpack(f) })}
 	}
@@ -111,8 +115,9 @@ func (a *archive) Close() error {
 
 func (a *archive) folders() ([]string, error) {
 	names := map[string]bool{}
-	for name := range a.entries {
-		if first, _, ok := strings.Cut(name, "/"); ok {
+	for name, e := range a.entries {
+		// A link is listed too, so that a machine is not lost in silence.
+		if first, _, ok := strings.Cut(name, "/"); ok || e.Mode()&fs.ModeSymlink != 0 {
 			names[first] = true
 		}
 	}
@@ -131,6 +136,8 @@ func (a *archive) files(enter func(string) bool) (found []Sidecar, _ error) {
 func (a *archive) find(name string) (*entry, error) {
 	e := a.entries[name]
 	switch {
+	case e == nil && a.parents[name]:
+		return nil, errIrregular
 	case e == nil:
 		return nil, fs.ErrNotExist
 	case !e.Mode().IsRegular():
