@@ -2,6 +2,7 @@ package vibframe
 
 import (
 	"math"
+	"slices"
 	"sync"
 )
 
@@ -99,7 +100,8 @@ type Span struct {
 	Places [flatColumns]Place
 }
 
-const spanRows = 1 << 13
+// spanRows is the most rows that Arrow and parquet-java put in a page, so few pages are decoded for two spans.
+const spanRows = 20_000
 
 // sheet is the memory for reading a span.
 type sheet struct {
@@ -131,10 +133,10 @@ func readCaptures(f *file, family Family, span *Span, visit func(*Capture) error
 	if err := sh.read(f, &schemas[family], span, &w); err != nil {
 		return err
 	}
-	channels := map[channelKey]*Channel{}
+	channels, varying := map[channelKey]*Channel{}, sh.varying(family)
 	var c Capture
 	for row := range span.Rows {
-		key := sh.key(family, row)
+		key := sh.key(varying, row)
 		var err error
 		if c.Channel = channels[key]; c.Channel == nil {
 			c.Channel, err = sh.channel(family, row, w.list)
@@ -172,18 +174,26 @@ func (sh *sheet) read(f *file, s *schema, span *Span, w *words) error {
 	return nil
 }
 
-// A channelKey has the low bits of a row's cells, and then which of them are known.
-type channelKey [flatColumns - point + 2]uint32
-
-func (sh *sheet) key(family Family, row int) (key channelKey) {
-	for i := point; i < flatColumns; i++ {
-		if c := sh.cells[i][row]; c.known {
-			key[i-point] = uint32(c.value)
-			key[len(key)-1] |= 1 << i
+// varying returns the columns that tell a span's channels apart. Most have one value throughout.
+func (sh *sheet) varying(family Family) (columns []int) {
+	for i := length; i < flatColumns; i++ {
+		cells := sh.cells[i]
+		if (i >= point || family == Spectra) && slices.ContainsFunc(cells, func(c cell) bool { return c != cells[0] }) {
+			columns = append(columns, i)
 		}
 	}
-	if family == Spectra {
-		key[len(key)-2] = uint32(sh.cells[length][row].value)
+	return columns
+}
+
+// A channelKey has the low bits of a row's cells, and then which of them are known.
+type channelKey [flatColumns - length + 1]uint32
+
+func (sh *sheet) key(columns []int, row int) (key channelKey) {
+	for _, i := range columns {
+		if c := sh.cells[i][row]; c.known {
+			key[i-length] = uint32(c.value)
+			key[len(key)-1] |= 1 << i
+		}
 	}
 	return key
 }

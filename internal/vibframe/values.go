@@ -109,12 +109,13 @@ func (p *pager) decodeIndexes(size int) error {
 	// The unpacking reads a little past the end.
 	width, runs := int(p.values[0]), slices.Grow(p.values[1:], bitpack.PaddingInt32)
 	ok := eachRun(runs, width, n, func(at, n int, value uint32, packed []byte) bool {
+		run := p.indexes[at : at+n]
 		if packed != nil {
-			bitpack.Unpack(p.indexes[at:at+n], packed, uint(width))
+			bitpack.Unpack(run, packed, uint(width))
 			return true
 		}
-		for i := range p.indexes[at : at+n] {
-			p.indexes[at+i] = int32(value)
+		for i := range run {
+			run[i] = int32(value)
 		}
 		return true
 	})
@@ -218,6 +219,13 @@ func (p *pager) readCells(cells []cell, from Place, w *words, values *[]int64) e
 			return err
 		}
 		h, direct := p.holesBefore(from.Skip), !indexed(p.encoding)
+		if !direct && len(p.holes) == 0 && from.Skip < p.entries { // the usual page
+			indexes, dictionary := p.indexes[from.Skip:min(p.entries, from.Skip+len(cells))], *values
+			for i, index := range indexes {
+				cells[i] = cell{dictionary[index], true}
+			}
+			cells, from.Skip = cells[len(indexes):], p.entries
+		}
 		for at := from.Skip; at < p.entries && len(cells) > 0; at, cells = at+1, cells[1:] {
 			if h < len(p.holes) && int(p.holes[h].at) == at {
 				cells[0], h = cell{}, h+1

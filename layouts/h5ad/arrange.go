@@ -121,6 +121,16 @@ func (m *machineRows) note(time int64) {
 	m.times = append(m.times, time)
 }
 
+// find returns a time's place. Most sources are by time, so it tries the last place and the next first.
+func (m *machineRows) find(time int64, last int) (int, bool) {
+	for k := last; k < min(last+2, len(m.times)); k++ {
+		if m.times[k] == time {
+			return k, true
+		}
+	}
+	return slices.BinarySearch(m.times, time)
+}
+
 func (im *importer) sort() error {
 	im.rows = 0
 	for _, m := range im.machines {
@@ -137,10 +147,11 @@ func (im *importer) sort() error {
 // sort counts the captures into their rows, and puts each row in the order of the channels.
 func (r *rawPlan) sort(rows int) error {
 	r.starts = make([]int32, rows+2)
+	k, kept := 0, false
 	for i := range r.slots {
 		s := &r.slots[i]
 		m := r.owners[s.channel]
-		if k, kept := slices.BinarySearch(m.times, s.at); kept {
+		if k, kept = m.find(s.at, k); kept {
 			s.row = int32(m.first + k)
 			r.starts[s.row+2]++
 		} else {

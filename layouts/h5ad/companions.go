@@ -13,8 +13,11 @@ import (
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
-// streamCells is about how many cells of an array are held at a time.
-const streamCells = 1 << 15
+// About so much of an array is held at a time: bytes of numbers, or cells of text.
+const (
+	streamBytes = 1 << 19
+	streamCells = 1 << 15
+)
 
 // stream writes an array of so many rows, which fill is asked for in order.
 func stream[T anndata.Number | bool](ctx context.Context, w *anndata.Writer, path string, shape []int, fill func(row int, cells []T)) {
@@ -26,7 +29,8 @@ func stream[T anndata.Number | bool](ctx context.Context, w *anndata.Writer, pat
 	if a == nil {
 		return
 	}
-	step := 1 + streamCells/max(width, 1)
+	w.Err = cmp.Or(w.Err, a.Preallocate())
+	step := 1 + streamBytes/a.Type.Stored()/max(width, 1)
 	block, out := make([]T, min(step, shape[0])*width), a.NewWriter(0)
 	for first := 0; first < shape[0] && width > 0 && w.Err == nil; first += step {
 		n := min(step, shape[0]-first)

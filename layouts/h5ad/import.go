@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/vibframe"
@@ -33,7 +34,7 @@ func importTo(ctx context.Context, settings Settings, layout table.Layout, opts 
 		return errorf(ErrConfiguration, "there is no output: output.path is not set")
 	} else if err := checkPaths(settings.Input.Source, target); err != nil {
 		return err
-	} else if err := hdf5.Available(); err != nil && filepath.Ext(target) != ".bp" {
+	} else if err := hdf5.Available(); err != nil && !strings.EqualFold(filepath.Ext(target), ".bp") {
 		return withKind(ErrSerialization, err)
 	}
 	source := func(ctx context.Context, crew *table.Crew) (*table.Set, error) {

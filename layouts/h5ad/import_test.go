@@ -11,11 +11,13 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/sheaf/sheaf/internal/jobtest"
 	"github.com/sheaf/sheaf/layouts/h5ad"
 	"github.com/sheaf/sheaf/layouts/table"
+	"github.com/sheaf/sheaf/worker"
 )
 
 const fixtureFolder = "testdata/source"
@@ -168,6 +170,53 @@ func TestImportOfZipFiles(t *testing.T) {
 	importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, "waves.parquet: the zip file is damaged", path)
 	jobtest.Must(t, os.Truncate(path, 5000))
 	importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, "nor a whole zip file", path)
+}
+
+func TestImportLosesNoTableInSilence(t *testing.T) {
+	for _, name := range []string{"waves.parquet", "metric_catalog.json"} {
+		dir := copyOfFixture(t)
+		path := filepath.Join(dir, "machine=fan-02", name)
+		jobtest.Must(t, os.Remove(path), os.Symlink("unfetched", path))
+		importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, name+": it is a link to unfetched", dir)
+	}
+	importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, "waves.parquet: it is not a regular file", zipOfFixture(t, "", func(z *zip.Writer) error {
+		w, err := z.Create("machine=x/machine.json")
+		jobtest.Must(t, err)
+		_, err = w.Write([]byte("{}"))
+		_, failure := z.Create("machine=x/waves.parquet/day=1/part-0.parquet")
+		return errors.Join(err, failure)
+	}))
+	importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, "machine=x/machine.json", zipOfFixture(t, "", func(z *zip.Writer) error {
+		h := zip.FileHeader{Name: "machine=x"}
+		h.SetMode(fs.ModeSymlink | 0o777)
+		_, err := z.CreateHeader(&h)
+		return err
+	}))
+}
+
+func TestEveryRankGetsTheKindOfAFault(t *testing.T) {
+	const ranks = 3
+	for kind, damage := range map[error]func([]byte) []byte{
+		h5ad.ErrContract:     func(data []byte) []byte { return bytes.ReplaceAll(data, []byte("point_id"), []byte("point_no")) },
+		h5ad.ErrSourceAccess: func(data []byte) []byte { return data[:100] },
+	} {
+		dir := copyOfFixture(t)
+		path := filepath.Join(dir, "machine=pump-01/waves.parquet")
+		data, err := os.ReadFile(path)
+		jobtest.Must(t, err, os.WriteFile(path, damage(data), 0o666))
+		var s h5ad.Settings
+		s.Input.Source, s.Output.Path = []string{dir}, filepath.Join(t.TempDir(), "out.h5ad")
+		var running sync.WaitGroup
+		for rank := range ranks {
+			running.Go(func() {
+				err := h5ad.Import(t.Context(), s, table.Options{NoSync: true, Job: &worker.Job{Rank: rank, Size: ranks, ID: dir}})
+				if !errors.Is(err, kind) || !strings.Contains(err.Error(), "pump-01/waves.parquet") {
+					t.Errorf("rank %d got %v, want a %v", rank, err, kind)
+				}
+			})
+		}
+		running.Wait()
+	}
 }
 
 func TestImportOfDamagedParquet(t *testing.T) {

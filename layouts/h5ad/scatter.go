@@ -3,7 +3,6 @@ package h5ad
 import (
 	"cmp"
 	"context"
-	"io"
 	"runtime"
 	"slices"
 
@@ -88,7 +87,7 @@ func (im *importer) writeRagged(ctx context.Context, r *rawPlan, path string, li
 	} else if err := a.Preallocate(); err != nil {
 		return err
 	}
-	return r.scatter(ctx, lists, a, opts)
+	return im.scatter(ctx, r, lists, a, opts)
 }
 
 // workersFor returns as many as can each hold a part within block_size_mib.
@@ -106,7 +105,7 @@ func (im *importer) compress(ctx context.Context, r *rawPlan, lists *table.Table
 		return err
 	}
 	defer scratch.Close()
-	if err := r.scatter(ctx, lists, scratch, opts); err != nil {
+	if err := im.scatter(ctx, r, lists, scratch, opts); err != nil {
 		return err
 	}
 	out := a.NewWriter(0)
@@ -127,8 +126,18 @@ type gatherer struct {
 	joined []byte
 }
 
-// scatter writes each list to its place. Those of a part that are neighbours there go in one write.
-func (r *rawPlan) scatter(ctx context.Context, lists *table.Table, to io.WriterAt, opts table.Options) error {
+// scatter writes each list to its place.
+func (im *importer) scatter(ctx context.Context, r *rawPlan, lists *table.Table, to target, opts table.Options) error {
+	half := int64(im.settings.BlockSizeMiB) << 19
+	b := r.newBins(lists, to, binBytes, half)
+	if b != nil { // a worker then holds a bin twice
+		opts.Workers = max(1, min(opts.Workers, int(half/(2*binBytes))))
+	}
+	return r.scatterBy(ctx, lists, to, b, opts)
+}
+
+// scatterBy uses the bins, if there are any. Otherwise the lists of a part that are neighbours in the target go in one write.
+func (r *rawPlan) scatterBy(ctx context.Context, lists *table.Table, to target, through *bins, opts table.Options) error {
 	return withKind(ErrSourceAccess, table.Scan(ctx, lists, opts, func(g *gatherer, b *table.Batch) error {
 		slots, values := r.slots[b.First:][:b.Rows], &b.Columns[0]
 		g.rows = g.rows[:0]
@@ -138,6 +147,14 @@ func (r *rawPlan) scatter(ctx context.Context, lists *table.Table, to io.WriterA
 			} else if s.row >= 0 && n > 0 {
 				g.rows = append(g.rows, i)
 			}
+		}
+		if through != nil {
+			for _, i := range g.rows {
+				if err := through.put(g, b.First+i, values.Row(i)); err != nil {
+					return withKind(ErrSerialization, err)
+				}
+			}
+			return nil
 		}
 		slices.SortFunc(g.rows, func(a, b int) int { return cmp.Compare(slots[a].at, slots[b].at) })
 		for rows := g.rows; len(rows) > 0; {

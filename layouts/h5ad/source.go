@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/raw"
@@ -37,23 +38,8 @@ func (in sources) survey(ctx context.Context, crew *table.Crew, settings Setting
 			}
 		}
 	}
-	type surveys struct{ Of map[int]*vibframe.Survey }
-	merge := func(into, from *surveys) {
-		if into.Of == nil {
-			into.Of = map[int]*vibframe.Survey{}
-		}
-		maps.Copy(into.Of, from.Of)
-	}
-	all, err := table.Fold(ctx, crew, len(files), func(sum *surveys, i int) error {
-		found, err := files[i].source.Survey(files[i].machine, adapted[files[i].family])
-		merge(sum, &surveys{map[int]*vibframe.Survey{i: found}})
-		return err
-	}, merge)
-	if err != nil {
+	if err := surveyAll(ctx, crew, files); err != nil {
 		return nil, err
-	}
-	for i, f := range files {
-		f.Survey = all.Of[i]
 	}
 	for _, s := range in {
 		if !slices.ContainsFunc(files, func(f *signalFile) bool { return f.source == s && len(f.Spans) > 0 }) {
@@ -61,6 +47,54 @@ func (in sources) survey(ctx context.Context, crew *table.Crew, settings Setting
 		}
 	}
 	return files, nil
+}
+
+// An outcome is a file's survey or its fault. Fold would give other ranks only an error's text, and not its kind.
+type outcome struct {
+	Survey *vibframe.Survey
+	Fault  string
+	Breach bool
+}
+
+// surveyAll gives each file its survey, or all ranks the error of the first file that has one.
+func surveyAll(ctx context.Context, crew *table.Crew, files []*signalFile) error {
+	type outcomes struct{ Of map[int]outcome }
+	merge := func(into, from *outcomes) {
+		if into.Of == nil {
+			into.Of = map[int]outcome{}
+		}
+		maps.Copy(into.Of, from.Of)
+	}
+	own := make([]error, len(files))
+	var failed atomic.Int64 // 1 more than a file that has a fault
+	all, err := table.Fold(ctx, crew, len(files), func(sum *outcomes, i int) error {
+		if after := failed.Load(); after > 0 && int64(i) >= after {
+			return nil
+		}
+		var o outcome
+		if o.Survey, own[i] = files[i].source.Survey(files[i].machine, adapted[files[i].family]); own[i] != nil {
+			o.Fault, o.Breach = own[i].Error(), errors.Is(own[i], vibframe.ErrContract)
+			failed.Store(int64(i) + 1)
+		}
+		merge(sum, &outcomes{map[int]outcome{i: o}})
+		return nil
+	}, merge)
+	if err != nil {
+		return err
+	}
+	for i, f := range files {
+		o := all.Of[i]
+		if f.Survey = o.Survey; o.Fault == "" {
+			continue
+		}
+		// The first rank to return ends the job, so all must have heard by then.
+		_, _ = table.Fold(ctx, crew, 0, func(*outcomes, int) error { return nil }, merge)
+		if o.Breach {
+			return withKind(ErrContract, cmp.Or(own[i], errors.New(o.Fault)))
+		}
+		return withKind(ErrSourceAccess, cmp.Or(own[i], errors.New(o.Fault)))
+	}
+	return nil
 }
 
 func compareChannels(a, b vibframe.Channel) int {
@@ -133,6 +167,13 @@ func (p *partition) readBy(read func(stretch, []table.Values) error) *table.Tabl
 	return p.Table
 }
 
+// extend adds n numbers, and returns them to be filled.
+func extend[T bpindex.Element](v *table.Values, n int) []T {
+	before, size := len(v.Data), n*len(raw.Bytes(make([]T, 1)))
+	v.Data = slices.Grow(v.Data, size)[:before+size]
+	return raw.View[T](v.Data[before:])
+}
+
 func captureTable(family Family, files []*signalFile) *table.Table {
 	p := partition{Table: &table.Table{Name: string(family), Columns: slices.Clone(captureColumns)}}
 	for _, f := range files {
@@ -141,7 +182,9 @@ func captureTable(family Family, files []*signalFile) *table.Table {
 		}
 	}
 	return p.readBy(func(s stretch, into []table.Values) error {
-		columns := map[*vibframe.Channel]int32{}
+		columns, row, n := map[*vibframe.Channel]int32{}, 0, s.Spans[s.index].Rows
+		channels, snapshots, times := extend[int32](&into[0], n), extend[int64](&into[1], n), extend[int64](&into[2], n)
+		speeds, lengths := extend[float32](&into[3], n), extend[int32](&into[4], n)
 		return s.source.ReadCaptures(s.machine, adapted[family], &s.Spans[s.index], func(c *vibframe.Capture) error {
 			column, ok := columns[c.Channel]
 			if !ok {
@@ -154,8 +197,8 @@ func captureTable(family Family, files []*signalFile) *table.Table {
 			if !c.Timed {
 				t = table.Missing
 			}
-			into[0].Data, into[1].Data, into[2].Data = raw.Append(into[0].Data, column), raw.Append(into[1].Data, c.Snapshot), raw.Append(into[2].Data, t)
-			into[3].Data, into[4].Data = raw.Append(into[3].Data, c.Speed), raw.Append(into[4].Data, c.Length)
+			channels[row], snapshots[row], times[row], speeds[row], lengths[row] = column, c.Snapshot, t, c.Speed, c.Length
+			row++
 			return nil
 		})
 	})

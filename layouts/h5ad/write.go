@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/anndata"
@@ -149,7 +150,6 @@ func (im *importer) leastSize() (bytes int64) {
 func (im *importer) write(ctx context.Context) error {
 	w := im.out
 	w.Root()
-	im.writeObs(ctx)
 	w.Frame("/var", "_index", nil)
 	w.Texts("/var/_index", nil)
 	if im.settings.Output.Dtype == "float32" {
@@ -161,9 +161,18 @@ func (im *importer) write(ctx context.Context) error {
 	if len(im.skipped) > 0 {
 		details["skipped_snapshots"] = im.skipped
 	}
-	for _, r := range im.raws {
-		r.writeCompanions(ctx, w)
-	}
+	// Texts wait mostly for the library, and the companions do not pass through it.
+	beside := anndata.NewWriter(w.File)
+	var running sync.WaitGroup
+	beside.Err = w.Err
+	running.Go(func() {
+		for _, r := range im.raws {
+			r.writeCompanions(ctx, beside)
+		}
+	})
+	im.writeObs(ctx)
+	running.Wait()
+	w.Err = cmp.Or(w.Err, beside.Err)
 	if w.Err == nil && im.settings.GroundTruth.Enabled { // before the samples, since labels can fail
 		details["ground_truth"], w.Err = im.writeTruth(ctx)
 	}

@@ -62,7 +62,7 @@ def main() -> None:
     write("good/deltas", small, use_dictionary=False, column_encoding=encodings, **pages)
     write("good/single-rows", small, row_group_size=1, version="1.0", use_compliant_nested_type=False)
     write("good/other-types", changed(small, t=small["t"].cast(pa.timestamp("us", "UTC")), speed_hz=pa.nulls(200)))
-    write("good/one-group", waves(20_000, 150, 2), use_dictionary=["point_id"], write_batch_size=1000)
+    write("good/one-group", waves(25_000, 150, 2), use_dictionary=["point_id"], write_batch_size=1000)
 
     few = waves(4, 1, 3)
     lists, lengths = [[1.0], [2.0, 3.0], [4.0], [5.0]], pa.array([1, 2, 1, 1], pa.int32())
