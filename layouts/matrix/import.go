@@ -1,0 +1,130 @@
+package matrix
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sheaf/sheaf/internal/csvfile"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// An Input is a file of entries.
+type Input struct {
+	// Path may be "-", for standard input. The file may be gzipped.
+	Path string
+	// Format is one of these, and by default follows from the name:
+	//
+	//	tsv  row, TAB, column, TAB, value. There is no header, and quotes and spaces are part of a label
+	//	csv  the same three columns as a spreadsheet saves them, with or without a header
+	//	mtx  Matrix Market coordinates. Labels are the numbers from 1, by default in their order
+	Format string
+	// CSV is for that format.
+	CSV table.CSV
+}
+
+// Import writes the matrix in a file, or if target ends in .bp, its triples as a table.
+// Under a launcher the ranks share the reading, as [table.Convert] says.
+func Import(ctx context.Context, in Input, target string, s Settings, opts table.Options) error {
+	if in.Format == "" {
+		in.Format = formatOf(in.Path)
+	}
+	if err := cmp.Or(choose("format", &in.Format, "tsv", "csv", "mtx"), s.Check()); err != nil {
+		return err
+	}
+	if in.Format == "mtx" {
+		s.Order = cmp.Or(s.Order, "input")
+	}
+	return table.Convert(ctx, func(ctx context.Context, crew *table.Crew) (*table.Set, error) {
+		set, _ := s.Describe() // it has been checked
+		f, err := in.open()
+		if err != nil {
+			return nil, err
+		}
+		if set.Close = f.Close; in.Format == "mtx" {
+			err = surveyMarket(ctx, crew, f, set)
+		} else if err = surveyTriples(ctx, crew, f, set.Tables[0]); err != nil && in.Format == "tsv" {
+			err = suggestCSV(f, err)
+		}
+		if err != nil {
+			return nil, cmp.Or(err, f.Close())
+		}
+		return set, nil
+	}, Write, target, opts)
+}
+
+func extension(path string) string {
+	return strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")), ".")
+}
+
+func formatOf(path string) string {
+	if name := extension(path); name == "csv" || name == "mtx" {
+		return name
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if f, err := os.Open(path); err == nil {
+			defer f.Close()
+			if start, _ := io.ReadAll(io.LimitReader(f, int64(len(marketBanner)))); strings.EqualFold(string(start), marketBanner) {
+				return "mtx"
+			}
+		}
+	}
+	return "tsv"
+}
+
+func (in *Input) open() (*csvfile.File, error) {
+	switch in.Format {
+	case "tsv":
+		return csvfile.OpenPlain(in.Path, '\t', 3)
+	case "mtx":
+		return csvfile.OpenPlain(in.Path, 0x1f, 1) // whole lines
+	}
+	f, err := csvfile.Open(in.Path, in.CSV)
+	if err != nil || len(f.Columns) != 3 || in.CSV.NoHeader || in.CSV.HeaderLine > 0 || !isNumber(f.Columns[2]) {
+		return f, err
+	}
+	// What was taken for the header is an entry.
+	_ = f.Close() // it has only read
+	if info, err := os.Stat(in.Path); err != nil || !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s: the first row is an entry and not a header: use --no-header", f.Name)
+	}
+	in.CSV.NoHeader = true
+	return csvfile.Open(in.Path, in.CSV)
+}
+
+func isNumber(text string) bool {
+	_, point := csvfile.ParseNumber(text, '.')
+	_, comma := csvfile.ParseNumber(text, ',')
+	return point == nil || comma == nil
+}
+
+// suggestCSV adds a way out to an error, if the very first row is not a plain triple.
+func suggestCSV(f *csvfile.File, err error) error {
+	var b csvfile.Block
+	if f.Parts() > 0 {
+		if _ = f.ReadPart(0, &b); b.Rows() == 0 || !isNumber(string(b.Cell(0, 2))) { // the rows before a bad one are there
+			return fmt.Errorf("%w (--format csv reads a header, quotes and other delimiters)", err)
+		}
+	}
+	return err
+}
+
+func surveyTriples(ctx context.Context, crew *table.Crew, f *csvfile.File, t *table.Table) error {
+	if len(f.Columns) != 3 {
+		return fmt.Errorf("%s has %d columns, and triples have three: row, column and value", f.Name, len(f.Columns))
+	}
+	surveyed, err := csvfile.Survey(ctx, crew, []*csvfile.File{f}, func(*csvfile.File) (hints []csvfile.Hint, _ error) {
+		for i, c := range t.Columns {
+			hints = append(hints, csvfile.Hint{Column: i, Name: c.Name, Kind: c.Kind, Type: c.Type, Typed: c.Kind == table.Number, Required: true})
+		}
+		return hints, nil
+	})
+	if err == nil {
+		t.Parts, t.Read = surveyed[0].Parts, surveyed[0].Read
+	}
+	return err
+}

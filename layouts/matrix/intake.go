@@ -1,0 +1,216 @@
+package matrix
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/kernel"
+	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// A Triple is one entry, by its labels.
+type Triple[T Number] struct {
+	Row, Col string
+	Value    T
+}
+
+// Build writes a matrix of a stream of triples, which it reads once. It works alone,
+// even under a launcher.
+func Build[T Number](ctx context.Context, triples iter.Seq[Triple[T]], target string, s Settings, opts table.Options) error {
+	b, err := newBuilder(ctx, target, s, opts)
+	if err != nil {
+		return err
+	}
+	return buildFrom(ctx, b, triples, target)
+}
+
+func buildFrom[T Number](ctx context.Context, b *builder, triples iter.Seq[Triple[T]], target string) error {
+	defer b.store.close()
+	var batch []entry
+	for t := range triples {
+		var e entry
+		var err error
+		e.value, err = wordOf(b.dtype, t.Value)
+		for axis, label := range [2]string{t.Row, t.Col} {
+			if err == nil {
+				e.id[axis], err = b.admit(axis, []byte(label))
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("triple %d: %w", b.taken.n+len(batch)+1, err)
+		}
+		if batch = append(batch, e); len(batch) == batchEntries {
+			if err := cmp.Or(context.Cause(ctx), b.store.keep(&b.taken, batch)); err != nil {
+				return err
+			}
+			batch = batch[:0]
+		}
+	}
+	if err := b.store.keep(&b.taken, batch); err != nil {
+		return err
+	}
+	return b.finish(ctx, target)
+}
+
+// admit returns a label's id, and checks it if it is new.
+func (b *builder) admit(axis int, label []byte) (uint32, error) {
+	d := &b.known[axis]
+	before := d.len()
+	switch id := d.add(label); {
+	case d.len() == before:
+		return id, nil
+	case len(label) == 0:
+		return 0, fmt.Errorf("the %s's label is empty", axisNouns[axis])
+	case !utf8.Valid(label):
+		return 0, fmt.Errorf("the %s's label %.40q is not UTF-8", axisNouns[axis], label)
+	case d.len() == maxLabels:
+		return 0, fmt.Errorf("there are more than the limit of %d %ss", maxLabels-1, axisNouns[axis])
+	default:
+		return id, nil
+	}
+}
+
+// Write is the [table.Layout]. It takes the table "triples", or the only one: labels of rows
+// and of columns, which are texts, categories or integers, and then numbers. The tables
+// "row_labels" and "col_labels", if any, have labels that come first, with or without entries.
+func Write(ctx context.Context, set *table.Set, target string, opts table.Options) error {
+	t := set.Table(triplesTable)
+	if t == nil && len(set.Tables) == 1 {
+		t = set.Tables[0]
+	}
+	if t == nil || len(t.Columns) != 3 || t.Columns[2].Kind != table.Number || converters[t.Columns[2].Type] == nil {
+		return errors.New(`a matrix needs a table "triples" with three columns: row label, column label and a real number`)
+	}
+	var s Settings
+	if text, given := set.Meta[layoutName]; given {
+		if err := json.Unmarshal([]byte(text), &s); err != nil {
+			return fmt.Errorf("the matrix's settings: %w", err)
+		}
+	} else if name := t.Columns[2].Type.String(); valueTypes[name] == t.Columns[2].Type {
+		s.DType = name
+	}
+	b, err := newBuilder(ctx, target, s, opts)
+	if err != nil {
+		return err
+	}
+	defer b.store.close()
+	for axis, name := range axisNames {
+		if given := set.Table(name + "_labels"); given != nil && err == nil {
+			err = b.takeLabels(ctx, given, axis)
+		}
+	}
+	if err == nil {
+		err = table.Scan(ctx, t, b.opts, func(in *intake, batch *table.Batch) error { return b.lookUp(in, t, batch) }, b.take)
+	}
+	if err != nil {
+		return err
+	}
+	return b.finish(ctx, target)
+}
+
+func (b *builder) takeLabels(ctx context.Context, t *table.Table, axis int) error {
+	return table.Scan(ctx, t, table.Options{Workers: b.opts.Workers}, nil, func(spare *table.Values, batch *table.Batch) error {
+		texts, err := asTexts(&t.Columns[0], batch.Columns[0], spare)
+		for row := 0; row < batch.Rows && err == nil; row++ {
+			_, err = b.admit(axis, texts.Row(row))
+		}
+		return err
+	})
+}
+
+// An intake is a batch on its way in. Labels are looked up on all cores, and the few new
+// ones added in the order of the rows.
+type intake struct {
+	entries      []entry
+	texts, spare [2]table.Values
+	unknown      [2][]int // rows
+}
+
+func (b *builder) lookUp(in *intake, t *table.Table, batch *table.Batch) (err error) {
+	in.entries = slices.Grow(in.entries[:0], batch.Rows)[:batch.Rows]
+	if row, err := converters[t.Columns[2].Type](b.dtype, in.entries, batch.Columns[2].Data); err != nil {
+		return fmt.Errorf("triple %d: %w", batch.First+row+1, err)
+	}
+	for axis := range 2 {
+		if in.texts[axis], err = asTexts(&t.Columns[axis], batch.Columns[axis], &in.spare[axis]); err != nil {
+			return err
+		}
+		texts, unknown, known := &in.texts[axis], in.unknown[axis][:0], &b.known[axis]
+		// The lock is let go now and then, for whoever has labels to add.
+		for row := 0; row < batch.Rows; b.looking.RUnlock() {
+			b.looking.RLock()
+			for end := min(row+2048, batch.Rows); row < end; row++ {
+				id, found := known.find(texts.Row(row))
+				if in.entries[row].id[axis] = id; !found {
+					unknown = append(unknown, row)
+				}
+			}
+		}
+		in.unknown[axis] = unknown
+	}
+	return nil
+}
+
+func (b *builder) take(in *intake, batch *table.Batch) (err error) {
+	b.looking.Lock()
+	for axis, rows := range in.unknown {
+		for i := 0; i < len(rows) && err == nil; i++ {
+			if in.entries[rows[i]].id[axis], err = b.admit(axis, in.texts[axis].Row(rows[i])); err != nil {
+				err = fmt.Errorf("triple %d: %w", batch.First+rows[i]+1, err)
+			}
+		}
+	}
+	if b.looking.Unlock(); err != nil {
+		return err
+	}
+	return b.store.keep(&b.taken, in.entries)
+}
+
+// asTexts returns a column of labels as texts, in spare's memory if they were not.
+func asTexts(c *table.Column, v table.Values, spare *table.Values) (table.Values, error) {
+	*spare = table.Values{Data: spare.Data[:0], Ends: spare.Ends[:0]}
+	switch {
+	case c.Kind == table.Text:
+		return v, nil
+	case c.Kind == table.Category:
+		for _, code := range raw.View[int32](v.Data) {
+			if code >= 0 {
+				spare.Data = append(spare.Data, c.Levels[code]...)
+			}
+			spare.EndRow()
+		}
+	case c.Kind == table.Number && (c.Type == bpindex.Int64 || c.Type == bpindex.Int32):
+		for number := range slices.Chunk(v.Data, c.Type.Size()) {
+			spare.Data = strconv.AppendInt(spare.Data, int64(dtype(c.Type).get(number)), 10)
+			spare.EndRow()
+		}
+	default:
+		return v, fmt.Errorf("column %s cannot be labels, which are texts, categories, int32 or int64", c.Name)
+	}
+	return *spare, nil
+}
+
+var converters = map[bpindex.Type]func(dtype, []entry, []byte) (int, error){
+	bpindex.Int8: convert[int8], bpindex.Int16: convert[int16], bpindex.Int32: convert[int32], bpindex.Int64: convert[int64],
+	bpindex.Uint8: convert[uint8], bpindex.Uint16: convert[uint16], bpindex.Uint32: convert[uint32], bpindex.Uint64: convert[uint64],
+	bpindex.Float32: convert[float32], bpindex.Float64: convert[float64],
+}
+
+// convert gives entries their values, or returns the row of one that does not fit.
+func convert[T kernel.Ordered](t dtype, entries []entry, data []byte) (row int, err error) {
+	for row, v := range raw.View[T](data) {
+		if entries[row].value, err = wordOf(t, v); err != nil {
+			return row, err
+		}
+	}
+	return 0, nil
+}

@@ -1,0 +1,221 @@
+package matrix
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/csvfile"
+	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/internal/sysmem"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+const (
+	marketBanner = "%%MatrixMarket"
+	// labelCost is about the memory that a build needs for a label.
+	labelCost = 100
+)
+
+// A market is a Matrix Market file, whose one column is its lines.
+type market struct {
+	*csvfile.File
+	dtype           dtype
+	field, symmetry string
+	size            [3]int // rows, columns, entries
+	sizeLine        int
+}
+
+// surveyMarket fills in a set's triples, and adds its labels.
+func surveyMarket(ctx context.Context, crew *table.Crew, f *csvfile.File, set *table.Set) error {
+	t := set.Tables[0]
+	m := &market{File: f, dtype: dtype(t.Columns[2].Type)}
+	if err := m.readHeader(); err != nil {
+		return err
+	}
+	type tally struct {
+		Rows   map[int]int // by part
+		Lines  int
+		values [3]table.Values
+	}
+	found, err := table.Fold(ctx, crew, f.Parts(), func(sum *tally, part int) error {
+		for i := range sum.values {
+			sum.values[i].Data = sum.values[i].Data[:0]
+		}
+		lines, err := m.read(part, sum.values[:])
+		if sum.Lines += lines; sum.Rows == nil {
+			sum.Rows = map[int]int{}
+		}
+		sum.Rows[part] = len(sum.values[0].Data) / 8
+		return err
+	}, func(into, from *tally) {
+		if into.Lines += from.Lines; into.Rows == nil {
+			into.Rows = map[int]int{}
+		}
+		maps.Copy(into.Rows, from.Rows)
+	})
+	if err != nil {
+		return err
+	} else if found.Lines != m.size[2] {
+		return fmt.Errorf("%s: line %d promises %d entries, and %d follow", f.Name, m.sizeLine, m.size[2], found.Lines)
+	}
+	for part := range f.Parts() {
+		t.Parts = append(t.Parts, found.Rows[part])
+	}
+	t.Read = func(_ context.Context, part int, into []table.Values) error {
+		_, err := m.read(part, into)
+		return err
+	}
+	for axis, name := range axisNames {
+		t.Columns[axis].Kind, t.Columns[axis].Type = table.Number, bpindex.Int64
+		set.Tables = append(set.Tables, countingTable(name+"_labels", m.size[axis]))
+	}
+	return nil
+}
+
+// countingTable has the numbers from 1 to n.
+func countingTable(name string, n int) *table.Table {
+	const each = 1 << 16
+	t := &table.Table{Name: name, Columns: []table.Column{{Name: "label", Kind: table.Number, Type: bpindex.Int64}}}
+	for first := 0; first < n; first += each {
+		t.Parts = append(t.Parts, min(each, n-first))
+	}
+	t.Read = func(_ context.Context, part int, into []table.Values) error {
+		for i := range t.Parts[part] {
+			into[0].Data = raw.Append(into[0].Data, int64(part*each+i+1))
+		}
+		return nil
+	}
+	return t
+}
+
+// eachLine visits a part's lines that are not blank, until visit fails or returns false.
+func (m *market) eachLine(part int, visit func(line int, text []byte) (bool, error)) error {
+	var b csvfile.Block
+	if err := m.ReadPart(part, &b); err != nil {
+		return err
+	}
+	for row := range b.Rows() {
+		if text := bytes.TrimSpace(b.Cell(row, 0)); len(text) == 0 {
+			continue
+		} else if more, err := visit(b.Line(row), text); err != nil {
+			return fmt.Errorf("%s: line %d: %w", m.Name, b.Line(row), err)
+		} else if !more {
+			break
+		}
+	}
+	return nil
+}
+
+func (m *market) readHeader() (err error) {
+	for part := 0; part < m.Parts() && m.sizeLine == 0 && err == nil; part++ {
+		err = m.eachLine(part, func(line int, text []byte) (bool, error) {
+			if m.field == "" {
+				return true, m.readBanner(strings.Fields(strings.ToLower(string(text))))
+			} else if text[0] == '%' {
+				return true, nil
+			}
+			m.sizeLine = line
+			return false, m.readSize(strings.Fields(string(text)))
+		})
+	}
+	if err == nil && m.sizeLine == 0 {
+		err = fmt.Errorf("%s: no line gives the numbers of rows, columns and entries", m.Name)
+	}
+	return err
+}
+
+func (m *market) readBanner(words []string) error {
+	if len(words) != 5 || !strings.EqualFold(words[0], marketBanner) || words[1] != "matrix" {
+		return errors.New("it is not like " + marketBanner + " matrix coordinate real general")
+	} else if words[2] != "coordinate" {
+		return fmt.Errorf("only the coordinate format is read, and this is %.40q", words[2])
+	}
+	m.field, m.symmetry = words[3], words[4]
+	return errors.Join(choose("field", &m.field, "real", "double", "integer", "pattern"), choose("symmetry", &m.symmetry, "general", "symmetric", "skew-symmetric"))
+}
+
+func (m *market) readSize(words []string) error {
+	for i := range m.size {
+		var err error
+		if len(words) == len(m.size) {
+			m.size[i], err = strconv.Atoi(words[i])
+		}
+		if len(words) != len(m.size) || err != nil || m.size[i] < 0 {
+			return errors.New("it should give the numbers of rows, columns and entries")
+		}
+	}
+	if limit := min(maxLabels-1, sysmem.Total()/labelCost); m.size[0] > limit || m.size[1] > limit-m.size[0] {
+		return fmt.Errorf("%d rows and %d columns are more than the %d labels that this machine can hold", m.size[0], m.size[1], limit)
+	} else if m.symmetry != "general" && m.size[0] != m.size[1] {
+		return fmt.Errorf("a %s matrix cannot be %d x %d", m.symmetry, m.size[0], m.size[1])
+	}
+	return nil
+}
+
+// read appends a part's entries, with their mirror images, and counts its lines of entries.
+func (m *market) read(part int, into []table.Values) (lines int, err error) {
+	add := func(row, col int, value word) {
+		into[0].Data, into[1].Data = le.AppendUint64(into[0].Data, uint64(row)), le.AppendUint64(into[1].Data, uint64(col))
+		into[2].Data = append(into[2].Data, make([]byte, m.dtype.size())...)
+		m.dtype.put(into[2].Data[len(into[2].Data)-m.dtype.size():], value)
+	}
+	err = m.eachLine(part, func(line int, text []byte) (bool, error) {
+		if line <= m.sizeLine || text[0] == '%' {
+			return true, nil
+		}
+		at, digits, err := m.fields(text)
+		if err != nil {
+			return false, err
+		}
+		value, err := m.value(digits, 1)
+		if add(at[0], at[1], value); err == nil && m.symmetry != "general" && at[0] != at[1] {
+			if m.symmetry != "symmetric" {
+				value, err = m.value(digits, -1)
+			}
+			add(at[1], at[0], value)
+		}
+		lines++
+		return true, err
+	})
+	return lines, err
+}
+
+func (m *market) fields(text []byte) (at [2]int, value []byte, err error) {
+	n := 0
+	for field := range bytes.FieldsSeq(text) {
+		if n >= 2 {
+			value = field
+		} else if at[n], err = strconv.Atoi(string(field)); err != nil || at[n] < 1 || at[n] > m.size[n] {
+			return at, nil, fmt.Errorf("the %s %.40q is not from 1 to %d", axisNouns[n], field, m.size[n])
+		}
+		n++
+	}
+	if m.field == "pattern" && n == 2 {
+		return at, []byte("1"), nil
+	} else if m.field == "pattern" || n != 3 {
+		return at, nil, fmt.Errorf("%d fields are not an entry of a matrix whose field is %s", n, m.field)
+	}
+	return at, value, nil
+}
+
+func (m *market) value(text []byte, sign int64) (word, error) {
+	if m.field == "integer" || m.dtype.integer() {
+		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil && (sign > 0 || -n != n || n == 0) {
+			return wordOf(m.dtype, sign*n)
+		}
+	}
+	x, err := strconv.ParseFloat(string(text), 64)
+	if err != nil && bytes.ContainsAny(text, "dD") { // Fortran's exponent
+		x, err = strconv.ParseFloat(strings.NewReplacer("d", "e", "D", "e").Replace(string(text)), 64)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%.40q is not a number that float64 can hold", text)
+	}
+	return wordOf(m.dtype, float64(sign)*x)
+}

@@ -1,0 +1,161 @@
+package matrix
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/sheaf/sheaf/internal/checksum"
+	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/internal/vfs"
+)
+
+// An entry is a cell's ids, by axis, and its value.
+type entry struct {
+	id    [2]uint32
+	value word
+}
+
+const entrySize = 16
+
+// A store keeps entries in slabs: in memory while it may, and then in a file that has
+// no name. A slab is used again once all of it has been taken. It is safe for concurrent use.
+type store struct {
+	beside      string // the target, in whose folder the file goes
+	slabEntries int
+
+	mu      sync.Mutex
+	room    int // for more slabs in memory
+	free    [2][]*slab
+	filling *slab
+	file    *vfs.File
+	spilled int64
+}
+
+type slab struct {
+	memory       []entry // or else it is at offset in the file
+	offset       int64
+	filled, gone int
+}
+
+func (s *slab) onDisk() int {
+	if s.memory == nil {
+		return 1
+	}
+	return 0
+}
+
+// A pile is a sequence of entries in a store.
+type pile struct {
+	extents []extent
+	n       int
+}
+
+type extent struct {
+	*slab
+	at, n int
+}
+
+func (p *pile) add(more pile) { p.extents, p.n = append(p.extents, more.extents...), p.n+more.n }
+
+// move takes up to n entries from the front of p, to the end of another.
+func (p *pile) move(to *pile, n int) {
+	for n > 0 && p.n > 0 {
+		e := &p.extents[0]
+		taken := min(n, e.n)
+		to.extents = append(to.extents, extent{e.slab, e.at, taken})
+		to.n, p.n, n, e.at, e.n = to.n+taken, p.n-taken, n-taken, e.at+taken, e.n-taken
+		if e.n == 0 {
+			p.extents = p.extents[1:]
+		}
+	}
+}
+
+// keep copies entries to the end of a pile.
+func (s *store) keep(p *pile, entries []entry) error {
+	for len(entries) > 0 {
+		e, err := s.reserve(len(entries))
+		if err == nil && e.memory != nil {
+			copy(e.memory[e.at:], entries[:e.n])
+		} else if err == nil {
+			_, err = s.file.WriteAt(raw.Bytes(entries[:e.n]), e.offset+int64(e.at)*entrySize)
+		}
+		if err != nil {
+			return fmt.Errorf("setting entries aside, beside %s: %w", s.beside, err)
+		}
+		p.extents, p.n, entries = append(p.extents, e), p.n+e.n, entries[e.n:]
+	}
+	return nil
+}
+
+func (s *store) reserve(n int) (_ extent, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.filling == nil {
+		if s.filling, err = s.newSlab(); err != nil {
+			return extent{}, err
+		}
+	}
+	e := extent{s.filling, s.filling.filled, min(n, s.slabEntries-s.filling.filled)}
+	if e.filled += e.n; e.filled == s.slabEntries {
+		s.filling = nil
+	}
+	return e, nil
+}
+
+func (s *store) newSlab() (_ *slab, err error) {
+	for disk, free := range s.free {
+		if last := len(free) - 1; last >= 0 {
+			s.free[disk], free[last].filled, free[last].gone = free[:last], 0, 0
+			return free[last], nil
+		} else if s.room > 0 {
+			s.room--
+			return &slab{memory: make([]entry, s.slabEntries)}, nil
+		}
+	}
+	if s.file == nil {
+		folder, _ := filepath.Split(s.beside)
+		name := folder + ".sheaf-" + rand.Text() + ".tmp"
+		if s.file, err = vfs.Create(name, 0o600); err == nil {
+			err = vfs.Remove(name)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	s.spilled += int64(s.slabEntries) * entrySize
+	return &slab{offset: s.spilled - int64(s.slabEntries)*entrySize}, nil
+}
+
+// load copies a pile to the front of a buffer.
+func (s *store) load(buffer []entry, p pile) (_ []entry, err error) {
+	rest := buffer[:p.n]
+	for _, e := range p.extents {
+		if e.memory != nil {
+			copy(rest, e.memory[e.at:][:e.n])
+		} else {
+			err = cmp.Or(err, checksum.ReadFull(s.file, raw.Bytes(rest[:e.n]), e.offset+int64(e.at)*entrySize))
+		}
+		rest = rest[e.n:]
+	}
+	return buffer[:p.n], err
+}
+
+// drop gives back a pile's space.
+func (s *store) drop(p pile) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range p.extents {
+		if e.gone += e.n; e.gone == s.slabEntries {
+			s.free[e.onDisk()] = append(s.free[e.onDisk()], e.slab)
+		}
+	}
+}
+
+func (s *store) close() {
+	if s.file != nil {
+		_ = s.file.Close() // all that counts has been read back
+	}
+}
