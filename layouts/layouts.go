@@ -14,6 +14,7 @@ import (
 	"github.com/sheaf/sheaf/layouts/audata"
 	"github.com/sheaf/sheaf/layouts/h5ad"
 	"github.com/sheaf/sheaf/layouts/h5pack"
+	"github.com/sheaf/sheaf/layouts/matrix"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -21,6 +22,7 @@ var byName = map[string]table.Layout{
 	"audata": audata.Write,
 	"h5ad":   h5ad.Write,
 	"h5pack": h5pack.Write,
+	"matrix": matrix.Write,
 }
 
 // Names returns those of the layouts.

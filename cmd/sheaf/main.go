@@ -43,6 +43,7 @@ func main() {
 	root.AddCommand(h5packCommand())
 	root.AddCommand(audataCommand())
 	root.AddCommand(h5adCommand())
+	root.AddCommand(matrixCommand())
 	addCompletion(root)
 
 	cmd, err := root.ExecuteC()

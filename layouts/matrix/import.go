@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/csvfile"
@@ -27,13 +28,24 @@ type Input struct {
 	CSV table.CSV
 }
 
+// Check reports a format that does not exist, and CSV options for another format.
+func (in Input) Check() error {
+	if in.Format == "" {
+		in.Format = guessFormat(in.Path)
+	}
+	if in.Format != "csv" && !reflect.ValueOf(in.CSV).IsZero() {
+		return fmt.Errorf("%s is read as %s, and the options for CSV need --format csv", in.Path, in.Format)
+	}
+	return choose("format", &in.Format, "tsv", "csv", "mtx")
+}
+
 // Import writes the matrix in a file, or if target ends in .bp, its triples as a table.
 // Under a launcher the ranks share the reading, as [table.Convert] says.
 func Import(ctx context.Context, in Input, target string, s Settings, opts table.Options) error {
 	if in.Format == "" {
-		in.Format = formatOf(in.Path)
+		in.Format = guessFormat(in.Path)
 	}
-	if err := cmp.Or(choose("format", &in.Format, "tsv", "csv", "mtx"), s.Check()); err != nil {
+	if err := cmp.Or(in.Check(), s.Check()); err != nil {
 		return err
 	}
 	if in.Format == "mtx" {
@@ -61,7 +73,7 @@ func extension(path string) string {
 	return strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")), ".")
 }
 
-func formatOf(path string) string {
+func guessFormat(path string) string {
 	if name := extension(path); name == "csv" || name == "mtx" {
 		return name
 	}

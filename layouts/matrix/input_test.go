@@ -1,0 +1,131 @@
+//go:build cgo
+
+package matrix
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func saved(t *testing.T, name, text string) string {
+	path := filepath.Join(t.TempDir(), name)
+	must(t, os.WriteFile(path, []byte(text), 0o666))
+	return path
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	want := []Triple[float64]{{"007", "é", 1.5}, {"NA", "x", -2}}
+	for name, text := range map[string]string{
+		"windows.tsv":  "\ufeff007\té\t1.5\r\n\r\nNA\tx\t-2\r\n",
+		"latin.txt":    "007\t\xe9\t1.5\nNA\tx\t-2",
+		"bare.csv":     "007,é,1.5\nNA,x,-2\n",
+		"header.csv":   "Counts for May\n\nDoc, Word ,N\n007, é,1.5\n\"NA\",x,-2\n",
+		"european.csv": "doc;word;n\n007;é;1,5\nNA;x;-2\n",
+	} {
+		same(t, name, triplesOf(t, imported(t, saved(t, name, text), Settings{})), want)
+	}
+	market := "%%matrixmarket MATRIX coordinate real skew-symmetric\r\n% a comment\r\n\r\n 10 10 1\r\n10\t2   1.5D+00\r\n"
+	same(t, "market", triplesOf(t, imported(t, saved(t, "m", market), Settings{})), []Triple[float64]{{"2", "10", -1.5}, {"10", "2", 1.5}})
+	market = "%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n"
+	same(t, "pattern", triplesOf(t, imported(t, saved(t, "m.mtx", market), Settings{DType: "int32"})), []Triple[float64]{{"1", "2", 1}})
+	same(t, "empty", totalsOf(t, imported(t, saved(t, "empty.tsv", ""), Settings{})), totals{Entries: []any{}})
+}
+
+func TestABadLineIsNamed(t *testing.T) {
+	const banner = "%%MatrixMarket matrix coordinate real general\n"
+	for _, c := range []struct {
+		name, text string
+		Settings
+		want []string
+	}{
+		{"a.tsv", "a\tb\t1\n\na\tb\n", Settings{}, []string{"a.tsv", "line 3", "2 cells"}},
+		{"a.tsv", "a\tb\t1\na\tb\tmany\n", Settings{}, []string{"a.tsv", "line 2", "many"}},
+		{"a.tsv", "a\tb\t1\n\tb\t1\n", Settings{}, []string{"line 2", "empty"}},
+		{"a.tsv", "row\tcol\tvalue\na\tb\t1\n", Settings{}, []string{"line 1", "--format csv"}},
+		{"a.tsv", "a\tb\t2.5\n", Settings{DType: "int32"}, []string{"line 1", "2.5"}},
+		{"a.tsv", "a\tb\t1e60\n", Settings{DType: "float32"}, []string{"line 1", "1e60"}},
+		{"a.tsv", "a\tb\t2000000000\na\tb\t2000000000\n", Settings{DType: "int32"}, []string{`row "a", column "b"`, "does not fit int32"}},
+		{"a.tsv", "a\tb\t9e18\na\tb\t9e18\nz\tz\t1\n", Settings{DType: "int64"}, []string{`row "a", column "b"`, "does not fit int64"}},
+		{"a.tsv", "a\tb\t1\nc\td\t0\nc\td\t1\n", Settings{Duplicates: "error"}, []string{`row "c", column "d"`, "more than one"}},
+		{"a.csv", "a,b\nx,y\n", Settings{}, []string{"a.csv has 2 columns"}},
+		{"a.mtx", banner + "2 2 1\n3 1 1\n", Settings{}, []string{"a.mtx: line 3", "not from 1 to 2"}},
+		{"a.mtx", banner + "2 2 1\n1 1\n", Settings{}, []string{"a.mtx: line 3", "2 fields"}},
+		{"a.mtx", banner + "2 2 2\n1 1 1\n", Settings{}, []string{"promises 2 entries, and 1 follow"}},
+		{"a.mtx", banner + "4000000000 4000000000 0\n", Settings{}, []string{"line 2", "labels"}},
+		{"a.mtx", strings.Replace(banner, "real", "complex", 1), Settings{}, []string{"line 1", "complex"}},
+		{"a.mtx", "1 1 1\n", Settings{}, []string{"line 1", "%%MatrixMarket"}},
+	} {
+		path := saved(t, c.name, c.text)
+		err := Import(t.Context(), Input{Path: path}, path+".h5", c.Settings, quick)
+		if err == nil || slices.ContainsFunc(c.want, func(phrase string) bool { return !strings.Contains(err.Error(), phrase) }) {
+			t.Errorf("%q gave %v, want %q", c.text, err, c.want)
+		}
+		if files, _ := os.ReadDir(filepath.Dir(path)); len(files) != 1 {
+			t.Errorf("%q left %v", c.text, files)
+		}
+	}
+}
+
+func TestExportsComeBackTheSame(t *testing.T) {
+	dir := t.TempDir()
+	triples := []Triple[float64]{{" a,\"b\" ", "=1+1", 0.1}, {"-5", "x\ty\n", 1e-300}, {"z", "'@", 1 << 60}}
+	must(t, Build(t.Context(), slices.Values(triples), dir+"/m.h5", Settings{}, quick))
+	m := opened[float64](t, dir+"/m.h5")
+	must(t, m.Export(t.Context(), dir+"/m.csv", "", quick))
+	same(t, "csv", triplesOf(t, imported(t, dir+"/m.csv", Settings{})), triples)
+	if text, _ := os.ReadFile(dir + "/m.csv"); !bytes.Contains(text, []byte(`"'=1+1"`)) {
+		t.Errorf("a spreadsheet would run a label of\n%s", text)
+	}
+	if err := m.Export(t.Context(), dir+"/m.tsv", "", quick); err == nil || !strings.Contains(err.Error(), "TSV cannot hold") {
+		t.Errorf("a label with a tab gave %v", err)
+	}
+	if err := m.Export(t.Context(), dir+"/m.h5", "tsv", quick); err == nil {
+		t.Error("the export replaced its own source")
+	}
+	for name, from := range map[string]string{"/m.tsv": "triples.tsv", "/m.mtx": "general.mtx"} {
+		m := imported(t, "testdata/"+from, Settings{})
+		must(t, m.Export(t.Context(), dir+name, "", quick))
+		same(t, name, triplesOf(t, imported(t, dir+name, Settings{})), triplesOf(t, m))
+	}
+}
+
+// Every change is either noticed, or in bytes that nothing depends on: a label, a
+// dense value and the like have no second copy, and may change unnoticed.
+func TestADamagedFileGivesAnError(t *testing.T) {
+	good, err := os.ReadFile("testdata/v1.h5")
+	must(t, err)
+	rng, path, noticed := rand.New(rand.NewPCG(3, 4)), filepath.Join(t.TempDir(), "m.h5"), 0
+	const rounds = 150
+	for round := range rounds {
+		bad := slices.Clone(good)
+		if at := rng.IntN(len(bad)); round%10 == 0 {
+			bad = bad[:at]
+		} else {
+			bad[at] ^= 1 << rng.IntN(8)
+		}
+		must(t, os.WriteFile(path, bad, 0o666))
+		m, err := Open[float64](path)
+		if err != nil {
+			noticed++
+			continue
+		}
+		_, top := m.TopK(t.Context(), 3)
+		_, col := m.Col(m.Cols().Label(2))
+		switch err := m.Validate(t.Context()); {
+		case len(bad) < len(good), err == nil && (top != nil || col != nil), err != nil && !errors.Is(err, ErrDamaged):
+			t.Errorf("round %d: validation gave %v, after %v and %v", round, err, top, col)
+		case err != nil:
+			noticed++
+		}
+		must(t, m.Close())
+	}
+	if t.Log(noticed, "of", rounds); noticed < rounds/2 {
+		t.Errorf("only %d of %d changes were noticed", noticed, rounds)
+	}
+}
