@@ -105,12 +105,13 @@ func (m *Matrix[T]) AppendValue(b []byte, value T) []byte {
 	if n, integer := any(value).(int64); integer {
 		return strconv.AppendInt(b, n, 10)
 	}
-	x, form, bits := float64(value), byte('f'), 64
-	if size := max(x, -x); size != 0 && size < 1e-6 || size >= 1e21 {
-		form = 'e'
-	}
+	x, form, bits, exact := float64(value), byte('f'), 64, float64(1<<53)
 	if m.settings.DType == "float32" && float64(float32(x)) == x {
-		bits = 32
+		bits, exact = 32, 1<<24
+	}
+	// Zeros that only fill a large number up would pass for its digits.
+	if size := max(x, -x); size != 0 && size < 1e-6 || size > exact {
+		form = 'e'
 	}
 	return strconv.AppendFloat(b, x, form, -1, bits)
 }

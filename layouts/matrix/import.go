@@ -59,8 +59,8 @@ func Import(ctx context.Context, in Input, target string, s Settings, opts table
 		}
 		if set.Close = f.Close; in.Format == "mtx" {
 			err = surveyMarket(ctx, crew, f, set)
-		} else if err = surveyTriples(ctx, crew, f, set.Tables[0]); err != nil && in.Format == "tsv" {
-			err = suggestCSV(f, err)
+		} else if err = surveyTriples(ctx, crew, f, set.Tables[0]); err != nil && in.Format == "tsv" && !beginsWithTriple(f) {
+			err = fmt.Errorf("%w (--format csv reads a header, quotes and other delimiters)", err)
 		}
 		if err != nil {
 			return nil, cmp.Or(err, f.Close())
@@ -77,7 +77,7 @@ func guessFormat(path string) string {
 	if name := extension(path); name == "csv" || name == "mtx" {
 		return name
 	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+	if isRegular(path) {
 		if f, err := os.Open(path); err == nil {
 			defer f.Close()
 			if start, _ := io.ReadAll(io.LimitReader(f, int64(len(marketBanner)))); strings.EqualFold(string(start), marketBanner) {
@@ -95,34 +95,39 @@ func (in *Input) open() (*csvfile.File, error) {
 	case "mtx":
 		return csvfile.OpenPlain(in.Path, 0x1f, 1) // whole lines
 	}
+	// A first row that is a triple is no header. Only a file can be opened twice to find that out.
+	if bare := in.CSV; bare.HeaderLine == 0 && isRegular(in.Path) {
+		bare.NoHeader = true
+		if f, err := csvfile.Open(in.Path, bare); err == nil && beginsWithTriple(f) {
+			return f, nil
+		} else if err == nil {
+			_ = f.Close() // it has only read
+		}
+	}
 	f, err := csvfile.Open(in.Path, in.CSV)
-	if err != nil || len(f.Columns) != 3 || in.CSV.NoHeader || in.CSV.HeaderLine > 0 || !isNumber(f.Columns[2]) {
-		return f, err
+	if err == nil && !in.CSV.NoHeader && in.CSV.HeaderLine == 0 && len(f.Columns) == 3 && isNumber(f.Columns[2]) {
+		return nil, cmp.Or(fmt.Errorf("%s: the first row is an entry and not a header: use --no-header", f.Name), f.Close())
 	}
-	// What was taken for the header is an entry.
-	_ = f.Close() // it has only read
-	if info, err := os.Stat(in.Path); err != nil || !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s: the first row is an entry and not a header: use --no-header", f.Name)
+	return f, err
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && path != "-"
+}
+
+func beginsWithTriple(f *csvfile.File) bool {
+	var b csvfile.Block
+	if f.Parts() > 0 && len(f.Columns) == 3 {
+		_ = f.ReadPart(0, &b) // the rows before a bad one are there
 	}
-	in.CSV.NoHeader = true
-	return csvfile.Open(in.Path, in.CSV)
+	return b.Rows() > 0 && isNumber(string(b.Cell(0, 2)))
 }
 
 func isNumber(text string) bool {
 	_, point := csvfile.ParseNumber(text, '.')
 	_, comma := csvfile.ParseNumber(text, ',')
 	return point == nil || comma == nil
-}
-
-// suggestCSV adds a way out to an error, if the very first row is not a plain triple.
-func suggestCSV(f *csvfile.File, err error) error {
-	var b csvfile.Block
-	if f.Parts() > 0 {
-		if _ = f.ReadPart(0, &b); b.Rows() == 0 || !isNumber(string(b.Cell(0, 2))) { // the rows before a bad one are there
-			return fmt.Errorf("%w (--format csv reads a header, quotes and other delimiters)", err)
-		}
-	}
-	return err
 }
 
 func surveyTriples(ctx context.Context, crew *table.Crew, f *csvfile.File, t *table.Table) error {
