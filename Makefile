@@ -7,7 +7,7 @@ BENCHFLAGS ?=
 # The go command, set up for this machine's HDF5.
 GO := scripts/go.sh
 
-.PHONY: help build command library install wheel dist demo test test-long test-install chaos bench-scale bench bench-c lint generate clean
+.PHONY: help build command library install wheel dist demo test test-long test-install chaos bench-matrix bench-scale bench bench-c lint generate clean
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -58,6 +58,12 @@ bench: ## install what is missing and time Sheaf beside its peers (BENCHFLAGS=--
 
 bench-c: ## time the bulk workload from C, beside Go
 	@$(MAKE) --no-print-directory bench BENCHFLAGS="bulk-c --repeats 9 $(BENCHFLAGS)"
+
+bench-matrix: ## time the labelled matrix beside AnnData (BENCHFLAGS=--help)
+	@scripts/install.sh build peers >&2
+	@$(MAKE) --no-print-directory command >&2
+	@$(GO) build -o bin/matrix-fetch ./cluster-tests/matrix/fetch
+	@python3 cluster-tests/peers/matrix.py $(BENCHFLAGS)
 
 bench-scale: ## time jobs of up to 10,000 simulated ranks (SCALEFLAGS=-h lists the flags)
 	$(GO) run ./cluster-tests/scale $(SCALEFLAGS)

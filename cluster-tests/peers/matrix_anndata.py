@@ -1,0 +1,75 @@
+"""What "sheaf matrix" does, with pandas, SciPy and AnnData. Each mode prints its own figures as JSON."""
+
+from __future__ import annotations
+
+import json
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import anndata
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+ROWS, COLS = 200_000, 100_000
+
+
+def generate(target: Path, entries: int) -> dict[str, object]:
+    """Draws ranks with weight 1/rank until so many pairs are distinct. Returns labels to fetch."""
+    rng = np.random.default_rng(1)
+
+    def draw(n: int) -> np.ndarray:
+        weights = np.cumsum(1 / np.arange(1, n + 1))
+        return np.searchsorted(weights, rng.random(entries) * weights[-1])
+
+    pairs = np.empty(0, np.int64)
+    while len(pairs) < entries:
+        pairs = pd.unique(np.concatenate([pairs, draw(ROWS) * COLS + draw(COLS)]))
+    rows = rng.permutation(ROWS)[pairs[:entries] // COLS]
+    cols = rng.permutation(COLS)[pairs[:entries] % COLS]
+    with open(target, "w") as out:
+        triples = zip(rows.tolist(), cols.tolist(), rng.integers(1, 10, entries).tolist(), strict=True)
+        out.writelines(f"doc{row:06}\tword{col:05}\t{value}\n" for row, col, value in triples)
+    return {
+        "rows": ",".join(f"doc{row:06}" for row in rng.choice(np.unique(rows), 50, replace=False)),
+        "cols": ",".join(f"word{col:05}" for col in rng.choice(np.unique(cols), 50, replace=False)),
+    }
+
+
+def build(source: Path, target: Path) -> dict[str, object]:
+    """The time leaves out Python's start and its imports."""
+    began = time.perf_counter()
+    frame = pd.read_csv(source, sep="\t", names=["row", "col", "value"], engine="pyarrow")
+    rows, row_labels = pd.factorize(frame["row"], sort=True)
+    cols, col_labels = pd.factorize(frame["col"], sort=True)
+    x = scipy.sparse.csr_matrix((frame["value"].to_numpy(np.float32), (rows, cols)))
+    obs, var = (pd.DataFrame(index=pd.Index(labels, dtype=object)) for labels in (row_labels, col_labels))
+    anndata.AnnData(x, obs=obs, var=var).write_h5ad(target)
+    return {"seconds": time.perf_counter() - began}
+
+
+def fetch(source: Path, rows: str, cols: str) -> dict[str, object]:
+    began = time.perf_counter()
+    data = anndata.read_h5ad(source, backed="r")
+    figures, total = {"open": (time.perf_counter() - began) * 1e3}, 0.0
+    for name, labels, index in ("row", rows, data.obs_names), ("col", cols, data.var_names):
+        times = []
+        for label in labels.split(","):
+            began = time.perf_counter()
+            at = index.get_loc(label)
+            line = data.X[at] if name == "row" else data.X[:, at]
+            times.append((time.perf_counter() - began) * 1e3)
+            total += float(line.sum())
+        figures[name], figures["first " + name] = statistics.median(times), times[0]
+    return {**figures, "sum": total}
+
+
+if __name__ == "__main__":
+    mode, path, *rest = sys.argv[1:]
+    if mode == "generate":
+        result = generate(Path(path), int(rest[0]))
+    else:
+        result = build(Path(path), Path(rest[0])) if mode == "build" else fetch(Path(path), *rest)
+    print(json.dumps(result))
