@@ -180,8 +180,12 @@ func isAny(cell []byte, words ...string) bool {
 
 // float returns the nearest float of 32 or 64 bits, which is infinite if it is too large.
 func (n *number) float(size int) (x float64) {
-	if size == 64 && n.digits < 1<<53 && n.exponent <= 0 && n.exponent >= -22 && !n.special {
+	if n.exponent == 0 && n.digits < 1<<24 && !n.special {
+		x = float64(int64(n.digits))
+	} else if size == 64 && n.digits < 1<<53 && n.exponent <= 0 && n.exponent >= -22 && !n.special {
 		x = float64(int64(n.digits)) / powers[-n.exponent] // both are exact, so this rounds once
+	} else if size == 32 && n.digits < 1<<24 && n.exponent <= 0 && n.exponent >= -10 && !n.special {
+		x = float64(float32(int32(n.digits)) / float32(powers[-n.exponent]))
 	} else if n.mark == '.' && !n.grouped {
 		x, _ = strconv.ParseFloat(view(n.text), size)
 	} else {

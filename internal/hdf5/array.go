@@ -96,29 +96,49 @@ func (c *call) arrangeRows(creation, space C.hid_t, p *Plan) {
 // OpenArray opens any dataset.
 func (f *File) OpenArray(path string) (*Array, error) {
 	a := &Array{file: f, path: path, id: int64(closed)}
-	return a, do("open", path, func(c *call) {
-		if c.adopt(a, C.H5Dopen2(f.id, c.text(path), C.H5P_DEFAULT)); c.err != nil {
-			return
+	return a, do("open", path, func(c *call) { c.openArray(a, f.id, path) })
+}
+
+// OpenArrays opens members of a group, faster than one by one. It gives nil for those that are not there.
+func (f *File) OpenArrays(group string, names ...string) ([]*Array, error) {
+	arrays := make([]*Array, len(names))
+	return arrays, do("open", group, func(c *call) {
+		parent := c.open(f, group)
+		for i := 0; i < len(names) && c.err == nil; i++ {
+			exists := C.H5Lexists(parent, c.text(names[i]), C.H5P_DEFAULT)
+			if c.check(exists); exists > 0 {
+				arrays[i] = &Array{file: f, path: group + "/" + names[i], id: int64(closed)}
+				c.openArray(arrays[i], parent, names[i])
+			}
 		}
-		id := C.hid_t(a.id)
-		stored, creation := c.temp(C.H5Dget_type(id)), c.temp(C.H5Dget_create_plist(id))
-		var most []int
-		a.Type = c.view(stored, nil, 0).Type
-		a.Shape, most = c.shape(c.temp(C.H5Dget_space(id)))
-		a.Growable = len(most) > 0 && most[0] == -1
-		if _, ok := partition.Size(a.Shape, max(a.Type.Stored(), 1)); !ok {
-			c.failf("it has the impossible shape %v", a.Shape)
-		}
-		switch C.H5Pget_layout(creation) {
+	})
+}
+
+func (c *call) openArray(a *Array, parent C.hid_t, name string) {
+	if c.adopt(a, C.H5Dopen2(parent, c.text(name), C.H5P_DEFAULT)); c.err != nil {
+		return
+	}
+	id := C.hid_t(a.id)
+	stored := c.temp(C.H5Dget_type(id))
+	var most []int
+	a.Type = c.view(stored, nil, 0).Type
+	a.Shape, most = c.shape(c.temp(C.H5Dget_space(id)))
+	a.Growable = len(most) > 0 && most[0] == -1
+	if _, ok := partition.Size(a.Shape, max(a.Type.Stored(), 1)); !ok {
+		c.failf("it has the impossible shape %v", a.Shape)
+	}
+	// One that has an offset is contiguous, and its properties, which are slow to copy, say no more.
+	if a.Direct = a.offset >= 0; !a.Direct {
+		switch creation := c.temp(C.H5Dget_create_plist(id)); C.H5Pget_layout(creation) {
 		case C.H5D_CONTIGUOUS:
-			a.Direct, a.External = a.offset >= 0, C.H5Pget_external_count(creation) > 0
+			a.External = C.H5Pget_external_count(creation) > 0
 		case C.H5D_CHUNKED:
 			a.Direct = c.readChunking(creation, &a.Plan)
 		case C.H5D_VIRTUAL:
 			a.Stack = c.layers(creation)
 		}
-		a.Direct = a.Direct && c.err == nil && c.storedAsBuilt(stored, a.Type)
-	})
+	}
+	a.Direct = a.Direct && c.err == nil && c.storedAsBuilt(stored, a.Type)
 }
 
 func (c *call) storedAsBuilt(stored C.hid_t, t Type) bool {

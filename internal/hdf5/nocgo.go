@@ -57,3 +57,4 @@ func (*Array) getChunk(int) ([]byte, uint32, error)                       { retu
 func (*Array) locate(int, int) ([]place, error)                           { return nil, errNoCgo }
 func (*File) CopyAttributes(*File, string) error                          { return errNoCgo }
 func (*Array) CheckStored() error                                         { return errNoCgo }
+func (*File) OpenArrays(string, ...string) ([]*Array, error)              { return nil, errNoCgo }

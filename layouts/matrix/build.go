@@ -11,6 +11,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/publish"
+	"github.com/sheaf/sheaf/internal/sysmem"
 	"github.com/sheaf/sheaf/layouts/table"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -45,13 +46,15 @@ func newBuilder(ctx context.Context, target string, s Settings, opts table.Optio
 	}
 	b := &builder{Settings: s, opts: opts, dtype: dtype(valueTypes[s.DType])}
 	b.opts.Workers = min(cmp.Or(opts.Workers, min(runtime.GOMAXPROCS(0), 16)), int(s.Memory/(32<<20)))
+	b.known[byRow].index(0)
+	b.known[byCol].index(0)
 	b.allot(ctx, target, float64(s.Memory)/entrySize)
 	return b, nil
 }
 
 // allot shares out memory for so many entries.
 func (b *builder) allot(ctx context.Context, target string, entries float64) {
-	slab := min(1<<16, 1+int(entries/64))
+	slab := min(1<<19, 1+int(entries/64))
 	b.store.beside, b.store.slabEntries, b.store.room = target, slab, int(entries*slabsShare)/slab
 	each := sorter{ctx: ctx, store: &b.store, capacity: min(1<<30, 1+int(entries*buffersShare)/2/b.opts.Workers)}
 	b.sorters = slices.Repeat([]sorter{each}, b.opts.Workers)
@@ -107,6 +110,7 @@ func (b *builder) finish(ctx context.Context, target string) error {
 
 // deal puts the labels in an order, if one is given, and returns the top blocks' entries.
 func (b *builder) deal(all pile, order [2][]uint32) ([]pile, error) {
+	defer sysmem.Tidy()
 	var rename *[2][]uint32
 	if order[byRow] != nil {
 		rename = new([2][]uint32)

@@ -8,6 +8,9 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/sheaf/sheaf/internal/sysmem"
+	"github.com/sheaf/sheaf/layouts/table"
 )
 
 // maxLabels is the most on an axis, whose ids are uint32.
@@ -104,10 +107,15 @@ func keyOf(label []byte) slot {
 	return key
 }
 
+// home returns where the search for a key begins.
+func (key slot) home() uint64 {
+	high, low := bits.Mul64(key.low^scatter, (uint64(key.high)<<8^scatter>>1)|1<<63|1)
+	return (high ^ low) * 0x9e3779b97f4a7c15 >> 20
+}
+
 // place returns the slot that has a label, or the empty one where it belongs.
 func (d *dictionary) place(key slot, label []byte) *slot {
-	high, low := bits.Mul64(key.low^scatter, (uint64(key.high)<<8^scatter>>1)|1<<63|1)
-	for i := (high ^ low) * 0x9e3779b97f4a7c15 >> 20; ; i++ {
+	for i := key.home(); ; i++ {
 		s := &d.slots[i&uint64(len(d.slots)-1)]
 		if s.id == 0 || s.low == key.low && s.high == key.high && (key.high != hashed || bytes.Equal(d.at(int(s.id-1)), label)) {
 			return s
@@ -116,11 +124,33 @@ func (d *dictionary) place(key slot, label []byte) *slot {
 }
 
 func (d *dictionary) find(label []byte) (id uint32, found bool) {
-	if len(d.slots) == 0 {
-		return 0, false
-	}
 	s := d.place(keyOf(label), label)
 	return s.id - 1, s.id != 0
+}
+
+// findAll sets ids along an axis for the entries from a row on, and appends
+// the rows whose labels it lacks.
+func (d *dictionary) findAll(texts *table.Values, entries []entry, axis, first int, unknown []int) []int {
+	// All first slots are fetched before any is looked at, so that the cache misses overlap.
+	var keys, found [64]slot
+	for ; first < len(entries); first += len(keys) {
+		n := min(len(keys), len(entries)-first)
+		for i := range n {
+			keys[i] = keyOf(texts.Row(first + i))
+		}
+		for i := range n {
+			found[i] = d.slots[keys[i].home()&uint64(len(d.slots)-1)]
+		}
+		for i, s := range found[:n] {
+			if s.low != keys[i].low || s.high != keys[i].high || s.high == hashed {
+				s = *d.place(keys[i], texts.Row(first+i))
+			}
+			if entries[first+i].id[axis&1] = s.id - 1; s.id == 0 {
+				unknown = append(unknown, first+i)
+			}
+		}
+	}
+	return unknown
 }
 
 // add returns a label's id, which is the next if it is new.
@@ -140,7 +170,7 @@ func (d *dictionary) add(label []byte) uint32 {
 
 // index makes the slots anew, with room for so many labels. It returns a label that is there twice, if any.
 func (d *dictionary) index(room int) (twice []byte) {
-	d.slots = make([]slot, 1<<bits.Len(uint(max(room, 8)*2-1)))
+	d.slots = sysmem.Huge[slot](1 << bits.Len(uint(max(room, 8)*2-1)))
 	for id := range d.len() {
 		key := keyOf(d.at(id))
 		s := d.place(key, d.at(id))

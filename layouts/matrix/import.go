@@ -59,6 +59,8 @@ func Import(ctx context.Context, in Input, target string, s Settings, opts table
 		}
 		if set.Close = f.Close; in.Format == "mtx" {
 			err = surveyMarket(ctx, crew, f, set)
+		} else if in.Format == "tsv" && beginsPlainly(f, set.Tables[0]) {
+			err = countTriples(ctx, crew, f, set.Tables[0])
 		} else if err = surveyTriples(ctx, crew, f, set.Tables[0]); err != nil && in.Format == "tsv" && !beginsWithTriple(f) {
 			err = fmt.Errorf("%w (--format csv reads a header, quotes and other delimiters)", err)
 		}

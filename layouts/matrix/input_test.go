@@ -24,6 +24,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"windows.tsv":  "\ufeff007\té\t1.5\r\n\r\nNA\tx\t-2\r\n",
 		"latin.txt":    "007\t\xe9\t1.5\nNA\tx\t-2",
+		"commas.tsv":   "007\té\t1,5\nNA\tx\t-2\n",
+		"gaps.tsv":     "\n007\té\t1.5\n\n\nNA\tx\t-2\n\n",
 		"bare.csv":     "007,é,1.5\nNA,x,-2\n",
 		"header.csv":   "Counts for May\n\nDoc, Word ,N\n007, é,1.5\n\"NA\",x,-2\n",
 		"european.csv": "doc;word;n\n007;é;1,5\nNA;x;-2\n",
@@ -39,6 +41,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestABadLineIsNamed(t *testing.T) {
 	const banner = "%%MatrixMarket matrix coordinate real general\n"
+	many := strings.Repeat("a\tb\t1\n", 200_000) // more than a part
 	for _, c := range []struct {
 		name, text string
 		Settings
@@ -53,6 +56,9 @@ func TestABadLineIsNamed(t *testing.T) {
 		{"a.tsv", "a\tb\t2000000000\na\tb\t2000000000\n", Settings{DType: "int32"}, []string{`row "a", column "b"`, "does not fit int32"}},
 		{"a.tsv", "a\tb\t9e18\na\tb\t9e18\nz\tz\t1\n", Settings{DType: "int64"}, []string{`row "a", column "b"`, "does not fit int64"}},
 		{"a.tsv", "a\tb\t1\nc\td\t0\nc\td\t1\n", Settings{Duplicates: "error"}, []string{`row "c", column "d"`, "more than one"}},
+		{"a.tsv", many + "\na\tb\t1,234\n", Settings{}, []string{"line 200002", "1,234"}},
+		{"a.tsv", many + "a\t\t1\n", Settings{}, []string{"line 200001", "empty"}},
+		{"a.tsv", many + "a\tb", Settings{}, []string{"line 200001", "2 cells"}},
 		{"a.csv", "a,b\nx,y\n", Settings{}, []string{"a.csv has 2 columns"}},
 		{"a.mtx", banner + "2 2 1\n3 1 1\n", Settings{}, []string{"a.mtx: line 3", "not from 1 to 2"}},
 		{"a.mtx", banner + "2 2 1\n1 1\n", Settings{}, []string{"a.mtx: line 3", "2 fields"}},
@@ -64,10 +70,10 @@ func TestABadLineIsNamed(t *testing.T) {
 		path := saved(t, c.name, c.text)
 		err := Import(t.Context(), Input{Path: path}, path+".h5", c.Settings, quick)
 		if err == nil || slices.ContainsFunc(c.want, func(phrase string) bool { return !strings.Contains(err.Error(), phrase) }) {
-			t.Errorf("%q gave %v, want %q", c.text, err, c.want)
+			t.Errorf("%.99q gave %v, want %q", c.text, err, c.want)
 		}
 		if files, _ := os.ReadDir(filepath.Dir(path)); len(files) != 1 {
-			t.Errorf("%q left %v", c.text, files)
+			t.Errorf("%.99q left %v", c.text, files)
 		}
 	}
 }

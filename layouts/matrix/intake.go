@@ -14,6 +14,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/kernel"
 	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/internal/sysmem"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -144,18 +145,13 @@ func (b *builder) lookUp(in *intake, t *table.Table, batch *table.Batch) (err er
 		if in.texts[axis], err = asTexts(&t.Columns[axis], batch.Columns[axis], &in.spare[axis]); err != nil {
 			return err
 		}
-		texts, unknown, known := &in.texts[axis], in.unknown[axis][:0], &b.known[axis]
 		// The lock is let go now and then, for whoever has labels to add.
-		for row := 0; row < batch.Rows; b.looking.RUnlock() {
+		in.unknown[axis] = in.unknown[axis][:0]
+		for row := 0; row < batch.Rows; row += 2048 {
 			b.looking.RLock()
-			for end := min(row+2048, batch.Rows); row < end; row++ {
-				id, found := known.find(texts.Row(row))
-				if in.entries[row].id[axis] = id; !found {
-					unknown = append(unknown, row)
-				}
-			}
+			in.unknown[axis] = b.known[axis].findAll(&in.texts[axis], in.entries[:min(row+2048, batch.Rows)], axis, row, in.unknown[axis])
+			b.looking.RUnlock()
 		}
-		in.unknown[axis] = unknown
 	}
 	return nil
 }
@@ -172,6 +168,7 @@ func (b *builder) take(in *intake, batch *table.Batch) (err error) {
 	if b.looking.Unlock(); err != nil {
 		return err
 	}
+	sysmem.Tidy()
 	return b.store.keep(&b.taken, in.entries)
 }
 

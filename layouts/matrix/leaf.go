@@ -23,17 +23,17 @@ type leaf struct {
 // A side is a sparse leaf in one direction. Its lines are rows or columns.
 type side struct {
 	*leaf
-	axis       int
-	path       string
-	compressed bool
-	majors     *hdf5.Array // pointers, or each entry's line
-	rest       func() ([2]*hdf5.Array, error)
+	axis           int
+	path           string
+	compressed     bool
+	majors         *hdf5.Array // pointers, or each entry's line
+	minors, values *hdf5.Array
 }
 
 func (s *source) newLeaf(path string, box partition.Box, dense bool) *leaf {
 	l := &leaf{source: s, path: path, box: box}
 	if dense {
-		l.dense = sync.OnceValues(func() (*hdf5.Array, error) { return l.open(path, s.dtype.stored(), box.Count...) })
+		l.dense = sync.OnceValues(l.openDense)
 		return l
 	}
 	for axis := range l.sides {
@@ -42,37 +42,43 @@ func (s *source) newLeaf(path string, box partition.Box, dense bool) *leaf {
 	return l
 }
 
-// open opens an array of a type, or of any integers, and of a shape in which -1 is any length.
-func (l *leaf) open(path string, t hdf5.Type, shape ...int) (*hdf5.Array, error) {
-	a, err := l.file.OpenArray(path)
-	if err != nil {
-		return nil, l.damaged("%w", err)
+// check reports an array that is not of a type, or of any integers, and of a shape in which -1 is any length.
+func (l *leaf) check(a *hdf5.Array, name string, t hdf5.Type, shape ...int) error {
+	if a == nil {
+		return l.damaged("%s is missing", name)
 	}
 	typed := a.Type.Class == t.Class && a.Type.Size == t.Size || t.Size == 0 && (a.Type.Class == hdf5.Unsigned || a.Type.Class == hdf5.Signed)
 	if !typed || !slices.EqualFunc(a.Shape, shape, func(got, want int) bool { return got == want || want < 0 }) {
-		return nil, l.damaged("%s has %v in the shape %v", path, a.Type, a.Shape)
+		return l.damaged("%s has %v in the shape %v", name, a.Type, a.Shape)
 	}
-	return a, nil
+	return nil
 }
 
-func (l *leaf) openSide(axis int) (_ *side, err error) {
-	s := &side{leaf: l, axis: axis, path: l.path + "/by_" + axisNames[axis]}
-	if s.compressed = l.file.Has(s.path + "/pointers_to_1"); s.compressed {
-		s.majors, err = l.open(s.path+"/pointers_to_1", hdf5.Type{}, l.box.Count[axis]+1)
-	} else if s.majors, err = l.open(s.path+"/indices_0", hdf5.Type{}, -1); err != nil && l.lacks(axis) {
-		return nil, nil
+func (l *leaf) openDense() (*hdf5.Array, error) {
+	a, err := l.file.OpenArray(l.path)
+	if err != nil {
+		return nil, l.damaged("%w", err)
 	}
-	s.rest = sync.OnceValues(func() (arrays [2]*hdf5.Array, err error) {
-		n := -1
-		if !s.compressed {
-			n = s.majors.Rows()
-		}
-		if arrays[0], err = l.open(s.path+"/indices_1", hdf5.Type{}, n); err == nil {
-			arrays[1], err = l.open(s.path+"/values", l.dtype.stored(), arrays[0].Rows())
-		}
-		return arrays, err
-	})
-	return s, err
+	return a, l.check(a, l.path, l.dtype.stored(), l.box.Count...)
+}
+
+func (l *leaf) openSide(axis int) (*side, error) {
+	s := &side{leaf: l, axis: axis, path: l.path + "/by_" + axisNames[axis]}
+	arrays, err := l.file.OpenArrays(s.path, "values", "indices_1", "indices_0", "pointers_to_1")
+	if err != nil && l.lacks(axis) {
+		return nil, nil
+	} else if err != nil {
+		return nil, l.damaged("%w", err)
+	}
+	s.values, s.minors, s.majors, s.compressed = arrays[0], arrays[1], arrays[2], arrays[3] != nil
+	if err := l.check(s.values, s.path+"/values", l.dtype.stored(), -1); err != nil {
+		return nil, err
+	}
+	name, length := "/indices_0", s.values.Rows()
+	if s.compressed {
+		s.majors, name, length = arrays[3], "/pointers_to_1", l.box.Count[axis]+1
+	}
+	return s, cmp.Or(l.check(s.minors, s.path+"/indices_1", hdf5.Type{}, s.values.Rows()), l.check(s.majors, s.path+name, hdf5.Type{}, length))
 }
 
 // lacks tells a direction that is not stored from one that cannot be read.
@@ -242,19 +248,12 @@ var errDisorder = errors.New("its entries are out of order, or outside it")
 // scanEntries visits the chosen ones from one position up to another. For each batch,
 // linesOf gives a function that is asked, in order, for the line of each of its entries.
 func (s *side) scanEntries(r *reading, from, to int, chosen [2]choice, visit func(entry), linesOf func(at, n int) (func(int) uint64, error)) error {
-	if from >= to {
-		return nil
-	}
-	arrays, err := s.rest()
-	if err != nil {
-		return err
-	}
 	major, minor, size := s.axis&1, 1-s.axis&1, s.dtype.size()
 	height, width, next := uint64(s.box.Count[major]), uint64(s.box.Count[minor]), uint64(0)
 	for ; from < to; from += batchEntries {
 		n := min(batchEntries, to-from)
 		lineOf, err := linesOf(from, n)
-		indices, other := s.read(r, 0, arrays[0], from, n)
+		indices, other := s.read(r, 0, s.minors, from, n)
 		if err = cmp.Or(err, other); err != nil {
 			return err
 		}
@@ -271,7 +270,7 @@ func (s *side) scanEntries(r *reading, from, to int, chosen [2]choice, visit fun
 				continue
 			}
 			if values.data == nil { // a fetch across the direction finds nothing in most batches
-				if values, err = s.read(r, 1, arrays[1], from, n); err != nil {
+				if values, err = s.read(r, 1, s.values, from, n); err != nil {
 					return err
 				}
 			}

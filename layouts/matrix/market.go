@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strconv"
 	"strings"
 
@@ -38,34 +37,21 @@ func surveyMarket(ctx context.Context, crew *table.Crew, f *csvfile.File, set *t
 	if err := m.readHeader(); err != nil {
 		return err
 	}
-	type tally struct {
-		Rows   map[int]int // by part
-		Lines  int
-		values [3]table.Values
-	}
-	found, err := table.Fold(ctx, crew, f.Parts(), func(sum *tally, part int) error {
-		for i := range sum.values {
-			sum.values[i].Data = sum.values[i].Data[:0]
-		}
-		lines, err := m.read(part, sum.values[:])
-		if sum.Lines += lines; sum.Rows == nil {
-			sum.Rows = map[int]int{}
-		}
-		sum.Rows[part] = len(sum.values[0].Data) / 8
-		return err
-	}, func(into, from *tally) {
-		if into.Lines += from.Lines; into.Rows == nil {
-			into.Rows = map[int]int{}
-		}
-		maps.Copy(into.Rows, from.Rows)
+	type tally struct{ Lines, Rows int }
+	found, err := countParts(ctx, crew, f.Parts(), func(part int) (tally, error) {
+		values := make([]table.Values, 3)
+		lines, err := m.read(part, values)
+		return tally{lines, len(values[0].Data) / 8}, err
 	})
 	if err != nil {
 		return err
-	} else if found.Lines != m.size[2] {
-		return fmt.Errorf("%s: line %d promises %d entries, and %d follow", f.Name, m.sizeLine, m.size[2], found.Lines)
 	}
-	for part := range f.Parts() {
-		t.Parts = append(t.Parts, found.Rows[part])
+	lines := 0
+	for _, part := range found {
+		t.Parts, lines = append(t.Parts, part.Rows), lines+part.Lines
+	}
+	if lines != m.size[2] {
+		return fmt.Errorf("%s: line %d promises %d entries, and %d follow", f.Name, m.sizeLine, m.size[2], lines)
 	}
 	t.Read = func(_ context.Context, part int, into []table.Values) error {
 		_, err := m.read(part, into)

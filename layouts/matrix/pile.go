@@ -9,6 +9,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/checksum"
 	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/internal/sysmem"
 	"github.com/sheaf/sheaf/internal/vfs"
 )
 
@@ -112,7 +113,7 @@ func (s *store) newSlab() (_ *slab, err error) {
 			return free[last], nil
 		} else if s.room > 0 {
 			s.room--
-			return &slab{memory: make([]entry, s.slabEntries)}, nil
+			return &slab{memory: sysmem.Huge[entry](s.slabEntries)}, nil
 		}
 	}
 	if s.file == nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sheaf/sheaf/internal/sysmem"
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -31,7 +32,12 @@ type sorter struct {
 
 func (s *sorter) buffer(i, n int) []entry {
 	if cap(s.buffers[i]) < n {
-		s.buffers[i] = make([]entry, max(n, min(n+n/2, s.capacity)))
+		// Only what is used becomes resident, so a large pile may as well have all at once.
+		if n > 16*batchEntries {
+			s.buffers[i] = sysmem.Huge[entry](max(n, min(8*n, s.capacity)))
+		} else {
+			s.buffers[i] = make([]entry, n)
+		}
 	}
 	return s.buffers[i][:n]
 }

@@ -173,8 +173,7 @@ func (l *leaf) validate(nnz int64) error {
 
 func (s *side) validate(nnz int64, d *digest) error {
 	a, err := s.attributes(s.path)
-	arrays, other := s.rest()
-	if err = cmp.Or(err, other); err != nil {
+	if err != nil {
 		return err
 	}
 	var described struct {
@@ -185,7 +184,7 @@ func (s *side) validate(nnz int64, d *digest) error {
 		}
 	}
 	if b := &described.Binsparse; json.Unmarshal([]byte(a.text("binsparse")), &described) != nil ||
-		b.Format != formatName(s.axis, s.compressed) || !slices.Equal(b.Shape, s.box.Count) || b.Stored != nnz || int64(arrays[1].Rows()) != nnz {
+		b.Format != formatName(s.axis, s.compressed) || !slices.Equal(b.Shape, s.box.Count) || b.Stored != nnz || int64(s.values.Rows()) != nnz {
 		return s.damaged("%s is not as its binsparse attribute and its partition say", s.path)
 	}
 	whole := s.whole()

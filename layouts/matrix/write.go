@@ -9,11 +9,15 @@ import (
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/raw"
+	"github.com/sheaf/sheaf/internal/sysmem"
 	"github.com/sheaf/sheaf/partition"
 )
 
 // chunkBytes is small, since a fetch inflates a chunk of each array that it touches.
 const chunkBytes = 32 << 10
+
+// columnBytes is how much of an array is written at a time.
+const columnBytes = 256 << 10
 
 // A block is a partition: a box, and its place in its parent as "I_J".
 type block struct {
@@ -124,7 +128,7 @@ func formatName(axis int, compressed bool) string {
 
 // writeBlock uses up a block's entries, which are unique and in row-major order.
 func (b *builder) writeBlock(s *sorter, parent string, at block, level int, p pile) error {
-	if p.n == 0 {
+	if sysmem.Tidy(); p.n == 0 {
 		return nil
 	}
 	path := parent + "/partition" + at.place
@@ -162,7 +166,7 @@ type column struct {
 }
 
 func (b *builder) newColumn(path string, t hdf5.Type, shape ...int) *column {
-	c := new(column)
+	c := &column{buffer: make([]byte, 0, min(columnBytes, t.Size*partition.Whole(shape).Cells()))}
 	if c.array, c.err = b.file.NewArray(path, b.plan(t, shape...)); c.err == nil {
 		c.writer = c.array.NewWriter(0)
 	}
@@ -171,7 +175,7 @@ func (b *builder) newColumn(path string, t hdf5.Type, shape ...int) *column {
 
 // next returns room for the next bytes, which are zeros.
 func (c *column) next(n int) []byte {
-	if len(c.buffer)+n > 1<<18 {
+	if len(c.buffer)+n > columnBytes {
 		c.flush()
 	}
 	c.buffer = append(c.buffer, make([]byte, n)...)

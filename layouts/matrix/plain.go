@@ -1,0 +1,71 @@
+package matrix
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"github.com/sheaf/sheaf/internal/csvfile"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// beginsPlainly reports whether a TSV file's first part needs no survey to be understood.
+// Then the rest is held to the same spelling, which saves a third of a build.
+func beginsPlainly(f *csvfile.File, t *table.Table) bool {
+	return f.Parts() > 0 && readPlain(f, 0, t, make([]table.Values, len(t.Columns))) == nil
+}
+
+var blocks = sync.Pool{New: func() any { return new(csvfile.Block) }}
+
+// countTriples is a first pass that leaves the checking to the second.
+func countTriples(ctx context.Context, crew *table.Crew, f *csvfile.File, t *table.Table) (err error) {
+	t.Read = func(_ context.Context, part int, into []table.Values) error { return readPlain(f, part, t, into) }
+	t.Parts, err = countParts(ctx, crew, f.Parts(), func(part int) (int, error) {
+		b := blocks.Get().(*csvfile.Block)
+		defer blocks.Put(b)
+		return f.CountRows(part, b)
+	})
+	return err
+}
+
+// countParts has a crew find a count for each part.
+func countParts[T any](ctx context.Context, crew *table.Crew, parts int, count func(part int) (T, error)) ([]T, error) {
+	type tally struct{ Counts map[int]T }
+	merge := func(into, from *tally) {
+		if into.Counts == nil {
+			into.Counts = map[int]T{}
+		}
+		maps.Copy(into.Counts, from.Counts)
+	}
+	found, err := table.Fold(ctx, crew, parts, func(sum *tally, part int) error {
+		n, err := count(part)
+		merge(sum, &tally{map[int]T{part: n}})
+		return err
+	}, merge)
+	counts := make([]T, parts)
+	for part, n := range found.Counts {
+		counts[part] = n
+	}
+	return counts, err
+}
+
+func readPlain(f *csvfile.File, part int, t *table.Table, into []table.Values) (err error) {
+	b := blocks.Get().(*csvfile.Block)
+	defer blocks.Put(b)
+	if err := f.ReadPart(part, b); err != nil {
+		return err
+	}
+	rows, cols, values := into[0], into[1], into[2].Data
+	for i := range b.Rows() {
+		row, col := b.Cell(i, 0), b.Cell(i, 1)
+		if len(row) == 0 || len(col) == 0 {
+			return b.Errorf(i, -1, "a label is empty")
+		} else if values, err = csvfile.AppendNumber(values, b.Cell(i, 2), t.Columns[2].Type); err != nil {
+			return b.Errorf(i, -1, "the value: %w", err)
+		}
+		rows.Data, cols.Data = append(rows.Data, row...), append(cols.Data, col...)
+		rows.Ends, cols.Ends = append(rows.Ends, int64(len(rows.Data))), append(cols.Ends, int64(len(cols.Data)))
+	}
+	into[0], into[1], into[2].Data = rows, cols, values
+	return nil
+}
