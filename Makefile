@@ -60,7 +60,7 @@ bench-c: ## time the bulk workload from C, beside Go
 	@$(MAKE) --no-print-directory bench BENCHFLAGS="bulk-c --repeats 9 $(BENCHFLAGS)"
 
 bench-matrix: ## time the labelled matrix beside AnnData (BENCHFLAGS=--help)
-	@scripts/install.sh build peers >&2
+	@scripts/install.sh build readers >&2
 	@$(MAKE) --no-print-directory command >&2
 	@$(GO) build -o bin/matrix-fetch ./cluster-tests/matrix/fetch
 	@python3 cluster-tests/peers/matrix.py $(BENCHFLAGS)

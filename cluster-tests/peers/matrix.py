@@ -13,7 +13,7 @@ from typing import Any
 from measure import Failure, execute, warm_up
 from programs import ENV_BIN, HERE, SHEAF
 
-PEER: list[object] = [ENV_BIN / "python", HERE / "matrix_anndata.py"]
+PEER: list[object] = [ENV_BIN.parent.with_name("anndata") / "bin/python", HERE / "matrix_anndata.py"]
 SHEAVES = {"Sheaf": [], "rows only": ["--directions", "rows"], "gzip 4": ["--gzip", "4"]}
 COLUMNS = ["build s", "peak MiB", "file MB", "open", "row", "col", "first row", "first col"]
 

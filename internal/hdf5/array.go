@@ -99,7 +99,8 @@ func (f *File) OpenArray(path string) (*Array, error) {
 	return a, do("open", path, func(c *call) { c.openArray(a, f.id, path) })
 }
 
-// OpenArrays opens members of a group, faster than one by one. It gives nil for those that are not there.
+// OpenArrays opens members of a group for [Array.ReadAt] alone, which for contiguous ones
+// needs nothing of the library, so that very many can be open. Those that are not there are nil.
 func (f *File) OpenArrays(group string, names ...string) ([]*Array, error) {
 	arrays := make([]*Array, len(names))
 	return arrays, do("open", group, func(c *call) {
@@ -108,7 +109,9 @@ func (f *File) OpenArrays(group string, names ...string) ([]*Array, error) {
 			exists := C.H5Lexists(parent, c.text(names[i]), C.H5P_DEFAULT)
 			if c.check(exists); exists > 0 {
 				arrays[i] = &Array{file: f, path: group + "/" + names[i], id: int64(closed)}
-				c.openArray(arrays[i], parent, names[i])
+				if c.openArray(arrays[i], parent, names[i]); arrays[i].Direct && arrays[i].Chunk == 0 {
+					c.closeArray(arrays[i])
+				}
 			}
 		}
 	})

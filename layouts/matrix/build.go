@@ -33,11 +33,12 @@ type builder struct {
 	file    *hdf5.File
 }
 
-// memoryShares says how the limit is spent. The rest is for the labels, the batches
-// of the input, libhdf5 and garbage.
+// Of the limit on memory, so much is for the program, libhdf5 and the batches of the input.
+// What the shares leave of the rest is for the labels and for garbage.
 const (
-	slabsShare   = 0.3
-	buffersShare = 0.15
+	fixedMemory  = 96 << 20
+	slabsShare   = 0.37
+	buffersShare = 0.18
 )
 
 func newBuilder(ctx context.Context, target string, s Settings, opts table.Options) (*builder, error) {
@@ -45,10 +46,10 @@ func newBuilder(ctx context.Context, target string, s Settings, opts table.Optio
 		return nil, err
 	}
 	b := &builder{Settings: s, opts: opts, dtype: dtype(valueTypes[s.DType])}
-	b.opts.Workers = min(cmp.Or(opts.Workers, min(runtime.GOMAXPROCS(0), 16)), int(s.Memory/(32<<20)))
+	b.opts.Workers = min(cmp.Or(opts.Workers, min(runtime.GOMAXPROCS(0), 16)), int(s.Memory/(64<<20)))
 	b.known[byRow].index(0)
 	b.known[byCol].index(0)
-	b.allot(ctx, target, float64(s.Memory)/entrySize)
+	b.allot(ctx, target, float64(s.Memory-fixedMemory)/entrySize)
 	return b, nil
 }
 

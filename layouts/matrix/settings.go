@@ -40,7 +40,7 @@ const (
 	formatVersion = 1
 
 	maxLevels   = 16
-	leastMemory = 64 << 20
+	leastMemory = 128 << 20
 
 	// The names in a table.Set.
 	layoutName   = "matrix"
