@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import statistics
 import tempfile
 from collections import defaultdict
@@ -11,9 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from measure import Failure, execute, warm_up
-from programs import ENV_BIN, HERE, SHEAF
+from programs import HERE, SHEAF
 
-PEER: list[object] = [ENV_BIN.parent.with_name("anndata") / "bin/python", HERE / "matrix_anndata.py"]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+PEER: list[object] = [
+    os.environ.get("SHEAF_ANNDATA_PYTHON") or CACHE / "sheaf/anndata/bin/python",
+    HERE / "matrix_anndata.py",
+]
 SHEAVES = {"Sheaf": [], "rows only": ["--directions", "rows"], "gzip 4": ["--gzip", "4"]}
 COLUMNS = ["build s", "peak MiB", "file MB", "open", "row", "col", "first row", "first col"]
 

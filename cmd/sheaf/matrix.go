@@ -63,6 +63,7 @@ and -o NAME.bp leaves the rest to sheaf export --layout matrix.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&target, "output", "o", "", "the `FILE` to write")
 	flags.StringVar(&in.Format, "format", "", "tsv (no header or quoting), csv or mtx (default: by the name, or else tsv)")
+	flags.StringSliceVar(&in.Columns, "columns", nil, "the `ROW,COL,VALUE` columns of a CSV file, by name (default: its three, in order)")
 	flags.StringVar(&s.DType, "dtype", "", "float64 (the default), float32, int64 or int32")
 	flags.StringVar(&s.Order, "order", "", "of the labels: label (the default, but for mtx), input or degree")
 	flags.StringVar(&s.Duplicates, "duplicates", "", "what entries of one cell give: sum (the default), min, max, first, last or error")

@@ -79,7 +79,7 @@ func (f *File) fill(part int, b *Block) error {
 			continue
 		}
 		if n := len(b.cells) - first; n != b.width {
-			if n < b.width || f.plain || b.extent(b.cells[first:]) > b.width {
+			if n < b.width || b.extent(b.cells[first:]) > b.width {
 				return &badRow{f.wrongWidth(n), line}
 			}
 			b.cells = b.cells[:first+b.width]
@@ -155,7 +155,7 @@ func (s *scanner) row() (filled bool, _ error) {
 				if cell, at, quoted, err = s.tidy(start, at); err != nil {
 					return false, err
 				}
-				filled = filled || quoted || cell.end > cell.start
+				filled = filled || quoted || cell.end > cell.start && !(s.plain && len(bytes.Trim(data[cell.start:cell.end], " ")) == 0)
 			}
 		}
 		if cells = append(cells, cell); at == len(data) || data[at] == s.eol {
@@ -163,7 +163,6 @@ func (s *scanner) row() (filled bool, _ error) {
 			s.line++
 			return filled, nil
 		}
-		filled = filled || s.plain
 	}
 	return false, errManyColumns
 }

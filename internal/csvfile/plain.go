@@ -23,22 +23,25 @@ func (f *File) CountRows(part int, b *Block) (int, error) {
 		_, err := r.ReadAt(b.data, p.offset)
 		return err
 	})
-	if err == nil && f.plain && p.size > 0 && bytes.IndexByte(b.data, '\r') < 0 && !hasEmptyLine(b.data) {
+	if err == nil && f.plain && f.delimiter < ' ' && p.size > 0 && bytes.IndexByte(b.data, '\r') < 0 && !mayHaveEmptyRow(b.data) {
 		return f.count(b.data[:p.size-1]) + 1, nil
 	}
 	err = f.ReadPart(part, b)
 	return b.Rows(), err
 }
 
-// hasEmptyLine looks at eight pairs of bytes at a time.
-func hasEmptyLine(data []byte) bool {
+// mayHaveEmptyRow looks, eight bytes at a time, for a line that begins with a space or a control code.
+func mayHaveEmptyRow(data []byte) bool {
 	const ones = 0x0101010101010101
-	found := data[0] == '\n'
+	found := data[0] <= ' '
 	for ; len(data) > 8 && !found; data = data[8:] {
-		x := (binary.LittleEndian.Uint64(data) ^ '\n'*ones) | (binary.LittleEndian.Uint64(data[1:]) ^ '\n'*ones)
-		found = (x-ones)&^x&(0x80*ones) != 0
+		ends, next := binary.LittleEndian.Uint64(data)^'\n'*ones, binary.LittleEndian.Uint64(data[1:])
+		found = ((ends-ones)&^ends)&((next-'!'*ones)&^next)&(0x80*ones) != 0
 	}
-	return found || bytes.Contains(data, []byte("\n\n"))
+	for i := 1; i < len(data) && !found; i++ {
+		found = data[i-1] == '\n' && data[i] <= ' '
+	}
+	return found
 }
 
 // AppendNumber appends a cell as an element of a type, which must keep its value. The

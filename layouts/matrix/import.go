@@ -3,6 +3,7 @@ package matrix
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -24,8 +25,10 @@ type Input struct {
 	//	csv  the same three columns as a spreadsheet saves them, with or without a header
 	//	mtx  Matrix Market coordinates. Labels are the numbers from 1, by default in their order
 	Format string
-	// CSV is for that format.
-	CSV table.CSV
+	// Columns, for that format, names those of the row, the column and the value, if
+	// they are not the only three or not in that order.
+	Columns []string
+	CSV     table.CSV
 }
 
 // Check reports a format that does not exist, and CSV options for another format.
@@ -33,7 +36,9 @@ func (in Input) Check() error {
 	if in.Format == "" {
 		in.Format = guessFormat(in.Path)
 	}
-	if in.Format != "csv" && !reflect.ValueOf(in.CSV).IsZero() {
+	if in.Columns != nil && len(in.Columns) != 3 {
+		return errors.New("the columns must be three: of the row, the column and the value")
+	} else if in.Format != "csv" && (in.Columns != nil || !reflect.ValueOf(in.CSV).IsZero()) {
 		return fmt.Errorf("%s is read as %s, and the options for CSV need --format csv", in.Path, in.Format)
 	}
 	return choose("format", &in.Format, "tsv", "csv", "mtx")
@@ -61,11 +66,14 @@ func Import(ctx context.Context, in Input, target string, s Settings, opts table
 			err = surveyMarket(ctx, crew, f, set)
 		} else if in.Format == "tsv" && beginsPlainly(f, set.Tables[0]) {
 			err = countTriples(ctx, crew, f, set.Tables[0])
-		} else if err = surveyTriples(ctx, crew, f, set.Tables[0]); err != nil && in.Format == "tsv" && !beginsWithTriple(f) {
+		} else if err = surveyTriples(ctx, crew, f, in.Columns, set.Tables[0]); err != nil && in.Format == "tsv" && !beginsWithTriple(f) {
 			err = fmt.Errorf("%w (--format csv reads a header, quotes and other delimiters)", err)
 		}
 		if err != nil {
 			return nil, cmp.Or(err, f.Close())
+		}
+		if set.Tables[0].Rows() == 0 {
+			crew.Remarkf("%s has no entries", f.Name)
 		}
 		return set, nil
 	}, Write, target, opts)
@@ -98,7 +106,7 @@ func (in *Input) open() (*csvfile.File, error) {
 		return csvfile.OpenPlain(in.Path, 0x1f, 1) // whole lines
 	}
 	// A first row that is a triple is no header. Only a file can be opened twice to find that out.
-	if bare := in.CSV; bare.HeaderLine == 0 && isRegular(in.Path) {
+	if bare := in.CSV; bare.HeaderLine == 0 && in.Columns == nil && isRegular(in.Path) {
 		bare.NoHeader = true
 		if f, err := csvfile.Open(in.Path, bare); err == nil && beginsWithTriple(f) {
 			return f, nil
@@ -107,7 +115,7 @@ func (in *Input) open() (*csvfile.File, error) {
 		}
 	}
 	f, err := csvfile.Open(in.Path, in.CSV)
-	if err == nil && !in.CSV.NoHeader && in.CSV.HeaderLine == 0 && len(f.Columns) == 3 && isNumber(f.Columns[2]) {
+	if err == nil && !in.CSV.NoHeader && in.CSV.HeaderLine == 0 && in.Columns == nil && len(f.Columns) == 3 && isNumber(f.Columns[2]) {
 		return nil, cmp.Or(fmt.Errorf("%s: the first row is an entry and not a header: use --no-header", f.Name), f.Close())
 	}
 	return f, err
@@ -132,12 +140,17 @@ func isNumber(text string) bool {
 	return point == nil || comma == nil
 }
 
-func surveyTriples(ctx context.Context, crew *table.Crew, f *csvfile.File, t *table.Table) error {
-	if len(f.Columns) != 3 {
-		return fmt.Errorf("%s has %d columns, and triples have three: row, column and value", f.Name, len(f.Columns))
+func surveyTriples(ctx context.Context, crew *table.Crew, f *csvfile.File, names []string, t *table.Table) error {
+	if names == nil && len(f.Columns) != 3 {
+		return fmt.Errorf("%s has %d columns, and triples have three: choose them with --columns ROW,COL,VALUE", f.Name, len(f.Columns))
 	}
-	surveyed, err := csvfile.Survey(ctx, crew, []*csvfile.File{f}, func(*csvfile.File) (hints []csvfile.Hint, _ error) {
+	surveyed, err := csvfile.Survey(ctx, crew, []*csvfile.File{f}, func(*csvfile.File) (hints []csvfile.Hint, err error) {
 		for i, c := range t.Columns {
+			if names != nil {
+				if i, err = f.Find(names[i]); err != nil {
+					return nil, err
+				}
+			}
 			hints = append(hints, csvfile.Hint{Column: i, Name: c.Name, Kind: c.Kind, Type: c.Type, Typed: c.Kind == table.Number, Required: true})
 		}
 		return hints, nil

@@ -25,13 +25,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"windows.tsv":  "\ufeff007\té\t1.5\r\n\r\nNA\tx\t-2\r\n",
 		"latin.txt":    "007\t\xe9\t1.5\nNA\tx\t-2",
 		"commas.tsv":   "007\té\t1,5\nNA\tx\t-2\n",
-		"gaps.tsv":     "\n007\té\t1.5\n\n\nNA\tx\t-2\n\n",
+		"gaps.tsv":     "\n007\té\t1.5\t\n  \n\t\t\nNA\tx\t-2\n\n",
+		"blank.tsv":    "007\té\t1.5\n \nNA\tx\t-2\n",
 		"bare.csv":     "007,é,1.5\nNA,x,-2\n",
 		"header.csv":   "Counts for May\n\nDoc, Word ,N\n007, é,1.5\n\"NA\",x,-2\n",
 		"european.csv": "doc;word;n\n007;é;1,5\nNA;x;-2\n",
 	} {
 		same(t, name, triplesOf(t, imported(t, saved(t, name, text), Settings{})), want)
 	}
+	ratings := saved(t, "ratings.csv", "when,Rating,user,film\n5,1.5,007,é\n6,-2,NA,x\n")
+	must(t, Import(t.Context(), Input{Path: ratings, Columns: []string{"user", "film", "rating"}}, ratings+".h5", Settings{}, quick))
+	same(t, "chosen columns", triplesOf(t, opened[float64](t, ratings+".h5")), want)
 	market := "%%matrixmarket MATRIX coordinate real skew-symmetric\r\n% a comment\r\n\r\n 10 10 1\r\n10\t2   1.5D+00\r\n"
 	same(t, "market", triplesOf(t, imported(t, saved(t, "m", market), Settings{})), []Triple[float64]{{"2", "10", -1.5}, {"10", "2", 1.5}})
 	market = "%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n"
