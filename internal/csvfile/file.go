@@ -62,7 +62,7 @@ func Open(path string, opts table.CSV) (*File, error) {
 
 // OpenPlain opens a file that has no header, and in which quotes and spaces are text
 // like any other. Its columns are called 0, 1 and so on, and are as many as given, or
-// with 0, as the first row has. Empty lines are skipped.
+// with 0, as the first row has. Rows of nothing but spaces and delimiters are skipped.
 func OpenPlain(path string, delimiter byte, columns int) (*File, error) {
 	return open(path, table.CSV{Delimiter: delimiter, NoHeader: true}, dialect{delimiter: delimiter, plain: true, width: columns})
 }

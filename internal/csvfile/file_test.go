@@ -196,11 +196,11 @@ func allRows(t interface{ Fatal(...any) }, f *File) (rows [][]string, lines []in
 }
 
 func TestPlain(t *testing.T) {
-	f, err := OpenPlain(save(t, "\"a\t b \t1\r\n\r\n\t\t\r\n"), '\t', 3)
+	f, err := OpenPlain(save(t, "\"a\t b \t1\r\n\r\n\t\t\r\n  \r\n\tc\t\r\n"), '\t', 3)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if rows, _ := allRows(t, f); fmt.Sprintf("%q", rows) != `[["\"a" " b " "1"] ["" "" ""]]` {
+	if rows, _ := allRows(t, f); fmt.Sprintf("%q", rows) != `[["\"a" " b " "1"] ["" "c" ""]]` {
 		t.Errorf("got %q", rows)
 	}
 }
