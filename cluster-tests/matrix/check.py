@@ -6,6 +6,7 @@ usage: check.py EXPECTED FILE... A FILE may also be .h5ad or .mtx, or A=B for tw
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import anndata
 import h5py
@@ -14,12 +15,12 @@ import scipy.io
 import scipy.sparse as sparse
 
 
-def labels(file, axis):
+def labels(file: h5py.File, axis: str) -> list[str]:
     text, offsets = file[axis + "_labels"][:].tobytes(), file[axis + "_offsets"][:].tolist()
     return [text[start:end].decode() for start, end in zip(offsets, offsets[1:], strict=False)]
 
 
-def leaf(node, direction):
+def leaf(node: h5py.Group | h5py.Dataset, direction: str) -> sparse.coo_matrix:
     if node.attrs["kind"] == "dense":
         return sparse.coo_matrix(node[:])
     side = node[direction if direction in node else next(iter(node))]
@@ -33,7 +34,7 @@ def leaf(node, direction):
     return sparse.coo_matrix((values, (majors, minors) if about["format"] == "COOR" else (minors, majors)), shape)
 
 
-def rebuild(group, shape, direction):
+def rebuild(group: h5py.Group, shape: tuple[int, ...], direction: str) -> sparse.csr_matrix:
     total = sparse.csr_matrix(shape)
     for name, node in group.items():
         if name.startswith("partition"):
@@ -45,15 +46,15 @@ def rebuild(group, shape, direction):
     return total
 
 
-def entries(x, rows, cols):
+def entries(x: Any, rows: list[str], cols: list[str]) -> list[list[Any]]:
     x = sparse.coo_matrix(x)
     return sorted([rows[i], cols[j], value] for i, j, value in zip(x.row, x.col, x.data.tolist(), strict=True))
 
 
-def content(path):
-    found = {}
+def content(path: str) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
 
-    def note(name, node):
+    def note(name: str, node: h5py.Group | h5py.Dataset) -> None:
         found[name] = {key: (np.asarray(value).tolist(), np.asarray(value).dtype) for key, value in node.attrs.items()}
         if isinstance(node, h5py.Dataset):
             found[name][""] = node[:].tolist(), node.dtype

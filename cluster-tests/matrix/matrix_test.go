@@ -40,6 +40,9 @@ func TestEveryRouteGivesWhatSciPyExpects(t *testing.T) {
 	data := filepath.Join(rig.Root(t), "layouts/matrix/testdata")
 	rig.In(s.dir, stock.AnnData(t), filepath.Join(rig.Root(t), "cluster-tests/matrix/check.py"), data+"/expected.json",
 		"one.h5", "degree.h5", "out.h5ad", "out.mtx", "one.h5="+data+"/reference.h5", "one.h5=ranks.h5", "one.h5=later.h5").Output(t)
+	if r := s.command("run -n 2 -- SHEAF matrix build - -o piped.h5").Run(t); r.Code == 0 || !strings.Contains(r.Stderr, "cannot share standard input") {
+		t.Errorf("ranks that read standard input gave %v", r)
+	}
 	if files, _ := os.ReadDir(s.dir); len(files) != 7 {
 		t.Errorf("the folder has %v", files)
 	}
@@ -82,6 +85,24 @@ func TestWhatTheCommandsPrint(t *testing.T) {
 	} {
 		if r := s.command("matrix " + line).Run(t); r.Code != want.code || !strings.Contains(r.Stderr, want.phrase) {
 			t.Errorf("%s gave %v, want %v", line, r, want)
+		}
+	}
+}
+
+func TestFilesThatOtherProgramsWrote(t *testing.T) {
+	s, root := shell{t, t.TempDir()}, rig.Root(t)
+	rig.In(s.dir, stock.AnnData(t), root+"/cluster-tests/matrix/foreign.py", root+"/layouts/matrix/testdata/reference.h5").Output(t)
+	for _, line := range []string{"info FILE --validate --leaves", "export FILE - --transpose"} {
+		want := s.command("matrix " + strings.Replace(line, "FILE", "DATA/reference.h5", 1)).Output(t)
+		for _, name := range []string{"little.h5", "big.h5"} {
+			if got := s.command("matrix " + strings.Replace(line, "FILE", name, 1)).Output(t); got != want {
+				t.Errorf("%s of %s printed %.300q, want %.300q", line, name, got, want)
+			}
+		}
+	}
+	for name, phrase := range map[string]string{"vast.h5": "more than the file can hold", "lost.h5": "and claims", "negative.h5": "outside it"} {
+		if r := s.command("matrix top " + name).Run(t); r.Code != 1 || !strings.Contains(r.Stderr, phrase) {
+			t.Errorf("%s gave %v, want %q", name, r, phrase)
 		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 type matrixPrinter[T matrix.Number] struct {
 	*matrix.Matrix[T]
 	asJSON, toTerminal bool
+	bits               int // of a stored float
 }
 
 // label leaves a label as it is, unless a terminal would obey it or it would break its line.
@@ -32,7 +33,10 @@ func (p *matrixPrinter[T]) label(label string) any {
 
 // value gives NaN and the infinities as strings, since JSON has no such numbers.
 func (p *matrixPrinter[T]) value(value T) any {
-	text := string(p.AppendValue(nil, value))
+	if n, integer := any(value).(int64); integer {
+		return n
+	}
+	text := string(render.AppendFloat(nil, float64(value), p.bits))
 	if math.IsNaN(float64(value)) || math.IsInf(float64(value), 0) {
 		return text
 	}

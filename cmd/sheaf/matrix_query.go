@@ -46,7 +46,10 @@ func answerAs[T matrix.Number](ctx context.Context, q *matrixQuery, args []strin
 		return err
 	}
 	defer m.Close()
-	p := &matrixPrinter[T]{Matrix: m, asJSON: q.asJSON, toTerminal: term.IsTerminal(int(os.Stdout.Fd()))}
+	p := &matrixPrinter[T]{Matrix: m, asJSON: q.asJSON, toTerminal: term.IsTerminal(int(os.Stdout.Fd())), bits: 64}
+	if m.Settings().DType == "float32" {
+		p.bits = 32
+	}
 	switch {
 	case q.what == "info":
 		return p.info(ctx, q.leaves, q.validate)

@@ -34,6 +34,10 @@ func (m *Matrix[T]) each(ctx context.Context, rows, cols choice, visit func(Entr
 	return m.scan(ctx, m.stored(rows, cols), func(e entry) { visit(m.entryOf(e)) })
 }
 
+func (m *Matrix[T]) eachOfAll(ctx context.Context, visit func(Entry[T])) error {
+	return m.scanAll(ctx, func(e entry) { visit(m.entryOf(e)) })
+}
+
 func (a *Axis) all() choice { return choice{end: a.Len()} }
 
 // Row returns a row's entries, in the order of the columns.
@@ -91,7 +95,7 @@ func (m *Matrix[T]) TopK(ctx context.Context, k int) ([]Triple[T], error) {
 		slices.SortFunc(best, order)
 		best, pruned = best[:min(len(best), max(k, 0))], true
 	}
-	err := m.each(ctx, m.Rows().all(), m.Cols().all(), func(e Entry[T]) {
+	err := m.eachOfAll(ctx, func(e Entry[T]) {
 		if k > 0 && (!pruned || order(e, best[k-1]) < 0) {
 			if best = append(best, e); len(best)/2 > k {
 				prune()
@@ -112,7 +116,7 @@ func (m *Matrix[T]) TopK(ctx context.Context, k int) ([]Triple[T], error) {
 func (m *Matrix[T]) RowSums(ctx context.Context) (sums []T, counts []int, err error) {
 	sums, counts = make([]T, m.Rows().Len()), make([]int, m.Rows().Len())
 	var overflow error
-	err = m.each(ctx, m.Rows().all(), m.Cols().all(), func(e Entry[T]) {
+	err = m.eachOfAll(ctx, func(e Entry[T]) {
 		sum, fits := combine("sum", sums[e.Row], e.Value)
 		if sums[e.Row], counts[e.Row] = sum, counts[e.Row]+1; !fits && overflow == nil {
 			overflow = fmt.Errorf("%s: the sum of %s %.100q does not fit %T", m.path, m.Rows().noun, m.Rows().Label(e.Row), sum)

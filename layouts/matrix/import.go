@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/csvfile"
+	"github.com/sheaf/sheaf/internal/paths"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -52,11 +53,16 @@ func Import(ctx context.Context, in Input, target string, s Settings, opts table
 	}
 	if err := cmp.Or(in.Check(), s.Check()); err != nil {
 		return err
+	} else if in.Path != "-" && paths.PartOf(in.Path, target) {
+		return fmt.Errorf("%s is the input itself", target)
 	}
 	if in.Format == "mtx" {
 		s.Order = cmp.Or(s.Order, "input")
 	}
 	return table.Convert(ctx, func(ctx context.Context, crew *table.Crew) (*table.Set, error) {
+		if _, err := os.Stat(in.Path); crew.Job.Size > 1 && (in.Path == "-" || err == nil && !isRegular(in.Path)) {
+			return nil, errors.New("ranks cannot share standard input or a pipe: give a file, or --alone")
+		}
 		set, _ := s.Describe() // it has been checked
 		f, err := in.open()
 		if err != nil {
@@ -67,7 +73,7 @@ func Import(ctx context.Context, in Input, target string, s Settings, opts table
 		} else if in.Format == "tsv" && beginsPlainly(f, set.Tables[0]) {
 			err = countTriples(ctx, crew, f, set.Tables[0])
 		} else if err = surveyTriples(ctx, crew, f, in.Columns, set.Tables[0]); err != nil && in.Format == "tsv" && !beginsWithTriple(f) {
-			err = fmt.Errorf("%w (--format csv reads a header, quotes and other delimiters)", err)
+			err = fmt.Errorf("%w (--format csv reads a header, quotes and other delimiters, and --format mtx reads Matrix Market)", err)
 		}
 		if err != nil {
 			return nil, cmp.Or(err, f.Close())

@@ -69,6 +69,8 @@ func TestABadLineIsNamed(t *testing.T) {
 		{"a.mtx", banner + "2 2 2\n1 1 1\n", Settings{}, []string{"promises 2 entries, and 1 follow"}},
 		{"a.mtx", banner + "4000000000 4000000000 0\n", Settings{}, []string{"line 2", "labels"}},
 		{"a.mtx", strings.Replace(banner, "real", "complex", 1), Settings{}, []string{"line 1", "complex"}},
+		{"a.mtx", strings.Replace(banner, "real", "integer", 1) + "1 1 1\n1 1 9007199254740993\n", Settings{}, []string{"line 3", "more digits than float64"}},
+		{"a.mtx", banner + "1 1 1\n1 1 -9223372036854775809\n", Settings{DType: "int64"}, []string{"line 3", "range of int64"}},
 		{"a.mtx", "1 1 1\n", Settings{}, []string{"line 1", "%%MatrixMarket"}},
 	} {
 		path := saved(t, c.name, c.text)
@@ -137,5 +139,46 @@ func TestADamagedFileGivesAnError(t *testing.T) {
 	}
 	if t.Log(noticed, "of", rounds); noticed < rounds/2 {
 		t.Errorf("only %d of %d changes were noticed", noticed, rounds)
+	}
+}
+
+func TestTheInputIsNotReplaced(t *testing.T) {
+	path := saved(t, "a.tsv", "a\tb\t1\n")
+	err := Import(t.Context(), Input{Path: path}, path, Settings{}, quick)
+	if text, _ := os.ReadFile(path); err == nil || string(text) != "a\tb\t1\n" {
+		t.Errorf("it gave %v, and the input has %.20q", err, text)
+	}
+}
+
+func TestMatrixMarketKeepsEveryDigit(t *testing.T) {
+	path := saved(t, "a.mtx", "%%MatrixMarket matrix coordinate real skew-symmetric\n3 3 2\n2 1 +9007199254740993.0\n3 1 -2.\n")
+	must(t, Import(t.Context(), Input{Path: path}, path+".h5", Settings{DType: "int64"}, quick))
+	same(t, "entries", triplesOf(t, opened[int64](t, path+".h5")), []Triple[int64]{{"1", "2", -1<<53 - 1}, {"1", "3", 2}, {"2", "1", 1<<53 + 1}, {"3", "1", -2}})
+}
+
+func TestMatrixMarketReals(t *testing.T) {
+	const head = "%%MatrixMarket matrix coordinate real general\n1 2 2\n"
+	var text strings.Builder
+	m := imported(t, saved(t, "a.mtx", head+"1 1 +inf\n1 2 100000000000000000000000\n"), Settings{})
+	must(t, m.WriteText(t.Context(), &text, "mtx", quick))
+	same(t, "export", text.String(), head+"1 1 Inf\n1 2 1e+23\n")
+}
+
+type longestWrite int
+
+func (w *longestWrite) Write(p []byte) (int, error) {
+	*w = max(*w, longestWrite(len(p)))
+	return len(p), nil
+}
+
+func TestAnExportDoesNotPileUpALongLabel(t *testing.T) {
+	triples, path := make([]Triple[int64], 50), filepath.Join(t.TempDir(), "m.h5")
+	for i := range triples {
+		triples[i] = Triple[int64]{strings.Repeat("x", 1<<18), strings.Repeat("y", i+1), 1}
+	}
+	must(t, Build(t.Context(), slices.Values(triples), path, Settings{}, quick))
+	var longest longestWrite
+	if must(t, opened[float64](t, path).WriteText(t.Context(), &longest, "tsv", quick)); longest < 1<<18 || longest > 1<<20 {
+		t.Errorf("it held %d bytes at once", longest)
 	}
 }

@@ -185,15 +185,29 @@ func asTexts(c *table.Column, v table.Values, spare *table.Values) (table.Values
 			}
 			spare.EndRow()
 		}
-	case c.Kind == table.Number && (c.Type == bpindex.Int64 || c.Type == bpindex.Int32):
-		for number := range slices.Chunk(v.Data, c.Type.Size()) {
-			spare.Data = strconv.AppendInt(spare.Data, int64(dtype(c.Type).get(number)), 10)
-			spare.EndRow()
-		}
+	case c.Kind == table.Number && spellers[c.Type] != nil:
+		spellers[c.Type](spare, v.Data)
 	default:
-		return v, fmt.Errorf("column %s cannot be labels, which are texts, categories, int32 or int64", c.Name)
+		return v, fmt.Errorf("column %s cannot be labels, which are texts, categories or integers", c.Name)
 	}
 	return *spare, nil
+}
+
+var spellers = map[bpindex.Type]func(*table.Values, []byte){
+	bpindex.Int8: spell[int8], bpindex.Int16: spell[int16], bpindex.Int32: spell[int32], bpindex.Int64: spell[int64],
+	bpindex.Uint8: spell[uint8], bpindex.Uint16: spell[uint16], bpindex.Uint32: spell[uint32], bpindex.Uint64: spell[uint64],
+}
+
+// spell appends integers as texts.
+func spell[T kernel.Ordered](texts *table.Values, data []byte) {
+	for _, n := range raw.View[T](data) {
+		if n < 0 {
+			texts.Data = strconv.AppendInt(texts.Data, int64(n), 10)
+		} else {
+			texts.Data = strconv.AppendUint(texts.Data, uint64(n), 10)
+		}
+		texts.EndRow()
+	}
 }
 
 var converters = map[bpindex.Type]func(dtype, []entry, []byte) (int, error){

@@ -1,10 +1,8 @@
 package matrix
 
 import (
-	"cmp"
-	"errors"
+	"math"
 	"slices"
-	"sort"
 	"sync"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
@@ -18,16 +16,6 @@ type leaf struct {
 	box   partition.Box
 	dense func() (*hdf5.Array, error) // or else
 	sides [2]func() (*side, error)    // by axis; nil if that direction is not stored
-}
-
-// A side is a sparse leaf in one direction. Its lines are rows or columns.
-type side struct {
-	*leaf
-	axis           int
-	path           string
-	compressed     bool
-	majors         *hdf5.Array // pointers, or each entry's line
-	minors, values *hdf5.Array
 }
 
 func (s *source) newLeaf(path string, box partition.Box, dense bool) *leaf {
@@ -47,7 +35,7 @@ func (l *leaf) check(a *hdf5.Array, name string, t hdf5.Type, shape ...int) erro
 	if a == nil {
 		return l.damaged("%s is missing", name)
 	}
-	typed := a.Type.Class == t.Class && a.Type.Size == t.Size || t.Size == 0 && (a.Type.Class == hdf5.Unsigned || a.Type.Class == hdf5.Signed)
+	typed := a.Type.Class == t.Class && a.Type.Size == t.Size || t.Size == 0 && isInteger(a.Type)
 	if !typed || !slices.EqualFunc(a.Shape, shape, func(got, want int) bool { return got == want || want < 0 }) {
 		return l.damaged("%s has %v in the shape %v", name, a.Type, a.Shape)
 	}
@@ -60,41 +48,6 @@ func (l *leaf) openDense() (*hdf5.Array, error) {
 		return nil, l.damaged("%w", err)
 	}
 	return a, l.check(a, l.path, l.dtype.stored(), l.box.Count...)
-}
-
-func (l *leaf) openSide(axis int) (*side, error) {
-	s := &side{leaf: l, axis: axis, path: l.path + "/by_" + axisNames[axis]}
-	arrays, err := l.file.OpenArrays(s.path, "values", "indices_1", "indices_0", "pointers_to_1")
-	if err != nil && l.lacks(axis) {
-		return nil, nil
-	} else if err != nil {
-		return nil, l.damaged("%w", err)
-	}
-	s.values, s.minors, s.majors, s.compressed = arrays[0], arrays[1], arrays[2], arrays[3] != nil
-	if err := l.check(s.values, s.path+"/values", l.dtype.stored(), -1); err != nil {
-		return nil, err
-	}
-	name, length := "/indices_0", s.values.Rows()
-	if s.compressed {
-		s.majors, name, length = arrays[3], "/pointers_to_1", l.box.Count[axis]+1
-	}
-	return s, cmp.Or(l.check(s.minors, s.path+"/indices_1", hdf5.Type{}, s.values.Rows()), l.check(s.majors, s.path+name, hdf5.Type{}, length))
-}
-
-// lacks tells a direction that is not stored from one that cannot be read.
-func (l *leaf) lacks(axis int) bool {
-	entries, err := l.file.List(l.path)
-	return err == nil && !slices.ContainsFunc(entries, func(e hdf5.Entry) bool { return e.Name == "by_"+axisNames[axis] })
-}
-
-// side returns the leaf in the direction of an axis if it is stored so, and else in the other.
-func (l *leaf) side(axis int) (*side, error) {
-	for _, open := range [2]func() (*side, error){l.sides[axis], l.sides[1-axis]} {
-		if s, err := open(); s != nil || err != nil {
-			return s, err
-		}
-	}
-	return nil, l.damaged("%s has neither by_row nor by_col", l.path)
 }
 
 // scan visits the chosen entries, which lie within the leaf, in the direction that reads least.
@@ -122,22 +75,30 @@ var readings = sync.Pool{New: func() any { return new(reading) }}
 
 // numbers are elements of an array.
 type numbers struct {
-	data []byte
-	size int
+	data   []byte
+	size   int
+	signed bool
 }
 
 // at returns one as unsigned. A negative one is then too large for any index.
-func (n numbers) at(i int) uint64 {
+func (n numbers) at(i int) (x uint64) {
 	switch n.size {
 	case 2:
-		return uint64(le.Uint16(n.data[2*i:]))
+		x = uint64(le.Uint16(n.data[2*i:]))
 	case 4:
-		return uint64(le.Uint32(n.data[4*i:]))
+		x = uint64(le.Uint32(n.data[4*i:]))
 	case 8:
 		return le.Uint64(n.data[8*i:])
+	default:
+		x = uint64(n.data[i])
 	}
-	return uint64(n.data[i])
+	if n.signed && x>>(8*n.size-1) != 0 {
+		return math.MaxUint64
+	}
+	return x
 }
+
+func isInteger(t hdf5.Type) bool { return t.Class == hdf5.Signed || t.Class == hdf5.Unsigned }
 
 // read fetches n elements into the i-th buffer.
 func (l *leaf) read(r *reading, i int, a *hdf5.Array, first, n int) (numbers, error) {
@@ -146,7 +107,7 @@ func (l *leaf) read(r *reading, i int, a *hdf5.Array, first, n int) (numbers, er
 	if _, err := a.ReadAt(r.buffers[i], int64(first)*int64(size)); err != nil {
 		return numbers{}, l.damaged("%w", err)
 	}
-	return numbers{r.buffers[i], size}, nil
+	return numbers{r.buffers[i], size, a.Type.Class == hdf5.Signed}, nil
 }
 
 func (l *leaf) scanDense(r *reading, chosen [2]choice, visit func(entry)) error {
@@ -178,106 +139,4 @@ func (l *leaf) scanDense(r *reading, chosen [2]choice, visit func(entry)) error 
 		}
 		return nil
 	})
-}
-
-// scan visits the chosen entries in the lines with ids from first up to end.
-func (s *side) scan(r *reading, first, end int, chosen [2]choice, visit func(entry)) error {
-	origin := s.box.Start[s.axis]
-	if !s.compressed {
-		from, err := s.search(r, first-origin)
-		to, other := s.search(r, end-origin)
-		if err = cmp.Or(err, other); err != nil {
-			return err
-		}
-		return s.scanEntries(r, from, to, chosen, visit, func(at, n int) (func(i int) uint64, error) {
-			lines, err := s.read(r, 2, s.majors, at, n)
-			return lines.at, err
-		})
-	}
-	for ; first < end; first += batchEntries {
-		n := min(batchEntries, end-first)
-		pointers, err := s.read(r, 2, s.majors, first-origin, n+1)
-		for i := 0; i < n && err == nil; i++ {
-			if pointers.at(i) > pointers.at(i+1) || int(pointers.at(i+1)) < 0 {
-				err = s.damaged("the pointers of %s do not rise", s.path)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		line := 0
-		err = s.scanEntries(r, int(pointers.at(0)), int(pointers.at(n)), chosen, visit, func(at, _ int) (func(i int) uint64, error) {
-			return func(i int) uint64 {
-				for int(pointers.at(line+1)) <= at+i {
-					line++
-				}
-				return uint64(first - origin + line)
-			}, nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// search returns the position of the first entry from a line on, among coordinates.
-func (s *side) search(r *reading, line int) (at int, err error) {
-	// Single reads narrow it down to what one can fetch.
-	from, to := 0, s.majors.Rows()
-	for to-from > 2048 {
-		middle := (from + to) / 2
-		probe, err := s.read(r, 2, s.majors, middle, 1)
-		if err != nil {
-			return 0, err
-		} else if probe.at(0) < uint64(line) {
-			from = middle + 1
-		} else {
-			to = middle
-		}
-	}
-	lines, err := s.read(r, 2, s.majors, from, to-from)
-	if err != nil {
-		return 0, err
-	}
-	return from + sort.Search(to-from, func(i int) bool { return lines.at(i) >= uint64(line) }), nil
-}
-
-var errDisorder = errors.New("its entries are out of order, or outside it")
-
-// scanEntries visits the chosen ones from one position up to another. For each batch,
-// linesOf gives a function that is asked, in order, for the line of each of its entries.
-func (s *side) scanEntries(r *reading, from, to int, chosen [2]choice, visit func(entry), linesOf func(at, n int) (func(int) uint64, error)) error {
-	major, minor, size := s.axis&1, 1-s.axis&1, s.dtype.size()
-	height, width, next := uint64(s.box.Count[major]), uint64(s.box.Count[minor]), uint64(0)
-	for ; from < to; from += batchEntries {
-		n := min(batchEntries, to-from)
-		lineOf, err := linesOf(from, n)
-		indices, other := s.read(r, 0, s.minors, from, n)
-		if err = cmp.Or(err, other); err != nil {
-			return err
-		}
-		var values numbers
-		for i := range n {
-			line, index := lineOf(i), indices.at(i)
-			if line >= height || index >= width || line*width+index < next {
-				return s.damaged("%s: %w", s.path, errDisorder)
-			}
-			next = line*width + index + 1
-			var e entry
-			e.id[major], e.id[minor] = uint32(s.box.Start[major])+uint32(line), uint32(s.box.Start[minor])+uint32(index)
-			if !chosen[minor].has(int(e.id[minor])) || !chosen[major].has(int(e.id[major])) {
-				continue
-			}
-			if values.data == nil { // a fetch across the direction finds nothing in most batches
-				if values, err = s.read(r, 1, s.values, from, n); err != nil {
-					return err
-				}
-			}
-			if e.value = s.dtype.get(values.data[i*size:]); !s.dtype.isZero(e.value) {
-				visit(e)
-			}
-		}
-	}
-	return nil
 }

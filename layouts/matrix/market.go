@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,7 +25,7 @@ const (
 // A market is a Matrix Market file, whose one column is its lines.
 type market struct {
 	*csvfile.File
-	dtype           dtype
+	valueType       bpindex.Type
 	field, symmetry string
 	size            [3]int // rows, columns, entries
 	sizeLine        int
@@ -33,7 +34,7 @@ type market struct {
 // surveyMarket fills in a set's triples, and adds its labels.
 func surveyMarket(ctx context.Context, crew *table.Crew, f *csvfile.File, set *table.Set) error {
 	t := set.Tables[0]
-	m := &market{File: f, dtype: dtype(t.Columns[2].Type)}
+	m := &market{File: f, valueType: t.Columns[2].Type}
 	if err := m.readHeader(); err != nil {
 		return err
 	}
@@ -146,10 +147,10 @@ func (m *market) readSize(words []string) error {
 
 // read appends a part's entries, with their mirror images, and counts its lines of entries.
 func (m *market) read(part int, into []table.Values) (lines int, err error) {
-	add := func(row, col int, value word) {
+	add := func(row, col int, digits []byte) (err error) {
 		into[0].Data, into[1].Data = le.AppendUint64(into[0].Data, uint64(row)), le.AppendUint64(into[1].Data, uint64(col))
-		into[2].Data = append(into[2].Data, make([]byte, m.dtype.size())...)
-		m.dtype.put(into[2].Data[len(into[2].Data)-m.dtype.size():], value)
+		into[2].Data, err = m.appendValue(into[2].Data, digits)
+		return err
 	}
 	err = m.eachLine(part, func(line int, text []byte) (bool, error) {
 		if line <= m.sizeLine || text[0] == '%' {
@@ -159,12 +160,11 @@ func (m *market) read(part int, into []table.Values) (lines int, err error) {
 		if err != nil {
 			return false, err
 		}
-		value, err := m.value(digits, 1)
-		if add(at[0], at[1], value); err == nil && m.symmetry != "general" && at[0] != at[1] {
+		if err = add(at[0], at[1], digits); err == nil && m.symmetry != "general" && at[0] != at[1] {
 			if m.symmetry != "symmetric" {
-				value, err = m.value(digits, -1)
+				digits = negated(digits)
 			}
-			add(at[1], at[0], value)
+			err = add(at[1], at[0], digits)
 		}
 		lines++
 		return true, err
@@ -190,18 +190,25 @@ func (m *market) fields(text []byte) (at [2]int, value []byte, err error) {
 	return at, value, nil
 }
 
-func (m *market) value(text []byte, sign int64) (word, error) {
-	if m.field == "integer" || m.dtype.integer() {
-		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil && (sign > 0 || -n != n || n == 0) {
-			return wordOf(m.dtype, sign*n)
+// appendValue holds a value to the rules of TSV, so that no integer is rounded unnoticed.
+// A real that is spelt without a point may be, as when zeros fill up its shortest digits.
+func (m *market) appendValue(data, text []byte) ([]byte, error) {
+	if m.field != "integer" && m.valueType == bpindex.Float64 {
+		if x, err := strconv.ParseFloat(string(text), 64); err == nil {
+			return raw.Append(data, x), nil
 		}
 	}
-	x, err := strconv.ParseFloat(string(text), 64)
-	if err != nil && bytes.ContainsAny(text, "dD") { // Fortran's exponent
-		x, err = strconv.ParseFloat(strings.NewReplacer("d", "e", "D", "e").Replace(string(text)), 64)
+	if i := bytes.IndexAny(text, "dD"); i > 0 { // Fortran's exponent
+		if more, err := csvfile.AppendNumber(data, slices.Concat(text[:i], []byte("e"), text[i+1:]), m.valueType); err == nil {
+			return more, nil
+		}
 	}
-	if err != nil {
-		return 0, fmt.Errorf("%.40q is not a number that float64 can hold", text)
+	return csvfile.AppendNumber(data, text, m.valueType)
+}
+
+func negated(number []byte) []byte {
+	if rest, negative := bytes.CutPrefix(number, []byte("-")); negative {
+		return rest
 	}
-	return wordOf(m.dtype, float64(sign)*x)
+	return append([]byte("-"), bytes.TrimPrefix(number, []byte("+"))...)
 }

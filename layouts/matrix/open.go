@@ -120,24 +120,50 @@ func (s *source) readHeader() error {
 	return nil
 }
 
+// readIntegers reads a whole array, but not one whose shape the file cannot hold.
+func (s *source) readIntegers(name string) (numbers, error) {
+	a, err := s.file.OpenArray(name)
+	if err != nil {
+		return numbers{}, s.damaged("%w", err)
+	}
+	defer a.Close()
+	if !isInteger(a.Type) || len(a.Shape) != 1 {
+		return numbers{}, s.damaged("%s has %v in the shape %v", name, a.Type, a.Shape)
+	}
+	var cells []hdf5.Cells
+	if err = a.CheckStored(); err == nil {
+		cells, err = a.Read(0, a.Rows())
+	}
+	if err != nil {
+		return numbers{}, s.damaged("%w", err)
+	}
+	return numbers{cells[0].Data, a.Type.Size, a.Type.Class == hdf5.Signed}, nil
+}
+
 func (s *source) readLabels(axis int) error {
 	name, a := axisNames[axis], &s.axes[axis]
-	text, textPlan, err := s.file.ReadArray(name + "_labels")
+	text, err := s.readIntegers(name + "_labels")
 	if err != nil {
-		return s.damaged("%w", err)
+		return err
 	}
-	offsets, plan, err := s.file.ReadArray(name + "_offsets")
+	offsets, err := s.readIntegers(name + "_offsets")
 	if err != nil {
-		return s.damaged("%w", err)
+		return err
 	}
-	a.source, a.noun, a.labels = s, axisNouns[axis], labels{text.Data, raw.View[uint64](offsets.Data)}
-	ends := a.labels.offsets
-	if textPlan.Type.Size != 1 || plan.Type.Size != 8 || len(ends) != s.root.Count[axis]+1 || ends[0] != 0 || ends[len(ends)-1] != uint64(len(text.Data)) {
+	ends := raw.View[uint64](offsets.data)
+	if offsets.size != 8 {
+		ends = make([]uint64, len(offsets.data)/offsets.size)
+		for i := range ends {
+			ends[i] = offsets.at(i)
+		}
+	}
+	a.source, a.noun, a.labels = s, axisNouns[axis], labels{text.data, ends}
+	if text.size != 1 || len(ends) != s.root.Count[axis]+1 || ends[0] != 0 || ends[len(ends)-1] != uint64(len(text.data)) {
 		return s.damaged("its %s labels do not fit its shape", a.noun)
 	}
 	a.sorted = true
 	for id := range a.Len() {
-		if ends[id] >= ends[id+1] || ends[id+1] > uint64(len(text.Data)) {
+		if ends[id] >= ends[id+1] || ends[id+1] > uint64(len(text.data)) {
 			return s.damaged("the offsets of its %s labels do not rise", a.noun)
 		}
 		a.sorted = a.sorted && (id == 0 || bytes.Compare(a.labels.at(id-1), a.labels.at(id)) < 0)

@@ -140,3 +140,13 @@ func (s *source) scan(ctx context.Context, chosen [2]choice, visit func(entry)) 
 		return c.leaf.scan(chosen, visit)
 	})
 }
+
+// scanAll visits all entries, and so can tell when a block has gone missing.
+func (s *source) scanAll(ctx context.Context, visit func(entry)) error {
+	var total int64
+	err := s.scan(ctx, s.everything(), func(e entry) { total++; visit(e) })
+	if err == nil && total != s.nnz {
+		err = s.damaged("it has %d entries, and claims %d", total, s.nnz)
+	}
+	return err
+}
