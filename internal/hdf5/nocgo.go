@@ -18,7 +18,10 @@ func Available() error { return errNoCgo }
 
 // These stand in for the real API, so that callers need no build tags.
 type (
-	File    struct{ direct }
+	File struct {
+		direct
+		heapSize int64
+	}
 	Dataset struct{}
 )
 
