@@ -155,7 +155,7 @@ func (s *scanner) row() (filled bool, _ error) {
 				if cell, at, quoted, err = s.tidy(start, at); err != nil {
 					return false, err
 				}
-				filled = filled || quoted || cell.end > cell.start && !(s.plain && len(bytes.Trim(data[cell.start:cell.end], " ")) == 0)
+				filled = filled || quoted || cell.end > cell.start && (!s.plain || len(bytes.Trim(data[cell.start:cell.end], " ")) > 0)
 			}
 		}
 		if cells = append(cells, cell); at == len(data) || data[at] == s.eol {
