@@ -149,6 +149,10 @@ func (e *featureEdit) recalculate() error {
 		var err error
 		if at, isID := e.byID[r.Name]; isID && e.places[at].old >= 0 {
 			err = e.again(at)
+		} else if aliased := e.aliased(r); len(aliased) > 0 {
+			for _, at := range aliased {
+				err = cmp.Or(err, e.again(at))
+			}
 		} else {
 			err = e.addRequest(r)
 		}
@@ -157,6 +161,21 @@ func (e *featureEdit) recalculate() error {
 		}
 	}
 	return nil
+}
+
+// aliased returns the old columns whose alias a request names, unless a feature has that name.
+func (e *featureEdit) aliased(r Request) (columns []int) {
+	for i, id := range e.old.Index {
+		if strings.HasPrefix(id, r.Name+"@") && e.names(&r, i) {
+			columns = append(columns, i)
+		}
+	}
+	if len(columns) > 0 {
+		if _, err := r.resolve(e.registry); err == nil {
+			return nil
+		}
+	}
+	return columns
 }
 
 // again plans an old column from what var says about it.

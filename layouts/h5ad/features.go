@@ -31,7 +31,7 @@ func Add(ctx context.Context, file string, settings Settings, opts table.Options
 }
 
 // Recalculate is [Add] that replaces the features which the file has already. A request may
-// also name one by its id, and with no requests all are computed again.
+// also name one by its id or alias, and with no requests all are computed again.
 func Recalculate(ctx context.Context, file string, settings Settings, opts table.Options) (*FeatureChange, error) {
 	settings.FeaturePolicy.OnConflict = "replace"
 	return editFeatures(ctx, "recalculate", file, settings, opts, (*featureEdit).recalculate)

@@ -211,6 +211,9 @@ func TestFeatureEditsKeepTheRest(t *testing.T) {
 	}
 	s.Features[0].Alias = "level"
 	f.do(h5ad.Add, s)
+	if change := f.do(h5ad.Recalculate, requesting("level")); !slices.Equal(change.Replaced, []string{"level@fan-02/DE_H/ACC_2K"}) {
+		t.Errorf("recalculating an alias gave %+v", change)
+	}
 	if change := f.do(h5ad.Remove, requesting(variant, "level")); len(change.Removed) != 2 {
 		t.Errorf("the removal gave %+v", change)
 	}
@@ -227,7 +230,7 @@ func TestFeatureEditsKeepTheRest(t *testing.T) {
 	for _, event := range file.History {
 		operations = append(operations, event.Operation)
 	}
-	if strings.Join(operations, " ") != "add add add remove recalculate" {
+	if strings.Join(operations, " ") != "add add add recalculate remove recalculate" {
 		t.Errorf("the history is %v", operations)
 	}
 }

@@ -33,6 +33,7 @@ type plan struct {
 	chirp, filter kernel.Complexes // Bluestein's
 	roots         kernel.Complexes
 	twiddles      []float64
+	band          bandPlan
 }
 
 func (t *Transformer) plan(n int) *plan {
@@ -67,7 +68,7 @@ func (b *Buffer) Sized(n int) kernel.Complexes {
 // Forward replaces x by its transform. That of x.Swapped() is the inverse, times the length.
 func (t *Transformer) Forward(x kernel.Complexes) {
 	switch n := len(x.Re); {
-	case n&(n-1) == 0 || n%16 == 0 && smooth(n, 31):
+	case vectorLength(n):
 		t.stockham(x)
 	case n <= gonumLength && smooth(n, 5): // a larger factor costs gonum its square
 		t.mixedRadix(x)
@@ -75,6 +76,9 @@ func (t *Transformer) Forward(x kernel.Complexes) {
 		t.bluestein(x)
 	}
 }
+
+// vectorLength reports whether the kernels take a length directly.
+func vectorLength(n int) bool { return n&(n-1) == 0 || n%16 == 0 && smooth(n, 31) }
 
 // smooth reports whether no prime factor of n is over a limit.
 func smooth(n, limit int) bool {
@@ -155,8 +159,7 @@ func (t *Transformer) bluestein(x kernel.Complexes) {
 	if p.chirp.Re == nil {
 		p.chirp, p.filter = t.table(n), t.table(size)
 		for i := range n {
-			// Reducing the square first keeps the angle exact for long signals.
-			sin, cos := math.Sincos(math.Pi * float64(int64(i)*int64(i)%int64(2*n)) / float64(n))
+			sin, cos := math.Sincos(chirpAngle(i, n))
 			p.chirp.Re[i], p.chirp.Im[i] = cos, -sin
 			for _, at := range [...]int{i, (size - i) & (size - 1)} {
 				p.filter.Re[at], p.filter.Im[at] = cos/float64(size), sin/float64(size)
@@ -167,10 +170,29 @@ func (t *Transformer) bluestein(x kernel.Complexes) {
 	padded := t.padded.Sized(size)
 	kernel.Multiply(padded.Cut(0, n), x, p.chirp)
 	padded.Cut(n, size).Clear()
-	t.stockham(padded)
-	kernel.Multiply(padded, padded, p.filter)
-	t.stockham(padded.Swapped())
+	t.convolve(padded, p.filter)
 	kernel.Multiply(x, padded, p.chirp)
+}
+
+// chirpAngle reduces the square first, which keeps the angle exact for long signals.
+func chirpAngle(i, n int) float64 {
+	return math.Pi * float64(int64(i)*int64(i)%int64(2*n)) / float64(n)
+}
+
+// convolve takes the transform of a filter, over its length.
+func (t *Transformer) convolve(x, filter kernel.Complexes) {
+	t.stockham(x)
+	kernel.Multiply(x, x, filter)
+	t.stockham(x.Swapped())
+}
+
+// begin comes before the work on a real signal. However large the tables of one length are,
+// they stay for as long as it is repeated.
+func (t *Transformer) begin(n int) {
+	if n != t.last && t.kept > keptBytes {
+		t.plans, t.kept = nil, 0
+	}
+	t.last = n
 }
 
 // A Real is the transform of a real signal. One of even length is held as the transform of
@@ -184,11 +206,7 @@ type Real struct {
 // Real makes r the transform of a signal that is not empty.
 func (t *Transformer) Real(r *Real, signal []float64) {
 	r.n = len(signal)
-	// However large the tables of one length are, they stay for as long as it is repeated.
-	if r.n != t.last && t.kept > keptBytes {
-		t.plans, t.kept = nil, 0
-	}
-	t.last = r.n
+	t.begin(r.n)
 	if r.n%2 == 1 {
 		r.z = r.buffer.Sized(r.n)
 		copy(r.z.Re, signal)

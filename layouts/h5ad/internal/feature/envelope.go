@@ -25,10 +25,13 @@ func (e *envelope) demodulate(x []float64, first, end int) {
 	if first == e.first && end == e.end {
 		return
 	}
-	if !e.hasSignal {
+	e.first, e.end, e.hasSpec, e.values = first, end, false, resized(e.values, len(x))
+	if e.transformer.NarrowEnvelope(e.values, x, first, end) {
+		return
+	} else if !e.hasSignal {
 		e.transformer.Real(&e.signal, x)
+		e.hasSignal = true
 	}
-	e.first, e.end, e.hasSignal, e.hasSpec = first, end, true, false
 	z := e.analytic.Sized(len(x))
 	z.Clear()
 	e.signal.Doubled(z.Cut(first, end), first)
@@ -37,7 +40,6 @@ func (e *envelope) demodulate(x []float64, first, end int) {
 		z.Re[len(x)/2] /= 2
 	}
 	e.transformer.Forward(z.Swapped())
-	e.values = resized(e.values, len(x))
 	kernel.Magnitudes(e.values, z)
 }
 
