@@ -21,10 +21,10 @@ def generate(target: Path, entries: int) -> dict[str, object]:
     rng = np.random.default_rng(1)
 
     def draw(n: int) -> np.ndarray:
-        weights = np.cumsum(1 / np.arange(1, n + 1))
-        return np.searchsorted(weights, rng.random(entries) * weights[-1])
+        weights: np.ndarray = np.cumsum(1 / np.arange(1, n + 1))
+        return np.asarray(np.searchsorted(weights, rng.random(entries) * weights[-1]))
 
-    pairs = np.empty(0, np.int64)
+    pairs: np.ndarray = np.empty(0, np.int64)
     while len(pairs) < entries:
         pairs = pd.unique(np.concatenate([pairs, draw(ROWS) * COLS + draw(COLS)]))
     rows = rng.permutation(ROWS)[pairs[:entries] // COLS]
