@@ -29,7 +29,7 @@ class Job(NamedTuple):
 
 WORKLOADS = {
     "features": Job(),
-    "features-w2": Job(workers=2),
+    "features-w1": Job(workers=1),
     "features-plain": Job(envelopes=False),
     "features-10x": Job(shorter=10),
     "features-sync": Job(sync=True),

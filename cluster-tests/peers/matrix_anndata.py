@@ -22,7 +22,8 @@ def generate(target: Path, entries: int) -> dict[str, object]:
 
     def draw(n: int) -> np.ndarray:
         weights: np.ndarray = np.cumsum(1 / np.arange(1, n + 1))
-        return np.asarray(np.searchsorted(weights, rng.random(entries) * weights[-1]))
+        ranks: np.ndarray = np.asarray(np.searchsorted(weights, rng.random(entries) * weights[-1]))
+        return ranks
 
     pairs: np.ndarray = np.empty(0, np.int64)
     while len(pairs) < entries:

@@ -142,7 +142,7 @@ func h5adEditCommand(edit func(context.Context, string, h5ad.Settings, table.Opt
 		cmd.Flags().BoolVar(&catalog, "catalog", false, "also compute every supported descriptor of the catalogs")
 	}
 	m.add(cmd)
-	intFlag(cmd, &c.Workers, "workers", "", 0, 1024, "the number of goroutines (default 1)")
+	intFlag(cmd, &c.Workers, "workers", "", 0, 1024, "the number of goroutines (default one for each core, up to 16)")
 	tableFlags(cmd, &c)
 	cmd.Flags().Lookup("alone").Hidden = true // an edit always is
 	return cmd

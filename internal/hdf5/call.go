@@ -18,28 +18,19 @@ import (
 // Available returns nil: this build can write HDF5.
 func Available() error { return nil }
 
-// thread returns the queue of the one thread that may call libhdf5. A mutex
-// would not do: thread-safe builds keep the error stack, and the switch that
-// stops them from printing it, for each thread.
-var thread = sync.OnceValue(func() chan<- func() {
-	queue := make(chan func())
-	go func() {
-		runtime.LockOSThread()
-		// A file whose close failed stays in the library's tables, half freed,
-		// and the library's exit handler would crash on it.
-		C.H5dont_atexit()
-		C.H5open()
-		C.H5Eset_auto2(C.H5E_DEFAULT, nil, nil)
-		registerLZF()
-		registerReferences()
-		for job := range queue {
-			job()
-		}
-	}()
-	return queue
+// library lets one goroutine at a time into libhdf5.
+var library sync.Mutex
+
+var start = sync.OnceFunc(func() {
+	// A file whose close failed stays in the library's tables, half freed,
+	// and the library's exit handler would crash on it.
+	C.H5dont_atexit()
+	C.H5open()
+	registerLZF()
+	registerReferences()
 })
 
-// A call is one visit to the library's thread. It keeps the first error and
+// A call is one visit to the library. It keeps the first error and
 // releases what was acquired on the way, so that a sequence of library calls
 // reads straight down: given the invalid handle of a failed step, later steps
 // fail harmlessly. Only a step that changes the file has to look at err first.
@@ -50,17 +41,21 @@ type call struct {
 	heap    *heapReader
 }
 
-// do runs body on the library's thread. The error, if any, names the action
+// do runs body with the library to itself. The error, if any, names the action
 // and the object.
 func do(action, object string, body func(*call)) error {
 	var c call
-	done := make(chan struct{})
-	thread() <- func() {
-		body(&c)
-		c.release()
-		close(done)
-	}
-	<-done
+	library.Lock()
+	defer library.Unlock()
+	// Thread-safe builds keep the error stack, and the switch that stops them from
+	// printing it, for each thread. Waking a thread of the library's own would take
+	// longer than most calls.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	start()
+	C.H5Eset_auto2(C.H5E_DEFAULT, nil, nil)
+	body(&c)
+	c.release()
 	if c.err != nil {
 		return fmt.Errorf("hdf5: %s %s: %w", action, object, c.err)
 	}

@@ -8,7 +8,7 @@
 // A [Dataset] is for boxes of numbers. An [Array] is for rows of any [Type]: it does
 // its own filtering and its own I/O where it can, and so uses all cores.
 //
-// All calls run in turn on one thread, so the package is safe for concurrent
+// All calls run in turn, so the package is safe for concurrent
 // use whether or not libhdf5 was built to be.
 //
 // The library is found as the pkg-config package hdf5-serial, because on Debian

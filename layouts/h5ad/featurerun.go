@@ -20,8 +20,8 @@ const (
 	blockCells = 1 << 19
 	// By default a block has blockRows snapshots, or fewer so that each worker gets blocksEach.
 	blockRows, blocksEach = 512, 8
-	// featureWorkers is the most by default. More must first measure faster: see docs/h5ad-features.md.
-	featureWorkers = 1
+	// featureWorkers is the most by default.
+	featureWorkers = 16
 )
 
 // gap is the NaN that NumPy writes. Unlike Go's, it keeps its bits on the way through float32.

@@ -37,6 +37,8 @@ func (b *builder) write(blocks []pile) error {
 			filled = append(filled, i)
 		}
 	}
+	// The largest go first, so that the cores end together.
+	slices.SortStableFunc(filled, func(i, j int) int { return cmp.Compare(blocks[j].n, blocks[i].n) })
 	var counting sync.Mutex
 	err := b.share(len(filled), func(s *sorter, i int) error {
 		at, p := b.block(b.whole(), 0, filled[i]), blocks[filled[i]]
