@@ -34,8 +34,8 @@ func (a *Array) Seal(chunk int) (uint64, error) {
 // A place is where a chunk is in the file. Its size is 0 if it has never been written.
 type place struct{ address, size int64 }
 
-// placeOf looks ahead where chunks cannot move, since a visit to the library
-// costs more than finding one.
+// placeOf looks ahead where chunks cannot move, since a visit to the library, under
+// its lock, costs more than finding one.
 func (a *Array) placeOf(chunk int) (place, error) {
 	if ahead := a.located.Load(); ahead != nil && chunk >= ahead.first && chunk-ahead.first < len(ahead.places) {
 		return ahead.places[chunk-ahead.first], nil

@@ -41,7 +41,7 @@ func Tidy() {
 	heap, live, pointers, off := value(0), value(1), value(2), value(3) > math.MaxInt32
 	// A leader's pointers and its garbage both grow with its ranks, so with a fixed
 	// limit its collections would cost their square.
-	if heap > live+max(garbageLimit, 2*pointers) && pointers < scanLimit && !off {
+	if heap > live+max(garbageLimit, pointers/2) && pointers < scanLimit && !off {
 		runtime.GC()
 	}
 }
