@@ -122,7 +122,7 @@ func (l *leader) receive(r *wire.Request) {
 		s.silence = 0
 	}
 	if r.Page != nil {
-		l.window.release(r.From)
+		l.window.use(r.From, time.Now())
 	}
 	defer l.callPages()
 	switch {

@@ -9,7 +9,8 @@ import (
 )
 
 // turnTime is how long a rank may take to use its turn. One that has died, or
-// whose page was lost, must not keep the others waiting.
+// whose page was lost, must not keep the others waiting. It counts from the last page
+// that came, since while any do, the rest may be only behind them.
 const turnTime = time.Second
 
 // A window lets ranks send their large pages in turn, so that no more than
@@ -22,6 +23,7 @@ type window struct {
 	turns  map[uuid.UUID]turn
 	bytes  int // in turns
 	swept  time.Time
+	heard  time.Time // when a turn was last used
 }
 
 type turn struct {
@@ -33,9 +35,11 @@ func newWindow() window { return window{queued: map[uuid.UUID]bool{}, turns: map
 
 // offer takes a beat that offers a page, and reports whether the page is wanted now.
 func (w *window) offer(r *wire.Request, now time.Time) bool {
-	if _, has := w.turns[r.From]; has {
-		return true
+	// An offer that crossed the call for its page must not bring a second copy.
+	if t, has := w.turns[r.From]; has && !w.expired(t, now) {
+		return false
 	}
+	w.release(r.From)
 	if len(w.queue) == 0 && w.admit(r, now) {
 		return true
 	}
@@ -54,6 +58,18 @@ func (w *window) admit(r *wire.Request, now time.Time) bool {
 	return true
 }
 
+func (w *window) expired(t turn, now time.Time) bool {
+	return now.Sub(t.began) > turnTime && now.Sub(w.heard) > turnTime
+}
+
+// use ends a client's turn, if it has one, because its page has come.
+func (w *window) use(client uuid.UUID, now time.Time) {
+	if _, has := w.turns[client]; has {
+		w.heard = now
+		w.release(client)
+	}
+}
+
 // release ends a client's turn, if it has one.
 func (w *window) release(client uuid.UUID) {
 	w.bytes -= w.turns[client].bytes
@@ -65,7 +81,7 @@ func (w *window) next(now time.Time) (wanted []*wire.Request) {
 	if now.Sub(w.swept) > turnTime/4 {
 		w.swept = now
 		for client, t := range w.turns {
-			if now.Sub(t.began) > turnTime {
+			if w.expired(t, now) {
 				w.release(client)
 			}
 		}

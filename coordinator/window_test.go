@@ -17,8 +17,10 @@ func crowd(w *window, ranks int, now time.Time) (offers, wanted []*wire.Request)
 	for range ranks {
 		r := &wire.Request{From: uuid.New(), Seq: 1, Beat: &wire.Beat{Offer: wire.PageSize}}
 		offers = append(offers, r)
-		if w.offer(r, now); w.offer(r, now) {
-			wanted = append(wanted, r)
+		for range 2 {
+			if w.offer(r, now) {
+				wanted = append(wanted, r)
+			}
 		}
 	}
 	return offers, wanted
@@ -31,7 +33,8 @@ func TestTenThousandPagesComeInTurnAndOnce(t *testing.T) {
 		if onTheWay := len(wanted) - taken; onTheWay != min(pagesInWindow, len(offers)-taken) {
 			t.Fatalf("after %d pages, %d are on their way", taken, onTheWay)
 		}
-		w.release(wanted[taken].From)
+		now = now.Add(turnTime / 10) // a slow leader, behind whom turns grow old
+		w.use(wanted[taken].From, now)
 		wanted = append(wanted, w.next(now)...)
 	}
 	if !slices.Equal(wanted, offers) || w.bytes != 0 || len(w.queued)+len(w.turns) != 0 {
@@ -47,5 +50,12 @@ func TestRanksThatDieLoseTheirTurns(t *testing.T) {
 	}
 	if late := w.next(now.Add(2 * turnTime)); !slices.Equal(late, offers[pagesInWindow:]) {
 		t.Errorf("%d pages were asked for, want the 3 that waited", len(late))
+	}
+}
+
+func TestALostPageIsAskedForAgain(t *testing.T) {
+	w, now := newWindow(), time.Now()
+	if offers, _ := crowd(&w, 1, now); !w.offer(offers[0], now.Add(2*turnTime)) || w.bytes != wire.PageSize {
+		t.Errorf("it was not, and %d bytes are expected", w.bytes)
 	}
 }

@@ -80,7 +80,6 @@ type call struct {
 	request wire.Request
 	began   time.Time
 	reply   chan wire.Reply
-	offered bool // and not sent since
 }
 
 // Dial connects to any voter.
@@ -208,7 +207,7 @@ func (l *Link) resend() {
 	if c.request.Join != nil {
 		c.request.Join.Waited = time.Since(c.began)
 	}
-	if c.offered = l.offer() > 0; c.offered {
+	if l.offer() > 0 {
 		l.sendBeat()
 	} else {
 		l.send(&c.request)
@@ -250,8 +249,7 @@ func (l *Link) hear(from *nats.Conn, reply wire.Reply) {
 			l.end(reply.Err)
 		}
 	case c == nil || c.request.Seq != reply.Seq:
-	case reply.Resend && c.offered:
-		c.offered = false
+	case reply.Resend && l.offer() > 0: // every beat has offered it, and its turn has come
 		l.send(&c.request)
 	case reply.Resend:
 		l.resend()
