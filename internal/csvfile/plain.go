@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 
@@ -19,10 +18,7 @@ import (
 func (f *File) CountRows(part int, b *Block) (int, error) {
 	p := f.parts[part]
 	b.data = slices.Grow(b.data[:0], p.size)[:p.size]
-	err := f.text.with(func(r *io.SectionReader) error {
-		_, err := r.ReadAt(b.data, p.offset)
-		return err
-	})
+	err := f.readBytes(p, b.data)
 	if err == nil && f.plain && f.delimiter < ' ' && p.size > 0 && bytes.IndexByte(b.data, '\r') < 0 && !mayHaveEmptyRow(b.data) {
 		return f.count(b.data[:p.size-1]) + 1, nil
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/sheaf/sheaf/internal/anndata"
+	"github.com/sheaf/sheaf/internal/cores"
 	"github.com/sheaf/sheaf/internal/words"
 	"github.com/sheaf/sheaf/layouts/h5ad/internal/feature"
 	"github.com/sheaf/sheaf/layouts/table"
@@ -20,8 +20,6 @@ const (
 	blockCells = 1 << 19
 	// By default a block has blockRows snapshots, or fewer so that each worker gets blocksEach.
 	blockRows, blocksEach = 512, 8
-	// featureWorkers is the most by default.
-	featureWorkers = 16
 )
 
 // gap is the NaN that NumPy writes. Unlike Go's, it keeps its bits on the way through float32.
@@ -66,7 +64,7 @@ func (e *featureEdit) run(ctx context.Context, opts table.Options, store func(fi
 	if e.change.Features = width; width == 0 {
 		return nil
 	}
-	workers := cmp.Or(max(opts.Workers, 0), min(runtime.GOMAXPROCS(0), featureWorkers))
+	workers := cmp.Or(max(opts.Workers, 0), cores.Default())
 	widest := max(width, len(e.old.Index), len(e.file.Channels[Waveforms]), len(e.file.Channels[Spectra]))
 	step := max(1, min(cmp.Or(e.settings.BlockRows, min(blockRows, rows/(workers*blocksEach))), blockCells/widest))
 	plans := e.plan()

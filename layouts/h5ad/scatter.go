@@ -3,10 +3,10 @@ package h5ad
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"slices"
 
 	"github.com/sheaf/sheaf/internal/anndata"
+	"github.com/sheaf/sheaf/internal/cores"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/vibframe"
 	"github.com/sheaf/sheaf/layouts/table"
@@ -95,7 +95,7 @@ func (im *importer) workersFor(lists *table.Table) int {
 	part := 1 + 4*lists.Columns[0].Total/int64(len(lists.Parts))
 	room := int64(im.settings.BlockSizeMiB) << 20 / part
 	// A scan has one part more under way than it has workers.
-	return int(max(1, min(room-1, int64(cmp.Or(im.opts.Workers, min(runtime.GOMAXPROCS(0), 16))))))
+	return int(max(1, min(room-1, int64(cmp.Or(im.opts.Workers, cores.Default())))))
 }
 
 // compress first puts the samples in order in a scratch file, since a chunk is written once and whole.

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sheaf/sheaf/internal/audio"
+	"github.com/sheaf/sheaf/internal/cores"
 )
 
 // An extractor turns the rows of an audio field into files of one folder.
@@ -40,7 +40,7 @@ func newExtractor(r *Reader, field FieldInfo, root *os.Root, folder string) (*ex
 		return nil, err
 	}
 	inner, err := root.OpenRoot(folder)
-	return &extractor{Reader: r, field: field, folder: inner, made: ".", buffers: make([]bytes.Buffer, min(runtime.GOMAXPROCS(0), 16))}, err
+	return &extractor{Reader: r, field: field, folder: inner, made: ".", buffers: make([]bytes.Buffer, cores.Default())}, err
 }
 
 // extract writes count rows from first, and returns their files' names.

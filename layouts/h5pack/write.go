@@ -6,11 +6,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/sheaf/sheaf/internal/cores"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/publish"
 	"github.com/sheaf/sheaf/internal/vfs"
@@ -74,7 +74,7 @@ func newWriting(ctx context.Context, set *table.Set, target string, opts table.O
 			w.last, largest = s, plan.RowSize()
 		}
 	}
-	workers := cmp.Or(max(opts.Workers, 0), min(runtime.GOMAXPROCS(0), 16))
+	workers := cmp.Or(max(opts.Workers, 0), cores.Default())
 	w.lanes = min(workers, len(w.partitions))
 	w.workersEach = (workers + w.lanes - 1) / w.lanes
 	return w, nil

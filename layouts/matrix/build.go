@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/sheaf/sheaf/internal/cores"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/publish"
 	"github.com/sheaf/sheaf/internal/sysmem"
@@ -46,7 +46,7 @@ func newBuilder(ctx context.Context, target string, s Settings, opts table.Optio
 		return nil, err
 	}
 	b := &builder{Settings: s, opts: opts, dtype: dtype(valueTypes[s.DType])}
-	b.opts.Workers = min(cmp.Or(max(opts.Workers, 0), min(runtime.GOMAXPROCS(0), 16)), int(s.Memory/(64<<20)))
+	b.opts.Workers = min(cmp.Or(max(opts.Workers, 0), cores.Default()), int(s.Memory/(64<<20)))
 	b.known[byRow].index(0)
 	b.known[byCol].index(0)
 	b.allot(ctx, target, float64(s.Memory-fixedMemory)/entrySize)

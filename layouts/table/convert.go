@@ -9,9 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/cores"
 	"github.com/sheaf/sheaf/internal/launcher"
 	"github.com/sheaf/sheaf/internal/paths"
 	"github.com/sheaf/sheaf/internal/publish"
@@ -42,7 +42,7 @@ func (o *Options) workers() int {
 	if o.Workers > 0 {
 		return o.Workers
 	}
-	return min(runtime.GOMAXPROCS(0), 16)
+	return cores.Default()
 }
 
 // Remarkf formats a remark, if anybody listens.
