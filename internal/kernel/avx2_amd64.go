@@ -108,3 +108,17 @@ func radix4FirstAVX2(yr *float64, yi *float64, xr *float64, xi *float64, w *floa
 //
 //go:noescape
 func radix4AVX2(yr *float64, yi *float64, xr *float64, xi *float64, w *float64, quarter int, stride int)
+
+// placesAVX2 needs AVX2 and BMI1, and a multiple of 64 bytes in text. out has room for as many places.
+//
+//go:noescape
+func placesAVX2(out *uint32, text []byte, a byte, b byte) int
+
+// censusAVX2 needs AVX2, and a multiple of 32 bytes in text. It also reads the byte after them.
+// The last two results are only zero or not.
+//
+//go:noescape
+func censusAVX2(text []byte, eol byte) (ends int, unusual int, indented int)
+
+//go:noescape
+func prefetch(base *byte, size int, indices []int)

@@ -1417,3 +1417,139 @@ next:
 	JA   group
 	VZEROUPPER
 	RET
+
+// func placesAVX2(out *uint32, text []byte, a byte, b byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·placesAVX2(SB), NOSPLIT, $0-48
+	MOVQ         out+0(FP), AX
+	MOVQ         text_base+8(FP), DX
+	MOVQ         text_len+16(FP), BX
+	MOVB         a+32(FP), CL
+	VMOVQ        CX, X0
+	VPBROADCASTB X0, Y0
+	MOVB         b+33(FP), CL
+	VMOVQ        CX, X1
+	VPBROADCASTB X1, Y1
+	XORQ         SI, SI
+	MOVQ         AX, DI
+	JMP          test
+
+line:
+	VMOVDQU   (DX)(SI*1), Y2
+	VPCMPEQB  Y2, Y0, Y3
+	VPCMPEQB  Y2, Y1, Y2
+	VPOR      Y2, Y3, Y2
+	VPMOVMSKB Y2, R8
+	VMOVDQU   32(DX)(SI*1), Y2
+	VPCMPEQB  Y2, Y0, Y3
+	VPCMPEQB  Y2, Y1, Y2
+	VPOR      Y2, Y3, Y2
+	VPMOVMSKB Y2, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	POPCNTQ   R8, R9
+	MOVQ      DI, CX
+	LEAQ      (DI)(R9*4), DI
+
+four:
+	TZCNTQ R8, R9
+	BLSRQ  R8, R8
+	ADDQ   SI, R9
+	MOVL   R9, (CX)
+	TZCNTQ R8, R9
+	BLSRQ  R8, R8
+	ADDQ   SI, R9
+	MOVL   R9, 4(CX)
+	TZCNTQ R8, R9
+	BLSRQ  R8, R8
+	ADDQ   SI, R9
+	MOVL   R9, 8(CX)
+	TZCNTQ R8, R9
+	BLSRQ  R8, R8
+	ADDQ   SI, R9
+	MOVL   R9, 12(CX)
+	ADDQ   $0x10, CX
+	CMPQ   CX, DI
+	JB     four
+	ADDQ   $0x40, SI
+
+test:
+	CMPQ SI, BX
+	JB   line
+	SUBQ AX, DI
+	SHRQ $0x02, DI
+	VZEROUPPER
+	MOVQ DI, ret+40(FP)
+	RET
+
+// func censusAVX2(text []byte, eol byte) (ends int, unusual int, indented int)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·censusAVX2(SB), NOSPLIT, $0-56
+	MOVQ         text_base+0(FP), AX
+	MOVQ         text_len+8(FP), CX
+	ADDQ         AX, CX
+	MOVB         eol+24(FP), DL
+	VMOVQ        DX, X0
+	VPBROADCASTB X0, Y0
+	MOVQ         $0x00000001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Y1
+	MOVQ         $0x00000020, DX
+	VMOVQ        DX, X2
+	VPBROADCASTB X2, Y2
+	MOVQ         $0x00000000, DX
+	VMOVQ        DX, X3
+	VPBROADCASTB X3, Y3
+	MOVQ         $0x00000000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTB X4, Y4
+	XORQ         DX, DX
+	JMP          test
+
+loop:
+	VMOVDQU (AX), Y5
+	VMOVDQU 1(AX), Y6
+
+	// As signed bytes, zero and those beyond ASCII are less than one.
+	VPCMPGTB  Y5, Y1, Y7
+	VPOR      Y7, Y3, Y3
+	VPCMPEQB  Y5, Y0, Y5
+	VPMOVMSKB Y5, BX
+	POPCNTQ   BX, BX
+	ADDQ      BX, DX
+	VPMINUB   Y6, Y2, Y7
+	VPCMPEQB  Y6, Y7, Y7
+	VPAND     Y5, Y7, Y7
+	VPOR      Y7, Y4, Y4
+	ADDQ      $0x20, AX
+
+test:
+	CMPQ      AX, CX
+	JB        loop
+	MOVQ      DX, ends+32(FP)
+	VPMOVMSKB Y3, BX
+	MOVQ      BX, unusual+40(FP)
+	VPMOVMSKB Y4, BX
+	MOVQ      BX, indented+48(FP)
+	VZEROUPPER
+	RET
+
+// func prefetch(base *byte, size int, indices []int)
+// Requires: MMX+
+TEXT ·prefetch(SB), NOSPLIT, $0-40
+	MOVQ base+0(FP), AX
+	MOVQ size+8(FP), CX
+	MOVQ indices_base+16(FP), DX
+	MOVQ indices_len+24(FP), BX
+	JMP  test
+
+loop:
+	MOVQ       (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x08, DX
+
+test:
+	DECQ BX
+	JGE  loop
+	RET

@@ -36,6 +36,9 @@ func main() {
 	}
 	crcPages()
 	signals()
+	places()
+	census()
+	prefetch()
 	Generate()
 }
 
