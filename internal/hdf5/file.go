@@ -15,6 +15,7 @@ import "C"
 
 import (
 	"cmp"
+	"os"
 	"reflect"
 )
 
@@ -65,6 +66,13 @@ func Create(path string, style Style) (*File, error) {
 			c.fixedString(c.open(f, "/"), "_NCProperties", "version=2,sheaf=1")
 		}
 	})
+	// ext4 takes a file that was truncated for one that is being replaced, and starts to write
+	// all of it out when a descriptor is next closed. Now there is nothing to write.
+	if err == nil {
+		if again, err := os.Open(path); err == nil {
+			_ = again.Close() // it has done nothing
+		}
+	}
 	return f.opened(err, true)
 }
 
