@@ -17,9 +17,10 @@ import (
 // its memory is used again by the next.
 type Block struct {
 	scanner
-	file  *File
-	part  int
-	lines []int
+	file   *File
+	part   int
+	lines  []int
+	window window
 }
 
 // Rows returns the number of rows. Empty ones have been left out.
@@ -66,6 +67,7 @@ func (f *File) readBytes(p part, data []byte) error {
 func (f *File) fill(part int, b *Block) error {
 	p := f.parts[part]
 	b.file, b.part, b.lines = f, part, b.lines[:0]
+	b.window = window{memory: b.window.memory}
 	b.scanner = scanner{dialect: f.dialect, data: slices.Grow(b.data[:0], p.size)[:p.size], cells: b.cells[:0], line: p.line}
 	if err := f.readBytes(p, b.data); err != nil {
 		return err
@@ -73,7 +75,7 @@ func (f *File) fill(part int, b *Block) error {
 	if part == len(f.parts)-1 && !f.plain {
 		b.data = bytes.TrimSuffix(b.data, []byte{0x1a}) // DOS ends a file so
 	}
-	for b.at < len(b.data) {
+	for b.regularRows(); b.at < len(b.data); b.regularRows() {
 		line, first := b.line, len(b.cells)
 		filled, err := b.row()
 		if err != nil {

@@ -51,6 +51,7 @@ type part struct {
 	offset int64
 	size   int
 	line   int
+	rows   int // if they could be counted without being read
 }
 
 // Open finds out a file's encoding, delimiter and header, and where its parts begin.

@@ -1,7 +1,6 @@
 package csvfile
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -9,35 +8,86 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/layouts/table"
 )
 
 // These let a file of known columns, written by a program, do without a survey.
 
 // CountRows returns the rows that [File.ReadPart] would give, or its error. For a plain
-// file with no empty line it only counts the lines. The block lends its memory.
+// file with no blank or indented line that is known already. The block lends its memory.
 func (f *File) CountRows(part int, b *Block) (int, error) {
-	p := f.parts[part]
-	b.data = slices.Grow(b.data[:0], p.size)[:p.size]
-	err := f.readBytes(p, b.data)
-	if err == nil && f.plain && f.delimiter < ' ' && p.size > 0 && bytes.IndexByte(b.data, '\r') < 0 && !mayHaveEmptyRow(b.data) {
-		return f.count(b.data[:p.size-1]) + 1, nil
+	if rows := f.parts[part].rows; rows > 0 {
+		return rows, nil
 	}
-	err = f.ReadPart(part, b)
+	err := f.ReadPart(part, b)
 	return b.Rows(), err
 }
 
-// mayHaveEmptyRow looks, eight bytes at a time, for a line that begins with a space or a control code.
-func mayHaveEmptyRow(data []byte) bool {
-	const ones = 0x0101010101010101
-	found := data[0] <= ' '
-	for ; len(data) > 8 && !found; data = data[8:] {
-		ends, next := binary.LittleEndian.Uint64(data)^'\n'*ones, binary.LittleEndian.Uint64(data[1:])
-		found = ((ends-ones)&^ends)&((next-'!'*ones)&^next)&(0x80*ones) != 0
+// AppendTexts appends a column's cells. It returns the first row in which that is empty,
+// or else the number of rows.
+func (b *Block) AppendTexts(to *table.Values, column int) (empty int) {
+	// Most cells are short, and copying a fixed length is quicker than copying theirs.
+	const short = 16
+	text, cells, width, at := b.data, b.cells, b.width, len(to.Data)
+	data, empty := to.Data[:cap(to.Data)], b.Rows()
+	to.Ends = slices.Grow(to.Ends, b.Rows())[:len(to.Ends)+b.Rows()]
+	ends := to.Ends[len(to.Ends)-b.Rows():]
+	for row := range ends {
+		c := cells[row*width+column]
+		start, n := int(c.start), int(c.end-c.start)
+		if uint(n-1) < short && start+short <= len(text) && at+short <= len(data) {
+			piece := [short]byte(text[start : start+short])
+			*(*[short]byte)(data[at : at+short]) = piece
+		} else if n == 0 {
+			empty = min(empty, row)
+		} else {
+			data = append(data[:at], text[start:c.end]...)
+			data = data[:cap(data)]
+		}
+		at += n
+		ends[row] = int64(at)
 	}
-	for i := 1; i < len(data) && !found; i++ {
-		found = data[i-1] == '\n' && data[i] <= ' '
+	to.Data = data[:at]
+	return empty
+}
+
+// AppendNumbers appends a column's cells as [AppendNumber] does. It returns the first row
+// that has an error, or else the number of rows.
+func (b *Block) AppendNumbers(to *table.Values, column int, t bpindex.Type) (row int, err error) {
+	data := slices.Grow(to.Data, b.Rows()*t.Size())
+	for ; row < b.Rows(); row++ {
+		cell := b.Cell(row, column)
+		switch n, small := ParseCount(cell); {
+		case small && t == bpindex.Float64:
+			data = binary.LittleEndian.AppendUint64(data, math.Float64bits(float64(n)))
+		case small && t == bpindex.Float32:
+			data = binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(n)))
+		case small && t == bpindex.Int64:
+			data = binary.LittleEndian.AppendUint64(data, uint64(n))
+		case small && t == bpindex.Int32:
+			data = binary.LittleEndian.AppendUint32(data, uint32(n))
+		default:
+			if data, err = AppendNumber(data, cell, t); err != nil {
+				to.Data = data
+				return row, err
+			}
+		}
 	}
-	return found
+	to.Data = data
+	return row, nil
+}
+
+// ParseCount reads one to seven digits, which even a float32 holds exactly.
+func ParseCount(cell []byte) (n int, ok bool) {
+	if len(cell) == 0 || len(cell) > 7 {
+		return 0, false
+	}
+	for _, c := range cell {
+		if n = n*10 + int(c-'0'); !isDigit(c) {
+			return 0, false
+		}
+	}
+	return n, true
 }
 
 // AppendNumber appends a cell as an element of a type, which must keep its value. The

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/sheaf/sheaf/internal/kernel"
 )
 
 const partBytes = 1 << 20
@@ -47,11 +49,20 @@ func (f *File) split(r *io.SectionReader, next part) error {
 			want = min(2*want, MaxLine+1)
 			continue
 		}
-		if err := f.checkText(data[:end], next.line); err != nil {
-			return err
+		census := kernel.TakeCensus(data[:end], f.eol)
+		if census.Unusual {
+			if err := f.checkText(data[:end], next.line); err != nil {
+				return err
+			}
 		}
-		f.parts = append(f.parts, part{next.offset, end, next.line})
-		next.offset, next.line, want = next.offset+int64(end), next.line+f.count(data[:end]), partBytes
+		// Each line is a row, if it cannot be blank or go on within quotes.
+		if next.size, next.rows = end, 0; f.plain && f.delimiter < ' ' && !census.Indented {
+			if next.rows = census.Ends; data[end-1] != f.eol {
+				next.rows++
+			}
+		}
+		f.parts = append(f.parts, next)
+		next.offset, next.line, want = next.offset+int64(end), next.line+census.Ends, partBytes
 	}
 	f.lines = next.line
 	return nil
@@ -63,8 +74,10 @@ func (f *File) split(r *io.SectionReader, next part) error {
 func (d *dialect) wholeRows(data []byte, one bool) (end, open int) {
 	for at := 0; ; {
 		quote := len(data)
-		if i := bytes.IndexByte(data[at:], '"'); i >= 0 && !d.plain {
-			quote = at + i
+		if !d.plain {
+			if i := bytes.IndexByte(data[at:], '"'); i >= 0 {
+				quote = at + i
+			}
 		}
 		if i := bytes.LastIndexByte(data[at:quote], d.eol); i >= 0 && one {
 			return at + bytes.IndexByte(data[at:], d.eol) + 1, -1

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/kernel"
 	"github.com/sheaf/sheaf/internal/raw"
 )
 
@@ -119,18 +120,20 @@ func (c *Column) rows(v *Values) (int, error) {
 }
 
 func (c *Column) checkEnds(v *Values, size int64) error {
-	var start int64
+	// ASCII may be cut anywhere.
+	data, start := v.Data, int64(0)
+	wide := c.Kind == Text && kernel.TakeCensus(data, 0).Unusual
 	for row, end := range v.Ends {
-		if end < start || end > int64(len(v.Data)) || end&(size-1) != 0 {
+		if end < start || end > int64(len(data)) || end&(size-1) != 0 {
 			return fmt.Errorf("row %d does not hold whole elements of type %v", row, c.Element())
-		} else if c.Kind == Text && end < int64(len(v.Data)) && !utf8.RuneStart(v.Data[end]) {
+		} else if wide && end < int64(len(data)) && !utf8.RuneStart(data[end]) {
 			return errors.New("a text is not UTF-8")
 		}
 		start = end
 	}
-	if start != int64(len(v.Data)) {
+	if start != int64(len(data)) {
 		return fmt.Errorf("a %s column was given elements that belong to no row", c.Kind)
-	} else if c.Kind == Text && !utf8.Valid(v.Data) {
+	} else if wide && !utf8.Valid(data) {
 		return errors.New("a text is not UTF-8")
 	}
 	return nil
