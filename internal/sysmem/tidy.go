@@ -35,13 +35,24 @@ func Tidy() {
 	if time.Since(gauges.read) < time.Millisecond { // a small step takes less than the looking
 		return
 	}
+	collect(false)
+}
+
+// Collect is [Tidy] for a caller that has just let go of much memory, and is about to need more.
+func Collect() {
+	gauges.Lock()
+	defer gauges.Unlock()
+	collect(true)
+}
+
+func collect(due bool) {
 	gauges.read = time.Now()
 	metrics.Read(gauges.samples)
 	value := func(i int) uint64 { return gauges.samples[i].Value.Uint64() }
 	heap, live, pointers, off := value(0), value(1), value(2), value(3) > math.MaxInt32
 	// A leader's pointers and its garbage both grow with its ranks, so with a fixed
 	// limit its collections would cost their square.
-	if heap > live+max(garbageLimit, pointers/2) && pointers < scanLimit && !off {
+	if (due || heap > live+max(garbageLimit, pointers/2)) && pointers < scanLimit && !off {
 		runtime.GC()
 	}
 }

@@ -2,36 +2,46 @@ package matrix
 
 import (
 	"cmp"
+	"slices"
+	"sync"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
-	"github.com/sheaf/sheaf/partition"
 )
 
 // columnBytes is how much of an array is written at a time.
 const columnBytes = 256 << 10
+
+var buffers = sync.Pool{New: func() any { return new([columnBytes]byte) }}
 
 // A column is an array that is being written from front to back. It keeps its first error.
 type column struct {
 	array  *hdf5.Array
 	writer *hdf5.Writer
 	buffer []byte
+	lent   *[columnBytes]byte
 	err    error
 }
 
 func (b *builder) newColumn(path string, t hdf5.Type, shape ...int) *column {
-	c := &column{buffer: make([]byte, 0, min(columnBytes, t.Size*partition.Whole(shape).Cells()))}
+	c := new(column)
 	if c.array, c.err = b.file.NewArray(path, b.plan(t, shape...)); c.err == nil {
-		c.writer = c.array.NewWriter(0)
+		// A contiguous array is filled without the library, and so without waiting for it.
+		if c.writer = c.array.NewWriter(0); c.array.Chunk == 0 {
+			c.err = c.array.Close()
+		}
 	}
 	return c
 }
 
-// next returns room for the next bytes, which are zeros.
+// next returns room for the next bytes, which the caller must fill.
 func (c *column) next(n int) []byte {
-	if len(c.buffer)+n > columnBytes {
+	if c.lent == nil {
+		c.lent = buffers.Get().(*[columnBytes]byte)
+		c.buffer = c.lent[:0]
+	} else if len(c.buffer)+n > columnBytes {
 		c.flush()
 	}
-	c.buffer = append(c.buffer, make([]byte, n)...)
+	c.buffer = slices.Grow(c.buffer, n)[:len(c.buffer)+n]
 	return c.buffer[len(c.buffer)-n:]
 }
 
@@ -43,8 +53,13 @@ func (c *column) flush() {
 }
 
 func (c *column) close() error {
+	if c.lent != nil {
+		defer buffers.Put(c.lent)
+	}
 	if c.flush(); c.writer == nil {
 		return c.err
+	} else if c.array.Chunk == 0 {
+		return cmp.Or(c.err, c.writer.Close())
 	}
 	return cmp.Or(c.err, c.writer.Close(), c.array.Close())
 }

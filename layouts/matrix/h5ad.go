@@ -33,7 +33,7 @@ func (m *Matrix[T]) writeH5AD(ctx context.Context, f *hdf5.File, opts table.Opti
 	}
 	out := builder{file: f}
 	pointers, sum := out.newColumn("/X/indptr", index, len(counts)+1), 0
-	pointers.next(index.Size)
+	putUnsigned(pointers.next(index.Size), 0)
 	for _, n := range counts {
 		sum += n
 		putUnsigned(pointers.next(index.Size), uint64(sum))
@@ -42,8 +42,8 @@ func (m *Matrix[T]) writeH5AD(ctx context.Context, f *hdf5.File, opts table.Opti
 	err = m.inOrder(ctx, counts, opts, func(entries []entry) error {
 		for _, e := range entries {
 			putUnsigned(indices.next(index.Size), uint64(e.id[byCol]))
-			m.dtype.put(data.next(m.dtype.size()), e.value)
 		}
+		m.dtype.putAll(data.next(m.dtype.size()*len(entries)), entries)
 		return cmp.Or(indices.err, data.err)
 	})
 	return cmp.Or(err, pointers.close(), indices.close(), data.close())

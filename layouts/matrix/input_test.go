@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sheaf/sheaf/internal/hdf5"
 )
 
 func saved(t *testing.T, name, text string) string {
@@ -59,6 +61,7 @@ func TestABadLineIsNamed(t *testing.T) {
 		{"a.tsv", "a\tb\t1e60\n", Settings{DType: "float32"}, []string{"line 1", "1e60"}},
 		{"a.tsv", "a\tb\t2000000000\na\tb\t2000000000\n", Settings{DType: "int32"}, []string{`row "a", column "b"`, "does not fit int32"}},
 		{"a.tsv", "a\tb\t9e18\na\tb\t9e18\nz\tz\t1\n", Settings{DType: "int64"}, []string{`row "a", column "b"`, "does not fit int64"}},
+		{"a.tsv", "a\tb\t3e38\na\tb\t3e38\nz\tz\t1\n", Settings{DType: "float32"}, []string{`row "a", column "b"`, "does not fit float32"}},
 		{"a.tsv", "a\tb\t1\nc\td\t0\nc\td\t1\n", Settings{Duplicates: "error"}, []string{`row "c", column "d"`, "more than one"}},
 		{"a.tsv", many + "\na\tb\t1,234\n", Settings{}, []string{"line 200002", "1,234"}},
 		{"a.tsv", many + "a\t\t1\n", Settings{}, []string{"line 200001", "empty"}},
@@ -180,5 +183,28 @@ func TestAnExportDoesNotPileUpALongLabel(t *testing.T) {
 	var longest longestWrite
 	if must(t, opened[float64](t, path).WriteText(t.Context(), &longest, "tsv", quick)); longest < 1<<18 || longest > 1<<20 {
 		t.Errorf("it held %d bytes at once", longest)
+	}
+}
+
+func TestALostBlockIsNotTakenForAnEmptyOne(t *testing.T) {
+	triples := []Triple[int64]{{"a", "w", 1}, {"b", "x", 2}, {"c", "y", 3}, {"d", "z", 4}, {"e", "v", 5}}
+	for _, lost := range []string{"/partition0_0", "/partition0_0/partition1_1"} {
+		path := filepath.Join(t.TempDir(), "m.h5")
+		must(t, Build(t.Context(), slices.Values(triples), path, Settings{DType: "int64", Directions: "rows", BlockShapes: [][2]int{{4, 4}, {2, 2}}, SplitAbove: 1}, quick))
+		file, err := hdf5.Edit(path)
+		must(t, err)
+		must(t, file.Delete(lost), file.Close())
+		m := opened[int64](t, path)
+		_, row := m.Row("c")
+		_, col := m.Col("y")
+		_, cell := m.Cell("c", "y")
+		_, sub := m.Submatrix(t.Context(), Labels("a", "c"), Prefix("y"))
+		for _, err := range []error{row, col, cell, sub} {
+			if !errors.Is(err, ErrDamaged) {
+				t.Errorf("without %s, a fetch gave %v", lost, err)
+			}
+		}
+		value, err := m.Cell("e", "v")
+		same(t, "a cell elsewhere", []any{value, err}, []any{5, nil})
 	}
 }

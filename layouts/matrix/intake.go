@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -218,7 +219,16 @@ var converters = map[bpindex.Type]func(dtype, []entry, []byte) (int, error){
 
 // convert gives entries their values, or returns the row of one that does not fit.
 func convert[T kernel.Ordered](t dtype, entries []entry, data []byte) (row int, err error) {
-	for row, v := range raw.View[T](data) {
+	values := raw.View[T](data)
+	if bpindex.TypeOf[T]() == bpindex.Type(t) { // all fit
+		for row, v := range values {
+			if entries[row].value = math.Float64bits(float64(v)); t.integer() {
+				entries[row].value = word(v)
+			}
+		}
+		return 0, nil
+	}
+	for row, v := range values {
 		if entries[row].value, err = wordOf(t, v); err != nil {
 			return row, err
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"unicode"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/csvfile"
@@ -39,9 +41,14 @@ func surveyMarket(ctx context.Context, crew *table.Crew, f *csvfile.File, set *t
 		return err
 	}
 	type tally struct{ Lines, Rows int }
+	spare := sync.Pool{New: func() any { return new([3]table.Values) }}
 	found, err := countParts(ctx, crew, f.Parts(), func(part int) (tally, error) {
-		values := make([]table.Values, 3)
-		lines, err := m.read(part, values)
+		values := spare.Get().(*[3]table.Values)
+		defer spare.Put(values)
+		for i := range values {
+			values[i].Data = values[i].Data[:0]
+		}
+		lines, err := m.read(part, values[:])
 		return tally{lines, len(values[0].Data) / 8}, err
 	})
 	if err != nil {
@@ -83,8 +90,9 @@ func countingTable(name string, n int) *table.Table {
 
 // eachLine visits a part's lines that are not blank, until visit fails or returns false.
 func (m *market) eachLine(part int, visit func(line int, text []byte) (bool, error)) error {
-	var b csvfile.Block
-	if err := m.ReadPart(part, &b); err != nil {
+	b := blocks.Get().(*csvfile.Block)
+	defer blocks.Put(b)
+	if err := m.ReadPart(part, b); err != nil {
 		return err
 	}
 	for row := range b.Rows() {
@@ -174,13 +182,13 @@ func (m *market) read(part int, into []table.Values) (lines int, err error) {
 
 func (m *market) fields(text []byte) (at [2]int, value []byte, err error) {
 	n := 0
-	for field := range bytes.FieldsSeq(text) {
-		if n >= 2 {
+	for ; len(text) > 0; n++ {
+		var field []byte
+		if field, text = cutField(text); n >= 2 {
 			value = field
-		} else if at[n], err = strconv.Atoi(string(field)); err != nil || at[n] < 1 || at[n] > m.size[n] {
+		} else if at[n] = indexOf(field); at[n] < 1 || at[n] > m.size[n] {
 			return at, nil, fmt.Errorf("the %s %.40q is not from 1 to %d", axisNouns[n], field, m.size[n])
 		}
-		n++
 	}
 	if m.field == "pattern" && n == 2 {
 		return at, []byte("1"), nil
@@ -188,6 +196,32 @@ func (m *market) fields(text []byte) (at [2]int, value []byte, err error) {
 		return at, nil, fmt.Errorf("%d fields are not an entry of a matrix whose field is %s", n, m.field)
 	}
 	return at, value, nil
+}
+
+// cutField returns what is before the first space of any kind, and what follows the spaces.
+func cutField(text []byte) (field, rest []byte) {
+	for i, c := range text {
+		if c == ' ' && i+1 < len(text) && isGraphic(text[i+1]) {
+			return text[:i], text[i+1:]
+		} else if !isGraphic(c) {
+			if end := bytes.IndexFunc(text[i:], unicode.IsSpace); end >= 0 {
+				return text[:i+end], bytes.TrimSpace(text[i+end:])
+			}
+			break
+		}
+	}
+	return text, nil
+}
+
+func isGraphic(c byte) bool { return '!' <= c && c <= '~' }
+
+// indexOf returns the number of a row or column, or 0 if it is none.
+func indexOf(field []byte) int {
+	n, ok := csvfile.ParseCount(field)
+	if !ok {
+		n, _ = strconv.Atoi(string(field)) // one that is too large stays so
+	}
+	return n
 }
 
 // appendValue holds a value to the rules of TSV, so that no integer is rounded unnoticed.
@@ -198,7 +232,7 @@ func (m *market) appendValue(data, text []byte) ([]byte, error) {
 			return raw.Append(data, x), nil
 		}
 	}
-	if i := bytes.IndexAny(text, "dD"); i > 0 { // Fortran's exponent
+	if i := slices.IndexFunc(text, func(c byte) bool { return c|0x20 == 'd' }); i > 0 { // Fortran's exponent
 		if more, err := csvfile.AppendNumber(data, slices.Concat(text[:i], []byte("e"), text[i+1:]), m.valueType); err == nil {
 			return more, nil
 		}

@@ -170,7 +170,7 @@ func (s *source) readLabels(axis int) error {
 	}
 	a.dictionary = sync.OnceValues(func() (*dictionary, error) {
 		d := &dictionary{labels: a.labels}
-		if twice := d.index(a.Len()); twice != nil {
+		if twice := d.index(); twice != nil {
 			return nil, s.damaged("the %s label %.100q is there twice", a.noun, twice)
 		}
 		return d, nil

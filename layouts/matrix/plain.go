@@ -55,17 +55,11 @@ func readPlain(f *csvfile.File, part int, t *table.Table, into []table.Values) (
 	if err := f.ReadPart(part, b); err != nil {
 		return err
 	}
-	rows, cols, values := into[0], into[1], into[2].Data
-	for i := range b.Rows() {
-		row, col := b.Cell(i, 0), b.Cell(i, 1)
-		if len(row) == 0 || len(col) == 0 {
-			return b.Errorf(i, -1, "a label is empty")
-		} else if values, err = csvfile.AppendNumber(values, b.Cell(i, 2), t.Columns[2].Type); err != nil {
-			return b.Errorf(i, -1, "the value: %w", err)
-		}
-		rows.Data, cols.Data = append(rows.Data, row...), append(cols.Data, col...)
-		rows.Ends, cols.Ends = append(rows.Ends, int64(len(rows.Data))), append(cols.Ends, int64(len(cols.Data)))
+	row, err := b.AppendNumbers(&into[2], 2, t.Columns[2].Type)
+	if empty := min(b.AppendTexts(&into[byRow], 0), b.AppendTexts(&into[byCol], 1)); empty <= row && empty < b.Rows() {
+		return b.Errorf(empty, -1, "a label is empty")
+	} else if err != nil {
+		return b.Errorf(row, -1, "the value: %w", err)
 	}
-	into[0], into[1], into[2].Data = rows, cols, values
 	return nil
 }

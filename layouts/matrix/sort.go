@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/sheaf/sheaf/internal/sysmem"
@@ -12,7 +14,7 @@ import (
 
 const (
 	// batchEntries is how many are moved at a time, in the core's own cache.
-	batchEntries = 1 << 15
+	batchEntries = 1 << 13
 	// fanOut is the pieces that a pile is cut into if it is too large to sort.
 	fanOut = 16
 	// maxGrid is the most blocks that one can be cut into.
@@ -33,10 +35,10 @@ type sorter struct {
 func (s *sorter) buffer(i, n int) []entry {
 	if cap(s.buffers[i]) < n {
 		// Only what is used becomes resident, so a large pile may as well have all at once.
-		if n > 16*batchEntries {
+		if n > 1<<19 {
 			s.buffers[i] = sysmem.Huge[entry](max(n, min(8*n, s.capacity)))
 		} else {
-			s.buffers[i] = make([]entry, n)
+			s.buffers[i] = make([]entry, max(n, min(2*cap(s.buffers[i]), s.capacity)))
 		}
 	}
 	return s.buffers[i][:n]
@@ -83,25 +85,19 @@ func (s *sorter) split(p pile, box partition.Box, shape []int, rename *[2][]uint
 	if grid[1] > 0 && grid[0] > maxGrid/grid[1] {
 		return nil, fmt.Errorf("%d x %d cells in blocks of %d x %d are more than %d blocks: choose larger ones", box.Count[0], box.Count[1], shape[0], shape[1], maxGrid)
 	}
-	piles, across := make([]pile, grid[0]*grid[1]), uint32(grid[1])
-	top, left := uint32(box.Start[0]), uint32(box.Start[1])
-	height, width := uint32(min(shape[0], box.Count[0])), uint32(min(shape[1], box.Count[1]))
+	piles, blocks := make([]pile, grid[0]*grid[1]), locator{across: uint32(grid[1])}
+	for axis := range 2 {
+		blocks.start[axis], blocks.per[axis] = uint32(box.Start[axis]), math.MaxUint64/uint64(shape[axis])
+	}
 	return piles, s.each(p, max(batchEntries, 256*len(piles)), true, func(entries []entry) error {
 		s.keys = slices.Grow(s.keys[:0], len(entries))[:len(entries)]
-		keys, next, out := s.keys, s.counters(len(piles)), s.buffer(1, len(entries))
-		for i := range entries {
-			id := &entries[i].id
-			if rename != nil {
-				id[0], id[1] = rename[0][id[0]], rename[1][id[1]]
-			}
-			keys[i] = (id[0]-top)/height*across + (id[1]-left)/width
-			next[keys[i]]++
+		next, out := s.counters(len(piles)), s.buffer(1, len(entries))
+		if rename != nil {
+			renameAll(entries, rename[byRow], rename[byCol])
 		}
+		blocks.locate(s.keys, next, entries)
 		accumulate(next)
-		for i, key := range keys {
-			out[next[key]] = entries[i]
-			next[key]++
-		}
+		distribute(out, entries, s.keys, next)
 		var kept pile
 		err, start := s.store.keep(&kept, out), uint32(0)
 		for key, end := range next {
@@ -110,6 +106,41 @@ func (s *sorter) split(p pile, box partition.Box, shape []int, rename *[2][]uint
 		}
 		return err
 	})
+}
+
+func renameAll(entries []entry, rows, cols []uint32) {
+	for i := range entries {
+		id := &entries[i].id
+		id[byRow], id[byCol] = rows[id[byRow]], cols[id[byCol]]
+	}
+}
+
+// A locator finds the block that an entry is in.
+type locator struct {
+	start  [2]uint32
+	per    [2]uint64 // 2^64 - 1 over a block's length
+	across uint32
+}
+
+// locate gives each entry the number of its block, and counts them. It multiplies
+// instead of dividing, which is exact for 32 bits.
+func (l locator) locate(keys, counts []uint32, entries []entry) {
+	top, left, perRow, perCol := l.start[byRow], l.start[byCol], l.per[byRow], l.per[byCol]
+	for i := range entries {
+		down, _ := bits.Mul64(uint64(entries[i].id[byRow]-top)+1, perRow)
+		right, _ := bits.Mul64(uint64(entries[i].id[byCol]-left)+1, perCol)
+		key := uint32(down)*l.across + uint32(right)
+		keys[i] = key
+		counts[key]++
+	}
+}
+
+// distribute copies each entry to the next place for its key.
+func distribute(out, entries []entry, keys, next []uint32) {
+	for i, key := range keys[:len(entries)] {
+		at := next[key]
+		out[at], next[key] = entries[i], at+1
+	}
 }
 
 // sort uses up a pile within a box, and visits its entries in the order of these axes.
@@ -153,8 +184,8 @@ func (s *sorter) order(out, entries []entry, axis int, box partition.Box) {
 	}
 	accumulate(next)
 	for i := range entries {
-		at := &next[entries[i].id[axis]-first]
-		out[*at] = entries[i]
-		*at++
+		key := entries[i].id[axis] - first
+		at := next[key]
+		out[at], next[key] = entries[i], at+1
 	}
 }

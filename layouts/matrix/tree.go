@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/sheaf/sheaf/partition"
 )
 
 // A node is the root or a partition. What is in it is looked up once, when first needed.
@@ -19,6 +21,7 @@ type node struct {
 // content is partitions in row-major order, or a leaf.
 type content struct {
 	children []*node
+	addsUp   func() error // fails if one of them has gone missing
 	leaf     *leaf
 }
 
@@ -56,6 +59,7 @@ func (s *source) readNode(n *node, level int) (c content, err error) {
 		return c, s.damaged("%s must have either a representation or partitions", n.path)
 	}
 	slices.SortFunc(c.children, func(a, b *node) int { return slices.Compare(a.Start, b.Start) })
+	c.addsUp = sync.OnceValue(func() error { return s.checkSum(n, c.children) })
 	return c, nil
 }
 
@@ -135,16 +139,46 @@ func (n *node) walk(ctx context.Context, chosen [2]choice, visit func(*node, con
 func (s *source) scan(ctx context.Context, chosen [2]choice, visit func(entry)) error {
 	return s.root.walk(ctx, chosen, func(_ *node, c content, chosen [2]choice) error {
 		if c.leaf == nil {
-			return nil
+			return c.checkGaps(chosen)
 		}
 		return c.leaf.scan(chosen, visit)
 	})
 }
 
-// scanAll visits all entries, and so can tell when a block has gone missing.
+// mostChecked bounds what checking for lost partitions adds to a first fetch, to some 10 ms.
+const mostChecked = 256
+
+// checkGaps makes sure that chosen cells in no partition are empty, and have not been lost.
+func (c *content) checkGaps(chosen [2]choice) error {
+	if len(c.children) > mostChecked {
+		return nil
+	}
+	cells := func(box partition.Box) uint64 {
+		n := uint64(1)
+		for axis := range chosen {
+			n *= uint64(max(0, min(chosen[axis].end, box.Start[axis]+box.Count[axis])-max(chosen[axis].first, box.Start[axis])))
+		}
+		return n
+	}
+	left := uint64(chosen[byRow].end-chosen[byRow].first) * uint64(chosen[byCol].end-chosen[byCol].first)
+	for _, child := range c.children {
+		left -= cells(child.Box)
+	}
+	if left == 0 {
+		return nil
+	}
+	return c.addsUp()
+}
+
+// scanAll visits all entries, and tells by their number when a block has gone missing.
 func (s *source) scanAll(ctx context.Context, visit func(entry)) error {
 	var total int64
-	err := s.scan(ctx, s.everything(), func(e entry) { total++; visit(e) })
+	err := s.root.walk(ctx, s.everything(), func(_ *node, c content, chosen [2]choice) error {
+		if c.leaf == nil {
+			return nil
+		}
+		return c.leaf.scan(chosen, func(e entry) { total++; visit(e) })
+	})
 	if err == nil && total != s.nnz {
 		err = s.damaged("it has %d entries, and claims %d", total, s.nnz)
 	}

@@ -1,7 +1,6 @@
 package matrix
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"hash/maphash"
@@ -29,22 +28,30 @@ func (m *Matrix[T]) Validate(ctx context.Context) error {
 		return m.damaged("it has no cells, and claims %d entries", m.nnz)
 	}
 	return m.root.walk(ctx, m.everything(), func(n *node, c content, _ [2]choice) error {
+		if c.leaf == nil {
+			return c.addsUp()
+		}
 		nnz, err := m.claimed(n)
 		if err != nil {
 			return err
-		} else if c.leaf != nil {
-			return c.leaf.validate(nnz)
 		}
-		var sum int64
-		for _, child := range c.children {
-			more, other := m.claimed(child)
-			sum, err = sum+more, cmp.Or(err, other)
-		}
-		if err == nil && sum != nnz {
-			err = m.damaged("%s/ claims %d entries, and its partitions %d", n.path, nnz, sum)
-		}
-		return err
+		return c.leaf.validate(nnz)
 	})
+}
+
+// checkSum compares the entries that a partition claims with those that its own do.
+func (s *source) checkSum(n *node, children []*node) error {
+	nnz, err := s.claimed(n)
+	var sum int64
+	for i := 0; i < len(children) && err == nil; i++ {
+		var more int64
+		more, err = s.claimed(children[i])
+		sum += more
+	}
+	if err == nil && sum != nnz {
+		err = s.damaged("%s/ claims %d entries, and its partitions %d", n.path, nnz, sum)
+	}
+	return err
 }
 
 // A digest sums up entries, in any order.

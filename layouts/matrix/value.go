@@ -32,7 +32,15 @@ func (t dtype) stored() hdf5.Type {
 	return hdf5.Type{Class: hdf5.Float, Size: t.size()}
 }
 
-func (t dtype) isZero(w word) bool { return w == 0 || w == 1<<63 && !t.integer() }
+// nonzeroBits are those of which a word has none if it is zero. A float's sign is not among them.
+func (t dtype) nonzeroBits() word {
+	if t.integer() {
+		return math.MaxUint64
+	}
+	return math.MaxInt64
+}
+
+func (t dtype) isZero(w word) bool { return w&t.nonzeroBits() == 0 }
 
 // put stores a word that has been through fit.
 func (t dtype) put(b []byte, w word) {
@@ -43,6 +51,24 @@ func (t dtype) put(b []byte, w word) {
 		le.PutUint32(b, uint32(w))
 	default:
 		le.PutUint64(b, w)
+	}
+}
+
+// putAll stores the entries' values, end to end.
+func (t dtype) putAll(b []byte, entries []entry) {
+	switch bpindex.Type(t) {
+	case bpindex.Float32:
+		for i := range entries {
+			le.PutUint32(b[4*i:4*i+4], math.Float32bits(float32(math.Float64frombits(entries[i].value))))
+		}
+	case bpindex.Int32:
+		for i := range entries {
+			le.PutUint32(b[4*i:4*i+4], uint32(entries[i].value))
+		}
+	default:
+		for i := range entries {
+			le.PutUint64(b[8*i:8*i+8], entries[i].value)
+		}
 	}
 }
 

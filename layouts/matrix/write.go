@@ -2,57 +2,27 @@ package matrix
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/raw"
 	"github.com/sheaf/sheaf/internal/sysmem"
-	"github.com/sheaf/sheaf/partition"
 )
 
 // chunkBytes is small, since a fetch inflates a chunk of each array that it touches.
 const chunkBytes = 32 << 10
 
-// A block is a partition: a box, and its place in its parent as "I_J".
-type block struct {
-	partition.Box
-	place string
-}
-
-// block returns the i-th, in row-major order, of those that a parent is cut into.
-func (b *builder) block(parent partition.Box, level, i int) block {
-	nest := b.nest()
-	across := nest.Grid(parent, level)[1]
-	box, _ := nest.Block(parent, level, i/across, i%across)
-	return block{box, fmt.Sprintf("%d_%d", i/across, i%across)}
-}
-
-func (b *builder) write(blocks []pile) error {
-	var total, done, nnz int64
-	var filled []int
-	for i, p := range blocks {
-		if total += int64(p.n); p.n > 0 {
-			filled = append(filled, i)
-		}
+func (b *builder) write(top []pile) error {
+	var nnz int64
+	for _, p := range top {
+		nnz += int64(p.n)
 	}
-	// The largest go first, so that the cores end together.
-	slices.SortStableFunc(filled, func(i, j int) int { return cmp.Compare(blocks[j].n, blocks[i].n) })
-	var counting sync.Mutex
-	err := b.share(len(filled), func(s *sorter, i int) error {
-		at, p := b.block(b.whole(), 0, filled[i]), blocks[filled[i]]
-		unique, err := b.combine(s, p, at.Box)
-		if err == nil {
-			err = b.writeBlock(s, "", at, 0, unique)
-		}
-		counting.Lock()
-		defer counting.Unlock()
-		if done, nnz = done+int64(p.n), nnz+int64(unique.n); b.opts.Progress != nil {
-			b.opts.Progress(done, total)
-		}
-		return err
-	})
+	blocks, err := b.descend(top)
+	if err == nil {
+		err = b.writeBlocks(blocks, nnz)
+	}
 	for axis, l := range b.labels {
 		if l.offsets == nil {
 			l.offsets = []uint64{0}
@@ -94,33 +64,77 @@ func (b *builder) group(path string, attributes ...any) error {
 	return b.describe(path, attributes...)
 }
 
-// writeBlock uses up a block's entries, which are unique and in row-major order.
-func (b *builder) writeBlock(s *sorter, parent string, at block, level int, p pile) error {
-	if sysmem.Tidy(); p.n == 0 {
-		return nil
+// leavesAhead returns the most leaves that have been made and wait to be filled. Compressed
+// ones stay open in the library meanwhile, and take far longer to fill than to make.
+func (b *builder) leavesAhead() int {
+	if b.Gzip > 0 {
+		return len(b.sorters)
 	}
-	path := parent + "/partition" + at.place
-	if err := b.group(path, "origin", int64s(at.Start), "shape", int64s(at.Count), "nnz", int64(p.n)); err != nil {
+	return 128
+}
+
+// writeBlocks has one goroutine make the blocks' groups and arrays, while the others fill
+// them. libhdf5 serves one at a time, and taking turns in it costs as much as its calls do.
+func (b *builder) writeBlocks(blocks []pending, nnz int64) error {
+	type job struct {
+		fill filling
+		pile
+	}
+	var (
+		ready    = make(chan job, b.leavesAhead())
+		failed   atomic.Bool
+		counting sync.Mutex
+		done     int64
+	)
+	run := func(s *sorter, j job) error {
+		sysmem.Tidy()
+		err := j.fill(s, j.pile)
+		counting.Lock()
+		defer counting.Unlock()
+		if done += int64(j.n); b.opts.Progress != nil {
+			b.opts.Progress(done, nnz)
+		}
 		return err
 	}
-	var forms []form
-	sparse := 0
-	for axis := range 2 {
-		if f := formOf(at.Box, p.n, axis, b.dtype); b.wants(axis) {
-			forms, sparse = append(forms, f), sparse+f.bytes
+	create := func(s *sorter) (err error) {
+		defer close(ready)
+		for i := 0; i < len(blocks) && err == nil && !failed.Load(); i++ {
+			var fill filling
+			if fill, err = b.newBlock(&blocks[i]); err == nil && fill != nil {
+				select {
+				case ready <- job{fill, blocks[i].pile}:
+				default:
+					err = run(s, job{fill, blocks[i].pile})
+				}
+			}
 		}
+		return err
 	}
-	leaf := path + "/representation" + at.place
-	if dense, ok := partition.Size(at.Count, b.dtype.size()); ok && dense <= sparse {
-		return b.writeDense(s, leaf, at.Box, p)
-	} else if p.n <= b.SplitAbove || level+1 == len(b.BlockShapes) {
-		return b.writeSparse(s, leaf, at.Box, p, forms)
-	}
-	children, err := s.split(p, at.Box, b.nest()[level+1], nil)
-	for i := 0; i < len(children) && err == nil; i++ {
-		if children[i].n > 0 {
-			err = b.writeBlock(s, path, b.block(at.Box, level+1, i), level+1, children[i])
+	return b.share(len(b.sorters), func(s *sorter, i int) (err error) {
+		if i == 0 {
+			err = create(s)
 		}
+		for err == nil && !failed.Load() {
+			j, more := <-ready
+			if !more {
+				return nil
+			}
+			err = run(s, j)
+		}
+		failed.Store(true)
+		return err
+	})
+}
+
+// newBlock makes a block's group, and its leaf if it has one.
+func (b *builder) newBlock(at *pending) (filling, error) {
+	err := b.group(at.path, "origin", int64s(at.Start), "shape", int64s(at.Count), "nnz", int64(at.n))
+	switch leaf := at.path + "/representation" + at.place; {
+	case err != nil || at.cut:
+		return nil, err
+	case at.forms == nil:
+		return b.newDense(leaf, at.Box)
+	default:
+		return b.newSparse(leaf, at.Box, at.forms)
 	}
-	return err
 }

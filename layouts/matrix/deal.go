@@ -1,0 +1,150 @@
+package matrix
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/sheaf/sheaf/internal/sysmem"
+	"github.com/sheaf/sheaf/partition"
+)
+
+const (
+	// stripEntries is about the most that are sorted within a core's cache.
+	stripEntries = 1 << 15
+	// maxStrips keeps the pieces large in which entries are dealt out, perhaps to disk.
+	maxStrips = 512
+)
+
+// deal puts the labels in an order, if one is given, and returns the top blocks' entries:
+// in row-major order, with no cell twice and no zero.
+func (b *builder) deal(all pile, order [2][]uint32) ([]pile, error) {
+	defer sysmem.Tidy()
+	sysmem.Collect()
+	var rename *[2][]uint32
+	if order[byRow] != nil {
+		rename = new([2][]uint32)
+		_ = b.share(len(order), func(_ *sorter, axis int) error {
+			b.labels[axis], rename[axis] = b.labels[axis].permuted(order[axis]), make([]uint32, len(order[axis]))
+			for to, from := range order[axis] {
+				rename[axis][from] = uint32(to)
+			}
+			return nil
+		})
+	}
+	shape, each := b.stripShape(all.n)
+	shares, dealt := make([]pile, len(b.sorters)), make([][]pile, len(b.sorters))
+	for i := range shares {
+		all.move(&shares[i], all.n/(len(shares)-i))
+	}
+	err := b.share(len(shares), func(s *sorter, i int) (err error) {
+		dealt[i], err = s.split(shares[i], b.whole(), shape, rename)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	strips, nest := dealt[0], partition.Nest{shape}
+	grid := b.nest().Grid(b.whole(), 0)
+	across := grid[byCol]
+	err = b.share(len(strips), func(s *sorter, i int) (err error) {
+		for _, more := range dealt[1:] {
+			strips[i].add(more[i])
+		}
+		if sysmem.Tidy(); strips[i].n > 0 {
+			box, _ := nest.Block(b.whole(), 0, i/across, i%across)
+			strips[i], err = b.combine(s, strips[i], box)
+		}
+		return err
+	})
+	blocks := make([]pile, grid[byRow]*across)
+	for i, strip := range strips {
+		blocks[i/across/each*across+i%across].add(strip)
+	}
+	return blocks, err
+}
+
+// stripShape cuts the top blocks into so many strips each, of whole rows. Those can be
+// sorted in the cache, and by all cores even if there is one block.
+func (b *builder) stripShape(entries int) (shape []int, each int) {
+	shape, each = slices.Clone(b.nest()[0]), 1
+	for shape[byRow] > 1 && (shape[byRow]%2 == 0 || shape[byRow] >= b.labels[byRow].len()) {
+		grid := partition.Nest{shape}.Grid(b.whole(), 0)
+		if strips := float64(grid[byRow]) * float64(grid[byCol]); 2*strips > maxStrips || strips*float64(b.strip) >= float64(entries) {
+			break
+		}
+		shape[byRow], each = (shape[byRow]-1)/2+1, 2*each
+	}
+	return shape, each
+}
+
+// byDegree deals the top blocks again, with the labels that have most entries first.
+func (b *builder) byDegree(blocks []pile) ([]pile, error) {
+	var all pile
+	for _, block := range blocks {
+		all.add(block)
+	}
+	var order [2][]uint32
+	err := b.share(len(order), func(s *sorter, axis int) error {
+		degree := make([]uint32, b.labels[axis].len())
+		err := s.each(all, batchEntries, false, func(entries []entry) error {
+			for i := range entries {
+				degree[entries[i].id[axis&1]]++
+			}
+			return nil
+		})
+		order[axis] = make([]uint32, len(degree))
+		for id := range degree {
+			order[axis][id] = uint32(id)
+		}
+		slices.SortFunc(order[axis], func(x, y uint32) int { return cmp.Or(cmp.Compare(degree[y], degree[x]), cmp.Compare(x, y)) })
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b.deal(all, order)
+}
+
+// combine uses up a pile, for one in row-major order that has no cell twice and no zero.
+func (b *builder) combine(s *sorter, p pile, box partition.Box) (unique pile, err error) {
+	merge, nonzero := b.dtype.combiner(b.Duplicates), b.dtype.nonzeroBits()
+	// A cell may go on in the next batch, so the last is held back.
+	var last entry
+	var begun, merged bool
+	end := func() (fits bool) {
+		last.value, fits = b.dtype.fit(last.value)
+		return fits
+	}
+	err = s.sort(p, box, []int{byRow, byCol}, func(entries []entry) error {
+		out := entries[:0]
+		for _, e := range entries {
+			if begun && e.id == last.id {
+				if last.value, merged = merge(last.value, e.value); !merged {
+					return b.cellError(last)
+				}
+				continue
+			} else if merged && !end() {
+				return b.cellError(last)
+			} else if last.value&nonzero != 0 {
+				out = append(out, last)
+			}
+			last, begun, merged = e, true, false
+		}
+		return b.store.keep(&unique, out)
+	})
+	if err == nil && !end() {
+		err = b.cellError(last)
+	} else if err == nil && last.value&nonzero != 0 {
+		err = b.store.keep(&unique, []entry{last})
+	}
+	return unique, err
+}
+
+func (b *builder) cellError(e entry) error {
+	cell := fmt.Sprintf("row %.100q, column %.100q", b.labels[byRow].at(int(e.id[byRow])), b.labels[byCol].at(int(e.id[byCol])))
+	if b.Duplicates == "error" {
+		return fmt.Errorf("%s: the cell has more than one entry", cell)
+	}
+	return fmt.Errorf("%s: the sum of its entries does not fit %v", cell, b.dtype)
+}
