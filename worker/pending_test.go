@@ -2,8 +2,10 @@ package worker_test
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -84,4 +86,32 @@ func TestRank0ServesTheOthersAfterAbortingWithAStepPending(t *testing.T) {
 	must(t, err)
 	defer f.Close()
 	equal(t, "finished with three steps", []any{f.Finished(), f.Steps()}, []any{true, 3})
+}
+
+// An empty process group is so short that all between its step and the next one's
+// could pass for padding.
+func TestRenumberingEmptyStepsKeepsTheirHeaders(t *testing.T) {
+	job := create(t, 1, worker.Options{})
+	w, release := job.Writers[0], holdWrites(t)
+	const good, refused, empty = 0, 1, -1
+	for n, start := range []int{good, refused, empty, empty, good} {
+		s := w.BeginStep()
+		if start != empty {
+			must(t, worker.Put(s, "T", []float64{float64(n)}, line(1, start, 1)))
+		}
+		_, err := s.CloseAsync(t.Context())
+		must(t, err)
+	}
+	release()
+	wantRefusal(t, []error{w.Close(t.Context())}, "step 1: T")
+
+	data, err := os.ReadFile(job.Path)
+	must(t, err)
+	var indexes []uint32
+	for _, rest := range strings.Split(string(data), "n\x05\x00sheaf\x00\x00\x00\x00\x00\x00")[1:] {
+		if strings.HasPrefix(rest[4:], "\x01\x03\x00") { // the method, which the index of groups lacks
+			indexes = append(indexes, binary.LittleEndian.Uint32([]byte(rest)))
+		}
+	}
+	equal(t, "time indexes of the whole headers", indexes, []uint32{1, 2, 2, 3, 4})
 }

@@ -185,11 +185,12 @@ func (w *Writer) deliver(ctx context.Context) {
 		// A rank that is ahead of the others would send the same steps again and again.
 		limit = min(max(8, 2*committed), maxGroup)
 
+		// What lies between the numbers of two short process groups is not padding.
+		w.out.Holding = false
 		var refusal error
 		if errors.Is(err, wire.Refused) {
 			refusal, err = err, w.renumber(steps[committed+1:])
 		}
-		w.out.Holding = false
 		if err = cmp.Or(early, err); err == nil {
 			err = w.out.Flush()
 		}
