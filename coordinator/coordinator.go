@@ -39,7 +39,7 @@ func Start(ctx context.Context, config Config) (_ *Coordinator, err error) {
 	}
 	if config.Dir == "" {
 		c.broker.shortcut = bus.OpenShortcut(config.Secret, c.receive)
-		c.broker.closeLanes = c.broker.bus.ServeLanes(c.broker.address, c.receive)
+		c.broker.closeLanes = c.broker.bus.ServeLanes(c.broker.conn.ConnectedServerId(), c.receive)
 	}
 	var lifetime context.Context
 	lifetime, c.stop = context.WithCancel(context.WithoutCancel(ctx))

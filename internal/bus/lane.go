@@ -33,12 +33,13 @@ const (
 )
 
 // laneAddress is in Linux's abstract namespace, which is the network namespace's own.
-func (b *Bus) laneAddress(voter string) (*net.UnixAddr, error) {
-	_, port, err := net.SplitHostPort(voter)
-	if err != nil || runtime.GOOS != "linux" || b.seal != nil {
+// It comes from the ID of the voter's NATS server, since voters on two hosts may have
+// the same secret and port.
+func (b *Bus) laneAddress(server string) (*net.UnixAddr, error) {
+	if runtime.GOOS != "linux" || b.seal != nil {
 		return nil, errors.ErrUnsupported
 	}
-	return &net.UnixAddr{Net: "unixpacket", Name: "@sheaf-" + hex.EncodeToString(secret.Key(b.secret, "lane "+port)[:16])}, nil
+	return &net.UnixAddr{Net: "unixpacket", Name: "@sheaf-" + hex.EncodeToString(secret.Key(b.secret, "lane "+server)[:16])}, nil
 }
 
 func newLane(conn *net.UnixConn) *Lane {
@@ -48,8 +49,8 @@ func newLane(conn *net.UnixConn) *Lane {
 
 // ServeLanes has serve called with the requests that come by lanes, until stop is. A
 // voter that cannot have any does without.
-func (b *Bus) ServeLanes(voter string, serve func(*wire.Request)) (stop func()) {
-	address, err := b.laneAddress(voter)
+func (b *Bus) ServeLanes(server string, serve func(*wire.Request)) (stop func()) {
+	address, err := b.laneAddress(server)
 	if err != nil {
 		return func() {}
 	}
@@ -88,9 +89,10 @@ func (b *Bus) serveLane(lifetime context.Context, l *Lane, serve func(*wire.Requ
 	})
 }
 
-// DialLane returns a lane to the voter at an address, or nil if it has none on this host.
-func (b *Bus) DialLane(voter string) *Lane {
-	address, err := b.laneAddress(voter)
+// DialLane returns a lane to the voter whose NATS server has an ID, or nil if it has
+// none on this host.
+func (b *Bus) DialLane(server string) *Lane {
+	address, err := b.laneAddress(server)
 	if err != nil {
 		return nil
 	}
@@ -99,7 +101,8 @@ func (b *Bus) DialLane(voter string) *Lane {
 		return nil
 	}
 	l := newLane(conn)
-	if !l.Send([]byte(b.Token())) {
+	// Anybody may take an abstract name, and could then acknowledge steps.
+	if !isOwnUser(l.raw) || !l.Send([]byte(b.Token())) {
 		l.Close()
 		return nil
 	}

@@ -5,16 +5,20 @@ package bus
 import (
 	"crypto/rand"
 	"net"
+	"os"
+	"runtime"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sheaf/sheaf/internal/wire"
 )
 
 func TestALaneCarriesOnlyWhatItShould(t *testing.T) {
-	const voter = "127.0.0.1:4222" // only a name: nothing is sent there
+	const voter = "one server"
 	b := New(rand.Text(), false)
 	defer b.ServeLanes(voter, func(r *wire.Request) { r.Back(wire.Encode(&wire.Reply{Seq: r.Seq})) })()
-	if New(rand.Text(), false).DialLane(voter) != nil || b.DialLane("127.0.0.1:4223") != nil {
+	if New(rand.Text(), false).DialLane(voter) != nil || b.DialLane("another") != nil {
 		t.Error("another coordinator's lane was found")
 	}
 	answer := func(l *Lane) (reply wire.Reply) {
@@ -41,5 +45,31 @@ func TestALaneCarriesOnlyWhatItShould(t *testing.T) {
 	stranger := newLane(conn)
 	if stranger.Send([]byte("not the token")); answer(stranger).Seq != 0 {
 		t.Error("a client without the token was served")
+	}
+}
+
+func TestALaneOfAnotherUserIsNotTaken(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can listen as another user")
+	}
+	const voter, nobody = "one server", 65534
+	b, stops := New(rand.Text(), false), make(chan func())
+	go func() {
+		// The bare call changes only this thread, which ends with the goroutine.
+		runtime.LockOSThread()
+		if _, _, errno := unix.RawSyscall(unix.SYS_SETUID, nobody, 0, 0); errno != 0 {
+			close(stops)
+			return
+		}
+		stops <- b.ServeLanes(voter, func(*wire.Request) {})
+	}()
+	stop := <-stops
+	if stop == nil {
+		t.Skip("there is no other user here")
+	}
+	defer stop()
+	if lane := b.DialLane(voter); lane != nil {
+		lane.Close()
+		t.Error("another user was given the token")
 	}
 }

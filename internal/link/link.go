@@ -190,7 +190,7 @@ func (l *Link) takeLane(message []byte) bool {
 		return false
 	}
 	if l.laned == 0 && l.timing.Ranks <= bus.MaxLanes {
-		if l.lane = l.bus.DialLane(l.address); l.lane != nil {
+		if l.lane = l.bus.DialLane(l.conn.ConnectedServerId()); l.lane != nil {
 			go l.lane.Receive(func(message []byte) { l.receive(nil, "", message) })
 		}
 	}
