@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/sheaf/sheaf/internal/sysmem"
-	"github.com/sheaf/sheaf/internal/wire"
 )
 
 const (
@@ -18,13 +16,6 @@ const (
 	maxPending    = 128
 	maxOverhead   = 32 << 20
 	blockOverhead = 512
-	// maxGroup is the most steps in a commit, so that as many can be written meanwhile.
-	maxGroup = 32
-	// groupBytes is how much is written before the coordinator hears of it. Beyond
-	// that a commit costs nothing to speak of, and an early one is worth more.
-	groupBytes = 32 << 20
-	// groupIndexBytes is what all ranks together offer beyond their first steps.
-	groupIndexBytes = 16 << 20
 	// maxRefusals is how many refusals one error spells out.
 	maxRefusals = 8
 )
@@ -161,97 +152,6 @@ func (w *Writer) enqueue(ctx context.Context) {
 	}
 }
 
-// deliver works until the queue is empty. Steps gather while it writes and waits,
-// so the slower that is, the more go together.
-func (w *Writer) deliver(ctx context.Context) {
-	q := &w.queue
-	var steps []*draft
-	look := func() []*draft {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		steps = append(steps[:0], q.steps...)
-		return steps
-	}
-	for limit, idle := maxGroup, false; !idle; {
-		var committed int
-		var early error // in writing ahead
-		w.out.Holding = true
-		stored, err := w.storeSome(ctx, look(), limit, nil)
-		if err == nil {
-			committed, err = w.offer(ctx, w.group(steps[:min(stored, limit)]), func(answered <-chan struct{}) {
-				_, early = w.storeSome(ctx, look(), maxPending, answered)
-			})
-		}
-		// A rank that is ahead of the others would send the same steps again and again.
-		limit = min(max(8, 2*committed), maxGroup)
-
-		// What lies between the numbers of two short process groups is not padding.
-		w.out.Holding = false
-		var refusal error
-		if errors.Is(err, wire.Refused) {
-			refusal, err = err, w.renumber(steps[committed+1:])
-		}
-		if err = cmp.Or(early, err); err == nil {
-			err = w.out.Flush()
-		}
-		if err != nil && !errors.Is(err, errAbandoned) {
-			err = w.leave(ctx, err)
-		}
-		q.change(func() {
-			w.pop(committed, nil)
-			if refusal != nil {
-				q.noteRefusal(q.steps[0].pending)
-				w.pop(1, refusal)
-			}
-			if q.failure = err; err != nil {
-				w.pop(len(q.steps), err)
-			}
-			q.committed, idle = w.steps, q.idle()
-		})
-	}
-}
-
-// storeSome writes those of the first steps that wait, and returns how many are now
-// stored. While an answer is awaited it stops at that, and at the end of the extent.
-func (w *Writer) storeSome(ctx context.Context, steps []*draft, limit int, answered <-chan struct{}) (stored int, err error) {
-	for stored < len(steps) && len(steps[stored].encoded) > 0 {
-		stored++
-	}
-	s, end := &w.space, stored
-	for s.wanted = 0; end < min(len(steps), limit) && s.wanted < groupBytes; end++ {
-		var size int64
-		batch, ok := steps[end].rest(0)
-		if s.wanted > 0 && batch.Compresses(&steps[end].fragment) {
-			break // its size is only a bound, which the steps before must not ask for
-		} else if ok {
-			size = pad(w.groups.Size(&steps[end].fragment, batch))
-		}
-		// A large step would hold up the news of the others, and gain little.
-		if answered != nil && (size > groupBytes || s.wanted+size > s.extent.End()-s.cursor) {
-			break
-		}
-		s.wanted += size
-	}
-	for ; stored < end && !isClosed(answered); stored++ {
-		d := steps[stored]
-		if err := w.store(ctx, d, w.steps+stored); err != nil {
-			return 0, err
-		}
-		w.queue.free(d)
-	}
-	s.wanted = 0
-	return stored, nil
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
 // free gives back the buffer of a step that has been written.
 func (q *queue) free(d *draft) {
 	q.mu.Lock()
@@ -260,28 +160,6 @@ func (q *queue) free(d *draft) {
 	if q.buffer.Give(&d.lease); len(q.steps) < maxPending {
 		q.wake()
 	}
-}
-
-// group returns the first steps that fit in one request.
-func (w *Writer) group(steps []*draft) []*draft {
-	room := min(wire.PageSize, groupIndexBytes/w.place.Size)
-	for i, d := range steps {
-		if room -= len(d.encoded) + wire.OfferOverhead; room < 0 {
-			return steps[:max(i, 1)]
-		}
-	}
-	return steps
-}
-
-// renumber moves up the steps that were written behind a refused one.
-func (w *Writer) renumber(steps []*draft) error {
-	for i, d := range steps {
-		w.unsynced = true
-		if err := w.groups.Renumber(&d.fragment, w.steps+i); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // pop settles the first n steps. It and the rest need the queue's lock.
