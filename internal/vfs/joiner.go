@@ -12,20 +12,22 @@ const (
 
 // A Joiner makes one write of many short ones that follow each other. A long write
 // costs the page cache a third as much for each byte. The caller must own any padding
-// between them, which becomes zeros.
+// between them, which becomes zeros. A gap where it has been before is never taken for padding.
 type Joiner struct {
 	Out io.WriterAt
 	// Holding says whether writes may be held back until Flush.
 	Holding bool
 
-	held   []byte
-	offset int64
+	held    []byte
+	offset  int64
+	reached int64 // the end of the furthest write
 }
 
 // WriteAt implements io.WriterAt, but not for concurrent use. Its error may be an earlier write's.
 func (j *Joiner) WriteAt(p []byte, offset int64) (int, error) {
 	gap, short := offset-j.offset-int64(len(j.held)), j.Holding && len(p) < joinedSize
-	if !short || gap < 0 || gap >= joinGap {
+	padding := gap > 0 && gap < joinGap && offset-gap >= j.reached
+	if j.reached = max(j.reached, offset+int64(len(p))); !short || gap != 0 && !padding {
 		if err := j.Flush(); err != nil {
 			return 0, err
 		}
