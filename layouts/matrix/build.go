@@ -41,12 +41,23 @@ const (
 	buffersShare = 0.18
 )
 
+// The limit must have so much for each goroutine that builds, and for each in a first pass over a file.
+const (
+	builderMemory  = 64 << 20
+	surveyorMemory = 32 << 20
+)
+
+// workers returns those that are asked for, or as many as have room.
+func (s *Settings) workers(opts table.Options, each int64) int {
+	return min(cmp.Or(max(opts.Workers, 0), cores.Default()), int(cmp.Or(s.Memory, defaultMemory)/each))
+}
+
 func newBuilder(ctx context.Context, target string, s Settings, opts table.Options) (*builder, error) {
 	if err := cmp.Or(s.complete(), hdf5.Available(), publish.Check(target, opts.Replace)); err != nil {
 		return nil, err
 	}
 	b := &builder{Settings: s, opts: opts, dtype: dtype(valueTypes[s.DType])}
-	b.opts.Workers = min(cmp.Or(max(opts.Workers, 0), cores.Default()), int(s.Memory/(64<<20)))
+	b.opts.Workers = s.workers(opts, builderMemory)
 	b.known[byRow].clear(0)
 	b.known[byCol].clear(0)
 	b.allot(ctx, target, float64(s.Memory-fixedMemory)/entrySize)

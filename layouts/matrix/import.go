@@ -59,6 +59,7 @@ func Import(ctx context.Context, in Input, target string, s Settings, opts table
 	if in.Format == "mtx" {
 		s.Order = cmp.Or(s.Order, "input")
 	}
+	opts.Workers = s.workers(opts, surveyorMemory)
 	return table.Convert(ctx, func(ctx context.Context, crew *table.Crew) (*table.Set, error) {
 		if _, err := os.Stat(in.Path); crew.Job.Size > 1 && (in.Path == "-" || err == nil && !isRegular(in.Path)) {
 			return nil, errors.New("ranks cannot share standard input or a pipe: give a file, or --alone")

@@ -111,12 +111,29 @@ func Write(ctx context.Context, set *table.Set, target string, opts table.Option
 		}
 	}
 	if err == nil {
-		err = table.Scan(ctx, t, b.opts, func(in *intake, batch *table.Batch) error { return b.lookUp(in, t, batch) }, b.take)
+		err = table.Scan(ctx, t, b.scanning(t), func(in *intake, batch *table.Batch) error { return b.lookUp(in, t, batch) }, b.take)
 	}
 	if err != nil {
 		return err
 	}
 	return b.finish(ctx, target)
+}
+
+// A row takes about rowMemory while its batch is on its way in, and all batches may have a share of the limit.
+const (
+	rowMemory    = 100
+	batchesShare = 0.2
+)
+
+// scanning returns options with fewer workers if a table's parts have many rows, as those
+// of a file with short lines do. Several workers have a batch each, and one more.
+func (b *builder) scanning(t *table.Table) table.Options {
+	opts, most := b.opts, 1
+	for _, rows := range t.Parts {
+		most = max(most, rows)
+	}
+	opts.Workers = min(opts.Workers, max(1, int(float64(b.Memory)*batchesShare/rowMemory)/most-1))
+	return opts
 }
 
 func (b *builder) takeLabels(ctx context.Context, t *table.Table, axis int) error {
@@ -201,7 +218,9 @@ var spellers = map[bpindex.Type]func(*table.Values, []byte){
 
 // spell appends integers as texts.
 func spell[T kernel.Ordered](texts *table.Values, data []byte) {
-	for _, n := range raw.View[T](data) {
+	numbers := raw.View[T](data)
+	texts.Ends = slices.Grow(texts.Ends, len(numbers))
+	for _, n := range numbers {
 		if n < 0 {
 			texts.Data = strconv.AppendInt(texts.Data, int64(n), 10)
 		} else {

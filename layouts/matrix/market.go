@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -41,15 +40,9 @@ func surveyMarket(ctx context.Context, crew *table.Crew, f *csvfile.File, set *t
 		return err
 	}
 	type tally struct{ Lines, Rows int }
-	spare := sync.Pool{New: func() any { return new([3]table.Values) }}
-	found, err := countParts(ctx, crew, f.Parts(), func(part int) (tally, error) {
-		values := spare.Get().(*[3]table.Values)
-		defer spare.Put(values)
-		for i := range values {
-			values[i].Data = values[i].Data[:0]
-		}
-		lines, err := m.read(part, values[:])
-		return tally{lines, len(values[0].Data) / 8}, err
+	found, err := countParts(ctx, crew, f.Parts(), func(part int) (n tally, err error) {
+		n.Lines, err = m.read(part, func(int, int, []byte) { n.Rows++ })
+		return n, err
 	})
 	if err != nil {
 		return err
@@ -62,7 +55,14 @@ func surveyMarket(ctx context.Context, crew *table.Crew, f *csvfile.File, set *t
 		return fmt.Errorf("%s: line %d promises %d entries, and %d follow", f.Name, m.sizeLine, m.size[2], lines)
 	}
 	t.Read = func(_ context.Context, part int, into []table.Values) error {
-		_, err := m.read(part, into)
+		// Lines may be so short that growing by steps would leave more garbage than the limit has room for.
+		for i := range into {
+			into[i].Data = slices.Grow(into[i].Data, t.Parts[part]*t.Columns[i].Type.Size())
+		}
+		_, err := m.read(part, func(row, col int, value []byte) {
+			into[0].Data, into[1].Data = le.AppendUint64(into[0].Data, uint64(row)), le.AppendUint64(into[1].Data, uint64(col))
+			into[2].Data = append(into[2].Data, value...)
+		})
 		return err
 	}
 	for axis, name := range axisNames {
@@ -153,11 +153,14 @@ func (m *market) readSize(words []string) error {
 	return nil
 }
 
-// read appends a part's entries, with their mirror images, and counts its lines of entries.
-func (m *market) read(part int, into []table.Values) (lines int, err error) {
+// read visits a part's entries, with their mirror images, and counts its lines of entries.
+// A value is an element of its column, until visit returns.
+func (m *market) read(part int, visit func(row, col int, value []byte)) (lines int, err error) {
+	var value []byte
 	add := func(row, col int, digits []byte) (err error) {
-		into[0].Data, into[1].Data = le.AppendUint64(into[0].Data, uint64(row)), le.AppendUint64(into[1].Data, uint64(col))
-		into[2].Data, err = m.appendValue(into[2].Data, digits)
+		if value, err = m.appendValue(value[:0], digits); err == nil {
+			visit(row, col, value)
+		}
 		return err
 	}
 	err = m.eachLine(part, func(line int, text []byte) (bool, error) {

@@ -39,8 +39,9 @@ const (
 	format        = "labelled-matrix"
 	formatVersion = 1
 
-	maxLevels   = 16
-	leastMemory = 128 << 20
+	maxLevels     = 16
+	leastMemory   = 128 << 20
+	defaultMemory = 512 << 20
 
 	// The names in a table.Set.
 	layoutName   = "matrix"
@@ -66,7 +67,7 @@ func (s *Settings) complete() error {
 	if s.BlockShapes == nil {
 		s.BlockShapes = [][2]int{{65536, 65536}, {8192, 8192}, {1024, 1024}}
 	}
-	s.SplitAbove, s.Memory = cmp.Or(s.SplitAbove, 1<<20), cmp.Or(s.Memory, 512<<20)
+	s.SplitAbove, s.Memory = cmp.Or(s.SplitAbove, 1<<20), cmp.Or(s.Memory, defaultMemory)
 	switch {
 	case len(s.BlockShapes) == 0 || len(s.BlockShapes) > maxLevels:
 		return fmt.Errorf("there must be 1 to %d block shapes", maxLevels)
