@@ -118,7 +118,9 @@ func (f *File) OpenArrays(group string, names ...string) ([]*Array, error) {
 }
 
 func (c *call) openArray(a *Array, parent C.hid_t, name string) {
-	if c.adopt(a, C.H5Dopen2(parent, c.text(name), C.H5P_DEFAULT)); c.err != nil {
+	if c.vet(a.file, a.path); c.err != nil {
+		return
+	} else if c.adopt(a, C.H5Dopen2(parent, c.text(name), C.H5P_DEFAULT)); c.err != nil {
 		return
 	}
 	id := C.hid_t(a.id)

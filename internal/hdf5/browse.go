@@ -30,10 +30,15 @@ static herr_t add_attribute(hid_t object, const char *name, const H5A_info_t *in
 	return add_name(list, name, 1);
 }
 
+// To sort names the library fills a table, and after an error it frees even what it has not
+// filled in. So they come unsorted. It still makes one of the attributes in a header, but
+// looking for a name that is not there first decodes them all, and fails cleanly.
 static herr_t list_names(hid_t object, int attributes, names *list) {
-	if (attributes)
-		return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, add_attribute, list);
-	return H5Literate(object, H5_INDEX_NAME, H5_ITER_INC, NULL, add_link, list);
+	if (!attributes)
+		return H5Literate(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_link, list);
+	if (H5Aexists(object, "\x01") < 0)
+		return -1;
+	return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_attribute, list);
 }
 */
 import "C"
@@ -52,8 +57,10 @@ func (c *call) eachName(object C.hid_t, attributes C.int, visit func(name string
 	c.check(C.list_names(object, attributes, &list))
 	text := C.GoStringN(list.text, C.int(list.length))
 	C.free(unsafe.Pointer(list.text))
-	for entry := range strings.SplitSeq(text, "\x00") {
-		if entry != "" && c.err == nil {
+	entries := strings.FieldsFunc(text, func(r rune) bool { return r == 0 })
+	slices.SortFunc(entries, func(a, b string) int { return strings.Compare(a[1:], b[1:]) })
+	for _, entry := range entries {
+		if c.err == nil {
 			visit(entry[1:], entry[0] == 'h')
 		}
 	}
@@ -66,7 +73,7 @@ func (f *File) List(path string) (entries []Entry, err error) {
 		group := c.open(f, path)
 		c.eachName(group, 0, func(name string, hard bool) {
 			entry := Entry{Name: name}
-			if hard {
+			if c.vet(f, path+"/"+name); hard && c.err == nil {
 				object := c.keep(C.H5Oopen(group, c.text(name), C.H5P_DEFAULT))
 				kind := C.H5Iget_type(object)
 				entry.Group, entry.Array = kind == C.H5I_GROUP, kind == C.H5I_DATASET

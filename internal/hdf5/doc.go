@@ -8,6 +8,9 @@
 // A [Dataset] is for boxes of numbers. An [Array] is for rows of any [Type]: it does
 // its own filtering and its own I/O where it can, and so uses all cores.
 //
+// The library trusts what a file says. Where that has no checksum, in the heap and in the
+// headers of the oldest format, this package checks it first.
+//
 // All calls run in turn, so the package is safe for concurrent
 // use whether or not libhdf5 was built to be.
 //

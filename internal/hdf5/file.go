@@ -36,6 +36,7 @@ type File struct {
 	arrays map[*Array]bool       // that are open
 	// heapSize is the file's, if its heap can be read without the library, and otherwise 0.
 	heapSize int64
+	vetted   map[string]bool // paths, if its headers need that
 	direct
 }
 

@@ -4,11 +4,15 @@ package hdf5
 #include <hdf5.h>
 
 static unsigned read_only_flag(void) { return H5F_ACC_RDONLY; }
+static herr_t link_info(hid_t file, const char *name, H5L_info_t *info) { return H5Lget_info(file, name, info, H5P_DEFAULT); }
 */
 import "C"
 
 import (
+	"cmp"
+	"fmt"
 	"os"
+	"path"
 	"reflect"
 
 	"github.com/sheaf/sheaf/partition"
@@ -26,7 +30,37 @@ func Open(path string) (*File, error) {
 			f.heapSize = info.Size()
 		}
 	})
-	return f.opened(err, false)
+	if f, err = f.opened(err, false); err != nil {
+		return nil, err
+	}
+	if root, old := oldRoot(f.reader); old && f.heapSize > 0 {
+		if err := checkHeader(f.reader, f.heapSize, root); err != nil {
+			return nil, cmp.Or(fmt.Errorf("hdf5: open %s: %w", path, err), f.Close())
+		}
+		f.vetted = map[string]bool{"/": true}
+	}
+	return f, nil
+}
+
+// vet checks the headers on the way to an object, once, if they have no checksums. It
+// reports whether it could: a path that leads nowhere, or by a soft link, is left to the library.
+func (c *call) vet(f *File, name string) bool {
+	if f.vetted == nil {
+		return false
+	} else if name = path.Clean("/" + name); f.vetted[name] {
+		return true
+	}
+	var link C.H5L_info_t
+	if !c.vet(f, path.Dir(name)) || C.link_info(f.id, c.text(name), &link) < 0 || link._type != C.H5L_TYPE_HARD {
+		return false
+	}
+	// That is an address, which newer versions call a token.
+	if err := checkHeader(f.reader, f.heapSize, le.Uint64(link.u[:])); err != nil {
+		c.failf("%s: %w", name, err)
+		return false
+	}
+	f.vetted[name] = true
+	return true
 }
 
 // Read fills a slice of numbers from a box of the dataset at path.

@@ -1,0 +1,248 @@
+package hdf5
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"slices"
+)
+
+// In the oldest format, which is h5py's default, object headers have no checksum. The
+// library trusts some of what they say, and may then divide by zero or read out of bounds.
+//
+//	header     u8 1 | u8 0 | u16 messages | u32 links | u32 size | 4 zeros | messages
+//	message    u16 kind | u16 size | u8 flags | 3 zeros | the body
+//	more       u64 address | u64 size, of further messages
+//	space      u8 version | u8 axes | u8 1 if it has limits | 5 bytes, or 1 from version 2 | u64 lengths | u64 limits
+//	type       u8 class, below the version | 3 bytes | u32 size | for numbers: u16 first bit | u16 bits
+//	attribute  u8 1 | u8 0 | u16 sizes of name, type and space | those, each padded to 8 | the cells
+//	filters    u8 1 | u8 count | 6 zeros | for each: u16 number, size of name, flags, values | name | u32 values, padded to 8
+//	layout     u8 3 | u8 0 | u16 size | the cells
+//	           u8 3 | u8 2 | u8 axes + 1 | u64 address of a tree | u32 a chunk's lengths, and a cell's size
+//	           u8 1 or 2 | u8 axes + 1 | u8 0 or 2 | 5 zeros | for chunks, the address | u32 lengths | for cells, u32 size
+//	tree       "TREE" | u8 1 | u8 level | u16 children | 16 bytes | keys, with a u64 child between each two
+//	key        8 bytes | u64 where a chunk starts, for each length
+const (
+	spaceMessage     = 1
+	typeMessage      = 3
+	layoutMessage    = 8
+	filterMessage    = 11
+	attributeMessage = 12
+	moreMessage      = 16
+
+	sharedMessage = 2 // a flag: the body only says where the real one is
+)
+
+var errHeader = errors.New("its header is damaged")
+
+// oldRoot returns the address of the root's header, if a file is in the oldest format.
+func oldRoot(file io.ReaderAt) (address uint64, old bool) {
+	var super [76]byte
+	if _, err := file.ReadAt(super[:], 0); err != nil || super[8] > 1 {
+		return 0, false
+	}
+	return le.Uint64(super[64+4*super[8]:]), true
+}
+
+// A header is one that is being checked.
+type header struct {
+	file                    io.ReaderAt
+	size, left              uint64 // the file's, and what may yet be read, which ends a loop
+	err                     error  // of a read
+	space, cellType, layout []byte
+}
+
+// checkHeader refuses a header that could crash the library, in a file of that size.
+func checkHeader(file io.ReaderAt, size int64, address uint64) error {
+	h := header{file: file, size: uint64(size), left: uint64(size)}
+	if sound := h.readMessages(address) && h.soundLayout(); !sound && h.err == nil {
+		return errHeader
+	}
+	return h.err
+}
+
+// read returns nil for bytes that the file does not have.
+func (h *header) read(address, n uint64) []byte {
+	if address > h.size || n > min(h.left, h.size-address) || n == 0 {
+		return nil
+	}
+	data := make([]byte, n)
+	if _, h.err = h.file.ReadAt(data, int64(address)); h.err != nil {
+		return nil
+	}
+	h.left -= n
+	return data
+}
+
+func (h *header) readMessages(address uint64) (sound bool) {
+	prefix := h.read(address, 16)
+	if prefix == nil || prefix[0] != 1 { // later versions have a checksum
+		return prefix != nil
+	}
+	sound = true
+	for pieces := [][2]uint64{{address + 16, uint64(le.Uint32(prefix[8:]))}}; sound && len(pieces) > 0; pieces = pieces[1:] {
+		data := h.read(pieces[0][0], pieces[0][1])
+		for sound = data != nil; sound && len(data) >= 8; {
+			kind, end := le.Uint16(data), 8+int(le.Uint16(data[2:]))
+			if end > len(data) {
+				return false
+			}
+			switch body := data[8:end]; {
+			case data[4]&sharedMessage != 0: // which in this format only a type can be, and not by way of a table
+				sound = kind == typeMessage && len(body) >= 2 && (body[0] == 1 || body[1] != 1)
+			case kind == spaceMessage:
+				h.space = body
+				_, sound = lengthsOf(body)
+			case kind == typeMessage:
+				h.cellType, sound = body, soundType(body)
+			case kind == layoutMessage:
+				h.layout, sound = body, len(body) >= 4
+			case kind == filterMessage:
+				sound = soundFilters(body)
+			case kind == attributeMessage:
+				sound = soundAttribute(body)
+			case kind == moreMessage:
+				if sound = len(body) >= 16; sound {
+					pieces = append(pieces, [2]uint64{le.Uint64(body), le.Uint64(body[8:])})
+				}
+			}
+			data = data[end:]
+		}
+	}
+	return sound
+}
+
+// lengthsOf returns those of a space.
+func lengthsOf(space []byte) (lengths []uint64, sound bool) {
+	if len(space) < 4 {
+		return nil, false
+	}
+	axes, limited, at := int(space[1]), int(space[2]&1), 4
+	if space[0] == 1 {
+		at = 8
+	}
+	if len(space) < at+8*axes*(1+limited) {
+		return nil, false
+	}
+	for d := range axes {
+		lengths = append(lengths, le.Uint64(space[at+8*d:]))
+	}
+	return lengths, true
+}
+
+// holds reports whether so many bytes are enough for the cells of a sound space and type.
+func holds(bytes int, space, cellType []byte) bool {
+	lengths, _ := lengthsOf(space)
+	size := float64(le.Uint32(cellType[4:]))
+	for _, n := range lengths {
+		size *= float64(n)
+	}
+	const null = 2
+	return size <= float64(bytes) || space[0] > 1 && space[3] == null
+}
+
+// soundType reports whether a number's bits lie within its bytes.
+func soundType(t []byte) bool {
+	const integer, float = 0, 1
+	if len(t) < 8 {
+		return false
+	}
+	bits := 8 * uint64(le.Uint32(t[4:]))
+	within := func(first, n uint16) bool { return n > 0 && uint64(first)+uint64(n) <= bits }
+	switch t[0] & 15 {
+	case integer:
+		return len(t) >= 12 && within(le.Uint16(t[8:]), le.Uint16(t[10:]))
+	case float: // also its sign, exponent and mantissa
+		return len(t) >= 20 && within(le.Uint16(t[8:]), le.Uint16(t[10:])) &&
+			within(uint16(t[2]), 1) && within(uint16(t[12]), uint16(t[13])) && within(uint16(t[14]), uint16(t[15]))
+	}
+	return true
+}
+
+// soundAttribute reports whether the parts of an attribute lie within it.
+func soundAttribute(a []byte) bool {
+	if len(a) < 8 || a[0] != 1 { // later versions, for names in UTF-8 or shared types, are laid out otherwise
+		return len(a) >= 8
+	}
+	var parts [3][]byte
+	rest := a[8:]
+	for i := range parts {
+		size := int(le.Uint16(a[2+2*i:]))
+		if size == 0 || (size+7)&^7 > len(rest) {
+			return false
+		}
+		parts[i], rest = rest[:size], rest[(size+7)&^7:]
+	}
+	name, cellType, space := parts[0], parts[1], parts[2]
+	_, sound := lengthsOf(space)
+	return sound && name[len(name)-1] == 0 && soundType(cellType) && holds(len(rest), space, cellType)
+}
+
+// soundFilters reports whether they lie within their message, and have the numbers of their names.
+func soundFilters(list []byte) bool {
+	if len(list) < 8 || list[0] != 1 {
+		return len(list) >= 2
+	}
+	rest := list[8:]
+	for range list[1] {
+		if len(rest) < 8 {
+			return false
+		}
+		named, values := 8+int(le.Uint16(rest[2:])), int(le.Uint16(rest[6:]))
+		if named+4*values > len(rest) {
+			return false
+		}
+		name, _, _ := bytes.Cut(rest[8:named], []byte{0})
+		if i := slices.Index([]string{"deflate", "shuffle", "fletcher32"}, string(name)); i >= 0 && int(le.Uint16(rest)) != i+1 {
+			return false
+		}
+		rest = rest[min(len(rest), named+(4*values+7)&^7):]
+	}
+	return true
+}
+
+// soundLayout reports whether an array's chunks, or the cells in its header, suit its shape.
+func (h *header) soundLayout() bool {
+	const compact, chunked = 0, 2
+	switch l := h.layout; {
+	case l == nil || h.space == nil:
+		return true
+	case l[0] == 3 && l[1] == chunked:
+		return h.soundChunks(int(l[2]), l[3:])
+	case l[0] == 3 && l[1] == compact:
+		return h.soundCells(int(le.Uint16(l[2:])), len(l)-4)
+	case l[0] < 3 && l[2] == chunked:
+		return len(l) >= 8 && h.soundChunks(int(l[1]), l[8:])
+	case l[0] < 3 && l[2] == compact:
+		at := 8 + 4*int(l[1])
+		return len(l) >= at+4 && h.soundCells(int(le.Uint32(l[at:])), len(l)-at-4)
+	}
+	return true
+}
+
+func (h *header) soundCells(size, room int) bool {
+	return size <= room && (h.cellType == nil || holds(size, h.space, h.cellType))
+}
+
+// soundChunks takes a tree's address and n lengths. The library would read beyond a chunk
+// that inflates to less than those say, but then the tree's last key is no multiple of them.
+func (h *header) soundChunks(n int, layout []byte) bool {
+	if lengths, _ := lengthsOf(h.space); n != len(lengths)+1 || len(layout) < 8+4*n {
+		return false
+	}
+	key := make([]byte, 8+8*n)
+	if tree, size := le.Uint64(layout), uint64(len(key)); tree != math.MaxUint64 { // or none was written
+		if node := h.read(tree, 8); node == nil {
+			return false
+		} else if key = h.read(tree+24+uint64(le.Uint16(node[6:]))*(size+8), size); key == nil {
+			return false
+		}
+	}
+	for d := range n {
+		if length := uint64(le.Uint32(layout[8+4*d:])); length == 0 || le.Uint64(key[8+8*d:])%length != 0 {
+			return false
+		}
+	}
+	return true
+}
