@@ -40,6 +40,19 @@ def vast_labels(file: h5py.File) -> None:
     file.create_dataset("row_labels", (1 << 30,), "u1", chunks=(1 << 20,))
 
 
+def endless_offsets(file: h5py.File) -> None:
+    """libhdf5 would take kilobytes for each of the chunks."""
+    del file["row_offsets"]
+    file.create_dataset("row_offsets", (1 << 22,), "u8", chunks=(1,))
+
+
+def opaque_indices(file: h5py.File) -> None:
+    path = file.visit(lambda name: name if name.endswith("by_row/indices_1") else None)
+    length = len(file[path])
+    del file[path]
+    file.create_dataset(path, (length,), "V3")
+
+
 def lost_block(file: h5py.File) -> None:
     del file["partition0_0"]
 
@@ -61,3 +74,5 @@ restored("big.h5", ">i8", ">", compression="gzip", shuffle=True)
 damaged("vast.h5", vast_labels)
 damaged("lost.h5", lost_block)
 damaged("negative.h5", negative_index)
+damaged("endless.h5", endless_offsets)
+damaged("opaque.h5", opaque_indices)

@@ -100,7 +100,10 @@ func TestFilesThatOtherProgramsWrote(t *testing.T) {
 			}
 		}
 	}
-	for name, phrase := range map[string]string{"vast.h5": "more than the file can hold", "lost.h5": "and claims", "negative.h5": "outside it"} {
+	for name, phrase := range map[string]string{
+		"vast.h5": "more than the file can hold", "lost.h5": "and claims", "negative.h5": "outside it",
+		"endless.h5": "do not fit its shape", "opaque.h5": "unsupported type",
+	} {
 		if r := s.command("matrix top " + name).Run(t); r.Code != 1 || !strings.Contains(r.Stderr, phrase) {
 			t.Errorf("%s gave %v, want %q", name, r, phrase)
 		}

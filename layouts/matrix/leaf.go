@@ -35,7 +35,7 @@ func (l *leaf) check(a *hdf5.Array, name string, t hdf5.Type, shape ...int) erro
 	if a == nil {
 		return l.damaged("%s is missing", name)
 	}
-	typed := a.Type.Class == t.Class && a.Type.Size == t.Size || t.Size == 0 && isInteger(a.Type)
+	typed := t.Size > 0 && a.Type.Class == t.Class && a.Type.Size == t.Size || t.Size == 0 && isInteger(a.Type)
 	if !typed || !slices.EqualFunc(a.Shape, shape, func(got, want int) bool { return got == want || want < 0 }) {
 		return l.damaged("%s has %v in the shape %v", name, a.Type, a.Shape)
 	}

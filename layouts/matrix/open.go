@@ -120,8 +120,10 @@ func (s *source) readHeader() error {
 	return nil
 }
 
-// readIntegers reads a whole array, but not one whose shape the file cannot hold.
-func (s *source) readIntegers(name string) (numbers, error) {
+// readIntegers reads a whole array of an axis's labels. It must have the length that is
+// expected, so that one damaged number does not decide how much memory is taken.
+func (s *source) readIntegers(axis int, suffix string, length uint64) (numbers, error) {
+	name := axisNames[axis] + suffix
 	a, err := s.file.OpenArray(name)
 	if err != nil {
 		return numbers{}, s.damaged("%w", err)
@@ -131,7 +133,9 @@ func (s *source) readIntegers(name string) (numbers, error) {
 		return numbers{}, s.damaged("%s has %v in the shape %v", name, a.Type, a.Shape)
 	}
 	var cells []hdf5.Cells
-	if err = a.CheckStored(); err == nil {
+	if err = a.CheckStored(); err == nil && uint64(a.Rows()) != length {
+		return numbers{}, s.misfit(axis)
+	} else if err == nil {
 		cells, err = a.Read(0, a.Rows())
 	}
 	if err != nil {
@@ -140,13 +144,17 @@ func (s *source) readIntegers(name string) (numbers, error) {
 	return numbers{cells[0].Data, a.Type.Size, a.Type.Class == hdf5.Signed}, nil
 }
 
+func (s *source) misfit(axis int) error {
+	return s.damaged("its %s labels do not fit its shape", axisNouns[axis])
+}
+
 func (s *source) readLabels(axis int) error {
-	name, a := axisNames[axis], &s.axes[axis]
-	text, err := s.readIntegers(name + "_labels")
+	a, n := &s.axes[axis], s.root.Count[axis]
+	offsets, err := s.readIntegers(axis, "_offsets", uint64(n+1))
 	if err != nil {
 		return err
 	}
-	offsets, err := s.readIntegers(name + "_offsets")
+	text, err := s.readIntegers(axis, "_labels", offsets.at(n))
 	if err != nil {
 		return err
 	}
@@ -158,8 +166,8 @@ func (s *source) readLabels(axis int) error {
 		}
 	}
 	a.source, a.noun, a.labels = s, axisNouns[axis], labels{text.data, ends}
-	if text.size != 1 || len(ends) != s.root.Count[axis]+1 || ends[0] != 0 || ends[len(ends)-1] != uint64(len(text.data)) {
-		return s.damaged("its %s labels do not fit its shape", a.noun)
+	if text.size != 1 || ends[0] != 0 {
+		return s.misfit(axis)
 	}
 	a.sorted = true
 	for id := range a.Len() {
