@@ -132,16 +132,19 @@ func (s *source) readIntegers(axis int, suffix string, length uint64) (numbers, 
 	if !isInteger(a.Type) || len(a.Shape) != 1 {
 		return numbers{}, s.damaged("%s has %v in the shape %v", name, a.Type, a.Shape)
 	}
-	var cells []hdf5.Cells
+	var data []byte
 	if err = a.CheckStored(); err == nil && uint64(a.Rows()) != length {
 		return numbers{}, s.misfit(axis)
 	} else if err == nil {
-		cells, err = a.Read(0, a.Rows())
+		// Unlike the library, ReadAt checks the size that a chunk inflates to.
+		size := a.Rows() * a.Type.Size
+		data = raw.Bytes(make([]uint64, (size+7)/8))[:size]
+		_, err = a.ReadAt(data, 0)
 	}
 	if err != nil {
 		return numbers{}, s.damaged("%w", err)
 	}
-	return numbers{cells[0].Data, a.Type.Size, a.Type.Class == hdf5.Signed}, nil
+	return numbers{data, a.Type.Size, a.Type.Class == hdf5.Signed}, nil
 }
 
 func (s *source) misfit(axis int) error {
