@@ -233,10 +233,14 @@ func (h *header) soundChunks(n int, layout []byte) bool {
 	}
 	key := make([]byte, 8+8*n)
 	if tree, size := le.Uint64(layout), uint64(len(key)); tree != math.MaxUint64 { // or none was written
-		if node := h.read(tree, 8); node == nil {
+		node := h.read(tree, 8)
+		if node == nil {
 			return false
-		} else if key = h.read(tree+24+uint64(le.Uint16(node[6:]))*(size+8), size); key == nil {
-			return false
+		}
+		if children := uint64(le.Uint16(node[6:])); children > 0 { // an emptied tree has no key
+			if key = h.read(tree+24+children*(size+8), size); key == nil {
+				return false
+			}
 		}
 	}
 	for d := range n {

@@ -88,6 +88,26 @@ with h5py.File(sys.argv[1], "w") as f:
 	}
 }
 
+// The library ignores the room for keys that a tree does not use, so a writer need not clear it.
+func TestAnEmptiedTreeHasNoKeyToCheck(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "emptied.h5")
+	python(t, `
+with h5py.File(sys.argv[1], "w") as f:
+    emptied = f.create_dataset("g/emptied", data=np.arange(10), chunks=(4,), maxshape=(None,))
+    f.flush()
+    emptied.resize((0,))
+    f["g/other"] = np.arange(3)
+with open(sys.argv[1], "r+b") as f:
+    f.seek(f.read().index(b"TREE\1\0\0\0") + 24)
+    f.write(b"\7" * 24)
+with h5py.File(sys.argv[1]) as f:
+    assert f["g/emptied"].id.get_num_chunks() == 0
+`, path)
+	cells, err := readAll(path)
+	must(t, err)
+	same(t, "cells", cells, 3)
+}
+
 // Many members, or attributes, are kept in a heap and a tree, which do have checksums.
 func TestADamagedListOfNamesIsAnError(t *testing.T) {
 	f, path := create(t)
