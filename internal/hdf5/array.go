@@ -143,7 +143,9 @@ func (c *call) openArray(a *Array, parent C.hid_t, name string) {
 			a.Stack = c.layers(creation)
 		}
 	}
-	a.Direct = a.Direct && c.err == nil && c.storedAsBuilt(stored, a.Type)
+	if a.Direct = a.Direct && c.err == nil && c.storedAsBuilt(stored, a.Type); !a.Direct && a.Chunk > 0 {
+		c.vetChunks(a)
+	}
 }
 
 func (c *call) storedAsBuilt(stored C.hid_t, t Type) bool {

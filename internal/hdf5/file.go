@@ -36,7 +36,7 @@ type File struct {
 	arrays map[*Array]bool       // that are open
 	// heapSize is the file's, if its heap can be read without the library, and otherwise 0.
 	heapSize int64
-	vetted   map[string]bool // paths, if its headers need that
+	vetted   map[string]uint64 // the address for each path, if its headers need that
 	direct
 }
 

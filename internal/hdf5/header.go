@@ -1,11 +1,8 @@
 package hdf5
 
 import (
-	"bytes"
 	"errors"
 	"io"
-	"math"
-	"slices"
 )
 
 // In the oldest format, which is h5py's default, object headers have no checksum. The
@@ -17,12 +14,6 @@ import (
 //	space      u8 version | u8 axes | u8 1 if it has limits | 5 bytes, or 1 from version 2 | u64 lengths | u64 limits
 //	type       u8 class, below the version | 3 bytes | u32 size | for numbers: u16 first bit | u16 bits
 //	attribute  u8 1 | u8 0 | u16 sizes of name, type and space | those, each padded to 8 | the cells
-//	filters    u8 1 | u8 count | 6 zeros | for each: u16 number, size of name, flags, values | name | u32 values, padded to 8
-//	layout     u8 3 | u8 0 | u16 size | the cells
-//	           u8 3 | u8 2 | u8 axes + 1 | u64 address of a tree | u32 a chunk's lengths, and a cell's size
-//	           u8 1 or 2 | u8 axes + 1 | u8 0 or 2 | 5 zeros | for chunks, the address | u32 lengths | for cells, u32 size
-//	tree       "TREE" | u8 1 | u8 level | u16 children | 16 bytes | keys, with a u64 child between each two
-//	key        8 bytes | u64 where a chunk starts, for each length
 const (
 	spaceMessage     = 1
 	typeMessage      = 3
@@ -51,6 +42,9 @@ type header struct {
 	size, left              uint64 // the file's, and what may yet be read, which ends a loop
 	err                     error  // of a read
 	space, cellType, layout []byte
+	filters                 []uint16
+	chunk                   []uint64 // its lengths, if it has chunks
+	tree                    uint64
 }
 
 // checkHeader refuses a header that could crash the library, in a file of that size.
@@ -99,7 +93,7 @@ func (h *header) readMessages(address uint64) (sound bool) {
 			case kind == layoutMessage:
 				h.layout, sound = body, len(body) >= 4
 			case kind == filterMessage:
-				sound = soundFilters(body)
+				sound = h.soundFilters(body)
 			case kind == attributeMessage:
 				sound = soundAttribute(body)
 			case kind == moreMessage:
@@ -177,76 +171,4 @@ func soundAttribute(a []byte) bool {
 	name, cellType, space := parts[0], parts[1], parts[2]
 	_, sound := lengthsOf(space)
 	return sound && name[len(name)-1] == 0 && soundType(cellType) && holds(len(rest), space, cellType)
-}
-
-// soundFilters reports whether they lie within their message, and have the numbers of their names.
-func soundFilters(list []byte) bool {
-	if len(list) < 8 || list[0] != 1 {
-		return len(list) >= 2
-	}
-	rest := list[8:]
-	for range list[1] {
-		if len(rest) < 8 {
-			return false
-		}
-		named, values := 8+int(le.Uint16(rest[2:])), int(le.Uint16(rest[6:]))
-		if named+4*values > len(rest) {
-			return false
-		}
-		name, _, _ := bytes.Cut(rest[8:named], []byte{0})
-		if i := slices.Index([]string{"deflate", "shuffle", "fletcher32"}, string(name)); i >= 0 && int(le.Uint16(rest)) != i+1 {
-			return false
-		}
-		rest = rest[min(len(rest), named+(4*values+7)&^7):]
-	}
-	return true
-}
-
-// soundLayout reports whether an array's chunks, or the cells in its header, suit its shape.
-func (h *header) soundLayout() bool {
-	const compact, chunked = 0, 2
-	switch l := h.layout; {
-	case l == nil || h.space == nil:
-		return true
-	case l[0] == 3 && l[1] == chunked:
-		return h.soundChunks(int(l[2]), l[3:])
-	case l[0] == 3 && l[1] == compact:
-		return h.soundCells(int(le.Uint16(l[2:])), len(l)-4)
-	case l[0] < 3 && l[2] == chunked:
-		return len(l) >= 8 && h.soundChunks(int(l[1]), l[8:])
-	case l[0] < 3 && l[2] == compact:
-		at := 8 + 4*int(l[1])
-		return len(l) >= at+4 && h.soundCells(int(le.Uint32(l[at:])), len(l)-at-4)
-	}
-	return true
-}
-
-func (h *header) soundCells(size, room int) bool {
-	return size <= room && (h.cellType == nil || holds(size, h.space, h.cellType))
-}
-
-// soundChunks takes a tree's address and n lengths. The library would read beyond a chunk
-// that inflates to less than those say, but then the tree's last key is no multiple of them.
-func (h *header) soundChunks(n int, layout []byte) bool {
-	if lengths, _ := lengthsOf(h.space); n != len(lengths)+1 || len(layout) < 8+4*n {
-		return false
-	}
-	key := make([]byte, 8+8*n)
-	if tree, size := le.Uint64(layout), uint64(len(key)); tree != math.MaxUint64 { // or none was written
-		node := h.read(tree, 8)
-		if node == nil {
-			return false
-		}
-		if children := uint64(le.Uint16(node[6:])); children > 0 { // an emptied tree has no key
-			if key = h.read(tree+24+children*(size+8), size); key == nil {
-				return false
-			}
-		}
-	}
-	for d := range n {
-		if length := uint64(le.Uint32(layout[8+4*d:])); length == 0 || le.Uint64(key[8+8*d:])%length != 0 {
-			return false
-		}
-	}
-	return true
 }

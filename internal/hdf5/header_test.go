@@ -52,7 +52,7 @@ with h5py.File(sys.argv[1], "w") as f:
     g = f.create_group("g")
     g.attrs.update(a=1, b=[1.5, 2], c=np.bytes_("text"), d=h5py.Empty("f4"), e=np.zeros((0, 2)), f=2)
     g.create_dataset("chunked", data=np.arange(12, dtype=">f4").reshape(3, 4), chunks=(2, 3), compression="gzip")
-    g.create_dataset("shuffled", data=np.arange(2, dtype=">i2"), chunks=(1,), shuffle=True)
+    g.create_dataset("shuffled", data=np.arange(2, dtype=">i2"), chunks=(1,), shuffle=True, fletcher32=True)
     g["contiguous"] = np.arange(5, dtype=">i2")
     plan = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     plan.set_layout(h5py.h5d.COMPACT)
@@ -147,5 +147,27 @@ func TestADamagedListOfNamesIsAnError(t *testing.T) {
 	}
 	if len(blocks) < 2 {
 		t.Errorf("the heaps have %d blocks", len(blocks))
+	}
+}
+
+func TestAChunkTooShortForTheLibraryIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	python(t, `
+for name, at, value in ("good", 0, None), ("short", 0, 1), ("skipped", 4, 1):
+    path = sys.argv[1] + "/" + name
+    with h5py.File(path, "w") as f:  # with enough chunks for a tree of two levels
+        f.create_dataset("x", data=np.ones((300, 100), ">i4"), chunks=(2, 50), compression="gzip", fletcher32=True)
+    data = bytearray(open(path, "rb").read())
+    if value:
+        data[data.rindex(b"TREE\x01\x00") + 24 + at] = value
+    open(path, "wb").write(data)
+`, dir)
+	for name, damaged := range map[string]bool{"good": false, "short": true, "skipped": true} {
+		f, err := hdf5.Open(filepath.Join(dir, name))
+		must(t, err)
+		if _, _, err = f.ReadArray("x"); damaged != (err != nil) || damaged && !strings.Contains(err.Error(), "index of its chunks") {
+			t.Errorf("%s gave %v", name, err)
+		}
+		must(t, f.Close())
 	}
 }

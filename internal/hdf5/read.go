@@ -37,7 +37,7 @@ func Open(path string) (*File, error) {
 		if err := checkHeader(f.reader, f.heapSize, root); err != nil {
 			return nil, cmp.Or(fmt.Errorf("hdf5: open %s: %w", path, err), f.Close())
 		}
-		f.vetted = map[string]bool{"/": true}
+		f.vetted = map[string]uint64{"/": root}
 	}
 	return f, nil
 }
@@ -47,7 +47,7 @@ func Open(path string) (*File, error) {
 func (c *call) vet(f *File, name string) bool {
 	if f.vetted == nil {
 		return false
-	} else if name = path.Clean("/" + name); f.vetted[name] {
+	} else if name = path.Clean("/" + name); f.vetted[name] != 0 {
 		return true
 	}
 	var link C.H5L_info_t
@@ -59,8 +59,15 @@ func (c *call) vet(f *File, name string) bool {
 		c.failf("%s: %w", name, err)
 		return false
 	}
-	f.vetted[name] = true
+	f.vetted[name] = le.Uint64(link.u[:])
 	return true
+}
+
+// vetChunks is for an array whose chunks the library will decode.
+func (c *call) vetChunks(a *Array) {
+	if address := a.file.vetted[path.Clean("/"+a.path)]; address != 0 && c.err == nil {
+		c.err = checkChunks(a.file.reader, a.file.heapSize, address)
+	}
 }
 
 // Read fills a slice of numbers from a box of the dataset at path.
