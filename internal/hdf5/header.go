@@ -3,6 +3,8 @@ package hdf5
 import (
 	"errors"
 	"io"
+	"math"
+	"os"
 )
 
 // In the oldest format, which is h5py's default, object headers have no checksum. The
@@ -11,6 +13,8 @@ import (
 //	header     u8 1 | u8 0 | u16 messages | u32 links | u32 size | 4 zeros | messages
 //	message    u16 kind | u16 size | u8 flags | 3 zeros | the body
 //	more       u64 address | u64 size, of further messages
+//	group      u64 address of a tree | u64 address of its names
+//	names      "HEAP" | 4 zeros | u64 size | u64 place of the first gap | u64 address. A gap begins with the place of the next
 //	space      u8 version | u8 axes | u8 1 if it has limits | 5 bytes, or 1 from version 2 | u64 lengths | u64 limits
 //	type       u8 class, below the version | 3 bytes | u32 size | for numbers: u16 first bit | u16 bits
 //	attribute  u8 1 | u8 0 | u16 sizes of name, type and space | those, each padded to 8 | the cells
@@ -21,19 +25,35 @@ const (
 	filterMessage    = 11
 	attributeMessage = 12
 	moreMessage      = 16
+	groupMessage     = 17
 
 	sharedMessage = 2 // a flag: the body only says where the real one is
 )
 
 var errHeader = errors.New("its header is damaged")
 
-// oldRoot returns the address of the root's header, if a file is in the oldest format.
-func oldRoot(file io.ReaderAt) (address uint64, old bool) {
-	var super [76]byte
-	if _, err := file.ReadAt(super[:], 0); err != nil || super[8] > 1 {
-		return 0, false
+// checkRoot returns the address of the root's header, which it has checked, if a file is
+// ordinary and in the oldest format. Otherwise, or if that cannot be told, it returns 0.
+func checkRoot(path string) (address uint64, _ error) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return 0, nil //nolint:nilerr // the library will say what is wrong
 	}
-	return le.Uint64(super[64+4*super[8]:]), true
+	var super [76]byte
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, nil //nolint:nilerr // likewise
+	}
+	defer file.Close()
+	if n, _ := file.ReadAt(super[:], 0); n < len(super) || string(super[:4]) != "\x89HDF" || super[8] > 1 || super[13] != 8 || super[14] != 8 {
+		return 0, nil
+	}
+	addresses := super[24+4*super[8]:]
+	if base, end := le.Uint64(addresses), le.Uint64(addresses[16:]); base != 0 || end > uint64(info.Size()) {
+		return 0, nil
+	}
+	address = le.Uint64(addresses[40:])
+	return address, checkHeader(file, info.Size(), address)
 }
 
 // A header is one that is being checked.
@@ -86,16 +106,18 @@ func (h *header) readMessages(address uint64) (sound bool) {
 			case data[4]&sharedMessage != 0: // which in this format only a type can be, and not by way of a table
 				sound = kind == typeMessage && len(body) >= 2 && (body[0] == 1 || body[1] != 1)
 			case kind == spaceMessage:
-				h.space = body
 				_, sound = lengthsOf(body)
+				h.space, sound = body, sound && h.space == nil
 			case kind == typeMessage:
-				h.cellType, sound = body, soundType(body)
+				h.cellType, sound = body, soundType(body) && h.cellType == nil
 			case kind == layoutMessage:
-				h.layout, sound = body, len(body) >= 4
+				h.layout, sound = body, len(body) >= 4 && h.layout == nil
 			case kind == filterMessage:
 				sound = h.soundFilters(body)
 			case kind == attributeMessage:
 				sound = soundAttribute(body)
+			case kind == groupMessage:
+				sound = len(body) >= 16 && h.soundNames(le.Uint64(body[8:]))
 			case kind == moreMessage:
 				if sound = len(body) >= 16; sound {
 					pieces = append(pieces, [2]uint64{le.Uint64(body), le.Uint64(body[8:])})
@@ -105,6 +127,23 @@ func (h *header) readMessages(address uint64) (sound bool) {
 		}
 	}
 	return sound
+}
+
+// soundNames reports whether a group's names lie in the file, and the list of gaps among them ends.
+func (h *header) soundNames(address uint64) bool {
+	heap := h.read(address, 32)
+	if heap == nil {
+		return false
+	}
+	size, gap, start := le.Uint64(heap[8:]), le.Uint64(heap[16:]), le.Uint64(heap[24:])
+	for seen := uint64(0); gap != 1 && gap != math.MaxUint64 && size <= h.size; seen += 16 {
+		next := h.read(start+gap, 8)
+		if next == nil || seen >= size {
+			return false
+		}
+		gap = le.Uint64(next)
+	}
+	return size <= h.size
 }
 
 // lengthsOf returns those of a space.

@@ -74,7 +74,7 @@ with h5py.File(sys.argv[1], "w") as f:
 		if !slices.ContainsFunc(good[max(0, at-1):at+1], func(b byte) bool { return b != 0 && b != 0xff }) {
 			continue
 		}
-		for _, b := range []byte{0, was ^ 1, was ^ 2, 0xff, was} {
+		for _, b := range []byte{0, was ^ 1, was ^ 2, 8, 0xff, was} {
 			_, err := file.WriteAt([]byte{b}, int64(at))
 			if must(t, err); b == was {
 				continue
@@ -169,5 +169,25 @@ for name, at, value in ("good", 0, None), ("short", 0, 1), ("skipped", 4, 1):
 			t.Errorf("%s gave %v", name, err)
 		}
 		must(t, f.Close())
+	}
+}
+
+func TestALoopAmongAGroupsNamesIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	python(t, `
+import struct
+for name, find in ("root", bytearray.index), ("group", bytearray.rindex):
+    path = sys.argv[1] + "/" + name
+    with h5py.File(path, "w") as f:
+        f["g/x"] = 1
+    data = bytearray(open(path, "rb").read())
+    gap, start = struct.unpack_from("<QQ", data, find(data, b"HEAP") + 16)
+    struct.pack_into("<Q", data, start + gap, gap)
+    open(path, "wb").write(data)
+`, dir)
+	for _, name := range []string{"root", "group"} {
+		if _, err := readAll(filepath.Join(dir, name)); err == nil || !strings.Contains(err.Error(), "header is damaged") {
+			t.Errorf("a loop in the %s gave %v", name, err)
+		}
 	}
 }

@@ -9,7 +9,6 @@ static herr_t link_info(hid_t file, const char *name, H5L_info_t *info) { return
 import "C"
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path"
@@ -20,8 +19,12 @@ import (
 
 // Open opens a file for reading, with no file lock.
 func Open(path string) (*File, error) {
+	root, err := checkRoot(path)
+	if err != nil {
+		return nil, fmt.Errorf("hdf5: open %s: %w", path, err)
+	}
 	f := newFile(path, Style{})
-	err := do("open", path, func(c *call) {
+	err = do("open", path, func(c *call) {
 		access, name := c.temp(C.H5Pcreate(C.H5P_CLS_FILE_ACCESS_ID_g)), c.text(path)
 		if c.check(C.H5Pset_file_locking(access, false, true)); c.err == nil {
 			f.id = c.keep(C.H5Fopen(name, C.read_only_flag(), access))
@@ -30,16 +33,10 @@ func Open(path string) (*File, error) {
 			f.heapSize = info.Size()
 		}
 	})
-	if f, err = f.opened(err, false); err != nil {
-		return nil, err
-	}
-	if root, old := oldRoot(f.reader); old && f.heapSize > 0 {
-		if err := checkHeader(f.reader, f.heapSize, root); err != nil {
-			return nil, cmp.Or(fmt.Errorf("hdf5: open %s: %w", path, err), f.Close())
-		}
+	if root != 0 && f.heapSize > 0 {
 		f.vetted = map[string]uint64{"/": root}
 	}
-	return f, nil
+	return f.opened(err, false)
 }
 
 // vet checks the headers on the way to an object, once, if they have no checksums. It
