@@ -56,20 +56,16 @@ type badRow struct {
 	line int
 }
 
-// readBytes fills data, which has a part's size, with that part.
-func (f *File) readBytes(p part, data []byte) error {
-	return f.text.with(func(r *io.SectionReader) error {
-		_, err := r.ReadAt(data, p.offset)
-		return err
-	})
-}
-
 func (f *File) fill(part int, b *Block) error {
 	p := f.parts[part]
 	b.file, b.part, b.lines = f, part, b.lines[:0]
 	b.window = window{memory: b.window.memory}
 	b.scanner = scanner{dialect: f.dialect, data: slices.Grow(b.data[:0], p.size)[:p.size], cells: b.cells[:0], line: p.line}
-	if err := f.readBytes(p, b.data); err != nil {
+	err := f.text.with(func(r *io.SectionReader) error {
+		_, err := r.ReadAt(b.data, p.offset)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if part == len(f.parts)-1 && !f.plain {

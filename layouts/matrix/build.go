@@ -27,7 +27,6 @@ type builder struct {
 	looking sync.RWMutex // guards those
 	taken   pile
 
-	strip   int      // entries
 	sorters []sorter // one for each goroutine
 	labels  [2]labels
 	file    *hdf5.File
@@ -69,7 +68,7 @@ func (b *builder) allot(ctx context.Context, target string, entries float64) {
 	slab := min(1<<19, 1+int(entries/64))
 	b.store.beside, b.store.slabEntries, b.store.room = target, slab, int(entries*slabsShare)/slab
 	each := sorter{ctx: ctx, store: &b.store, capacity: min(1<<30, 1+int(entries*buffersShare)/2/b.opts.Workers)}
-	b.sorters, b.strip = slices.Repeat([]sorter{each}, b.opts.Workers), min(stripEntries, 4*each.capacity)
+	b.sorters = slices.Repeat([]sorter{each}, b.opts.Workers)
 }
 
 // share calls work for n items, and returns the error of the first that has one.
@@ -101,9 +100,9 @@ func (b *builder) whole() partition.Box {
 // finish writes what has been taken in.
 func (b *builder) finish(ctx context.Context, target string) error {
 	b.labels, b.known = [2]labels{b.known[byRow].labels, b.known[byCol].labels}, [2]dictionary{}
-	sysmem.Collect()
 	var order [2][]uint32
 	if b.Order != "input" {
+		sysmem.Collect()
 		_ = b.share(2, func(_ *sorter, axis int) error { order[axis] = b.labels[axis].sorted(); return nil })
 	}
 	blocks, err := b.deal(b.taken, order)

@@ -68,9 +68,10 @@ func (b *builder) deal(all pile, order [2][]uint32) ([]pile, error) {
 // sorted in the cache, and by all cores even if there is one block.
 func (b *builder) stripShape(entries int) (shape []int, each int) {
 	shape, each = slices.Clone(b.nest()[0]), 1
+	most := float64(min(stripEntries, 4*b.sorters[0].capacity))
 	for shape[byRow] > 1 && (shape[byRow]%2 == 0 || shape[byRow] >= b.labels[byRow].len()) {
 		grid := partition.Nest{shape}.Grid(b.whole(), 0)
-		if strips := float64(grid[byRow]) * float64(grid[byCol]); 2*strips > maxStrips || strips*float64(b.strip) >= float64(entries) {
+		if strips := float64(grid[byRow]) * float64(grid[byCol]); 2*strips > maxStrips || strips*most >= float64(entries) {
 			break
 		}
 		shape[byRow], each = (shape[byRow]-1)/2+1, 2*each

@@ -23,9 +23,9 @@ func (b *builder) newDense(path string, box partition.Box) (filling, error) {
 			}
 		}
 		err := s.each(p, batchEntries, true, func(entries []entry) error {
-			for _, e := range entries {
+			for i, e := range entries {
 				upTo(int(e.id[byRow]) + 1)
-				b.dtype.put(row[(int(e.id[byCol])-box.Start[byCol])*size:], e.value)
+				b.dtype.putAll(row[(int(e.id[byCol])-box.Start[byCol])*size:], entries[i:i+1])
 			}
 			return out.err
 		})

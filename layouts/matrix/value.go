@@ -42,19 +42,7 @@ func (t dtype) nonzeroBits() word {
 
 func (t dtype) isZero(w word) bool { return w&t.nonzeroBits() == 0 }
 
-// put stores a word that has been through fit.
-func (t dtype) put(b []byte, w word) {
-	switch bpindex.Type(t) {
-	case bpindex.Float32:
-		le.PutUint32(b, math.Float32bits(float32(math.Float64frombits(w))))
-	case bpindex.Int32:
-		le.PutUint32(b, uint32(w))
-	default:
-		le.PutUint64(b, w)
-	}
-}
-
-// putAll stores the entries' values, end to end.
+// putAll stores the entries' values, which have been through fit, end to end.
 func (t dtype) putAll(b []byte, entries []entry) {
 	switch bpindex.Type(t) {
 	case bpindex.Float32:
