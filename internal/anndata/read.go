@@ -131,7 +131,7 @@ func ReadRows[T Number](a *hdf5.Array, first, count int, into []T) ([]T, error) 
 		_, err := a.ReadAt(raw.Bytes(into), at)
 		return into, err
 	}
-	data := raw.Bytes(make([]uint64, (n*t.Stored()+7)/8))[:n*t.Stored()]
+	data := raw.Aligned(n * t.Stored())
 	if _, err := a.ReadAt(data, at); err != nil {
 		return nil, err
 	}

@@ -161,7 +161,7 @@ func (c *call) load(v view, n int, read func(memory C.hid_t, to unsafe.Pointer) 
 		c.failf("%d cells are more than this machine's memory", n)
 		return nil
 	}
-	buffer := raw.Bytes(make([]uint64, (n*v.size+7)/8))[:n*v.size]
+	buffer := raw.Aligned(n * v.size)
 	if to := unsafe.Pointer(unsafe.SliceData(buffer)); n > 0 {
 		if c.check(read(v.id, to)); c.err != nil {
 			return nil
@@ -189,7 +189,7 @@ func (c *call) gather(v *view, buffer []byte, n, stride int) (cells Cells) {
 	} else if v.ragged() {
 		cells.Ends = make([]int64, n)
 	} else {
-		cells.Data = raw.Bytes(make([]uint64, (n*v.size+7)/8))[:0]
+		cells.Data = raw.Aligned(n * v.size)[:0]
 	}
 	for i := range n {
 		value := buffer[i*stride:][:v.size]

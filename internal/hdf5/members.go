@@ -49,7 +49,7 @@ func (a *Array) decodeMembers(first, count int, members []string) (all []Cells, 
 				}
 			}
 		}
-		cells.Data = raw.Bytes(make([]uint64, (room+7)/8))[:0]
+		cells.Data = raw.Aligned(room)[:0]
 		for _, piece := range pieces {
 			for i := at; i < len(piece); i += stride {
 				value := piece[i:][:size]

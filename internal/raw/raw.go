@@ -32,3 +32,6 @@ func Load[T any](b []byte) (v T) {
 
 // Append appends the bytes of v to b.
 func Append[T any](b []byte, v T) []byte { return append(b, Bytes(unsafe.Slice(&v, 1))...) }
+
+// Aligned makes n bytes that [View] can take as numbers of any type.
+func Aligned(n int) []byte { return Bytes(make([]uint64, (n+7)/8))[:n] }

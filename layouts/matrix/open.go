@@ -137,8 +137,7 @@ func (s *source) readIntegers(axis int, suffix string, length uint64) (numbers, 
 		return numbers{}, s.misfit(axis)
 	} else if err == nil {
 		// Unlike the library, ReadAt checks the size that a chunk inflates to.
-		size := a.Rows() * a.Type.Size
-		data = raw.Bytes(make([]uint64, (size+7)/8))[:size]
+		data = raw.Aligned(a.Rows() * a.Type.Size)
 		_, err = a.ReadAt(data, 0)
 	}
 	if err != nil {
