@@ -23,18 +23,18 @@ import (
 // handshakeTimeout is long because thousands of ranks arrive at once.
 const handshakeTimeout = 30 * time.Second
 
-// A broker is a voter's connection to NATS: to a server of its own, or the site's.
+// A broker is a voter's end of the transports. Its NATS server is its own, or the site's.
 type broker struct {
-	server     *server.Server
-	conn       *nats.Conn
-	inbound    *nats.Subscription
-	bus        *transport.Bus
-	address    string
+	server  *server.Server
+	conn    *nats.Conn
+	bus     *transport.Bus
+	address string
+	// listeners has the fastest first. The last is nats, which reaches every client.
+	listeners  []transport.Listener
+	nats       *transport.NATSListener
 	heartbeats heartbeatReplies
 	sockets    sockets
 	probes     probes
-	inProcess  *transport.InProcessConn // only for a voter that a rank may host
-	closeUnix  func()
 	log        *slog.Logger
 }
 
@@ -48,9 +48,15 @@ func startBroker(config *Config) (_ *broker, err error) {
 		err = b.serve(config)
 	}
 	if err != nil {
+		b.conn.Close()
 		b.close()
 		return nil, err
 	}
+	if config.Dir == "" { // only a lone voter is sure to be the leader for the clients near it
+		b.listeners = []transport.Listener{b.bus.InProcessListener(), b.bus.UnixListener(b.conn.ConnectedServerId())}
+	}
+	b.nats = b.bus.NATSListener(b.conn, b.log)
+	b.listeners = append(b.listeners, b.nats)
 	return b, nil
 }
 
@@ -119,24 +125,17 @@ func (b *broker) complain(_ *nats.Conn, _ *nats.Subscription, err error) {
 	b.log.Warn("trouble with NATS", "error", err)
 }
 
-func (b *broker) listen(receive func(*wire.Request)) (err error) {
-	b.inbound, err = b.conn.Subscribe(b.bus.Requests(), func(m *nats.Msg) {
-		request := new(wire.Request)
-		if err := b.bus.Unpack(m.Subject, m.Data, request); err != nil {
-			b.log.Warn("dropped a message", "error", err)
-			return
+func (b *broker) listen(receive func(*wire.Request)) error {
+	for _, listener := range b.listeners {
+		if err := listener.Listen(receive); err != nil {
+			return err
 		}
-		receive(request)
-	})
-	if err != nil {
-		return err
 	}
-	return b.conn.Flush()
+	return nil
 }
 
 func (b *broker) dropped() uint64 {
-	messages, _ := b.inbound.Dropped() // it fails only after close
-	n := uint64(max(0, messages))
+	n := uint64(b.nats.Dropped())
 	if b.server != nil {
 		n += uint64(b.server.NumSlowConsumers())
 	}
@@ -151,26 +150,22 @@ func (b *broker) reply(request *wire.Request, reply wire.Reply) {
 	// Bad news and a rank's turn in the window must not wait, nor be overwritten.
 	if beat := request.Beat; beat != nil && reply.Err == nil && (beat.Offer == 0 || !reply.Resend) {
 		b.heartbeats.post(request.From, reply, b.send)
-	} else if request.Back == nil || !request.Back(wire.Encode(&reply)) {
+	} else {
 		b.send(request.From, &reply)
 	}
 }
 
 func (b *broker) send(client uuid.UUID, reply *wire.Reply) {
-	if b.inProcess.Reply(client, reply) {
-		return
+	for _, listener := range b.listeners {
+		if listener.Reply(client, reply) {
+			return
+		}
 	}
-	inbox := b.bus.Inbox(client)
-	_ = b.conn.Publish(inbox, b.bus.Pack(inbox, reply))
 }
 
 func (b *broker) close() {
-	b.inProcess.Close()
-	if b.closeUnix != nil {
-		b.closeUnix()
-	}
-	if b.conn != nil {
-		b.conn.Close()
+	for _, listener := range b.listeners {
+		listener.Close()
 	}
 	if b.server != nil {
 		b.server.Shutdown()

@@ -48,10 +48,11 @@ func TestAProgramOfAnotherProtocolVersionIsRefused(t *testing.T) {
 	jobtest.Must(t, err)
 	defer c.Close()
 	id := uuid.New()
-	direct := transport.DialInProcess(c.Secret(), id)
-	direct.Send(wire.Request{Version: 1, From: id, Seq: 1, Status: true})
+	direct, replies := transport.New(c.Secret(), false).DialInProcess(id), make(chan wire.Reply, 1)
+	jobtest.Must(t, direct.Receive(func(reply wire.Reply) { replies <- reply }, func() {}))
+	direct.Send(&wire.Request{Version: 1, From: id, Seq: 1, Status: true})
 	want := fmt.Sprintf("this program speaks version 1 of Sheaf's protocol, and the coordinator %d", wire.Version)
-	if reply := <-direct.Replies(); reply.Err == nil || !strings.Contains(reply.Err.Text, want) {
+	if reply := <-replies; reply.Err == nil || !strings.Contains(reply.Err.Text, want) {
 		t.Errorf("it got %+v", reply)
 	}
 }

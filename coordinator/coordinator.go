@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
-	"github.com/sheaf/sheaf/internal/cluster/transport"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -37,10 +36,6 @@ func Start(ctx context.Context, config Config) (_ *Coordinator, err error) {
 	c := &Coordinator{config: config, log: config.Logger, elected: make(chan struct{})}
 	if c.broker, c.voter, err = startParts(&config); err != nil {
 		return nil, err
-	}
-	if config.Dir == "" {
-		c.broker.inProcess = transport.ServeInProcess(config.Secret, c.receive)
-		c.broker.closeUnix = c.broker.bus.ServeUnix(c.broker.conn.ConnectedServerId(), c.receive)
 	}
 	var lifetime context.Context
 	lifetime, c.stop = context.WithCancel(context.WithoutCancel(ctx))

@@ -9,15 +9,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/sheaf/sheaf/internal/cluster/transport"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
 // connectFirst tries every address. It goes round again while a voter may be only
 // slow, as it is when thousands of ranks arrive at once, or is stopped.
-func (l *Link) connectFirst(ctx context.Context) error {
+func (l *Link) connectFirst(ctx context.Context, bus *transport.Bus) error {
+	if l.contact.Hosted {
+		if conn := bus.DialInProcess(l.id); conn != nil {
+			return l.use(conn)
+		}
+	}
 	began := time.Now()
 	for hopeful := began; ; {
 		var failures []error
@@ -62,7 +65,7 @@ func isTimeout(err error) bool {
 	return ok && netErr.Timeout()
 }
 
-// connect replaces the connection by one to address, and resends on it.
+// connect replaces the connection by one to address.
 func (l *Link) connect(ctx context.Context, address string) error {
 	l.mu.Lock()
 	old := l.conn
@@ -72,24 +75,25 @@ func (l *Link) connect(ctx context.Context, address string) error {
 		go old.Close() // it would wait for a paused server to take what is buffered
 	}
 
-	conn, socket, err := l.dial(ctx, address)
+	conn, err := l.dialer.Dial(ctx, address, l.dialTimeout())
 	if isTimeout(err) {
 		l.timeouts++
 	}
 	if err != nil {
 		return err
 	}
-	if _, err := conn.Subscribe(l.bus.Inbox(l.id), func(m *nats.Msg) { l.receive(conn, m.Subject, m.Data) }); err != nil {
-		conn.Close()
-		return err
-	}
+	return l.use(conn)
+}
+
+// use makes conn the link's connection, and sends the pending request on it.
+func (l *Link) use(conn transport.Conn) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.conn, l.socket = conn, socket
-	l.connID, _ = conn.GetClientID() // it fails only if the connection is closed
-	if conn.IsClosed() {
-		l.broken()
+	if err := conn.Receive(func(reply wire.Reply) { l.receive(conn, reply) }, func() { l.broken(conn) }); err != nil {
+		go conn.Close()
+		return err
 	}
+	l.conn = conn
 	if l.pending == nil && l.seq > 0 { // a new link's first request is about to follow
 		l.sendBeat()
 	}
@@ -107,35 +111,12 @@ func (l *Link) dialTimeout() time.Duration {
 	return min(l.timing.Lease, max(3*l.timing.Beat/2, 100*time.Millisecond, l.queueTime())*time.Duration(1+l.timeouts/voters))
 }
 
-func (l *Link) dial(ctx context.Context, address string) (*nats.Conn, *transport.Socket, error) {
-	socket, err := l.greeted(ctx, address)
-	if err != nil {
-		return nil, nil, err
+func (l *Link) broken(conn transport.Conn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != conn {
+		return
 	}
-	dialer := &transport.Dialer{Socket: socket, Timeout: l.dialTimeout()}
-	conn, err := l.bus.Connect([]string{address},
-		nats.SetCustomDialer(dialer), nats.SkipHostLookup(),
-		nats.Timeout(l.dialTimeout()),
-		// The beats judge the server. The library would give up on one that is only stopped.
-		nats.FlusherTimeout(0), nats.PingInterval(0),
-		nats.WriteBufferSize(1), // or a goroutine would have to be woken to send each message
-		// The library would hold messages back and deliver them who knows when.
-		nats.NoReconnect(),
-		nats.IgnoreDiscoveredServers(),
-		nats.ClosedHandler(func(conn *nats.Conn) {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			if l.conn == conn {
-				l.broken()
-			}
-		}))
-	if err != nil {
-		_ = dialer.Socket.Close() // the library may have closed it
-	}
-	return conn, dialer.Socket, err
-}
-
-func (l *Link) broken() {
 	l.conn = nil
 	if l.contact.HostedByRank0 {
 		l.end(wire.Errorf(wire.Aborted, "rank 0, which hosts the coordinator, has gone"))

@@ -24,13 +24,11 @@ func (l *Link) keep() {
 		select {
 		case <-l.alive.Done():
 			l.hangUp()
-			l.closeParked()
+			l.dialer.Close()
 			return
 		case <-l.ticker.C:
 			l.beat()
 		case <-l.nudged:
-		case reply := <-l.inProcess.Replies():
-			l.hear(nil, reply)
 		}
 		if address := l.nextAddress(); address != "" {
 			began := time.Now()
@@ -112,7 +110,6 @@ func (l *Link) hangUp() {
 	l.send(&wire.Request{Beat: &wire.Beat{Last: true}})
 	conn := l.conn
 	l.conn = nil
-	l.unix.Close()
 	l.mu.Unlock()
 	if conn != nil {
 		conn.Close() // which flushes

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/nats-io/nats.go"
 
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/process"
@@ -60,11 +59,9 @@ const patience = 2
 
 // A Link carries one request at a time.
 type Link struct {
-	contact   Contact
-	timing    Timing
-	id        uuid.UUID
-	bus       *transport.Bus
-	inProcess *transport.InProcessConn // instead of any connection
+	contact Contact
+	timing  Timing
+	id      uuid.UUID
 	// alive ends, with the reason, when the link or the client's job has.
 	alive   context.Context
 	end     context.CancelCauseFunc
@@ -72,18 +69,14 @@ type Link struct {
 	stopped chan struct{}
 	ticker  *time.Ticker // for the beats
 	// These belong to whoever connects: Dial, and then keep.
-	turn     int                          // among the addresses
-	timeouts int                          // of dials since a leader was heard
-	parked   map[string]*transport.Socket // by address: the voters that have not greeted this client yet
+	turn     int // among the addresses
+	timeouts int // of dials since a leader was heard
+	dialer   *transport.Dialer
 	reminder launcher.Reminder
 
 	mu         sync.Mutex
-	conn       *nats.Conn
-	socket     *transport.Socket // of conn
-	connID     uint64
-	address    string // of conn, or the last that was tried
-	unix       *transport.UnixConn
-	unixSeq    uint64 // the last request that was for it
+	conn       transport.Conn // nil between connections
+	address    string         // of conn, or the last that was tried
 	redirect   string
 	seq        uint64
 	pending    *call
@@ -108,19 +101,13 @@ func Dial(ctx context.Context, contact Contact, timing Timing) (*Link, error) {
 	if err := transport.Check(contact.Addresses); err != nil {
 		return nil, err
 	}
-	l := &Link{
-		contact: contact, timing: timing, id: uuid.New(), bus: transport.New(contact.Secret, transport.IsSite(contact.Addresses[0])),
-		nudged: make(chan struct{}, 1), stopped: make(chan struct{}), parked: map[string]*transport.Socket{},
-	}
+	l := &Link{contact: contact, timing: timing, id: uuid.New(), nudged: make(chan struct{}, 1), stopped: make(chan struct{})}
 	l.alive, l.end = context.WithCancelCause(context.Background())
-	if contact.Hosted {
-		l.inProcess = transport.DialInProcess(contact.Secret, l.id)
-	}
-	if l.inProcess == nil {
-		if err := l.connectFirst(ctx); err != nil {
-			l.closeParked()
-			return nil, err
-		}
+	bus := transport.New(contact.Secret, transport.IsSite(contact.Addresses[0]))
+	l.dialer = bus.Dialer(l.id, timing.Ranks)
+	if err := l.connectFirst(ctx, bus); err != nil {
+		l.dialer.Close()
+		return nil, err
 	}
 	l.ticker = time.NewTicker(timing.Beat)
 	go l.keep()
@@ -200,29 +187,10 @@ func (l *Link) Close() {
 
 // send may lose the message, as the network may. Beats find that out.
 func (l *Link) send(request *wire.Request) {
-	request.Version, request.From, request.Conn = wire.Version, l.id, l.connID
-	if l.inProcess != nil {
-		l.inProcess.Send(*request)
-	} else if l.conn != nil {
-		if message := l.bus.Pack(l.bus.Requests(), request); request.Page == nil || !l.sendByUnix(message) {
-			_ = l.conn.Publish(l.bus.Requests(), message)
-		}
+	request.Version, request.From = wire.Version, l.id
+	if l.conn != nil {
+		l.conn.Send(request)
 	}
-}
-
-// sendByUnix sends a request by the socket, which it opens for the first. One that has to
-// be sent again goes through NATS.
-func (l *Link) sendByUnix(message []byte) bool {
-	if l.unixSeq == l.seq {
-		return false
-	}
-	if l.unixSeq == 0 && l.timing.Ranks <= transport.MaxUnixRanks {
-		if l.unix = l.bus.DialUnix(l.conn.ConnectedServerId()); l.unix != nil {
-			go l.unix.Receive(func(message []byte) { l.receive(nil, "", message) })
-		}
-	}
-	l.unixSeq = l.seq
-	return l.unix.Send(message)
 }
 
 // resend sends the pending request, or only offers it if it is large.
@@ -249,14 +217,7 @@ func (l *Link) offer() int {
 	return 0
 }
 
-func (l *Link) receive(from *nats.Conn, subject string, message []byte) {
-	var reply wire.Reply
-	if l.bus.Unpack(subject, message, &reply) == nil {
-		l.hear(from, reply)
-	}
-}
-
-func (l *Link) hear(from *nats.Conn, reply wire.Reply) {
+func (l *Link) receive(from transport.Conn, reply wire.Reply) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.mute = 0

@@ -1,10 +1,3 @@
-// Package transport is how voters and their clients use NATS: the subjects, who is let
-// in, and what is encrypted.
-//
-// An address is HOST:PORT for a voter's own server, which takes a token made from
-// the secret, or a nats:// or tls:// URL for a server of the site's. Others use
-// that too, so there each message is sealed. Either way, TLS is required unless
-// the address is a loopback one.
 package transport
 
 import (
@@ -37,8 +30,10 @@ func New(shared string, site bool) *Bus {
 	return b
 }
 
-// Requests returns the subject on which voters listen.
-func (b *Bus) Requests() string { return b.prefix + ".requests" }
+func (b *Bus) isSite() bool { return b.seal != nil }
+
+// requests returns the subject on which voters listen.
+func (b *Bus) requests() string { return b.prefix + ".requests" }
 
 // Inbox returns the subject on which a client gets its replies.
 func (b *Bus) Inbox(client uuid.UUID) string { return b.prefix + ".replies." + client.String() }
@@ -50,8 +45,8 @@ func (b *Bus) Bounces() string { return b.prefix + ".bounces." }
 // Token returns what a voter's own server asks of a client.
 func (b *Bus) Token() string { return hex.EncodeToString(secret.Key(b.secret, "token")) }
 
-// Pack encodes a message for a subject.
-func (b *Bus) Pack(subject string, message any) []byte {
+// pack encodes a message for a subject.
+func (b *Bus) pack(subject string, message any) []byte {
 	data := wire.Encode(message)
 	if b.seal == nil {
 		return data
@@ -63,8 +58,8 @@ func (b *Bus) Pack(subject string, message any) []byte {
 
 var errUnsealed = errors.New("the message was not sealed with this secret")
 
-// Unpack is the inverse of Pack. It is safe on any bytes.
-func (b *Bus) Unpack(subject string, data []byte, message any) (err error) {
+// unpack is the inverse of pack. It is safe on any bytes.
+func (b *Bus) unpack(subject string, data []byte, message any) (err error) {
 	if b.seal != nil {
 		n := b.seal.NonceSize()
 		if len(data) < n {

@@ -79,7 +79,7 @@ func (b *Bus) Connect(addresses []string, options ...nats.Option) (*nats.Conn, e
 	urls := strings.Join(addresses, ",")
 	var conn *nats.Conn
 	var err error
-	if b.seal != nil {
+	if b.isSite() {
 		options = append(options, siteOptions()...)
 		if !local {
 			options = append(options, nats.Secure())
@@ -101,7 +101,7 @@ func (b *Bus) Connect(addresses []string, options ...nats.Option) (*nats.Conn, e
 		return nil, fmt.Errorf("%w: it does not offer TLS, which Sheaf requires between hosts", ErrDenied)
 	case errors.Is(err, nats.ErrNoServers):
 		return nil, syscall.ECONNREFUSED // which the library hides
-	case refused && b.seal == nil:
+	case refused && !b.isSite():
 		return nil, fmt.Errorf("%w: it has another secret", ErrDenied)
 	case refused:
 		return nil, fmt.Errorf("%w: %v (see the variables SHEAF_NATS_*)", ErrDenied, err)

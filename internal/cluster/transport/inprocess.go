@@ -10,45 +10,83 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
-// An InProcessConn joins a voter to the rank that hosts it. Through NATS, each of their
-// messages would be encoded and pass five goroutines, which takes longer than a small step.
-// A nil one has no client.
-type InProcessConn struct {
+// An inProcess joins a voter to the rank that hosts it, as both the [Listener] and the
+// [Conn]. Through NATS, each of their messages would be encoded and pass five goroutines,
+// which takes longer than a small step.
+type inProcess struct {
 	secret  string
 	serve   func(*wire.Request)
 	client  atomic.Pointer[uuid.UUID]
 	replies chan wire.Reply
+	closed  chan struct{}
+	close   func()
 }
 
-var inProcessConns sync.Map // by the voter's secret
+// undialed has, by their secrets, the voters in this process that have no direct client yet.
+var undialed sync.Map
 
-// ServeInProcess lets one client in this process have serve called with its requests.
-func ServeInProcess(secret string, serve func(*wire.Request)) *InProcessConn {
-	s := &InProcessConn{secret: secret, serve: serve, replies: make(chan wire.Reply, 16)}
-	inProcessConns.Store(secret, s)
-	return s
+// InProcessListener returns a listener for one client in this process.
+func (b *Bus) InProcessListener() Listener {
+	p := &inProcess{secret: b.secret, replies: make(chan wire.Reply, 16), closed: make(chan struct{})}
+	p.close = sync.OnceFunc(func() { close(p.closed) })
+	return p
 }
 
-// DialInProcess returns the connection to a voter, or nil if there is none to be had.
-func DialInProcess(secret string, client uuid.UUID) *InProcessConn {
-	found, ok := inProcessConns.LoadAndDelete(secret)
+// DialInProcess returns the connection to a voter in this process, or nil if there is no
+// such voter or another client has the connection.
+func (b *Bus) DialInProcess(client uuid.UUID) Conn {
+	found, ok := undialed.LoadAndDelete(b.secret)
 	if !ok {
 		return nil
 	}
-	s := found.(*InProcessConn)
-	s.client.Store(&client)
-	return s
+	p := found.(*inProcess)
+	p.client.Store(&client)
+	return p
 }
 
-// Close is for the voter, when it stops.
-func (s *InProcessConn) Close() {
-	if s != nil {
-		inProcessConns.CompareAndDelete(s.secret, s)
+func (p *inProcess) Listen(serve func(*wire.Request)) error {
+	p.serve = serve
+	undialed.Store(p.secret, p)
+	return nil
+}
+
+// Reply drops the reply if the client is far behind, since the voter must not wait.
+func (p *inProcess) Reply(client uuid.UUID, reply *wire.Reply) bool {
+	if own := p.client.Load(); own == nil || *own != client {
+		return false
 	}
+	select {
+	case p.replies <- *reply:
+	default:
+	}
+	return true
 }
 
-// Send hands the voter a request. That gets copies of whatever the client may change.
-func (s *InProcessConn) Send(request wire.Request) {
+// Receive delivers from a goroutine, since the voter may reply while the client is still in Send.
+func (p *inProcess) Receive(deliver func(wire.Reply), _ func()) error {
+	go func() {
+		for {
+			select {
+			case reply := <-p.replies:
+				deliver(reply)
+			case <-p.closed:
+				return
+			}
+		}
+	}()
+	return nil
+}
+
+func (p *inProcess) VoterExists() bool { return true }
+
+func (p *inProcess) Close() {
+	undialed.CompareAndDelete(p.secret, p)
+	p.close()
+}
+
+// Send gives the voter copies of whatever the client may change afterwards.
+func (p *inProcess) Send(original *wire.Request) {
+	request := *original
 	if request.Join != nil {
 		request.Join = new(*request.Join)
 	}
@@ -59,7 +97,7 @@ func (s *InProcessConn) Send(request wire.Request) {
 	if request.Page != nil {
 		request.Page = clonePage(*request.Page)
 	}
-	s.serve(&request)
+	p.serve(&request)
 }
 
 func clonePage(page wire.Page) *wire.Page {
@@ -73,27 +111,4 @@ func clonePage(page wire.Page) *wire.Page {
 		page.Commit.More = more
 	}
 	return &page
-}
-
-// Reply reports whether the client is the one in this process. It never waits: like any
-// message, a reply may be lost.
-func (s *InProcessConn) Reply(client uuid.UUID, reply *wire.Reply) bool {
-	if s == nil {
-		return false
-	} else if own := s.client.Load(); own == nil || *own != client {
-		return false
-	}
-	select {
-	case s.replies <- *reply:
-	default:
-	}
-	return true
-}
-
-// Replies returns the channel of the replies to the client. That of a nil connection is nil.
-func (s *InProcessConn) Replies() <-chan wire.Reply {
-	if s == nil {
-		return nil
-	}
-	return s.replies
 }

@@ -9,13 +9,12 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"golang.org/x/sys/unix"
 )
 
-// A Socket is a client's TCP connection to a NATS server. It can tell a server that is
+// A socket is a client's TCP connection to a NATS server. It can tell a server that is
 // stopped, whose kernel still acknowledges packets, from one whose host is dead.
-type Socket struct {
+type socket struct {
 	net.Conn
 	raw syscall.RawConn
 
@@ -24,13 +23,13 @@ type Socket struct {
 	draining bool
 }
 
-// DialSocket connects to an address, and says nothing yet.
-func DialSocket(ctx context.Context, address string) (*Socket, error) {
+// dialSocket connects to an address, and says nothing yet.
+func dialSocket(ctx context.Context, address string) (*socket, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", hostPort(address))
 	if err != nil {
 		return nil, err
 	}
-	return &Socket{Conn: conn, raw: KeepAlive(conn.(*net.TCPConn))}, nil
+	return &socket{Conn: conn, raw: KeepAlive(conn.(*net.TCPConn))}, nil
 }
 
 // KeepAlive has the kernel probe the peer of an idle connection, for [HostAnswers]. The
@@ -44,11 +43,8 @@ func KeepAlive(conn *net.TCPConn) syscall.RawConn {
 	return raw
 }
 
-// HostAnswers reports whether the server's host acknowledges what is sent to it.
-func (s *Socket) HostAnswers() bool { return HostAnswers(s.raw) }
-
-// AwaitGreeting waits until the server has said something, or has hung up.
-func (s *Socket) AwaitGreeting(ctx context.Context) error {
+// awaitGreeting waits until the server has said something, or has hung up.
+func (s *socket) awaitGreeting(ctx context.Context) error {
 	interrupted := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(interrupted)
@@ -62,12 +58,12 @@ func (s *Socket) AwaitGreeting(ctx context.Context) error {
 	return err
 }
 
-// Stalled reports whether the server's host has taken the connection and answers, while
+// isStalled reports whether the server's host has taken the connection and answers, while
 // the server has not yet said a word.
-func (s *Socket) Stalled() bool {
+func (s *socket) isStalled() bool {
 	readable := true
 	_ = s.raw.Control(func(fd uintptr) { readable = isReadable(fd) }) // a closed socket is not stalled
-	return !readable && s.HostAnswers()
+	return !readable && HostAnswers(s.raw)
 }
 
 func isReadable(fd uintptr) bool {
@@ -77,7 +73,7 @@ func isReadable(fd uintptr) bool {
 
 // Write never waits. A server that is stopped reads nothing for as long as it likes,
 // and a write that timed out would cut a message in two.
-func (s *Socket) Write(data []byte) (int, error) {
+func (s *socket) Write(data []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sent := 0
@@ -99,7 +95,7 @@ func (s *Socket) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (s *Socket) drain() {
+func (s *socket) drain() {
 	for data := s.takeBacklog(); len(data) > 0; data = s.takeBacklog() {
 		if _, err := s.Conn.Write(data); err != nil {
 			_ = s.Close() // which the reader notices
@@ -107,7 +103,7 @@ func (s *Socket) drain() {
 	}
 }
 
-func (s *Socket) takeBacklog() []byte {
+func (s *socket) takeBacklog() []byte {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	data := s.backlog
@@ -115,28 +111,26 @@ func (s *Socket) takeBacklog() []byte {
 	return data
 }
 
-// A Dialer gives the NATS library a socket that is already connected.
-type Dialer struct {
-	// Socket is the connection. It is replaced if the library dials a second time, as it
+// A socketDialer gives the NATS library a socket that is already connected.
+type socketDialer struct {
+	// socket is the connection. It is replaced if the library dials a second time, as it
 	// does when a server on loopback wants TLS.
-	Socket  *Socket
-	Timeout time.Duration
+	socket  *socket
+	timeout time.Duration
 	used    bool
 }
 
-// Dial implements [nats.CustomDialer].
-func (d *Dialer) Dial(_, address string) (net.Conn, error) {
+// Dial implements nats.CustomDialer.
+func (d *socketDialer) Dial(_, address string) (net.Conn, error) {
 	if d.used {
-		ctx, cancel := context.WithTimeout(context.Background(), d.Timeout)
+		ctx, cancel := context.WithTimeout(context.Background(), d.timeout)
 		defer cancel()
-		socket, err := DialSocket(ctx, address)
+		redialed, err := dialSocket(ctx, address)
 		if err != nil {
 			return nil, err
 		}
-		d.Socket = socket
+		d.socket = redialed
 	}
 	d.used = true
-	return d.Socket, nil
+	return d.socket, nil
 }
-
-var _ nats.CustomDialer = new(Dialer)

@@ -5,28 +5,22 @@ import (
 	"crypto/subtle"
 	"encoding/hex"
 	"errors"
+	"maps"
 	"net"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
+	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
 
 	"github.com/sheaf/sheaf/internal/cluster/secret"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
-// A UnixConn is a Unix socket between a lone voter and a rank on its host, beside their
-// NATS connection. A small step's request and answer take it if they can, which spares
-// them half of their time. All else goes through NATS, as they do if the socket is full
-// or broken. Its first message is the token.
-type UnixConn struct {
-	conn *net.UnixConn
-	raw  syscall.RawConn
-}
-
 const (
-	// MaxUnixRanks is the size of the largest job whose ranks use them.
+	// MaxUnixRanks is the size of the largest job whose ranks use Unix sockets.
 	MaxUnixRanks = 128
 	// maxUnixMessage is the longest message, well within a socket's default buffer.
 	maxUnixMessage = 128 << 10
@@ -36,62 +30,49 @@ const (
 // It comes from the ID of the voter's NATS server, since voters on two hosts may have
 // the same secret and port.
 func (b *Bus) unixAddress(server string) (*net.UnixAddr, error) {
-	if runtime.GOOS != "linux" || b.seal != nil {
+	if runtime.GOOS != "linux" || b.isSite() {
 		return nil, errors.ErrUnsupported
 	}
 	return &net.UnixAddr{Net: "unixpacket", Name: "@sheaf-" + hex.EncodeToString(secret.Key(b.secret, "unix "+server)[:16])}, nil
 }
 
-func newUnixConn(conn *net.UnixConn) *UnixConn {
-	raw, _ := conn.SyscallConn() // only a nil connection fails
-	return &UnixConn{conn, raw}
+// A unixConn is a [Conn] that sends pages through a Unix socket, if the voter has one on
+// this host. That halves the time of a small step. All other requests go through NATS, and
+// so does a page that is sent again, or that the socket does not take.
+type unixConn struct {
+	*natsConn
+	unix *unixSocket // nil if the voter has none
+	seq  uint64      // of the last page
 }
 
-// ServeUnix has serve called with the requests that come by sockets, until stop is. A
-// voter that cannot have any does without.
-func (b *Bus) ServeUnix(server string, serve func(*wire.Request)) (stop func()) {
-	address, err := b.unixAddress(server)
-	if err != nil {
-		return func() {}
-	}
-	listener, err := net.ListenUnix(address.Net, address)
-	if err != nil {
-		return func() {}
-	}
-	lifetime, end := context.WithCancel(context.Background())
-	go func() {
-		for conn, err := listener.AcceptUnix(); err == nil; conn, err = listener.AcceptUnix() {
-			go b.serveUnixConn(lifetime, newUnixConn(conn), serve)
-		}
-		listener.Close() // or ranks would wait in its queue
-	}()
-	return func() {
-		listener.Close()
-		end()
-	}
-}
-
-func (b *Bus) serveUnixConn(lifetime context.Context, l *UnixConn, serve func(*wire.Request)) {
-	defer context.AfterFunc(lifetime, l.Close)()
-	defer l.Close()
-	token := make([]byte, len(b.Token())+1)
-	_ = l.conn.SetReadDeadline(time.Now().Add(time.Minute)) // if it fails, so does the read
-	if n, err := l.conn.Read(token); err != nil || subtle.ConstantTimeCompare(token[:n], []byte(b.Token())) != 1 {
+func (c *unixConn) Send(request *wire.Request) {
+	message := c.pack(request)
+	if request.Page == nil || request.Seq == c.seq {
+		c.publish(message)
 		return
 	}
-	_ = l.conn.SetReadDeadline(time.Time{})
-	back := l.Send
-	l.Receive(func(message []byte) {
-		if request := new(wire.Request); wire.Decode(message, request) == nil {
-			request.Back = back
-			serve(request)
+	if c.seq == 0 {
+		c.unix = c.bus.dialUnix(c.conn.ConnectedServerId())
+		if c.unix != nil {
+			go c.unix.receive(func(message []byte) { c.receive("", message) })
 		}
-	})
+	}
+	c.seq = request.Seq
+	if c.unix == nil || !c.unix.send(message) {
+		c.publish(message)
+	}
 }
 
-// DialUnix returns a socket to the voter whose NATS server has an ID, or nil if it has
-// none on this host.
-func (b *Bus) DialUnix(server string) *UnixConn {
+func (c *unixConn) Close() {
+	if c.unix != nil {
+		c.unix.close()
+	}
+	c.natsConn.Close()
+}
+
+// dialUnix returns a socket to the voter whose NATS server has an ID, or nil if the voter
+// has none on this host.
+func (b *Bus) dialUnix(server string) *unixSocket {
 	address, err := b.unixAddress(server)
 	if err != nil {
 		return nil
@@ -100,39 +81,125 @@ func (b *Bus) DialUnix(server string) *UnixConn {
 	if err != nil {
 		return nil
 	}
-	l := newUnixConn(conn)
-	// Anybody may take an abstract name, and could then acknowledge steps.
-	if !isOwnUser(l.raw) || !l.Send([]byte(b.Token())) {
-		l.Close()
+	s := newUnixSocket(conn)
+	// Any user may take an abstract name, and could then acknowledge steps.
+	if !isOwnUser(s.raw) || !s.send([]byte(b.Token())) {
+		s.close()
 		return nil
 	}
-	return l
+	return s
 }
 
-// Send reports whether the socket took a message. It never waits.
-func (l *UnixConn) Send(message []byte) bool {
-	if l == nil || len(message) > maxUnixMessage {
+// A unixListener is a [Listener] that answers only the requests that came through its sockets.
+type unixListener struct {
+	bus    *Bus
+	server string
+	close  func()
+
+	mu     sync.Mutex
+	latest map[uuid.UUID]unixRequest // of each client
+}
+
+type unixRequest struct {
+	socket *unixSocket
+	seq    uint64
+}
+
+// UnixListener returns the listener of the voter whose NATS server has an ID.
+func (b *Bus) UnixListener(server string) Listener {
+	return &unixListener{bus: b, server: server, close: func() {}, latest: map[uuid.UUID]unixRequest{}}
+}
+
+// Listen never fails: if the voter cannot have a socket, its clients use NATS.
+func (l *unixListener) Listen(serve func(*wire.Request)) error {
+	address, err := l.bus.unixAddress(l.server)
+	if err != nil {
+		return nil
+	}
+	listener, err := net.ListenUnix(address.Net, address)
+	if err != nil {
+		return nil
+	}
+	lifetime, end := context.WithCancel(context.Background())
+	go func() {
+		for conn, err := listener.AcceptUnix(); err == nil; conn, err = listener.AcceptUnix() {
+			go l.serveSocket(lifetime, newUnixSocket(conn), serve)
+		}
+		listener.Close() // or ranks would wait in its queue
+	}()
+	l.close = func() {
+		listener.Close()
+		end()
+	}
+	return nil
+}
+
+// serveSocket serves a client whose first message is the token.
+func (l *unixListener) serveSocket(lifetime context.Context, s *unixSocket, serve func(*wire.Request)) {
+	defer context.AfterFunc(lifetime, s.close)()
+	defer s.close()
+	token := []byte(l.bus.Token())
+	given := make([]byte, len(token)+1)
+	_ = s.conn.SetReadDeadline(time.Now().Add(time.Minute)) // if it fails, so does the read
+	if n, err := s.conn.Read(given); err != nil || subtle.ConstantTimeCompare(given[:n], token) != 1 {
+		return
+	}
+	_ = s.conn.SetReadDeadline(time.Time{})
+	s.receive(func(message []byte) {
+		request := new(wire.Request)
+		if wire.Decode(message, request) != nil {
+			return
+		}
+		l.mu.Lock()
+		l.latest[request.From] = unixRequest{s, request.Seq}
+		l.mu.Unlock()
+		serve(request)
+	})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.DeleteFunc(l.latest, func(_ uuid.UUID, r unixRequest) bool { return r.socket == s })
+}
+
+func (l *unixListener) Reply(client uuid.UUID, reply *wire.Reply) bool {
+	l.mu.Lock()
+	request, found := l.latest[client]
+	l.mu.Unlock()
+	// A Resend has the number of a page, and yet answers a heartbeat.
+	return found && request.seq == reply.Seq && !reply.Resend && request.socket.send(wire.Encode(reply))
+}
+
+func (l *unixListener) Close() { l.close() }
+
+// A unixSocket is either end of a connection that keeps the bounds of its messages.
+type unixSocket struct {
+	conn *net.UnixConn
+	raw  syscall.RawConn
+}
+
+func newUnixSocket(conn *net.UnixConn) *unixSocket {
+	raw, _ := conn.SyscallConn() // only a nil connection fails
+	return &unixSocket{conn, raw}
+}
+
+// send reports whether the socket took a message. It never waits.
+func (s *unixSocket) send(message []byte) bool {
+	if len(message) > maxUnixMessage {
 		return false
 	}
 	var failure error
-	err := l.raw.Write(func(fd uintptr) bool {
+	err := s.raw.Write(func(fd uintptr) bool {
 		failure = unix.Sendmsg(int(fd), message, nil, nil, unix.MSG_NOSIGNAL)
 		return true
 	})
 	return err == nil && failure == nil
 }
 
-// Receive passes on messages, which hold only during the call, until the socket closes.
-func (l *UnixConn) Receive(hear func(message []byte)) {
+// receive passes on messages until the socket closes. Each is valid only during its call.
+func (s *unixSocket) receive(deliver func(message []byte)) {
 	buffer := make([]byte, maxUnixMessage)
-	for n, err := l.conn.Read(buffer); err == nil; n, err = l.conn.Read(buffer) {
-		hear(buffer[:n])
+	for n, err := s.conn.Read(buffer); err == nil; n, err = s.conn.Read(buffer) {
+		deliver(buffer[:n])
 	}
 }
 
-// Close closes the socket, if there is one.
-func (l *UnixConn) Close() {
-	if l != nil {
-		l.conn.Close()
-	}
-}
+func (s *unixSocket) close() { s.conn.Close() }

@@ -18,20 +18,30 @@ import (
 func TestAUnixSocketCarriesOnlyWhatItShould(t *testing.T) {
 	const voter = "one server"
 	b := New(rand.Text(), false)
-	defer b.ServeUnix(voter, func(r *wire.Request) { r.Back(wire.Encode(&wire.Reply{Seq: r.Seq})) })()
-	if New(rand.Text(), false).DialUnix(voter) != nil || b.DialUnix("another") != nil {
+	listener := b.UnixListener(voter)
+	defer listener.Close()
+	err := listener.Listen(func(r *wire.Request) {
+		if listener.Reply(r.From, &wire.Reply{}) || listener.Reply(r.From, &wire.Reply{Seq: r.Seq, Resend: true}) {
+			t.Error("the socket took the answer to a heartbeat")
+		}
+		listener.Reply(r.From, &wire.Reply{Seq: r.Seq})
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if New(rand.Text(), false).dialUnix(voter) != nil || b.dialUnix("another") != nil {
 		t.Error("another coordinator's socket was found")
 	}
-	answer := func(l *UnixConn) (reply wire.Reply) {
-		l.Send(wire.Encode(&wire.Request{Seq: 7}))
-		l.Receive(func(message []byte) {
+	answer := func(l *unixSocket) (reply wire.Reply) {
+		l.send(wire.Encode(&wire.Request{Seq: 7}))
+		l.receive(func(message []byte) {
 			_ = wire.Decode(message, &reply) // or Seq stays 0
-			l.Close()
+			l.close()
 		})
 		return reply
 	}
-	socket := b.DialUnix(voter)
-	if socket.Send(make([]byte, maxUnixMessage+1)) {
+	socket := b.dialUnix(voter)
+	if socket.send(make([]byte, maxUnixMessage+1)) {
 		t.Error("a socket took a message that would be cut")
 	}
 	if got := answer(socket).Seq; got != 7 {
@@ -43,8 +53,8 @@ func TestAUnixSocketCarriesOnlyWhatItShould(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	stranger := newUnixConn(conn)
-	stranger.Send([]byte("not the token"))
+	stranger := newUnixSocket(conn)
+	stranger.send([]byte("not the token"))
 	if answer(stranger).Seq != 0 {
 		t.Error("a client without the token was served")
 	}
@@ -63,15 +73,17 @@ func TestAUnixSocketOfAnotherUserIsNotTaken(t *testing.T) {
 			close(stops)
 			return
 		}
-		stops <- b.ServeUnix(voter, func(*wire.Request) {})
+		listener := b.UnixListener(voter)
+		_ = listener.Listen(func(*wire.Request) {}) // it never fails
+		stops <- listener.Close
 	}()
 	stop := <-stops
 	if stop == nil {
 		tools.Unable(t, "there is no other user here")
 	}
 	defer stop()
-	if socket := b.DialUnix(voter); socket != nil {
-		socket.Close()
+	if socket := b.dialUnix(voter); socket != nil {
+		socket.close()
 		t.Error("another user was given the token")
 	}
 }

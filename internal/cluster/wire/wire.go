@@ -49,11 +49,8 @@ type Request struct {
 
 	// Conn is the NATS server's number for the client's connection, if it has one.
 	Conn uint64 `msgpack:",omitempty"`
-	// Peer comes with a Join or a Meet.
+	// Peer comes with a Join or a Barrier.
 	Peer *Peer `msgpack:",omitempty"`
-
-	// Back, in a request that did not come through NATS, tries to send the reply the same way.
-	Back func(reply []byte) bool `msgpack:"-"`
 }
 
 // A Peer helps a leader to tell whether a silent client is dead.
