@@ -3,6 +3,7 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"time"
 
@@ -12,9 +13,9 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
-// barriers lets ranks that write no output wait for each other, and hear what rank 0 has
-// to say. Nothing of it is replicated: those who wait keep asking, so a new leader
-// soon has them all again. leader.mu guards it.
+// barriers is the leader's part in the collective operations of a worker.Team. None of it is
+// replicated. Ranks that wait keep asking, and ranks that an earlier leader has answered
+// report that answer, so a new leader soon has it all again. leader.mu guards it.
 type barriers struct {
 	open         map[barrierKey]*barrier
 	participants map[uuid.UUID]*participant // until they have gone
@@ -26,12 +27,13 @@ type barrierKey struct {
 	size, round int
 }
 
-// A barrier begins with the members of the one before it, so that it misses any that dies.
+// A barrier begins with the members of the one before it, so that it notices the death of any.
 type barrier struct {
 	key     barrierKey
 	token   string
 	members map[int]*participant // by rank
 	waiting int
+	passed  *wire.Passed // if an earlier leader has answered some of the members
 	// quiet is the time since the last arrival. It is counted while members keep asking, and
 	// not by the clock, so that a pause of the whole job is not blamed on any rank.
 	quiet    time.Duration
@@ -51,155 +53,172 @@ type participant struct {
 	answer   wire.Reply
 }
 
+// slowAfter is when a barrier that has no timeout begins to name the ranks that it waits for.
+const slowAfter = time.Minute
+
 // forgetAfter bounds the life of what a dead client left behind.
 const forgetAfter = time.Minute
 
-// note records any request as a sign of life.
+// note records any request as a sign of life, and takes the outcome that a beat reports.
 func (all *barriers) note(r *wire.Request) {
-	a := all.participants[r.From]
-	if a == nil {
+	if r.Beat != nil && r.Beat.Passed != nil {
+		passed := r.Beat.Passed
+		if b := all.open[barrierKey{passed.Topic, passed.Size, passed.Round}]; b != nil {
+			b.passed = passed
+		}
+	}
+	member := all.participants[r.From]
+	if member == nil {
 		return
 	}
-	a.note(r)
-	a.heard, a.unreachable = time.Now(), 0
-	if a.left {
+	member.note(r)
+	member.heard, member.unreachable = time.Now(), 0
+	if member.left {
 		delete(all.participants, r.From)
 	}
 }
 
 func (l *leader) enterBarrier(r *wire.Request) {
-	now, meet, all := time.Now(), r.Barrier, &l.barriers
-	a := cmp.Or(all.participants[r.From], &participant{peer: peer{id: r.From}, rank: meet.Rank, arrived: now})
-	if a.answered == r.Seq || a.answer.Err != nil { // a failure ends the team
-		l.reply(r, a.answer)
+	now, arrival, all := time.Now(), r.Barrier, &l.barriers
+	member := cmp.Or(all.participants[r.From], &participant{peer: peer{id: r.From}, rank: arrival.Rank, arrived: now})
+	if member.answered == r.Seq || member.answer.Err != nil { // a failure ends the team
+		l.reply(r, member.answer)
 		return
-	} else if a.answered > r.Seq {
+	} else if member.answered > r.Seq {
 		return
 	}
-	if err := (launcher.Place{Rank: meet.Rank, Size: meet.Size}).Check(); err != nil {
+	if err := (launcher.Place{Rank: arrival.Rank, Size: arrival.Size}).Check(); err != nil {
 		l.reply(r, wire.Reply{Err: wire.Pack(err)})
 		return
 	}
 	l.sweepBarriers(now)
-	all.participants[r.From] = a
+	all.participants[r.From] = member
 	all.note(r)
 
-	key := barrierKey{meet.Topic, meet.Size, meet.Round}
-	m := cmp.Or(all.open[key], &barrier{key: key, token: meet.Token, members: map[int]*participant{}, reviewed: now})
-	all.open[key] = m
-	m.arrive(a, r)
-	if err := l.review(m, a, now); err != nil {
-		l.releaseBarrier(m, wire.Reply{Err: err})
-	} else if m.isFull(now) {
-		l.releaseBarrier(m, m.outcome())
+	key := barrierKey{arrival.Topic, arrival.Size, arrival.Round}
+	b := cmp.Or(all.open[key], &barrier{key: key, token: arrival.Token, members: map[int]*participant{}, reviewed: now})
+	all.open[key] = b
+	b.arrive(member, r)
+	if b.passed != nil {
+		l.releaseBarrier(b, wire.Reply{Broadcast: b.passed.Broadcast, Sums: b.passed.Sums})
+	} else if err := l.review(b, member, now); err != nil {
+		l.releaseBarrier(b, wire.Reply{Err: err})
+	} else if b.isFull(now) {
+		l.releaseBarrier(b, b.outcome())
 	}
 }
 
-func (m *barrier) arrive(a *participant, r *wire.Request) {
-	before := m.members[r.Barrier.Rank]
+func (b *barrier) arrive(member *participant, r *wire.Request) {
+	before := b.members[r.Barrier.Rank]
 	if before == nil || before.request == nil {
-		m.waiting++
+		b.waiting++
 	}
-	if before != a || a.request == nil {
-		m.quiet = 0
+	if before != member || member.request == nil {
+		b.quiet = 0
 	}
-	m.members[r.Barrier.Rank], a.request = a, r
+	b.members[r.Barrier.Rank], member.request = member, r
 }
 
-func (m *barrier) withdraw(a *participant) {
-	if a.request != nil {
-		a.request = nil
-		m.waiting--
+func (b *barrier) withdraw(member *participant) {
+	if member.request != nil {
+		member.request = nil
+		b.waiting--
 	}
 }
 
-func (m *barrier) isFull(now time.Time) bool {
-	if m.waiting < m.key.size {
+func (b *barrier) isFull(now time.Time) bool {
+	if b.waiting < b.key.size {
 		return false
 	}
 	// One that has stopped asking may be of a launch that died.
-	stale := 5 * wire.BeatInterval(forgetAfter, m.key.size)
-	for _, a := range m.members {
-		if now.Sub(a.heard) > stale {
-			m.withdraw(a)
+	stale := 5 * wire.BeatInterval(forgetAfter, b.key.size)
+	for _, member := range b.members {
+		if now.Sub(member.heard) > stale {
+			b.withdraw(member)
 		}
 	}
-	return m.waiting == m.key.size
+	return b.waiting == b.key.size
 }
 
 // review looks, once a beat, for a reason why the barrier will never be full.
-func (l *leader) review(m *barrier, asker *participant, now time.Time) *wire.Error {
-	meet := asker.request.Barrier
-	interval := wire.BeatInterval(meet.Lease, meet.Size)
-	if now.Sub(m.reviewed) < interval {
+func (l *leader) review(b *barrier, asker *participant, now time.Time) *wire.Error {
+	arrival := asker.request.Barrier
+	interval := wire.BeatInterval(arrival.Lease, arrival.Size)
+	if now.Sub(b.reviewed) < interval {
 		return nil
 	}
-	elapsed := min(now.Sub(m.reviewed), 2*interval)
-	m.reviewed = now
-	for rank, a := range m.members {
-		if now.Sub(a.heard) <= 2*interval {
+	elapsed := min(now.Sub(b.reviewed), 2*interval)
+	b.reviewed = now
+	for rank, member := range b.members {
+		if now.Sub(member.heard) <= 2*interval {
 			continue
 		}
-		p, how := l.broker.presence(a.peer), howGone
-		a.unreachable += elapsed
+		p, how := l.broker.presence(member.peer), howGone
+		member.unreachable += elapsed
 		if p >= subscribed {
-			a.unreachable = 0
+			member.unreachable = 0
 		}
 		if p != gone {
-			how = howSilent + meet.Lease.String()
+			how = howSilent + arrival.Lease.String()
 		}
 		switch {
-		case p != gone && a.unreachable <= meet.Lease+wire.QueueTime(meet.Size):
-		case a.answered > 0 || a.heard.After(asker.arrived):
-			return wire.Errorf(wire.Aborted, "rank %d of %d %s", rank, meet.Size, how)
+		case p != gone && member.unreachable <= arrival.Lease+wire.QueueTime(arrival.Size):
+		case member.answered > 0 || member.heard.After(asker.arrived):
+			return wire.Errorf(wire.Aborted, "rank %d of %d %s", rank, arrival.Size, how)
 		default: // it may be of an earlier launch
-			m.withdraw(a)
-			delete(m.members, rank)
+			b.withdraw(member)
+			delete(b.members, rank)
 		}
 	}
-	m.quiet += elapsed
-	if m.quiet > meet.Timeout && m.waiting < meet.Size {
-		return lateError(m.absent(), meet.Size, meet.Timeout)
+	b.quiet += elapsed
+	if arrival.Timeout == 0 {
+		if b.quiet > slowAfter && b.reminder.Due(b.quiet) {
+			l.notify(asker.id, fmt.Sprintf("waiting for %s: %v so far, with no limit", b.absent(), b.quiet.Round(time.Second)))
+		}
+		return nil
 	}
-	if m.reminder.Due(m.quiet) {
-		l.notify(asker.id, launcher.Late(m.absent(), m.quiet, meet.Timeout))
+	if b.quiet > arrival.Timeout && b.waiting < arrival.Size {
+		return lateError(b.absent(), arrival.Size, arrival.Timeout)
+	}
+	if b.reminder.Due(b.quiet) {
+		l.notify(asker.id, launcher.Late(b.absent(), b.quiet, arrival.Timeout))
 	}
 	return nil
 }
 
-func (m *barrier) absent() string {
-	return nameRanks(m.key.size, func(rank int) bool { return m.members[rank] == nil || m.members[rank].request == nil })
+func (b *barrier) absent() string {
+	return nameRanks(b.key.size, func(rank int) bool { return b.members[rank] == nil || b.members[rank].request == nil })
 }
 
-func (m *barrier) outcome() (reply wire.Reply) {
-	for rank := range m.key.size {
-		meet := m.members[rank].request.Barrier
-		if meet.Failure != nil {
-			return wire.Reply{Err: wire.Errorf(wire.Aborted, "rank %d: %w", rank, meet.Failure)}
+func (b *barrier) outcome() (reply wire.Reply) {
+	for rank := range b.key.size {
+		arrival := b.members[rank].request.Barrier
+		if arrival.Failure != nil {
+			return wire.Reply{Err: wire.Errorf(wire.Aborted, "rank %d: %w", rank, arrival.Failure)}
 		}
-		for i, count := range meet.Counts {
+		for i, count := range arrival.Counts {
 			if i == len(reply.Sums) {
 				reply.Sums = append(reply.Sums, 0)
 			}
 			reply.Sums[i] += count
 		}
 	}
-	reply.Broadcast = m.members[0].request.Barrier.Broadcast
+	reply.Broadcast = b.members[0].request.Barrier.Broadcast
 	return reply
 }
 
 // releaseBarrier answers the members. One that has not come yet finds a failure when it does.
-func (l *leader) releaseBarrier(m *barrier, reply wire.Reply) {
-	delete(l.barriers.open, m.key)
-	for _, a := range m.members {
-		a.answer = reply
-		if a.request != nil {
-			l.reply(a.request, reply)
-			a.answered, a.request = a.request.Seq, nil
+func (l *leader) releaseBarrier(b *barrier, reply wire.Reply) {
+	delete(l.barriers.open, b.key)
+	for _, member := range b.members {
+		member.answer = reply
+		if member.request != nil {
+			l.reply(member.request, reply)
+			member.answered, member.request = member.request.Seq, nil
 		}
 	}
 	if reply.Err == nil {
-		next := &barrier{key: m.key, token: m.token, members: m.members, reviewed: time.Now()}
+		next := &barrier{key: b.key, token: b.token, members: b.members, reviewed: time.Now()}
 		next.key.round++
 		l.barriers.open[next.key] = next
 	}
@@ -207,10 +226,10 @@ func (l *leader) releaseBarrier(m *barrier, reply wire.Reply) {
 
 // failBarriers ends the barriers that wait for a rank which its launcher has seen go.
 func (l *leader) failBarriers(news *wire.Exited) {
-	for _, m := range l.barriers.open {
+	for _, b := range l.barriers.open {
 		for _, exit := range news.Ranks {
-			if m.token == news.Token && m.waiting > 0 && exit.Final && exit.Rank < m.key.size {
-				l.releaseBarrier(m, wire.Reply{Err: wire.Errorf(wire.Aborted, "rank %d of %d %s", exit.Rank, m.key.size, exit.How)})
+			if b.token == news.Token && b.waiting > 0 && exit.Final && exit.Rank < b.key.size {
+				l.releaseBarrier(b, wire.Reply{Err: wire.Errorf(wire.Aborted, "rank %d of %d %s", exit.Rank, b.key.size, exit.How)})
 				break
 			}
 		}
@@ -220,9 +239,9 @@ func (l *leader) failBarriers(news *wire.Exited) {
 // unanswered returns the ranks that may not have heard their last answer yet, and still can.
 func (l *leader) unanswered() map[int]bool {
 	ranks := map[int]bool{}
-	for _, a := range l.barriers.participants {
-		if a.answered > 0 && (time.Since(a.heard) < time.Second || l.broker.presence(a.peer) >= subscribed) {
-			ranks[a.rank] = true
+	for _, member := range l.barriers.participants {
+		if member.answered > 0 && (time.Since(member.heard) < time.Second || l.broker.presence(member.peer) >= subscribed) {
+			ranks[member.rank] = true
 		}
 	}
 	return ranks
@@ -245,12 +264,12 @@ func (l *leader) sweepBarriers(now time.Time) {
 		return
 	}
 	all.swept = now
-	maps.DeleteFunc(all.participants, func(_ uuid.UUID, a *participant) bool {
-		return now.Sub(a.heard) > forgetAfter && l.broker.presence(a.peer) < subscribed
+	maps.DeleteFunc(all.participants, func(_ uuid.UUID, member *participant) bool {
+		return now.Sub(member.heard) > forgetAfter && l.broker.presence(member.peer) < subscribed
 	})
-	maps.DeleteFunc(all.open, func(_ barrierKey, m *barrier) bool {
-		for _, a := range m.members {
-			if all.participants[a.id] == a {
+	maps.DeleteFunc(all.open, func(_ barrierKey, b *barrier) bool {
+		for _, member := range b.members {
+			if all.participants[member.id] == member {
 				return false
 			}
 		}

@@ -102,6 +102,9 @@ func (l *Link) sendBeat() {
 	if l.pending != nil {
 		request.Seq, request.Beat.Offer = l.pending.request.Seq, l.offer()
 	}
+	if l.passedTerm < l.term {
+		request.Beat.Passed = l.passed
+	}
 	l.send(&request)
 }
 

@@ -6,6 +6,7 @@ package client
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -80,6 +81,8 @@ type Link struct {
 	redirect   string
 	seq        uint64
 	pending    *call
+	passed     *wire.Passed // the last barrier
+	passedTerm uint64       // of the leader that answered it
 	member     bool
 	stop       string
 	term       uint64 // the latest that was heard
@@ -246,6 +249,10 @@ func (l *Link) receive(from transport.Conn, reply wire.Reply) {
 		l.resend()
 	default:
 		l.pending, l.member = nil, l.member || reply.Joined != nil
+		if b := c.request.Barrier; b != nil && reply.Err == nil {
+			l.passed = &wire.Passed{Topic: b.Topic, Size: b.Size, Round: b.Round, Broadcast: reply.Broadcast, Sums: slices.Clone(reply.Sums)}
+			l.passedTerm = reply.Term
+		}
 		c.reply <- reply
 	}
 }

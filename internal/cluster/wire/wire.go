@@ -71,6 +71,8 @@ type Beat struct {
 	// Offer is the size of the page in request Seq, if that is too large to send
 	// unasked. The leader holds its Resend back until it has room.
 	Offer int `msgpack:",omitempty"`
+	// Passed is the client's last barrier, if an earlier leader answered it.
+	Passed *Passed `msgpack:",omitempty"`
 }
 
 // A Join asks to write an output as one rank of a job.
@@ -154,9 +156,9 @@ type Leave struct {
 	Fatal bool
 }
 
-// A Barrier waits for all ranks to bring the same topic and round, for up to Timeout after the
-// last one that has. They all get rank 0's Say and the sums of their Counts, or the
-// lowest rank's Failure.
+// A Barrier waits for all ranks to bring the same topic and round. They all get rank 0's
+// Broadcast and the sums of their Counts, or the lowest rank's Failure. Unless Timeout is
+// zero, they wait that long after the last arrival.
 type Barrier struct {
 	Topic string
 	// Round counts the barriers of these ranks, and Token is as in a Join.
@@ -167,6 +169,15 @@ type Barrier struct {
 	Counts         []int64 `msgpack:",omitempty"`
 	Failure        *Error  `msgpack:",omitempty"`
 	Timeout, Lease time.Duration
+}
+
+// Passed is the outcome of a barrier. A leader may die when it has answered only some of the
+// ranks. Those tell the next leader, which can then answer the others.
+type Passed struct {
+	Topic       string
+	Size, Round int
+	Broadcast   string
+	Sums        []int64
 }
 
 // Exited is a launcher's list of its ranks that have ended. It saves waiting for
