@@ -13,10 +13,10 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
-// TestScripts runs the stories in testdata. Each command is followed by the job as
+// TestApply runs the scripts in testdata/state. Each command is followed by the job as
 // it then is. To accept new output: go test -rewrite.
-func TestScripts(t *testing.T) {
-	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+func TestApply(t *testing.T) {
+	datadriven.Walk(t, "testdata/state", func(t *testing.T, path string) {
 		s := &script{term: 1}
 		datadriven.RunTest(t, path, s.run)
 	})
