@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sheaf/sheaf/coordinator/internal/machine"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
@@ -42,7 +43,7 @@ type barrier struct {
 }
 
 type participant struct {
-	peer
+	machine.Peer
 	rank           int
 	request        *wire.Request // while it waits
 	arrived, heard time.Time
@@ -71,16 +72,16 @@ func (all *barriers) note(r *wire.Request) {
 	if member == nil {
 		return
 	}
-	member.note(r)
+	member.Note(r)
 	member.heard, member.unreachable = time.Now(), 0
-	if member.left {
+	if member.Left {
 		delete(all.participants, r.From)
 	}
 }
 
 func (l *leader) enterBarrier(r *wire.Request) {
 	now, arrival, all := time.Now(), r.Barrier, &l.barriers
-	member := cmp.Or(all.participants[r.From], &participant{peer: peer{id: r.From}, rank: arrival.Rank, arrived: now})
+	member := cmp.Or(all.participants[r.From], &participant{Peer: machine.Peer{ID: r.From}, rank: arrival.Rank, arrived: now})
 	if member.answered == r.Seq || member.answer.Err != nil { // a failure ends the team
 		l.reply(r, member.answer)
 		return
@@ -153,16 +154,16 @@ func (l *leader) review(b *barrier, asker *participant, now time.Time) *wire.Err
 		if now.Sub(member.heard) <= 2*interval {
 			continue
 		}
-		p, how := l.broker.presence(member.peer), howGone
+		p, how := l.broker.presence(member.Peer), machine.HowGone
 		member.unreachable += elapsed
-		if p >= subscribed {
+		if p >= machine.Subscribed {
 			member.unreachable = 0
 		}
-		if p != gone {
-			how = howSilent + arrival.Lease.String()
+		if p != machine.Gone {
+			how = machine.HowSilent + arrival.Lease.String()
 		}
 		switch {
-		case p != gone && member.unreachable <= arrival.Lease+wire.QueueTime(arrival.Size):
+		case p != machine.Gone && member.unreachable <= arrival.Lease+wire.QueueTime(arrival.Size):
 		case member.answered > 0 || member.heard.After(asker.arrived):
 			return wire.Errorf(wire.Aborted, "rank %d of %d %s", rank, arrival.Size, how)
 		default: // it may be of an earlier launch
@@ -173,21 +174,21 @@ func (l *leader) review(b *barrier, asker *participant, now time.Time) *wire.Err
 	b.quiet += elapsed
 	if arrival.Timeout == 0 {
 		if b.quiet > slowAfter && b.reminder.Due(b.quiet) {
-			l.notify(asker.id, fmt.Sprintf("waiting for %s: %v so far, with no limit", b.absent(), b.quiet.Round(time.Second)))
+			l.notify(asker.ID, fmt.Sprintf("waiting for %s: %v so far, with no limit", b.absent(), b.quiet.Round(time.Second)))
 		}
 		return nil
 	}
 	if b.quiet > arrival.Timeout && b.waiting < arrival.Size {
-		return lateError(b.absent(), arrival.Size, arrival.Timeout)
+		return machine.LateError(b.absent(), arrival.Size, arrival.Timeout)
 	}
 	if b.reminder.Due(b.quiet) {
-		l.notify(asker.id, launcher.Late(b.absent(), b.quiet, arrival.Timeout))
+		l.notify(asker.ID, launcher.Late(b.absent(), b.quiet, arrival.Timeout))
 	}
 	return nil
 }
 
 func (b *barrier) absent() string {
-	return nameRanks(b.key.size, func(rank int) bool { return b.members[rank] == nil || b.members[rank].request == nil })
+	return machine.NameRanks(b.key.size, func(rank int) bool { return b.members[rank] == nil || b.members[rank].request == nil })
 }
 
 func (b *barrier) outcome() (reply wire.Reply) {
@@ -240,7 +241,7 @@ func (l *leader) failBarriers(news *wire.Exited) {
 func (l *leader) unanswered() map[int]bool {
 	ranks := map[int]bool{}
 	for _, member := range l.barriers.participants {
-		if member.answered > 0 && (time.Since(member.heard) < time.Second || l.broker.presence(member.peer) >= subscribed) {
+		if member.answered > 0 && (time.Since(member.heard) < time.Second || l.broker.presence(member.Peer) >= machine.Subscribed) {
 			ranks[member.rank] = true
 		}
 	}
@@ -253,7 +254,7 @@ func (l *leader) mentionUnanswered(ctx context.Context, began time.Time) {
 	ranks := l.unanswered()
 	l.mu.Unlock()
 	if deadline, ok := ctx.Deadline(); ok && len(ranks) > 0 {
-		who := nameRanks(launcher.MaxSize, func(rank int) bool { return ranks[rank] })
+		who := machine.NameRanks(launcher.MaxSize, func(rank int) bool { return ranks[rank] })
 		l.log.Warn(launcher.Silent(who, time.Since(began), deadline.Sub(began).Round(time.Second)))
 	}
 }
@@ -265,11 +266,11 @@ func (l *leader) sweepBarriers(now time.Time) {
 	}
 	all.swept = now
 	maps.DeleteFunc(all.participants, func(_ uuid.UUID, member *participant) bool {
-		return now.Sub(member.heard) > forgetAfter && l.broker.presence(member.peer) < subscribed
+		return now.Sub(member.heard) > forgetAfter && l.broker.presence(member.Peer) < machine.Subscribed
 	})
 	maps.DeleteFunc(all.open, func(_ barrierKey, b *barrier) bool {
 		for _, member := range b.members {
-			if all.participants[member.id] == member {
+			if all.participants[member.ID] == member {
 				return false
 			}
 		}

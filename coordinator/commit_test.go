@@ -22,13 +22,7 @@ func TestTheStepsBeforeARefusedOneAreCommittedWithIt(t *testing.T) {
 	c, err := coordinator.Start(t.Context(), coordinator.Config{})
 	jobtest.Must(t, err)
 	defer c.Close()
-	const lease = 10 * time.Second
-	l, err := client.Dial(t.Context(), client.Contact{Addresses: []string{c.Address()}, Secret: c.Secret()}, client.ForRank(lease, 1))
-	jobtest.Must(t, err)
-	defer l.Close()
-	settings := wire.Settings{OnLoss: wire.Abort, Lease: lease, JoinTimeout: lease}
-	_, err = l.Call(t.Context(), wire.Request{Join: &wire.Join{Path: filepath.Join(t.TempDir(), "out.bp"), Size: 1, Settings: settings}})
-	jobtest.Must(t, err)
+	l := joinAlone(t, client.Contact{Addresses: []string{c.Address()}, Secret: c.Secret()})
 
 	good, _ := (&bpindex.Step{Groups: []bpindex.Group{{Offset: bpindex.LabelSize}}}).AppendBinary(nil)
 	bad, _ := new(bpindex.Step).AppendBinary(nil) // it has no process group
@@ -55,4 +49,30 @@ func TestAProgramOfAnotherProtocolVersionIsRefused(t *testing.T) {
 	if reply := <-replies; reply.Err == nil || !strings.Contains(reply.Err.Text, want) {
 		t.Errorf("it got %+v", reply)
 	}
+}
+
+// BenchmarkCommit is the round trip of an empty step from the rank that hosts the coordinator.
+func BenchmarkCommit(b *testing.B) {
+	c, err := coordinator.Start(b.Context(), coordinator.Config{})
+	jobtest.Must(b, err)
+	defer c.Close()
+	l := joinAlone(b, client.Contact{Addresses: []string{c.Address()}, Secret: c.Secret(), Hosted: true})
+	step, _ := (&bpindex.Step{Groups: []bpindex.Group{{Offset: bpindex.LabelSize}}}).AppendBinary(nil)
+	b.ReportAllocs()
+	for b.Loop() {
+		_, err := l.Call(b.Context(), wire.Request{Page: &wire.Page{Data: step, Commit: &wire.Commit{Ahead: true}}})
+		jobtest.Must(b, err)
+	}
+}
+
+// joinAlone opens a new output as the only rank of a job.
+func joinAlone(t testing.TB, contact client.Contact) *client.Link {
+	const lease = 10 * time.Second
+	l, err := client.Dial(t.Context(), contact, client.ForRank(lease, 1))
+	jobtest.Must(t, err)
+	t.Cleanup(l.Close)
+	settings := wire.Settings{OnLoss: wire.Abort, Lease: lease, JoinTimeout: lease}
+	_, err = l.Call(t.Context(), wire.Request{Join: &wire.Join{Path: filepath.Join(t.TempDir(), "out.bp"), Size: 1, Settings: settings}})
+	jobtest.Must(t, err)
+	return l
 }

@@ -2,9 +2,9 @@
 // assembles an output's indexes. Data never passes through it.
 //
 // A [Coordinator] is one voter of a raft cluster, with a NATS server of its own
-// on which workers reach it. The rules that the voters replicate are a pure state
-// machine; around it the leader runs one goroutine for each job, which does all
-// of that job's file work. A step goes:
+// on which workers reach it. The protocol's rules are a pure state machine, in
+// internal/machine. The leader feeds it requests and ticks, and runs one goroutine
+// for each job, which performs its actions on raft, the network and the files. A step goes:
 //
 //	fragments from all ranks -> merge and check -> journal record
 //	-> raft commit -> commit mark -> check the fence -> acknowledge

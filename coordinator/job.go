@@ -2,219 +2,185 @@ package coordinator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
-	"github.com/sheaf/sheaf/internal/cluster/launcher"
-	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
-// A job is the goroutine that leads one job through its phases. All that it must
-// not forget is in state or in the journal, so a new leader starts it afresh.
+// A job is the goroutine that performs the actions of one job's controller.
 type job struct {
-	leader      *leader
-	log         *slog.Logger
-	path, token string
-	woken       chan struct{}
+	leader     *leader
+	controller *machine.Controller // guarded by leader.mu
+	log        *slog.Logger
+	path       string
+	woken      chan struct{}
 	// exporting ends when there is no time left for an export.
 	exporting    context.Context
 	cancelExport context.CancelCauseFunc
 
-	// Guarded by leader.mu.
-	sessions map[uuid.UUID]*session
-	mail     []*wire.Request
-	news     *wire.Exited
-	stop     *wire.Error   // why a rank has asked for the end
-	vouched  time.Duration // for how much longer a launcher is counted on to report exits
-	ended    bool
-	final    *machine.Job // the state in which it did
-
 	// The rest belongs to the goroutine.
-	state    *machine.Job
-	store    store
-	interval time.Duration
-	ticker   *time.Ticker
-	age      time.Duration // in ticks, under this leader
-	// These space out the notices: of silent ranks, of absent ones, and to a later launch.
-	silenceReminder, absenceReminder, rivalReminder launcher.Reminder
-	slowest                                         time.Duration // the longest wait for a slow rank that was mentioned
+	state       *machine.Job
+	store       store
+	ticker      *time.Ticker
+	commitBegan time.Time // zero unless a step is being committed
 }
 
-func newJob(l *leader, state *machine.Job) *job {
+// start runs a job's goroutine. It is called with leader.mu held.
+func (l *leader) start(controller *machine.Controller) {
+	state := controller.Job()
 	j := &job{
-		leader: l, log: l.log.With("output", state.Path, "job", state.ID), path: state.Path, token: state.Token,
-		woken: make(chan struct{}, 1), sessions: map[uuid.UUID]*session{}, state: state,
-		store:         store{path: state.Path, inherited: state.Phase != ""},
-		rivalReminder: launcher.Reminder{First: 2 * time.Second},
-		interval:      wire.BeatInterval(state.Settings.Lease, state.Size),
+		leader: l, controller: controller, log: l.log.With("output", state.Path, "job", state.ID), path: state.Path,
+		woken: make(chan struct{}, 1), state: state, store: store{path: state.Path}, ticker: time.NewTicker(controller.Interval()),
 	}
 	j.exporting, j.cancelExport = context.WithCancelCause(l.ctx)
-	return j
+	l.jobs[controller] = j
+	l.running.Go(func() { j.run(l.ctx) })
 }
 
 func (j *job) run(ctx context.Context) {
-	j.ticker = time.NewTicker(j.interval)
 	defer j.ticker.Stop()
 	defer j.store.close()
 	defer j.cancelExport(nil)
-
-	if j.state.Phase == "" {
-		begin := machine.Begin{Path: j.path, Token: j.token, Size: j.state.Size, Settings: j.state.Settings}
-		if j.apply(machine.Command{Begin: &begin}) != nil {
-			return // the leader has one job a path, so only losing the lead fails this
+	var result machine.Result
+	for ctx.Err() == nil {
+		j.leader.mu.Lock()
+		action := j.controller.Step(result)
+		j.leader.mu.Unlock()
+		if action.Op == machine.Exit {
+			break
 		}
+		result = machine.Result{}
+		result.Err = j.perform(ctx, &action, &result)
 	}
-	for j.state.Phase != machine.Done {
-		wasFailing := j.state.Failure != nil
-		err := j.advance(ctx)
-		if ctx.Err() != nil || errors.Is(err, machine.ErrDeposed) {
-			return
-		}
-		if err == nil {
-			continue
-		}
-		j.log.Info("job failed", "phase", j.state.Phase, "error", err)
-		// A job that fails while writing gets one try at finishing its output.
-		finishing := j.state.Phase == machine.Writing && !wasFailing
-		if j.apply(machine.Command{Fail: wire.Pack(err)}) != nil || !finishing && j.abandon() != nil {
-			return
-		}
-	}
-	j.linger(ctx)
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
+	delete(j.leader.jobs, j.controller)
 }
 
-// advance does the work of the current phase.
-func (j *job) advance(ctx context.Context) error {
-	switch phase := j.state.Phase; {
-	case phase == machine.Joining && j.state.Failure == nil:
-		return j.claim(ctx)
-	case phase == machine.Claimed && j.state.Failure == nil:
-		return j.open(ctx)
-	case phase == machine.Writing:
-		return j.write(ctx)
-	case phase == machine.Sealed:
-		return j.assemble(ctx)
-	case phase == machine.Indexed:
-		return j.finish(ctx)
-	case phase == machine.Claimed:
-		if err := j.takeHold(ctx); err != nil {
-			return err
-		}
-	}
-	return j.abandon()
-}
-
-func (j *job) apply(c machine.Command) error {
-	c.Term, c.Job = j.leader.term, j.state.ID
-	state, err := j.leader.voter.apply(c)
-	if err == nil {
-		j.leader.counts.count(&c, state)
-		j.state = state
-	}
-	return err
-}
-
-// post and wake are called with leader.mu held.
-func (j *job) post(r *wire.Request) {
-	j.mail = append(j.mail, r)
-	j.wake()
-}
-
+// wake ends the job's wait, and its export if there is no time left for that. It is called with
+// leader.mu held.
 func (j *job) wake() {
+	if cause := j.controller.Interruption(); cause != nil {
+		j.cancelExport(cause)
+	}
 	select {
 	case j.woken <- struct{}{}:
 	default:
 	}
 }
 
-// events is what has happened since a job last looked.
-type events struct {
-	mail []*wire.Request
-	news *wire.Exited
-	stop *wire.Error
-	// elapsed and silent go by ticks and not by the clock, so that a leader which
-	// was itself paused or busy does not blame its workers.
-	elapsed time.Duration
-	silent  []uuid.UUID // the workers that are lost
-	how     map[uuid.UUID]string
+// perform runs without leader.mu, so that heartbeats are answered however long it takes.
+func (j *job) perform(ctx context.Context, a *machine.Action, result *machine.Result) (err error) {
+	switch a.Op {
+	case machine.Send:
+		j.leader.emit(j.log, &a.Output)
+		if len(a.Messages) > 0 && !j.commitBegan.IsZero() {
+			j.leader.counts.time(j.commitBegan)
+			j.commitBegan = time.Time{}
+		}
+	case machine.Wait:
+		select {
+		case <-ctx.Done():
+		case <-j.woken:
+		case <-j.ticker.C:
+			result.Tick = true
+		}
+	case machine.Pause:
+		time.Sleep(a.Duration)
+	case machine.Probe:
+		for _, peer := range a.Peers {
+			result.Presences = append(result.Presences, j.leader.broker.presence(peer))
+		}
+	case machine.Propose:
+		if result.Job, err = j.leader.voter.apply(a.Command); err == nil {
+			j.state = result.Job
+			j.leader.counts.count(a, j.state)
+		}
+	case machine.ClaimOutput:
+		a.Command.Claim.Generation, err = j.claim(ctx)
+	case machine.Resume:
+		result.Indexed, err = j.resume(ctx)
+	case machine.Announce:
+		err = j.store.out.Announce(a.Announcement)
+	case machine.PrepareOutput:
+		err = j.store.open(a.Command.Open, j.state.Settings)
+	case machine.AppendSteps:
+		err = j.appendSteps(a.Fragments, result)
+	case machine.Mark:
+		err = j.store.mark(j.state)
+	case machine.AddSubfile:
+		err = j.store.addSubfile(j.state)
+	case machine.AppendAttributes:
+		err = j.appendAttributes(a.Fragments, result)
+	case machine.MeasureIndex:
+		err = j.store.measureIndex(j.state, a.Command.Seal)
+	case machine.WriteIndex:
+		err = j.indexError(j.writeIndex(a.OldIndex))
+	case machine.RemoveJournal:
+		err = j.removeJournal(ctx)
+	case machine.Export:
+		if err := j.export(); err != nil {
+			return fmt.Errorf("the output is complete, but its export failed: %w", err)
+		}
+	case machine.Release:
+		if err := j.store.release(a.Undo); err != nil {
+			j.log.Warn("the next job will have to wait out the lease", "error", err)
+		}
+	case machine.CleanUp:
+		j.cleanUp()
+	}
+	return err
 }
 
-func (j *job) await(ctx context.Context) (e events, err error) {
-	select {
-	case <-ctx.Done():
-		return e, context.Cause(ctx)
-	case <-j.woken:
-	case <-j.ticker.C:
-		e.elapsed = j.interval
-	}
-	if e.elapsed > 0 {
-		j.judgeSilence(&e)
-	}
+// tell has a rank show a notice to the user, in the middle of an action.
+func (j *job) tell(notice string) {
+	var out machine.Output
 	j.leader.mu.Lock()
-	defer j.leader.mu.Unlock()
-	e.mail, e.news, e.stop = j.mail, j.news, j.stop
-	j.mail, j.news = nil, nil
-	return e, nil
+	j.controller.Tell(&out, notice)
+	j.leader.mu.Unlock()
+	j.leader.emit(j.log, &out)
 }
 
-// reply answers a request.
-func (j *job) reply(r *wire.Request, reply wire.Reply) {
-	j.leader.reply(r, reply) // which may wait, so not under the lock
-	j.leader.mu.Lock()
-	defer j.leader.mu.Unlock()
-	if s := j.sessions[r.From]; s != nil && s.held != nil && s.held.Seq == r.Seq {
-		s.held = nil
-	}
-}
-
-// dismiss forgets a worker. Whatever it sends next is a stranger's.
-func (j *job) dismiss(worker uuid.UUID) {
-	j.leader.mu.Lock()
-	defer j.leader.mu.Unlock()
-	if j.sessions[worker] != nil {
-		j.leader.detach(worker)
-	}
-}
-
-// witnesses is how many of a job's workers are consulted about a newcomer, or else a
-// second launch would cost the square of its size. Each time it asks they are others.
-const witnesses = 64
-
-// refuseJoin deals with a Join for a place that incumbents hold. If one of them
-// has been heard from since the newcomer began to ask, or is only stopped, it is
-// refused. Otherwise they may be dead: it gets no answer, and so asks again.
-func (j *job) refuseJoin(r *wire.Request, incumbents map[uuid.UUID]int) {
-	j.dismiss(r.From)
-	j.leader.mu.Lock()
-	defer j.leader.mu.Unlock()
-	asked := 0
-	for worker := range incumbents {
-		asked++
-		if asked > witnesses {
+// appendSteps journals steps up to the first that is refused, or that must be the last of its group.
+func (j *job) appendSteps(fragments [][]byte, result *machine.Result) (err error) {
+	j.commitBegan = time.Now()
+	journal := j.store.journal
+	for step := range slices.Chunk(fragments, j.state.Size) {
+		more, refusal := journal.Stage(step, j.state.Settings.AllowOverlap)
+		if refusal != nil {
+			result.Refusal = refusal
 			break
 		}
-		switch s := j.sessions[worker]; {
-		case s == nil:
-		case j.outlives(s, r.Join):
-			j.leader.reply(r, wire.Reply{Err: wire.Pack(wire.Busy)})
-			return
-		case s.presence == present && s.lost == "" && s.silence > j.state.Settings.Lease/2 && r.Join.Waited > j.state.Settings.Lease/2:
-			j.leader.reply(r, wire.Reply{Err: wire.Pack(fmt.Errorf("%w: its rank %d is stopped: let it go on, or kill it", wire.Busy, s.rank))})
-			return
+		result.Steps++
+		if !more {
+			break
 		}
 	}
-	if r.Join.Rank == 0 && j.rivalReminder.Due(r.Join.Waited) {
-		j.leader.notify(r.From, fmt.Sprintf("waiting for the lease of an earlier job to run out, since its ranks cannot be shown to be dead (its %s was %v)",
-			launcher.EnvLease, j.state.Settings.Lease))
-	}
+	result.Crowded, err = journal.AppendStaged()
+	result.Journal = journal.Position()
+	return err
 }
 
-// outlives reports whether a worker has been heard from since a newcomer began to ask.
-func (j *job) outlives(s *session, newcomer *wire.Join) bool {
-	return s.silence+3*j.interval < min(newcomer.Waited, j.state.Settings.Lease)
+// appendAttributes journals the attributes that came with the close.
+func (j *job) appendAttributes(fragments [][]byte, result *machine.Result) error {
+	decoded := make([]*bpindex.Step, len(fragments))
+	for rank, fragment := range fragments {
+		if fragment == nil {
+			continue
+		}
+		decoded[rank] = new(bpindex.Step)
+		if err := decoded[rank].UnmarshalBinary(fragment); err != nil {
+			return fmt.Errorf("rank %d's index of step %d: %w", rank, j.state.Steps, err)
+		}
+	}
+	attributes, clash := bpindex.MergeAttributes(decoded)
+	result.Refusal = clash
+	if len(attributes) == 0 {
+		return nil
+	}
+	return j.store.journal.AppendAttributes(attributes)
 }

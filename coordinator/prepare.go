@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/google/uuid"
@@ -28,6 +29,10 @@ const defaultGroup = "sheaf"
 // The segment comes before any data file is made, so that a crash at any point leaves
 // an output that an append can go on with. No old step is touched: see takeover.go.
 func (s *store) open(o *machine.Open, settings wire.Settings) (err error) {
+	o.Page = max(o.Page, storage.Page(filepath.Dir(s.path)))
+	if here, _ := os.Hostname(); slices.ContainsFunc(o.Ranks, func(a machine.Arrival) bool { return a.Host != here }) {
+		o.Page = max(o.Page, int64(os.Getpagesize()))
+	}
 	// Other hosts see only what has been synced, and one of them may follow or take over.
 	shared := o.Page > 0
 	out := &s.out

@@ -12,64 +12,32 @@ import (
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 
+	"github.com/sheaf/sheaf/coordinator/internal/machine"
 	"github.com/sheaf/sheaf/internal/cluster/process"
 	"github.com/sheaf/sheaf/internal/cluster/transport"
-	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
-
-// A presence is what is known of a client that has fallen silent.
-type presence int
-
-const (
-	// gone means that it has provably died or left.
-	gone presence = iota
-	// unreachable means that nothing shows that it exists. Its host may be dead or cut off.
-	unreachable
-	// subscribed means that a site's NATS server has not dropped it yet.
-	subscribed
-	// present means that its process exists, and so is stopped or starved.
-	present
-)
-
-// A peer is what a leader knows about the sender of requests.
-type peer struct {
-	id   uuid.UUID
-	peer wire.Peer
-	conn uint64 // its latest connection to the NATS server, or 0
-	left bool   // it has said goodbye
-}
-
-func (c *peer) note(r *wire.Request) {
-	c.conn = r.Conn
-	if r.Peer != nil {
-		c.peer = *r.Peer
-	}
-	if r.Beat != nil && r.Beat.Last {
-		c.left = true
-	}
-}
 
 // presence asks the kernel and the NATS server about a client. It does not wait.
-func (b *broker) presence(c peer) presence {
-	switch state := c.peer.Process.State(); {
-	case c.left, state == process.Gone:
-		return gone
-	case state == process.Stopped, c.conn == 0 && c.peer.EndsWithConnection: // the latter hosts this voter
-		return present
+func (b *broker) presence(c machine.Peer) machine.Presence {
+	switch state := c.Process.State(); {
+	case c.Left, state == process.Gone:
+		return machine.Gone
+	case state == process.Stopped, c.Conn == 0 && c.EndsWithConnection: // the latter hosts this voter
+		return machine.Present
 	case b.server == nil:
-		return b.probe(c.id)
+		return b.probe(c.ID)
 	}
 	var address net.Addr
-	if conn := b.server.GetClient(c.conn); conn != nil {
+	if conn := b.server.GetClient(c.Conn); conn != nil {
 		address = conn.RemoteAddress()
 	}
 	switch {
-	case address == nil && c.peer.EndsWithConnection: // it never reconnects
-		return gone
+	case address == nil && c.EndsWithConnection: // it never reconnects
+		return machine.Gone
 	case address == nil, !b.sockets.hostAnswers(address):
-		return unreachable
+		return machine.Unreachable
 	}
-	return present
+	return machine.Present
 }
 
 // sockets are the connections of the voter's own NATS server that may be from other hosts.
@@ -118,7 +86,7 @@ type probe struct{ sent, bounced time.Time }
 
 const probeInterval = time.Second
 
-func (b *broker) probe(id uuid.UUID) presence {
+func (b *broker) probe(id uuid.UUID) machine.Presence {
 	b.probes.mu.Lock()
 	defer b.probes.mu.Unlock()
 	all, now := &b.probes, time.Now()
@@ -135,9 +103,9 @@ func (b *broker) probe(id uuid.UUID) presence {
 		_ = b.conn.PublishRequest(b.bus.Inbox(id), b.bus.Bounces()+id.String(), nil) // another follows
 	}
 	if bounced {
-		return unreachable
+		return machine.Unreachable
 	}
-	return subscribed
+	return machine.Subscribed
 }
 
 func (b *broker) hearBounce(m *nats.Msg) {

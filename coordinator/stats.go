@@ -51,12 +51,13 @@ type counters struct {
 	Stats
 }
 
-// count notes a command that has taken effect, and left its job in state.
-func (n *counters) count(c *machine.Command, state *machine.Job) {
+// count notes a proposal that has taken effect, and left its job in state.
+func (n *counters) count(proposal *machine.Action, state *machine.Job) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	switch {
+	switch c := &proposal.Command; {
 	case c.Commit != nil:
+		n.Bytes += uint64(proposal.Written)
 		n.Steps += uint64(c.Commit.Steps())
 		if c.Commit.Refusal != nil {
 			n.StepsRefused++
@@ -68,12 +69,6 @@ func (n *counters) count(c *machine.Command, state *machine.Job) {
 	case c.Finish:
 		n.JobsFinished++
 	}
-}
-
-func (n *counters) wrote(bytes int64) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.Bytes += uint64(bytes)
 }
 
 func (n *counters) time(began time.Time) {

@@ -15,8 +15,6 @@ import (
 // A store is one leader's work on the files of one job.
 type store struct {
 	path string
-	// inherited means that an earlier leader has worked on them.
-	inherited bool
 	// durable means that every step is synced.
 	durable bool
 	// tookOver means that the old steps have been displaced, and cleared that they are deleted.
@@ -100,8 +98,8 @@ func (s *store) commit(state *machine.Job, writeMark func() error) error {
 	return nil
 }
 
-// restoreRewound makes the index that of all the old steps again. The journal goes on
-// with the other, for its marks alone.
+// restoreRewound undoes a rewind that no step has followed, by loading the index of all the old
+// steps. The journal keeps the rewound index, but will only write marks.
 func (s *store) restoreRewound() error {
 	whole, err := bpindex.OpenAt(s.path, s.journal.Position())
 	if err != nil {
@@ -109,6 +107,24 @@ func (s *store) restoreRewound() error {
 	}
 	_ = s.index.Close() // it was only read
 	s.index = whole
+	return nil
+}
+
+// measureIndex fills in where the journal ends, and how large the index is.
+func (s *store) measureIndex(state *machine.Job, seal *machine.Seal) error {
+	if state.Phase == machine.Writing {
+		if state.Withdraws() {
+			if err := s.restoreRewound(); err != nil {
+				return err
+			}
+		}
+		// If a mark has failed, the index does not know all the space that has been granted.
+		if err := s.mark(state); err != nil {
+			return err
+		}
+	}
+	s.index.SetFailure(seal.Ending)
+	seal.Journal, seal.IndexSize = s.journal.Position(), s.index.Size()
 	return nil
 }
 
@@ -137,9 +153,6 @@ func (s *store) writeIndex(state *machine.Job) error {
 
 // adoptFooter reports whether an earlier leader got as far as the footer.
 func (s *store) adoptFooter(state *machine.Job) (bool, error) {
-	if s.journal != nil {
-		return false, nil
-	}
 	index, err := bpindex.OpenMain(s.path)
 	if parts.Unreadable(err) || errors.Is(err, errors.ErrUnsupported) {
 		return false, nil

@@ -30,14 +30,7 @@ type script struct {
 }
 
 func (s *script) run(t *testing.T, d *datadriven.TestData) string {
-	number := func(key string, otherwise int) int {
-		d.MaybeScanArgs(t, key, &otherwise)
-		return otherwise
-	}
-	word := func(key, otherwise string) string {
-		d.MaybeScanArgs(t, key, &otherwise)
-		return otherwise
-	}
+	number, word := arguments{t, d}.number, arguments{t, d}.word
 	list := func(key string) (values []string) {
 		d.ScanArgs(t, key, &values)
 		return values

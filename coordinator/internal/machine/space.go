@@ -11,8 +11,8 @@ const (
 	// sharedAlign keeps hosts that share a file out of each other's stripes. It is a
 	// multiple of any page.
 	sharedAlign = 1 << 20
-	// MaxPage is the largest page that a rank may claim to have.
-	MaxPage = sharedAlign
+	// maxPage is the largest page that a rank may claim to have.
+	maxPage = sharedAlign
 	// guessLimit is the size above which a step takes so long to write that one
 	// more round trip is cheaper than the hole that a wrong guess would leave.
 	guessLimit = 1 << 20

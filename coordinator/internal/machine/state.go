@@ -1,16 +1,8 @@
-// Package machine is the state that the voters replicate, and the rules by which
-// it changes. It is pure: it has no clock, file or network.
-//
-// It holds jobs, their members, high-water marks and journal positions, and never
-// an index. A job moves through these phases, and may fail in any of them:
-//
-//	Joining -> Claimed -> Writing -> Sealed -> Indexed -> Done
-//
-// A job that fails while Writing goes on to be sealed and indexed, with the steps
-// that it has. One that has none leaves the steps that it was to displace.
 package machine
 
 import (
+	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -135,14 +127,21 @@ func (j *Job) Withdraws() bool {
 	return j.Displaces() && j.Idle() && failedWhileWriting
 }
 
+// hasOwnFiles reports whether a job that displaces old steps writes only in files that it has made.
+func (j *Job) hasOwnFiles() bool {
+	return j.Effect == Replace || j.Effect == Rewind && j.Setup.Subfiles
+}
+
 // Job returns the job with that ID, or nil.
 func (s *State) Job(id uuid.UUID) *Job { return s.jobs[id] }
 
 // Jobs returns all jobs, sorted by path.
 func (s *State) Jobs() []*Job {
-	return slices.SortedFunc(maps.Values(s.jobs), func(a, b *Job) int {
-		return strings.Compare(a.Path+"\x00"+a.ID.String(), b.Path+"\x00"+b.ID.String())
-	})
+	return slices.SortedFunc(maps.Values(s.jobs), byPath)
+}
+
+func byPath(a, b *Job) int {
+	return cmp.Or(strings.Compare(a.Path, b.Path), bytes.Compare(a.ID[:], b.ID[:]))
 }
 
 // Restore replaces the state by a list that Jobs returned.

@@ -1,4 +1,4 @@
-package coordinator
+package machine
 
 import (
 	"time"
@@ -8,15 +8,14 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
-// turnTime is how long a rank may take to use its turn. One that has died, or
-// whose page was lost, must not keep the others waiting. It counts from the last page
-// that came, since while any do, the rest may be only behind them.
+// turnTime is how long a rank may take to use its turn, so that a dead rank or a lost page
+// does not keep the others waiting. It counts from the last page that came from any rank,
+// because the missing pages may only be queued behind those.
 const turnTime = time.Second
 
 // A window lets ranks send their large pages in turn, so that no more than
 // wire.Window bytes are on their way. NATS would drop the rest, or cut the
-// leader off. Nothing of it is replicated: those who wait keep offering.
-// leader.mu guards it.
+// leader off. It is not replicated, since waiting ranks repeat their offers.
 type window struct {
 	queue  []*wire.Request // offers, oldest first
 	queued map[uuid.UUID]bool
@@ -33,7 +32,7 @@ type turn struct {
 
 func newWindow() window { return window{queued: map[uuid.UUID]bool{}, turns: map[uuid.UUID]turn{}} }
 
-// offer takes a beat that offers a page, and reports whether the page is wanted now.
+// offer takes a heartbeat that offers a page, and reports whether the page is wanted now.
 func (w *window) offer(r *wire.Request, now time.Time) bool {
 	// An offer that crossed the call for its page must not bring a second copy.
 	if t, has := w.turns[r.From]; has && !w.expired(t, now) {
@@ -78,7 +77,7 @@ func (w *window) release(client uuid.UUID) {
 
 // next returns the offers whose turn has come.
 func (w *window) next(now time.Time) (wanted []*wire.Request) {
-	if now.Sub(w.swept) > turnTime/4 {
+	if len(w.queue) > 0 && now.Sub(w.swept) > turnTime/4 {
 		w.swept = now
 		for client, t := range w.turns {
 			if w.expired(t, now) {
@@ -91,14 +90,4 @@ func (w *window) next(now time.Time) (wanted []*wire.Request) {
 		wanted, w.queue = append(wanted, w.queue[0]), w.queue[1:]
 	}
 	return wanted
-}
-
-// callPages asks for the pages that the window has room for.
-func (l *leader) callPages() {
-	if len(l.window.queue) == 0 {
-		return
-	}
-	for _, offer := range l.window.next(time.Now()) {
-		l.reply(offer, wire.Reply{Resend: true})
-	}
 }

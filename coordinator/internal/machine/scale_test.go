@@ -1,0 +1,102 @@
+package machine
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sheaf/sheaf/internal/cluster/wire"
+)
+
+// A largeJob drives one job of many ranks, and counts what the controller asks for.
+type largeJob struct {
+	testing.TB
+	state      State
+	leader     *Leader
+	controller *Controller
+	workers    []uuid.UUID
+	seq        uint64
+
+	proposals, answers int
+}
+
+func newLargeJob(t testing.TB, ranks int) *largeJob {
+	j := &largeJob{TB: t, leader: NewLeader(1, false, uuid.New)}
+	for range ranks {
+		j.workers = append(j.workers, uuid.New())
+	}
+	j.round(func(rank int) wire.Request { return wire.Request{Join: j.join("first", rank)} })
+	return j
+}
+
+func (j *largeJob) join(token string, rank int) *wire.Join {
+	settings := wire.Settings{OnLoss: wire.Abort, Lease: 10 * time.Second, JoinTimeout: time.Minute}
+	return &wire.Join{Path: "/out.bp", Token: token, Rank: rank, Size: len(j.workers), Settings: settings, Waited: time.Minute}
+}
+
+// round has each rank send a request, and wakes the controller for each, which is the worst case.
+func (j *largeJob) round(request func(rank int) wire.Request) {
+	j.seq++
+	j.proposals, j.answers = 0, 0
+	for rank, worker := range j.workers {
+		r := request(rank)
+		if r.From == uuid.Nil {
+			r.From = worker
+		}
+		r.Seq = j.seq
+		if started := j.leader.Receive(&r, time.Time{}).Started; started != nil {
+			j.controller = started
+			j.drive()
+		}
+		j.drive()
+	}
+}
+
+func (j *largeJob) drive() {
+	for a := j.controller.Step(Result{}); a.Op != Wait; {
+		result := Result{Steps: 1}
+		if a.Op == Propose {
+			j.proposals++
+			if result.Job, result.Err = j.state.Apply(1, a.Command); result.Err != nil {
+				j.Fatal(result.Err)
+			}
+		}
+		j.answers += len(a.Messages)
+		a = j.controller.Step(result)
+	}
+}
+
+func endStep(int) wire.Request { return wire.Request{Page: &wire.Page{Commit: new(wire.Commit)}} }
+
+func TestTenThousandRanksCommitWithOneProposalWhileAnotherLaunchIsRefused(t *testing.T) {
+	const ranks = 10_000
+	j := newLargeJob(t, ranks)
+	j.round(func(rank int) wire.Request { return wire.Request{From: uuid.New(), Join: j.join("second", rank)} })
+	if j.proposals != 0 || j.answers != ranks {
+		t.Errorf("the second launch caused %d proposals and %d answers", j.proposals, j.answers)
+	}
+	j.round(endStep)
+	if steps := j.controller.Job().Steps; j.proposals != 1 || j.answers != ranks || steps != 1 {
+		t.Errorf("%d proposals and %d answers made %d steps", j.proposals, j.answers, steps)
+	}
+	j.round(func(int) wire.Request { return wire.Request{Page: &wire.Page{Close: new(wire.Close)}} })
+	j.round(func(int) wire.Request { return wire.Request{Beat: &wire.Beat{Last: true}} })
+	if job := j.controller.Job(); job.Phase != Done || job.Failure != nil || !j.leader.Idle() {
+		t.Errorf("the job is %s, with the failure %v, and idle is %v", job.Phase, job.Failure, j.leader.Idle())
+	}
+}
+
+// BenchmarkStep shows whether the cost of a step is linear in the number of ranks.
+func BenchmarkStep(b *testing.B) {
+	for _, ranks := range []int{100, 1000, 10_000} {
+		b.Run(fmt.Sprint(ranks), func(b *testing.B) {
+			j := newLargeJob(b, ranks)
+			for b.Loop() {
+				j.round(endStep)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*ranks), "ns/rank")
+		})
+	}
+}
