@@ -107,3 +107,26 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIntegerIsNeverChanged(t *testing.T) {
+	var into struct {
+		Rows  int    `yaml:"rows"`
+		Limit *int64 `yaml:"limit"`
+		Items []item `yaml:"items"`
+	}
+	for text, want := range map[string]string{
+		"rows: 1.5":                            "line 1: rows must be a whole number with no leading zero, not 1.5",
+		"rows: 010":                            "rows must be",
+		"rows: 1_000.5":                        "rows must be",
+		"limit: -0.5":                          "limit must be",
+		"items:\n- count: 1\n- count: 25e-1":   "line 3: count must be",
+		"items: [{name: &x 1.5}]\nrows: *x":    "rows must be",
+		"items: [{<<: {count: 2.5}}]":          "count must be",
+		"rows: 1e3\nlimit: 0x10":               "<nil>",
+		"rows: 512.0\nlimit:\nitems: [{on: }]": "<nil>",
+	} {
+		if err := decode([]byte(text), &into); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}

@@ -2,11 +2,15 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"regexp"
+	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -40,33 +44,63 @@ func decode(data []byte, into any) error {
 	if len(data) > MaxBytes {
 		return fmt.Errorf("it is larger than the limit of %d MiB for a YAML file", MaxBytes>>20)
 	}
-	if err := checkDocuments(data); err != nil {
+	root, err := parseDocument(data)
+	if err != nil {
 		return err
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
-	return decoder.Decode(into)
+	if err := decoder.Decode(into); err != nil {
+		return err
+	}
+	return checkIntegers(root, reflect.ValueOf(into), "")
 }
 
-// checkDocuments requires one document within the limits. Empty ones may follow it.
-func checkDocuments(data []byte) error {
+// checkIntegers refuses an integer that the decoder has changed: it cuts off a fraction, and
+// takes 010 for 8. v is what the decoder made of n, which is the value of key.
+func checkIntegers(n *yaml.Node, v reflect.Value, key string) (err error) {
+	n, v = cmp.Or(n.Alias, n), reflect.Indirect(v)
+	switch {
+	case v.CanInt():
+		typed, notDecimal := strconv.ParseFloat(strings.ReplaceAll(n.Value, "_", ""), 64)
+		if notDecimal == nil && typed != float64(v.Int()) {
+			return fmt.Errorf("line %d: %s must be a whole number with no leading zero, not %.40s", n.Line, key, n.Value)
+		}
+	case v.Kind() == reflect.Slice && n.Kind == yaml.SequenceNode:
+		for i, item := range n.Content {
+			err = cmp.Or(err, checkIntegers(item, v.Index(i), key))
+		}
+	case v.Kind() == reflect.Struct && n.Kind == yaml.MappingNode:
+		var values map[string]yaml.Node
+		err = n.Decode(&values) // which applies merge keys
+		for field, value := range v.Fields() {
+			if given, ok := values[field.Tag.Get("yaml")]; ok {
+				err = cmp.Or(err, checkIntegers(&given, value, field.Tag.Get("yaml")))
+			}
+		}
+	}
+	return err
+}
+
+// parseDocument returns the one document, if it is within the limits. Empty ones may follow it.
+func parseDocument(data []byte) (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var first yaml.Node
 	err := decoder.Decode(&first)
 	if errors.Is(err, io.EOF) || err == nil && isNull(first.Content[0]) {
-		return errors.New("it is empty")
+		return nil, errors.New("it is empty")
 	}
 	for err == nil {
 		var next yaml.Node
 		if err = decoder.Decode(&next); err == nil && !isNull(next.Content[0]) {
-			return fmt.Errorf("line %d: a second document begins, and only one is read", next.Line)
+			return nil, fmt.Errorf("line %d: a second document begins, and only one is read", next.Line)
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		return err
+		return nil, err
 	}
 	budget := maxValues
-	return checkNode(first.Content[0], 0, &budget)
+	return first.Content[0], checkNode(first.Content[0], 0, &budget)
 }
 
 // checkNode applies the limits, which also stop an alias that contains itself.
