@@ -9,13 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf/sheaf/cmd/sheaf/internal/inspect"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/reader"
 )
 
-// completeOperands is the ValidArgsFunction of a command that takes FILE and then
-// up to most variables, or any number if most is negative.
-func completeOperands(most int) cobra.CompletionFunc {
+// completeOperands is the ValidArgsFunction of a command that takes FILE and then up to most
+// of the names that the request chooses from, or any number if most is negative.
+func completeOperands(most int, r *inspect.Request) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		switch {
 		case len(args) == 0:
@@ -23,7 +24,10 @@ func completeOperands(most int) cobra.CompletionFunc {
 		case most >= 0 && len(args) > most:
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return offer(namesIn(args[0], variableNames), typed, args[1:])
+		// A shell would show the names that do not print as they are.
+		return slices.DeleteFunc(namesIn(args[0], r), func(name string) bool {
+			return !strings.HasPrefix(name, typed) || slices.Contains(args[1:], name) || text.Name(name) != name
+		}), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
@@ -34,7 +38,7 @@ func completeFlag(cmd *cobra.Command, flag string, values ...string) {
 }
 
 // namesIn returns nothing for an output that does not open: the command will say why.
-func namesIn(path string, names func(*reader.File) []string) []string {
+func namesIn(path string, r *inspect.Request) []string {
 	// Not every shell expands the words of a line that is being completed.
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		home, _ := os.UserHomeDir()
@@ -45,21 +49,7 @@ func namesIn(path string, names func(*reader.File) []string) []string {
 		return nil
 	}
 	defer f.Close()
-	return names(f)
-}
-
-func variableNames(f *reader.File) (names []string) {
-	for _, v := range f.Variables() {
-		names = append(names, v.Name())
-	}
-	return names
-}
-
-// offer leaves out the names that do not print, which a shell would show as they are.
-func offer(names []string, typed string, given []string) ([]string, cobra.ShellCompDirective) {
-	return slices.DeleteFunc(names, func(name string) bool {
-		return !strings.HasPrefix(name, typed) || slices.Contains(given, name) || text.Name(name) != name
-	}), cobra.ShellCompDirectiveNoFileComp
+	return r.Names(f)
 }
 
 // addCompletion adds cobra's command, which by itself takes an unknown shell for a

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf/sheaf/cmd/sheaf/internal/inspect"
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/run"
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/export"
@@ -43,7 +44,7 @@ keeps through hard links in the folder FILE.links. Reading it checks no checksum
 			if len(args) == 1 {
 				return []string{"h5", "nc"}, cobra.ShellCompDirectiveFilterFileExt
 			}
-			return completeOperands(-1)(cmd, args, typed)
+			return completeOperands(-1, new(inspect.Request))(cmd, args, typed)
 		},
 		PreRunE: func(cmd *cobra.Command, args []string) error {
 			e.Variables = args[2:]

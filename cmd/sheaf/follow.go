@@ -17,7 +17,7 @@ func followCommand() *cobra.Command {
 		Long: `Print a line for each step of a live output, with min and max, until its job ends.
 The status is 0 if the job closed the output, and 1 if its writers are gone.`,
 		Args:              operands(1, -1),
-		ValidArgsFunction: completeOperands(-1),
+		ValidArgsFunction: completeOperands(-1, new(inspect.Request)),
 		RunE: action(func(ctx context.Context, args []string) error {
 			remark := func(remark string) { remarkOn(args[0], remark) }
 			return oneLine(inspect.Follow(ctx, os.Stdout, args[0], args[1:], asJSON, remark))

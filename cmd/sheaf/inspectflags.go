@@ -17,7 +17,6 @@ import (
 	"github.com/sheaf/sheaf/internal/selection"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/internal/text"
-	"github.com/sheaf/sheaf/reader"
 )
 
 // An inspection is the flags of ls or dump, which differ only in their defaults.
@@ -143,21 +142,4 @@ func (in *inspection) pickFormat(cmd *cobra.Command) error {
 		return fmt.Errorf("--%s does not go with the name %s", in.format, text.Name(in.output))
 	}
 	return nil
-}
-
-// complete offers attributes where the masks take them.
-func (in *inspection) complete(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	r := in.request
-	if len(args) == 0 || !r.WithAttributes && !r.OnlyAttributes {
-		return completeOperands(-1)(cmd, args, typed)
-	}
-	return offer(namesIn(args[0], func(f *reader.File) (names []string) {
-		if !r.OnlyAttributes {
-			names = variableNames(f)
-		}
-		for _, a := range f.Attributes() {
-			names = append(names, a.Name)
-		}
-		return names
-	}), typed, args[1:])
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf/sheaf/cmd/sheaf/internal/inspect"
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/plot"
 	"github.com/sheaf/sheaf/internal/selection"
 )
@@ -26,7 +27,7 @@ func plotCommand() *cobra.Command {
 		Example: "  sheaf plot heat.bp T -o heat.png\n  sheaf plot heat.bp T -o heat.gif\n" +
 			"  sheaf plot heat.bp T --box 45,: --step 0 -o row.png",
 		Args:              operands(2, 2),
-		ValidArgsFunction: completeOperands(1),
+		ValidArgsFunction: completeOperands(1, new(inspect.Request)),
 		PreRunE: func(*cobra.Command, []string) error {
 			if target == "" {
 				return errors.New("name the picture with -o OUT.png or -o OUT.gif")

@@ -27,7 +27,7 @@ func queryCommand() *cobra.Command {
   sheaf query heat.bp '300 < T <= 301 && time > 1' --box 0:64,: --step -3: --csv
   sheaf query heat.bp 'isnan(T)' --count`,
 		Args:              operands(2, 2),
-		ValidArgsFunction: completeOperands(1),
+		ValidArgsFunction: completeOperands(1, new(inspect.Request)),
 		PreRunE: func(_ *cobra.Command, args []string) error {
 			if slices.ContainsFunc(search.Box, func(r selection.Range) bool { return r.Every > 1 }) {
 				return errors.New("the box of a query cannot have a stride")

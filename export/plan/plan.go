@@ -7,7 +7,6 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/selection"
-	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/reader"
 )
 
@@ -80,36 +79,16 @@ func (o Options) ranges() (steps *selection.Range, box selection.List, err error
 	return steps, box, nil
 }
 
-// chooseSteps returns the numbers of the steps in a range, or of all if it is nil.
-func chooseSteps(in *reader.File, r *selection.Range) ([]int, error) {
-	first, count, every := 0, in.Steps(), 1
-	if r != nil {
-		var ok bool
-		if first, count, ok = r.Resolve(in.Steps()); !ok {
-			return nil, fmt.Errorf("there is no step %v: the output has %s", r, text.Counted(in.Steps(), "step"))
-		}
-		every = r.Every
-	}
-	var steps []int
-	for i := range count {
-		steps = append(steps, first+i*every)
-	}
-	return steps, nil
-}
-
-// chooseVariables returns the variables that the masks take, or all if there is no mask.
+// chooseVariables returns the variables that the masks take among all names, or every variable if there is no mask.
 // Each mask must take one that is in a chosen step.
-func (p *Plan) chooseVariables(masks []string, steps *selection.Range) (chosen []*reader.Variable, _ error) {
+func (p *Plan) chooseVariables(masks, all []string, steps *selection.Range) (chosen []*reader.Variable, _ error) {
 	if len(masks) == 0 {
 		return p.Source.Variables(), nil
 	}
 	taken := map[string]bool{}
 	for _, pattern := range masks {
-		mask := selection.Glob(pattern)
-		matched := slices.DeleteFunc(p.Source.Variables(), func(v *reader.Variable) bool { return !mask.Is(v.Name()) })
-		if len(matched) == 0 {
-			matched = slices.DeleteFunc(p.Source.Variables(), func(v *reader.Variable) bool { return !mask.Matches(v.Name()) })
-		}
+		takes := selection.Glob(pattern).Among(all)
+		matched := slices.DeleteFunc(p.Source.Variables(), func(v *reader.Variable) bool { return !takes(v.Name()) })
 		switch written := slices.ContainsFunc(matched, func(v *reader.Variable) bool { return len(p.stepsOf(v)) > 0 }); {
 		case len(matched) == 0:
 			_, err := p.Source.Variable(pattern) // its error offers the nearest name
@@ -153,10 +132,10 @@ func New(in *reader.File, opts Options) (*Plan, error) {
 		all = append(all, v.Name())
 	}
 	p.names = newNames(all, opts.NetCDF)
-	if p.Steps, err = chooseSteps(in, steps); err != nil {
+	if p.Steps, err = steps.Steps(in.Steps()); err != nil {
 		return nil, err
 	}
-	chosen, err := p.chooseVariables(opts.Variables, steps)
+	chosen, err := p.chooseVariables(opts.Variables, all, steps)
 	if err != nil {
 		return nil, err
 	}

@@ -10,16 +10,23 @@ import (
 // A Mask is a name, a shell pattern or a regular expression, which must match all of a name.
 // Names have lost their leading slash, so a mask may have one or not.
 type Mask struct {
-	// Is reports whether the mask is the name itself. That is to be tried first, or a name such
-	// as "a[0]" would be out of reach.
-	Is      func(name string) bool
-	Matches func(name string) bool
+	name    string // empty for a regular expression
+	matches func(name string) bool
+}
+
+// Among returns the test by which the mask chooses among names. If the mask is one of the names it
+// takes only that one, since a name such as "a[0]" would be out of reach as a pattern.
+func (m Mask) Among(names []string) func(name string) bool {
+	if m.name != "" && slices.Contains(names, m.name) {
+		return func(name string) bool { return name == m.name }
+	}
+	return m.matches
 }
 
 // Glob returns the mask for a name or a shell pattern.
 func Glob(pattern string) Mask {
 	pattern = strings.TrimLeft(pattern, "/")
-	return Mask{Is: func(name string) bool { return name == pattern }, Matches: glob(pattern)}
+	return Mask{pattern, glob(pattern)}
 }
 
 // Regexp returns the mask for a regular expression.
@@ -33,15 +40,14 @@ func Regexp(expression string) (Mask, error) {
 	if strings.HasPrefix(strings.TrimPrefix(expression, "^"), "/") {
 		slash = "/"
 	}
-	matches := func(name string) bool { return re.FindString(slash+name) == slash+name }
-	return Mask{Is: func(string) bool { return false }, Matches: matches}, nil
+	return Mask{matches: func(name string) bool { return re.FindString(slash+name) == slash+name }}, nil
 }
 
 // glob returns the test for a shell pattern, in which only a slash matches a slash.
 func glob(mask string) func(name string) bool {
 	var levels []*regexp.Regexp
 	for level := range strings.SplitSeq(mask, "/") {
-		re, err := regexp.Compile(`^(?s:` + globToken.ReplaceAllStringFunc(level, translate) + `)$`)
+		re, err := Pattern(level)
 		if err != nil { // as for [z-a], which may still be a name
 			return func(string) bool { return false }
 		}
@@ -50,6 +56,11 @@ func glob(mask string) func(name string) bool {
 	return func(name string) bool {
 		return slices.EqualFunc(levels, strings.Split(name, "/"), (*regexp.Regexp).MatchString)
 	}
+}
+
+// Pattern compiles a shell pattern in which a slash is a character like any other.
+func Pattern(pattern string) (*regexp.Regexp, error) {
+	return regexp.Compile(`^(?s:` + globToken.ReplaceAllStringFunc(pattern, translate) + `)$`)
 }
 
 var (

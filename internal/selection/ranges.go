@@ -3,11 +3,13 @@
 package selection
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -69,6 +71,26 @@ func (r Range) Resolve(n int) (start, count int, ok bool) {
 		return start, 0, start >= 0 && start == end && end <= n
 	}
 	return start, (end-start-1)/r.Every + 1, true
+}
+
+// Positions lists what r takes of n positions, or reports false as Resolve does. A nil range takes all.
+func (r *Range) Positions(n int) ([]int, bool) {
+	r = cmp.Or(r, &Range{Every: 1})
+	start, count, ok := r.Resolve(n)
+	positions := make([]int, count)
+	for i := range positions {
+		positions[i] = start + i*r.Every
+	}
+	return positions, ok
+}
+
+// Steps is Positions for the n steps of an output.
+func (r *Range) Steps(n int) ([]int, error) {
+	steps, ok := r.Positions(n)
+	if !ok {
+		return nil, fmt.Errorf("there is no step %v: the output has %s", r, text.Counted(n, "step"))
+	}
+	return steps, nil
 }
 
 // String returns r as it could be typed.

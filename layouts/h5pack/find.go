@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/selection"
 	"github.com/sheaf/sheaf/internal/storage"
 )
 
@@ -84,22 +84,9 @@ func (s Search) inFolder(folder string) (files []string, _ error) {
 	return files, err
 }
 
-// globMatcher follows Python's fnmatch, in which a slash is a character like any other.
+// globMatcher follows Python's fnmatch, in which a slash or a backslash is a character like any other.
 func globMatcher(pattern string) (func(path string) bool, error) {
-	expression := regexp.MustCompile(`(?s)\[!?\]?[^\]]*\]|.`).ReplaceAllStringFunc(pattern, func(part string) string {
-		switch {
-		case part == "*":
-			return ".*"
-		case part == "?":
-			return "."
-		case strings.HasPrefix(part, "[!"):
-			return "[^" + part[2:]
-		case len(part) > 2 && part[0] == '[':
-			return part
-		}
-		return regexp.QuoteMeta(part)
-	})
-	re, err := regexp.Compile("(?s)^" + expression + "$")
+	re, err := selection.Pattern(strings.ReplaceAll(pattern, `\`, `\\`))
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a pattern for names", pattern)
 	}

@@ -43,7 +43,7 @@ type Choice struct {
 	// Variables are in the order of the masks, and those of one mask by name.
 	Variables  []*Variable
 	Attributes []reader.Attribute
-	steps      axis
+	steps      []int // the numbers that Steps takes
 }
 
 // A Variable is one that was chosen.
@@ -57,12 +57,12 @@ type Variable struct {
 
 // Choose applies r to an output. It does not look at the boxes: see [Choice.Check].
 func (r Request) Choose(f *reader.File) (*Choice, error) {
-	r.ByBlock = r.ByBlock || r.Blocks != nil
-	c := &Choice{Request: r, File: f}
-	var ok bool
-	if c.steps, ok = resolve(r.Steps, f.Steps()); !ok {
-		return nil, fmt.Errorf("there is no step %v: the output has %s", r.Steps, text.Counted(f.Steps(), "step"))
+	steps, err := r.Steps.Steps(f.Steps())
+	if err != nil {
+		return nil, err
 	}
+	r.ByBlock = r.ByBlock || r.Blocks != nil
+	c := &Choice{Request: r, File: f, steps: steps}
 	if len(r.Masks) == 0 {
 		return c, c.takeAll()
 	}
@@ -92,12 +92,9 @@ func (r Request) Choose(f *reader.File) (*Choice, error) {
 }
 
 func (c *Choice) takeAll() (err error) {
-	if c.WithAttributes || c.OnlyAttributes {
-		c.Attributes = c.File.Attributes()
-	}
-	if !c.OnlyAttributes {
-		c.Variables, err = c.applicable(c.File.Variables())
-	}
+	variables, attributes := c.candidates(c.File)
+	c.Attributes = attributes
+	c.Variables, err = c.applicable(variables)
 	// A step may hold nothing, but a block that no variable has is a mistake.
 	if len(c.Variables) == 0 && c.Blocks != nil && err != nil {
 		return err
@@ -128,9 +125,9 @@ func (c *Choice) applicable(variables []*reader.Variable) (kept []*Variable, rea
 func (v *Variable) checkApplies() error {
 	c := v.choice
 	switch {
-	case len(v.Chosen) == 0 && c.steps.count == 1:
-		return v.errorf(c.steps.first, "%w: it was not written in this step", reader.ErrNotFound)
-	case len(v.Chosen) == 0 && c.steps.count > 1:
+	case len(v.Chosen) == 0 && len(c.steps) == 1:
+		return v.errorf(c.steps[0], "%w: it was not written in this step", reader.ErrNotFound)
+	case len(v.Chosen) == 0 && len(c.steps) > 1:
 		return fmt.Errorf("%s was written in none of the steps %v", v.Name(), c.Steps)
 	case c.Box != nil && v.Kind() == bpindex.Scalar && !c.KeepScalars:
 		return fmt.Errorf("%s is not a global array, so a box does not apply to it", v.Name())
@@ -145,7 +142,7 @@ func (v *Variable) checkApplies() error {
 		if err != nil {
 			return nil // damage is no reason to pass over it: Check will report it
 		}
-		if _, absent = v.blockAxis(step, len(blocks)); absent == nil {
+		if _, absent = v.chosenBlocks(step, len(blocks)); absent == nil {
 			break
 		}
 	}
@@ -169,8 +166,11 @@ func (c *Choice) narrowSteps() error {
 
 // Takes reports whether a step is among those of Steps.
 func (c *Choice) Takes(step int) bool {
-	offset := step - c.steps.first
-	return offset >= 0 && offset%c.steps.every == 0 && offset/c.steps.every < c.steps.count
+	if c.Steps == nil {
+		return true
+	}
+	_, found := slices.BinarySearch(c.steps, step)
+	return found
 }
 
 // AllSteps returns the steps that were chosen of any variable, in order.
@@ -205,15 +205,4 @@ func (v *Variable) FirstStep() int {
 
 func (v *Variable) errorf(step int, format string, args ...any) error {
 	return fmt.Errorf("step %d: %s: %w", step, v.Name(), fmt.Errorf(format, args...))
-}
-
-// An axis is count positions from first, every so many.
-type axis struct{ first, count, every int }
-
-func resolve(r *selection.Range, n int) (axis, bool) {
-	if r == nil {
-		return axis{0, n, 1}, true
-	}
-	first, count, ok := r.Resolve(n)
-	return axis{first, count, r.Every}, ok
 }

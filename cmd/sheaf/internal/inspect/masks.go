@@ -25,29 +25,21 @@ func (r Request) match(f *reader.File, mask string) ([]*reader.Variable, []reade
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, takes := range []func(string) bool{compiled.Is, compiled.Matches} {
-		var (
-			variables  []*reader.Variable
-			attributes []reader.Attribute
-		)
-		if !r.OnlyAttributes {
-			variables = slices.DeleteFunc(f.Variables(), func(v *reader.Variable) bool { return !takes(v.Name()) })
-		}
-		if r.WithAttributes || r.OnlyAttributes {
-			attributes = slices.DeleteFunc(slices.Clone(f.Attributes()), func(a reader.Attribute) bool { return !takes(a.Name) })
-		}
-		if len(variables)+len(attributes) > 0 {
-			return variables, attributes, nil
-		}
+	variables, attributes := r.candidates(f)
+	takes := compiled.Among(r.Names(f))
+	variables = slices.DeleteFunc(variables, func(v *reader.Variable) bool { return !takes(v.Name()) })
+	attributes = slices.DeleteFunc(attributes, func(a reader.Attribute) bool { return !takes(a.Name) })
+	if len(variables)+len(attributes) == 0 {
+		return nil, nil, r.unmatched(f, mask, takes)
 	}
-	return nil, nil, r.unmatched(f, mask, compiled.Matches)
+	return variables, attributes, nil
 }
 
 func (r Request) unmatched(f *reader.File, mask string, matches func(string) bool) error {
 	_, err := f.Variable(mask)
 	switch {
 	case r.OnlyAttributes:
-		return fmt.Errorf("attribute %q %w%s", mask, reader.ErrNotFound, nearestAttribute(f, mask))
+		return fmt.Errorf("attribute %q %w%s", mask, reader.ErrNotFound, text.Nearest(mask, r.Names(f)))
 	case err == nil:
 		return fmt.Errorf("%q is a variable's name, which it does not match as a regular expression: leave out -e", mask)
 	case slices.ContainsFunc(f.Attributes(), func(a reader.Attribute) bool { return matches(a.Name) }):
@@ -58,12 +50,27 @@ func (r Request) unmatched(f *reader.File, mask string, matches func(string) boo
 	return err
 }
 
-func nearestAttribute(f *reader.File, mask string) string {
-	var known []string
-	for _, a := range f.Attributes() {
-		known = append(known, a.Name)
+// candidates returns what the masks choose from. The caller may change the slices.
+func (r Request) candidates(f *reader.File) (variables []*reader.Variable, attributes []reader.Attribute) {
+	if !r.OnlyAttributes {
+		variables = f.Variables()
 	}
-	return text.Nearest(mask, known)
+	if r.WithAttributes || r.OnlyAttributes {
+		attributes = slices.Clone(f.Attributes())
+	}
+	return variables, attributes
+}
+
+// Names returns the names that the masks choose from.
+func (r Request) Names(f *reader.File) (names []string) {
+	variables, attributes := r.candidates(f)
+	for _, v := range variables {
+		names = append(names, v.Name())
+	}
+	for _, a := range attributes {
+		names = append(names, a.Name)
+	}
+	return names
 }
 
 func (r Request) compile(mask string) (selection.Mask, error) {

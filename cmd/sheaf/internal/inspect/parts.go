@@ -48,13 +48,12 @@ func (v *Variable) Parts(step int) ([]Part, error) {
 		}
 		return []Part{p}, nil
 	}
-	chosen, err := v.blockAxis(step, len(blocks))
+	chosen, err := v.chosenBlocks(step, len(blocks))
 	if err != nil {
 		return nil, err
 	}
-	parts := make([]Part, chosen.count)
-	for i := range parts {
-		block := chosen.first + i*chosen.every
+	parts := make([]Part, len(chosen))
+	for i, block := range chosen {
 		parts[i] = Part{Step: step, Block: block, Info: blocks[block], variable: v}
 		if err := parts[i].cut(blocks[block].Box); err != nil {
 			return nil, v.errorf(step, "block %d: %w", block, err)
@@ -63,8 +62,8 @@ func (v *Variable) Parts(step int) ([]Part, error) {
 	return parts, nil
 }
 
-func (v *Variable) blockAxis(step, blocks int) (axis, error) {
-	chosen, ok := resolve(v.choice.Blocks, blocks)
+func (v *Variable) chosenBlocks(step, blocks int) ([]int, error) {
+	chosen, ok := v.choice.Blocks.Positions(blocks)
 	if !ok {
 		return chosen, v.errorf(step, "there is no block %v: it has %s", v.choice.Blocks, text.Counted(blocks, "block"))
 	}

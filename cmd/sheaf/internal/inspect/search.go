@@ -68,20 +68,16 @@ func (s *Search) run(ctx context.Context, begin func(), print func(reader.Match)
 // selectors resolves the box for each step that holds all the variables, since the
 // shape may change.
 func (s *Search) selectors() (steps [][]reader.Selector, _ error) {
-	first, count, every, variables := 0, s.File.Steps(), 1, s.Query.Variables()
-	if s.Steps != nil {
-		var ok bool
-		if first, count, ok = s.Steps.Resolve(count); !ok {
-			return nil, fmt.Errorf("there is no step %v: the output has %s", s.Steps, text.Counted(s.File.Steps(), "step"))
-		}
-		every = s.Steps.Every
+	chosen, err := s.Steps.Steps(s.File.Steps())
+	if err != nil {
+		return nil, err
 	}
+	variables := s.Query.Variables()
 	array := slices.IndexFunc(variables, func(v *reader.Variable) bool { return v.Kind() == bpindex.Global })
 	if s.Box != nil && array < 0 {
 		return nil, errors.New("the query has no global array, so a box does not apply to it")
 	}
-	for i := range count {
-		step := first + i*every
+	for _, step := range chosen {
 		if slices.ContainsFunc(variables, func(v *reader.Variable) bool { return !v.In(step) }) {
 			continue
 		}

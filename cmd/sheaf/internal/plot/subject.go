@@ -94,16 +94,14 @@ func (s *subject) candidates() ([]int, error) {
 	if len(steps) == 0 {
 		return nil, errors.New("it was written in no step")
 	}
-	if s.Steps == nil {
-		return steps, nil
-	}
-	start, count, ok := s.Steps.Resolve(s.file.Steps())
+	wanted, ok := s.Steps.Positions(s.file.Steps())
 	if !ok {
 		return nil, fmt.Errorf("--step %v lies outside the output's steps, 0 to %d", s.Steps, s.file.Steps()-1)
 	}
 	first, last := steps[0], steps[len(steps)-1]
 	steps = slices.DeleteFunc(slices.Clone(steps), func(step int) bool {
-		return step < start || (step-start)%s.Steps.Every != 0 || (step-start)/s.Steps.Every >= count
+		_, found := slices.BinarySearch(wanted, step)
+		return !found
 	})
 	if len(steps) == 0 {
 		return nil, fmt.Errorf("it was not written in --step %v: its first step is %d, and its last %d", s.Steps, first, last)
