@@ -52,15 +52,7 @@ func (l *linker) add(ctx context.Context, v *plan.Variable, a *plan.Array) (bool
 		return false, err
 	}
 	l.progress.add(a.Bytes())
-	return true, l.create(a.Path, a.Shape(), v, storage)
-}
-
-func (l *linker) create(at string, shape []int, v *plan.Variable, storage hdf5.Storage) error {
-	d, err := l.out.CreateDataset(at, shape, v.Fill(), storage)
-	if err != nil {
-		return err
-	}
-	return d.Close()
+	return true, l.createDataset(a.Path, a.Shape(), v.Fill(), storage)
 }
 
 func (*linker) wait() error { return nil }
@@ -170,7 +162,7 @@ func (l *linker) mappings(ctx context.Context, v *plan.Variable, a *plan.Array, 
 		m := hdf5.Mapping{Source: fmt.Sprint(linksGroup, "/", l.sources), Shape: a.WithStep(n, first.box.Count), From: within(0, first.box), To: within(first.row, a.Box)}
 		l.sources++
 		if err = cmp.Or(context.Cause(ctx), l.makeGroups(linksGroup)); err == nil {
-			err = l.create(m.Source, m.Shape, v, hdf5.Storage{External: segments(runs[i])})
+			err = l.createDataset(m.Source, m.Shape, v.Fill(), hdf5.Storage{External: segments(runs[i])})
 		}
 		mappings = append(mappings, m)
 	}

@@ -52,7 +52,7 @@ func (s *sink) createScale(d *plan.Dimension) error {
 	case d.Coordinate != nil:
 		return nil
 	case d.Steps == nil:
-		return s.out.CreateBlank(d.Path, d.Length)
+		return s.createDataset(d.Path, []int{d.Length}, int8(0), hdf5.Storage{Blank: true})
 	}
 	shape := []int{d.Length}
 	// Some readers mask cells that equal the fill value, so it must not be a step.

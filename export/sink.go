@@ -230,6 +230,15 @@ func (s *sink) makeGroups(group string) error {
 	return s.out.CreateGroup(group)
 }
 
+// createDataset creates a dataset whose storage needs no cells to be written.
+func (s *sink) createDataset(at string, shape []int, fill any, storage hdf5.Storage) error {
+	d, err := s.out.CreateDataset(at, shape, fill, storage)
+	if err != nil {
+		return err
+	}
+	return d.Close()
+}
+
 // writeDataset creates a dataset with fill's type, and closes it after write.
 func writeDataset(out *hdf5.File, at string, shape []int, fill any, write func(*hdf5.Dataset) error) error {
 	d, err := out.CreateDataset(at, shape, fill, hdf5.Storage{})

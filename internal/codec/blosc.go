@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/sheaf/sheaf/internal/bp/checksum"
 )
 
@@ -248,21 +246,4 @@ func (f *frame) decodePart(dst, in []byte) (rest []byte, err error) {
 	return in[stored:], err
 }
 
-var bloscCodecs = [8]func(dst, src []byte) error{0: unBloscLZ, 1: unLZ4, 3: unZlib, 4: unZstd}
-
-var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))
-})
-
-func unZstd(dst, src []byte) error {
-	decoder, err := zstdDecoder()
-	if err != nil {
-		return err
-	}
-	out, err := decoder.DecodeAll(src, dst[:0:len(dst)])
-	if err == nil && len(out) != len(dst) {
-		return errShort
-	}
-	copy(dst, out) // in case it has moved
-	return err
-}
+var bloscCodecs = [8]func(dst, src []byte) error{0: unBloscLZ, 1: DecodeLZ4, 3: DecodeZlib, 4: DecodeZstd}

@@ -7,7 +7,6 @@ package codec
 
 import (
 	"bufio"
-	"bytes"
 	"compress/bzip2"
 	"errors"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 	"io/fs"
 
 	"github.com/klauspost/compress/zlib"
-	"github.com/pierrec/lz4/v4"
 
 	"github.com/sheaf/sheaf/internal/bp/checksum"
 	"github.com/sheaf/sheaf/internal/mem"
@@ -129,8 +127,8 @@ func atEnd(in io.Reader) error {
 }
 
 var (
-	errLong  = errors.New("it holds more than the index says")
-	errShort = errors.New("it holds less than the index says")
+	errLong  = errors.New("it holds more than its stated size")
+	errShort = errors.New("it holds less than its stated size")
 )
 
 // classifyError reports a decoder's error as damage, unless the cause was a failed read of the file.
@@ -153,25 +151,5 @@ func (s Stream) decodeLZ4() ([]byte, error) {
 	if err := checksum.ReadFull(s.File, in, s.Offset); err != nil {
 		return nil, err
 	}
-	return out, classifyError("lz4", unLZ4(out, in))
-}
-
-// unLZ4 and its like fill dst exactly, or fail.
-func unLZ4(dst, src []byte) error {
-	n, err := lz4.UncompressBlock(src, dst)
-	if err == nil && n != len(dst) {
-		return errShort
-	}
-	return err
-}
-
-func unZlib(dst, src []byte) error {
-	in, err := zlib.NewReader(bytes.NewReader(src))
-	if err != nil {
-		return err
-	}
-	if _, err := io.ReadFull(in, dst); err != nil {
-		return err
-	}
-	return atEnd(in)
+	return out, classifyError("lz4", DecodeLZ4(out, in))
 }

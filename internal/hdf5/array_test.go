@@ -120,10 +120,10 @@ with h5py.File(sys.argv[1], "r+") as f:
 		must(t, err)
 		same(t, name, []any{got, a.Direct}, []any{mem.Bytes(numbers)[8 : 6*n-4], name != "theirs"})
 	}
-	got, _, err := f.ReadArray("lists")
+	got, _, err := readArray(f, "lists")
 	must(t, err)
 	same(t, "lists", got, lists)
-	got, _, err = f.ReadArray("fixed")
+	got, _, err = readArray(f, "fixed")
 	must(t, err)
 	same(t, "fixed", got.Texts(), []string{"ab", "", "abc"})
 	table, err = f.OpenArray("table")
@@ -134,7 +134,7 @@ with h5py.File(sys.argv[1], "r+") as f:
 	same(t, "a member", cells[0].Texts(), []string{strings.Repeat("é", 5000%9), "added"})
 	attributes, err := f.Attributes("/")
 	must(t, err)
-	same(t, "attributes", attributes, []hdf5.Attribute{{Name: "grid", Value: []int64{1, 2, 3, 4}}, {Name: "names", Value: []string{"a", "b"}}, {Name: "yes", Value: true}})
+	same(t, "attributes", attributes, map[string]any{"grid": []int64{1, 2, 3, 4}, "names": []string{"a", "b"}, "yes": true})
 	entries, err := f.List("/")
 	must(t, err)
 	same(t, "entries", entries[2:4], []hdf5.Entry{{Name: "gzip", Array: true}, {Name: "link"}})
@@ -189,10 +189,24 @@ func TestADamagedHeapIsAnError(t *testing.T) {
 			f, err := hdf5.Open(path)
 			must(t, err)
 			_, ofAttribute := f.Attributes("/")
-			if _, _, ofArray := f.ReadArray("x"); ofAttribute == nil && ofArray == nil {
+			if _, _, ofArray := readArray(f, "x"); ofAttribute == nil && ofArray == nil {
 				t.Errorf("a change %d bytes before %q went unnoticed", back, text)
 			}
 			must(t, f.Close())
 		}
 	}
+}
+
+// readArray returns all cells of an array, and how they were stored.
+func readArray(f *hdf5.File, path string) (hdf5.Cells, hdf5.Plan, error) {
+	a, err := f.OpenArray(path)
+	if err != nil {
+		return hdf5.Cells{}, hdf5.Plan{}, err
+	}
+	defer a.Close()
+	cells, err := a.Read(0, a.Rows())
+	if err != nil {
+		return hdf5.Cells{}, hdf5.Plan{}, err
+	}
+	return cells[0], a.Plan, nil
 }

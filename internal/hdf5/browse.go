@@ -91,14 +91,16 @@ func (f *File) Has(path string) bool {
 	return do("find", path, func(c *call) { c.open(f, path) }) == nil
 }
 
-// Attributes returns those of the object at path, by name.
-func (f *File) Attributes(path string) (attributes []Attribute, err error) {
+// Attributes returns those of the object at path. A value is a string, bool, int64 or float64, or a slice
+// of one of those, whatever its own size and shape. It is nil if the attribute has none, or another type.
+func (f *File) Attributes(path string) (attributes map[string]any, err error) {
+	attributes = map[string]any{}
 	err = do("read the attributes of", path, func(c *call) {
 		object := c.open(f, path)
 		c.readTextsOf(f)
 		c.eachName(object, 1, func(name string, _ bool) {
 			id := c.temp(C.H5Aopen(object, c.text(name), C.H5P_DEFAULT))
-			attributes = append(attributes, Attribute{name, c.attributeValue(id)})
+			attributes[name] = c.attributeValue(id)
 		})
 	})
 	return attributes, err

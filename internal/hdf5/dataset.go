@@ -50,17 +50,6 @@ func (f *File) CreateDataset(path string, shape []int, fill any, storage Storage
 	return d, nil
 }
 
-// CreateBlank makes a dataset of one axis that takes no space and reads as zeros.
-func (f *File) CreateBlank(path string, length int) error {
-	return do("create dataset", path, func(c *call) {
-		space, creation := c.dataspace(length), c.objectProperties(f, C.H5P_CLS_DATASET_CREATE_ID_g)
-		name, link := c.text(path), c.linkProperties()
-		if c.err == nil {
-			c.check(C.H5Dclose(c.keep(C.H5Dcreate2(f.id, name, C.H5T_STD_I8LE_g, space, link, creation, C.H5P_DEFAULT))))
-		}
-	})
-}
-
 func (d *Dataset) holdsStrings() bool { return d.element.Kind() == reflect.String }
 
 // Write stores little-endian numbers, in row-major order, in box.

@@ -23,14 +23,6 @@ import (
 	"github.com/sheaf/sheaf/internal/mem"
 )
 
-var numberTypes = map[[2]int]reflect.Type{
-	{int(Signed), 1}: reflect.TypeFor[int8](), {int(Unsigned), 1}: reflect.TypeFor[uint8](),
-	{int(Signed), 2}: reflect.TypeFor[int16](), {int(Unsigned), 2}: reflect.TypeFor[uint16](),
-	{int(Signed), 4}: reflect.TypeFor[int32](), {int(Unsigned), 4}: reflect.TypeFor[uint32](),
-	{int(Signed), 8}: reflect.TypeFor[int64](), {int(Unsigned), 8}: reflect.TypeFor[uint64](),
-	{int(Float), 4}: reflect.TypeFor[float32](), {int(Float), 8}: reflect.TypeFor[float64](),
-}
-
 // build returns the library's type for t.
 func (c *call) build(t Type) C.hid_t {
 	switch t.Class {
@@ -47,7 +39,7 @@ func (c *call) build(t Type) C.hid_t {
 		}
 		return c.compound(t.Members, ids)
 	}
-	if number := numberTypes[[2]int{int(t.Class), t.Size}]; number != nil {
+	if number := t.Number(); number != nil {
 		return c.datatype(number)
 	}
 	c.failf("cannot store %v", t)

@@ -1,7 +1,6 @@
 package hdf5
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +8,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"github.com/klauspost/compress/zlib"
 
 	"github.com/sheaf/sheaf/internal/codec"
 )
@@ -85,13 +82,16 @@ func (f *Filters) decode(data []byte, skipped uint32, size, length int) (_ []byt
 		data, err = codec.DecodeLZF(make([]byte, 0, min(length, 100*len(data))), data, 2*length+1024)
 	}
 	if applied(f.Gzip > 0) {
+		if !codec.Zlib.CanHold(uint64(len(data)), uint64(length)) {
+			return nil, io.ErrUnexpectedEOF
+		}
 		into := new([]byte)
 		if f.Shuffle && skipped&1 == 0 && size > 1 { // the result is then a copy
 			into = shuffledBuffers.Get().(*[]byte)
 			defer shuffledBuffers.Put(into)
 		}
-		*into, err = inflate(*into, data, length)
-		data = *into
+		*into = slices.Grow((*into)[:0], length)[:length]
+		data, err = *into, codec.DecodeZlib(*into, data)
 	}
 	if err == nil && len(data) != length {
 		err = fmt.Errorf("it has %d bytes instead of %d", len(data), length)
@@ -104,41 +104,7 @@ func (f *Filters) decode(data []byte, skipped uint32, size, length int) (_ []byt
 	return data, err
 }
 
-var (
-	inflaters       sync.Pool
-	shuffledBuffers = sync.Pool{New: func() any { return new([]byte) }}
-)
-
-func inflate(buffer, stream []byte, length int) (_ []byte, err error) {
-	const greatestRatio = 1032 // of deflate
-	if length/greatestRatio > len(stream) {
-		return nil, io.ErrUnexpectedEOF
-	}
-	r, _ := inflaters.Get().(io.ReadCloser)
-	if r == nil {
-		r, err = zlib.NewReader(bytes.NewReader(stream))
-	} else {
-		err = r.(zlib.Resetter).Reset(bytes.NewReader(stream), nil)
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer inflaters.Put(r)
-	if cap(buffer) < length {
-		buffer = make([]byte, length)
-	}
-	data := buffer[:length]
-	if _, err := io.ReadFull(r, data); err != nil {
-		return nil, err
-	}
-	// Only at its end is the stream's own checksum compared.
-	if n, err := r.Read(make([]byte, 1)); n > 0 {
-		return nil, errors.New("it is too long")
-	} else if !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return data, nil
-}
+var shuffledBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // fletcher32 is HDF5's: over big-endian words, with sums that reach 0xffff and not 0.
 func fletcher32(data []byte) uint32 {

@@ -136,7 +136,7 @@ func TestScale(t *testing.T) {
 	}
 	must(t,
 		store(f, "s", []int{2}, int64(3), int64(5)),
-		f.CreateBlank("unused", 3),
+		createBlank(f, "unused", 3),
 		store(f, "x", []int{1}, 0.5),
 		f.MakeScales(t.Context(), []hdf5.Scale{
 			{Path: "s", Label: "step", Users: uses(users, 0)}, {Path: "x", Label: "x", Users: uses(users[1:2], 1)}, {Path: "unused"},
@@ -239,4 +239,12 @@ func writeEverything(path string, n int) (err error) {
 		}
 	}
 	return nil
+}
+
+func createBlank(f *hdf5.File, path string, length int) error {
+	d, err := f.CreateDataset(path, []int{length}, int8(0), hdf5.Storage{Blank: true})
+	if err != nil {
+		return err
+	}
+	return d.Close()
 }

@@ -5,6 +5,7 @@ package hdf5_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -131,10 +132,7 @@ func TestADamagedListOfNamesIsAnError(t *testing.T) {
 			members = append(members, e.Name)
 		}
 		all, other := f.Attributes("/")
-		for _, a := range all {
-			attributes = append(attributes, a.Name)
-		}
-		return members, attributes, errors.Join(err, other)
+		return members, slices.Sorted(maps.Keys(all)), errors.Join(err, other)
 	}
 	members, attributes, err := list(good)
 	slices.Sort(names)
@@ -167,7 +165,7 @@ for name, at, value in ("good", 0, None), ("short", 0, 1), ("skipped", 4, 1):
 	for name, damaged := range map[string]bool{"good": false, "short": true, "skipped": true} {
 		f, err := hdf5.Open(filepath.Join(dir, name))
 		must(t, err)
-		if _, _, err = f.ReadArray("x"); damaged != (err != nil) || damaged && !strings.Contains(err.Error(), "index of its chunks") {
+		if _, _, err = readArray(f, "x"); damaged != (err != nil) || damaged && !strings.Contains(err.Error(), "index of its chunks") {
 			t.Errorf("%s gave %v", name, err)
 		}
 		must(t, f.Close())

@@ -2,6 +2,8 @@ package hdf5
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -55,6 +57,17 @@ func (t Type) Stored() (size int) {
 	}
 	return t.Size
 }
+
+var numberTypes = map[[2]int]reflect.Type{
+	{int(Signed), 1}: reflect.TypeFor[int8](), {int(Unsigned), 1}: reflect.TypeFor[uint8](),
+	{int(Signed), 2}: reflect.TypeFor[int16](), {int(Unsigned), 2}: reflect.TypeFor[uint16](),
+	{int(Signed), 4}: reflect.TypeFor[int32](), {int(Unsigned), 4}: reflect.TypeFor[uint32](),
+	{int(Signed), 8}: reflect.TypeFor[int64](), {int(Unsigned), 8}: reflect.TypeFor[uint64](),
+	{int(Float), 4}: reflect.TypeFor[float32](), {int(Float), 8}: reflect.TypeFor[float64](),
+}
+
+// Number returns the Go type of an integer or a float, and nil for any other type.
+func (t Type) Number() reflect.Type { return numberTypes[[2]int{int(t.Class), t.Size}] }
 
 // variableLength reports whether any part of a cell is in the heap.
 func (t Type) variableLength() bool {
@@ -136,11 +149,17 @@ type Entry struct {
 	Group, Array bool
 }
 
-// An Attribute has a string, bool, int64 or float64, or a slice of one of those,
-// whatever its own size and shape. Its value is nil if it has none, or another type.
-type Attribute struct {
-	Name  string
-	Value any
+// SetAttributes calls [File.SetAttribute] for each value that is not nil, in the order of the names.
+func (f *File) SetAttributes(path string, attributes map[string]any) error {
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		if attributes[name] == nil {
+			continue
+		}
+		if err := f.SetAttribute(path, name, attributes[name]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Shaped is a slice that [File.SetAttribute] is to store with several axes.

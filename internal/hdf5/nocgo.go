@@ -30,34 +30,34 @@ func Open(string) (*File, error)                                          { retu
 func (*File) Read(string, partition.Box, any) error                       { return errNoCgo }
 func (*File) CreateGroup(string) error                                    { return errNoCgo }
 func (*File) CreateDataset(string, []int, any, Storage) (*Dataset, error) { return nil, errNoCgo }
-func (*File) CreateBlank(string, int) error                               { return errNoCgo }
-func (*File) SetAttribute(_, _ string, _ any) error                       { return errNoCgo }
-func (*File) MakeScales(context.Context, []Scale) error                   { return errNoCgo }
-func (*File) Close() error                                                { return errNoCgo }
-func (*Dataset) Write(partition.Box, []byte) error                        { return errNoCgo }
-func (*Dataset) WriteValues(partition.Box, any) error                     { return errNoCgo }
-func (*Dataset) WriteChunk([]int, []byte) error                           { return errNoCgo }
-func (*Dataset) Offset() (int64, error)                                   { return 0, errNoCgo }
-func (*Dataset) Close() error                                             { return errNoCgo }
-func Edit(string) (*File, error)                                          { return nil, errNoCgo }
-func (*File) NewArray(string, Plan) (*Array, error)                       { return nil, errNoCgo }
-func (*File) OpenArray(string) (*Array, error)                            { return nil, errNoCgo }
-func (*File) List(string) ([]Entry, error)                                { return nil, errNoCgo }
-func (*File) Has(string) bool                                             { return false }
-func (*File) Attributes(string) ([]Attribute, error)                      { return nil, errNoCgo }
-func (*File) SetComment(_, _ string) error                                { return errNoCgo }
-func (*File) Comment(string) (string, error)                              { return "", errNoCgo }
-func (*File) AttributeNamed(_, _ string) (any, error)                     { return nil, errNoCgo }
-func (*File) Delete(string) error                                         { return errNoCgo }
-func (*File) DeleteAttribute(_, _ string) error                           { return errNoCgo }
-func (*File) Copy(*File, string) error                                    { return errNoCgo }
-func (*File) reserve(int) (int64, error)                                  { return 0, errNoCgo }
-func (*Array) Read(int, int, ...string) ([]Cells, error)                  { return nil, errNoCgo }
-func (*Array) Resize(int) error                                           { return errNoCgo }
-func (*Array) Close() error                                               { return errNoCgo }
-func (*Array) putChunk(*chunkJob) error                                   { return errNoCgo }
-func (*Array) getChunk(int) ([]byte, uint32, error)                       { return nil, 0, errNoCgo }
-func (*Array) locate(int, int) ([]location, error)                        { return nil, errNoCgo }
-func (*File) CopyAttributes(*File, string) error                          { return errNoCgo }
-func (*Array) CheckStored() error                                         { return errNoCgo }
-func (*File) OpenArrays(string, ...string) ([]*Array, error)              { return nil, errNoCgo }
+
+func (*File) SetAttribute(_, _ string, _ any) error          { return errNoCgo }
+func (*File) MakeScales(context.Context, []Scale) error      { return errNoCgo }
+func (*File) Close() error                                   { return errNoCgo }
+func (*Dataset) Write(partition.Box, []byte) error           { return errNoCgo }
+func (*Dataset) WriteValues(partition.Box, any) error        { return errNoCgo }
+func (*Dataset) WriteChunk([]int, []byte) error              { return errNoCgo }
+func (*Dataset) Offset() (int64, error)                      { return 0, errNoCgo }
+func (*Dataset) Close() error                                { return errNoCgo }
+func Edit(string) (*File, error)                             { return nil, errNoCgo }
+func (*File) NewArray(string, Plan) (*Array, error)          { return nil, errNoCgo }
+func (*File) OpenArray(string) (*Array, error)               { return nil, errNoCgo }
+func (*File) List(string) ([]Entry, error)                   { return nil, errNoCgo }
+func (*File) Has(string) bool                                { return false }
+func (*File) Attributes(string) (map[string]any, error)      { return nil, errNoCgo }
+func (*File) SetComment(_, _ string) error                   { return errNoCgo }
+func (*File) Comment(string) (string, error)                 { return "", errNoCgo }
+func (*File) AttributeNamed(_, _ string) (any, error)        { return nil, errNoCgo }
+func (*File) Delete(string) error                            { return errNoCgo }
+func (*File) DeleteAttribute(_, _ string) error              { return errNoCgo }
+func (*File) Copy(*File, string) error                       { return errNoCgo }
+func (*File) reserve(int) (int64, error)                     { return 0, errNoCgo }
+func (*Array) Read(int, int, ...string) ([]Cells, error)     { return nil, errNoCgo }
+func (*Array) Resize(int) error                              { return errNoCgo }
+func (*Array) Close() error                                  { return errNoCgo }
+func (*Array) putChunk(*chunkJob) error                      { return errNoCgo }
+func (*Array) getChunk(int) ([]byte, uint32, error)          { return nil, 0, errNoCgo }
+func (*Array) locate(int, int) ([]location, error)           { return nil, errNoCgo }
+func (*File) CopyAttributes(*File, string) error             { return errNoCgo }
+func (*Array) CheckStored() error                            { return errNoCgo }
+func (*File) OpenArrays(string, ...string) ([]*Array, error) { return nil, errNoCgo }

@@ -235,20 +235,3 @@ func (f *File) WriteArray(path string, plan Plan, cells Cells) error {
 	}
 	return cmp.Or(err, a.Close())
 }
-
-// ReadArray returns all cells of an array that is not of records, and how they were stored.
-func (f *File) ReadArray(path string) (Cells, Plan, error) {
-	a, err := f.OpenArray(path)
-	if err != nil {
-		return Cells{}, Plan{}, err
-	}
-	defer a.Close()
-	cells, err := a.Read(0, a.Rows())
-	if err == nil && a.Type.Class == Record {
-		err = fmt.Errorf("hdf5: read %s: it has the type %v", path, a.Type)
-	}
-	if err != nil {
-		return Cells{}, Plan{}, err
-	}
-	return cells[0], a.Plan, nil
-}

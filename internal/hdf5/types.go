@@ -12,29 +12,17 @@ import (
 // datatype returns the HDF5 type that stands for t, both in the file and in
 // the buffers of encode, so that the library never converts.
 func (c *call) datatype(t reflect.Type) C.hid_t {
+	numbers := [...]C.hid_t{
+		reflect.Int8: C.H5T_STD_I8LE_g, reflect.Int16: C.H5T_STD_I16LE_g, reflect.Int32: C.H5T_STD_I32LE_g, reflect.Int64: C.H5T_STD_I64LE_g,
+		reflect.Uint8: C.H5T_STD_U8LE_g, reflect.Uint16: C.H5T_STD_U16LE_g, reflect.Uint32: C.H5T_STD_U32LE_g, reflect.Uint64: C.H5T_STD_U64LE_g,
+		reflect.Float32: C.H5T_IEEE_F32LE_g, reflect.Float64: C.H5T_IEEE_F64LE_g,
+	}
+	if kind := int(t.Kind()); kind < len(numbers) && numbers[kind] != 0 {
+		return numbers[kind]
+	}
 	switch t.Kind() {
 	case reflect.Bool:
 		return c.boolType()
-	case reflect.Int8:
-		return C.H5T_STD_I8LE_g
-	case reflect.Int16:
-		return C.H5T_STD_I16LE_g
-	case reflect.Int32:
-		return C.H5T_STD_I32LE_g
-	case reflect.Int64:
-		return C.H5T_STD_I64LE_g
-	case reflect.Uint8:
-		return C.H5T_STD_U8LE_g
-	case reflect.Uint16:
-		return C.H5T_STD_U16LE_g
-	case reflect.Uint32:
-		return C.H5T_STD_U32LE_g
-	case reflect.Uint64:
-		return C.H5T_STD_U64LE_g
-	case reflect.Float32:
-		return C.H5T_IEEE_F32LE_g
-	case reflect.Float64:
-		return C.H5T_IEEE_F64LE_g
 	case reflect.Complex64:
 		return c.complexType(C.H5T_IEEE_F32LE_g, 4)
 	case reflect.Complex128:

@@ -59,14 +59,10 @@ func textAt(o object, key string) string {
 // attribute returns the value of one, or nil.
 func attribute(f *hdf5.File, path, name string) (any, error) {
 	all, err := f.Attributes(path)
-	for _, a := range all {
-		if list, ok := a.Value.([]string); a.Name == name && ok && len(list) == 1 {
-			return list[0], err
-		} else if a.Name == name {
-			return a.Value, err
-		}
+	if list, ok := all[name].([]string); ok && len(list) == 1 {
+		return list[0], err
 	}
-	return nil, err
+	return all[name], err
 }
 
 func readMeta(f *hdf5.File, path string) (object, error) {

@@ -25,7 +25,7 @@ func TestEditsKeepTruthUndecodedAndTheFileSmall(t *testing.T) {
 		succeeds(t, err)
 		defer f.Close()
 		for _, name := range []string{records, parquet, "/obsm/ground_truth/fault", "/obs/snapshot_id", "/obsm/raw_waveforms/node2-data"} {
-			cells, _, err := f.ReadArray(name)
+			cells, _, err := readArray(f, name)
 			succeeds(t, err)
 			all = append(all, cells)
 		}

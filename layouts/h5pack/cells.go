@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"unsafe"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
@@ -92,7 +93,7 @@ func appendRows(values []any, a *hdf5.Array, first, count int) ([]any, error) {
 		if count*size > mem.Total()/2 {
 			return nil, fmt.Errorf("rows of %d bytes are too large for the memory that this process may use", size)
 		}
-		cells.Data = make([]byte, count*size, (count*size+7)&^7) // which aligns it for any type
+		cells.Data = mem.Aligned(count * size)
 		if _, err := a.ReadAt(cells.Data, int64(first)*int64(size)); err != nil {
 			return nil, err
 		}
@@ -141,33 +142,14 @@ func parseCategories(text string) ([]any, error) {
 
 // viewNumbers returns cells as a slice of the Go type that matches, or nil if none does.
 func viewNumbers(t hdf5.Type, cells []byte) any {
-	switch t.String() {
-	case "int8":
-		return mem.View[int8](cells)
-	case "int16":
-		return mem.View[int16](cells)
-	case "int32":
-		return mem.View[int32](cells)
-	case "int64":
-		return mem.View[int64](cells)
-	case "uint8":
-		return cells
-	case "uint16":
-		return mem.View[uint16](cells)
-	case "uint32":
-		return mem.View[uint32](cells)
-	case "uint64":
-		return mem.View[uint64](cells)
-	case "float32":
-		return mem.View[float32](cells)
-	case "float64":
-		return mem.View[float64](cells)
-	case "bool":
-		flags := make([]bool, len(cells))
-		for i, b := range cells {
-			flags[i] = b != 0
-		}
-		return flags
+	if number := t.Number(); number != nil {
+		return reflect.SliceAt(number, unsafe.Pointer(unsafe.SliceData(cells)), len(cells)/t.Size).Interface()
+	} else if t.Class != hdf5.Bool {
+		return nil
 	}
-	return nil
+	flags := make([]bool, len(cells))
+	for i, b := range cells {
+		flags[i] = b != 0
+	}
+	return flags
 }

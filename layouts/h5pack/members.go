@@ -31,17 +31,13 @@ type member struct {
 	name       string
 	cell       hdf5.Type
 	rowShape   []int
-	attributes []hdf5.Attribute
+	attributes map[string]any
 	audio      bool
 	// convert, if set, appends the cells that a column's elements become.
 	convert func(cells, elements []byte) ([]byte, error)
 }
 
 func (m *member) inHeap() bool { return m.cell.Class == hdf5.Text || m.cell.Class == hdf5.List }
-
-func (m *member) set(name string, value any) {
-	m.attributes = append(m.attributes, hdf5.Attribute{Name: name, Value: value})
-}
 
 // plan returns the storage plan for this many of the member's rows.
 func (m *member) plan(rows int, s Storage) hdf5.Plan {
@@ -89,7 +85,7 @@ func fieldGroupsOf(ctx context.Context, set *table.Set, opts table.Options) (she
 		}
 		for i, c := range t.Columns {
 			m := &s.members[i]
-			m.name = c.Name
+			m.name, m.attributes = c.Name, map[string]any{}
 			if uses[c.Name] > 1 {
 				m.name = t.Name + "_" + c.Name
 			}
@@ -136,7 +132,7 @@ func (m *member) describe(c table.Column, gaps bool) error {
 	} else if !known || p.kind != c.Kind || (c.Kind == table.Number || c.Kind == table.List) && p.element != c.Type {
 		return fmt.Errorf("the parser %q does not give such a column", name)
 	}
-	m.set(metaParser, p.name)
+	m.attributes[metaParser] = p.name
 	switch p.kind {
 	case table.Text:
 		m.cell = hdf5.Type{Class: hdf5.Text}
@@ -169,11 +165,11 @@ func (m *member) sound(c *table.Column) error {
 		return fmt.Errorf("audio needs a whole %s and %s above 0 in its Meta", metaRate, metaChannels)
 	}
 	m.audio = true
-	m.set(metaRate, strconv.Itoa(rate))
-	m.set(metaChannels, int64(channels))
+	m.attributes[metaRate] = strconv.Itoa(rate)
+	m.attributes[metaChannels] = int64(channels)
 	if c.Meta[metaParser] == flacParser {
-		m.set("codec", "flac")
-		m.set(metaSubtype, cmp.Or(c.Meta[metaSubtype], "PCM_16"))
+		m.attributes["codec"] = "flac"
+		m.attributes[metaSubtype] = cmp.Or(c.Meta[metaSubtype], "PCM_16")
 	} else if int(c.Shortest)%channels != 0 || int(c.Longest)%channels != 0 {
 		return fmt.Errorf("a row's samples do not divide among %d channels", channels)
 	} else if channels > 1 && !m.inHeap() {
@@ -192,10 +188,10 @@ func (m *member) adapt(c *table.Column) parser {
 		kind, element = table.Number, bpindex.Int8
 	case table.Time:
 		kind = table.Number
-		m.set("units", "nanoseconds since 1970-01-01 00:00:00 UTC")
+		m.attributes["units"] = "nanoseconds since 1970-01-01 00:00:00 UTC"
 	case table.Duration:
 		kind = table.Number
-		m.set("units", "nanoseconds")
+		m.attributes["units"] = "nanoseconds"
 	}
 	switch element {
 	case bpindex.Uint8:
@@ -252,7 +248,7 @@ func (m *member) categories(c table.Column, gaps bool) {
 			texts[i] = string(quoted)
 		}
 	}
-	m.set("categories", "["+strings.Join(texts, ", ")+"]")
+	m.attributes["categories"] = "[" + strings.Join(texts, ", ") + "]"
 	m.cell = (hdf5.Type{Class: hdf5.Unsigned, Size: 1})
 	if len(sorted.Levels) > 1<<16 {
 		m.cell.Size = 4

@@ -67,7 +67,7 @@ func (p *partition) write(ctx context.Context) (sum string, err error) {
 
 // fill writes all but the last field group, and returns where that goes.
 func (p *partition) fill(ctx context.Context, h5 *hdf5.File) (offset int64, err error) {
-	if err := cmp.Or(setAll(h5, "/", p.attributes), h5.CreateGroup("/data")); err != nil {
+	if err := cmp.Or(h5.SetAttributes("/", p.attributes), h5.CreateGroup("/data")); err != nil {
 		return 0, err
 	}
 	for _, s := range p.groups {
@@ -75,7 +75,7 @@ func (p *partition) fill(ctx context.Context, h5 *hdf5.File) (offset int64, err 
 		for i, m := range s.members {
 			if arrays[i], err = h5.NewArray("/data/"+m.name, m.plan(p.end-p.first, p.Storage)); err != nil {
 				return 0, err
-			} else if err = cmp.Or(arrays[i].Preallocate(), setAll(h5, "/data/"+m.name, m.attributes)); err != nil {
+			} else if err = cmp.Or(arrays[i].Preallocate(), h5.SetAttributes("/data/"+m.name, m.attributes)); err != nil {
 				return 0, err
 			}
 		}
@@ -86,15 +86,6 @@ func (p *partition) fill(ctx context.Context, h5 *hdf5.File) (offset int64, err 
 		}
 	}
 	return offset, nil
-}
-
-func setAll(h5 *hdf5.File, path string, attributes []hdf5.Attribute) error {
-	for _, a := range attributes {
-		if err := h5.SetAttribute(path, a.Name, a.Value); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (p *partition) fillGroup(ctx context.Context, h5 *hdf5.File, s *fieldGroup, arrays []*hdf5.Array) (err error) {

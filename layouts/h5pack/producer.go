@@ -5,15 +5,13 @@ import (
 	"runtime/debug"
 	"strings"
 	"time"
-
-	"github.com/sheaf/sheaf/internal/hdf5"
 )
 
 // reservedAttributes are those of the root that a user cannot set.
 var reservedAttributes = []string{"producer", "creation_date", "source", "is_virtual"}
 
 // producerAttributes returns the attributes that say what made a file, and when.
-func producerAttributes() []hdf5.Attribute {
+func producerAttributes() map[string]any {
 	version := ""
 	if build, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range append(build.Deps, &build.Main) {
@@ -24,8 +22,8 @@ func producerAttributes() []hdf5.Attribute {
 	}
 	// h5pack parses this as a Python version, in which only words and dots may follow the plus.
 	local := regexp.MustCompile(`[[:alnum:]]+`).FindAllString("sheaf "+version, -1)
-	return []hdf5.Attribute{
-		{Name: "producer", Value: "h5pack 1.3.0+" + strings.Join(local, ".")},
-		{Name: "creation_date", Value: time.Now().Format(time.DateTime)},
+	return map[string]any{
+		"producer":      "h5pack 1.3.0+" + strings.Join(local, "."),
+		"creation_date": time.Now().Format(time.DateTime),
 	}
 }

@@ -68,15 +68,6 @@ func (s *shard) rows() (n int) {
 	return n
 }
 
-func attributesOf(f *hdf5.File, path string) (map[string]any, error) {
-	list, err := f.Attributes(path)
-	all := make(map[string]any, len(list))
-	for _, a := range list {
-		all[a.Name] = a.Value
-	}
-	return all, err
-}
-
 // inspectShard describes a file, and leaves it closed.
 func inspectShard(path string) (*shard, error) {
 	probe, stat, err := openRegular(path)
@@ -93,7 +84,7 @@ func inspectShard(path string) (*shard, error) {
 	if !f.Has("/data") {
 		return nil, fmt.Errorf("%s is not in h5pack's layout: it has no group /data", path)
 	}
-	if s.attributes, err = attributesOf(f, "/"); err != nil && s.salvageRoot(f) {
+	if s.attributes, err = f.Attributes("/"); err != nil && s.salvageRoot(f) {
 		s.opaque, s.members = err, nil
 		return s, nil
 	} else if err == nil {
@@ -123,7 +114,7 @@ func (s *shard) salvageRoot(f *hdf5.File) bool {
 	s.attributes = map[string]any{}
 	first, _, _ := strings.Cut(names+", ", ".h5, ")
 	if part, err := hdf5.Open(s.findPartition(first + ".h5")); err == nil { // if not, that is reported with the links
-		s.attributes, _ = attributesOf(part, "/")
+		s.attributes, _ = part.Attributes("/")
 		_ = part.Close()
 	}
 	for _, name := range append(slices.Collect(maps.Keys(s.attributes)), reservedAttributes...) {
@@ -149,7 +140,7 @@ func (s *shard) list(f *hdf5.File) error {
 			return err
 		}
 		m := &memberInfo{Plan: a.Plan}
-		m.attributes, err = attributesOf(f, "/data/"+entry.Name)
+		m.attributes, err = f.Attributes("/data/" + entry.Name)
 		if err = cmp.Or(err, a.Close()); err != nil {
 			return err
 		}

@@ -70,16 +70,14 @@ func fillVirtual(ctx context.Context, path string, current, final []string, opts
 			seals.WriteString(seal[:min(16, hdf5.MaxComment/len(shards))])
 		}
 	}
-	for _, stamp := range producerAttributes() {
-		root[stamp.Name] = stamp.Value
-	}
+	maps.Copy(root, producerAttributes())
 	root["source"], root["is_virtual"] = strings.Join(bases, ", "), true
 
 	f, err := hdf5.Create(path, hdf5.Style{Earliest: true, Virtual: true})
 	if err != nil {
 		return err
 	}
-	err = cmp.Or(copyAttributes(f, "/", root), f.CreateGroup("/data"))
+	err = cmp.Or(f.SetAttributes("/", root), f.CreateGroup("/data"))
 	if err == nil && seals.Len() > 0 {
 		err = f.SetComment("/data", seals.String())
 	}
@@ -136,16 +134,5 @@ func stackMember(f *hdf5.File, name string, shards []*shard, files []string) err
 	if err != nil {
 		return err
 	}
-	return cmp.Or(a.Close(), copyAttributes(f, path, attributes))
-}
-
-func copyAttributes(f *hdf5.File, path string, attributes map[string]any) error {
-	for _, name := range slices.Sorted(maps.Keys(attributes)) {
-		if value := attributes[name]; value != nil {
-			if err := f.SetAttribute(path, name, value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return cmp.Or(a.Close(), f.SetAttributes(path, attributes))
 }

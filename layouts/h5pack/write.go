@@ -43,7 +43,7 @@ type packWriter struct {
 	opts       table.Options
 	groups     []*fieldGroup
 	last       *fieldGroup // the group that is written after libhdf5 has closed the file, if any
-	attributes []hdf5.Attribute
+	attributes map[string]any
 
 	concurrentPartitions, workersEach int // partitions at a time, and goroutines for each
 	progressMu                        sync.Mutex
@@ -51,7 +51,7 @@ type packWriter struct {
 }
 
 func newPackWriter(ctx context.Context, set *table.Set, target string, opts table.Options) (w *packWriter, err error) {
-	w = &packWriter{opts: opts}
+	w = &packWriter{opts: opts, attributes: producerAttributes()}
 	if w.Storage, err = storageOf(set.Meta); err != nil {
 		return nil, err
 	} else if w.groups, err = fieldGroupsOf(ctx, set, opts); err != nil {
@@ -66,10 +66,9 @@ func newPackWriter(ctx context.Context, set *table.Set, target string, opts tabl
 		if name, ok := strings.CutPrefix(key, metaAttribute); ok && slices.Contains(reservedAttributes, name) {
 			opts.Remarkf("the attribute %s is h5pack's own, so the given one is left out", name)
 		} else if ok {
-			w.attributes = append(w.attributes, hdf5.Attribute{Name: name, Value: set.Meta[key]})
+			w.attributes[name] = set.Meta[key]
 		}
 	}
-	w.attributes = append(w.attributes, producerAttributes()...)
 
 	largest := 0
 	for _, s := range w.groups {
@@ -98,7 +97,7 @@ func (w *packWriter) advance(rows int) {
 func (w *packWriter) leastBytes() (bytes int64) {
 	for _, s := range w.groups {
 		for i, c := range s.Columns {
-			if m := &s.members[i]; c.Kind == table.List && (m.inHeap() || !w.compressed()) && m.attributes[0].Value != flacParser {
+			if m := &s.members[i]; c.Kind == table.List && (m.inHeap() || !w.compressed()) && m.attributes[metaParser] != flacParser {
 				bytes += c.Total * int64(c.Type.Size())
 			}
 		}

@@ -33,11 +33,11 @@ func (b *builder) newDense(path string, box partition.Box) (leafWriter, error) {
 			upTo(box.Start[byRow] + box.Count[byRow])
 		}
 		return cmp.Or(err, out.close())
-	}, cmp.Or(out.err, b.describe(path, "kind", "dense"))
+	}, cmp.Or(out.err, b.file.SetAttribute(path, "kind", "dense"))
 }
 
 func (b *builder) newSparse(path string, box partition.Box, forms []sparseFormat) (leafWriter, error) {
-	err, directions := b.group(path, "kind", "sparse"), make([]sparseWriter, len(forms))
+	err, directions := b.group(path, attributes{"kind": "sparse"}), make([]sparseWriter, len(forms))
 	for i := 0; i < len(forms) && err == nil; i++ {
 		directions[i], err = b.newSparseWriter(path+"/by_"+axisNames[forms[i].axis], box, forms[i])
 	}
@@ -67,9 +67,9 @@ func (b *builder) newSparseWriter(path string, box partition.Box, f sparseFormat
 	if f.compressed {
 		major, majorSize, length = "pointers_to_1", f.pointer, f.lines+1
 	}
-	err := b.group(path, "binsparse", fmt.Sprintf(
+	err := b.group(path, attributes{"binsparse": fmt.Sprintf(
 		`{"binsparse":{"version":"0.1","format":%q,"shape":[%d,%d],"number_of_stored_values":%d,"data_types":{%q:"%v","indices_1":"%v","values":"%v"}}}`,
-		formatName(f.axis, f.compressed), box.Count[0], box.Count[1], f.entries, major, unsigned(majorSize), unsigned(f.index), b.dtype))
+		formatName(f.axis, f.compressed), box.Count[0], box.Count[1], f.entries, major, unsigned(majorSize), unsigned(f.index), b.dtype)})
 	if err != nil {
 		return sparseWriter{}, err
 	}

@@ -73,13 +73,9 @@ func (s *source) damaged(format string, args ...any) error {
 type attributes map[string]any
 
 func (s *source) attributes(path string) (attributes, error) {
-	list, err := s.file.Attributes(path)
+	all, err := s.file.Attributes(path)
 	if err != nil {
 		return nil, s.damaged("%w", err)
-	}
-	all := attributes{}
-	for _, a := range list {
-		all[a.Name] = a.Value
 	}
 	return all, nil
 }

@@ -34,8 +34,10 @@ func (b *builder) write(ctx context.Context, top []entryList) error {
 			b.file.WriteArray(name+"_offsets", b.plan(unsigned(8), len(l.offsets)), hdf5.Cells{Data: mem.Bytes(l.offsets)}))
 	}
 	shapes := hdf5.Shaped{Values: int64s(slices.Concat(b.nest()...)), Shape: []int{len(b.BlockShapes), 2}}
-	return cmp.Or(err, b.describe("/", "format", format, "format_version", int64(formatVersion), "shape", int64s(b.whole().Count),
-		"nnz", nnz, "dtype", b.DType, "order", b.Order, "duplicates", b.Duplicates, "block_shapes", shapes))
+	return cmp.Or(err, b.file.SetAttributes("/", attributes{
+		"format": format, "format_version": int64(formatVersion), "shape": int64s(b.whole().Count),
+		"nnz": nnz, "dtype": b.DType, "order": b.Order, "duplicates": b.Duplicates, "block_shapes": shapes,
+	}))
 }
 
 func unsigned(size int) hdf5.Type { return hdf5.Type{Class: hdf5.Unsigned, Size: size} }
@@ -50,19 +52,11 @@ func (b *builder) plan(t hdf5.Type, shape ...int) hdf5.Plan {
 	return plan
 }
 
-// describe sets attributes, given as names and values in turn.
-func (b *builder) describe(path string, attributes ...any) (err error) {
-	for i := 0; i < len(attributes) && err == nil; i += 2 {
-		err = b.file.SetAttribute(path, attributes[i].(string), attributes[i+1])
-	}
-	return err
-}
-
-func (b *builder) group(path string, attributes ...any) error {
+func (b *builder) group(path string, attributes attributes) error {
 	if err := b.file.CreateGroup(path); err != nil {
 		return err
 	}
-	return b.describe(path, attributes...)
+	return b.file.SetAttributes(path, attributes)
 }
 
 // maxQueuedLeaves returns how many created leaves may wait to be filled. It is small for compressed
@@ -135,7 +129,7 @@ func (b *builder) writeBlocks(ctx context.Context, blocks []pendingBlock, nnz in
 
 // newBlock makes a block's group, and its leaf if it has one.
 func (b *builder) newBlock(at *pendingBlock) (leafWriter, error) {
-	err := b.group(at.path, "origin", int64s(at.Start), "shape", int64s(at.Count), "nnz", int64(at.n))
+	err := b.group(at.path, attributes{"origin": int64s(at.Start), "shape": int64s(at.Count), "nnz": int64(at.n)})
 	switch leaf := at.path + "/representation" + at.place; {
 	case err != nil || at.cut:
 		return nil, err

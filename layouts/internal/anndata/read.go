@@ -121,7 +121,7 @@ func ReadText(f *hdf5.File, path string) (string, error) {
 // uses the memory of into if that is enough.
 func ReadRows[T Number](a *hdf5.Array, first, count int, into []T) ([]T, error) {
 	t := a.Type
-	if t.Class < hdf5.Signed || t.Class > hdf5.Bool || t.Class == hdf5.Float && t.Size != 4 && t.Size != 8 {
+	if t.Number() == nil && t.Class != hdf5.Bool {
 		return nil, fmt.Errorf("it has %v, not numbers", t)
 	} else if first < 0 || count < 0 || count > a.Rows()-first {
 		return nil, fmt.Errorf("it has %d rows, and %d from %d were asked for", a.Rows(), count, first)
@@ -142,9 +142,6 @@ func ReadRows[T Number](a *hdf5.Array, first, count int, into []T) ([]T, error) 
 		converters = map[int]func([]T, []byte){1: convert[T, uint8], 2: convert[T, uint16], 4: convert[T, uint32], 8: convert[T, uint64]}
 	case hdf5.Float:
 		converters = map[int]func([]T, []byte){4: convert[T, float32], 8: convert[T, float64]}
-	}
-	if converters[t.Stored()] == nil {
-		return nil, fmt.Errorf("it has %v, which cannot be read", t)
 	}
 	converters[t.Stored()](into, data)
 	return into, nil

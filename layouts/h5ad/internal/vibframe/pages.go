@@ -10,12 +10,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sheaf/sheaf/internal/codec"
+
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy"
-	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
-	"github.com/pierrec/lz4/v4"
 )
 
 const (
@@ -120,7 +120,7 @@ func (p *pageReader) readBody(h *header) (levels, rest []byte, err error) {
 	} else if h.CRC != 0 && uint32(h.CRC) != crc32.ChecksumIEEE(p.packed) {
 		return nil, nil, damagedf("the page before byte %d fails its checksum", h.next)
 	}
-	rest, codec := p.packed, p.Codec
+	rest, method := p.packed, p.Codec
 	if h.Type == format.DataPageV2 {
 		v2 := &h.DataPageHeaderV2.V
 		r, d := int(v2.RepetitionLevelsByteLength), int(v2.DefinitionLevelsByteLength)
@@ -129,13 +129,13 @@ func (p *pageReader) readBody(h *header) (levels, rest []byte, err error) {
 		}
 		levels, rest = rest[:r+d], rest[r+d:]
 		if len(rest) == 0 || v2.IsCompressed.Valid && !v2.IsCompressed.V {
-			codec = format.Uncompressed
+			method = format.Uncompressed
 		}
 	}
 	size := int(h.UncompressedPageSize) - len(levels)
-	if codec != format.Uncompressed {
+	if method != format.Uncompressed {
 		p.unpacked = resize(p.unpacked, size)
-		rest, err = decompress(codec, p.unpacked, rest)
+		rest, err = p.unpacked, decompress(method, p.unpacked, rest)
 	}
 	if err != nil {
 		return nil, nil, damagedf("the page before byte %d: %v", h.next, err)
@@ -145,47 +145,29 @@ func (p *pageReader) readBody(h *header) (levels, rest []byte, err error) {
 	return levels, rest, nil
 }
 
-var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
-})
-
-// decompress never makes more than fits in dst.
-func decompress(codec format.CompressionCodec, dst, src []byte) (_ []byte, err error) {
-	var r io.Reader
-	switch codec {
+// decompress fills dst exactly, or fails.
+func decompress(method format.CompressionCodec, dst, src []byte) error {
+	switch method {
 	case format.Snappy:
 		if n, err := snappy.DecodedLen(src); err != nil || n != len(dst) {
-			return nil, snappy.ErrCorrupt
+			return snappy.ErrCorrupt
 		}
-		return snappy.Decode(dst, src)
+		_, err := snappy.Decode(dst, src)
+		return err
 	case format.Zstd:
-		d, err := zstdDecoder()
-		if err != nil {
-			return nil, err
-		}
-		return d.DecodeAll(src, dst[:0])
+		return codec.DecodeZstd(dst, src)
 	case format.Lz4Raw:
-		n, err := lz4.UncompressBlock(src, dst)
-		return dst[:n], err
+		return codec.DecodeLZ4(dst, src)
 	case format.Brotli:
-		r = brotli.NewReader(bytes.NewReader(src))
+		return codec.DecodeFrom(dst, brotli.NewReader(bytes.NewReader(src)))
 	case format.Gzip:
-		if r, err = gzip.NewReader(bytes.NewReader(src)); err != nil {
-			return nil, err
+		r, err := gzip.NewReader(bytes.NewReader(src))
+		if err != nil {
+			return err
 		}
-	default:
-		return nil, fmt.Errorf("its codec %v is not supported", codec)
+		return codec.DecodeFrom(dst, r)
 	}
-	if _, err := io.ReadFull(r, dst); err != nil {
-		return nil, err
-	}
-	// The checksum is at the end.
-	if n, err := io.CopyN(io.Discard, r, 1); n > 0 {
-		return nil, io.ErrShortBuffer
-	} else if err != io.EOF { //nolint:errorlint // CopyN returns it bare
-		return nil, err
-	}
-	return dst, nil
+	return fmt.Errorf("its codec %v is not supported", method)
 }
 
 // load reads the first page from an offset that has entries, and decodes its levels.

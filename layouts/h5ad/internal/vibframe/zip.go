@@ -18,12 +18,10 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
+	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/layouts/internal/scratch"
 )
-
-// Deflate cannot make more bytes than this out of one.
-const greatestRatio = 1032
 
 // An archive is a zip file. Parquet is read out of order, so a deflated table is first
 // inflated into a scratch file. That has no name, and so cannot be left behind.
@@ -70,7 +68,7 @@ func (a *archive) list(size int64) error {
 		}
 		// Entries that share their bytes would make a small file count for any size.
 		if f.CompressedSize64 > left || f.UncompressedSize64 > math.MaxInt64 || f.Method == zip.Store && f.Flags&1 == 0 && f.UncompressedSize64 != f.CompressedSize64 ||
-			f.Method == zip.Deflate && f.UncompressedSize64/greatestRatio > f.CompressedSize64 {
+			f.Method == zip.Deflate && !codec.Zlib.CanHold(f.CompressedSize64, f.UncompressedSize64) {
 			return fmt.Errorf("%s has an absurd size: %d bytes packed into %d, in a zip file of %d", f.Name, f.UncompressedSize64, f.CompressedSize64, size)
 		}
 		left -= f.CompressedSize64
