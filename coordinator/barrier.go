@@ -49,13 +49,15 @@ type participant struct {
 	arrived, heard time.Time
 	// unreachable is for how long nothing has shown that it exists.
 	unreachable time.Duration
+	// inJob means that the rank is a writer too, whose job knows when it has left.
+	inJob bool
 	// answer is kept in case it is lost on the way.
 	answered uint64
 	answer   wire.Reply
 }
 
 // slowAfter is when a barrier that has no timeout begins to name the ranks that it waits for.
-const slowAfter = time.Minute
+const slowAfter = 30 * time.Second
 
 // forgetAfter bounds the life of what a dead client left behind.
 const forgetAfter = time.Minute
@@ -81,7 +83,7 @@ func (all *barriers) note(r *wire.Request) {
 
 func (l *leader) enterBarrier(r *wire.Request) {
 	now, arrival, all := time.Now(), r.Barrier, &l.barriers
-	member := cmp.Or(all.participants[r.From], &participant{Peer: machine.Peer{ID: r.From}, rank: arrival.Rank, arrived: now})
+	member := cmp.Or(all.participants[r.From], &participant{Peer: machine.Peer{ID: r.From}, rank: arrival.Rank, arrived: now, inJob: arrival.Timeout == 0})
 	if member.answered == r.Seq || member.answer.Err != nil { // a failure ends the team
 		l.reply(r, member.answer)
 		return
@@ -241,7 +243,7 @@ func (l *leader) failBarriers(news *wire.Exited) {
 func (l *leader) unanswered() map[int]bool {
 	ranks := map[int]bool{}
 	for _, member := range l.barriers.participants {
-		if member.answered > 0 && (time.Since(member.heard) < time.Second || l.broker.presence(member.Peer) >= machine.Subscribed) {
+		if member.answered > 0 && !member.inJob && (time.Since(member.heard) < time.Second || l.broker.presence(member.Peer) >= machine.Subscribed) {
 			ranks[member.rank] = true
 		}
 	}

@@ -66,9 +66,9 @@ func (b *broker) serve(config *Config) (err error) {
 		Host: host, Port: cmp.Or(port, server.RANDOM_PORT), Authorization: b.bus.Token(),
 		AuthTimeout: handshakeTimeout.Seconds(), TLSTimeout: handshakeTimeout.Seconds(),
 		NoSigs: true, NoLog: true, NoSystemAccount: true,
-		// In a crowd the first ping would come in the middle of the handshake, and fail it.
+		// When many ranks connect, the first ping would come in the middle of the handshake, and fail it.
 		DisableShortFirstPing: true,
-		// The leader judges its clients. The server would drop one that is only stopped.
+		// The leader decides which clients are dead. The server would drop one that is only stopped.
 		MaxPingsOut: math.MaxInt32, WriteDeadline: wire.MaxLease,
 	}
 	if !transport.IsLoopback(config.Listen) {
@@ -86,11 +86,11 @@ func (b *broker) serve(config *Config) (err error) {
 	}
 	b.address = advertise(config.Listen, b.server.Addr())
 	b.conn, err = nats.Connect("", nats.InProcessServer(b.server), nats.Token(b.bus.Token()), nats.Timeout(handshakeTimeout),
-		nats.FlusherTimeout(0), nats.ErrorHandler(b.complain))
+		nats.FlusherTimeout(0), nats.ErrorHandler(b.logError))
 	return err
 }
 
-// whyNotListen repeats what the server tried, since it keeps the cause to itself.
+// whyNotListen repeats what the server tried, since the server does not report the cause.
 func whyNotListen(address string) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -116,12 +116,12 @@ func (b *broker) connect(urls []string) (err error) {
 	if err != nil {
 		return fmt.Errorf("NATS at %s: %w", b.address, err)
 	}
-	b.conn.SetErrorHandler(b.complain)
+	b.conn.SetErrorHandler(b.logError)
 	_, err = b.conn.Subscribe(b.bus.Bounces()+"*", b.hearBounce)
 	return err
 }
 
-func (b *broker) complain(_ *nats.Conn, _ *nats.Subscription, err error) {
+func (b *broker) logError(_ *nats.Conn, _ *nats.Subscription, err error) {
 	b.log.Warn("trouble with NATS", "error", err)
 }
 
@@ -147,7 +147,7 @@ func (b *broker) reply(request *wire.Request, reply wire.Reply) {
 	if request.Beat == nil || reply.Resend {
 		reply.Seq = request.Seq
 	}
-	// Bad news and a rank's turn in the window must not wait, nor be overwritten.
+	// The reply to a beat may wait, and be replaced by a later one, unless it has an error or asks for a page.
 	if beat := request.Beat; beat != nil && reply.Err == nil && (beat.Offer == 0 || !reply.Resend) {
 		b.heartbeats.post(request.From, reply, b.send)
 	} else {

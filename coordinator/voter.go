@@ -20,7 +20,7 @@ import (
 //
 // Its raft ID is NONCE@NAME, and its raft address NONCE@HOST:PORT. The name is
 // where workers reach it, so any voter can redirect them to the leader. The nonce
-// is drawn for each new log: a voter that has forgotten its votes is a stranger.
+// is drawn for each new log: a voter that has lost its log, and so its votes, counts as a new one.
 type voter struct {
 	raft     *raft.Raft
 	fsm      *fsm
@@ -45,7 +45,7 @@ func startLoneVoter(name string) (*voter, error) {
 	v := &voter{fsm: new(fsm), closed: make(chan struct{}), self: raft.Server{ID: raft.ServerID(newNonce() + "@" + name), Address: address}}
 	config := raft.DefaultConfig()
 	config.LocalID, config.Logger = v.self.ID, hclog.NewNullLogger()
-	// The log is in memory, and nobody will ask for its past.
+	// The log is in memory, and no follower will need its old entries.
 	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = 500*time.Millisecond, 64, 1
 
 	store, snapshots := raft.NewInmemStore(), raft.NewInmemSnapshotStore()

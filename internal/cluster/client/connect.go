@@ -13,8 +13,8 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
-// connectFirst tries every address. It goes round again while a voter may be only
-// slow, as it is when thousands of ranks arrive at once, or is stopped.
+// connectFirst tries every address. It tries them all again while a voter may be only
+// stopped, or slow, as it is when thousands of ranks arrive at once.
 func (l *Link) connectFirst(ctx context.Context, bus *transport.Bus) error {
 	if l.contact.Hosted {
 		if conn := bus.DialInProcess(l.id); conn != nil {
@@ -22,7 +22,7 @@ func (l *Link) connectFirst(ctx context.Context, bus *transport.Bus) error {
 		}
 	}
 	began := time.Now()
-	for hopeful := began; ; {
+	for since := began; ; {
 		var failures []error
 		paused := false
 		for _, address := range l.contact.Addresses {
@@ -34,7 +34,7 @@ func (l *Link) connectFirst(ctx context.Context, bus *transport.Bus) error {
 			if err == nil {
 				return nil
 			}
-			paused = paused || time.Since(deadline) > time.Second // this process was, or it would be on time
+			paused = paused || time.Since(deadline) > time.Second // only a stopped process overshoots so far
 			failures = append(failures, fmt.Errorf("%s: %w", address, err))
 		}
 		denied := slices.IndexFunc(failures, func(err error) bool { return errors.Is(err, transport.ErrDenied) })
@@ -44,11 +44,11 @@ func (l *Link) connectFirst(ctx context.Context, bus *transport.Bus) error {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		// Ranks that look for rank 0 come again by themselves, and may find another address.
+		// A rendezvous retries by itself, and may then find another address for rank 0.
 		if l.isPatient() && !l.contact.HostedByRank0 && time.Since(began) < l.timing.Patience && (paused || l.isStalled()) {
-			hopeful = time.Now()
+			since = time.Now()
 			l.remind(time.Since(began))
-		} else if !slices.ContainsFunc(failures, isCrowded) || time.Since(hopeful) > l.timing.Lease+l.queueTime() {
+		} else if !slices.ContainsFunc(failures, isOverloaded) || time.Since(since) > l.timing.Lease+l.queueTime() {
 			return fmt.Errorf("cannot reach the coordinator at %s", strings.ReplaceAll(errors.Join(failures...).Error(), "\n", "; "))
 		}
 	}
@@ -56,9 +56,11 @@ func (l *Link) connectFirst(ctx context.Context, bus *transport.Bus) error {
 
 func (l *Link) queueTime() time.Duration { return wire.QueueTime(l.timing.Ranks) }
 
-// isCrowded also knows the ping that a server sends into a slow handshake, for
-// which the library has no error to match.
-func isCrowded(err error) bool { return isTimeout(err) || strings.Contains(err.Error(), "got 'PING'") }
+// isOverloaded reports a timeout, or the ping that a server sends in the middle of a slow
+// handshake. The library has no error value for the second.
+func isOverloaded(err error) bool {
+	return isTimeout(err) || strings.Contains(err.Error(), "got 'PING'")
+}
 
 func isTimeout(err error) bool {
 	netErr, ok := errors.AsType[net.Error](err)
@@ -69,7 +71,7 @@ func isTimeout(err error) bool {
 func (l *Link) connect(ctx context.Context, address string) error {
 	l.mu.Lock()
 	old := l.conn
-	l.conn, l.address, l.unanswered, l.mute, l.answered = nil, address, 0, 0, false
+	l.conn, l.address, l.unanswered, l.silent, l.answered = nil, address, 0, 0, false
 	l.mu.Unlock()
 	if old != nil {
 		go old.Close() // it would wait for a paused server to take what is buffered
@@ -101,8 +103,8 @@ func (l *Link) use(conn transport.Conn) error {
 	return nil
 }
 
-// dialTimeout is long for the only voter, since nothing is gained by haste. Among
-// several it starts short, and grows with each round of timeouts.
+// dialTimeout is long for the only voter, since there is no other to try. With several
+// voters it starts short, and grows with each round of timeouts.
 func (l *Link) dialTimeout() time.Duration {
 	voters := len(l.contact.Addresses)
 	if voters == 1 {
@@ -121,7 +123,7 @@ func (l *Link) broken(conn transport.Conn) {
 	if l.contact.HostedByRank0 {
 		l.end(wire.Errorf(wire.Aborted, "rank 0, which hosts the coordinator, has gone"))
 	}
-	l.nudge()
+	l.wake()
 }
 
 // nextAddress returns where to connect, or "" to stay.
@@ -136,13 +138,13 @@ func (l *Link) nextAddress() (address string) {
 		return address
 	}
 	all := l.contact.Addresses
-	// Silence may be the connection's and not the voter's, so even the only
-	// voter gets a new one, after half a lease, unless its host answers on this one.
+	// The fault may lie with the connection and not the voter. So the link reconnects even to
+	// the only voter, after half a lease, unless that voter's host answers on this connection.
 	unanswered := l.unanswered
 	if len(all) == 1 || !l.member || !l.answered {
-		unanswered -= int(l.queueTime() / l.timing.Beat) // to leave would only lengthen the queue
+		unanswered -= int(l.queueTime() / l.timing.Beat) // reconnecting would only lengthen the voter's queue
 	}
-	silent := unanswered > patience && (len(all) > 1 || time.Duration(unanswered)*l.timing.Beat > l.timing.Lease/2 && !l.isConnectionStalled())
+	silent := unanswered > maxUnanswered && (len(all) > 1 || time.Duration(unanswered)*l.timing.Beat > l.timing.Lease/2 && !l.isConnectionStalled())
 	if l.alive.Err() != nil || l.contact.HostedByRank0 || l.conn != nil && !silent {
 		return ""
 	}

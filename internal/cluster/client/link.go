@@ -1,6 +1,7 @@
-// Package client is a client's line to whichever voter leads. It finds the leader,
-// beats, resends what was not taken, and gives up when no leader has been heard
-// for a lease. It waits longer for a voter that is only stopped.
+// Package client connects a rank, a launcher or a new voter to the leader of a coordinator.
+// A [Rendezvous] finds the coordinator. A [Link] then finds the leader, sends heartbeats,
+// resends a request that was lost, and gives up when it has heard no leader for a lease. It
+// waits longer for a voter that is only stopped.
 package client
 
 import (
@@ -23,13 +24,13 @@ type Contact struct {
 	Addresses []string // of each voter, or of a site's NATS servers
 	Secret    string
 	// HostedByRank0 means that the coordinator lives and dies with one process, so a
-	// broken connection is not worth mending.
+	// broken connection ends the link.
 	HostedByRank0 bool
-	// Hosted means that that process is this one.
+	// Hosted means that the coordinator is in this process.
 	Hosted bool `msgpack:"-"`
 }
 
-// Timing is how patient a link is.
+// Timing has the intervals and limits of a link.
 type Timing struct {
 	Lease, Beat time.Duration
 	// Ranks is how many clients do the same at the same moment, if more than one.
@@ -55,8 +56,8 @@ func ForPlace(place launcher.Place, timeouts launcher.Timeouts, warn func(text s
 	return timing
 }
 
-// patience is the number of unanswered beats after which another voter is tried.
-const patience = 2
+// maxUnanswered is the number of unanswered beats after which another voter is tried.
+const maxUnanswered = 2
 
 // A Link carries one request at a time.
 type Link struct {
@@ -66,10 +67,10 @@ type Link struct {
 	// alive ends, with the reason, when the link or the client's job has.
 	alive   context.Context
 	end     context.CancelCauseFunc
-	nudged  chan struct{}
+	woken   chan struct{}
 	stopped chan struct{}
 	ticker  *time.Ticker // for the beats
-	// These belong to whoever connects: Dial, and then keep.
+	// These belong to whoever connects: Dial, and then run.
 	turn     int // among the addresses
 	timeouts int // of dials since a leader was heard
 	dialer   *transport.Dialer
@@ -78,19 +79,19 @@ type Link struct {
 	mu         sync.Mutex
 	conn       transport.Conn // nil between connections
 	address    string         // of conn, or the last that was tried
-	redirect   string
-	seq        uint64
+	redirect   string         // where another voter says that the leader is
+	seq        uint64         // of the last request
 	pending    *call
 	passed     *wire.Passed // the last barrier
 	passedTerm uint64       // of the leader that answered it
-	member     bool
-	stop       string
-	term       uint64 // the latest that was heard
-	answered   bool   // by a leader, on this connection
-	unanswered int    // beats on this connection
-	leaderless int    // beats since a leader was heard, or a voter was found stalled
-	mute       int    // beats since any voter was heard on this connection
-	waited     int    // beats that a request has waited since a leader was heard
+	member     bool         // the client has joined a job
+	stop       string       // why Stop was called
+	term       uint64       // the latest that was heard
+	answered   bool         // by a leader, on this connection
+	unanswered int          // beats on this connection
+	leaderless int          // beats since a leader was heard, or a voter was found stalled
+	silent     int          // beats since any voter was heard on this connection
+	waited     int          // beats that a request has waited since a leader was heard
 }
 
 type call struct {
@@ -104,7 +105,7 @@ func Dial(ctx context.Context, contact Contact, timing Timing) (*Link, error) {
 	if err := transport.Check(contact.Addresses); err != nil {
 		return nil, err
 	}
-	l := &Link{contact: contact, timing: timing, id: uuid.New(), nudged: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l := &Link{contact: contact, timing: timing, id: uuid.New(), woken: make(chan struct{}, 1), stopped: make(chan struct{})}
 	l.alive, l.end = context.WithCancelCause(context.Background())
 	bus := transport.New(contact.Secret, transport.IsSite(contact.Addresses[0]))
 	l.dialer = bus.Dialer(l.id, timing.Ranks)
@@ -113,7 +114,7 @@ func Dial(ctx context.Context, contact Contact, timing Timing) (*Link, error) {
 		return nil, err
 	}
 	l.ticker = time.NewTicker(timing.Beat)
-	go l.keep()
+	go l.run()
 	return l, nil
 }
 
@@ -182,7 +183,7 @@ func (l *Link) Stop(why string) {
 	l.sendBeat()
 }
 
-// Close says goodbye and disconnects.
+// Close tells the leader that the client is leaving, and disconnects.
 func (l *Link) Close() {
 	l.end(errors.New("the link to the coordinator is closed"))
 	<-l.stopped
@@ -223,11 +224,11 @@ func (l *Link) offer() int {
 func (l *Link) receive(from transport.Conn, reply wire.Reply) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.mute = 0
+	l.silent = 0
 	if reply.NotLeader {
 		if from == l.conn && reply.Leader != "" && reply.Leader != l.address {
 			l.redirect = reply.Leader
-			l.nudge()
+			l.wake()
 		}
 		return
 	}

@@ -19,7 +19,7 @@ func (l *Link) isPatient() bool {
 func (l *Link) isStalled() bool { return l.dialer.Stalled() || l.isConnectionStalled() }
 
 func (l *Link) isConnectionStalled() bool {
-	return l.mute > patience && l.conn != nil && l.conn.VoterExists()
+	return l.silent > maxUnanswered && l.conn != nil && l.conn.VoterExists()
 }
 
 // remind tells the user, now and then, that a stalled coordinator is being waited for.
@@ -34,7 +34,7 @@ func (l *Link) remind(waited time.Duration) {
 	l.warn(launcher.Silent(who, waited, max(l.timing.Patience, l.timing.Lease)))
 }
 
-// warn must not hold up the beats, as a logger may.
+// warn calls Warn on another goroutine, since a logger that blocks must not delay the beats.
 func (l *Link) warn(text string) {
 	if l.timing.Warn != nil {
 		go l.timing.Warn(text)

@@ -16,7 +16,7 @@ const (
 	// EnvExportClaim, from sheaf run, names a symbolic link that the launch's first
 	// output makes to itself.
 	EnvExportClaim = "SHEAF_EXPORT_CLAIM"
-	// EnvExportTaken does for other launchers. A process sets it, for its children to
+	// EnvExportTaken serves under other launchers. A process sets it, for its children to
 	// inherit, to a hash of the export's name and a hash of its output's.
 	EnvExportTaken = "SHEAF_EXPORT_TAKEN"
 )

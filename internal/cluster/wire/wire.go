@@ -157,8 +157,8 @@ type Leave struct {
 }
 
 // A Barrier waits for all ranks to bring the same topic and round. They all get rank 0's
-// Broadcast and the sums of their Counts, or the lowest rank's Failure. Unless Timeout is
-// zero, they wait that long after the last arrival.
+// Broadcast and the sums of their Counts, or the lowest rank's Failure. They wait for up to
+// Timeout after the last arrival. It is zero for the writers of a job, who wait as long as that lasts.
 type Barrier struct {
 	Topic string
 	// Round counts the barriers of these ranks, and Token is as in a Join.

@@ -9,32 +9,32 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
-func (l *Link) nudge() {
+func (l *Link) wake() {
 	select {
-	case l.nudged <- struct{}{}:
+	case l.woken <- struct{}{}:
 	default:
 	}
 }
 
-// keep beats and reconnects until the link ends.
-func (l *Link) keep() {
+// run sends heartbeats and reconnects until the link ends.
+func (l *Link) run() {
 	defer close(l.stopped)
 	defer l.ticker.Stop()
 	for {
 		select {
 		case <-l.alive.Done():
-			l.hangUp()
+			l.disconnect()
 			l.dialer.Close()
 			return
 		case <-l.ticker.C:
 			l.beat()
-		case <-l.nudged:
+		case <-l.woken:
 		}
 		if address := l.nextAddress(); address != "" {
 			began := time.Now()
 			if isTimeout(l.connect(l.alive, address)) {
 				l.missed(min(time.Since(began), l.dialTimeout()))
-				l.nudge()
+				l.wake()
 			}
 		}
 	}
@@ -55,16 +55,16 @@ func (l *Link) count(beats int) {
 	}
 }
 
-// beat counts beats and not seconds, so a process that was paused does not wake
-// up to think the coordinator dead.
+// beat sends a heartbeat, or gives up. It measures time in beats and not by the clock, so
+// that a process that was stopped does not take the coordinator for dead when it resumes.
 func (l *Link) beat() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.unanswered++
-	l.mute++
+	l.silent++
 	l.count(1)
 	waited := time.Duration(l.waited) * l.timing.Beat
-	stalled := (l.leaderless > 1 || l.mute > patience) && l.isStalled()
+	stalled := (l.leaderless > 1 || l.silent > maxUnanswered) && l.isStalled()
 	if l.waited <= 1 {
 		l.reminder = launcher.Reminder{}
 	}
@@ -77,7 +77,7 @@ func (l *Link) beat() {
 		l.leaderless = 1
 		if waited > l.timing.Patience {
 			l.giveUp(l.timing.Patience)
-		} else if perLease := int(limit / l.timing.Beat); l.mute < perLease || l.mute%perLease == 0 {
+		} else if perLease := int(limit / l.timing.Beat); l.silent < perLease || l.silent%perLease == 0 {
 			l.sendBeat() // more would only pile up
 		}
 	} else if time.Duration(l.leaderless)*l.timing.Beat > limit {
@@ -108,7 +108,7 @@ func (l *Link) sendBeat() {
 	l.send(&request)
 }
 
-func (l *Link) hangUp() {
+func (l *Link) disconnect() {
 	l.mu.Lock()
 	l.send(&wire.Request{Beat: &wire.Beat{Last: true}})
 	conn := l.conn
