@@ -3,7 +3,6 @@ package bpindex
 import (
 	"io"
 
-	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
@@ -34,7 +33,7 @@ func (x *Index) openBase(generations []paths.Generation, first uint32) (_ io.Rea
 		if g.Number < first {
 			continue
 		}
-		if offset, found, err := g.SavedOffset(); err != nil {
+		if offset, found, err := g.SavedOffset(x.fsys); err != nil {
 			return nil, 0, false, err
 		} else if found {
 			file, size, err := x.openSaved(g.SavedIndex(offset), offset)
@@ -47,7 +46,7 @@ func (x *Index) openBase(generations []paths.Generation, first uint32) (_ io.Rea
 
 // openSaved returns a saved index with the offsets and size of the file that it came from.
 func (x *Index) openSaved(path string, offset int64) (io.ReaderAt, int64, error) {
-	file, err := storage.OpenToRead(path)
+	file, err := x.fsys.OpenToRead(path)
 	if err != nil {
 		return nil, 0, err
 	}

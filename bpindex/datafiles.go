@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/internal/text"
 )
@@ -24,7 +23,7 @@ func (x *Index) listSubfiles() {
 		return
 	}
 	// A folder that cannot be listed may still let its files be opened.
-	all, _ := paths.Numbered(x.path)
+	all, _ := paths.Numbered(x.fsys, x.path)
 	if x.finished {
 		x.stranded = x.findStranded(all)
 	}
@@ -45,11 +44,11 @@ func (x *Index) findStranded(all []paths.Subfile) error {
 		if subfile.Number < x.granted.NextFile || subfile.Temporary {
 			continue
 		}
-		creator, _, err := Creator(subfile.Path)
+		creator, _, err := Creator(x.fsys, subfile.Path)
 		if err != nil || creator.Output != x.id.Output {
 			continue
 		}
-		if info, err := storage.Stat(subfile.Path); err == nil && info.Size() > LabelSize {
+		if info, err := x.fsys.Stat(subfile.Path); err == nil && info.Size() > LabelSize {
 			stranded = append(stranded, subfile.Path)
 		}
 	}
@@ -83,7 +82,7 @@ func (x *Index) DataPath(file uint32) string {
 		return standard
 	}
 	for _, path := range append([]string{paths.Temporary(x.path, x.id.Salt, file), standard}, x.renamed[file]...) {
-		if creator, number, err := Creator(path); err == nil && number == file && x.Wrote(creator) {
+		if creator, number, err := Creator(x.fsys, path); err == nil && number == file && x.Wrote(creator) {
 			return path
 		}
 	}
@@ -126,7 +125,7 @@ func (x *Index) findSubfiles(ctx context.Context) ([]uint32, error) {
 		return nil, err
 	}
 	listed := map[string]bool{}
-	all, _ := paths.Numbered(x.path) // each is looked up if the folder cannot be listed
+	all, _ := paths.Numbered(x.fsys, x.path) // each is looked up if the folder cannot be listed
 	for _, subfile := range all {
 		listed[subfile.Path] = true
 	}
@@ -134,7 +133,7 @@ func (x *Index) findSubfiles(ctx context.Context) ([]uint32, error) {
 	var missing []string
 	for _, number := range numbers {
 		if path := x.DataPath(number); !listed[path] {
-			if _, err := storage.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			if _, err := x.fsys.Stat(path); errors.Is(err, fs.ErrNotExist) {
 				missing = append(missing, path)
 			}
 		}
@@ -157,7 +156,7 @@ func (x *Index) CheckAppendable(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", x.DataPath(number), err)
 		}
 	}
-	all, err := paths.Numbered(x.path)
+	all, err := paths.Numbered(x.fsys, x.path)
 	if err != nil {
 		return err
 	}
@@ -165,7 +164,7 @@ func (x *Index) CheckAppendable(ctx context.Context) error {
 }
 
 func (x *Index) checkLabel(file uint32) error {
-	f, err := storage.OpenToRead(x.DataPath(file))
+	f, err := x.fsys.OpenToRead(x.DataPath(file))
 	if err != nil {
 		return cause(err)
 	}

@@ -16,12 +16,12 @@ func (x *Index) Refresh() bool {
 	if x.finished || x.newest.segment == nil {
 		return false
 	}
-	generations, _ := paths.Generations(x.path)
-	if at, _, _ := newestSegment(generations); at != x.newest.position(lastMark) {
+	generations, _ := paths.Generations(x.fsys, x.path)
+	if at, _, _ := newestSegment(x.fsys, generations); at != x.newest.position(lastMark) {
 		return false
 	}
 	// Only a new open is sure to show what another host has written.
-	file, err := storage.OpenToRead(x.newest.name)
+	file, err := x.fsys.OpenToRead(x.newest.name)
 	if err != nil {
 		return false
 	}

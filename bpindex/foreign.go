@@ -15,7 +15,7 @@ var errForeign = errors.New("ADIOS wrote it")
 // loadForeign makes x the index of a file that ADIOS wrote. A summary's id is then
 // its position among that file's variables.
 func (x *Index) loadForeign() error {
-	f, err := adios.Open(x.path)
+	f, err := adios.Open(x.fsys, x.path)
 	if err != nil {
 		return err
 	}

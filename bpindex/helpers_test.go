@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/internal/mem"
@@ -51,7 +53,7 @@ func golden(t testing.TB, name string) []byte {
 
 func openGolden(t testing.TB, name string) *Index {
 	t.Helper()
-	x, err := Open("testdata/" + name)
+	x, err := Open(storage.OS, "testdata/"+name)
 	must(t, err)
 	t.Cleanup(func() { must(t, x.Close()) })
 	return x

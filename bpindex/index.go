@@ -21,6 +21,7 @@ import (
 // Its methods are safe for concurrent use, apart from Rewind and Close, unless
 // a Journal is extending it.
 type Index struct {
+	fsys     storage.FS
 	path     string
 	id       Identity
 	setup    Setup

@@ -98,8 +98,8 @@ func DataLabel(id Identity, file uint32) []byte {
 }
 
 // Creator returns the job that created the data file at path, and the file's number.
-func Creator(path string) (id Identity, file uint32, err error) {
-	f, err := storage.OpenToRead(path)
+func Creator(fsys storage.FS, path string) (id Identity, file uint32, err error) {
+	f, err := fsys.OpenToRead(path)
 	if err != nil {
 		return id, 0, err
 	}

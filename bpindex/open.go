@@ -18,12 +18,12 @@ import (
 //
 // A job that rewinds or replaces the output changes nothing that Open shows until it
 // has committed a step, or has closed.
-func Open(path string) (*Index, error) {
+func Open(fsys storage.FS, path string) (*Index, error) {
 	// A job may be between two states: it renames a generation, or writes the
 	// footer and removes the journal. Then the files are worth a second look.
 	var stranded Identity
 	for attempt := 1; ; attempt++ {
-		x := &Index{path: path}
+		x := &Index{fsys: fsys, path: path}
 		hasJournal, err := x.load()
 		if err == nil {
 			x.listSubfiles()
@@ -47,8 +47,8 @@ func Open(path string) (*Index, error) {
 }
 
 // OpenMain is Open for the main file alone, whatever the journal says.
-func OpenMain(path string) (*Index, error) {
-	x := &Index{path: path}
+func OpenMain(fsys storage.FS, path string) (*Index, error) {
+	x := &Index{fsys: fsys, path: path}
 	err := x.loadFinished()
 	if errors.Is(err, errForeign) {
 		err = x.loadForeign()
@@ -63,9 +63,9 @@ func OpenMain(path string) (*Index, error) {
 // OpenAt reads the journal of the output at path up to a position, marked or
 // not. It is for a new leader, which knows from raft what was committed. A rewind
 // that no step has followed is left pending.
-func OpenAt(path string, at Position) (*Index, error) {
-	x := &Index{path: path}
-	generations, err := paths.Generations(path)
+func OpenAt(fsys storage.FS, path string, at Position) (*Index, error) {
+	x := &Index{fsys: fsys, path: path}
+	generations, err := paths.Generations(fsys, path)
 	if err != nil {
 		return nil, err
 	}
@@ -81,12 +81,12 @@ func OpenAt(path string, at Position) (*Index, error) {
 }
 
 func (x *Index) load() (hasJournal bool, err error) {
-	generations, err := paths.Generations(x.path)
+	generations, err := paths.Generations(x.fsys, x.path)
 	if err != nil {
 		return false, err
 	}
 	hasJournal = len(generations) > 0
-	at, hasSegment, journalErr := newestSegment(generations)
+	at, hasSegment, journalErr := newestSegment(x.fsys, generations)
 	footerErr := x.loadFinished()
 	for {
 		switch {
@@ -122,7 +122,7 @@ func (x *Index) load() (hasJournal bool, err error) {
 		// one that crashed and had this copied over it. An older may still be ours.
 		x.replacement = max(x.replacement, at.Generation)
 		generations = slices.DeleteFunc(generations, func(g paths.Generation) bool { return g.Number >= at.Generation })
-		at, hasSegment, journalErr = newestSegment(generations)
+		at, hasSegment, journalErr = newestSegment(x.fsys, generations)
 	}
 }
 
@@ -136,7 +136,7 @@ func (x *Index) inPlace() bool {
 	case x.setup.Subfiles:
 		return x.Steps() > 0
 	}
-	creator, _, err := Creator(x.path)
+	creator, _, err := Creator(x.fsys, x.path)
 	return err == nil && creator.Output == x.id.Output
 }
 
@@ -163,19 +163,19 @@ func (x *Index) loadFinished() error {
 }
 
 func (x *Index) openMain() (*storage.File, int64, error) {
-	info, err := storage.Stat(x.path)
+	info, err := x.fsys.Stat(x.path)
 	switch {
 	case err != nil:
 		return nil, 0, cause(err)
 	case info.IsDir():
-		if adios.IsDirectory(x.path) {
+		if adios.IsDirectory(x.fsys, x.path) {
 			return nil, 0, errForeign
 		}
 		return nil, 0, fmt.Errorf("%w: it is a directory", ErrNotBP)
 	case !info.Mode().IsRegular():
 		return nil, 0, fmt.Errorf("%w: it is not a regular file", ErrNotBP)
 	}
-	file, err := storage.OpenToRead(x.path)
+	file, err := x.fsys.OpenToRead(x.path)
 	if err != nil {
 		return nil, 0, cause(err)
 	}

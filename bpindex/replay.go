@@ -31,9 +31,9 @@ type openSegment struct {
 
 // newestSegment returns where a journal ends, or false
 // if there is no segment.
-func newestSegment(generations []paths.Generation) (Position, bool, error) {
+func newestSegment(fsys storage.FS, generations []paths.Generation) (Position, bool, error) {
 	for _, g := range slices.Backward(generations) {
-		terms, err := g.Terms()
+		terms, err := g.Terms(fsys)
 		if err != nil {
 			return Position{}, false, err
 		}
@@ -50,7 +50,7 @@ func (x *Index) openSegmentAt(generations []paths.Generation, at Position) (open
 	err := damaged("the journal's generation %d is missing", at.Generation)
 	for _, g := range generations {
 		if g.Number == at.Generation && file == nil {
-			file, err = storage.OpenToRead(g.Segment(at.Term))
+			file, err = x.fsys.OpenToRead(g.Segment(at.Term))
 		}
 	}
 	if err != nil {

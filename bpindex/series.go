@@ -30,8 +30,8 @@ func (s Series) DataLabel(id Identity, file uint32) []byte {
 }
 
 // SeriesOf returns the series in the label of a data file, or the zero value if it cannot be read.
-func SeriesOf(path string) Series {
-	file, err := storage.OpenToRead(path)
+func SeriesOf(fsys storage.FS, path string) Series {
+	file, err := fsys.OpenToRead(path)
 	if err != nil {
 		return Series{}
 	}

@@ -21,7 +21,7 @@ func (x *Index) lookAgain(failure error, steps int, use func(later *Index) error
 	x.successorMu.Lock()
 	defer x.successorMu.Unlock()
 	if x.successor == nil {
-		later, err := Open(x.path)
+		later, err := Open(x.fsys, x.path)
 		if err != nil {
 			return failure
 		}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
@@ -17,15 +19,15 @@ type Trace struct {
 
 // Traces returns the jobs that have a segment in an output's journal. It reads each
 // segment only up to its first step, and passes over those that it cannot read.
-func Traces(path string) (map[Identity]Trace, error) {
-	generations, err := paths.Generations(path)
+func Traces(fsys storage.FS, path string) (map[Identity]Trace, error) {
+	generations, err := paths.Generations(fsys, path)
 	if err != nil {
 		return nil, err
 	}
-	x, traces := &Index{path: path}, map[Identity]Trace{}
+	x, traces := &Index{fsys: fsys, path: path}, map[Identity]Trace{}
 	defer x.Close()
 	for _, g := range generations {
-		terms, _ := g.Terms()
+		terms, _ := g.Terms(fsys)
 		var unreadable bool
 		found := map[Identity]Trace{}
 		for _, term := range terms {

@@ -36,7 +36,7 @@ func (j *job) removeJournal(ctx context.Context) error {
 	if err == nil {
 		err = j.store.removeJournal(j.state)
 	} else if errors.Is(err, fence.ErrLost) {
-		err = fence.Sweep(j.path, j.state.ID)
+		err = fence.Sweep(j.store.fsys, j.path, j.state.ID)
 	}
 	if err == nil || errors.Is(err, machine.ErrDeposed) {
 		return err

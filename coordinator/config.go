@@ -11,6 +11,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/cluster/secret"
 	"github.com/sheaf/sheaf/internal/cluster/transport"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -34,6 +36,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Root, if set, is the folder outside which jobs are refused.
 	Root string
+	// FS is for Sheaf's own tests, which put faults between it and the outputs.
+	FS storage.FS
 
 	// Listen is the HOST:PORT of the voter's own NATS server, which requires TLS
 	// unless HOST is a loopback address. Port 0 is a free port, or the one that a
@@ -85,10 +89,10 @@ func (c *Config) complete() (err error) {
 	if err := errors.Join(secret.Check(c.Secret), c.completeAddresses()); err != nil || c.Root == "" {
 		return err
 	}
-	if c.Root, err = paths.Resolve(c.Root); err != nil {
+	if c.Root, err = paths.Resolve(c.FS, c.Root); err != nil {
 		return fmt.Errorf("the root %w", err)
 	}
-	if info, err := os.Stat(c.Root); err != nil || !info.IsDir() {
+	if info, err := c.FS.Stat(c.Root); err != nil || !info.IsDir() {
 		return fmt.Errorf("the root %s is not a folder", c.Root)
 	}
 	return nil

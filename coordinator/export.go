@@ -27,13 +27,13 @@ func (j *job) stagePrefix() string { return ".sheaf-" + j.state.ID.String() + ".
 // would replace any file but an earlier one of its own. It is called before the output is touched.
 func (j *job) checkExport() error {
 	settings := j.state.Settings
-	if _, err := storage.Lstat(settings.Export); err != nil {
+	if _, err := j.store.fsys.Lstat(settings.Export); err != nil {
 		return nil
 	}
 	if settings.ReplaceExport || !settings.Append {
-		return spareOutput(settings.Export)
+		return spareOutput(j.store.fsys, settings.Export)
 	}
-	index, err := bpindex.Open(j.path)
+	index, err := bpindex.Open(j.store.fsys, j.path)
 	if err != nil {
 		return fmt.Errorf("cannot append: %w", err)
 	}
@@ -41,19 +41,19 @@ func (j *job) checkExport() error {
 	if err := index.Close(); err != nil {
 		return err
 	}
-	earlier, stamped := stamp.Read(settings.Export)
+	earlier, stamped := stamp.Read(j.store.fsys, settings.Export)
 	if !stamped {
 		return j.adoptExport()
 	}
-	if !earlier.IsFrom(j.path, output) {
+	if !earlier.IsFrom(j.store.fsys, j.path, output) {
 		return fence.ForeignExport(settings.Export, "it was made from another")
 	}
 	return nil
 }
 
 // spareOutput refuses a target that is a BP output, though its name does not say so.
-func spareOutput(target string) error {
-	index, err := bpindex.Open(target)
+func spareOutput(fsys storage.FS, target string) error {
+	index, err := bpindex.Open(fsys, target)
 	if err != nil {
 		return nil
 	}
@@ -66,7 +66,7 @@ func spareOutput(target string) error {
 // its place. That cannot wait until the close, by when a rewind may have dropped its steps.
 func (j *job) adoptExport() error {
 	target := j.state.Settings.Export
-	before, err := storage.Lstat(target)
+	before, err := j.store.fsys.Lstat(target)
 	if err != nil {
 		return err
 	}
@@ -74,25 +74,25 @@ func (j *job) adoptExport() error {
 	if err != nil {
 		return err
 	}
-	err = storage.Symlink(target, staged)
+	err = j.store.fsys.Symlink(target, staged)
 	if err == nil {
 		err = j.runExporter(staged)
 	}
-	if err == nil && !unchanged(target, before) {
+	if err == nil && !unchanged(j.store.fsys, target, before) {
 		err = fmt.Errorf("%s has changed meanwhile", target)
 	}
 	if err == nil {
-		err = publish.Move(staged, target, publish.Options{Replace: true})
+		err = publish.Move(staged, target, publish.Options{FS: j.store.fsys, Replace: true})
 	}
-	err = errors.Join(err, storage.RemoveAll(filepath.Dir(staged)))
+	err = errors.Join(err, j.store.fsys.RemoveAll(filepath.Dir(staged)))
 	if err != nil {
 		return &wire.Error{Errno: uint32(syscall.EEXIST), Text: fmt.Sprintf("cannot replace the export: %v; move it away, or give the export another name", err)}
 	}
 	return nil
 }
 
-func unchanged(path string, before fs.FileInfo) bool {
-	now, err := storage.Lstat(path)
+func unchanged(fsys storage.FS, path string, before fs.FileInfo) bool {
+	now, err := fsys.Lstat(path)
 	return err == nil && os.SameFile(before, now) && now.Size() == before.Size() && now.ModTime().Equal(before.ModTime())
 }
 
@@ -105,20 +105,20 @@ func (j *job) export() error {
 		err = j.runExporter(staged)
 	}
 	if err == nil {
-		err = spareOutput(settings.Export) // a rotation may have given one the name
+		err = spareOutput(j.store.fsys, settings.Export) // a rotation may have given one the name
 	}
 	if err != nil {
 		return err
 	}
-	earlier, stamped := stamp.Read(settings.Export)
-	own := stamped && earlier.IsFrom(j.path, j.state.Identity.Output)
-	err = publish.Move(staged, settings.Export, publish.Options{Replace: own || settings.ReplaceExport})
+	earlier, stamped := stamp.Read(j.store.fsys, settings.Export)
+	own := stamped && earlier.IsFrom(j.store.fsys, j.path, j.state.Identity.Output)
+	err = publish.Move(staged, settings.Export, publish.Options{FS: j.store.fsys, Replace: own || settings.ReplaceExport})
 	if errors.Is(err, fs.ErrExist) {
 		text := fmt.Sprintf("%s has appeared or changed since the job began, and is left alone: run sheaf export to make the export", settings.Export)
 		return &wire.Error{Errno: uint32(syscall.EEXIST), Text: text}
 	}
 	if err == nil {
-		earlier.DropLinks(settings.Export)
+		earlier.DropLinks(j.store.fsys, settings.Export)
 	}
 	return err
 }
@@ -129,17 +129,17 @@ func (j *job) stage() (string, error) {
 	if j.leader.config.Exporter == nil {
 		return "", errors.New("the voter that leads now has no exporter")
 	}
-	if err := confine(j.leader.config.Root, j.path, j.state.Settings); err != nil {
+	if err := confine(j.store.fsys, j.leader.config.Root, j.path, j.state.Settings); err != nil {
 		return "", err
 	}
 	dir, name := filepath.Split(target)
 	stage := filepath.Join(dir, fmt.Sprint(j.stagePrefix(), j.leader.term))
-	if err := storage.EnsureDir(stage); err != nil {
+	if err := j.store.fsys.EnsureDir(stage); err != nil {
 		return "", err
 	}
 	// Whoever leads later is elected after this, and so will find the stage.
 	if err := j.leader.confirm(); err != nil {
-		_ = storage.Remove(stage) // the successor may have looked already
+		_ = j.store.fsys.Remove(stage) // the successor may have looked already
 		return "", err
 	}
 	return filepath.Join(stage, name), j.clearStages(j.leader.term)
@@ -162,14 +162,14 @@ func (j *job) runExporter(staged string) error {
 // clearStages removes the stages of the terms before one.
 func (j *job) clearStages(before uint64) error {
 	dir := filepath.Dir(j.state.Settings.Export)
-	entries, err := storage.ReadDir(dir)
+	entries, err := j.store.fsys.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
 		var term uint64
 		if _, scanErr := fmt.Sscanf(entry.Name(), j.stagePrefix()+"%d", &term); scanErr == nil && term < before {
-			err = errors.Join(err, storage.RemoveAll(filepath.Join(dir, entry.Name())))
+			err = errors.Join(err, j.store.fsys.RemoveAll(filepath.Join(dir, entry.Name())))
 		}
 	}
 	return err

@@ -34,7 +34,7 @@ func (l *leader) start(controller *machine.Controller) {
 	state := controller.Job()
 	j := &job{
 		leader: l, controller: controller, log: l.log.With("output", state.Path, "job", state.ID), path: state.Path,
-		woken: make(chan struct{}, 1), state: state, store: store{path: state.Path}, ticker: time.NewTicker(controller.Interval()),
+		woken: make(chan struct{}, 1), state: state, store: store{fsys: l.config.FS, path: state.Path}, ticker: time.NewTicker(controller.Interval()),
 	}
 	j.exporting, j.cancelExport = context.WithCancelCause(l.ctx)
 	l.jobs[controller] = j

@@ -11,21 +11,21 @@ import (
 // claim gets the job a generation of its output.
 func (j *job) claim(ctx context.Context) (generation uint32, err error) {
 	settings := j.state.Settings
-	if err := confine(j.leader.config.Root, j.path, settings); err != nil {
+	if err := confine(j.store.fsys, j.leader.config.Root, j.path, settings); err != nil {
 		return 0, err
 	}
-	if err := fence.Preflight(j.path, settings); err != nil {
+	if err := fence.Preflight(j.store.fsys, j.path, settings); err != nil {
 		return 0, err
 	}
-	g, err := fence.Claim(ctx, j.path, j.state.ID, j.lease(), j.leader.confirm)
+	g, err := fence.Claim(ctx, j.store.fsys, j.path, j.state.ID, j.lease(), j.leader.confirm)
 	if err != nil {
 		return 0, err
 	}
-	if j.store.out.Hold, err = fence.Take(ctx, g, j.state.ID, j.leader.term, j.lease(), j.leader.confirm); err != nil {
+	if j.store.out.Hold, err = fence.Take(ctx, j.store.fsys, g, j.state.ID, j.leader.term, j.lease(), j.leader.confirm); err != nil {
 		return 0, err
 	}
 	// The check is repeated under the lease, where no other job can change the output after it.
-	if err := fence.Preflight(j.path, settings); err != nil {
+	if err := fence.Preflight(j.store.fsys, j.path, settings); err != nil {
 		return 0, err
 	}
 	return g.Number, j.checkExport()
@@ -40,7 +40,7 @@ func (j *job) lease() fence.Lease {
 func (j *job) takeHold(ctx context.Context) (err error) {
 	if j.store.out.Hold == nil {
 		g := paths.Generation{Output: j.path, Number: j.state.Identity.Generation}
-		j.store.out.Hold, err = fence.Take(ctx, g, j.state.ID, j.leader.term, j.lease(), j.leader.confirm)
+		j.store.out.Hold, err = fence.Take(ctx, j.store.fsys, g, j.state.ID, j.leader.term, j.lease(), j.leader.confirm)
 	}
 	return err
 }

@@ -29,14 +29,14 @@ const defaultGroup = "sheaf"
 // The segment comes before any data file is made, so that a crash at any point leaves
 // an output that an append can go on with. No old step is touched: see takeover.go.
 func (s *store) open(o *machine.Open, settings wire.Settings) (err error) {
-	o.Page = max(o.Page, storage.Page(filepath.Dir(s.path)))
+	o.Page = max(o.Page, s.fsys.Page(filepath.Dir(s.path)))
 	if here, _ := os.Hostname(); slices.ContainsFunc(o.Ranks, func(a machine.Arrival) bool { return a.Host != here }) {
 		o.Page = max(o.Page, int64(os.Getpagesize()))
 	}
 	// Other hosts see only what has been synced, and one of them may follow or take over.
 	shared := o.Page > 0
 	out := &s.out
-	exists := fence.Preflight(s.path, wire.Settings{}) != nil
+	exists := fence.Preflight(s.fsys, s.path, wire.Settings{}) != nil
 	out.Sync = settings.Durable || !settings.NoSync && (shared || exists)
 	if exists && settings.Append {
 		if exists, err = out.HasOutput(); err != nil {
@@ -180,7 +180,7 @@ func (s *store) createSingleFile(effect machine.Effect) error {
 }
 
 func (s *store) checkMain() error {
-	file, err := storage.OpenToRead(s.path)
+	file, err := s.fsys.OpenToRead(s.path)
 	if err != nil {
 		return err
 	}
@@ -214,7 +214,7 @@ func (s *store) addSubfile(state *machine.Job) error {
 	number := state.Granted().NextFile
 	// An earlier leader may have got as far as to make it.
 	path := paths.Data(s.path, true, number)
-	if creator, _, err := bpindex.Creator(path); creator == state.Identity || errors.Is(err, bpindex.ErrDamaged) {
+	if creator, _, err := bpindex.Creator(s.fsys, path); creator == state.Identity || errors.Is(err, bpindex.ErrDamaged) {
 		if err := s.out.Discard(path); err != nil {
 			return err
 		}
@@ -224,7 +224,7 @@ func (s *store) addSubfile(state *machine.Job) error {
 
 func (s *store) addSubfiles(numbers ...uint32) error {
 	out := &s.out
-	if err := storage.EnsureDir(paths.SubfileDir(s.path)); err != nil {
+	if err := s.fsys.EnsureDir(paths.SubfileDir(s.path)); err != nil {
 		return err
 	}
 	files := map[uint32]string{}
@@ -268,8 +268,8 @@ func (s *store) createDataFiles(files map[uint32]string) error {
 // and a successor may have adopted the main file.
 func (s *store) retract(file *storage.File) error {
 	own, err := file.Stat()
-	if named, _ := storage.Lstat(file.Name()); err != nil || file.Name() == s.path || !os.SameFile(own, named) {
+	if named, _ := s.fsys.Lstat(file.Name()); err != nil || file.Name() == s.path || !os.SameFile(own, named) {
 		return err
 	}
-	return storage.Remove(file.Name())
+	return s.fsys.Remove(file.Name())
 }

@@ -3,6 +3,8 @@ package coordinator
 import (
 	"fmt"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage/parts"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -10,7 +12,7 @@ import (
 
 // confine refuses a job that would have the coordinator write outside root, also
 // by way of a link.
-func confine(root, output string, settings wire.Settings) error {
+func confine(fsys storage.FS, root, output string, settings wire.Settings) error {
 	if root == "" {
 		return nil
 	}
@@ -21,7 +23,7 @@ func confine(root, output string, settings wire.Settings) error {
 	// A rotation goes no further than the first free name.
 	for age, taken := 1, true; taken && age < settings.Keep; age++ {
 		outputs = append(outputs, paths.Kept(output, age))
-		taken = parts.Occupied(paths.Kept(output, age))
+		taken = parts.Occupied(fsys, paths.Kept(output, age))
 	}
 	for _, output := range outputs {
 		all = append(all, output, paths.SubfileDir(output), paths.AliasDir(output), paths.Journal(output))
@@ -33,7 +35,7 @@ func confine(root, output string, settings wire.Settings) error {
 		// Nothing is told of a path outside, not even whether it exists.
 		inside := paths.Within(path, root) && path != root
 		if inside {
-			resolved, err := paths.Resolve(path)
+			resolved, err := paths.Resolve(fsys, path)
 			if err != nil {
 				return err
 			}

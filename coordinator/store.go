@@ -14,6 +14,7 @@ import (
 
 // A store is one leader's work on the files of one job.
 type store struct {
+	fsys storage.FS
 	path string
 	// durable means that every step is synced.
 	durable bool
@@ -45,7 +46,7 @@ func (s *store) startSegment(salt uint32, granted bpindex.Granted) (err error) {
 func (s *store) resume(state *machine.Job) (err error) {
 	s.closeFiles()
 	s.chooseSync(state)
-	if s.index, err = bpindex.OpenAt(s.path, state.Journal); err != nil {
+	if s.index, err = bpindex.OpenAt(s.fsys, s.path, state.Journal); err != nil {
 		return err
 	}
 	if !state.Withdraws() {
@@ -101,7 +102,7 @@ func (s *store) commit(state *machine.Job, writeMark func() error) error {
 // restoreRewound undoes a rewind that no step has followed, by loading the index of all the old
 // steps. The journal keeps the rewound index, but will only write marks.
 func (s *store) restoreRewound() error {
-	whole, err := bpindex.OpenAt(s.path, s.journal.Position())
+	whole, err := bpindex.OpenAt(s.fsys, s.path, s.journal.Position())
 	if err != nil {
 		return err
 	}
@@ -153,7 +154,7 @@ func (s *store) writeIndex(state *machine.Job) error {
 
 // adoptFooter reports whether an earlier leader got as far as the footer.
 func (s *store) adoptFooter(state *machine.Job) (bool, error) {
-	index, err := bpindex.OpenMain(s.path)
+	index, err := bpindex.OpenMain(s.fsys, s.path)
 	if parts.Unreadable(err) || errors.Is(err, errors.ErrUnsupported) {
 		return false, nil
 	} else if err != nil {
@@ -164,7 +165,7 @@ func (s *store) adoptFooter(state *machine.Job) (bool, error) {
 	if err := index.Close(); err != nil || !finished || !s.out.Sync {
 		return finished, err
 	}
-	return true, errors.Join(storage.SyncFile(s.path), storage.SyncDir(filepath.Dir(s.path)))
+	return true, errors.Join(s.fsys.SyncFile(s.path), s.fsys.SyncDir(filepath.Dir(s.path)))
 }
 
 // removeJournal deletes all that the finished output does not need.
@@ -193,10 +194,10 @@ func (s *store) release(undo bool) (err error) {
 	}
 	out := s.giveUp()
 	// Once the index has left the main file, the old steps need this generation.
-	if _, saved, err := out.SavedOffset(); saved || err != nil {
+	if _, saved, err := out.SavedOffset(s.fsys); saved || err != nil {
 		undo = false
 	}
-	if terms, _ := out.Terms(); undo && len(terms) > 0 {
+	if terms, _ := out.Terms(s.fsys); undo && len(terms) > 0 {
 		err = out.DiscardOwn()
 		out.RemoveEmptyDirs()
 		err = errors.Join(err, out.SyncDirs(paths.SubfileDir(s.path), out.Folder()))

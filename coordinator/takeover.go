@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
-	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
@@ -26,7 +25,7 @@ func (s *store) beforeTakeover(state *machine.Job) error {
 	out := &s.out
 	// A job that is not durable is on this host, so its ranks' writes are in this kernel.
 	for i := 0; out.Sync && !s.durable && i < len(state.Files); i++ {
-		if err := storage.SyncFile(s.dataFile(state, state.Files[i].Number)); err != nil {
+		if err := s.fsys.SyncFile(s.dataFile(state, state.Files[i].Number)); err != nil {
 			return err
 		}
 	}
@@ -91,7 +90,7 @@ func (s *store) clearReplaced(state *machine.Job) error {
 // dataFile returns the present name of one of the job's data files.
 func (s *store) dataFile(state *machine.Job, number uint32) string {
 	staged := paths.Staged(s.path, state.Identity.Salt)
-	if state.Effect == machine.Replace && !state.Setup.Subfiles && storage.Exists(staged) {
+	if state.Effect == machine.Replace && !state.Setup.Subfiles && s.fsys.Exists(staged) {
 		return staged
 	}
 	return paths.Data(s.path, state.Setup.Subfiles, number)

@@ -16,6 +16,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/stamp"
 	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader"
@@ -23,11 +24,11 @@ import (
 
 // checkEarlier returns nil if the existing file target is an export of in. The file's stamp
 // decides that. A file without a stamp must hold only in's variables, with the same values.
-func checkEarlier(ctx context.Context, in *reader.File, source, target string, netCDF bool) error {
+func checkEarlier(ctx context.Context, fsys storage.FS, in *reader.File, source, target string, netCDF bool) error {
 	var why error
-	if s, stamped := stamp.Read(target); !stamped {
+	if s, stamped := stamp.Read(fsys, target); !stamped {
 		why = compare(ctx, in, target, netCDF)
-	} else if !s.IsFrom(source, in.OutputID()) {
+	} else if !s.IsFrom(fsys, source, in.OutputID()) {
 		why = errors.New("it was made from another")
 	}
 	if why == nil || ctx.Err() != nil {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/export"
 	"github.com/sheaf/sheaf/internal/storage/stamp"
@@ -31,7 +33,7 @@ func wantFirsts(t *testing.T, target, firsts string) {
 func unstamp(t *testing.T, target, statements string) {
 	t.Helper()
 	python(t, `with h5py.File(sys.argv[1], "r+") as f: f.attrs["seen"] = 1; del f.attrs["seen"]; `+statements, target)
-	if _, stamped := stamp.Read(target); stamped {
+	if _, stamped := stamp.Read(storage.OS, target); stamped {
 		t.Fatal("the stamp has outlasted a change")
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/google/uuid"
 
@@ -57,6 +56,8 @@ type Options struct {
 	// Team, if set, shares the work among the ranks of a job. With Gzip or Link
 	// rank 0 does it alone.
 	Team Team
+	// FS is for Sheaf's own tests, which put faults between it and the files.
+	FS storage.FS
 }
 
 // Check reports options that can be wrong whatever the source.
@@ -87,7 +88,7 @@ func Available() error { return hdf5.Available() }
 // gives an error that matches [io/fs.ErrExist]. A target that is part of the
 // source is always refused.
 func HDF5(ctx context.Context, source, target string, opts Options) error {
-	g := &rankGroup{progress: &progress{ctx: ctx, report: opts.Progress}}
+	g := &rankGroup{fsys: opts.FS, progress: &progress{ctx: ctx, report: opts.Progress}}
 	if opts.Team != nil && opts.Team.Size() > 1 {
 		g.Team = opts.Team
 	}
@@ -107,13 +108,13 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 	if err := cmp.Or(Available(), opts.Check()); err != nil {
 		return err
 	}
-	if paths.PartOf(source, target) {
+	if paths.PartOf(g.fsys, source, target) {
 		return fmt.Errorf("%s is part of the source %s: export to another name", target, source)
 	}
 	if err := publish.CheckFormat(target, publish.HDF5, publish.NetCDF); err != nil {
 		return err
 	}
-	in, err := reader.Open(source)
+	in, err := reader.OpenIn(g.fsys, source)
 	if err != nil {
 		return err
 	}
@@ -125,15 +126,15 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 	if s.Plan, err = plan.New(in, opts.choice(target)); err != nil {
 		return err
 	}
-	how := publish.Options{Replace: opts.Replace, NoSync: opts.NoSync}
-	if opts.Update && !opts.Replace && storage.Exists(target) {
-		if err := checkEarlier(ctx, in, source, target, s.NetCDF); err != nil {
+	how := publish.Options{FS: opts.FS, Replace: opts.Replace, NoSync: opts.NoSync}
+	if opts.Update && !opts.Replace && g.fsys.Exists(target) {
+		if err := checkEarlier(ctx, g.fsys, in, source, target, s.NetCDF); err != nil {
 			return err
 		}
 		how.Replace = true
 	}
 	if opts.Link {
-		s.hardLinks = &hardLinks{in: in, source: source, target: target, noSync: opts.NoSync}
+		s.hardLinks = &hardLinks{fsys: opts.FS, in: in, source: source, target: target, noSync: opts.NoSync}
 	}
 	write := func(temporary string) error {
 		if err := g.convert(ctx, s, source, temporary, opts); err != nil {
@@ -141,14 +142,14 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 		}
 		return nil
 	}
-	old, _ := stamp.Read(target)
+	old, _ := stamp.Read(g.fsys, target)
 	if opts.XDMF {
 		err = publishWithXDMF(ctx, s.Plan, source, target, how, opts.Remark, write)
 	} else {
 		err = publish.File(ctx, target, how, write)
 	}
-	old.DropLinks(target)
-	stamp.Stamp{Links: s.hardLinks.dir()}.DropLinks(target) // if the export has failed
+	old.DropLinks(g.fsys, target)
+	stamp.Stamp{Links: s.hardLinks.dir()}.DropLinks(g.fsys, target) // if the export has failed
 	if err == nil && opts.Link && s.hardLinks.linkErr != nil && opts.Remark != nil {
 		opts.Remark(fmt.Sprintf("the arrays were copied, not linked: %v", s.hardLinks.linkErr))
 	}
@@ -160,17 +161,17 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 func (g *rankGroup) convert(ctx context.Context, s *sink, source, path string, opts *Options) (err error) {
 	o := &fillTask{Snapshot: s.Source.Snapshot(), NoSync: opts.NoSync}
 	err = g.phase(ctx, func(ctx context.Context) (err error) {
-		if o.Source, err = paths.Resolve(source); err == nil {
-			o.Target, err = paths.Resolve(path)
+		if o.Source, err = paths.Resolve(g.fsys, source); err == nil {
+			o.Target, err = paths.Resolve(g.fsys, path)
 		}
 		if err == nil {
 			o.Extents, err = s.build(ctx, path, opts)
 		}
 		// The stamp lies in the file's last page, which is about to become another rank's.
 		if err == nil && s.Source.OutputID() != uuid.Nil {
-			origin := stamp.Of(source, s.Source.OutputID())
+			origin := stamp.Of(g.fsys, source, s.Source.OutputID())
 			origin.Links = s.hardLinks.dir()
-			err = origin.Append(path)
+			err = origin.Append(g.fsys, path)
 		}
 		return err
 	})
@@ -184,9 +185,9 @@ func (g *rankGroup) convert(ctx context.Context, s *sink, source, path string, o
 		return err
 	}
 	// Writing through a link would change the source.
-	info, err := os.Stat(path)
+	info, err := g.fsys.Stat(path)
 	if err != nil {
 		return err
 	}
-	return os.Chmod(path, info.Mode()&^0o222)
+	return g.fsys.Chmod(path, info.Mode()&^0o222)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 
@@ -24,6 +23,7 @@ const linksSuffix = ".links"
 // The links lie in a new folder in SOURCE.links, so that the target can be moved. If that
 // folder cannot be made, they lie in TARGET.links.
 type hardLinks struct {
+	fsys           storage.FS
 	in             *reader.File
 	source, target string
 	noSync         bool
@@ -53,13 +53,13 @@ func (h *hardLinks) link(file string) (string, error) {
 	if !h.in.Checksummed() {
 		return "", errors.New("ADIOS overwrites its files in place, after which a link would give wrong values")
 	}
-	file, err := filepath.EvalSymlinks(file)
+	file, err := h.fsys.EvalSymlinks(file)
 	if err != nil {
 		return "", err
 	}
 	name := strconv.Itoa(len(h.byFile))
 	if h.folder != "" {
-		err = storage.Link(file, filepath.Join(h.folder, name))
+		err = h.fsys.Link(file, filepath.Join(h.folder, name))
 	} else if err = h.createDir(h.source, file, name); err != nil {
 		err = h.createDir(h.target, file, name)
 	}
@@ -71,20 +71,20 @@ func (h *hardLinks) link(file string) (string, error) {
 
 // createDir makes the folder beside a path, with its first link, or leaves nothing.
 func (h *hardLinks) createDir(beside, file, name string) error {
-	parent, err := paths.Resolve(beside + linksSuffix)
+	parent, err := paths.Resolve(h.fsys, beside+linksSuffix)
 	if err != nil {
 		return err
 	}
-	folder := filepath.Join(parent, stamp.NewLinksName(h.target))
-	err = storage.EnsureDir(parent)
+	folder := filepath.Join(parent, stamp.NewLinksName(h.fsys, h.target))
+	err = h.fsys.EnsureDir(parent)
 	if err == nil {
-		err = storage.Mkdir(folder)
+		err = h.fsys.Mkdir(folder)
 	}
 	if err == nil {
-		err = storage.Link(file, filepath.Join(folder, name))
+		err = h.fsys.Link(file, filepath.Join(folder, name))
 	}
 	if err != nil {
-		stamp.RemoveLinks(folder)
+		stamp.RemoveLinks(h.fsys, folder)
 		return err
 	}
 	h.folder = folder
@@ -105,7 +105,7 @@ func (h *hardLinks) commit() error {
 	if h.folder == "" {
 		return nil
 	}
-	again, err := reader.OpenSnapshot(h.source, h.in.Snapshot())
+	again, err := reader.OpenSnapshotIn(h.fsys, h.source, h.in.Snapshot())
 	if err != nil {
 		return err
 	}
@@ -115,15 +115,15 @@ func (h *hardLinks) commit() error {
 	// After a power loss, data that had not reached storage would read as zeros.
 	for _, link := range h.byFile {
 		if link != "" {
-			err = cmp.Or(err, syncReadOnly(link))
+			err = cmp.Or(err, h.syncReadOnly(link))
 		}
 	}
 	parent := filepath.Dir(h.folder)
-	return cmp.Or(err, storage.SyncDir(h.folder), storage.SyncDir(parent), storage.SyncDir(filepath.Dir(parent)))
+	return cmp.Or(err, h.fsys.SyncDir(h.folder), h.fsys.SyncDir(parent), h.fsys.SyncDir(filepath.Dir(parent)))
 }
 
-func syncReadOnly(path string) error {
-	file, err := os.Open(path)
+func (h *hardLinks) syncReadOnly(path string) error {
+	file, err := h.fsys.OpenToRead(path)
 	if err != nil {
 		return err
 	}

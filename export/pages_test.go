@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/export"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/worker"
@@ -19,11 +20,11 @@ import (
 
 // pageWriters runs an export, and returns through which open files each page of 64 KiB was
 // written once the ranks had their order. Every rank opens the file for itself.
-func pageWriters(run func()) map[int64]map[*storage.File]bool {
+func pageWriters(run func(storage.FS)) map[int64]map[storage.Handle]bool {
 	var mu sync.Mutex
 	var temporary string
-	writers := map[int64]map[*storage.File]bool{}
-	defer storage.Intercept(func(op storage.Op) error {
+	writers := map[int64]map[storage.Handle]bool{}
+	run(faultfs.OnChange(func(op faultfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
 		name := filepath.Base(op.Path)
@@ -35,13 +36,12 @@ func pageWriters(run func()) map[int64]map[*storage.File]bool {
 		}
 		for page := op.Offset >> 16; page <= (op.Offset+int64(len(op.Data))-1)>>16; page++ {
 			if writers[page] == nil {
-				writers[page] = map[*storage.File]bool{}
+				writers[page] = map[storage.Handle]bool{}
 			}
 			writers[page][op.File] = true
 		}
 		return nil
-	})()
-	run()
+	}))
 	return writers
 }
 
@@ -62,8 +62,10 @@ func TestNoTwoRanksFillOnePage(t *testing.T) {
 	for _, ranks := range []int{2, 3, 7, 80} {
 		t.Run(fmt.Sprint(ranks), func(t *testing.T) {
 			target := filepath.Join(t.TempDir(), "out.h5")
-			pages := pageWriters(func() { must(t, byRanks(t, ranks, source, target, export.Options{NoSync: true})...) })
-			busy := map[*storage.File]bool{}
+			pages := pageWriters(func(fsys storage.FS) {
+				must(t, byRanks(t, ranks, source, target, export.Options{NoSync: true, FS: fsys})...)
+			})
+			busy := map[storage.Handle]bool{}
 			for page, writers := range pages {
 				if len(writers) > 1 {
 					t.Errorf("page %d was written by %d ranks", page, len(writers))

@@ -26,6 +26,7 @@ type Team interface {
 // A rankGroup runs the phases of an export. Team is nil for a process that works alone.
 type rankGroup struct {
 	Team
+	fsys     storage.FS
 	progress *progress
 	ended    bool // a barrier has failed, so no rank will come to another
 }
@@ -103,9 +104,9 @@ func (g *rankGroup) distribute(ctx context.Context, in *reader.File, o *fillTask
 	if g.Team != nil {
 		var encoded bytes.Buffer
 		path := o.Target + ".order"
-		defer func() { _ = storage.Remove(path) }() // it does not exist if writing it failed
-		if err = cmp.Or(dropCache(o.Target), gob.NewEncoder(&encoded).Encode(o)); err == nil {
-			err = storage.WriteNew(path, encoded.Bytes(), 0o666, false)
+		defer func() { _ = g.fsys.Remove(path) }() // it does not exist if writing it failed
+		if err = cmp.Or(dropCache(g.fsys, o.Target), gob.NewEncoder(&encoded).Encode(o)); err == nil {
+			err = g.fsys.WriteNew(path, encoded.Bytes(), 0o666, false)
 		}
 		if _, _, err = g.barrier(ctx, path, nil, err); err != nil {
 			return err
@@ -116,11 +117,11 @@ func (g *rankGroup) distribute(ctx context.Context, in *reader.File, o *fillTask
 
 // dropCache drops the pages that the library has left in this host's cache. They have zeros where
 // other ranks will put cells, and a host that writes too may never learn that they are stale.
-func dropCache(path string) error {
-	if !storage.Shared(path) {
+func dropCache(fsys storage.FS, path string) error {
+	if !fsys.Shared(path) {
 		return nil
 	}
-	file, err := storage.OpenToRead(path)
+	file, err := fsys.OpenToRead(path)
 	if err != nil {
 		return err
 	}
@@ -145,14 +146,14 @@ func (g *rankGroup) assist(ctx context.Context) error {
 
 func (g *rankGroup) fillFromFile(ctx context.Context, path string) error {
 	var o fillTask
-	encoded, err := storage.ReadFile(path)
+	encoded, err := g.fsys.ReadFile(path)
 	if err == nil {
 		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&o)
 	}
 	if err != nil || len(o.Extents) == 0 {
 		return err
 	}
-	in, err := reader.OpenSnapshot(o.Source, o.Snapshot)
+	in, err := reader.OpenSnapshotIn(g.fsys, o.Source, o.Snapshot)
 	if err != nil {
 		return err
 	}
@@ -163,7 +164,7 @@ func (g *rankGroup) fillFromFile(ctx context.Context, path string) error {
 // fillShare fills this rank's share. It opens the file after the barrier that announces the task, and
 // closes it before the last one. Each rank of a team syncs its own writes, which its host may have cached.
 func (g *rankGroup) fillShare(ctx context.Context, in *reader.File, o *fillTask) error {
-	file, err := storage.Open(o.Target)
+	file, err := g.fsys.Open(o.Target)
 	if err != nil {
 		return err
 	}

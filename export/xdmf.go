@@ -20,7 +20,7 @@ func publishWithXDMF(ctx context.Context, p *plan.Plan, source, target string, h
 	if err := xdmf.CheckName(file); err != nil {
 		return fmt.Errorf("an XDMF file cannot refer to %q: %w", file, err)
 	}
-	if paths.PartOf(source, name) {
+	if paths.PartOf(how.FS, source, name) {
 		return fmt.Errorf("%s is part of the source %s: export to another name", name, source)
 	}
 	series, remarks, err := xdmf.LayOut(ctx, p)

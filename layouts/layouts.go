@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/layouts/audata"
 	"github.com/sheaf/sheaf/layouts/h5ad"
@@ -40,7 +42,7 @@ func Check(name string) error {
 func Export(ctx context.Context, source, target, name string, opts table.Options) error {
 	if err := Check(name); err != nil {
 		return err
-	} else if paths.PartOf(source, target) {
+	} else if paths.PartOf(storage.OS, source, target) {
 		return fmt.Errorf("%s is part of the source", target)
 	}
 	set, err := table.Open(ctx, source)

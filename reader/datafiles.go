@@ -26,6 +26,7 @@ func outOfFiles(err error) bool {
 
 // dataFiles opens an output's data files on demand.
 type dataFiles struct {
+	fsys     storage.FS
 	path     func(number uint32) string
 	subfiles bool
 
@@ -51,7 +52,7 @@ func (f *File) withDataFile(number uint32, use func(*dataFile) error) error {
 			return err
 		}
 		err = use(file)
-		stale := !again && (errors.Is(err, ErrDamaged) || storage.IsGone(err)) && storage.Shared(file.Name())
+		stale := !again && (errors.Is(err, ErrDamaged) || storage.IsGone(err)) && f.fsys.Shared(file.Name())
 		if stale {
 			f.data.forget(number, file)
 		}
@@ -87,10 +88,10 @@ func (d *dataFiles) acquire(number uint32) (*dataFile, error) {
 	if file == nil {
 		d.makeRoom(maxOpen())
 		path := d.path(number)
-		opened, err := storage.OpenToRead(path)
+		opened, err := d.fsys.OpenToRead(path)
 		if outOfFiles(err) {
 			d.makeRoom(0)
-			opened, err = storage.OpenToRead(path)
+			opened, err = d.fsys.OpenToRead(path)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("%w: %s is missing", ErrDamaged, path)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -24,6 +26,7 @@ var (
 // A File is an output as it was when opened. It is safe for concurrent use. Reading a step
 // that has since been rewound or replaced gives its old values, or else [ErrNotFound].
 type File struct {
+	fsys  storage.FS
 	name  string // as the caller gave it
 	path  string // resolved
 	index *bpindex.Index
@@ -37,20 +40,23 @@ type File struct {
 
 // Open opens the output whose main file is path. It also opens what ADIOS wrote:
 // a file of BP version 1 to 3, or a directory of BP4.
-func Open(path string) (*File, error) {
-	resolved, err := paths.Resolve(path)
+func Open(path string) (*File, error) { return OpenIn(storage.OS, path) }
+
+// OpenIn is [Open] on a given file system. It is for Sheaf's own packages, as are the other functions that take one.
+func OpenIn(fsys storage.FS, path string) (*File, error) {
+	resolved, err := paths.Resolve(fsys, path)
 	if err != nil {
 		return nil, err
 	}
-	return openResolved(path, resolved)
+	return openResolved(fsys, path, resolved)
 }
 
-func openResolved(path, resolved string) (*File, error) {
-	index, err := bpindex.Open(resolved)
+func openResolved(fsys storage.FS, path, resolved string) (*File, error) {
+	index, err := bpindex.Open(fsys, resolved)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &File{name: path, path: resolved, index: index, data: dataFiles{path: index.DataPath, subfiles: index.Setup().Subfiles}}, nil
+	return &File{fsys: fsys, name: path, path: resolved, index: index, data: dataFiles{fsys: fsys, path: index.DataPath, subfiles: index.Setup().Subfiles}}, nil
 }
 
 // Close closes the output's files.

@@ -28,6 +28,7 @@ var (
 // A Follower goes through an output's steps as they are committed. It needs only
 // the files, so it works from any host that sees them. It is for one goroutine.
 type Follower struct {
+	fsys       storage.FS
 	name, path string
 	file       *File
 	next, end  int // the steps that are yet to be given
@@ -45,8 +46,11 @@ type Follower struct {
 }
 
 // Follow begins at step 0 of an output, which need not exist yet.
-func Follow(path string) (*Follower, error) {
-	resolved, err := paths.Resolve(path)
+func Follow(path string) (*Follower, error) { return FollowIn(storage.OS, path) }
+
+// FollowIn is [Follow] on a given file system.
+func FollowIn(fsys storage.FS, path string) (*Follower, error) {
+	resolved, err := paths.Resolve(fsys, path)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +59,7 @@ func Follow(path string) (*Follower, error) {
 		return nil, err
 	}
 	now := time.Now()
-	return &Follower{name: path, path: resolved, failing: now, undecided: true, grace: timeouts.Lease, held: now}, nil
+	return &Follower{fsys: fsys, watch: fence.Watch{FS: fsys}, name: path, path: resolved, failing: now, undecided: true, grace: timeouts.Lease, held: now}, nil
 }
 
 // File returns the output as far as the follower has seen it, or nil if it has not.
@@ -117,8 +121,8 @@ const replacing = 2 * time.Second
 
 // stampNow changes when another job has come, and costs less than opening the output.
 func (f *Follower) stampNow() string {
-	generations, _ := paths.Generations(f.path)
-	info, err := storage.Stat(f.path)
+	generations, _ := paths.Generations(f.fsys, f.path)
+	info, err := f.fsys.Stat(f.path)
 	if err != nil || len(generations) > 0 {
 		return fmt.Sprint(generations)
 	}
@@ -198,7 +202,7 @@ func (f *Follower) settledSteps(holder uint32) int {
 }
 
 func (f *Follower) reopen() error {
-	now, err := openResolved(f.name, f.path)
+	now, err := openResolved(f.fsys, f.name, f.path)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,8 @@ package reader
 import (
 	"errors"
 	"fmt"
+
+	"github.com/sheaf/sheaf/internal/storage"
 )
 
 // Snapshot names the steps that f has, in a short line of text. Processes that
@@ -18,11 +20,16 @@ func (f *File) snapshotOf(steps int) string {
 // with [ErrNotFound] if they are not there. The attributes, and whether the output
 // is finished, are those of now.
 func OpenSnapshot(path, snapshot string) (*File, error) {
+	return OpenSnapshotIn(storage.OS, path, snapshot)
+}
+
+// OpenSnapshotIn is [OpenSnapshot] on a given file system.
+func OpenSnapshotIn(fsys storage.FS, path, snapshot string) (*File, error) {
 	var steps int
 	if _, err := fmt.Sscanf(snapshot, "%d/", &steps); err != nil || steps < 0 {
 		return nil, fmt.Errorf("%s: %q is not a snapshot", path, snapshot)
 	}
-	f, err := Open(path)
+	f, err := OpenIn(fsys, path)
 	if err != nil {
 		return nil, err
 	}

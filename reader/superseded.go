@@ -38,7 +38,7 @@ func (f *File) explain(step int, err error) error {
 }
 
 func (f *File) countSurvivors() int {
-	now, err := bpindex.Open(f.path)
+	now, err := bpindex.Open(f.fsys, f.path)
 	if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrDamaged) {
 		return 0
 	} else if err != nil {

@@ -15,8 +15,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
-	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/reader"
 	"github.com/sheaf/sheaf/worker"
 )
@@ -125,25 +125,38 @@ func TestAsyncStepsGiveWhatWaitingWould(t *testing.T) {
 	})
 }
 
-// holdWrites makes the data files' writes wait until the returned function is called.
-func holdWrites(t *testing.T) (release func()) {
+// createHooked is create for a job whose changes to files, once it has opened, go to a hook first.
+func createHooked(t *testing.T, ranks int, opts worker.Options, hook func(faultfs.Op) error) *jobtest.Job {
+	var opened atomic.Bool
+	defer opened.Store(true)
+	opts.FS = faultfs.OnChange(func(op faultfs.Op) error {
+		if !opened.Load() {
+			return nil
+		}
+		return hook(op)
+	})
+	return create(t, ranks, opts)
+}
+
+// createHeld is create for one rank, whose writes to its data file wait until release is called.
+func createHeld(t *testing.T, opts worker.Options) (job *jobtest.Job, release func()) {
 	gate := make(chan struct{})
 	release = sync.OnceFunc(func() { close(gate) })
-	t.Cleanup(storage.Intercept(func(op storage.Op) error {
+	job = createHooked(t, 1, opts, func(op faultfs.Op) error {
 		if op.Verb == "write" && !strings.Contains(op.Path, ".journal") {
 			<-gate
 		}
 		return nil
-	}))
+	})
 	t.Cleanup(release)
-	return release
+	return job, release
 }
 
 func TestCloseAsyncBlocksOnlyWhenTheBufferIsFull(t *testing.T) {
 	// Shorter blocks would leave the buffer early, to be joined into one write.
 	const cells = 1 << 16
-	job := create(t, 1, worker.Options{Buffer: 3 * 8 * cells})
-	w, release := job.Writers[0], holdWrites(t)
+	job, release := createHeld(t, worker.Options{Buffer: 3 * 8 * cells})
+	w := job.Writers[0]
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	var last *worker.Pending
@@ -171,16 +184,15 @@ func TestCloseAsyncBlocksOnlyWhenTheBufferIsFull(t *testing.T) {
 }
 
 func TestWaitingStepsAreCommittedAsOne(t *testing.T) {
-	job := create(t, 2, worker.Options{Durable: true})
 	var syncs atomic.Int32
 	gate := make(chan struct{})
-	defer storage.Intercept(func(op storage.Op) error {
+	job := createHooked(t, 2, worker.Options{Durable: true}, func(op faultfs.Op) error {
 		if op.Verb == "sync" {
 			<-gate
 			syncs.Add(1)
 		}
 		return nil
-	})()
+	})
 	for _, w := range job.Writers {
 		for n := range 100 {
 			_, err := leave(t.Context(), w, 4, n)
@@ -199,8 +211,8 @@ func TestWaitingStepsAreCommittedAsOne(t *testing.T) {
 }
 
 func TestARefusalThatNobodyWaitedForIsReported(t *testing.T) {
-	job := create(t, 1, worker.Options{})
-	w, release := job.Writers[0], holdWrites(t)
+	job, release := createHeld(t, worker.Options{})
+	w := job.Writers[0]
 	for n := range 4 {
 		s := w.BeginStep()
 		must(t, worker.Put(s, "T", []float64{float64(n)}, line(1, n%2, 1)))
@@ -225,17 +237,18 @@ func TestARefusalThatNobodyWaitedForIsReported(t *testing.T) {
 }
 
 func TestAFailureInTheBackgroundReachesEveryRank(t *testing.T) {
-	job := create(t, 2, worker.Options{})
+	var full atomic.Bool
+	job := createHooked(t, 2, worker.Options{}, func(op faultfs.Op) error {
+		if full.Load() && op.Verb == "write" && strings.HasSuffix(op.Path, ".bp.1") {
+			return syscall.ENOSPC
+		}
+		return nil
+	})
 	must(t, onEachRank(job, func(w *worker.Writer) error {
 		_, err := leave(t.Context(), w, 4, 0)
 		return errors.Join(err, w.Wait(t.Context()))
 	})...)
-	defer storage.Intercept(func(op storage.Op) error {
-		if op.Verb == "write" && strings.HasSuffix(op.Path, ".bp.1") {
-			return syscall.ENOSPC
-		}
-		return nil
-	})()
+	full.Store(true)
 	for rank, err := range onEachRank(job, func(w *worker.Writer) error {
 		pending, err := leave(t.Context(), w, 4, 1)
 		if err != nil {

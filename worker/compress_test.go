@@ -11,6 +11,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"pgregory.net/rapid"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -98,7 +100,7 @@ func TestACompressedFileIsNoLongerThanItsBlocks(t *testing.T) {
 					stored += b.Stored
 				}
 			}
-			files, err := paths.Subfiles(job.Path)
+			files, err := paths.Subfiles(storage.OS, job.Path)
 			must(t, err)
 			for _, file := range append(files, job.Path) {
 				if info, err := os.Stat(file); err == nil {
@@ -171,7 +173,7 @@ func TestAChangedByteOfACompressedBlockSpoilsOnlyItsPiece(t *testing.T) {
 		return worker.Put(s, "T", values, line(len(values), 0, len(values)))
 	})
 	job.Close()
-	index, err := bpindex.Open(job.Path)
+	index, err := bpindex.Open(storage.OS, job.Path)
 	must(t, err)
 	blocks, err := index.Blocks(index.Variable("T"), 0)
 	must(t, err, index.Close())

@@ -17,6 +17,7 @@ import (
 // A dataFile is the file that a rank writes its process groups to.
 type dataFile struct {
 	*storage.File
+	fsys storage.FS
 	// names are those that it may have, from the present one on. A single file that
 	// replaces an output gets the last with the job's first step.
 	names []string
@@ -48,14 +49,14 @@ func (d *dataFile) WriteAt(p []byte, offset int64) (int, error) {
 	return d.out.WriteAt(p, offset)
 }
 
-func openDataFile(output string, joined *wire.Joined) (_ *dataFile, err error) {
-	d := &dataFile{names: []string{paths.Data(output, joined.Setup.Subfiles, joined.File)}}
+func openDataFile(fsys storage.FS, output string, joined *wire.Joined) (_ *dataFile, err error) {
+	d := &dataFile{fsys: fsys, names: []string{paths.Data(output, joined.Setup.Subfiles, joined.File)}}
 	if !joined.Setup.Subfiles {
 		d.names = []string{paths.Staged(output, joined.Identity.Salt), output}
 	}
-	d.File, err = storage.Open(d.names[0])
+	d.File, err = fsys.Open(d.names[0])
 	if errors.Is(err, fs.ErrNotExist) && d.nextName() {
-		d.File, err = storage.Open(d.names[0])
+		d.File, err = fsys.Open(d.names[0])
 	}
 	if err != nil {
 		return nil, err
@@ -103,7 +104,7 @@ func (d *dataFile) followRename() {
 	if len(d.names) == 1 {
 		return
 	}
-	if final, err := storage.Stat(d.names[1]); err == nil && os.SameFile(final, d.info) {
+	if final, err := d.fsys.Stat(d.names[1]); err == nil && os.SameFile(final, d.info) {
 		d.nextName()
 	}
 }
@@ -127,13 +128,13 @@ func (d *dataFile) check() error {
 }
 
 func (d *dataFile) checkName() error {
-	if storage.StillNames(d.names[0], d.info) {
+	if d.fsys.StillNames(d.names[0], d.info) {
 		return nil
 	}
-	info, err := storage.StatOften(d.names[0])
+	info, err := d.fsys.StatOften(d.names[0])
 	if errors.Is(err, fs.ErrNotExist) {
 		d.followRename()
-		info, err = storage.Stat(d.names[0])
+		info, err = d.fsys.Stat(d.names[0])
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

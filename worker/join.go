@@ -29,7 +29,7 @@ var hasJoined atomic.Bool
 // join finds the coordinator, waits for the other ranks, and opens the data file.
 func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options, exchange *collective.Exchange) (err error) {
 	join.Host, _ = os.Hostname()
-	join.Page = storage.Page(filepath.Dir(join.Path))
+	join.Page = w.fsys.Page(filepath.Dir(join.Path))
 	join.Attempt, _ = strconv.Atoi(os.Getenv(launcher.EnvAttempt))
 	join.First = !hasJoined.Swap(true)
 	if exchange == nil && join.Settings.OnLoss != wire.Wait { // or a rank that has exited may be started again
@@ -62,7 +62,7 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options, excha
 		return nil
 	}
 	w.compression = compression{level: opts.Compression}
-	if w.file, err = openDataFile(join.Path, joined); err != nil {
+	if w.file, err = openDataFile(w.fsys, join.Path, joined); err != nil {
 		return err
 	}
 	w.out.Out, w.durable = w.file, joined.Setup.Durable
@@ -90,7 +90,7 @@ func (w *Writer) dial(ctx context.Context, join *wire.Join, opts *Options) (*cli
 	if join.Rank == 0 {
 		contact, err = w.provide(ctx, join, opts, launcher.Spread(os.Getenv))
 	} else if !given {
-		return seek(ctx, join, client.Search{Place: w.place, Timing: w.timing(join), Timeout: join.Settings.JoinTimeout})
+		return seek(ctx, w.fsys, join, client.Search{Place: w.place, Timing: w.timing(join), Timeout: join.Settings.JoinTimeout})
 	}
 	if err != nil {
 		return nil, err
@@ -102,8 +102,8 @@ func (w *Writer) dial(ctx context.Context, join *wire.Join, opts *Options) (*cli
 func (w *Writer) provide(ctx context.Context, join *wire.Join, opts *Options, spread bool) (client.Contact, error) {
 	contact, given, err := client.FromEnv()
 	if !given {
-		if err = fence.Preflight(join.Path, join.Settings); err == nil {
-			w.hosted, contact, err = hostCoordinator(ctx, join.Size, spread, coordinator.Config{Exporter: opts.Exporter, Logger: opts.Logger})
+		if err = fence.Preflight(w.fsys, join.Path, join.Settings); err == nil {
+			w.hosted, contact, err = hostCoordinator(ctx, join.Size, spread, coordinator.Config{FS: w.fsys, Exporter: opts.Exporter, Logger: opts.Logger})
 		}
 	}
 	// sheaf run's secret is for one job too. That of a standing cluster is not left lying.
@@ -167,19 +167,20 @@ func follow(message []byte, join *wire.Join) (client.Contact, error) {
 
 // seek waits for rank 0's announcement. It looks for the reasons why none would
 // come, so that this rank fails as quickly as rank 0 and for the same cause.
-func seek(ctx context.Context, join *wire.Join, search client.Search) (*client.Link, error) {
-	s := contactSearch{Search: search, join: join, leases: map[uint32]fence.LeaseState{}}
+func seek(ctx context.Context, fsys storage.FS, join *wire.Join, search client.Search) (*client.Link, error) {
+	s := contactSearch{fsys: fsys, Search: search, join: join, leases: map[uint32]fence.LeaseState{}}
 	return s.Run(ctx, func() (*client.Link, error) { return s.look(ctx) })
 }
 
 type contactSearch struct {
+	fsys storage.FS
 	client.Search
 	join   *wire.Join
 	leases map[uint32]fence.LeaseState // of the other jobs' generations
 }
 
 func (s *contactSearch) look(ctx context.Context) (*client.Link, error) {
-	generations, err := paths.Generations(s.join.Path)
+	generations, err := paths.Generations(s.fsys, s.join.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -187,18 +188,18 @@ func (s *contactSearch) look(ctx context.Context) (*client.Link, error) {
 		if g.Ended {
 			continue
 		}
-		lease, leaseErr := fence.ReadLease(g)
-		state := lease.Job(g)
+		lease, leaseErr := fence.ReadLease(s.fsys, g)
+		state := lease.Job(s.fsys, g)
 		if state == process.Gone {
 			continue
 		}
 		// Segments come after the last join, so one proves that the job is not ours.
-		terms, _ := g.Terms()
+		terms, _ := g.Terms(s.fsys)
 		var obstacle error // if the generation's job proves to be alive
 		if len(terms) > 0 {
 			obstacle = wire.Busy
 		}
-		if a, ok := client.Announced(g); ok {
+		if a, ok := client.Announced(s.fsys, g); ok {
 			if a.Token != s.join.Token {
 				obstacle = wire.Busy
 			} else if contact, err := a.From(s.join.Host); err != nil {
@@ -220,5 +221,5 @@ func (s *contactSearch) look(ctx context.Context) (*client.Link, error) {
 		}
 		s.leases[g.Number] = lease
 	}
-	return nil, fence.Preflight(s.join.Path, s.join.Settings)
+	return nil, fence.Preflight(s.fsys, s.join.Path, s.join.Settings)
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/partition"
@@ -58,7 +60,7 @@ func TestAFragmentOfManyPages(t *testing.T) {
 
 func onlyTerm(t *testing.T, path string) uint64 {
 	t.Helper()
-	terms, err := paths.Generation{Output: path, Number: 1}.Terms()
+	terms, err := paths.Generation{Output: path, Number: 1}.Terms(storage.OS)
 	must(t, err)
 	equal(t, "segments", len(terms), 1)
 	return terms[0]

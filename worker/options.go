@@ -10,6 +10,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/dustin/go-humanize"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -88,6 +90,8 @@ type Options struct {
 	// Logger gets warnings, and the events of a coordinator in this process.
 	// The default is slog.Default for warnings, and silence for the rest.
 	Logger *slog.Logger
+	// FS is for Sheaf's own tests, which put faults between it and the files.
+	FS storage.FS
 }
 
 // A Job is a rank's place among those that write one output.
@@ -183,10 +187,10 @@ func (o *Options) export(path string) (target string, forced bool, err error) {
 	if name == "" {
 		return "", false, nil
 	}
-	if target, err = fence.ResolveExport(name); err != nil {
+	if target, err = fence.ResolveExport(o.FS, name); err != nil {
 		return "", false, err
 	}
-	named, _ := paths.Resolve(launchers) // no name, or a bad one, is not the target
+	named, _ := paths.Resolve(o.FS, launchers) // no name, or a bad one, is not the target
 	return target, named == target && os.Getenv(launcher.EnvForce) == "1", nil
 }
 

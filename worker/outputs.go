@@ -24,11 +24,11 @@ func Move(ctx context.Context, from, to string, opts Options) error {
 	if err != nil {
 		return err
 	}
-	target, err := resolveOwnName(to)
+	target, err := resolveOwnName(opts.FS, to)
 	if err != nil {
 		return err
 	}
-	if err := parts.Move(ctx, source, target, opts.Replace, lease); err != nil {
+	if err := parts.Move(ctx, opts.FS, source, target, opts.Replace, lease); err != nil {
 		return fmt.Errorf("cannot move %s: %w", from, err)
 	}
 	return nil
@@ -45,7 +45,7 @@ func Remove(ctx context.Context, path string, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if err := parts.Remove(ctx, resolved, lease); err != nil {
+	if err := parts.Remove(ctx, opts.FS, resolved, lease); err != nil {
 		return fmt.Errorf("cannot remove %s: %w", path, err)
 	}
 	return nil
@@ -59,15 +59,15 @@ func (o *Options) target(path string) (resolved string, lease fence.Lease, err e
 	}
 	log := cmp.Or(o.Logger, slog.Default())
 	lease = fence.Lease{Duration: timeouts.Lease, Waiting: func(why string) { log.Warn(why, "output", path) }}
-	resolved, err = resolveOwnName(path)
+	resolved, err = resolveOwnName(o.FS, path)
 	return resolved, lease, err
 }
 
 // resolveOwnName refuses a symbolic link. The shell's mv and rm would take the link, and
 // whoever expects that must not lose the output that it leads to.
-func resolveOwnName(path string) (string, error) {
-	if target, err := storage.Readlink(path); err == nil {
+func resolveOwnName(fsys storage.FS, path string) (string, error) {
+	if target, err := fsys.Readlink(path); err == nil {
 		return "", fmt.Errorf("%s is a symbolic link: name the output itself, %s", path, target)
 	}
-	return paths.Resolve(path)
+	return paths.Resolve(fsys, path)
 }

@@ -20,8 +20,8 @@ func endedContext() context.Context {
 }
 
 func TestGivingUpOnRoomForAHugeStepKeepsThePendingOnes(t *testing.T) {
-	job := create(t, 1, worker.Options{Buffer: 1024})
-	w, release := job.Writers[0], holdWrites(t)
+	job, release := createHeld(t, worker.Options{Buffer: 1024})
+	w := job.Writers[0]
 	first, err := leave(t.Context(), w, 4, 0)
 	must(t, err)
 	s := w.BeginStep()
@@ -42,8 +42,8 @@ func TestGivingUpOnRoomForAHugeStepKeepsThePendingOnes(t *testing.T) {
 func TestWhatPendingStepsHoldBesideArraysIsBounded(t *testing.T) {
 	for _, c := range []struct{ count, length, admitted int }{{20_000, 1, 3}, {70_000, 1, 2}, {128, 32_000, 4}} {
 		t.Run(fmt.Sprint(c.count, " strings of ", c.length), func(t *testing.T) {
-			job := create(t, 1, worker.Options{})
-			w, release, text := job.Writers[0], holdWrites(t), strings.Repeat("x", c.length)
+			job, release := createHeld(t, worker.Options{})
+			w, text := job.Writers[0], strings.Repeat("x", c.length)
 			var s *worker.Step
 			for err := error(nil); err == nil && w.Steps() <= c.admitted; {
 				s = w.BeginStep()
@@ -91,8 +91,8 @@ func TestRank0ServesTheOthersAfterAbortingWithAStepPending(t *testing.T) {
 // An empty process group is so short that all between its step and the next one's
 // could pass for padding.
 func TestRenumberingEmptyStepsKeepsTheirHeaders(t *testing.T) {
-	job := create(t, 1, worker.Options{})
-	w, release := job.Writers[0], holdWrites(t)
+	job, release := createHeld(t, worker.Options{})
+	w := job.Writers[0]
 	const good, refused, empty = 0, 1, -1
 	for n, start := range []int{good, refused, empty, empty, good} {
 		s := w.BeginStep()

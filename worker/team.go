@@ -39,7 +39,7 @@ func Gather(ctx context.Context, path string, job Job) (*Team, error) {
 }
 
 func gather(ctx context.Context, path string, place launcher.Place, timeouts launcher.Timeouts) (_ *Team, err error) {
-	resolved, err := paths.Resolve(path)
+	resolved, err := paths.Resolve(storage.OS, path)
 	if err != nil {
 		return nil, err
 	}
@@ -89,13 +89,13 @@ func (t *Team) announce(notices []string, contact client.Contact) error {
 	here, _ := os.Hostname()
 	var failures []error
 	for _, notice := range notices {
-		_ = storage.Remove(notice) // a launch that died may have left one
-		err := storage.WriteNew(notice, wire.Encode(&client.Announcement{Host: here, Contact: contact}), 0o600, false)
+		_ = storage.OS.Remove(notice) // a launch that died may have left one
+		err := storage.OS.WriteNew(notice, wire.Encode(&client.Announcement{Host: here, Contact: contact}), 0o600, false)
 		if err == nil {
 			t.notice = notice
 			return nil
 		}
-		_ = storage.Remove(notice)
+		_ = storage.OS.Remove(notice)
 		failures = append(failures, err)
 	}
 	return fmt.Errorf("rank 0 has nowhere to leave its address for the others: %w", errors.Join(failures...))
@@ -132,11 +132,11 @@ func (t *Team) seek(ctx context.Context, notices []string, timing client.Timing)
 
 // readNotice believes only this user's own file: anybody may write in those folders.
 func readNotice(path string) (a client.Announcement, ok bool) {
-	info, err := storage.Lstat(path)
+	info, err := storage.OS.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
 		return a, false
 	}
-	data, err := storage.ReadFile(path)
+	data, err := storage.OS.ReadFile(path)
 	return a, err == nil && wire.Decode(data, &a) == nil
 }
 
@@ -167,7 +167,7 @@ func (t *Team) Meet(ctx context.Context, say string, counts []int64, failure err
 
 func (t *Team) withdraw() {
 	if t.notice != "" {
-		_ = storage.Remove(t.notice) // nobody could use what stays
+		_ = storage.OS.Remove(t.notice) // nobody could use what stays
 		t.notice = ""
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/cluster/collective"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader"
@@ -34,7 +35,7 @@ func Open(ctx context.Context, path string, opts Options) (_ *Reader, err error)
 	}
 	var own error // this rank's trouble, which says more than the news of it
 	if r.place.Rank == 0 {
-		r.File, own = reader.Open(path)
+		r.File, own = reader.OpenIn(opts.FS, path)
 	}
 	if exchange != nil {
 		own, err = r.agreeThrough(ctx, exchange, path, &opts, own)
@@ -67,7 +68,7 @@ func (r *Reader) agree(ctx context.Context, path string, opts *Options, failure 
 		return failure, err
 	}
 	if r.File == nil {
-		r.File, failure = awaitSnapshot(ctx, path, snapshot, t.timeouts.Lease)
+		r.File, failure = awaitSnapshot(ctx, opts.FS, path, snapshot, t.timeouts.Lease)
 	}
 	_, _, err = t.Meet(ctx, "", nil, failure)
 	return failure, err
@@ -78,7 +79,7 @@ func (r *Reader) agreeThrough(ctx context.Context, exchange *collective.Exchange
 	if failure != nil {
 		return exchange.Agree(ctx, failure), nil
 	}
-	resolved, pathErr := paths.Resolve(path)
+	resolved, pathErr := paths.Resolve(opts.FS, path)
 	timeouts, timeoutsErr := opts.timeouts().Complete()
 	if err := errors.Join(pathErr, timeoutsErr); err != nil {
 		return nil, exchange.Agree(ctx, err)
@@ -94,15 +95,15 @@ func (r *Reader) agreeThrough(ctx context.Context, exchange *collective.Exchange
 		return nil, err
 	}
 	if r.File == nil {
-		r.File, failure = awaitSnapshot(ctx, path, string(snapshot), timeouts.Lease)
+		r.File, failure = awaitSnapshot(ctx, opts.FS, path, string(snapshot), timeouts.Lease)
 	}
 	return failure, exchange.Agree(ctx, failure)
 }
 
 // awaitSnapshot allows for a host whose view of the files lags behind rank 0's.
-func awaitSnapshot(ctx context.Context, path, snapshot string, patience time.Duration) (*reader.File, error) {
+func awaitSnapshot(ctx context.Context, fsys storage.FS, path, snapshot string, patience time.Duration) (*reader.File, error) {
 	for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
-		f, err := reader.OpenSnapshot(path, snapshot)
+		f, err := reader.OpenSnapshotIn(fsys, path, snapshot)
 		if lagging := errors.Is(err, reader.ErrNotFound) || errors.Is(err, fs.ErrNotExist); !lagging || ctx.Err() != nil || time.Since(began) > patience {
 			return f, err
 		}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -40,6 +42,7 @@ var errAbandoned = fmt.Errorf("the writer was aborted before its pending steps w
 
 // A Writer is one rank's handle on an output.
 type Writer struct {
+	fsys  storage.FS
 	name  string // as the caller gave it
 	place launcher.Place
 	log   *slog.Logger
@@ -104,11 +107,11 @@ func open(ctx context.Context, path string, opts *Options, mode func(*wire.Setti
 
 // prepare does the part of opening that needs no other rank.
 func prepare(path string, opts *Options, mode func(*wire.Settings)) (*Writer, *wire.Join, error) {
-	resolved, err := paths.Resolve(path)
+	resolved, err := paths.Resolve(opts.FS, path)
 	if err != nil {
 		return nil, nil, err
 	}
-	w := &Writer{name: path, log: cmp.Or(opts.Logger, slog.Default()), fills: map[string]fill{}}
+	w := &Writer{fsys: opts.FS, name: path, log: cmp.Or(opts.Logger, slog.Default()), fills: map[string]fill{}}
 	w.buffered, w.names.positions = new(stepBuffer), map[string]int{}
 	w.unstoredAttributes = new(unstoredAttributes)
 	w.warnIfDropped()

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/nats-io/nats.go"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -46,7 +48,7 @@ func TestAJobSpreadOverHostsNeedsNoSetting(t *testing.T) {
 		j.succeed()
 		j.checkFinished(3)
 
-		index, err := bpindex.Open(j.Path)
+		index, err := bpindex.Open(storage.OS, j.Path)
 		rig.Must(t, err)
 		if !index.Setup().Durable {
 			t.Errorf("%s: the job was not durable", launcher)

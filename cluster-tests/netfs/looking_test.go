@@ -16,18 +16,18 @@ func TestFreshLook(t *testing.T) {
 	s := newSite(t, 0)
 	expect := func(name, want string) {
 		t.Helper()
-		if got, err := storage.ReadFile(s.on('b', name)); string(got) != want || (want == "") != storage.IsGone(err) {
+		if got, err := storage.OS.ReadFile(s.on('b', name)); string(got) != want || (want == "") != storage.IsGone(err) {
 			t.Fatalf("b reads %q from %s, and not %q: %v", got, name, want, err)
 		}
 	}
-	write := func(name, text string) { rig.Must(t, storage.WriteNew(s.on('a', name), []byte(text), 0o666, true)) }
+	write := func(name, text string) { rig.Must(t, storage.OS.WriteNew(s.on('a', name), []byte(text), 0o666, true)) }
 	for round := range rounds(3, 10) {
 		first, second := fmt.Sprint("first ", round), fmt.Sprint("the second ", round)
 		expect("x", "")
 		write("x", first)
 		expect("x", first)
 
-		file, err := storage.Open(s.on('a', "x"))
+		file, err := storage.OS.Open(s.on('a', "x"))
 		rig.Must(t, err)
 		_, err = file.WriteAt([]byte(second), 0)
 		rig.Must(t, err)
@@ -36,12 +36,12 @@ func TestFreshLook(t *testing.T) {
 		rig.Must(t, file.Close())
 
 		write("y", first)
-		rig.Must(t, storage.Rename(s.on('a', "x"), s.on('a', "z")))
+		rig.Must(t, storage.OS.Rename(s.on('a', "x"), s.on('a', "z")))
 		expect("x", "")
 		expect("z", second)
-		rig.Must(t, storage.Rename(s.on('a', "y"), s.on('a', "z")))
+		rig.Must(t, storage.OS.Rename(s.on('a', "y"), s.on('a', "z")))
 		expect("z", first)
-		rig.Must(t, storage.Remove(s.on('a', "z")))
+		rig.Must(t, storage.OS.Remove(s.on('a', "z")))
 		expect("z", "")
 	}
 }
@@ -51,14 +51,14 @@ func TestFreshLook(t *testing.T) {
 func TestChangesInOneTick(t *testing.T) {
 	t.Parallel()
 	s := &site{t: t, folder: "coarse"}
-	rig.Must(t, storage.EnsureDir(s.on('a', "")))
+	rig.Must(t, storage.OS.EnsureDir(s.on('a', "")))
 	for round := range 5 {
 		name := fmt.Sprint(round)
-		if storage.Exists(s.on('b', name)) {
+		if storage.OS.Exists(s.on('b', name)) {
 			t.Fatalf("b sees the folder %s too soon", name)
 		}
-		rig.Must(t, storage.Mkdir(s.on('a', name)))
-		if !storage.Exists(s.on('b', name)) {
+		rig.Must(t, storage.OS.Mkdir(s.on('a', name)))
+		if !storage.OS.Exists(s.on('b', name)) {
 			t.Fatalf("b does not see the folder %s", name)
 		}
 	}

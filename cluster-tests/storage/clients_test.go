@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/internal/storage"
 )
 
@@ -29,7 +30,7 @@ type network struct {
 	time    int
 	opened  map[string]int  // by folder, the opens that no look has used yet
 	changed map[string]bool // names
-	files   map[*storage.File]*openFile
+	files   map[storage.Handle]*openFile
 	writes  map[uint64][]*stored // by inode
 	faults  []error
 }
@@ -60,35 +61,25 @@ func (w *stored) unseenBy(f *openFile) bool {
 	return w.by != f && (w.flushed == 0 || w.flushed > f.since)
 }
 
-// networks are the models at work, by folder. They are the process's storage.Simulator.
-type networks struct{ sync.Map }
+// mounts are the models at work, by folder.
+var mounts sync.Map
 
-var shared networks
-
-func (all *networks) of(path string) *network {
+// clientAt returns the hook of the model that a path is in, or nil.
+func clientAt(path string) func(faultfs.Op) error {
 	for dir := filepath.Clean(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if n, found := all.Load(dir); found {
-			return n.(*network)
+		if n, found := mounts.Load(dir); found {
+			return n.(*network).observe
 		}
-	}
-	return nil
-}
-
-func (all *networks) Covers(path string) bool { return all.of(path) != nil }
-
-func (all *networks) Observe(op storage.Op) error {
-	if n := all.of(op.Path); n != nil && op.Verb != n.ignore {
-		return n.observe(op)
 	}
 	return nil
 }
 
 // mount has dir behave as a shared file system. unmount returns the rules that were broken.
 func mount(dir string, r rules) (unmount func() error) {
-	n := &network{rules: r, opened: map[string]int{}, changed: map[string]bool{}, files: map[*storage.File]*openFile{}, writes: map[uint64][]*stored{}}
-	shared.Store(dir, n)
+	n := &network{rules: r, opened: map[string]int{}, changed: map[string]bool{}, files: map[storage.Handle]*openFile{}, writes: map[uint64][]*stored{}}
+	mounts.Store(dir, n)
 	return func() error {
-		shared.Delete(dir)
+		mounts.Delete(dir)
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		for file := range n.files {
@@ -100,7 +91,10 @@ func mount(dir string, r rules) (unmount func() error) {
 
 func inodeOf(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 
-func (n *network) observe(op storage.Op) error {
+func (n *network) observe(op faultfs.Op) error {
+	if op.Verb == n.ignore {
+		return nil
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.time++
@@ -152,7 +146,7 @@ func (n *network) look(path string) error {
 	return nil
 }
 
-func (n *network) transfer(op storage.Op) error {
+func (n *network) transfer(op faultfs.Op) error {
 	f := n.files[op.File]
 	if f == nil || strings.HasSuffix(op.Path, ".lease") { // a lease is written whole, between an open and a close
 		return nil
@@ -187,7 +181,7 @@ func (n *network) flush(f *openFile) {
 	}
 }
 
-func (n *network) close(file *storage.File) {
+func (n *network) close(file storage.Handle) {
 	f := n.files[file]
 	n.flush(f)
 	delete(n.files, file)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/internal/bp/checksum"
@@ -23,7 +25,7 @@ import (
 func locate(t *testing.T, dir, name string, step, block int) (file string, offset int64) {
 	t.Helper()
 	path := filepath.Join(dir, output)
-	index, err := bpindex.Open(path)
+	index, err := bpindex.Open(storage.OS, path)
 	must(t, err)
 	defer index.Close()
 	blocks, err := index.Blocks(index.Variable(name), step)

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf/sheaf/internal/storage"
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 )
 
 // A disk is a model of storage that keeps no more than it must. A write is durable
@@ -98,7 +98,7 @@ func (d *disk) add(e effect) {
 }
 
 // apply records an operation. One that the real disk will refuse has no effect.
-func (d *disk) apply(op storage.Op) {
+func (d *disk) apply(op faultfs.Op) {
 	defer func() { d.time++ }()
 	at, l := d.find(op.Path)
 	if l == nil {

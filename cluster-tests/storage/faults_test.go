@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sheaf/sheaf/internal/storage"
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
@@ -29,7 +29,7 @@ var randomName = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[
 // A namer gives the changes of one job their names.
 type namer map[change]int
 
-func (counts namer) name(op storage.Op) change {
+func (counts namer) name(op faultfs.Op) change {
 	c := change{verb: op.Verb, path: randomName.ReplaceAllString(op.Path, "*")}
 	counts[c]++
 	c.n = counts[c]
@@ -54,9 +54,9 @@ type fault struct {
 }
 
 // hook returns the hook that brings the fault about in dir, and notes when it has.
-func (f fault) hook(dir string, struck *bool) func(storage.Op) error {
+func (f fault) hook(dir string, struck *bool) func(faultfs.Op) error {
 	names := namer{}
-	return func(op storage.Op) error {
+	return func(op faultfs.Op) error {
 		if names.name(op) != f.change && (!*struck || f.how != forGood) {
 			return nil
 		}
@@ -78,7 +78,7 @@ func (f fault) hook(dir string, struck *bool) func(storage.Op) error {
 // faultsOf plays a job without faults, and returns those that it could meet, by verb.
 func faultsOf(t *testing.T, j job, dir string) map[string][]fault {
 	names, faults := namer{}, map[string][]fault{}
-	must(t, j.play(dir, new(witness), func(op storage.Op) error {
+	must(t, j.play(dir, new(witness), func(op faultfs.Op) error {
 		if c := names.name(op); !c.isBeat() {
 			faults[c.verb] = append(faults[c.verb], fault{c, once}, fault{c, forGood})
 			if c.verb == "write" {

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/export"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -79,7 +80,10 @@ func (j job) open(ctx context.Context, path string, opts worker.Options) (*worke
 	opts.Files, opts.Durable, opts.Replace, opts.Keep = j.files, j.durable, j.mode == replace, j.last
 	opts.Logger = slog.New(slog.DiscardHandler)
 	if j.export {
-		opts.Export, opts.Exporter = filepath.Join(filepath.Dir(path), exported), export.AtClose
+		opts.Export = filepath.Join(filepath.Dir(path), exported)
+		opts.Exporter = func(ctx context.Context, source, target string, replace bool) error {
+			return export.HDF5(ctx, source, target, export.Options{FS: opts.FS, Replace: replace, Update: true})
+		}
 	}
 	switch j.mode {
 	case appending:
@@ -93,19 +97,20 @@ func (j job) open(ctx context.Context, path string, opts worker.Options) (*worke
 var errHung = errors.New("THE JOB HUNG")
 
 // play runs the job in dir, with hook seeing its changes, and returns the ranks' errors.
-func (j job) play(dir string, w *witness, hook func(storage.Op) error) error {
-	defer intercept(dir, func(op storage.Op) error {
+func (j job) play(dir string, w *witness, hook func(faultfs.Op) error) error {
+	fsys, stop := intercept(dir, func(op faultfs.Op) error {
 		if w.dead.Load() {
 			return syscall.EIO
 		} else if hook == nil {
 			return nil
 		}
 		return hook(op)
-	})()
+	})
+	defer stop()
 	ctx, cancel := context.WithTimeout(context.Background(), rig.DefaultDeadline)
 	defer cancel()
 	if j.mode == moving || j.mode == removing {
-		err := j.shift(ctx, dir)
+		err := j.shift(ctx, fsys, dir)
 		w.note(func(p *progress) { p.closed = err == nil })
 		return err
 	}
@@ -136,7 +141,7 @@ func (j job) play(dir string, w *witness, hook func(storage.Op) error) error {
 	defer giveUp()
 	id := rand.Text()
 	err := all(func(rank int) (err error) {
-		opts := worker.Options{Job: &worker.Job{Rank: rank, Size: len(writers), ID: id}}
+		opts := worker.Options{FS: fsys, Job: &worker.Job{Rank: rank, Size: len(writers), ID: id}}
 		if writers[rank], err = j.open(joining, filepath.Join(dir, cmp.Or(j.name, output)), opts); err != nil && rank == 0 {
 			giveUp()
 		}
@@ -189,7 +194,7 @@ func expireLeases(dir string) error {
 	var generations []paths.Generation
 	journals, err := filepath.Glob(paths.Journal(filepath.Join(dir, "*")))
 	for _, journal := range journals {
-		more, listErr := paths.Generations(strings.TrimSuffix(journal, paths.Journal("")))
+		more, listErr := paths.Generations(storage.OS, strings.TrimSuffix(journal, paths.Journal("")))
 		generations, err = append(generations, more...), errors.Join(err, listErr)
 	}
 	for _, g := range generations {

@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/internal/storage"
 )
@@ -32,8 +32,6 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	storage.Intercept(dispatch)
-	storage.Simulate(&shared)
 	rig.Main(m)
 }
 
@@ -99,42 +97,40 @@ func clone(t *testing.T, dir string) string {
 	return copied
 }
 
-// hooks share the process's one hook among parallel tests, by folder.
-var hooks sync.Map
+// filesAt returns the file system that a path is on: a mounted model of a shared one, or else
+// the local disk. It skips syncs, which only the model of the disk takes notice of.
+func filesAt(path string) storage.FS { return hooked(path, func(faultfs.Op) error { return nil }) }
 
-// intercept has hook see the changes in dir, one at a time and with paths that are
-// relative to dir, until stop is called.
-func intercept(dir string, hook func(storage.Op) error) (stop func()) {
-	var mu sync.Mutex
-	hooks.Store(dir, func(op storage.Op) error {
-		mu.Lock()
-		defer mu.Unlock()
-		return hook(op)
-	})
-	return func() {
-		hooks.Delete(dir)
-		mu.Lock() // the caller may now read what the hook wrote
-		defer mu.Unlock()
-	}
+func hooked(path string, hook func(faultfs.Op) error) storage.FS {
+	return faultfs.New(faultfs.Hooks{Client: clientAt(path), OnChange: func(op faultfs.Op) error {
+		err := hook(op)
+		if err == nil && (op.Verb == "sync" || op.Verb == "syncdir") {
+			return faultfs.ErrSkip
+		}
+		return err
+	}})
 }
 
-func dispatch(op storage.Op) error {
-	for dir, hook := range hooks.Range {
-		path, err := filepath.Rel(dir.(string), op.Path)
-		if err != nil || strings.HasPrefix(path, "..") {
-			continue
+// intercept is filesAt with a hook that sees the changes, one at a time and with paths that
+// are relative to dir, until stop is called.
+func intercept(dir string, hook func(faultfs.Op) error) (_ storage.FS, stop func()) {
+	var mu sync.Mutex
+	stopped := false
+	stop = func() {
+		mu.Lock()
+		defer mu.Unlock()
+		stopped = true
+	}
+	return hooked(dir, func(op faultfs.Op) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if stopped {
+			return nil
 		}
-		op.Path = path
+		op.Path, _ = filepath.Rel(dir, op.Path)
 		if op.Target != "" {
-			op.Target, _ = filepath.Rel(dir.(string), op.Target)
+			op.Target, _ = filepath.Rel(dir, op.Target)
 		}
-		if err := hook.(func(storage.Op) error)(op); err != nil {
-			return err
-		}
-		break
-	}
-	if op.Verb == "sync" || op.Verb == "syncdir" {
-		return storage.ErrSkip
-	}
-	return nil
+		return hook(op)
+	}), stop
 }

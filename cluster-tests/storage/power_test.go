@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf/sheaf/internal/storage"
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 )
 
 // A recording is a story played on a model of the disk.
@@ -40,7 +40,7 @@ func record(t *testing.T, s story, ignore func(change) bool) *recording {
 		var w witness
 		names := namer{}
 		r.moments, r.oldExport = nil, filesIn(t, dir)[exported]
-		must(t, expireLeases(dir), j.play(dir, &w, func(op storage.Op) error {
+		must(t, expireLeases(dir), j.play(dir, &w, func(op faultfs.Op) error {
 			c := names.name(op)
 			if c.isBeat() || ignore != nil && ignore(c) {
 				return nil
@@ -49,7 +49,7 @@ func record(t *testing.T, s story, ignore func(change) bool) *recording {
 			stamping := op.Verb == "write" && strings.HasSuffix(op.Path, ".tmp")
 			if (stamping || op.Verb == "sync" || op.Target != "") && !r.written(op.Path) {
 				if data, _ := os.ReadFile(filepath.Join(dir, op.Path)); len(data) > 0 {
-					r.apply(storage.Op{Verb: "write", Path: op.Path, Data: data})
+					r.apply(faultfs.Op{Verb: "write", Path: op.Path, Data: data})
 				}
 			}
 			r.moments = append(r.moments, moment{r.time, fmt.Sprintf("%s %d of %s", c.verb, c.n, c.path), w.progress()})

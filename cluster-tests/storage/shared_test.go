@@ -44,7 +44,7 @@ func (a *audience) look() {
 	if errors.Is(err, reader.ErrDamaged) {
 		a.err = errors.Join(a.err, err)
 	}
-	if f, err := reader.Open(a.path); err == nil {
+	if f, err := reader.OpenIn(filesAt(a.path), a.path); err == nil {
 		a.files = append(a.files, f)
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		a.err = errors.Join(a.err, err)
@@ -83,7 +83,7 @@ func (s story) playShared(t *testing.T, r rules) error {
 	oldExport := filesIn(t, dir)[exported]
 	a := &audience{path: filepath.Join(dir, output)}
 	var followErr error
-	a.follower, followErr = reader.Follow(a.path)
+	a.follower, followErr = reader.FollowIn(filesAt(a.path), a.path)
 	must(t, followErr)
 	a.look()
 	var w witness
@@ -156,14 +156,15 @@ func TestTheModelNoticesAStaleClient(t *testing.T) {
 	}
 }
 
-// The models see only what passes through package storage.
-func TestWhatProcessesShareIsReadThroughTheStorageLayer(t *testing.T) {
+// The models see only what passes through the file system that a test gives.
+func TestOutputsAreReachedOnlyThroughTheGivenFileSystem(t *testing.T) {
 	list := exec.CommandContext(t.Context(), "go", "list", "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}`,
-		"./bpindex", "./reader", "./worker", "./internal/storage/fence", "./internal/storage/parts")
+		"./bpindex", "./internal/bp/...", "./reader/...", "./worker", "./coordinator/...", "./export/...",
+		"./internal/storage/fence", "./internal/storage/parts", "./internal/storage/paths", "./internal/storage/stamp")
 	list.Dir = rig.Root(t)
 	files, err := list.Output()
 	must(t, err)
-	direct := regexp.MustCompile(`\bos\.(Open|OpenFile|Stat|Lstat|ReadDir|ReadFile|Readlink|Remove|Rename)\([^"]`) // a literal is a path under /proc
+	direct := regexp.MustCompile(`\b(os\.(Open|OpenFile|Create|Stat|Lstat|ReadDir|ReadFile|WriteFile|Readlink|Mkdir|Remove|RemoveAll|Rename|Link|Chmod)|filepath\.EvalSymlinks)\(`)
 	for file := range strings.FieldsSeq(string(files)) {
 		text, err := os.ReadFile(file)
 		must(t, err)

@@ -37,7 +37,7 @@ func TestManyAppendsTakeRoomInProportionToTheirSteps(t *testing.T) {
 		return err
 	}
 	once, often := folder(t), folder(t)
-	job := jobtest.Create(t, filepath.Join(once, output), 1, worker.Options{})
+	job := jobtest.Create(t, filepath.Join(once, output), 1, worker.Options{FS: filesAt(once)})
 	for range steps {
 		job.Step(put)
 	}
@@ -46,7 +46,7 @@ func TestManyAppendsTakeRoomInProportionToTheirSteps(t *testing.T) {
 	path := filepath.Join(often, output)
 	var early *reader.File
 	for step := range steps {
-		job := jobtest.Append(t, path, 1, worker.Options{})
+		job := jobtest.Append(t, path, 1, worker.Options{FS: filesAt(once)})
 		job.Step(put)
 		job.Close()
 		if step == steps/2 {

@@ -67,7 +67,7 @@ type reading struct {
 // read checks every cell and range of an output. It goes on after an error, which
 // must not hide a wrong value in a later step.
 func read(path string) (r reading, err error) {
-	f, err := reader.Open(path)
+	f, err := reader.OpenIn(filesAt(path), path)
 	if err != nil {
 		return r, err
 	}
@@ -134,7 +134,7 @@ func expect(path string, want history, finished bool) error {
 
 // subfilesOf returns the names under which ADIOS looks for the subfiles that hold steps.
 func subfilesOf(path string) (names []string, err error) {
-	index, err := bpindex.Open(path)
+	index, err := bpindex.Open(filesAt(path), path)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/worker"
 )
@@ -21,8 +22,8 @@ import (
 const source = "src.bp"
 
 // shift moves or removes an output, as the job's mode says.
-func (j job) shift(ctx context.Context, dir string) error {
-	opts := worker.Options{Replace: true, Logger: slog.New(slog.DiscardHandler)}
+func (j job) shift(ctx context.Context, fsys storage.FS, dir string) error {
+	opts := worker.Options{FS: fsys, Replace: true, Logger: slog.New(slog.DiscardHandler)}
 	if j.mode == removing {
 		return worker.Remove(ctx, filepath.Join(dir, output), opts)
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf/sheaf/internal/storage/publish"
@@ -138,7 +140,7 @@ types, sample rates, channels and categories.`,
 			opts.Attributes[pair[0]] = pair[1]
 		}
 		parts, err := search.Find(args)
-		if err = cmp.Or(err, publish.Check(output, opts.Overwrite)); err != nil {
+		if err = cmp.Or(err, publish.Check(storage.OS, output, opts.Overwrite)); err != nil {
 			return oneLine(suggestForce(err))
 		}
 		what, asks := text.Counted(len(parts), "file")+" in "+text.Name(output), !unattended && atTerminal()
@@ -202,7 +204,7 @@ is 1. Given other files or folders, print the SHA-256 of each, or of each .h5 fi
 		files, err := search.Find(args)
 		if err == nil && save != "" {
 			save = strings.TrimSuffix(save, ".sha256") + ".sha256"
-			err = suggestForce(publish.Check(save, overwrite))
+			err = suggestForce(publish.Check(storage.OS, save, overwrite))
 		}
 		var sums []h5pack.Checksum
 		if err == nil {

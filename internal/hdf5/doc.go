@@ -20,7 +20,10 @@
 // cannot be used.
 package hdf5
 
-import "github.com/sheaf/sheaf/partition"
+import (
+	"github.com/sheaf/sheaf/internal/storage"
+	"github.com/sheaf/sheaf/partition"
+)
 
 // MaxAxes is the most axes that a dataset can have.
 const MaxAxes = 32
@@ -30,6 +33,8 @@ const MaxComment = 60_000
 
 // A Style is what holds for a whole file. The zero value is the format of HDF5 1.8.
 type Style struct {
+	// FS takes the bytes that do not pass through the library.
+	FS storage.FS
 	// Earliest is the oldest format that will do, as h5py writes by default. An
 	// attribute is then limited to 64 KiB, which a variable-length string never is.
 	Earliest bool

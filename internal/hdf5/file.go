@@ -41,7 +41,7 @@ type File struct {
 }
 
 func newFile(path string, style Style) *File {
-	return &File{id: closed, style: style, named: map[reflect.Kind]bool{}, arrays: map[*Array]bool{}, direct: direct{path: path}}
+	return &File{id: closed, style: style, named: map[reflect.Kind]bool{}, arrays: map[*Array]bool{}, direct: direct{fsys: style.FS, path: path}}
 }
 
 // Create makes an empty HDF5 file at path, in place of whatever is there. It

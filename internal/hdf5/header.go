@@ -37,7 +37,7 @@ var errHeader = errors.New("its header is damaged")
 // checkRoot returns the address of the root's header, which it has checked, if a file is
 // ordinary and in the oldest format. Otherwise, or if that cannot be told, it returns 0.
 func checkRoot(path string) (address uint64, _ error) {
-	info, err := storage.Stat(path)
+	info, err := storage.OS.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return 0, nil //nolint:nilerr // the library will say what is wrong
 	}

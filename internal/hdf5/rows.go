@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"sync/atomic"
 
@@ -15,6 +14,7 @@ import (
 // direct is a file's own descriptor, for the bytes that need not pass the library.
 type direct struct {
 	path   string
+	fsys   storage.FS
 	reader interface {
 		io.ReaderAt
 		io.Closer
@@ -22,16 +22,20 @@ type direct struct {
 	writer *storage.File
 }
 
-func (d *direct) open(writable bool) (err error) {
-	if !writable {
-		d.reader, err = os.Open(d.path)
-	} else if d.writer, err = storage.Open(d.path); err == nil {
-		d.reader = d.writer
+func (d *direct) open(writable bool) error {
+	open := d.fsys.OpenToRead
+	if writable {
+		open = d.fsys.Open
 	}
+	file, err := open(d.path)
 	if err != nil {
-		d.reader = nil
+		return err
 	}
-	return err
+	d.reader = file
+	if writable {
+		d.writer = file
+	}
+	return nil
 }
 
 func (d *direct) close() error {

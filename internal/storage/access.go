@@ -2,39 +2,38 @@ package storage
 
 import (
 	"io/fs"
-	"os"
 	"syscall"
 )
 
-// An Access says who may use a new file. The zero value leaves that to the umask.
-type Access struct{ model fs.FileInfo }
-
-// AccessOf returns the permissions and the group of a file, or the zero value if
-// there is no such file.
-func AccessOf(path string) Access {
-	info, err := Stat(path)
-	if err != nil {
-		return Access{}
-	}
-	return Access{info}
+// An Access says who may use a new file.
+type Access struct {
+	fsys  FS
+	model fs.FileInfo // nil leaves it to the umask
 }
 
-// Create is [Create] for a file with this access. Its owner can always write to it.
+// AccessOf returns the permissions and the group of a file, or the default ones if
+// there is no such file.
+func (s FS) AccessOf(path string) Access {
+	info, _ := s.Stat(path)
+	return Access{s, info}
+}
+
+// Create is [FS.Create] for a file with this access. Its owner can always write to it.
 func (a Access) Create(path string) (*File, error) {
 	if a.model == nil {
-		return Create(path, 0o666)
+		return a.fsys.Create(path, 0o666)
 	}
-	file, err := Create(path, a.model.Mode().Perm()&0o700|0o600)
+	file, err := a.fsys.Create(path, a.model.Mode().Perm()&0o700|0o600)
 	if err == nil {
 		a.grant(path, 0o600)
 	}
 	return file, err
 }
 
-// EnsureDir is [EnsureDir] for a directory that gets this access if it is new.
+// EnsureDir is [FS.EnsureDir] for a directory that gets this access if it is new.
 func (a Access) EnsureDir(path string) error {
-	isNew := !Exists(path)
-	err := EnsureDir(path)
+	isNew := !a.fsys.Exists(path)
+	err := a.fsys.EnsureDir(path)
 	if err == nil && isNew && a.model != nil {
 		a.grant(path, 0o700)
 	}
@@ -45,10 +44,10 @@ func (a Access) EnsureDir(path string) error {
 // in the model's group. The group's rights go only to that group.
 func (a Access) grant(path string, owner fs.FileMode) {
 	mode := a.model.Mode()&(fs.ModePerm|fs.ModeSetgid) | owner
-	if os.Chown(path, -1, int(a.model.Sys().(*syscall.Stat_t).Gid)) != nil {
+	if a.fsys.Chown(path, -1, int(a.model.Sys().(*syscall.Stat_t).Gid)) != nil {
 		mode = mode&^0o070 | mode&0o007<<3
 	}
-	_ = os.Chmod(path, mode)
+	_ = a.fsys.Chmod(path, mode)
 }
 
 // Links returns how many names a file has.

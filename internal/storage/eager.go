@@ -20,7 +20,7 @@ func (e *Eager) WriteAt(p []byte, offset int64) (int, error) {
 	// What goes back to fill in a header is left to the sync.
 	if e.end = max(e.end, offset+int64(n)); e.end-e.start >= eagerRun {
 		until := e.end &^ (1<<20 - 1) // the last page may be written again
-		startWriteback(e.File.f, e.start, until-e.start)
+		startWriteback(e.File.Descriptor(), e.start, until-e.start)
 		e.start = until
 	}
 	return n, err

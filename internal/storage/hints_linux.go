@@ -44,9 +44,9 @@ func dropCache(f *os.File) { _ = unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTN
 
 // StillNames reports cheaply that path leads to the file that info describes. False proves nothing.
 // It asks for no time: once that has been read, the kernel logs a new one with the next write.
-func StillNames(path string, info fs.FileInfo) bool {
+func (s FS) StillNames(path string, info fs.FileInfo) bool {
 	var now unix.Statx_t
 	was := info.Sys().(*syscall.Stat_t)
 	err := unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_INO, &now)
-	return err == nil && now.Ino == was.Ino && unix.Mkdev(now.Dev_major, now.Dev_minor) == was.Dev && cachingOf(path, info) == local
+	return err == nil && now.Ino == was.Ino && unix.Mkdev(now.Dev_major, now.Dev_minor) == was.Dev && s.sys().Caching(path, info) == local
 }

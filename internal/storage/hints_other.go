@@ -18,4 +18,4 @@ func clone(_, _ *os.File) bool { return false }
 func dropCache(*os.File) {}
 
 // StillNames reports cheaply that path leads to the file that info describes. False proves nothing.
-func StillNames(string, fs.FileInfo) bool { return false }
+func (FS) StillNames(string, fs.FileInfo) bool { return false }

@@ -16,11 +16,11 @@ import (
 const longestTick = 2 * time.Second
 
 // restamping makes a change to some names, and sees that each of their folders on NFS has a new time.
-func restamping(change func() error, paths ...string) error {
+func (s FS) restamping(change func() error, paths []string) error {
 	before := map[string]time.Time{}
 	for _, path := range paths {
 		dir := filepath.Dir(path)
-		if info, err := os.Stat(dir); err == nil && cachingOf(dir, info) == nfs {
+		if info, err := s.Peek(dir); err == nil && s.sys().Caching(dir, info) == nfs {
 			before[dir] = info.ModTime()
 		}
 	}

@@ -3,44 +3,50 @@ package storage
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"syscall"
 )
 
 // Remove deletes a file or an empty directory.
-func Remove(path string) error {
-	return do(Op{Verb: "remove", Path: path}, func() error { return os.Remove(path) })
+func (s FS) Remove(path string) error {
+	return s.change(func() error { return s.sys().Remove(path) }, path)
+}
+
+// RemoveIfEmpty removes a directory, unless somebody has put something in it.
+func (s FS) RemoveIfEmpty(dir string) {
+	if info, err := s.Lstat(dir); err == nil && info.IsDir() {
+		_ = s.Remove(dir)
+	}
 }
 
 // RemoveAll deletes a tree whose files nobody else has open. A missing one is no error.
-func RemoveAll(path string) error {
-	return do(Op{Verb: "removeall", Path: path}, func() error { return os.RemoveAll(path) })
+func (s FS) RemoveAll(path string) error {
+	return s.change(func() error { return s.sys().RemoveAll(path) }, path)
 }
 
 // Purge is RemoveAll for files that a reader may have open. NFS keeps such a file under a
 // hidden name until it is closed, and so its folder cannot go. Each file therefore passes
 // through the name trash, in a folder that stays.
-func Purge(path, trash string) error {
-	if Shared(filepath.Dir(path)) {
-		if err := evacuate(path, trash); err != nil {
+func (s FS) Purge(path, trash string) error {
+	if s.Shared(filepath.Dir(path)) {
+		if err := s.evacuate(path, trash); err != nil {
 			return err
 		}
 	}
-	return RemoveAll(path)
+	return s.RemoveAll(path)
 }
 
-func evacuate(path, trash string) error {
-	info, err := look(path, os.Lstat)
+func (s FS) evacuate(path, trash string) error {
+	info, err := s.Lstat(path)
 	if err == nil && info.IsDir() {
 		var entries []fs.DirEntry
-		entries, err = ReadDir(path)
+		entries, err = s.ReadDir(path)
 		for i := 0; err == nil && i < len(entries); i++ {
-			err = evacuate(filepath.Join(path, entries[i].Name()), trash)
+			err = s.evacuate(filepath.Join(path, entries[i].Name()), trash)
 		}
 	} else if err == nil {
-		if err = Rename(path, trash); err == nil {
-			err = Remove(trash)
+		if err = s.Rename(path, trash); err == nil {
+			err = s.Remove(trash)
 		}
 	}
 	if IsGone(err) || IsPinned(err) {

@@ -1,59 +1,81 @@
 // Package storage is the one door to the files that several processes share.
 //
 // It asks of a file system only what docs/reference/file-systems.md lists, which is close-to-open
-// consistency and no locks. On top of that it gives two rules. A call that takes a path
-// sees all that any host had completed before it. A [File] sees what had been synced or
+// consistency and no locks. On top of that it gives two rules. A method of [FS] that takes a
+// path sees all that any host had completed before it. A [File] sees what had been synced or
 // closed before it was opened, and its own writes.
 //
-// Every change is announced to an optional hook first, so a test can fail any
-// write, sync or rename, or record them all to replay a power loss.
+// Whoever uses files is given an FS. Its [Backend] makes the system calls, so a test can pass
+// one that fails any write, sync or rename, records them to replay a power loss, or answers
+// reads as a stale client would.
 package storage
 
 import (
 	"errors"
 	"io/fs"
-	"os"
-	"syscall"
 )
 
+// An FS is a file system with the package's two rules. The zero value is [OS].
+type FS struct{ backend Backend }
+
+// OS is the operating system's files.
+var OS FS
+
+// On returns the file system whose calls go to a backend.
+func On(backend Backend) FS { return FS{backend} }
+
+func (s FS) sys() Backend {
+	if s.backend == nil {
+		return System{}
+	}
+	return s.backend
+}
+
+// change revalidates some names, and then makes a change to them.
+func (s FS) change(do func() error, paths ...string) error {
+	for _, path := range paths {
+		s.Revalidate(path)
+	}
+	return s.restamping(do, paths)
+}
+
 // Mkdir creates a directory, failing with fs.ErrExist if the name is taken.
-func Mkdir(path string) error {
-	return do(Op{Verb: "mkdir", Path: path}, func() error { return os.Mkdir(path, 0o777) })
+func (s FS) Mkdir(path string) error {
+	return s.change(func() error { return s.sys().Mkdir(path) }, path)
 }
 
 // EnsureDir creates a directory unless its name is taken.
-func EnsureDir(path string) error {
-	if err := Mkdir(path); !errors.Is(err, fs.ErrExist) {
+func (s FS) EnsureDir(path string) error {
+	if err := s.Mkdir(path); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
 }
 
 // Rename moves from to the name to, replacing a file of that name.
-func Rename(from, to string) error {
-	return do(Op{Verb: "rename", Path: from, Target: to}, func() error { return os.Rename(from, to) })
+func (s FS) Rename(from, to string) error {
+	return s.change(func() error { return s.sys().Rename(from, to) }, from, to)
 }
 
 // Link gives the file from the further name to, which must be free.
-func Link(from, to string) error {
-	return do(Op{Verb: "link", Path: from, Target: to}, func() error { return os.Link(from, to) })
+func (s FS) Link(from, to string) error {
+	s.Revalidate(from)
+	return s.change(func() error { return s.sys().Link(from, to) }, to)
 }
 
 // Symlink makes a symbolic link at path, which must be free.
-func Symlink(target, path string) error {
-	return do(Op{Verb: "symlink", Path: path}, func() error { return os.Symlink(target, path) })
+func (s FS) Symlink(target, path string) error {
+	return s.change(func() error { return s.sys().Symlink(target, path) }, path)
 }
 
 // SyncDir makes the names in a directory durable, where the file system can.
-func SyncDir(path string) error {
-	return do(Op{Verb: "syncdir", Path: path}, func() error {
-		dir, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		if err = dir.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-			err = nil
-		}
-		return errors.Join(err, dir.Close())
-	})
+func (s FS) SyncDir(path string) error {
+	s.Revalidate(path)
+	return s.sys().SyncDir(path)
 }
+
+// Chmod is os.Chmod.
+func (s FS) Chmod(path string, mode fs.FileMode) error { return s.sys().Chmod(path, mode) }
+
+// Chown is os.Chown.
+func (s FS) Chown(path string, user, group int) error { return s.sys().Chown(path, user, group) }

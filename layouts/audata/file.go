@@ -32,7 +32,7 @@ type File struct {
 func Open(path string, remark func(string)) (*File, error) {
 	if err := hdf5.Available(); err != nil {
 		return nil, err
-	} else if info, err := storage.Stat(path); err != nil {
+	} else if info, err := storage.OS.Stat(path); err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)

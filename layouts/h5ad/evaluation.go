@@ -154,7 +154,7 @@ func (f *File) ExportEvaluationFiles(ctx context.Context, folder string, opts ta
 				return err
 			}
 			folder, name := filepath.Split(temporary + string(filepath.Separator) + filepath.FromSlash(paths[i]))
-			if err := cmp.Or(os.MkdirAll(folder, 0o777), storage.WriteNew(folder+name, data, 0o666, false)); err != nil {
+			if err := cmp.Or(os.MkdirAll(folder, 0o777), storage.OS.WriteNew(folder+name, data, 0o666, false)); err != nil {
 				return err
 			}
 		}

@@ -40,7 +40,7 @@ func openAs(path, name string) (*File, error) {
 	if err := hdf5.Available(); err != nil {
 		return nil, withKind(ErrConfiguration, err)
 	}
-	if info, err := storage.Stat(path); err != nil {
+	if info, err := storage.OS.Stat(path); err != nil {
 		return nil, withKind(ErrSourceAccess, err)
 	} else if !info.Mode().IsRegular() {
 		return nil, errorf(ErrSourceAccess, "%s is not a regular file", name)

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/internal/storage/publish"
@@ -64,7 +66,7 @@ func checkPaths(sources []string, target string) error {
 			return errorf(ErrSourceAccess, "%s: %w", path, errors.Unwrap(err))
 		} else if os.SameFile(info, output) {
 			return errorf(ErrConfiguration, "%s is both a source and the output", path)
-		} else if output != nil && info.IsDir() && paths.PartOf(path, target) && !isResult(target) {
+		} else if output != nil && info.IsDir() && paths.PartOf(storage.OS, path, target) && !isResult(target) {
 			return errorf(ErrConfiguration, "%s is a file of the source %s: give the output another name", target, path)
 		} else if slices.ContainsFunc(infos[:i], func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
 			return errorf(ErrConfiguration, "the source %s is given twice", path)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/parallel"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/layouts/internal/anndata"
 	"github.com/sheaf/sheaf/layouts/internal/scratch"
 	"github.com/sheaf/sheaf/layouts/table"
@@ -103,7 +104,7 @@ func (im *importer) workersFor(lists *table.Table) int {
 
 // compress first puts the samples in order in a scratch file, since a chunk is written once and whole.
 func (im *importer) compress(ctx context.Context, r *rawPlan, lists *table.Table, a *hdf5.Array, opts table.Options) error {
-	ordered, err := scratch.New(im.folder)
+	ordered, err := scratch.New(storage.OS, im.folder)
 	if err != nil {
 		return err
 	}

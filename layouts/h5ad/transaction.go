@@ -31,7 +31,7 @@ type transaction struct {
 // edit calls change, which reads tx.old and writes to the copy that tx.begin returns. The copy is then
 // validated and published as output, or in place of the file if output is "".
 func edit(ctx context.Context, file, output string, opts table.Options, change func(tx *transaction) error) error {
-	if _, err := storage.Stat(file); err != nil {
+	if _, err := storage.OS.Stat(file); err != nil {
 		return withKind(ErrSourceAccess, err)
 	}
 	if err := publish.CheckFormat(output, publish.AnnData, publish.HDF5); err != nil {

@@ -47,7 +47,7 @@ func Checksums(ctx context.Context, files []string) ([]Checksum, error) {
 
 // openRegular refuses a pipe or a device, which might never end.
 func openRegular(path string) (*os.File, fs.FileInfo, error) {
-	stat, err := storage.Stat(path)
+	stat, err := storage.OS.Stat(path)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 	} else if !stat.Mode().IsRegular() {
@@ -123,7 +123,7 @@ func nameFrom(holder, path string, absolute bool) (string, error) {
 
 func realFolder(path string) (string, error) {
 	folder, _ := filepath.Split(path)
-	return paths.Resolve(folder + ".")
+	return paths.Resolve(storage.OS, folder+".")
 }
 
 // namedFrom is the path of what the file at holder calls name.

@@ -34,7 +34,7 @@ func (s Search) Find(inputs []string) (files []string, _ error) {
 	}
 	unwanted := func(path string) bool { return s.Select != "" && !selected(path) || excluded(path) }
 	for _, input := range inputs {
-		stat, err := storage.Stat(input)
+		stat, err := storage.OS.Stat(input)
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts/h5pack/internal/audio"
@@ -41,7 +43,7 @@ type GuessedField struct {
 // Init writes a configuration for a CSV file, with a parser that suits all rows of each
 // column. A column that none suits is left out, with a remark.
 func Init(ctx context.Context, csvPath, target string, opts InitOptions) (g Guess, _ error) {
-	if err := publish.Check(target, opts.Replace); err != nil {
+	if err := publish.Check(storage.OS, target, opts.Replace); err != nil {
 		return g, err
 	}
 	source, _, err := openRegular(csvPath)

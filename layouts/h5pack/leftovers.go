@@ -26,11 +26,11 @@ func wholeOf(path string) string {
 // remarkOnLeftovers tells of the files of an earlier pack that this one has not replaced.
 func (w *packWriter) remarkOnLeftovers() {
 	for _, name := range []string{w.whole, w.sums} {
-		if storage.Exists(name) && !slices.Contains(w.all, name) {
+		if storage.OS.Exists(name) && !slices.Contains(w.all, name) {
 			w.opts.Remarkf("%s is from before, and does not describe the new files", name)
 		}
 	}
-	entries, _ := storage.ReadDir(folderOf(w.whole)) // a folder may allow only writing
+	entries, _ := storage.OS.ReadDir(folderOf(w.whole)) // a folder may allow only writing
 	var old []string
 	for _, entry := range entries {
 		path := namedFrom(w.whole, entry.Name())

@@ -98,9 +98,9 @@ func planFor(rows int, target string, opts *PackOptions) (Plan, error) {
 	files, err := opts.files(target, rows)
 	plan := Plan{Rows: rows, Files: files}
 	for _, name := range plan.Files {
-		err = cmp.Or(err, publish.Check(name, opts.Replace))
+		err = cmp.Or(err, publish.Check(storage.OS, name, opts.Replace))
 	}
-	if _, missing := storage.Stat(filepath.Dir(target)); err == nil && missing != nil {
+	if _, missing := storage.OS.Stat(filepath.Dir(target)); err == nil && missing != nil {
 		err = fmt.Errorf("the folder of %s: %w", target, errors.Unwrap(missing))
 	}
 	return plan, err

@@ -42,7 +42,7 @@ func (p *partition) write(ctx context.Context) (sum string, err error) {
 	if err = cmp.Or(err, h5.Close()); err != nil {
 		return "", err
 	}
-	f, err := storage.Open(p.path)
+	f, err := storage.OS.Open(p.path)
 	if err != nil {
 		return "", err
 	}

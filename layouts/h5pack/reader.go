@@ -274,7 +274,7 @@ func (r *Reader) acquire(s *shard, member string) (a *hdf5.Array, err error) {
 			r.open[i].file = nil
 			r.open = slices.Delete(r.open, i, i+1)
 		}
-		if now, err := storage.Stat(s.path); err != nil || !os.SameFile(now, s.stat) || now.Size() != s.stat.Size() || !now.ModTime().Equal(s.stat.ModTime()) {
+		if now, err := storage.OS.Stat(s.path); err != nil || !os.SameFile(now, s.stat) || now.Size() != s.stat.Size() || !now.ModTime().Equal(s.stat.ModTime()) {
 			return nil, errors.New("the file has been changed or removed since the data set was opened")
 		}
 		if s.file, err = hdf5.Open(s.path); err != nil {

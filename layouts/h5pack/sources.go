@@ -87,7 +87,7 @@ func (s *shard) findPartition(name string) string {
 	}
 	for _, name := range []string{name, filepath.Base(name)} {
 		for _, holder := range holders {
-			if _, err := storage.Stat(namedFrom(holder, name)); !errors.Is(err, fs.ErrNotExist) {
+			if _, err := storage.OS.Stat(namedFrom(holder, name)); !errors.Is(err, fs.ErrNotExist) {
 				return namedFrom(holder, name)
 			}
 		}

@@ -109,17 +109,17 @@ func (u *unpacker) chooseFields() error {
 // checkReplaced keeps Replace from deleting a folder that only happens to be called data.
 func (u *unpacker) checkReplaced() error {
 	old := u.Folder + "/" + unpackedAudio
-	if stat, err := storage.Lstat(old); err != nil || !u.opts.Replace || !stat.IsDir() {
+	if stat, err := storage.OS.Lstat(old); err != nil || !u.opts.Replace || !stat.IsDir() {
 		return nil
 	}
 	for _, name := range []string{unpackedTable, unpackedConfig} {
-		if _, err := storage.Lstat(u.Folder + "/" + name); err != nil {
+		if _, err := storage.OS.Lstat(u.Folder + "/" + name); err != nil {
 			return fmt.Errorf("%s is not replaced: with no %s beside it, it is not from an earlier unpack", old, name)
 		}
 	}
-	resolved, err := paths.Resolve(old)
+	resolved, err := paths.Resolve(storage.OS, old)
 	for _, s := range append([]*shard{u.top}, u.shards...) {
-		if input, _ := paths.Resolve(s.path); err == nil && paths.Within(input, resolved) {
+		if input, _ := paths.Resolve(storage.OS, s.path); err == nil && paths.Within(input, resolved) {
 			return fmt.Errorf("%s is not replaced: it holds %s", old, s.path)
 		}
 	}
@@ -129,7 +129,7 @@ func (u *unpacker) checkReplaced() error {
 // onlyUnpacked fails unless a folder has only audio fields of an unpacked CSV file.
 // The sources of a data set often have the same three names as its unpacking.
 func onlyUnpacked(folder, csvPath string) error {
-	entries, err := storage.ReadDir(folder)
+	entries, err := storage.OS.ReadDir(folder)
 	if err != nil {
 		return err
 	}

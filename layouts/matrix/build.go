@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/internal/parallel"
@@ -52,7 +54,7 @@ func (s *Settings) workers(opts table.Options, each int64) int {
 }
 
 func newBuilder(ctx context.Context, target string, s Settings, opts table.Options) (*builder, error) {
-	if err := cmp.Or(s.complete(), hdf5.Available(), publish.CheckFormat(target, publish.HDF5), publish.Check(target, opts.Replace)); err != nil {
+	if err := cmp.Or(s.complete(), hdf5.Available(), publish.CheckFormat(target, publish.HDF5), publish.Check(storage.OS, target, opts.Replace)); err != nil {
 		return nil, err
 	}
 	b := &builder{Settings: s, opts: opts, dtype: dtype(valueTypes[s.DType])}
@@ -66,6 +68,7 @@ func newBuilder(ctx context.Context, target string, s Settings, opts table.Optio
 // budgetMemory divides room for the given number of entries between the store and the sorters.
 func (b *builder) budgetMemory(ctx context.Context, target string, entries float64) {
 	slab := min(1<<19, 1+int(entries/64))
+	b.store.fsys = b.opts.FS
 	b.store.beside, b.store.slabEntries, b.store.room = target, slab, int(entries*slabsShare)/slab
 	each := sorter{ctx: ctx, store: &b.store, capacity: min(1<<30, 1+int(entries*buffersShare)/2/b.opts.Workers)}
 	b.sorters = slices.Repeat([]sorter{each}, b.opts.Workers)
@@ -102,8 +105,8 @@ func (b *builder) finish(ctx context.Context, target string) error {
 	if err != nil {
 		return err
 	}
-	return publish.File(ctx, target, publish.Options{Replace: b.opts.Replace, NoSync: b.opts.NoSync}, func(temporary string) (err error) {
-		if b.file, err = hdf5.Create(temporary, hdf5.Style{}); err != nil {
+	return publish.File(ctx, target, publish.Options{FS: b.opts.FS, Replace: b.opts.Replace, NoSync: b.opts.NoSync}, func(temporary string) (err error) {
+		if b.file, err = hdf5.Create(temporary, hdf5.Style{FS: b.opts.FS}); err != nil {
 			return err
 		}
 		return cmp.Or(b.write(ctx, blocks), b.file.Close())

@@ -32,7 +32,7 @@ func (m *Matrix[T]) Export(ctx context.Context, target, format string, opts tabl
 	format = cmp.Or(format, strings.TrimPrefix(strings.ToLower(filepath.Ext(target)), "."), "tsv")
 	if err := choose("format", &format, "tsv", "csv", "mtx", "h5ad"); err != nil {
 		return fmt.Errorf("%s: %w", target, err)
-	} else if paths.PartOf(m.path, target) {
+	} else if paths.PartOf(storage.OS, m.path, target) {
 		return fmt.Errorf("%s is the matrix itself", target)
 	}
 	if err := publish.CheckFormat(target, exportFormats[format]...); err != nil {
@@ -46,7 +46,7 @@ func (m *Matrix[T]) Export(ctx context.Context, target, format string, opts tabl
 			}
 			return cmp.Or(m.writeH5AD(ctx, f, opts), f.Close())
 		}
-		f, err := storage.Open(temporary)
+		f, err := storage.OS.Open(temporary)
 		if err != nil {
 			return err
 		}

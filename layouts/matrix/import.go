@@ -11,6 +11,8 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/layouts/internal/csv"
@@ -56,7 +58,7 @@ func Import(ctx context.Context, in Input, target string, s Settings, opts table
 	}
 	if err := cmp.Or(in.Check(), s.Check()); err != nil {
 		return err
-	} else if in.Path != "-" && paths.PartOf(in.Path, target) {
+	} else if in.Path != "-" && paths.PartOf(storage.OS, in.Path, target) {
 		return fmt.Errorf("%s is the input itself", target)
 	}
 	if err := cmp.Or(publish.VictimsOf(target).Spare(in.Path), table.CheckName(target, publish.HDF5)); err != nil {

@@ -44,7 +44,7 @@ type source struct {
 
 // Open reads a matrix's labels. Its leaves are opened when they are first needed.
 func Open[T Number](path string) (*Matrix[T], error) {
-	if _, err := storage.Stat(path); err != nil {
+	if _, err := storage.OS.Stat(path); err != nil {
 		return nil, err
 	}
 	file, err := hdf5.Open(path)

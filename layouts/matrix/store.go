@@ -23,6 +23,7 @@ const entrySize = 16
 // A store keeps entries in slabs: in memory up to its budget, and then in a scratch file. A slab is reused
 // once all its entries have been released. A store is safe for concurrent use.
 type store struct {
+	fsys        storage.FS
 	beside      string // the target, in whose folder the file goes
 	slabEntries int
 
@@ -120,7 +121,7 @@ func (s *store) newSlab() (_ *slab, err error) {
 	}
 	if s.file == nil {
 		folder, _ := filepath.Split(s.beside)
-		if s.file, err = scratch.New(folder + "."); err != nil {
+		if s.file, err = scratch.New(s.fsys, folder+"."); err != nil {
 			return nil, err
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"testing"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/internal/storage"
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/layouts/table"
 	"github.com/sheaf/sheaf/worker"
 )
@@ -138,14 +138,14 @@ func TestAFullDiskOrAnInterruptionLeavesNothing(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		var n atomic.Int64
-		defer storage.Intercept(func(op storage.Op) error {
+		dir, opts := t.TempDir(), quick
+		opts.Workers = 3
+		opts.FS = faultfs.OnChange(func(op faultfs.Op) error {
 			if op.Verb == "write" && n.Add(1) == at {
 				return fail(cancel)
 			}
 			return nil
-		})()
-		dir, opts := t.TempDir(), quick
-		opts.Workers = 3
+		})
 		b, err := newBuilder(ctx, dir+"/m.h5", Settings{Order: "degree", BlockShapes: [][2]int{{60, 60}, {30, 30}}, SplitAbove: 100}, opts)
 		must(t, err)
 		b.budgetMemory(ctx, dir+"/m.h5", 1000)

@@ -38,6 +38,8 @@ type Options struct {
 	Progress func(done, total int64)
 	// Remark, if set, is told what the user should know. Only rank 0 calls either.
 	Remark func(string)
+	// FS is for Sheaf's own tests, which put faults between it and the files.
+	FS storage.FS
 }
 
 func (o *Options) workers() int {
@@ -84,7 +86,7 @@ func Convert(ctx context.Context, source Source, layout Layout, target string, o
 	if opts.Job.Rank > 0 {
 		opts.Progress, opts.Remark = nil, nil
 	}
-	if err := publish.Check(target, opts.Replace); err != nil {
+	if err := publish.Check(storage.OS, target, opts.Replace); err != nil {
 		return err
 	}
 	toBP := IsBP(target)
@@ -163,16 +165,16 @@ func inScratch(ctx context.Context, target, purpose string, opts Options, write 
 	if w.Rank() > 0 {
 		return err
 	}
-	removal := storage.Remove(path)
+	removal := storage.OS.Remove(path)
 	if errors.Is(removal, fs.ErrNotExist) {
 		removal = nil
 	}
-	return cmp.Or(err, removal, storage.RemoveAll(paths.Journal(path)))
+	return cmp.Or(err, removal, storage.OS.RemoveAll(paths.Journal(path)))
 }
 
 func publishBP(ctx context.Context, path, target string, opts Options) error {
 	if !opts.NoSync {
-		if err := storage.SyncFile(path); err != nil {
+		if err := storage.OS.SyncFile(path); err != nil {
 			return err
 		}
 	}
@@ -185,7 +187,7 @@ func publishBP(ctx context.Context, path, target string, opts Options) error {
 
 // outputExists also finds an unfinished output, which may have no file of its own name yet.
 func outputExists(path string) bool {
-	return errors.Is(fence.Preflight(path, wire.Settings{}), fs.ErrExist)
+	return errors.Is(fence.Preflight(storage.OS, path, wire.Settings{}), fs.ErrExist)
 }
 
 // putAll writes the parts round-robin over the ranks, so that the order of steps and ranks

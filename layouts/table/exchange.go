@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-
-	"github.com/sheaf/sheaf/internal/storage"
 )
 
 // exchangeSuffix makes the name of a crew's folder from that of its output.
@@ -21,8 +19,8 @@ func (c *Crew) barrier(ctx context.Context) error { return c.writer.BeginStep().
 // inFolder gives the crew an empty folder while it works, in place of one that a crashed run has left.
 func (c *Crew) inFolder(ctx context.Context, work func(*Crew) error) (err error) {
 	if c.writer.Rank() == 0 {
-		defer func() { err = cmp.Or(err, storage.RemoveAll(c.folder)) }()
-		if err := cmp.Or(storage.RemoveAll(c.folder), storage.Mkdir(c.folder)); err != nil {
+		defer func() { err = cmp.Or(err, c.FS.RemoveAll(c.folder)) }()
+		if err := cmp.Or(c.FS.RemoveAll(c.folder), c.FS.Mkdir(c.folder)); err != nil {
 			return err
 		}
 	}
@@ -42,7 +40,7 @@ func allReduce[A any](ctx context.Context, c *Crew, own *partialResult[A], merge
 	if err := gob.NewEncoder(&encoded).Encode(own); err != nil {
 		return nil, err
 	}
-	if err := storage.WriteNew(pathOf(c.writer.Rank()), encoded.Bytes(), 0o666, false); err != nil {
+	if err := c.FS.WriteNew(pathOf(c.writer.Rank()), encoded.Bytes(), 0o666, false); err != nil {
 		return nil, err
 	}
 	if err := c.barrier(ctx); err != nil {
@@ -51,7 +49,7 @@ func allReduce[A any](ctx context.Context, c *Crew, own *partialResult[A], merge
 	all := &partialResult[A]{Failed: math.MaxInt}
 	for rank := range c.writer.Size() {
 		var other partialResult[A]
-		data, err := storage.ReadFile(pathOf(rank))
+		data, err := c.FS.ReadFile(pathOf(rank))
 		if err == nil {
 			err = gob.NewDecoder(bytes.NewReader(data)).Decode(&other)
 		}

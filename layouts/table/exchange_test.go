@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sheaf/sheaf/internal/storage"
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 )
 
 // A closeWatcher takes a folder for a shared one, and notes each finding that is read
@@ -20,10 +20,8 @@ type closeWatcher struct {
 	early  []string
 }
 
-func (c *closeWatcher) Covers(path string) bool { return strings.HasPrefix(path, c.dir) }
-
-func (c *closeWatcher) Observe(op storage.Op) error {
-	if !c.Covers(op.Path) || !strings.Contains(op.Path, ".findings/") {
+func (c *closeWatcher) Observe(op faultfs.Op) error {
+	if !strings.Contains(op.Path, ".findings/") {
 		return nil
 	}
 	c.mu.Lock()
@@ -43,8 +41,7 @@ func (c *closeWatcher) Observe(op storage.Op) error {
 func TestFindingsAreClosedBeforeAnotherRankOpensThem(t *testing.T) {
 	const ranks = 4
 	c := &closeWatcher{dir: t.TempDir(), closed: map[string]bool{}}
-	storage.Simulate(c)
-	must(t, convert(t, ranks, source(), filepath.Join(c.dir, "out.h5"))...)
+	must(t, convertOn(t, faultfs.New(faultfs.Hooks{Client: c.Observe}), ranks, source(), filepath.Join(c.dir, "out.h5"))...)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.looks < ranks*ranks || len(c.early) > 0 {

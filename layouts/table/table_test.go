@@ -17,6 +17,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/layouts/table"
 	"github.com/sheaf/sheaf/worker"
 )
@@ -117,11 +118,15 @@ func source(failing ...int) table.Source {
 }
 
 func convert(t *testing.T, ranks int, source table.Source, target string) []error {
+	return convertOn(t, storage.OS, ranks, source, target)
+}
+
+func convertOn(t *testing.T, fsys storage.FS, ranks int, source table.Source, target string) []error {
 	errs, id := make([]error, ranks), rand.Text()
 	var wg sync.WaitGroup
 	for rank := range ranks {
 		wg.Go(func() {
-			opts := table.Options{Workers: 1 + rank, NoSync: true, Job: &worker.Job{Rank: rank, Size: ranks, ID: id}}
+			opts := table.Options{FS: fsys, Workers: 1 + rank, NoSync: true, Job: &worker.Job{Rank: rank, Size: ranks, ID: id}}
 			errs[rank] = table.Convert(t.Context(), source, checkRows(200), target, opts)
 		})
 	}

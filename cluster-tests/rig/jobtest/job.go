@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/worker"
 )
@@ -126,7 +128,7 @@ func (j *Job) Close() {
 func (j *Job) CopyUnfinished(dir string) string {
 	j.t.Helper()
 	path := filepath.Join(dir, filepath.Base(j.Path))
-	files, err := paths.Subfiles(j.Path)
+	files, err := paths.Subfiles(storage.OS, j.Path)
 	Must(j.t, err)
 	for _, file := range files {
 		j.copy(file, filepath.Join(paths.SubfileDir(path), filepath.Base(file)))
@@ -134,16 +136,16 @@ func (j *Job) CopyUnfinished(dir string) string {
 	if _, err := os.Stat(j.Path); !errors.Is(err, fs.ErrNotExist) {
 		j.copy(j.Path, path)
 	}
-	generations, err := paths.Generations(j.Path)
+	generations, err := paths.Generations(storage.OS, j.Path)
 	Must(j.t, err)
 	for _, g := range generations {
-		terms, err := g.Terms()
+		terms, err := g.Terms(storage.OS)
 		Must(j.t, err)
 		ended := paths.Generation{Output: path, Number: g.Number, Ended: true}
 		for _, term := range terms {
 			j.copy(g.Segment(term), ended.Segment(term))
 		}
-		offset, saved, err := g.SavedOffset()
+		offset, saved, err := g.SavedOffset(storage.OS)
 		Must(j.t, err)
 		if saved {
 			j.copy(g.SavedIndex(offset), ended.SavedIndex(offset))

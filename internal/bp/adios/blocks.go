@@ -3,7 +3,6 @@ package adios
 import (
 	"bytes"
 	"cmp"
-	"os"
 	"slices"
 
 	"github.com/sheaf/sheaf/partition"
@@ -106,7 +105,7 @@ func (f *File) block(s *set, dims int, groups []Group) (b Block, err error) {
 func (f *File) fetchValue(b *Block, t Type) error {
 	data := f.index
 	if f.Subfiles {
-		file, _, err := openPart(f.DataPath(b.File))
+		file, _, err := openPart(f.fsys, f.DataPath(b.File))
 		if err != nil {
 			return err
 		}
@@ -137,7 +136,7 @@ func (f *File) checkRoom(b *Block, stored int64) error {
 		return nil
 	}
 	path := f.DataPath(b.File)
-	if info, err := os.Stat(path); err == nil && info.Size() < stored {
+	if info, err := f.fsys.Stat(path); err == nil && info.Size() < stored {
 		return damaged("a block has %d bytes, and all of %s has %d", stored, path, info.Size())
 	}
 	return nil

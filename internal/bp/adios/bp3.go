@@ -65,7 +65,7 @@ func HasFooter(r io.ReaderAt, size int64) bool {
 }
 
 func (f *File) openFile() error {
-	file, size, err := openRegular(f.path)
+	file, size, err := openRegular(f.fsys, f.path)
 	if err != nil {
 		return err
 	}

@@ -2,10 +2,11 @@ package adios
 
 import (
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/sheaf/sheaf/internal/storage"
 
 	"github.com/sheaf/sheaf/internal/bp/checksum"
 	"github.com/sheaf/sheaf/internal/codec"
@@ -23,29 +24,31 @@ const (
 )
 
 // IsDirectory reports whether path is a directory of BP4 or BP5, or the remains of one.
-func IsDirectory(path string) bool { return holds(path, "md.idx") || holds(path, "md.0") }
+func IsDirectory(fsys storage.FS, path string) bool {
+	return holds(fsys, path, "md.idx") || holds(fsys, path, "md.0")
+}
 
-func holds(dir, name string) bool {
-	_, err := os.Stat(filepath.Join(dir, name))
+func holds(fsys storage.FS, dir, name string) bool {
+	_, err := fsys.Stat(filepath.Join(dir, name))
 	return err == nil
 }
 
-func isEmpty(path string) bool {
-	info, err := os.Stat(path)
+func isEmpty(fsys storage.FS, path string) bool {
+	info, err := fsys.Stat(path)
 	return err == nil && info.Size() == 0
 }
 
 func (f *File) openDirectory() error {
-	if holds(f.path, "mmd.0") {
+	if holds(f.fsys, f.path, "mmd.0") {
 		return f.refuseBP5()
 	}
-	rows, rowsSize, err := openPart(filepath.Join(f.path, "md.idx"))
+	rows, rowsSize, err := openPart(f.fsys, filepath.Join(f.path, "md.idx"))
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	header := make([]byte, headerSize)
-	if rowsSize == 0 && isEmpty(filepath.Join(f.path, "md.0")) {
+	if rowsSize == 0 && isEmpty(f.fsys, filepath.Join(f.path, "md.0")) {
 		// The headers come with the first step.
 		f.Version, f.Writer, f.Subfiles, f.Active = 4, "ADIOS2", true, true
 		return nil
@@ -59,7 +62,7 @@ func (f *File) openDirectory() error {
 	if err != nil {
 		return err
 	}
-	index, size, err := openPart(filepath.Join(f.path, "md.0"))
+	index, size, err := openPart(f.fsys, filepath.Join(f.path, "md.0"))
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -34,6 +36,7 @@ type File struct {
 	Attributes []Attribute
 	Unreadable []Unreadable
 
+	fsys      storage.FS
 	path      string
 	index     io.ReaderAt
 	bigEndian bool
@@ -58,11 +61,11 @@ func (u Unreadable) Error() string {
 }
 
 // Wrote reports whether ADIOS wrote the file or directory at path, at a glance.
-func Wrote(path string) bool {
-	if IsDirectory(path) {
+func Wrote(fsys storage.FS, path string) bool {
+	if IsDirectory(fsys, path) {
 		return true
 	}
-	file, size, err := openRegular(path)
+	file, size, err := openRegular(fsys, path)
 	if err != nil {
 		return false
 	}
@@ -71,10 +74,10 @@ func Wrote(path string) bool {
 }
 
 // Open reads the index of the file or directory at path.
-func Open(path string) (*File, error) {
-	f := &File{path: path}
+func Open(fsys storage.FS, path string) (*File, error) {
+	f := &File{fsys: fsys, path: path}
 	load := f.openFile
-	if IsDirectory(path) {
+	if IsDirectory(fsys, path) {
 		load = f.openDirectory
 	}
 	if err := load(); err != nil {
@@ -84,20 +87,20 @@ func Open(path string) (*File, error) {
 }
 
 // openRegular looks before it opens, because a named pipe would wait for a writer.
-func openRegular(path string) (*os.File, int64, error) {
-	info, err := os.Stat(path)
+func openRegular(fsys storage.FS, path string) (*storage.File, int64, error) {
+	info, err := fsys.Stat(path)
 	if err != nil {
 		return nil, 0, err
 	} else if !info.Mode().IsRegular() {
 		return nil, 0, damaged("%s is not a regular file", path)
 	}
-	file, err := os.Open(path)
+	file, err := fsys.OpenToRead(path)
 	return file, info.Size(), err
 }
 
 // openPart opens a file without which the output is incomplete.
-func openPart(path string) (*os.File, int64, error) {
-	file, size, err := openRegular(path)
+func openPart(fsys storage.FS, path string) (*storage.File, int64, error) {
+	file, size, err := openRegular(fsys, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = damaged("%s is missing", path)
 	}

@@ -5,6 +5,8 @@ import (
 	"net"
 	"slices"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/cluster/transport"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage/fence"
@@ -20,8 +22,8 @@ type Announcement struct {
 }
 
 // Announced returns a generation's announcement, if it has one.
-func Announced(g paths.Generation) (a Announcement, ok bool) {
-	data, err := fence.Contact(g)
+func Announced(fsys storage.FS, g paths.Generation) (a Announcement, ok bool) {
+	data, err := fence.Contact(fsys, g)
 	return a, err == nil && wire.Decode(data, &a) == nil
 }
 

@@ -18,25 +18,25 @@ import (
 
 // Preflight finds, without changing anything, the common reasons why a job with
 // these settings cannot have the output. Any rank may ask before it has joined.
-func Preflight(output string, settings wire.Settings) error {
-	if settings.Append && adios.Wrote(output) {
+func Preflight(fsys storage.FS, output string, settings wire.Settings) error {
+	if settings.Append && adios.Wrote(fsys, output) {
 		return fmt.Errorf("cannot append: %w", adios.ErrReadOnly)
 	}
-	if err := checkName(output); err != nil {
+	if err := checkName(fsys, output); err != nil {
 		return err
 	}
-	generations, err := paths.Generations(output)
+	generations, err := paths.Generations(fsys, output)
 	if err != nil {
 		return err
 	}
-	subfiles, err := paths.Subfiles(output)
+	subfiles, err := paths.Subfiles(fsys, output)
 	if err != nil {
 		return err
 	}
 	var found string
-	if _, err := storage.Lstat(output); err == nil {
+	if _, err := fsys.Lstat(output); err == nil {
 		found = "it already exists"
-	} else if HasSegment(generations) {
+	} else if HasSegment(fsys, generations) {
 		found = "it already exists, unfinished"
 	} else if len(subfiles) > 0 {
 		found = "subfiles of that name already exist in " + paths.SubfileDir(output)
@@ -54,7 +54,7 @@ func Preflight(output string, settings wire.Settings) error {
 		return fmt.Errorf("export to %s: that is part of the output", settings.Export)
 	}
 	// Whether an export is this output's own is for the coordinator to find out.
-	err = CheckExport(settings.Export, settings.ReplaceExport || settings.Append && found != "")
+	err = CheckExport(fsys, settings.Export, settings.ReplaceExport || settings.Append && found != "")
 	if errors.Is(err, fs.ErrExist) && settings.Append {
 		return ForeignExport(settings.Export, "the output is new")
 	}
@@ -63,8 +63,8 @@ func Preflight(output string, settings wire.Settings) error {
 
 // ResolveExport is [paths.Resolve] for an export. The file that a symbolic link leads to
 // decides the format, so the link's own name must not stand for another.
-func ResolveExport(name string) (string, error) {
-	target, err := paths.Resolve(name)
+func ResolveExport(fsys storage.FS, name string) (string, error) {
+	target, err := paths.Resolve(fsys, name)
 	if err != nil {
 		return "", fmt.Errorf("export to %w", err)
 	}
@@ -75,9 +75,9 @@ func ResolveExport(name string) (string, error) {
 }
 
 // CheckExport is Preflight for the file to which an output is to be exported.
-func CheckExport(target string, replace bool) error {
-	err := cmp.Or(checkName(target), publish.CheckFormat(target, publish.HDF5, publish.NetCDF))
-	if _, absent := storage.Lstat(target); err == nil && absent == nil && !replace {
+func CheckExport(fsys storage.FS, target string, replace bool) error {
+	err := cmp.Or(checkName(fsys, target), publish.CheckFormat(target, publish.HDF5, publish.NetCDF))
+	if _, absent := fsys.Lstat(target); err == nil && absent == nil && !replace {
 		err = exists("it already exists: remove it, or ask for it to be replaced (--force, or the Replace option)")
 	}
 	if err != nil {
@@ -94,15 +94,15 @@ func ForeignExport(target, why string) error {
 func exists(text string) error { return &wire.Error{Errno: uint32(unix.EEXIST), Text: text} }
 
 // checkName reports why path cannot be the name of a new regular file.
-func checkName(path string) error {
+func checkName(fsys storage.FS, path string) error {
 	dir := filepath.Dir(path)
-	if info, err := storage.Stat(dir); err == nil && !info.IsDir() {
+	if info, err := fsys.Stat(dir); err == nil && !info.IsDir() {
 		return fmt.Errorf("%s: %w", dir, unix.ENOTDIR)
 	}
 	if err := unix.Access(dir, unix.W_OK|unix.X_OK); err != nil {
 		return fmt.Errorf("cannot write in the folder %s: %w", dir, err)
 	}
-	switch info, err := storage.Lstat(path); {
+	switch info, err := fsys.Lstat(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:

@@ -24,9 +24,9 @@ var errRaced = errors.New("another job got there first")
 // Claim returns a generation of the output that belongs to job: the one it has
 // already, or a new one. It fails with wire.Busy if another job lives. stillLeader
 // must confirm the lead with a quorum.
-func Claim(ctx context.Context, output string, job uuid.UUID, lease Lease, stillLeader func() error) (g paths.Generation, err error) {
+func Claim(ctx context.Context, fsys storage.FS, output string, job uuid.UUID, lease Lease, stillLeader func() error) (g paths.Generation, err error) {
 	for attempt := 1; ; attempt++ {
-		g, err = tryClaim(ctx, output, job, lease, stillLeader)
+		g, err = tryClaim(ctx, fsys, output, job, lease, stillLeader)
 		// The journal of a job that is finishing may vanish at any moment.
 		if raced := errors.Is(err, errRaced) || storage.IsGone(err); !raced || attempt == claimAttempts {
 			break
@@ -36,13 +36,13 @@ func Claim(ctx context.Context, output string, job uuid.UUID, lease Lease, still
 		}
 	}
 	if err != nil {
-		RemoveIfEmpty(paths.Journal(output))
+		fsys.RemoveIfEmpty(paths.Journal(output))
 	}
 	return g, err
 }
 
-func tryClaim(ctx context.Context, output string, job uuid.UUID, lease Lease, stillLeader func() error) (paths.Generation, error) {
-	generations, err := paths.Generations(output)
+func tryClaim(ctx context.Context, fsys storage.FS, output string, job uuid.UUID, lease Lease, stillLeader func() error) (paths.Generation, error) {
+	generations, err := paths.Generations(fsys, output)
 	if err != nil {
 		return paths.Generation{}, err
 	}
@@ -50,24 +50,24 @@ func tryClaim(ctx context.Context, output string, job uuid.UUID, lease Lease, st
 		if g.Ended {
 			continue
 		}
-		if belongs(g, job) {
+		if belongs(fsys, g, job) {
 			return g, nil
 		}
-		if err := awaitDeath(ctx, g, lease.Waiting); belongs(g, job) {
+		if err := awaitDeath(ctx, fsys, g, lease.Waiting); belongs(fsys, g, job) {
 			return g, nil // a deposed leader of this job has just completed its claim
 		} else if err != nil {
 			return g, err
 		}
-		if err := retire(g, generations); err != nil {
+		if err := retire(fsys, g, generations); err != nil {
 			return g, err
 		}
 	}
 
-	mine := paths.Generation{Output: output, Number: newest(output, generations) + 1}
-	if err := storage.EnsureDir(paths.Journal(output)); err != nil {
+	mine := paths.Generation{Output: output, Number: newest(fsys, output, generations) + 1}
+	if err := fsys.EnsureDir(paths.Journal(output)); err != nil {
 		return mine, err
 	}
-	if err := storage.Mkdir(mine.Dir()); errors.Is(err, fs.ErrExist) {
+	if err := fsys.Mkdir(mine.Dir()); errors.Is(err, fs.ErrExist) {
 		return mine, errRaced
 	} else if err != nil {
 		return mine, err
@@ -75,36 +75,36 @@ func tryClaim(ctx context.Context, output string, job uuid.UUID, lease Lease, st
 	// The lease gets its name only when the claim is confirmed, since the job's
 	// next leader will trust it.
 	bid := filepath.Join(mine.Dir(), uuid.NewString()+".bid")
-	if err = storage.WriteNew(bid, lease.record().text(), 0o666, false); err == nil {
-		err = confirm(mine)
+	if err = fsys.WriteNew(bid, lease.record().text(), 0o666, false); err == nil {
+		err = confirm(fsys, mine)
 	}
 	if err == nil {
 		err = stillLeader() // or the job may be over, with nobody to release the generation
 	}
 	if err == nil {
-		err = storage.Rename(bid, leasePath(mine, job))
+		err = fsys.Rename(bid, leasePath(mine, job))
 	}
 	if err != nil {
-		_ = storage.Remove(bid) // what stays is soon taken over
-		RemoveIfEmpty(mine.Dir())
+		_ = fsys.Remove(bid) // what stays is soon taken over
+		fsys.RemoveIfEmpty(mine.Dir())
 	}
 	return mine, err
 }
 
-func belongs(g paths.Generation, job uuid.UUID) bool {
-	_, err := storage.Stat(leasePath(g, job))
+func belongs(fsys storage.FS, g paths.Generation, job uuid.UUID) bool {
+	_, err := fsys.Stat(leasePath(g, job))
 	return err == nil
 }
 
 // confirm looks again after the mkdir. Whole jobs may have come and gone since
 // the first look, and freed the number again.
-func confirm(mine paths.Generation) error {
-	generations, err := paths.Generations(mine.Output)
+func confirm(fsys storage.FS, mine paths.Generation) error {
+	generations, err := paths.Generations(fsys, mine.Output)
 	if err != nil {
 		return err
 	}
 	others := slices.DeleteFunc(generations, func(g paths.Generation) bool { return g == mine })
-	if slices.ContainsFunc(others, func(g paths.Generation) bool { return !g.Ended }) || newest(mine.Output, others) >= mine.Number {
+	if slices.ContainsFunc(others, func(g paths.Generation) bool { return !g.Ended }) || newest(fsys, mine.Output, others) >= mine.Number {
 		return errRaced
 	}
 	return nil
@@ -112,15 +112,15 @@ func confirm(mine paths.Generation) error {
 
 // newest returns the highest generation in the journal or, if that holds no
 // segment, in the footer.
-func newest(output string, generations []paths.Generation) (number uint32) {
+func newest(fsys storage.FS, output string, generations []paths.Generation) (number uint32) {
 	if len(generations) > 0 {
 		number = generations[len(generations)-1].Number
 	}
 	// Open would look again and again for a main file that is not there.
-	if _, err := storage.Stat(output); err != nil || HasSegment(generations) {
+	if _, err := fsys.Stat(output); err != nil || HasSegment(fsys, generations) {
 		return number
 	}
-	if index, err := bpindex.Open(output); err == nil {
+	if index, err := bpindex.Open(fsys, output); err == nil {
 		number = max(number, index.Identity().Generation)
 		_ = index.Close() // it was only read
 	}
@@ -128,29 +128,22 @@ func newest(output string, generations []paths.Generation) (number uint32) {
 }
 
 // HasSegment reports whether any of the generations has a journal segment.
-func HasSegment(generations []paths.Generation) bool {
+func HasSegment(fsys storage.FS, generations []paths.Generation) bool {
 	return slices.ContainsFunc(generations, func(g paths.Generation) bool {
-		terms, _ := g.Terms()
+		terms, _ := g.Terms(fsys)
 		return len(terms) > 0
 	})
 }
 
 // retire renames a generation away from the job that held it.
-func retire(g paths.Generation, all []paths.Generation) error {
+func retire(fsys storage.FS, g paths.Generation, all []paths.Generation) error {
 	ended := g
 	ended.Ended = true
 	if slices.Contains(all, ended) {
 		// Only a claim that died before confirm can share its number.
-		return storage.RemoveAll(g.Dir())
+		return fsys.RemoveAll(g.Dir())
 	}
-	return storage.Rename(g.Dir(), ended.Dir())
-}
-
-// RemoveIfEmpty removes a directory, unless somebody has put something in it.
-func RemoveIfEmpty(dir string) {
-	if info, err := storage.Lstat(dir); err == nil && info.IsDir() {
-		_ = storage.Remove(dir)
-	}
+	return fsys.Rename(g.Dir(), ended.Dir())
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -23,11 +24,11 @@ const lease = 10 * time.Second
 func leading() error { return nil }
 
 func begin(ctx context.Context, output string, job uuid.UUID, term uint64) (*Hold, error) {
-	g, err := Claim(ctx, output, job, Lease{Duration: lease}, leading)
+	g, err := Claim(ctx, storage.OS, output, job, Lease{Duration: lease}, leading)
 	if err != nil {
 		return nil, err
 	}
-	return Take(ctx, g, job, term, Lease{Duration: lease}, leading)
+	return Take(ctx, storage.OS, g, job, term, Lease{Duration: lease}, leading)
 }
 
 func mustBegin(t *testing.T, output string, job uuid.UUID, term uint64) *Hold {
@@ -102,7 +103,7 @@ func TestASilentJobIsTakenOverAfterItsLease(t *testing.T) {
 		began := time.Now()
 		// The holder's lease counts, however impatient the newcomer is.
 		job := uuid.New()
-		g, err := Claim(t.Context(), output, job, Lease{Duration: time.Second}, leading)
+		g, err := Claim(t.Context(), storage.OS, output, job, Lease{Duration: time.Second}, leading)
 		if err != nil || g.Number != 2 || time.Since(began) < lease {
 			t.Fatalf("got generation %d after %v: %v", g.Number, time.Since(began), err)
 		}
@@ -158,15 +159,14 @@ func TestAJobWhoseFilesWereDeletedLeavesTheNextAlone(t *testing.T) {
 
 // pauseAt runs a superseded leader's action, and meanwhile when that is about to
 // make its n-th change. It reports whether there was such a change.
-func pauseAt(n int, action, meanwhile func()) bool {
-	defer storage.Intercept(func(storage.Op) error {
+func pauseAt(n int, action func(storage.FS), meanwhile func()) bool {
+	action(faultfs.OnChange(func(faultfs.Op) error {
 		n--
 		if n == -1 {
 			meanwhile()
 		}
 		return nil
-	})()
-	action()
+	}))
 	return n < 0
 }
 
@@ -175,14 +175,14 @@ func TestALeaderThatSleptInItsClaimLeavesItsSuccessorAlone(t *testing.T) {
 		inBubble(t, func(t *testing.T, output string) {
 			job := uuid.New()
 			var successor *Hold
-			paused = pauseAt(n, func() { _, _ = Claim(t.Context(), output, job, Lease{Duration: lease}, leading) }, func() {
+			paused = pauseAt(n, func(fsys storage.FS) { _, _ = Claim(t.Context(), fsys, output, job, Lease{Duration: lease}, leading) }, func() {
 				began := time.Now()
 				successor = mustBegin(t, output, job, 2)
 				if time.Since(began) > lease/10 {
 					t.Errorf("change %d: the successor waited for %v of the fake clock", n, time.Since(began))
 				}
 			})
-			if paused && (successor.Check() != nil || !belongs(successor.Generation, job)) {
+			if paused && (successor.Check() != nil || !belongs(storage.OS, successor.Generation, job)) {
 				t.Errorf("change %d: the successor has lost its generation", n)
 			}
 		})
@@ -194,7 +194,10 @@ func TestALeaderThatSleptInItsReleaseLeavesTheNextJobAlone(t *testing.T) {
 		inBubble(t, func(t *testing.T, output string) {
 			zombie := mustBegin(t, output, uuid.New(), 1)
 			var successor *Hold
-			paused = pauseAt(n, func() { _ = zombie.Release(true) }, func() {
+			paused = pauseAt(n, func(fsys storage.FS) {
+				zombie.FS = fsys
+				_ = zombie.Release(true)
+			}, func() {
 				_ = os.RemoveAll(paths.Journal(output))
 				successor = mustBegin(t, output, uuid.New(), 1)
 			})
@@ -236,7 +239,7 @@ func TestOnlyTheOwnerCanReadTheContact(t *testing.T) {
 		if err := h.Announce([]byte("secret")); err != nil {
 			t.Fatal(err)
 		}
-		data, _ := Contact(h.Generation)
+		data, _ := Contact(storage.OS, h.Generation)
 		info, err := os.Stat(filepath.Join(h.Dir(), contactName))
 		if err != nil || info.Mode().Perm() != 0o600 || string(data) != "secret" {
 			t.Errorf("got %q, %v, %v", data, info, err)

@@ -28,6 +28,7 @@ var ErrLost = errors.New("its journal was removed, or another job took it over")
 // A Hold is one leader's exclusive right to a generation.
 type Hold struct {
 	paths.Generation
+	FS      storage.FS
 	job     uuid.UUID
 	term    uint64
 	scratch string
@@ -42,18 +43,18 @@ type Hold struct {
 
 // Take gives job's leader in a raft term the hold on g, and renews the lease
 // until ctx or the hold ends. stillLeader must confirm the lead with a quorum.
-func Take(ctx context.Context, g paths.Generation, job uuid.UUID, term uint64, lease Lease, stillLeader func() error) (*Hold, error) {
-	stop, err := lease.beat(ctx, leasePath(g, job), term)
+func Take(ctx context.Context, fsys storage.FS, g paths.Generation, job uuid.UUID, term uint64, lease Lease, stillLeader func() error) (*Hold, error) {
+	stop, err := lease.beat(ctx, fsys, leasePath(g, job), term)
 	if err != nil {
 		return nil, err
 	}
-	h := &Hold{Generation: g, job: job, term: term, stop: stop, ctx: ctx, lease: lease, stillLeader: stillLeader}
-	h.shared = storage.Shared(g.Dir())
+	h := &Hold{Generation: g, FS: fsys, job: job, term: term, stop: stop, ctx: ctx, lease: lease, stillLeader: stillLeader}
+	h.shared = fsys.Shared(g.Dir())
 	h.scratch = filepath.Join(g.Dir(), fmt.Sprintf("%s.%d%s", job, term, scratchSuffix))
 
 	// Whoever leads later was elected after the confirmation, so it will find
 	// this scratch directory and remove it.
-	err = storage.EnsureDir(h.scratch)
+	err = fsys.EnsureDir(h.scratch)
 	if err == nil {
 		err = stillLeader()
 	}
@@ -64,18 +65,18 @@ func Take(ctx context.Context, g paths.Generation, job uuid.UUID, term uint64, l
 }
 
 // Acquire claims and takes an output, for work that is no job's and has one process.
-func Acquire(ctx context.Context, output string, lease Lease) (*Hold, error) {
-	alone := Hold{job: uuid.New(), term: 1, ctx: ctx, lease: lease, stillLeader: func() error { return nil }}
+func Acquire(ctx context.Context, fsys storage.FS, output string, lease Lease) (*Hold, error) {
+	alone := Hold{FS: fsys, job: uuid.New(), term: 1, ctx: ctx, lease: lease, stillLeader: func() error { return nil }}
 	return alone.Also(output)
 }
 
 // Also claims and takes a further output for the same leader.
 func (h *Hold) Also(output string) (*Hold, error) {
-	g, err := Claim(h.ctx, output, h.job, h.lease, h.stillLeader)
+	g, err := Claim(h.ctx, h.FS, output, h.job, h.lease, h.stillLeader)
 	if err != nil {
 		return nil, err
 	}
-	other, err := Take(h.ctx, g, h.job, h.term, h.lease, h.stillLeader)
+	other, err := Take(h.ctx, h.FS, g, h.job, h.term, h.lease, h.stillLeader)
 	if err != nil && other != nil {
 		other.Stop()
 	}
@@ -92,7 +93,7 @@ func (h *Hold) Term() uint64 { return h.term }
 // Renaming their generation is not enough, since a client may go on finding it under its old
 // name. But no client can open, or rename anything into, a directory that the server has deleted.
 func (h *Hold) fence() error {
-	generations, err := paths.Generations(h.Output)
+	generations, err := paths.Generations(h.FS, h.Output)
 	// A job that retired this generation before the scratch directory was made has not deleted that.
 	if err == nil && !slices.Contains(generations, h.Generation) {
 		return ErrLost
@@ -101,7 +102,7 @@ func (h *Hold) fence() error {
 		if g.Number > h.Number {
 			continue
 		}
-		entries, listErr := storage.ReadDir(g.Dir())
+		entries, listErr := h.FS.ReadDir(g.Dir())
 		if !storage.IsGone(listErr) {
 			err = errors.Join(err, listErr)
 		}
@@ -128,11 +129,9 @@ func (h *Hold) supersedes(g paths.Generation, name string) bool {
 // Check confirms that no successor has fenced this leader off. What was synced
 // to the journal before a successful Check is seen by every successor.
 func (h *Hold) Check() error {
-	var err error
-	if !h.shared {
-		err = storage.Find(h.scratch)
-	} else if err = storage.Reach(h.scratch); err == nil {
-		_, err = storage.ReadDir(h.scratch) // BeeGFS trusts a folder's name for a second, but never its contents
+	err := h.FS.Reach(h.scratch)
+	if err == nil && h.shared {
+		_, err = h.FS.ReadDir(h.scratch) // BeeGFS trusts a folder's name for a second, but never its contents
 	}
 	if storage.IsGone(err) {
 		return ErrLost
@@ -151,13 +150,13 @@ func (h *Hold) Rename(from, to string) error {
 	if err := h.Check(); err != nil {
 		return err
 	}
-	scratch, err := filepath.EvalSymlinks(h.scratch)
+	scratch, err := h.FS.EvalSymlinks(h.scratch)
 	if errors.Is(err, fs.ErrNotExist) {
 		return ErrLost
 	} else if err != nil {
 		return err
 	}
-	err = storage.Rename(from, scratch+strings.Repeat("/..", strings.Count(scratch, "/"))+to)
+	err = h.FS.Rename(from, scratch+strings.Repeat("/..", strings.Count(scratch, "/"))+to)
 	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
 		linkErr.New = to
 	}
@@ -166,7 +165,7 @@ func (h *Hold) Rename(from, to string) error {
 
 // Install renames the scratch file of that name to target.
 func (h *Hold) Install(name, target string) error {
-	return h.Explain(storage.Rename(h.Scratch(name), target))
+	return h.Explain(h.FS.Rename(h.Scratch(name), target))
 }
 
 // Explain adds [ErrLost] to an error that comes of the loss of the scratch directory.
@@ -180,7 +179,7 @@ func (h *Hold) Explain(err error) error {
 // Discard deletes a file or a tree, if it is there. A reader may have it open.
 func (h *Hold) Discard(path string) error {
 	trash := h.Scratch("trash-" + uuid.NewString())
-	err := storage.Rename(path, trash)
+	err := h.FS.Rename(path, trash)
 	if storage.IsPinned(err) {
 		trash, err = path, h.Check()
 	}
@@ -189,19 +188,19 @@ func (h *Hold) Discard(path string) error {
 	} else if err != nil {
 		return err
 	}
-	return storage.Purge(trash, paths.Trash(h.Output))
+	return h.FS.Purge(trash, paths.Trash(h.Output))
 }
 
 // DiscardOlder deletes the generations before this one, and those that a job died
 // in the middle of deleting.
 func (h *Hold) DiscardOlder() error {
-	generations, err := paths.Generations(h.Output)
+	generations, err := paths.Generations(h.FS, h.Output)
 	for _, g := range generations {
 		if err == nil && g.Number < h.Number {
 			err = h.Discard(g.Dir())
 		}
 	}
-	entries, _ := storage.ReadDir(paths.Journal(h.Output))
+	entries, _ := h.FS.ReadDir(paths.Journal(h.Output))
 	for _, entry := range entries {
 		if err == nil && strings.HasSuffix(entry.Name(), trashSuffix) {
 			err = h.Discard(filepath.Join(paths.Journal(h.Output), entry.Name()))
@@ -212,15 +211,15 @@ func (h *Hold) DiscardOlder() error {
 
 // Announce leaves contact where only the output's owner can read it.
 func (h *Hold) Announce(contact []byte) error {
-	if err := storage.WriteNew(h.Scratch(contactName), contact, 0o600, false); err != nil {
+	if err := h.FS.WriteNew(h.Scratch(contactName), contact, 0o600, false); err != nil {
 		return err
 	}
 	return h.Install(contactName, filepath.Join(h.Dir(), contactName))
 }
 
 // Contact returns what was announced in a generation.
-func Contact(g paths.Generation) ([]byte, error) {
-	return storage.ReadFile(filepath.Join(g.Dir(), contactName))
+func Contact(fsys storage.FS, g paths.Generation) ([]byte, error) {
+	return fsys.ReadFile(filepath.Join(g.Dir(), contactName))
 }
 
 // Stop ends the beats and leaves everything for a successor.
@@ -241,18 +240,18 @@ func (h *Hold) Release(discard bool) error {
 		target = trashPath(h.Output, h.job)
 	}
 	// The way through the scratch directory is closed to a superseded leader.
-	if err := storage.Rename(h.scratch+"/../../"+filepath.Base(h.Dir()), target); err != nil {
+	if err := h.FS.Rename(h.scratch+"/../../"+filepath.Base(h.Dir()), target); err != nil {
 		if errors.Is(h.Check(), ErrLost) {
 			return nil
 		}
 		return err
 	}
 	if discard {
-		return Sweep(h.Output, h.job)
+		return Sweep(h.FS, h.Output, h.job)
 	}
 	return errors.Join(
-		storage.RemoveAll(filepath.Join(ended.Dir(), filepath.Base(h.scratch))),
-		storage.RemoveAll(filepath.Join(ended.Dir(), contactName)))
+		h.FS.RemoveAll(filepath.Join(ended.Dir(), filepath.Base(h.scratch))),
+		h.FS.RemoveAll(filepath.Join(ended.Dir(), contactName)))
 }
 
 func trashPath(output string, job uuid.UUID) string {
@@ -261,8 +260,8 @@ func trashPath(output string, job uuid.UUID) string {
 
 // Sweep deletes the generation that a job has discarded, and the journal directory
 // if that leaves it empty.
-func Sweep(output string, job uuid.UUID) error {
-	err := storage.Purge(trashPath(output, job), paths.Trash(output))
-	RemoveIfEmpty(paths.Journal(output))
+func Sweep(fsys storage.FS, output string, job uuid.UUID) error {
+	err := fsys.Purge(trashPath(output, job), paths.Trash(output))
+	fsys.RemoveIfEmpty(paths.Journal(output))
 	return err
 }

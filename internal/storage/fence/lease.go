@@ -68,8 +68,8 @@ func leasePath(g paths.Generation, job uuid.UUID) string {
 }
 
 // fileID returns a number that a copy of the file would not have, or 0 if it is not there.
-func fileID(path string) uint64 {
-	info, err := storage.Stat(path)
+func fileID(fsys storage.FS, path string) uint64 {
+	info, err := fsys.Stat(path)
 	if err != nil {
 		return 0
 	}
@@ -78,8 +78,8 @@ func fileID(path string) uint64 {
 }
 
 // write opens and closes the file every time, which is what makes NFS pass it on.
-func (r record) write(path string) error {
-	file, err := storage.OpenOften(path)
+func (r record) write(fsys storage.FS, path string) error {
+	file, err := fsys.OpenOften(path)
 	if err != nil {
 		return err
 	}
@@ -89,11 +89,11 @@ func (r record) write(path string) error {
 
 // beat renews the lease at path, for the leader of a raft term, until ctx ends or stop
 // is called.
-func (l Lease) beat(ctx context.Context, path string, term uint64) (stop func(), err error) {
+func (l Lease) beat(ctx context.Context, fsys storage.FS, path string, term uint64) (stop func(), err error) {
 	r := l.record()
 	r.count = term << 32 // terms rise, so no two leaders ever write the same count
-	r.file = fileID(path)
-	if err := r.write(path); errors.Is(err, fs.ErrNotExist) {
+	r.file = fileID(fsys, path)
+	if err := r.write(fsys, path); errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrLost
 	} else if err != nil {
 		return nil, err
@@ -106,13 +106,13 @@ func (l Lease) beat(ctx context.Context, path string, term uint64) (stop func(),
 		for pause := interval; sleep(ctx, pause) == nil; {
 			began := time.Now()
 			r.count++
-			_ = r.write(path) // Hold.Check notices what matters
+			_ = r.write(fsys, path) // Hold.Check notices what matters
 			// A busy file server gets fewer beats, as far as the lease allows.
 			pause = max(interval, min(20*time.Since(began), l.Duration/10))
 		}
 		// The process may live on, and must no longer be taken for a sign of the job's life.
 		r.file = 0
-		_ = r.write(path)
+		_ = r.write(fsys, path)
 	}()
 	return func() {
 		cancel()
@@ -125,17 +125,17 @@ func (l Lease) beat(ctx context.Context, path string, term uint64) (stop func(),
 type LeaseState string
 
 // ReadLease reads a generation's lease. It is empty if there is none yet.
-func ReadLease(g paths.Generation) (LeaseState, error) {
-	path, err := findLease(g)
+func ReadLease(fsys storage.FS, g paths.Generation) (LeaseState, error) {
+	path, err := findLease(fsys, g)
 	if path == "" {
 		return "", err
 	}
-	text, err := storage.ReadFile(path)
+	text, err := fsys.ReadFile(path)
 	return LeaseState(text), err
 }
 
-func findLease(g paths.Generation) (path string, err error) {
-	entries, err := storage.ReadDir(g.Dir())
+func findLease(fsys storage.FS, g paths.Generation) (path string, err error) {
+	entries, err := fsys.ReadDir(g.Dir())
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), leaseSuffix) {
 			return filepath.Join(g.Dir(), entry.Name()), nil
@@ -163,7 +163,7 @@ func (p LeaseState) Lease() time.Duration {
 }
 
 // Job returns what this host's kernel proves about the job whose lease in g this is.
-func (p LeaseState) Job(g paths.Generation) process.State {
+func (p LeaseState) Job(fsys storage.FS, g paths.Generation) process.State {
 	r := p.record()
 	if r.holder == process.Self() {
 		return process.Unknown // this process is not stopped, so its beats tell all
@@ -172,22 +172,22 @@ func (p LeaseState) Job(g paths.Generation) process.State {
 	if state == process.Gone && r.movable != 0 {
 		return process.Unknown
 	}
-	if state.Exists() && !r.isBeating(g) {
+	if state.Exists() && !r.isBeating(fsys, g) {
 		return process.Unknown
 	}
 	return state
 }
 
 // isBeating reports whether the holder beats the lease of g, and not one that this is a copy of.
-func (r record) isBeating(g paths.Generation) bool {
-	path, _ := findLease(g)
-	return r.file != 0 && r.file == fileID(path)
+func (r record) isBeating(fsys storage.FS, g paths.Generation) bool {
+	path, _ := findLease(fsys, g)
+	return r.file != 0 && r.file == fileID(fsys, path)
 }
 
 // beatsHere reports whether this very process holds the lease.
-func (p LeaseState) beatsHere(g paths.Generation) bool {
+func (p LeaseState) beatsHere(fsys storage.FS, g paths.Generation) bool {
 	r := p.record()
-	return r.holder == process.Self() && r.isBeating(g)
+	return r.holder == process.Self() && r.isBeating(fsys, g)
 }
 
 // Busy returns the error for a job that is silent, and whose process exists.
@@ -197,8 +197,8 @@ func (p LeaseState) Busy() error {
 
 // awaitDeath returns nil once g's job is provably dead, or cannot be shown to live and
 // has let its counter stand still for its lease.
-func awaitDeath(ctx context.Context, g paths.Generation, waiting func(why string)) error {
-	first, err := ReadLease(g)
+func awaitDeath(ctx context.Context, fsys storage.FS, g paths.Generation, waiting func(why string)) error {
+	first, err := ReadLease(fsys, g)
 	if err != nil {
 		return err
 	}
@@ -206,7 +206,7 @@ func awaitDeath(ctx context.Context, g paths.Generation, waiting func(why string
 	for waited := time.Duration(0); ; {
 		// A process that has been killed may take a while to go, so one that merely
 		// exists gets the whole lease.
-		switch state, expired := first.Job(g), waited > first.Lease(); {
+		switch state, expired := first.Job(fsys, g), waited > first.Lease(); {
 		case state == process.Stopped, state == process.Running && expired:
 			return first.Busy()
 		case state == process.Gone, expired:
@@ -221,7 +221,7 @@ func awaitDeath(ctx context.Context, g paths.Generation, waiting func(why string
 		if err := sleep(ctx, poll); err != nil {
 			return err
 		}
-		if now, err := ReadLease(g); err != nil {
+		if now, err := ReadLease(fsys, g); err != nil {
 			return err
 		} else if now != first {
 			return wire.Busy

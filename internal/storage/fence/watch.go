@@ -3,12 +3,16 @@ package fence
 import (
 	"time"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/cluster/process"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
 // A Watch tells a reader whether an output's job lives. It changes no file.
 type Watch struct {
+	FS storage.FS
+
 	number uint32
 	seen   LeaseState
 	since  time.Time // when the lease was first seen so
@@ -19,7 +23,7 @@ type Watch struct {
 // process is on this host is judged by that at once, even if it is stopped. Any other is
 // dead, and holds nothing, if its lease stood still between two calls a lease apart.
 func (w *Watch) Holder(output string) (number uint32, dead bool) {
-	generations, _ := paths.Generations(output) // opening the output will say why
+	generations, _ := paths.Generations(w.FS, output) // opening the output will say why
 	for _, g := range generations {
 		if !g.Ended {
 			number = g.Number
@@ -30,10 +34,10 @@ func (w *Watch) Holder(output string) (number uint32, dead bool) {
 	}
 	before := time.Now()
 	held := paths.Generation{Output: output, Number: number}
-	seen, _ := ReadLease(held)
-	state := seen.Job(held)
+	seen, _ := ReadLease(w.FS, held)
+	state := seen.Job(w.FS, held)
 	beat := seen != w.seen && seen != "" && w.seen != ""
-	w.alive = state.Exists() || seen.beatsHere(held) || number == w.number && (w.alive || beat)
+	w.alive = state.Exists() || seen.beatsHere(w.FS, held) || number == w.number && (w.alive || beat)
 	if number != w.number || seen != w.seen {
 		w.number, w.seen, w.since = number, seen, time.Now()
 	}

@@ -14,22 +14,22 @@ import (
 // the same bytes pass for those: a user's copy has the same labels, and may be incomplete.
 
 // sameBytes reports whether two names are those of one file, or of two that are equal.
-func sameBytes(a, b string) bool {
-	infoA, errA := storage.Stat(a)
-	infoB, errB := storage.Stat(b)
+func sameBytes(fsys storage.FS, a, b string) bool {
+	infoA, errA := fsys.Stat(a)
+	infoB, errB := fsys.Stat(b)
 	if errA != nil || errB != nil || infoA.Size() != infoB.Size() {
 		return false
 	}
 	if os.SameFile(infoA, infoB) {
 		return true
 	}
-	sumA, errA := digest(a, infoA.Size())
-	sumB, errB := digest(b, infoB.Size())
+	sumA, errA := digest(fsys, a, infoA.Size())
+	sumB, errB := digest(fsys, b, infoB.Size())
 	return errA == nil && errB == nil && sumA == sumB
 }
 
-func digest(path string, size int64) (string, error) {
-	file, err := storage.OpenToRead(path)
+func digest(fsys storage.FS, path string, size int64) (string, error) {
+	file, err := fsys.OpenToRead(path)
 	if err != nil {
 		return "", err
 	}
@@ -40,19 +40,19 @@ func digest(path string, size int64) (string, error) {
 }
 
 // duplicates reports whether s is a link to, or a copy of, one of the subfiles of index.
-func duplicates(s subfile, index *bpindex.Index) bool {
-	return sameBytes(s.Path, index.DataPath(s.Number))
+func duplicates(fsys storage.FS, s subfile, index *bpindex.Index) bool {
+	return sameBytes(fsys, s.Path, index.DataPath(s.Number))
 }
 
 // isAlsoAt reports whether the finished output at path, whose index is given, is whole
 // under another name too.
-func isAlsoAt(ctx context.Context, index *bpindex.Index, path, other string) bool {
-	twin, err := bpindex.OpenMain(other)
+func isAlsoAt(ctx context.Context, fsys storage.FS, index *bpindex.Index, path, other string) bool {
+	twin, err := bpindex.OpenMain(fsys, other)
 	if err != nil {
 		return false
 	}
 	defer twin.Close()
-	if twin.Identity() != index.Identity() || !sameBytes(path, other) {
+	if twin.Identity() != index.Identity() || !sameBytes(fsys, path, other) {
 		return false
 	}
 	if !index.Setup().Subfiles {
@@ -60,7 +60,7 @@ func isAlsoAt(ctx context.Context, index *bpindex.Index, path, other string) boo
 	}
 	used, err := index.DataFiles(ctx)
 	for number := range used {
-		if !sameBytes(index.DataPath(number), twin.DataPath(number)) {
+		if !sameBytes(fsys, index.DataPath(number), twin.DataPath(number)) {
 			return false
 		}
 	}

@@ -7,13 +7,12 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/storage"
-	"github.com/sheaf/sheaf/internal/storage/fence"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
 // discardSubfiles deletes the subfiles that match, with their aliases.
 func (h *Held) discardSubfiles(match func(subfile) bool) error {
-	subfiles, err := listSubfiles(h.Output)
+	subfiles, err := listSubfiles(h.FS, h.Output)
 	for i := 0; err == nil && i < len(subfiles); i++ {
 		if match(subfiles[i]) {
 			err = h.discardSubfile(subfiles[i].Subfile)
@@ -23,7 +22,7 @@ func (h *Held) discardSubfiles(match func(subfile) bool) error {
 }
 
 func (h *Held) discardSubfile(s paths.Subfile) error {
-	if s.Standard && paths.IsAlias(h.Output, s.Number) {
+	if s.Standard && paths.IsAlias(h.FS, h.Output, s.Number) {
 		link, _ := paths.Alias(h.Output, s.Number)
 		if err := h.Discard(link); err != nil {
 			return err
@@ -35,8 +34,8 @@ func (h *Held) discardSubfile(s paths.Subfile) error {
 // RemoveEmptyDirs removes the directories of an output that has no subfiles. One that
 // will be used again should stay, since it keeps its Lustre striping.
 func (h *Held) RemoveEmptyDirs() {
-	fence.RemoveIfEmpty(paths.SubfileDir(h.Output))
-	fence.RemoveIfEmpty(paths.AliasDir(h.Output))
+	h.FS.RemoveIfEmpty(paths.SubfileDir(h.Output))
+	h.FS.RemoveIfEmpty(paths.AliasDir(h.Output))
 }
 
 // DiscardReplaced deletes the subfiles of the outputs that had the name before the current one.
@@ -47,19 +46,19 @@ func (h *Held) DiscardReplaced(current uuid.UUID) error {
 // DiscardAbandoned deletes the data files of the journal's jobs that hold no acknowledged
 // step: those of a job that recorded none, and a single file that never got its name.
 func (h *Held) DiscardAbandoned() error {
-	if !hasSegment(h.Output) {
+	if !hasSegment(h.FS, h.Output) {
 		return nil
 	}
 	// The journal may be older than the rest, as in a copy that was brought up to date. So
 	// an index has the last word, and a main file that cannot be read leaves the doubt.
 	var indexes []*bpindex.Index
-	for _, open := range []func(string) (*bpindex.Index, error){bpindex.Open, bpindex.OpenMain} {
-		if index, err := open(h.Output); err == nil {
+	for _, open := range []func(storage.FS, string) (*bpindex.Index, error){bpindex.Open, bpindex.OpenMain} {
+		if index, err := open(h.FS, h.Output); err == nil {
 			defer index.Close()
 			indexes = append(indexes, index)
 		}
 	}
-	doubt := indexes == nil && storage.Exists(h.Output)
+	doubt := indexes == nil && h.FS.Exists(h.Output)
 	return h.discardJobs(func(job bpindex.Identity, trace bpindex.Trace) bool {
 		return trace.Idle && !doubt && !slices.ContainsFunc(indexes, func(x *bpindex.Index) bool { return x.Wrote(job) })
 	})
@@ -71,40 +70,40 @@ func (h *Held) DiscardOwn() error {
 }
 
 func (h *Held) discardJobs(match func(bpindex.Identity, bpindex.Trace) bool) error {
-	traces, err := bpindex.Traces(h.Output)
+	traces, err := bpindex.Traces(h.FS, h.Output)
 	if err != nil || len(traces) == 0 {
 		return err
 	}
 	matched := map[bpindex.Identity]bool{}
 	for job, trace := range traces {
 		matched[job] = match(job, trace)
-		if staged := paths.Staged(h.Output, job.Salt); storage.Exists(staged) {
+		if staged := paths.Staged(h.Output, job.Salt); h.FS.Exists(staged) {
 			if err := h.Discard(staged); err != nil {
 				return err
 			}
 		}
 	}
 	// The single file is this generation's own only if it has just been created.
-	if creator, _, _ := bpindex.Creator(h.Output); creator.Generation == h.Number && matched[creator] && isEmpty(h.Output) {
+	if creator, _, _ := bpindex.Creator(h.FS, h.Output); creator.Generation == h.Number && matched[creator] && isEmpty(h.FS, h.Output) {
 		if err := h.Discard(h.Output); err != nil {
 			return err
 		}
 	}
 	return h.discardSubfiles(func(s subfile) bool {
-		neverLabelled := s.creator == bpindex.Identity{} && isEmpty(s.Path)
+		neverLabelled := s.creator == bpindex.Identity{} && isEmpty(h.FS, s.Path)
 		return s.Standard && (matched[s.creator] || neverLabelled)
 	})
 }
 
 // isEmpty reports whether a file has room for no more than a label.
-func isEmpty(path string) bool {
-	info, err := storage.Stat(path)
+func isEmpty(fsys storage.FS, path string) bool {
+	info, err := fsys.Stat(path)
 	return err == nil && info.Size() <= bpindex.LabelSize
 }
 
 // discardContents deletes an output that has no journal. It is gone once its main file is.
 func (h *Held) discardContents(c contents) error {
-	if storage.Exists(h.Output) {
+	if h.FS.Exists(h.Output) {
 		if err := h.Discard(h.Output); err != nil {
 			return err
 		}

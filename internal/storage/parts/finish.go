@@ -19,7 +19,7 @@ func (h *Held) WriteIndex(index *bpindex.Index, single string, offset int64) (pa
 		main, err = h.Access().Create(path)
 	} else {
 		path = single
-		main, err = openSingleFile(path, index)
+		main, err = openSingleFile(h.FS, path, index)
 	}
 	if err != nil {
 		return "", err
@@ -27,8 +27,8 @@ func (h *Held) WriteIndex(index *bpindex.Index, single string, offset int64) (pa
 	return path, errors.Join(index.Write(h.Context(), h.File(main), offset), main.Close())
 }
 
-func openSingleFile(path string, index *bpindex.Index) (*storage.File, error) {
-	file, err := storage.Open(path)
+func openSingleFile(fsys storage.FS, path string, index *bpindex.Index) (*storage.File, error) {
+	file, err := fsys.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (h *Held) InstallPlaceholder(job bpindex.Identity) error {
 // finalize leaves the output with no journal but the held generation, which is empty. One
 // that crashed gets its footer, so that it is whole in its main file and subfiles alone.
 func (h *Held) finalize() error {
-	if !hasSegment(h.Output) {
+	if !hasSegment(h.FS, h.Output) {
 		return h.SyncDirs(paths.Journal(h.Output), h.Folder()) // or its last job's journal could come back
 	}
 	if err := h.DiscardAbandoned(); err != nil {
@@ -84,7 +84,7 @@ func (h *Held) finalize() error {
 		err = h.finish(index)
 	} else if h.Sync {
 		// The job that wrote the footer may have been killed before its sync.
-		err = errors.Join(storage.SyncFile(h.Output), h.SyncDirs(h.Folder()))
+		err = errors.Join(h.FS.SyncFile(h.Output), h.SyncDirs(h.Folder()))
 	}
 	if err != nil {
 		return err
@@ -101,7 +101,7 @@ func (h *Held) finish(index *bpindex.Index) error {
 	var offset int64
 	index.SetFailure("its job ended without closing it")
 	if !index.Setup().Subfiles {
-		page := max(1, storage.Page(h.Folder()))
+		page := max(1, h.FS.Page(h.Folder()))
 		offset = (max(granted.HighWater, bpindex.LabelSize) + page - 1) / page * page
 		granted.HighWater = offset + index.Size()
 	}

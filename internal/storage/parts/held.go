@@ -31,8 +31,8 @@ func (h *Held) with(path string, work func(*Held) error) error {
 
 // release gives the output up. The generation goes too, unless it has a segment.
 func (h *Held) release() error {
-	terms, err := h.Terms()
-	if err == nil && !hasSegment(h.Output) {
+	terms, err := h.Terms(h.FS)
+	if err == nil && !hasSegment(h.FS, h.Output) {
 		err = h.DiscardOlder() // these are the claims of processes that were killed
 	}
 	return errors.Join(err, h.Release(err == nil && len(terms) == 0))
@@ -41,7 +41,7 @@ func (h *Held) release() error {
 // SyncDirs makes the names in directories durable. A directory need not exist.
 func (h *Held) SyncDirs(dirs ...string) error {
 	for i := 0; h.Sync && i < len(dirs); i++ {
-		if err := storage.SyncDir(dirs[i]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := h.FS.SyncDir(dirs[i]); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -68,35 +68,37 @@ func (h *Held) Folder() string { return filepath.Dir(h.Output) }
 
 // Access returns the permissions for the output's new files, which are those of its old ones.
 func (h *Held) Access() storage.Access {
-	if !storage.Exists(h.Output) {
-		if subfiles, _ := paths.Subfiles(h.Output); len(subfiles) > 0 {
-			return storage.AccessOf(subfiles[len(subfiles)-1])
+	if !h.FS.Exists(h.Output) {
+		if subfiles, _ := paths.Subfiles(h.FS, h.Output); len(subfiles) > 0 {
+			return h.FS.AccessOf(subfiles[len(subfiles)-1])
 		}
 	}
-	return storage.AccessOf(h.Output)
+	return h.FS.AccessOf(h.Output)
 }
 
-func hasSegment(output string) bool {
-	generations, _ := paths.Generations(output)
-	return fence.HasSegment(generations)
+func hasSegment(fsys storage.FS, output string) bool {
+	generations, _ := paths.Generations(fsys, output)
+	return fence.HasSegment(fsys, generations)
 }
 
 // Occupied reports whether a name has an output, finished or not. Subfiles alone are none.
-func Occupied(output string) bool { return storage.Exists(output) || hasSegment(output) }
+func Occupied(fsys storage.FS, output string) bool {
+	return fsys.Exists(output) || hasSegment(fsys, output)
+}
 
 // hasParts reports whether anything of an output has that name.
-func hasParts(output string) bool {
-	subfiles, _ := paths.Numbered(output)
-	return storage.Exists(output) || storage.Exists(paths.Journal(output)) || len(subfiles) > 0
+func hasParts(fsys storage.FS, output string) bool {
+	subfiles, _ := paths.Numbered(fsys, output)
+	return fsys.Exists(output) || fsys.Exists(paths.Journal(output)) || len(subfiles) > 0
 }
 
 // HasOutput reports whether there is anything to append to. There is not if all that is
 // left is a job that was to replace an output, which somebody has deleted since.
 func (h *Held) HasOutput() (bool, error) {
-	if storage.Exists(h.Output) {
+	if h.FS.Exists(h.Output) {
 		return true, nil
 	}
-	index, err := bpindex.Open(h.Output)
+	index, err := bpindex.Open(h.FS, h.Output)
 	if err == nil {
 		return true, index.Close()
 	}
@@ -106,7 +108,7 @@ func (h *Held) HasOutput() (bool, error) {
 	if err := h.DiscardAbandoned(); err != nil {
 		return false, err
 	}
-	subfiles, err := paths.Subfiles(h.Output)
+	subfiles, err := paths.Subfiles(h.FS, h.Output)
 	if len(subfiles) > 0 {
 		err = errOnlySubfiles(h.Output)
 	}

@@ -19,7 +19,7 @@ func (h *Held) PrepareRotation(keep int) error {
 	}
 	// A rotation that was cut short leaves its claims. Taking each over and releasing it clears them away.
 	for age := 1; age < keep; age++ {
-		if kept := paths.Kept(h.Output, age); storage.Exists(paths.Journal(kept)) && !hasSegment(kept) {
+		if kept := paths.Kept(h.Output, age); h.FS.Exists(paths.Journal(kept)) && !hasSegment(h.FS, kept) {
 			if err := h.with(kept, func(*Held) error { return nil }); err != nil {
 				return err
 			}
@@ -34,8 +34,8 @@ func (h *Held) PrepareRotation(keep int) error {
 
 // checkSeries reports a file that a rotation would one day delete, and that none has put there.
 func (h *Held) checkSeries(keep int) error {
-	if info, err := storage.Stat(h.Output); err == nil && info.Size() > 0 && !hasSegment(h.Output) {
-		if err := checkKept(h.Output); err != nil {
+	if info, err := h.FS.Stat(h.Output); err == nil && info.Size() > 0 && !hasSegment(h.FS, h.Output) {
+		if err := checkKept(h.FS, h.Output); err != nil {
 			return err
 		}
 	}
@@ -43,36 +43,36 @@ func (h *Held) checkSeries(keep int) error {
 	reach := h.claimOf(h.Output)
 	for age := 1; age < keep; age++ {
 		path := paths.Kept(h.Output, age)
-		if !Occupied(path) {
+		if !Occupied(h.FS, path) {
 			continue
 		}
-		if err := checkKept(path); err != nil {
+		if err := checkKept(h.FS, path); err != nil {
 			return err
 		}
 		claim := h.claimOf(path)
-		if claim == 0 && age >= reach && !sameBytes(h.Output, path) {
+		if claim == 0 && age >= reach && !sameBytes(h.FS, h.Output, path) {
 			return fmt.Errorf("%s was not put there by an earlier job that kept its outputs: move it away", path)
 		}
 		reach = max(reach, claim)
 	}
-	if outgoing := paths.Outgoing(h.Output); Occupied(outgoing) {
-		return checkKept(outgoing)
+	if outgoing := paths.Outgoing(h.Output); Occupied(h.FS, outgoing) {
+		return checkKept(h.FS, outgoing)
 	}
 	return nil
 }
 
 // claimOf returns how many outputs of this name were being kept by the job that wrote the one at path.
 func (h *Held) claimOf(path string) (keep int) {
-	index, err := bpindex.Open(path)
+	index, err := bpindex.Open(h.FS, path)
 	if err == nil {
 		defer index.Close()
 	}
-	subfiles, _ := paths.Numbered(path)
+	subfiles, _ := paths.Numbered(h.FS, path)
 	for _, file := range append(subfiles, paths.Subfile{Path: path}) {
-		if err == nil && !hasLabel(file.Path, index.Identity().Output) {
+		if err == nil && !hasLabel(h.FS, file.Path, index.Identity().Output) {
 			continue // it is of an output that this one has replaced
 		}
-		if series := bpindex.SeriesOf(file.Path); series.Name == bpindex.NewSeries(h.Output, series.Keep).Name {
+		if series := bpindex.SeriesOf(h.FS, file.Path); series.Name == bpindex.NewSeries(h.Output, series.Keep).Name {
 			return series.Keep
 		}
 		break
@@ -81,15 +81,15 @@ func (h *Held) claimOf(path string) (keep int) {
 }
 
 // checkKept reports a file that a rotation would one day delete, and that is no output.
-func checkKept(path string) error {
-	if info, err := storage.Lstat(path); err == nil && !info.Mode().IsRegular() {
+func checkKept(fsys storage.FS, path string) error {
+	if info, err := fsys.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file: move it away", path)
 	}
-	index, err := bpindex.Open(path)
+	index, err := bpindex.Open(fsys, path)
 	if err == nil {
 		return index.Close()
 	}
-	if errors.Is(err, bpindex.ErrDamaged) && !hasSegment(path) {
+	if errors.Is(err, bpindex.ErrDamaged) && !hasSegment(fsys, path) {
 		return nil
 	}
 	return fmt.Errorf("%s: %w: move it away", path, err)
@@ -104,7 +104,7 @@ func (h *Held) Rotate(keep int, newcomer uuid.UUID) error {
 		return nil
 	}
 	free := 1
-	for free < keep && Occupied(paths.Kept(h.Output, free)) {
+	for free < keep && Occupied(h.FS, paths.Kept(h.Output, free)) {
 		free++
 	}
 	for age := free; age > 1; age-- {
@@ -126,23 +126,23 @@ func (h *Held) Rotate(keep int, newcomer uuid.UUID) error {
 // One that is empty, or whose job failed before its first step, must not push a good one out.
 func (h *Held) worthKeeping(newcomer uuid.UUID) bool {
 	first := paths.Kept(h.Output, 1)
-	if !storage.Exists(h.Output) || hasLabel(h.Output, newcomer) || hardLinked(h.Output, first) {
+	if !h.FS.Exists(h.Output) || hasLabel(h.FS, h.Output, newcomer) || hardLinked(h.FS, h.Output, first) {
 		return false
 	}
-	index, err := bpindex.OpenMain(h.Output)
+	index, err := bpindex.OpenMain(h.FS, h.Output)
 	if err != nil {
 		return !errors.Is(err, bpindex.ErrNotBP)
 	}
 	defer index.Close()
 	id := index.Identity()
 	empty := index.Steps() == 0 && (index.Failure() != "" || len(index.Attributes()) == 0)
-	return !empty && id.Output != newcomer && !isAlsoAt(h.Context(), index, h.Output, first)
+	return !empty && id.Output != newcomer && !isAlsoAt(h.Context(), h.FS, index, h.Output, first)
 }
 
 // DiscardOutgoing deletes the oldest output, once a new one has taken its place.
 func (h *Held) DiscardOutgoing() error {
 	outgoing := paths.Outgoing(h.Output)
-	if !hasParts(outgoing) {
+	if !hasParts(h.FS, outgoing) {
 		return nil
 	}
 	return h.with(outgoing, (*Held).remove)

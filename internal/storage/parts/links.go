@@ -16,11 +16,11 @@ import (
 // OpenToChange opens the output's index. A single file that will be written to first becomes a
 // copy of its own if it has other names, or if a paused leader may yet truncate it.
 func (h *Held) OpenToChange(willWrite func(*bpindex.Index) bool) (*bpindex.Index, error) {
-	index, err := bpindex.Open(h.Output)
+	index, err := bpindex.Open(h.FS, h.Output)
 	if err != nil || !index.Checksummed() || index.Setup().Subfiles || !willWrite(index) {
 		return index, err
 	}
-	if info, _ := storage.Stat(h.Output); info == nil || storage.Links(info) == 1 && !h.awaitsTruncation(index) {
+	if info, _ := h.FS.Stat(h.Output); info == nil || storage.Links(info) == 1 && !h.awaitsTruncation(index) {
 		return index, nil
 	}
 	if err := errors.Join(index.Close(), h.copyFile(h.Output, h.Output)); err != nil {
@@ -29,13 +29,13 @@ func (h *Held) OpenToChange(willWrite func(*bpindex.Index) bool) (*bpindex.Index
 	if err := h.SyncDirs(h.Folder()); err != nil {
 		return nil, err
 	}
-	return bpindex.Open(h.Output)
+	return bpindex.Open(h.FS, h.Output)
 }
 
 // hardLinked reports whether two different names are those of one file.
-func hardLinked(a, b string) bool {
-	infoA, _ := storage.Lstat(a)
-	infoB, _ := storage.Lstat(b)
+func hardLinked(fsys storage.FS, a, b string) bool {
+	infoA, _ := fsys.Lstat(a)
+	infoB, _ := fsys.Lstat(b)
 	return a != b && infoA != nil && os.SameFile(infoA, infoB) && storage.Links(infoA) > 1
 }
 
@@ -47,7 +47,7 @@ func lacksLinks(err error) bool {
 // linkFile gives a file a further name among the output's, or else puts a copy there.
 func (h *Held) linkFile(from, to string) error {
 	// A subfile may be a symbolic link to another disk.
-	from, err := filepath.EvalSymlinks(from)
+	from, err := h.FS.EvalSymlinks(from)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (h *Held) linkFile(from, to string) error {
 		return err
 	}
 	// BeeGFS may allow a link only within one folder.
-	if h.Check() == nil && storage.Link(from, to) == nil {
+	if h.Check() == nil && h.FS.Link(from, to) == nil {
 		return nil
 	}
 	return h.copyFile(from, to)
@@ -65,9 +65,9 @@ func (h *Held) linkFile(from, to string) error {
 // superseded leader. It does nothing where the file system cannot make that link.
 func (h *Held) linkThroughScratch(from, to string) (linked bool, err error) {
 	temporary := h.Scratch("link-" + uuid.NewString())
-	if err = storage.Link(from, temporary); err == nil {
+	if err = h.FS.Link(from, temporary); err == nil {
 		if err = h.Rename(temporary, to); err != nil {
-			_ = storage.Remove(temporary) // or else it goes with the scratch directory
+			_ = h.FS.Remove(temporary) // or else it goes with the scratch directory
 		}
 	}
 	if lacksLinks(err) || storage.IsPinned(err) {
@@ -77,10 +77,10 @@ func (h *Held) linkThroughScratch(from, to string) (linked bool, err error) {
 }
 
 // renameOrLink gives one of the output's names to a file that a successor may still use under
-// its present one. On a shared file system, where [generation.Hold.Rename] cannot fence that, it
+// its present one. On a shared file system, where [fence.Hold.Rename] cannot fence that, it
 // makes a link. The caller then discards the old name.
 func (h *Held) renameOrLink(from, to string) error {
-	if storage.Shared(h.Folder()) {
+	if h.FS.Shared(h.Folder()) {
 		if linked, err := h.linkThroughScratch(from, to); linked || err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (h *Held) renameOrLink(from, to string) error {
 
 // discardLink deletes a name if the file has it still, once its other name is durable.
 func (h *Held) discardLink(name, other string) error {
-	if !storage.Exists(name) {
+	if !h.FS.Exists(name) {
 		return nil
 	}
 	if err := h.SyncDirs(filepath.Dir(other)); err != nil {
@@ -101,7 +101,7 @@ func (h *Held) discardLink(name, other string) error {
 
 // copyFile puts a copy of a file under one of the output's names, all at once.
 func (h *Held) copyFile(from, to string) error {
-	source, err := storage.OpenToRead(from)
+	source, err := h.FS.OpenToRead(from)
 	if err != nil {
 		return err
 	}
@@ -111,11 +111,11 @@ func (h *Held) copyFile(from, to string) error {
 		return err
 	}
 	temporary := h.Scratch("copy-" + uuid.NewString())
-	file, err := storage.AccessOf(from).Create(temporary)
+	file, err := h.FS.AccessOf(from).Create(temporary)
 	if err != nil {
 		return err
 	}
-	err = source.CopyTo(h.Context(), info.Size(), temporary, h.Sync)
+	err = file.CopyFrom(h.Context(), source, info.Size(), h.Sync)
 	if err == nil {
 		err = h.File(file).Sync()
 	}

@@ -17,19 +17,19 @@ import (
 
 // Move gives the output at from the name to. Both paths must be resolved. If it is cut
 // short, the output is whole under one of the names, and the same call completes it.
-func Move(ctx context.Context, from, to string, replace bool, lease fence.Lease) error {
-	if info, err := storage.Lstat(to); err == nil && !info.Mode().IsRegular() {
+func Move(ctx context.Context, fsys storage.FS, from, to string, replace bool, lease fence.Lease) error {
+	if info, err := fsys.Lstat(to); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file, and cannot be replaced", to)
 	}
-	if (paths.PartOf(from, to) || paths.PartOf(to, from)) && !hardLinked(from, to) {
+	if (paths.PartOf(fsys, from, to) || paths.PartOf(fsys, to, from)) && !hardLinked(fsys, from, to) {
 		return fmt.Errorf("%s is the same output, or a part of it", to)
 	}
-	return acquire(ctx, from, lease, func(source *Held) error {
+	return acquire(ctx, fsys, from, lease, func(source *Held) error {
 		return source.with(to, func(target *Held) error {
-			if !Occupied(from) {
+			if !Occupied(fsys, from) {
 				return source.completeMove(target)
 			}
-			if err := checkMove(ctx, from, to, replace); err != nil {
+			if err := checkMove(ctx, fsys, from, to, replace); err != nil {
 				return err
 			}
 			return source.moveTo(target)
@@ -38,14 +38,14 @@ func Move(ctx context.Context, from, to string, replace bool, lease fence.Lease)
 }
 
 // acquire holds an output that exists, at least in part, while it does work on it.
-func acquire(ctx context.Context, path string, lease fence.Lease, work func(*Held) error) error {
-	if output, isSubfile := paths.OwnerOf(path); isSubfile && hasParts(output) {
+func acquire(ctx context.Context, fsys storage.FS, path string, lease fence.Lease, work func(*Held) error) error {
+	if output, isSubfile := paths.OwnerOf(path); isSubfile && hasParts(fsys, output) {
 		return fmt.Errorf("it is a subfile of %s: name that instead", output)
 	}
-	if !hasParts(path) {
+	if !hasParts(fsys, path) {
 		return fs.ErrNotExist
 	}
-	hold, err := fence.Acquire(ctx, path, lease)
+	hold, err := fence.Acquire(ctx, fsys, path, lease)
 	if err != nil {
 		return err
 	}
@@ -54,16 +54,16 @@ func acquire(ctx context.Context, path string, lease fence.Lease, work func(*Hel
 }
 
 // openOwn opens the index of an output that Sheaf wrote.
-func openOwn(output string) (*bpindex.Index, error) {
-	index, err := bpindex.Open(output)
+func openOwn(fsys storage.FS, output string) (*bpindex.Index, error) {
+	index, err := bpindex.Open(fsys, output)
 	if err == nil && !index.Checksummed() {
 		return nil, errors.Join(fmt.Errorf("ADIOS wrote it, and Sheaf moves and removes only its own outputs%.0w", errors.ErrUnsupported), index.Close())
 	}
 	return index, err
 }
 
-func checkMove(ctx context.Context, from, to string, replace bool) error {
-	index, err := openOwn(from)
+func checkMove(ctx context.Context, fsys storage.FS, from, to string, replace bool) error {
+	index, err := openOwn(fsys, from)
 	if err != nil {
 		return err
 	}
@@ -71,14 +71,14 @@ func checkMove(ctx context.Context, from, to string, replace bool) error {
 	if err := index.Stranded(); err != nil || replace {
 		return err
 	}
-	subfiles, err := listSubfiles(to)
+	subfiles, err := listSubfiles(fsys, to)
 	if err != nil {
 		return err
 	}
 	// A move that was cut short has left this very output there, or some of its subfiles.
-	taken := slices.ContainsFunc(subfiles, func(s subfile) bool { return s.Standard && !duplicates(s, index) })
-	if Occupied(to) {
-		taken = taken || hasSegment(to) || hasSegment(from) || !isAlsoAt(ctx, index, from, to)
+	taken := slices.ContainsFunc(subfiles, func(s subfile) bool { return s.Standard && !duplicates(fsys, s, index) })
+	if Occupied(fsys, to) {
+		taken = taken || hasSegment(fsys, to) || hasSegment(fsys, from) || !isAlsoAt(ctx, fsys, index, from, to)
 	}
 	if taken {
 		return fmt.Errorf("%s already exists: remove it, or ask for it to be replaced (--force, or the Replace option)%.0w", to, fs.ErrExist)
@@ -99,18 +99,18 @@ func (h *Held) moveTo(target *Held) error {
 
 // completeMove tidies up after a move that was cut short once it had made the switch.
 func (h *Held) completeMove(target *Held) error {
-	index, err := bpindex.Open(target.Output)
+	index, err := bpindex.Open(h.FS, target.Output)
 	if err != nil {
 		return fs.ErrNotExist
 	}
 	defer index.Close()
-	subfiles, err := listSubfiles(h.Output)
+	subfiles, err := listSubfiles(h.FS, h.Output)
 	if err != nil {
 		return err
 	}
 	left := contents{subfiles: map[uint32]paths.Subfile{}}
 	for _, s := range subfiles {
-		if !duplicates(s, index) {
+		if !duplicates(h.FS, s, index) {
 			return errOnlySubfiles(h.Output)
 		}
 		left.subfiles[s.Number] = s.Subfile

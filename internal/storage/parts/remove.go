@@ -7,6 +7,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -15,9 +17,9 @@ import (
 
 // Remove deletes the output at a resolved path, or what is left of one. If it is cut
 // short, the output is whole or gone, and the same call deletes the rest.
-func Remove(ctx context.Context, path string, lease fence.Lease) error {
-	return acquire(ctx, path, lease, func(h *Held) error {
-		index, err := openOwn(path)
+func Remove(ctx context.Context, fsys storage.FS, path string, lease fence.Lease) error {
+	return acquire(ctx, fsys, path, lease, func(h *Held) error {
+		index, err := openOwn(fsys, path)
 		if err == nil {
 			err = index.Close()
 		}
@@ -32,7 +34,7 @@ func (h *Held) remove() error {
 	if err := h.finalizeToDiscard(); err != nil {
 		return err
 	}
-	c, err := contentsOf(h.Output, uuid.Nil)
+	c, err := contentsOf(h.FS, h.Output, uuid.Nil)
 	if err != nil {
 		return err
 	}

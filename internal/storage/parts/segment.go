@@ -47,10 +47,10 @@ func (h *Held) Granted(index *bpindex.Index) (bpindex.Granted, error) {
 	if index.Setup().Subfiles {
 		return granted, nil
 	}
-	if info, err := storage.Stat(h.Output); err == nil {
+	if info, err := h.FS.Stat(h.Output); err == nil {
 		granted.HighWater = max(granted.HighWater, info.Size())
 	}
-	traces, err := bpindex.Traces(h.Output)
+	traces, err := bpindex.Traces(h.FS, h.Output)
 	granted.HighWater = max(granted.HighWater, traces[index.Identity()].HighWater)
 	return granted, err
 }
@@ -58,16 +58,16 @@ func (h *Held) Granted(index *bpindex.Index) (bpindex.Granted, error) {
 // SyncJournal makes durable the segments that a new one will refer to. The job before may
 // have been killed between a write and its sync, or may never have synced.
 func (h *Held) SyncJournal() error {
-	generations, err := paths.Generations(h.Output)
+	generations, err := paths.Generations(h.FS, h.Output)
 	for _, g := range generations {
-		terms, listErr := g.Terms()
+		terms, listErr := g.Terms(h.FS)
 		for _, term := range terms {
-			err = errors.Join(err, storage.SyncFile(g.Segment(term)))
+			err = errors.Join(err, h.FS.SyncFile(g.Segment(term)))
 		}
-		if offset, saved, _ := g.SavedOffset(); saved {
-			err = errors.Join(err, storage.SyncFile(g.SavedIndex(offset)))
+		if offset, saved, _ := g.SavedOffset(h.FS); saved {
+			err = errors.Join(err, h.FS.SyncFile(g.SavedIndex(offset)))
 		}
-		err = errors.Join(err, listErr, storage.SyncDir(g.Dir()))
+		err = errors.Join(err, listErr, h.FS.SyncDir(g.Dir()))
 	}
 	return err
 }
@@ -75,15 +75,15 @@ func (h *Held) SyncJournal() error {
 // SyncHistory is SyncJournal with the data files too.
 func (h *Held) SyncHistory(index *bpindex.Index) error {
 	err := h.SyncJournal()
-	if mainErr := storage.SyncFile(h.Output); !errors.Is(mainErr, fs.ErrNotExist) {
+	if mainErr := h.FS.SyncFile(h.Output); !errors.Is(mainErr, fs.ErrNotExist) {
 		err = errors.Join(err, mainErr)
 	}
 	if index.Setup().Durable {
 		return err
 	}
-	subfiles, listErr := paths.Subfiles(h.Output)
+	subfiles, listErr := paths.Subfiles(h.FS, h.Output)
 	for _, path := range subfiles {
-		err = errors.Join(err, storage.SyncFile(path))
+		err = errors.Join(err, h.FS.SyncFile(path))
 	}
 	return errors.Join(err, listErr)
 }

@@ -60,7 +60,7 @@ func (h *Held) SaveBase(index *bpindex.Index) error {
 // Truncate cuts a single file off where its saved index began. No fence can stop a leader that
 // is paused just before that, so a successor that finds it undone goes on in a copy of the file.
 func (h *Held) Truncate(offset int64) error {
-	file, err := storage.Open(h.Output)
+	file, err := h.FS.Open(h.Output)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (h *Held) awaitsTruncation(index *bpindex.Index) bool {
 	if !index.BaseIsSaved() {
 		return false
 	}
-	main, err := bpindex.OpenMain(h.Output)
+	main, err := bpindex.OpenMain(h.FS, h.Output)
 	if err == nil {
 		_ = main.Close() // it was only read
 	}
@@ -91,16 +91,16 @@ func (h *Held) Reclaim(index *bpindex.Index, offset int64) error {
 	gaps, err := index.Gaps()
 	for number, inFile := range gaps {
 		if path := index.DataPath(number); inFile[0].Offset > 0 {
-			err = errors.Join(err, punch(index, number, inFile, offset))
-		} else if hasLabel(path, index.Identity().Output) {
+			err = errors.Join(err, punch(h.FS, index, number, inFile, offset))
+		} else if hasLabel(h.FS, path, index.Identity().Output) {
 			err = errors.Join(err, h.discardSubfile(paths.Subfile{Path: path, Number: number, Standard: true}))
 		}
 	}
 	return err
 }
 
-func punch(index *bpindex.Index, number uint32, gaps []bpindex.Gap, indexOffset int64) error {
-	file, err := storage.Open(index.DataPath(number))
+func punch(fsys storage.FS, index *bpindex.Index, number uint32, gaps []bpindex.Gap, indexOffset int64) error {
+	file, err := fsys.Open(index.DataPath(number))
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/storage"
-	"github.com/sheaf/sheaf/internal/storage/fence"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
@@ -21,15 +20,15 @@ type subfile struct {
 	creator bpindex.Identity
 }
 
-func listSubfiles(output string) ([]subfile, error) {
-	numbered, err := paths.Numbered(output)
+func listSubfiles(fsys storage.FS, output string) ([]subfile, error) {
+	numbered, err := paths.Numbered(fsys, output)
 	if err != nil {
 		return nil, err
 	}
 	found := make([]subfile, len(numbered))
 	for i, entry := range numbered {
 		found[i].Subfile = entry
-		found[i].creator, _, err = bpindex.Creator(entry.Path)
+		found[i].creator, _, err = bpindex.Creator(fsys, entry.Path)
 		// A label that could not be read must not pass for one that is not there.
 		unlabelled := errors.Is(err, bpindex.ErrDamaged) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errors.ErrUnsupported)
 		if err != nil && !unlabelled && entry.Standard {
@@ -39,18 +38,18 @@ func listSubfiles(output string) ([]subfile, error) {
 	return found, nil
 }
 
-func hasLabel(path string, output uuid.UUID) bool {
-	creator, _, err := bpindex.Creator(path)
+func hasLabel(fsys storage.FS, path string, output uuid.UUID) bool {
+	creator, _, err := bpindex.Creator(fsys, path)
 	return err == nil && creator.Output == output
 }
 
 // TakenNumbers returns the subfile numbers that a new job cannot have, in order. They
 // include those in the directory where ADIOS2 looks, which another output may share.
 func (h *Held) TakenNumbers() ([]uint32, error) {
-	taken, err := paths.Numbers(paths.SubfileDir(h.Output))
+	taken, err := paths.Numbers(h.FS, paths.SubfileDir(h.Output))
 	if err == nil && paths.NeedsAliases(h.Output) {
 		var aliased []uint32
-		aliased, err = paths.Numbers(paths.AliasDir(h.Output))
+		aliased, err = paths.Numbers(h.FS, paths.AliasDir(h.Output))
 		taken = append(taken, aliased...)
 	}
 	slices.Sort(taken)
@@ -64,16 +63,16 @@ func (h *Held) AddAliases(numbers ...uint32) error {
 		return nil
 	}
 	dir := paths.AliasDir(h.Output)
-	if err := storage.EnsureDir(dir); err != nil {
+	if err := h.FS.EnsureDir(dir); err != nil {
 		return err
 	}
 	for _, number := range numbers {
 		link, target := paths.Alias(h.Output, number)
-		if storage.Exists(link) {
+		if h.FS.Exists(link) {
 			continue
 		}
-		if err := storage.Symlink(target, link); lacksLinks(err) {
-			fence.RemoveIfEmpty(dir)
+		if err := h.FS.Symlink(target, link); lacksLinks(err) {
+			h.FS.RemoveIfEmpty(dir)
 			return nil
 		} else if err != nil {
 			return err
@@ -85,7 +84,7 @@ func (h *Held) AddAliases(numbers ...uint32) error {
 // RestoreNames gives the subfiles of an output that was renamed by hand, or by a move
 // that was cut short, the names and aliases that ADIOS looks for.
 func (h *Held) RestoreNames(index *bpindex.Index) error {
-	numbered, err := paths.Numbered(h.Output)
+	numbered, err := paths.Numbered(h.FS, h.Output)
 	if err != nil {
 		return err
 	}
@@ -98,7 +97,7 @@ func (h *Held) RestoreNames(index *bpindex.Index) error {
 			continue
 		case s.Temporary && index.DataPath(s.Number) != s.Path:
 			err = h.Discard(s.Path)
-		case hasLabel(s.Path, index.Identity().Output):
+		case hasLabel(h.FS, s.Path, index.Identity().Output):
 			err = h.restoreName(s)
 			numbers = append(numbers, s.Number)
 		}
@@ -116,11 +115,11 @@ func (h *Held) RestoreNames(index *bpindex.Index) error {
 // ClaimRenamed is RestoreNames for an output that is about to be replaced, so that its
 // subfiles go with it. If it cannot be read they stay, since nothing shows that they are its own.
 func (h *Held) ClaimRenamed() error {
-	numbered, err := paths.Numbered(h.Output)
+	numbered, err := paths.Numbered(h.FS, h.Output)
 	if !slices.ContainsFunc(numbered, func(s paths.Subfile) bool { return !s.Standard }) {
 		return err
 	}
-	index, err := openOwn(h.Output)
+	index, err := openOwn(h.FS, h.Output)
 	if Unreadable(err) || errors.Is(err, errors.ErrUnsupported) {
 		return nil
 	} else if err != nil {
@@ -132,7 +131,7 @@ func (h *Held) ClaimRenamed() error {
 func (h *Held) restoreName(s paths.Subfile) error {
 	standard := paths.Data(h.Output, true, s.Number)
 	// An alias that leads nowhere is all that may be overwritten.
-	if _, err := storage.Stat(standard); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := h.FS.Stat(standard); !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("its subfile %s should be called %s, and another file is: move that one away", s.Path, standard)
 	}
 	return h.Rename(s.Path, standard)

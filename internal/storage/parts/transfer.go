@@ -24,12 +24,12 @@ type contents struct {
 
 // contentsOf lists an output's files. A job that is about to replace it has its own in
 // the same directory, which carry the UUID newcomer.
-func contentsOf(output string, newcomer uuid.UUID) (contents, error) {
+func contentsOf(fsys storage.FS, output string, newcomer uuid.UUID) (contents, error) {
 	c := contents{subfiles: map[uint32]paths.Subfile{}}
 	dataPath := func(uint32) string { return "" }
 	// A loss of power may have taken the label of a newcomer's subfile.
 	mayBeUsed := func(uint32) bool { return true }
-	if index, err := bpindex.OpenMain(output); err == nil {
+	if index, err := bpindex.OpenMain(fsys, output); err == nil {
 		defer index.Close()
 		c.id, dataPath = index.Identity(), index.DataPath
 		if index.Checksummed() && newcomer != uuid.Nil {
@@ -41,7 +41,7 @@ func contentsOf(output string, newcomer uuid.UUID) (contents, error) {
 			}
 		}
 	}
-	subfiles, err := listSubfiles(output)
+	subfiles, err := listSubfiles(fsys, output)
 	for _, s := range subfiles {
 		var belongs bool
 		switch owner := s.creator.Output; {
@@ -77,10 +77,10 @@ type transfer struct {
 }
 
 func (t *transfer) run(newcomer uuid.UUID) (err error) {
-	if t.incoming, err = contentsOf(t.from.Output, newcomer); err != nil {
+	if t.incoming, err = contentsOf(t.to.FS, t.from.Output, newcomer); err != nil {
 		return err
 	}
-	if t.replaced, err = contentsOf(t.to.Output, uuid.Nil); err != nil {
+	if t.replaced, err = contentsOf(t.to.FS, t.to.Output, uuid.Nil); err != nil {
 		return err
 	}
 	for _, stage := range []func() error{t.checkAliases, t.syncSource, t.makeRoom, t.linkSubfiles, t.switchMain, t.tidyTarget, t.tidySource} {
@@ -101,8 +101,8 @@ func (t *transfer) checkAliases() error {
 	}
 	for _, number := range t.incoming.numbers() {
 		name, _ := paths.Alias(stem, number)
-		isOthers := paths.IsAlias(stem, number) == (other == stem)
-		if _, err := storage.Stat(name); err == nil && isOthers && other != t.from.Output {
+		isOthers := paths.IsAlias(t.to.FS, stem, number) == (other == stem)
+		if _, err := t.to.FS.Stat(name); err == nil && isOthers && other != t.from.Output {
 			return fmt.Errorf("ADIOS2 would take the subfiles of %s for those of %s: choose another name", other, t.to.Output)
 		}
 	}
@@ -111,12 +111,12 @@ func (t *transfer) checkAliases() error {
 
 // syncSource puts on the disk what is about to take the place of another output.
 func (t *transfer) syncSource() error {
-	if !t.to.Sync || !storage.Exists(t.to.Output) {
+	if !t.to.Sync || !t.to.FS.Exists(t.to.Output) {
 		return nil
 	}
-	err := storage.SyncFile(t.from.Output)
+	err := t.to.FS.SyncFile(t.from.Output)
 	for _, s := range t.incoming.subfiles {
-		err = errors.Join(err, storage.SyncFile(s.Path))
+		err = errors.Join(err, t.to.FS.SyncFile(s.Path))
 	}
 	return err
 }
@@ -126,7 +126,7 @@ func (t *transfer) syncSource() error {
 func (t *transfer) makeRoom() (err error) {
 	for _, number := range t.replaced.numbers() {
 		s := t.replaced.subfiles[number]
-		if !storage.Exists(t.to.Output) {
+		if !t.to.FS.Exists(t.to.Output) {
 			err = t.to.discardSubfile(s)
 			delete(t.replaced.subfiles, number)
 		} else if aside := paths.Temporary(t.to.Output, t.replaced.id.Salt, number); t.replaced.id.Output != uuid.Nil && s.Path != aside {
@@ -147,7 +147,7 @@ func (t *transfer) linkSubfiles() error {
 		return nil
 	}
 	dir := paths.SubfileDir(t.to.Output)
-	if err := storage.AccessOf(paths.SubfileDir(t.from.Output)).EnsureDir(dir); err != nil {
+	if err := t.to.FS.AccessOf(paths.SubfileDir(t.from.Output)).EnsureDir(dir); err != nil {
 		return err
 	}
 	// Two outputs of an old format both have the salt 0, and must not share these names.

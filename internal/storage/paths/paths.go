@@ -33,11 +33,11 @@ const (
 
 // Resolve returns the one name by which every process knows a file that may not
 // exist yet: absolute, and free of links. An output's other files lie beside it.
-func Resolve(path string) (string, error) {
+func Resolve(fsys storage.FS, path string) (string, error) {
 	if path == "" {
 		return "", errors.New("the path is empty")
 	}
-	storage.RevalidateWay(path)
+	fsys.RevalidateWay(path)
 	full := path
 	if !filepath.IsAbs(path) {
 		dir, err := os.Getwd()
@@ -47,19 +47,19 @@ func Resolve(path string) (string, error) {
 		full = dir + string(filepath.Separator) + path // Join would cancel ".." against a link
 	}
 	for range maxLinks {
-		storage.Revalidate(full)
-		if resolved, err := filepath.EvalSymlinks(full); err == nil {
+		fsys.Revalidate(full)
+		if resolved, err := fsys.EvalSymlinks(full); err == nil {
 			return resolved, nil
 		}
 		dir, name := filepath.Split(full)
-		dir, err := filepath.EvalSymlinks(dir)
+		dir, err := fsys.EvalSymlinks(dir)
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			return "", fmt.Errorf("%s: folder %s: %w", path, pathErr.Path, pathErr.Err)
 		} else if err != nil {
 			return "", fmt.Errorf("%s: %w", path, err)
 		}
 		// An unfinished output in subfiles has no main file for a link to lead to.
-		target, err := storage.Readlink(filepath.Join(dir, name))
+		target, err := fsys.Readlink(filepath.Join(dir, name))
 		if err != nil {
 			return filepath.Join(dir, name), nil
 		}
@@ -123,8 +123,8 @@ func (g Generation) Segment(term uint64) string {
 }
 
 // Terms lists the terms that have a segment, oldest first.
-func (g Generation) Terms() ([]uint64, error) {
-	entries, err := storage.ReadDir(g.Dir())
+func (g Generation) Terms(fsys storage.FS) ([]uint64, error) {
+	entries, err := fsys.ReadDir(g.Dir())
 	var terms []uint64
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), segmentSuffix); ok {
@@ -143,8 +143,8 @@ func (g Generation) SavedIndex(offset int64) string {
 }
 
 // SavedOffset returns the offset of the generation's SavedIndex, if it has one.
-func (g Generation) SavedOffset() (offset int64, found bool, err error) {
-	entries, err := storage.ReadDir(g.Dir())
+func (g Generation) SavedOffset(fsys storage.FS) (offset int64, found bool, err error) {
+	entries, err := fsys.ReadDir(g.Dir())
 	for _, entry := range entries {
 		name, isIndex := strings.CutSuffix(entry.Name(), indexSuffix)
 		if offset, ok := parse(name, 62); isIndex && ok {
@@ -156,8 +156,8 @@ func (g Generation) SavedOffset() (offset int64, found bool, err error) {
 
 // Generations lists an output's generations, oldest first. An output with no
 // journal has none.
-func Generations(output string) ([]Generation, error) {
-	entries, err := storage.ReadDir(Journal(output))
+func Generations(fsys storage.FS, output string) ([]Generation, error) {
+	entries, err := fsys.ReadDir(Journal(output))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -42,15 +42,15 @@ type Subfile struct {
 }
 
 // Numbered lists all that may be subfiles of an output. Their labels tell which are.
-func Numbered(output string) (found []Subfile, err error) {
+func Numbered(fsys storage.FS, output string) (found []Subfile, err error) {
 	dir := SubfileDir(output)
-	entries, err := storage.ReadDir(dir)
+	entries, err := fsys.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	for _, entry := range entries {
 		base, number, ok := splitNumber(entry.Name())
-		if !ok || entry.Type() == fs.ModeSymlink && IsAlias(WithoutBP(output), number) {
+		if !ok || entry.Type() == fs.ModeSymlink && IsAlias(fsys, WithoutBP(output), number) {
 			continue
 		}
 		standard := base == filepath.Base(output)
@@ -61,8 +61,8 @@ func Numbered(output string) (found []Subfile, err error) {
 }
 
 // Subfiles lists the subfiles that have the output's name, in use or not.
-func Subfiles(output string) (found []string, err error) {
-	numbered, err := Numbered(output)
+func Subfiles(fsys storage.FS, output string) (found []string, err error) {
+	numbered, err := Numbered(fsys, output)
 	for _, subfile := range numbered {
 		if subfile.Standard {
 			found = append(found, subfile.Path)
@@ -72,8 +72,8 @@ func Subfiles(output string) (found []string, err error) {
 }
 
 // Numbers lists the number of every entry of a directory that has one, alias or not.
-func Numbers(dir string) (numbers []uint32, err error) {
-	entries, err := storage.ReadDir(dir)
+func Numbers(fsys storage.FS, dir string) (numbers []uint32, err error) {
+	entries, err := fsys.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -113,9 +113,9 @@ func Alias(output string, file uint32) (link, target string) {
 
 // IsAlias reports whether that link exists. Its name may instead be that of a
 // subfile of another output, whose name is this one's with ".bp".
-func IsAlias(output string, file uint32) bool {
+func IsAlias(fsys storage.FS, output string, file uint32) bool {
 	link, target := Alias(output, file)
-	found, err := storage.Readlink(link)
+	found, err := fsys.Readlink(link)
 	return err == nil && found == target
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -34,11 +33,11 @@ var errNoLinks = errors.New("the file system has no links")
 func (g *Group) exchange() error {
 	x := exchange{g, beside(g.targets[0])}
 	if err := x.prepare(); err != nil {
-		_ = storage.RemoveAll(x.dir) // nothing leads into it yet
+		_ = g.opts.FS.RemoveAll(x.dir) // nothing leads into it yet
 		if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EPERM) {
 			return errNoLinks
 		}
-		return errors.Join(err, remove(g.temporaries...))
+		return errors.Join(err, remove(g.opts.FS, g.temporaries...))
 	}
 	// A target that is a symbolic link is itself replaced, and so must be put back as one.
 	before := make([]string, len(g.targets))
@@ -46,7 +45,7 @@ func (g *Group) exchange() error {
 	diverted := 0
 	for err == nil && diverted < len(g.targets) {
 		target := g.targets[diverted]
-		before[diverted], _ = storage.Readlink(target)
+		before[diverted], _ = g.opts.FS.Readlink(target)
 		if err = x.point(target, filepath.Base(x.dir)+"/current/"+filepath.Base(target)); err == nil {
 			diverted++
 		}
@@ -58,10 +57,10 @@ func (g *Group) exchange() error {
 		err = x.point(x.dir+"/current", "new")
 	}
 	if err != nil {
-		return errors.Join(err, x.undo(before[:diverted]), remove(g.temporaries...))
+		return errors.Join(err, x.undo(before[:diverted]), remove(g.opts.FS, g.temporaries...))
 	}
 	if err := x.finish(before); err != nil {
-		return fmt.Errorf("%s is in place, but: %w", g.targets[len(g.targets)-1], errors.Join(err, remove(g.temporaries...)))
+		return fmt.Errorf("%s is in place, but: %w", g.targets[len(g.targets)-1], errors.Join(err, remove(g.opts.FS, g.temporaries...)))
 	}
 	return nil
 }
@@ -72,16 +71,16 @@ func (x exchange) in(side, target string) string {
 
 func (x exchange) prepare() error {
 	for _, dir := range []string{x.dir, x.dir + "/old", x.dir + "/new"} {
-		if err := storage.Mkdir(dir); err != nil {
+		if err := x.opts.FS.Mkdir(dir); err != nil {
 			return err
 		}
 	}
 	for i, target := range x.targets {
-		if err := cmp.Or(Check(target, true), storage.Link(x.temporaries[i], x.in("new", target)), x.keep(target)); err != nil {
+		if err := cmp.Or(Check(x.opts.FS, target, true), x.opts.FS.Link(x.temporaries[i], x.in("new", target)), x.keep(target)); err != nil {
 			return err
 		}
 	}
-	if err := storage.Symlink("old", x.dir+"/current"); err != nil {
+	if err := x.opts.FS.Symlink("old", x.dir+"/current"); err != nil {
 		return err
 	}
 	return x.sync(x.dir+"/old", x.dir+"/new", x.dir, folderOf(x.dir))
@@ -89,28 +88,28 @@ func (x exchange) prepare() error {
 
 // keep gives an old file its name in old.
 func (x exchange) keep(target string) error {
-	content, err := storage.Readlink(target)
+	content, err := x.opts.FS.Readlink(target)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
-		return storage.Link(target, x.in("old", target))
+		return x.opts.FS.Link(target, x.in("old", target))
 	case !filepath.IsAbs(content):
 		content = "../../" + content
 	}
-	return storage.Symlink(content, x.in("old", target))
+	return x.opts.FS.Symlink(content, x.in("old", target))
 }
 
 // point makes path a symbolic link, in place of whatever it is.
 func (x exchange) point(path, content string) error {
 	next := x.dir + "/next"
-	if err := remove(next); err != nil {
+	if err := remove(x.opts.FS, next); err != nil {
 		return err
 	}
-	if err := storage.Symlink(content, next); err != nil {
+	if err := x.opts.FS.Symlink(content, next); err != nil {
 		return err
 	}
-	return storage.Rename(next, path)
+	return x.opts.FS.Rename(next, path)
 }
 
 // undo puts back the first targets, given what they were links to.
@@ -119,27 +118,27 @@ func (x exchange) undo(before []string) (err error) {
 		switch target := x.targets[i]; {
 		case content != "":
 			err = errors.Join(err, x.point(target, content))
-		case storage.Exists(x.in("old", target)):
+		case x.opts.FS.Exists(x.in("old", target)):
 			err = errors.Join(err, x.restore(target))
 		default:
-			err = errors.Join(err, remove(target))
+			err = errors.Join(err, remove(x.opts.FS, target))
 		}
 	}
 	if err = cmp.Or(err, x.sync(folderOf(x.dir))); err != nil {
 		return err // a target may still lead through the folder
 	}
-	return storage.RemoveAll(x.dir)
+	return x.opts.FS.RemoveAll(x.dir)
 }
 
 // restore gives an old file its name back. A reader may have it open, and BeeGFS then
 // renames it only within its folder, so it first gets another name there.
 func (x exchange) restore(target string) error {
 	nearby := beside(target)
-	if err := storage.Link(x.in("old", target), nearby); err != nil {
+	if err := x.opts.FS.Link(x.in("old", target), nearby); err != nil {
 		return err
 	}
-	if err := storage.Rename(nearby, target); err != nil {
-		return errors.Join(err, remove(nearby))
+	if err := x.opts.FS.Rename(nearby, target); err != nil {
+		return errors.Join(err, remove(x.opts.FS, nearby))
 	}
 	return nil
 }
@@ -150,7 +149,7 @@ func (x exchange) finish(before []string) error {
 		return err
 	}
 	for i, target := range x.targets {
-		if err := storage.Rename(x.temporaries[i], target); err != nil {
+		if err := x.opts.FS.Rename(x.temporaries[i], target); err != nil {
 			return err
 		}
 	}
@@ -161,22 +160,22 @@ func (x exchange) finish(before []string) error {
 	seen := map[string]bool{}
 	for _, content := range before {
 		name, _, through := strings.Cut(content, "/current/")
-		if ours, _ := filepath.Match(".sheaf-*.tmp", name); through && ours && !seen[name] && !leadsInto(prefix, name) {
-			_ = storage.RemoveAll(prefix + name) // it may be another user's
+		if ours, _ := filepath.Match(".sheaf-*.tmp", name); through && ours && !seen[name] && !leadsInto(x.opts.FS, prefix, name) {
+			_ = x.opts.FS.RemoveAll(prefix + name) // it may be another user's
 		}
 		seen[name] = true
 	}
-	return storage.RemoveAll(x.dir)
+	return x.opts.FS.RemoveAll(x.dir)
 }
 
 // leadsInto reports whether any symbolic link in a folder may lead into its subfolder name.
-func leadsInto(prefix, name string) bool {
-	entries, err := storage.ReadDir(cmp.Or(prefix, "."))
+func leadsInto(fsys storage.FS, prefix, name string) bool {
+	entries, err := fsys.ReadDir(cmp.Or(prefix, "."))
 	for _, entry := range entries {
 		if entry.Type() != fs.ModeSymlink {
 			continue
 		}
-		if content, _ := os.Readlink(prefix + entry.Name()); strings.HasPrefix(content, name+"/") {
+		if content, _ := fsys.Readlink(prefix + entry.Name()); strings.HasPrefix(content, name+"/") {
 			return true
 		}
 	}
@@ -185,7 +184,7 @@ func leadsInto(prefix, name string) bool {
 
 func (x exchange) sync(dirs ...string) error {
 	for i := 0; i < len(dirs) && !x.opts.NoSync; i++ {
-		if err := storage.SyncDir(dirs[i]); err != nil {
+		if err := x.opts.FS.SyncDir(dirs[i]); err != nil {
 			return err
 		}
 	}

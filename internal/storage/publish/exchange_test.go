@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 )
@@ -36,9 +37,9 @@ func wantVisible(t *testing.T, dir string, want files) {
 	}
 }
 
-func replaceThree(t *testing.T, dir, content string) error {
+func replaceThree(t *testing.T, fsys storage.FS, dir, content string) error {
 	targets := []string{filepath.Join(dir, "a"), filepath.Join(dir, "b"), filepath.Join(dir, "c")}
-	return publish.Files(targets, publish.Options{Replace: true}, func(g *publish.Group) (err error) {
+	return publish.Files(targets, publish.Options{FS: fsys, Replace: true}, func(g *publish.Group) (err error) {
 		for i := range targets {
 			err = errors.Join(err, g.Write(t.Context(), i, writing(content)))
 		}
@@ -47,19 +48,18 @@ func replaceThree(t *testing.T, dir, content string) error {
 }
 
 // crashAt lets no change through from the n-th on, as if the process had died there.
-func crashAt(n int, act func()) (reached bool) {
-	defer storage.Intercept(func(op storage.Op) error {
+func crashAt(n int, act func(storage.FS)) (reached bool) {
+	act(faultfs.OnChange(func(op faultfs.Op) error {
 		n--
 		if n <= 0 {
 			reached = true
 			return syscall.EIO
 		}
 		if strings.HasPrefix(op.Verb, "sync") {
-			return storage.ErrSkip
+			return faultfs.ErrSkip
 		}
 		return nil
-	})()
-	act()
+	}))
 	return reached
 }
 
@@ -72,12 +72,12 @@ func TestACrashLeavesAllOldFilesOrAllNewOnes(t *testing.T) {
 		// The second attempt begins with what the first has left.
 		for _, content := range []string{"new", "newer"} {
 			before, after := visible(t, dir), files{"a": content, "b": content, "c": content, "other": "old"}
-			reached = crashAt(crash, func() { _ = replaceThree(t, dir, content) })
+			reached = crashAt(crash, func(fsys storage.FS) { _ = replaceThree(t, fsys, dir, content) })
 			if got := visible(t, dir); !maps.Equal(got, after) && (!reached || !maps.Equal(got, before)) {
 				t.Fatalf("a crash at change %d has turned %v into %v", crash, before, got)
 			}
 		}
-		if err := replaceThree(t, dir, "last"); err != nil {
+		if err := replaceThree(t, storage.OS, dir, "last"); err != nil {
 			t.Fatal(err)
 		}
 		wantVisible(t, dir, files{"a": "last", "b": "last", "c": "last", "other": "old"})
@@ -90,7 +90,7 @@ func TestACrashLeavesAllOldFilesOrAllNewOnes(t *testing.T) {
 func TestEachPhaseOfAnExchangeIsSyncedBeforeTheNext(t *testing.T) {
 	dir := folderWith(t, files{"a": "old", "b": "old", "c": "old"})
 	var phases []string
-	defer storage.Intercept(func(op storage.Op) error {
+	fsys := faultfs.OnChange(func(op faultfs.Op) error {
 		phase := op.Verb
 		if op.Verb == "rename" && filepath.Base(op.Target) == "current" {
 			phase = "turn"
@@ -100,8 +100,8 @@ func TestEachPhaseOfAnExchangeIsSyncedBeforeTheNext(t *testing.T) {
 			phases = append(phases, phase)
 		}
 		return nil
-	})()
-	err := replaceThree(t, dir, "new")
+	})
+	err := replaceThree(t, fsys, dir, "new")
 	if got := strings.Join(phases, " "); err != nil || got != "link syncdir rename syncdir turn syncdir rename syncdir removeall" {
 		t.Error(got, err)
 	}
@@ -111,7 +111,7 @@ func TestEachPhaseOfAnExchangeIsSyncedBeforeTheNext(t *testing.T) {
 func TestAFailedExchangePutsBackFilesThatCannotChangeFolder(t *testing.T) {
 	old := files{"a": "old", "b": "old", "c": "old"}
 	dir := folderWith(t, old)
-	defer storage.Intercept(func(op storage.Op) error {
+	fsys := faultfs.OnChange(func(op faultfs.Op) error {
 		info, err := os.Lstat(op.Path)
 		switch {
 		case op.Verb != "rename":
@@ -121,8 +121,8 @@ func TestAFailedExchangePutsBackFilesThatCannotChangeFolder(t *testing.T) {
 			return syscall.EBUSY
 		}
 		return nil
-	})()
-	if err := replaceThree(t, dir, "new"); !errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EBUSY) {
+	})
+	if err := replaceThree(t, fsys, dir, "new"); !errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EBUSY) {
 		t.Errorf("got %v", err)
 	}
 	wantFiles(t, dir, old)
@@ -132,8 +132,8 @@ func TestSeveralFilesAreReplacedWithoutLinks(t *testing.T) {
 	for _, verb := range []string{"link", "symlink"} {
 		t.Run(verb, func(t *testing.T) {
 			dir := folderWith(t, files{"a": "old", "c": "old"})
-			failing(t, map[string]error{verb: syscall.EPERM})
-			if err := replaceThree(t, dir, "new"); err != nil {
+			fsys := failing(map[string]error{verb: syscall.EPERM})
+			if err := replaceThree(t, fsys, dir, "new"); err != nil {
 				t.Fatal(err)
 			}
 			wantFiles(t, dir, files{"a": "new", "b": "new", "c": "new"})

@@ -9,7 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sheaf/sheaf/internal/storage"
 )
@@ -22,12 +23,12 @@ import (
 // Replace concerns only those names, and a failure puts the old entries back.
 func Folder(ctx context.Context, target string, names []string, opts Options, fill func(temporary string) error) error {
 	if target == "" {
-		return Check(target, false)
+		return Check(opts.FS, target, false)
 	}
 	for len(target) > 1 && os.IsPathSeparator(target[len(target)-1]) {
 		target = target[:len(target)-1]
 	}
-	stat, err := storage.Stat(target)
+	stat, err := opts.FS.Stat(target)
 	present, inside := err == nil, target+string(filepath.Separator)
 	temporary := beside(target)
 	switch {
@@ -36,27 +37,27 @@ func Folder(ctx context.Context, target string, names []string, opts Options, fi
 	case present:
 		temporary = beside(inside)
 		for _, name := range names {
-			if !opts.Replace && storage.Exists(inside+name) {
+			if !opts.Replace && opts.FS.Exists(inside+name) {
 				return exists(inside + name)
 			}
 		}
 	default:
-		if err := cmp.Or(Check(target, false), os.MkdirAll(folderOf(target), 0o777)); err != nil {
+		if err := cmp.Or(Check(opts.FS, target, false), os.MkdirAll(folderOf(target), 0o777)); err != nil {
 			return err
 		}
 	}
-	if err := os.Mkdir(temporary, 0o777); err != nil {
+	if err := opts.FS.Mkdir(temporary); err != nil {
 		return fmt.Errorf("cannot create a folder in %s: %w", folderOf(temporary), errors.Unwrap(err))
 	}
 	if err = fill(temporary); err == nil && !opts.NoSync {
-		err = syncTree(ctx, temporary)
+		err = syncTree(ctx, opts.FS, temporary)
 	}
 	if err = cmp.Or(err, context.Cause(ctx)); err == nil && present {
-		err = moveEntries(temporary, inside, names, opts.Replace)
+		err = moveEntries(opts.FS, temporary, inside, names, opts.Replace)
 	} else if err == nil {
-		err = storage.Rename(temporary, target) // which fails if a folder has appeared there
+		err = opts.FS.Rename(temporary, target) // which fails if a folder has appeared there
 	}
-	if err = errors.Join(err, storage.RemoveAll(temporary)); err != nil {
+	if err = errors.Join(err, opts.FS.RemoveAll(temporary)); err != nil {
 		return err
 	}
 	if present {
@@ -66,18 +67,18 @@ func Folder(ctx context.Context, target string, names []string, opts Options, fi
 }
 
 // moveEntries puts the old entries aside, last first, and then moves the new ones in.
-func moveEntries(temporary, inside string, names []string, replace bool) (err error) {
+func moveEntries(fsys storage.FS, temporary, inside string, names []string, replace bool) (err error) {
 	var done [][2]string
 	var aside []string
 	step := func(from, to string) {
-		if _, absent := storage.Lstat(from); err == nil && !errors.Is(absent, fs.ErrNotExist) {
-			if err = storage.Rename(from, to); err == nil {
+		if _, absent := fsys.Lstat(from); err == nil && !errors.Is(absent, fs.ErrNotExist) {
+			if err = fsys.Rename(from, to); err == nil {
 				done = append(done, [2]string{from, to})
 			}
 		}
 	}
 	for _, name := range slices.Backward(names) {
-		if !replace && storage.Exists(inside+name) {
+		if !replace && fsys.Exists(inside+name) {
 			return exists(inside + name)
 		}
 		aside = append(aside, beside(inside))
@@ -88,39 +89,30 @@ func moveEntries(temporary, inside string, names []string, replace bool) (err er
 	}
 	if err != nil {
 		for _, moved := range slices.Backward(done) {
-			err = errors.Join(err, storage.Rename(moved[1], moved[0]))
+			err = errors.Join(err, fsys.Rename(moved[1], moved[0]))
 		}
 		return err
 	}
 	for _, old := range aside {
-		err = errors.Join(err, storage.Purge(old, beside(inside)))
+		err = errors.Join(err, fsys.Purge(old, beside(inside)))
 	}
 	return err
 }
 
 // syncTree syncs many files at once, so that they share the file system's commits.
-func syncTree(ctx context.Context, folder string) error {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	var running sync.WaitGroup
-	slots := make(chan struct{}, 32)
+func syncTree(ctx context.Context, fsys storage.FS, folder string) error {
+	syncs, running := errgroup.WithContext(ctx)
+	syncs.SetLimit(32)
 	err := fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		if err != nil {
 			return err
 		}
-		flush := storage.SyncFile
+		flush := fsys.SyncFile
 		if entry.IsDir() {
-			flush = storage.SyncDir
+			flush = fsys.SyncDir
 		}
-		slots <- struct{}{}
-		running.Go(func() {
-			if err := flush(folder + string(filepath.Separator) + name); err != nil {
-				fail(err)
-			}
-			<-slots
-		})
-		return nil
+		syncs.Go(func() error { return flush(folder + string(filepath.Separator) + name) })
+		return context.Cause(running)
 	})
-	running.Wait()
-	return cmp.Or(err, context.Cause(ctx))
+	return cmp.Or(syncs.Wait(), err)
 }

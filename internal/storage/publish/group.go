@@ -21,7 +21,7 @@ type Group struct {
 // through a crash too: see [exchange].
 func Files(targets []string, opts Options, fill func(*Group) error) error {
 	for _, target := range targets {
-		if err := Check(target, opts.Replace); err != nil {
+		if err := Check(opts.FS, target, opts.Replace); err != nil {
 			return err
 		}
 	}
@@ -31,9 +31,9 @@ func Files(targets []string, opts Options, fill func(*Group) error) error {
 		err = fmt.Errorf("%s was not written", targets[i])
 	}
 	if err != nil {
-		return errors.Join(err, remove(slices.DeleteFunc(g.temporaries, func(name string) bool { return name == "" })...))
+		return errors.Join(err, remove(opts.FS, slices.DeleteFunc(g.temporaries, func(name string) bool { return name == "" })...))
 	}
-	if opts.Replace && len(targets) > 1 && slices.ContainsFunc(targets, storage.Exists) {
+	if opts.Replace && len(targets) > 1 && slices.ContainsFunc(targets, opts.FS.Exists) {
 		if err := g.exchange(); !errors.Is(err, errNoLinks) {
 			return err
 		}
@@ -55,23 +55,23 @@ func (g *Group) commit() (err error) {
 	last := len(g.targets) - 1
 	var aside []string
 	for i := 0; g.opts.Replace && i < last && err == nil; i++ {
-		if err = Check(g.targets[i], true); err == nil {
+		if err = Check(g.opts.FS, g.targets[i], true); err == nil {
 			aside = append(aside, beside(g.targets[i]))
-			err = move(g.targets[i], aside[i])
+			err = move(g.opts.FS, g.targets[i], aside[i])
 		}
 	}
 	installed := 0
 	for err == nil && installed <= last {
-		if err = install(g.temporaries[installed], g.targets[installed], g.opts.Replace); err == nil {
+		if err = install(g.opts.FS, g.temporaries[installed], g.targets[installed], g.opts.Replace); err == nil {
 			installed++
 		}
 	}
 	if err == nil {
 		return settle(g.targets[last], g.opts, append(g.temporaries, aside...)...)
 	}
-	err = errors.Join(err, remove(g.targets[:installed]...))
+	err = errors.Join(err, remove(g.opts.FS, g.targets[:installed]...))
 	for i, old := range aside {
-		err = errors.Join(err, move(old, g.targets[i]))
+		err = errors.Join(err, move(g.opts.FS, old, g.targets[i]))
 	}
-	return errors.Join(err, remove(g.temporaries...))
+	return errors.Join(err, remove(g.opts.FS, g.temporaries...))
 }

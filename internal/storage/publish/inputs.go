@@ -19,7 +19,7 @@ type victim struct {
 // VictimsOf returns those of the targets that exist.
 func VictimsOf(targets ...string) (found Victims) {
 	for _, target := range targets {
-		if info, err := storage.Stat(target); err == nil {
+		if info, err := storage.OS.Stat(target); err == nil {
 			found = append(found, victim{target, info})
 		}
 	}
@@ -34,7 +34,7 @@ func (victims Victims) Spare(inputs ...string) error {
 	}
 	for _, input := range inputs {
 		// An input that cannot be found is reported by whoever reads it.
-		named, _ := storage.Stat(input)
+		named, _ := storage.OS.Stat(input)
 		var piped fs.FileInfo
 		if input == "-" {
 			piped, _ = os.Stdin.Stat()

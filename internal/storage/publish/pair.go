@@ -13,7 +13,7 @@ import (
 // Both are complete before either gets its name. Whatever fails, both are the old
 // files, unless the error says that the new target is in place: then both are new.
 func Pair(ctx context.Context, target, companion string, opts Options, write func(temporary string) error, describe func(io.Writer) error) error {
-	if err := Check(target, opts.Replace); err != nil {
+	if err := Check(opts.FS, target, opts.Replace); err != nil {
 		return err
 	}
 	return Files([]string{companion, target}, opts, func(g *Group) (err error) {
@@ -26,8 +26,8 @@ func Pair(ctx context.Context, target, companion string, opts Options, write fun
 }
 
 // move renames a file if there is one.
-func move(from, to string) error {
-	if err := storage.Rename(from, to); !errors.Is(err, fs.ErrNotExist) {
+func move(fsys storage.FS, from, to string) error {
+	if err := fsys.Rename(from, to); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

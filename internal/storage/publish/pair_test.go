@@ -9,12 +9,13 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 )
 
-func pair(t *testing.T, dir string, replace bool, write func(string) error) error {
-	return publish.Pair(t.Context(), filepath.Join(dir, "out"), filepath.Join(dir, "side"), publish.Options{Replace: replace}, write,
+func pair(t *testing.T, fsys storage.FS, dir string, replace bool, write func(string) error) error {
+	return publish.Pair(t.Context(), filepath.Join(dir, "out"), filepath.Join(dir, "side"), publish.Options{FS: fsys, Replace: replace}, write,
 		func(w io.Writer) error {
 			_, err := io.WriteString(w, "new")
 			return err
@@ -25,7 +26,7 @@ func TestPairIsAllOldOrAllNew(t *testing.T) {
 	for _, before := range []files{nil, {"out": "old"}, {"side": "old"}, {"out": "old", "side": "old"}} {
 		for fault, reached := 1, true; reached; fault++ {
 			dir, done := folderWith(t, before), 0
-			restore := storage.Intercept(func(op storage.Op) error {
+			fsys := faultfs.OnChange(func(op faultfs.Op) error {
 				if op.Verb == "remove" {
 					return nil
 				} else if done++; done == fault {
@@ -33,8 +34,7 @@ func TestPairIsAllOldOrAllNew(t *testing.T) {
 				}
 				return nil
 			})
-			err := pair(t, dir, before != nil, writing("new"))
-			restore()
+			err := pair(t, fsys, dir, before != nil, writing("new"))
 			if reached = done >= fault; reached != errors.Is(err, syscall.EIO) {
 				t.Errorf("%v, fault %d: got %v", before, fault, err)
 			}
@@ -57,7 +57,7 @@ func TestPairOverwritesNeither(t *testing.T) {
 			early: func(string) error { return errors.New("the work was begun") },
 			late:  func(string) error { return writing("other")(filepath.Join(late, name)) },
 		} {
-			if err := pair(t, dir, false, write); !errors.Is(err, fs.ErrExist) {
+			if err := pair(t, storage.OS, dir, false, write); !errors.Is(err, fs.ErrExist) {
 				t.Errorf("%s: got %v, want ErrExist", name, err)
 			}
 			wantFiles(t, dir, files{name: "other"})

@@ -15,6 +15,7 @@ import (
 
 // Options say how a file is published. The zero value is the safe one.
 type Options struct {
+	FS      storage.FS
 	Replace bool // take the place of an existing file
 	NoSync  bool // do not wait for storage: a power loss may then damage the target
 	Sweep   bool // remove the temporaries that dead processes left for this target
@@ -35,20 +36,20 @@ func File(ctx context.Context, target string, opts Options, write func(temporary
 
 // prepare returns a complete temporary beside target, or leaves none.
 func prepare(ctx context.Context, target string, opts Options, write func(f *storage.File, temporary string) error) (string, error) {
-	if err := cmp.Or(Check(target, opts.Replace), context.Cause(ctx)); err != nil {
+	if err := cmp.Or(Check(opts.FS, target, opts.Replace), context.Cause(ctx)); err != nil {
 		return "", err
 	}
 	temporary := beside(target)
 	if opts.Sweep {
 		temporary = marked(target)
 	}
-	f, err := storage.Create(temporary, 0o666)
+	f, err := opts.FS.Create(temporary, 0o666)
 	if err != nil {
 		return "", fmt.Errorf("cannot create a file in %s: %w", folderOf(target), errors.Unwrap(err))
 	}
 	if opts.Sweep {
 		f.Flag()
-		sweep(target, temporary)
+		sweep(opts.FS, target, temporary)
 	}
 
 	err = write(f, temporary)
@@ -56,7 +57,7 @@ func prepare(ctx context.Context, target string, opts Options, write func(f *sto
 		err = f.Sync()
 	}
 	if err = cmp.Or(err, f.Close(), context.Cause(ctx)); err != nil {
-		return "", errors.Join(err, remove(temporary))
+		return "", errors.Join(err, remove(opts.FS, temporary))
 	}
 	return temporary, nil
 }
@@ -76,17 +77,17 @@ func folderOf(target string) string {
 // Move publishes a file that is complete, and synced if need be. Whatever fails,
 // the name temporary is gone afterwards.
 func Move(temporary, target string, opts Options) error {
-	if err := install(temporary, target, opts.Replace); err != nil {
-		return errors.Join(err, remove(temporary))
+	if err := install(opts.FS, temporary, target, opts.Replace); err != nil {
+		return errors.Join(err, remove(opts.FS, temporary))
 	}
 	return settle(target, opts, temporary)
 }
 
 // settle tidies up after a target has got its name, and makes that last.
 func settle(target string, opts Options, temporaries ...string) error {
-	err := remove(temporaries...)
+	err := remove(opts.FS, temporaries...)
 	if err == nil && !opts.NoSync {
-		err = storage.SyncDir(folderOf(target))
+		err = opts.FS.SyncDir(folderOf(target))
 	}
 	if err != nil {
 		return fmt.Errorf("%s is in place, but: %w", target, err)
@@ -95,11 +96,11 @@ func settle(target string, opts Options, temporaries ...string) error {
 }
 
 // Check finds, before the work is done, what would stop it at the end.
-func Check(target string, replace bool) error {
+func Check(fsys storage.FS, target string, replace bool) error {
 	if target == "" {
 		return errors.New("the name of the output is empty")
 	}
-	info, err := storage.Lstat(target)
+	info, err := fsys.Lstat(target)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
@@ -114,14 +115,14 @@ func Check(target string, replace bool) error {
 }
 
 // install gives temporary the name target. It may keep its own name too.
-func install(temporary, target string, replace bool) error {
+func install(fsys storage.FS, temporary, target string, replace bool) error {
 	if replace {
-		return storage.Rename(temporary, target)
+		return fsys.Rename(temporary, target)
 	}
 	// Unlike a rename, a link fails if its name is taken, even over NFS.
-	err := storage.Link(temporary, target)
+	err := fsys.Link(temporary, target)
 	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EPERM) {
-		err = claimAndRename(temporary, target)
+		err = claimAndRename(fsys, temporary, target)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return exists(target)
@@ -132,25 +133,25 @@ func install(temporary, target string, replace bool) error {
 // claimAndRename serves file systems without hard links, such as exFAT and
 // many FUSE mounts. It overwrites nobody either, at the price of an instant in
 // which target is an empty file.
-func claimAndRename(temporary, target string) error {
-	claim, err := storage.Create(target, 0o666)
+func claimAndRename(fsys storage.FS, temporary, target string) error {
+	claim, err := fsys.Create(target, 0o666)
 	if err != nil {
 		return err
 	}
 	if err = claim.Close(); err == nil {
-		err = storage.Rename(temporary, target)
+		err = fsys.Rename(temporary, target)
 	}
 	if err != nil {
-		return errors.Join(err, remove(target))
+		return errors.Join(err, remove(fsys, target))
 	}
 	return nil
 }
 
 func exists(target string) error { return fmt.Errorf("%s: %w", target, fs.ErrExist) }
 
-func remove(paths ...string) (failure error) {
+func remove(fsys storage.FS, paths ...string) (failure error) {
 	for _, path := range paths {
-		if err := storage.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		if err := fsys.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			failure = errors.Join(failure, err)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 )
@@ -55,9 +56,9 @@ func wantFiles(t *testing.T, dir string, want files) {
 	}
 }
 
-// failing makes the given verbs fail for the rest of the test.
-func failing(t *testing.T, verbs map[string]error) {
-	t.Cleanup(storage.Intercept(func(op storage.Op) error { return verbs[op.Verb] }))
+// failing returns a file system on which the given verbs fail.
+func failing(verbs map[string]error) storage.FS {
+	return faultfs.OnChange(func(op faultfs.Op) error { return verbs[op.Verb] })
 }
 
 func TestOrderOfOperations(t *testing.T) {
@@ -68,13 +69,12 @@ func TestOrderOfOperations(t *testing.T) {
 		{Replace: true, NoSync: true}: "create rename remove",
 	} {
 		var verbs []string
-		restore := storage.Intercept(func(op storage.Op) error {
+		opts.FS = faultfs.OnChange(func(op faultfs.Op) error {
 			verbs = append(verbs, op.Verb)
 			return nil
 		})
 		dir, name := t.TempDir(), strings.Repeat("n", 255)
 		err := publish.File(t.Context(), filepath.Join(dir, name), opts, writing("new"))
-		restore()
 		if got := strings.Join(verbs, " "); err != nil || got != want {
 			t.Errorf("%+v: did %q with error %v, want %q", opts, got, err, want)
 		}
@@ -98,7 +98,7 @@ func TestFailures(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := folderWith(t, test.before)
-			failing(t, test.verbs)
+			test.opts.FS = failing(test.verbs)
 			err := publish.File(t.Context(), filepath.Join(dir, "out"), test.opts, writing("new"))
 			if !errors.Is(err, syscall.EIO) {
 				t.Errorf("got %v, want EIO", err)
@@ -154,13 +154,13 @@ func TestRefusedBeforeWriting(t *testing.T) {
 func TestRaceHasOneWinner(t *testing.T) {
 	for name, link := range map[string]error{"links": nil, "no links": syscall.ENOTSUP} {
 		t.Run(name, func(t *testing.T) {
-			failing(t, map[string]error{"link": link})
+			fsys := failing(map[string]error{"link": link})
 			dir, results := t.TempDir(), make([]error, 8)
 			var started, finished sync.WaitGroup
 			started.Add(len(results))
 			for i := range results {
 				finished.Go(func() {
-					results[i] = publish.File(t.Context(), dir+"/out", publish.Options{NoSync: true}, func(path string) error {
+					results[i] = publish.File(t.Context(), dir+"/out", publish.Options{FS: fsys, NoSync: true}, func(path string) error {
 						started.Done()
 						started.Wait() // all have seen that the name is free
 						return writing(fmt.Sprint(i))(path)

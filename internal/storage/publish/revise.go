@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -22,62 +23,66 @@ type Revision struct {
 	// Size is the original's.
 	Size int64
 
-	original *os.File
+	original *storage.File
 	opts     Options
 }
 
 // Copy gives the temporary the original's content.
 func (r *Revision) Copy(ctx context.Context) error {
-	return storage.Copy(ctx, r.original, r.Size, r.Temporary, !r.opts.NoSync)
+	to, err := r.opts.FS.Open(r.Temporary)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(to.CopyFrom(ctx, r.original, r.Size, !r.opts.NoSync), to.Close())
 }
 
 // Revise is [File] for a new version of source. With no target, or one that is the same
 // file, it takes the place of source, or of what that links to, unless another program
 // has changed that meanwhile.
 func Revise(ctx context.Context, source, target string, opts Options, write func(*Revision) error) error {
-	before, err := storage.Stat(source)
+	before, err := opts.FS.Stat(source)
 	if err != nil {
 		return err
 	} else if !before.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", source)
 	}
-	other, err := storage.Stat(target)
-	inPlace, access := target == "" || err == nil && os.SameFile(before, other), os.O_RDONLY
+	other, err := opts.FS.Stat(target)
+	inPlace, open := target == "" || err == nil && os.SameFile(before, other), opts.FS.OpenToRead
 	opts.Sweep = true
 	if inPlace {
 		if target == "" {
 			target = source
 		}
-		if target, err = filepath.EvalSymlinks(target); err != nil {
+		if target, err = opts.FS.EvalSymlinks(target); err != nil {
 			return err
 		}
 		// A rename would get round a file's being read-only.
-		opts.Replace, access = true, os.O_RDWR
+		opts.Replace, open = true, opts.FS.Open
 	}
-	original, err := os.OpenFile(source, access, 0)
+	original, err := open(source)
 	if err != nil {
 		return err
 	}
 	defer original.Close()
 	// HDF5's writers hold the exclusive lock, and would go on writing to a file that has
 	// lost its name. Where there are no locks, they cannot be seen.
-	if inPlace && errors.Is(syscall.Flock(int(original.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+	if inPlace && !original.Flag() {
 		return fmt.Errorf("%s is open for writing in another program, so this change was not made: close it there", source)
 	}
 	temporary, err := prepare(ctx, target, opts, func(_ *storage.File, temporary string) error {
 		// The mode would mean something else under another group. Only a member can give that, and only root the owner.
 		owner, _ := before.Sys().(*syscall.Stat_t)
 		if inPlace {
-			_ = os.Chown(temporary, -1, int(owner.Gid))
+			_ = opts.FS.Chown(temporary, -1, int(owner.Gid))
 		}
 		// Before any of the content is there. A file system without modes refuses, and has none to keep.
-		_ = os.Chmod(temporary, before.Mode().Perm()|0o600)
+		_ = opts.FS.Chmod(temporary, before.Mode().Perm()|0o600)
 		err := write(&Revision{temporary, before.Size(), original, opts})
-		if _, gone := storage.Lstat(temporary); gone != nil || err == nil && changed(source, before) {
+		if _, gone := opts.FS.Lstat(temporary); gone != nil || err == nil && changed(opts.FS, source, before) {
 			return overtaken(source)
 		} else if inPlace {
-			_ = os.Chmod(temporary, before.Mode().Perm())
-			_ = os.Chown(temporary, int(owner.Uid), -1)
+			_ = opts.FS.Chmod(temporary, before.Mode().Perm())
+			_ = opts.FS.Chown(temporary, int(owner.Uid), -1)
 		}
 		return err
 	})
@@ -95,26 +100,26 @@ func Revise(ctx context.Context, source, target string, opts Options, write func
 func succeed(temporary, target string, before fs.FileInfo, opts Options) error {
 	prefix, _ := filepath.Split(target)
 	turn := prefix + strings.TrimSuffix(mark(target), "-") + ".tmp"
-	if f, err := storage.Open(temporary); err == nil {
+	if f, err := opts.FS.Open(temporary); err == nil {
 		defer f.Close()
 		f.Flag()
 	}
-	storage.RemoveAbandoned(turn)
-	err := install(temporary, turn, false)
-	_ = remove(temporary) // or the next attempt sweeps it
+	opts.FS.RemoveAbandoned(turn)
+	err := install(opts.FS, temporary, turn, false)
+	_ = remove(opts.FS, temporary) // or the next attempt sweeps it
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		err = fmt.Errorf("%s is being changed by another program, so this change was not made: if none is running, delete %s", target, turn)
 	case errors.Is(err, fs.ErrNotExist): // a rival has swept it away
 		err = overtaken(target)
 	case err != nil:
-	case changed(target, before):
-		err = errors.Join(overtaken(target), remove(turn))
+	case changed(opts.FS, target, before):
+		err = errors.Join(overtaken(target), remove(opts.FS, turn))
 	default:
-		if err = storage.Rename(turn, target); err == nil {
+		if err = opts.FS.Rename(turn, target); err == nil {
 			return settle(target, opts)
 		}
-		err = errors.Join(err, remove(turn))
+		err = errors.Join(err, remove(opts.FS, turn))
 	}
 	return err
 }
@@ -123,8 +128,8 @@ func overtaken(path string) error {
 	return fmt.Errorf("%s was changed by another program meanwhile, so this change was not made", path)
 }
 
-func changed(path string, before fs.FileInfo) bool {
-	now, err := storage.Stat(path)
+func changed(fsys storage.FS, path string, before fs.FileInfo) bool {
+	now, err := fsys.Stat(path)
 	return err != nil || !os.SameFile(before, now) || now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime())
 }
 
@@ -141,13 +146,13 @@ func marked(target string) string {
 
 // sweep removes a target's other temporaries. Without locks that may be the one of a living
 // rival, which then fails, as one of the two had to.
-func sweep(target, own string) {
+func sweep(fsys storage.FS, target, own string) {
 	prefix, _ := filepath.Split(target)
-	entries, _ := storage.ReadDir(folderOf(target))
+	entries, _ := fsys.ReadDir(folderOf(target))
 	start := mark(target)
 	for _, entry := range entries {
-		if path := prefix + entry.Name(); strings.HasPrefix(entry.Name(), start) && path != own && !storage.InUse(path) {
-			_ = storage.Remove(path) // it may be another user's
+		if path := prefix + entry.Name(); strings.HasPrefix(entry.Name(), start) && path != own && !fsys.InUse(path) {
+			_ = fsys.Remove(path) // it may be another user's
 		}
 	}
 }

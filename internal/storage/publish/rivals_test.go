@@ -8,34 +8,35 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
 	"github.com/sheaf/sheaf/internal/storage"
 )
 
-func revisable(t *testing.T) (path string, revise func(text string) error) {
+func revisable(t *testing.T, fsys storage.FS) (path string, revise func(text string) error) {
 	path = filepath.Join(t.TempDir(), "file")
 	if err := os.WriteFile(path, []byte("old"), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	return path, func(text string) error {
-		return Revise(t.Context(), path, "", Options{}, func(r *Revision) error { return os.WriteFile(r.Temporary, []byte(text), 0o666) })
+		return Revise(t.Context(), path, "", Options{FS: fsys}, func(r *Revision) error { return os.WriteFile(r.Temporary, []byte(text), 0o666) })
 	}
 }
 
 func TestOnlyOneOfTwoRevisionsSucceeds(t *testing.T) {
 	for _, verb := range []string{"sync", "link", "rename"} {
-		path, revise := revisable(t)
+		var revise func(string) error
 		var second error
 		raced := false
-		restore := storage.Intercept(func(op storage.Op) error {
+		fsys := faultfs.OnChange(func(op faultfs.Op) error {
 			if op.Verb == verb && !raced {
 				raced = true
 				second = revise("second")
 			}
 			return nil
 		})
+		path, revise := revisable(t, fsys)
 		first := revise("first")
-		restore()
 		want := "first"
 		if first != nil {
 			want = "second"
@@ -49,7 +50,7 @@ func TestOnlyOneOfTwoRevisionsSucceeds(t *testing.T) {
 }
 
 func TestAFileThatIsBeingWrittenIsNotRevised(t *testing.T) {
-	path, revise := revisable(t)
+	path, revise := revisable(t, storage.OS)
 	holder, err := os.Open(path)
 	if err != nil {
 		t.Fatal(err)
@@ -68,7 +69,7 @@ func TestAFileThatIsBeingWrittenIsNotRevised(t *testing.T) {
 }
 
 func TestARevisionClearsUpAfterTheDead(t *testing.T) {
-	path, revise := revisable(t)
+	path, revise := revisable(t, storage.OS)
 	turn := filepath.Join(filepath.Dir(path), strings.TrimSuffix(mark(path), "-")+".tmp")
 	for _, litter := range []string{turn, marked(path)} {
 		if err := os.WriteFile(litter, nil, 0o666); err != nil {
@@ -82,7 +83,7 @@ func TestARevisionClearsUpAfterTheDead(t *testing.T) {
 }
 
 func TestARevisionKeepsOwnerAndGroup(t *testing.T) {
-	path, revise := revisable(t)
+	path, revise := revisable(t, storage.OS)
 	if err := os.Chown(path, 1234, 5678); err != nil {
 		tools.Unable(t, "only root can give a file away: %v", err)
 	}

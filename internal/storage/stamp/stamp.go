@@ -36,15 +36,15 @@ type Stamp struct {
 }
 
 // Of returns the stamp for an export of the output at source, which has that identity.
-func Of(source string, output uuid.UUID) Stamp {
-	resolved, _ := paths.Resolve(source) // it has just been opened
+func Of(fsys storage.FS, source string, output uuid.UUID) Stamp {
+	resolved, _ := paths.Resolve(fsys, source) // it has just been opened
 	return Stamp{Output: output, Name: fmt.Sprintf("%.8x", sha256.Sum256([]byte(resolved)))}
 }
 
 // IsFrom reports whether the export was made from this output, or from one that had its
 // path before: a job that replaces an output and then dies leaves the old one's export.
-func (s Stamp) IsFrom(source string, output uuid.UUID) bool {
-	return s.Output == output || s.Name == Of(source, output).Name
+func (s Stamp) IsFrom(fsys storage.FS, source string, output uuid.UUID) bool {
+	return s.Output == output || s.Name == Of(fsys, source, output).Name
 }
 
 func (s Stamp) encode() []byte {
@@ -52,8 +52,8 @@ func (s Stamp) encode() []byte {
 }
 
 // Append stamps a file that is otherwise complete.
-func (s Stamp) Append(path string) error {
-	file, err := storage.Open(path)
+func (s Stamp) Append(fsys storage.FS, path string) error {
+	file, err := fsys.Open(path)
 	if err != nil {
 		return err
 	}
@@ -65,12 +65,12 @@ func (s Stamp) Append(path string) error {
 }
 
 // Read returns a file's stamp. It reports false if there is none, or if it cannot be read.
-func Read(path string) (Stamp, bool) {
-	info, err := storage.Stat(path)
+func Read(fsys storage.FS, path string) (Stamp, bool) {
+	info, err := fsys.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return Stamp{}, false
 	}
-	file, err := storage.OpenToRead(path)
+	file, err := fsys.OpenToRead(path)
 	if err != nil {
 		return Stamp{}, false
 	}

@@ -42,7 +42,7 @@ var spool struct {
 func (t *source) open(path string) (err error) {
 	file := os.Stdin
 	if path != "-" {
-		storage.Revalidate(path) // every rank must find the same file, though another host has just replaced it
+		storage.OS.Revalidate(path) // every rank must find the same file, though another host has just replaced it
 		if file, err = os.Open(path); err != nil {
 			return errors.Unwrap(err)
 		}
@@ -75,7 +75,7 @@ func (t *source) replace(r io.Reader) (err error) {
 	spool.Lock()
 	defer spool.Unlock()
 	if spool.file == nil {
-		if spool.file, err = scratch.New(""); err != nil {
+		if spool.file, err = scratch.New(storage.OS, ""); err != nil {
 			return fmt.Errorf("making a temporary copy (TMPDIR says where): %w", err)
 		}
 	}

@@ -12,14 +12,14 @@ import (
 
 // New returns an empty file on the file system of folder, or of the temporary folder if
 // that is "". Closing the file frees its space.
-func New(folder string) (*storage.File, error) {
+func New(fsys storage.FS, folder string) (*storage.File, error) {
 	// The path is not cleaned, because that would change the meaning of link/.. in it.
 	name := cmp.Or(folder, os.TempDir()) + "/.sheaf-" + rand.Text() + ".tmp"
-	f, err := storage.Create(name, 0o600)
+	f, err := fsys.Create(name, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	if err := storage.Remove(name); err != nil {
+	if err := fsys.Remove(name); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/plot"
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/run"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -50,7 +52,7 @@ func (d *Demo) Prepare(sizeGiven bool) (err error) {
 	if err := os.MkdirAll(filepath.Clean(d.Dir), 0o777); err != nil {
 		return err
 	}
-	if err := fence.Preflight(d.Output(), wire.Settings{Replace: d.Job.Force}); err != nil {
+	if err := fence.Preflight(storage.OS, d.Output(), wire.Settings{Replace: d.Job.Force}); err != nil {
 		return fmt.Errorf("%s: %w", d.Output(), err)
 	}
 	if d.Job.Exporter != nil {
@@ -74,7 +76,7 @@ func (d *Demo) adoptCheckpoint(sizeGiven bool) error {
 }
 
 func (d *Demo) checkNamesAreFree() error {
-	if err := fence.Preflight(d.Output(), wire.Settings{}); errors.Is(err, fs.ErrExist) {
+	if err := fence.Preflight(storage.OS, d.Output(), wire.Settings{}); errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s: it already exists: --force replaces it, and --resume goes on with it", d.Output())
 	}
 	for _, name := range []string{d.export(), d.Picture()} {

@@ -17,7 +17,7 @@ type Printer func(context.Context, io.Writer) error
 // ToFile prints into target, which appears all at once and is never a part of the
 // output source.
 func (p Printer) ToFile(ctx context.Context, source, target string, opts publish.Options) error {
-	if paths.PartOf(source, target) {
+	if paths.PartOf(opts.FS, source, target) {
 		return fmt.Errorf("%s is part of the source %s: write to another name", target, source)
 	}
 	return publish.File(ctx, target, opts, func(temporary string) error {

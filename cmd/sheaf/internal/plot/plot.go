@@ -11,6 +11,7 @@ import (
 	"math"
 	"os"
 
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/reader"
@@ -59,7 +60,7 @@ func Draw(ctx context.Context, f *reader.File, source, variable, target string, 
 	if err := opts.Check(target); err != nil {
 		return Report{}, err
 	}
-	if paths.PartOf(source, target) {
+	if paths.PartOf(storage.OS, source, target) {
 		return Report{}, fmt.Errorf("%s is part of the output %s: choose another name", target, source)
 	}
 	v, err := f.Variable(variable)

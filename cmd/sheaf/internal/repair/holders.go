@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/cluster/process"
 	"github.com/sheaf/sheaf/internal/storage/fence"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -15,18 +17,18 @@ import (
 type holders map[paths.Generation]fence.LeaseState
 
 func findHolders(path string) (holders, error) {
-	resolved, err := paths.Resolve(path)
+	resolved, err := paths.Resolve(storage.OS, path)
 	if err != nil {
 		return nil, err
 	}
-	generations, err := paths.Generations(resolved)
+	generations, err := paths.Generations(storage.OS, resolved)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	h := holders{}
 	for _, g := range generations {
 		if !g.Ended {
-			h[g], _ = fence.ReadLease(g) // the claim is what judges a lease that cannot be read
+			h[g], _ = fence.ReadLease(storage.OS, g) // the claim is what judges a lease that cannot be read
 		}
 	}
 	return h, nil
@@ -35,7 +37,7 @@ func findHolders(path string) (holders, error) {
 // refuseStopped returns [worker.ErrBusy] for a holder that is stopped, which watch would miss.
 func (h holders) refuseStopped() error {
 	for g, pulse := range h {
-		if pulse.Job(g) == process.Stopped {
+		if pulse.Job(storage.OS, g) == process.Stopped {
 			return pulse.Busy()
 		}
 	}
@@ -45,7 +47,7 @@ func (h holders) refuseStopped() error {
 // areGone reports whether every holder is provably dead, so that no lease must run out.
 func (h holders) areGone() bool {
 	for g, pulse := range h {
-		if pulse.Job(g) != process.Gone {
+		if pulse.Job(storage.OS, g) != process.Gone {
 			return false
 		}
 	}
@@ -65,7 +67,7 @@ func (h holders) watch(ctx context.Context) (_ context.Context, stop func()) {
 			case <-ticker.C:
 			}
 			for g, before := range h {
-				if now, err := fence.ReadLease(g); err == nil && before != "" && now != before {
+				if now, err := fence.ReadLease(storage.OS, g); err == nil && before != "" && now != before {
 					cancel(worker.ErrBusy)
 				}
 			}

@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
 
@@ -129,10 +131,10 @@ func (s *supervisor) prepareExport() (err error) {
 	if s.Export == "" {
 		return nil
 	}
-	if s.Export, err = fence.ResolveExport(s.Export); err != nil {
+	if s.Export, err = fence.ResolveExport(storage.OS, s.Export); err != nil {
 		return err
 	}
-	if err := fence.CheckExport(s.Export, s.Force); err != nil {
+	if err := fence.CheckExport(storage.OS, s.Export, s.Force); err != nil {
 		return err
 	}
 	s.oldExport, _ = os.Stat(s.Export)

@@ -10,6 +10,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/storage"
+
 	"github.com/sheaf/sheaf/internal/cluster/client"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage/fence"
@@ -34,19 +36,19 @@ func StatusOf(ctx context.Context, name string) (*wire.Status, error) {
 }
 
 func contactOf(name string) (client.Contact, error) {
-	output, err := paths.Resolve(name)
+	output, err := paths.Resolve(storage.OS, name)
 	if err != nil {
 		return client.Contact{}, err
 	}
 	if _, dead := new(fence.Watch).Holder(output); dead {
 		return client.Contact{}, fmt.Errorf("%s: its job has crashed: the committed steps can be read, and 'sheaf recover' finishes the output", name)
 	}
-	generations, err := paths.Generations(output)
+	generations, err := paths.Generations(storage.OS, output)
 	if err != nil {
 		return client.Contact{}, err
 	}
 	for _, g := range slices.Backward(generations) {
-		if a, ok := client.Announced(g); ok && !g.Ended {
+		if a, ok := client.Announced(storage.OS, g); ok && !g.Ended {
 			host, _ := os.Hostname()
 			return a.From(host)
 		} else if !g.Ended {

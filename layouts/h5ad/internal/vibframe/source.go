@@ -49,7 +49,7 @@ type Machine struct {
 // when they are first read, on the file system of the folder scratch, unless ctx has ended.
 func Open(ctx context.Context, name, scratch string) (*Source, error) {
 	s := &Source{Path: name, tree: folder(name)}
-	info, err := storage.Stat(name)
+	info, err := storage.OS.Stat(name)
 	if err != nil {
 		err = errors.Unwrap(err)
 	} else if info.Mode().IsRegular() {

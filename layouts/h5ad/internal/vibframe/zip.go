@@ -200,7 +200,7 @@ func (a *archive) reserve(size int64) (_ *storage.File, at int64, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.scratch == nil {
-		if a.scratch, err = scratch.New(a.folder); err != nil {
+		if a.scratch, err = scratch.New(storage.OS, a.folder); err != nil {
 			return nil, 0, err
 		}
 	}
