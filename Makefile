@@ -7,7 +7,7 @@ BENCHFLAGS ?=
 # The go command, set up for this machine's HDF5.
 GO := scripts/go.sh
 
-.PHONY: help build command library install wheel dist demo test test-long test-install test-netfs chaos bench-matrix bench-scale bench bench-c lint generate clean
+.PHONY: help build command library install wheel dist demo test test-cluster test-long test-install test-netfs chaos bench-matrix bench-scale bench bench-c lint generate clean
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -36,12 +36,19 @@ demo: ## install what is missing, build, and run four workers
 	@$(MAKE) --no-print-directory command
 	bin/sheaf demo -n 4 --force -o demo-output
 
-# -count=1, because Go's test cache does not notice a newly installed reader.
-test: ## install what is missing and run the tests (TESTFLAGS go to "go test")
-	@scripts/install.sh build readers languages network
-	$(GO) test -count=1 -timeout 20m $(TESTFLAGS) ./...
+# The folders of cluster-tests that "make test" leaves to "make test-cluster", slowest first.
+CLUSTER := $(foreach folder,storage faults bindings export scale launch layouts memory,./cluster-tests/$(folder)/...)
 
-test-long: ## the same, with the tests that take minutes and gigabytes
+# -count=1, because Go's test cache does not notice a newly installed reader.
+test: ## install what is missing, and test every package, the command and the files (TESTFLAGS go to "go test")
+	@scripts/install.sh build readers
+	$(GO) test -count=1 -timeout 20m $(TESTFLAGS) $(filter-out $(shell go list -e -find $(CLUSTER)),$(shell go list -e -find ./...))
+
+test-cluster: ## the other tests: faults, launchers, languages, scale, and other tools on the exports
+	@scripts/install.sh build readers languages network
+	$(GO) test -count=1 -timeout 20m $(TESTFLAGS) $(CLUSTER)
+
+test-long: ## both, with the tests that take minutes and gigabytes
 	@scripts/install.sh build readers viewers languages network
 	TAGS=long $(GO) test -count=1 -timeout 30m $(TESTFLAGS) ./...
 
