@@ -185,7 +185,7 @@ func (j *job) fail(ranks int, words ...string) {
 		j.t.Fatalf("status %d and %d errors, not %d:\n%s", status, len(failures), ranks, j.logs())
 	}
 	for _, e := range failures {
-		contains(j.t, e.Error, words...)
+		rig.Contains(j.t, e.Error, words...)
 	}
 }
 
@@ -229,13 +229,4 @@ func readBack(t *testing.T, path string) (runs []int, finished bool) {
 	defer tally.Unlock()
 	tally.steps += len(runs)
 	return runs, f.Finished()
-}
-
-func contains(t *testing.T, text string, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if !strings.Contains(text, word) {
-			t.Errorf("%q is missing from:\n%s", word, text)
-		}
-	}
 }

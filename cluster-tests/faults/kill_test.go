@@ -26,7 +26,7 @@ func TestAKilledJobLosesNoAcknowledgedStep(t *testing.T) {
 		for chain := range rounds(3, 30) {
 			t.Run(fmt.Sprint(victim, "/", chain), func(t *testing.T) {
 				t.Parallel()
-				rng, part := random(t), play.Rank{Path: output(t), Append: true, More: 12, Files: chain % 3, Pace: 300 * time.Microsecond}
+				rng, part := rig.Seeded(t), play.Rank{Path: output(t), Append: true, More: 12, Files: chain % 3, Pace: 300 * time.Microsecond}
 				if chain%3 == chain/3%3 {
 					part.Ahead, part.Pace = 5, 50*time.Microsecond
 				}
@@ -131,7 +131,7 @@ func TestAJobThatSleptAcknowledgesNothingMore(t *testing.T) {
 	for round := range rounds(4, 40) {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {
 			t.Parallel()
-			rng := random(t)
+			rng := rig.Seeded(t)
 			part := play.Rank{Path: output(t), Run: 1, Files: 1 + round%2}
 			zombie := launch(t, part, 2, "SHEAF_LEASE=1s")
 			zombie.advance(1 + rng.IntN(10))

@@ -69,7 +69,7 @@ func TestTwoLaunchesOnOnePathNeverMix(t *testing.T) {
 				})
 				second := mpirun(t, name, play.Rank{Path: first.Path, Run: 2, Append: true, More: 2, Late: []int{0}}, ":", append(env, impatient)...)
 				second.until("its rank 1 has an answer", func() bool { return len(second.events("error"))+len(second.events("open")) > 0 })
-				contains(t, second.logs()+second.processes[0].Stdout(), "another job is writing it")
+				rig.Contains(t, second.logs()+second.processes[0].Stdout(), "another job is writing it")
 				touch(t, first.Path+".go")
 				first.succeed()
 				checkUnmixed(t, first, second)
@@ -93,7 +93,7 @@ func TestARankThatComesTwiceStopsLaunchesWithoutAName(t *testing.T) {
 	(&cluster{t: t}).awaitOf(j.Path, "two ranks have joined", func(s status) bool { return s.Jobs[0].Waiting == 2 })
 	twin := rig.In("", actor(t, play.Part{Rank: &part})...).With("SHEAF_SIZE=3", "SHEAF_RANK=1").Start(t)
 	for _, p := range []*rig.Process{twin, j.processes[0], j.processes[1]} {
-		contains(t, p.Wait(t).Stderr, "two processes are rank 1", "its own SHEAF_JOB")
+		rig.Contains(t, p.Wait(t).Stderr, "two processes are rank 1", "its own SHEAF_JOB")
 	}
 }
 

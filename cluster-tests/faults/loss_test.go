@@ -29,7 +29,7 @@ func TestALostRankAbortsItsJob(t *testing.T) {
 		part.Path = output(t)
 		j := run(t, part, 3, t.TempDir())
 		j.fail(2, "rank 1", "was killed by SIGKILL")
-		contains(t, rig.In("", rig.Sheaf(t), "ls", j.Path).Output(t), "ended early: rank 1 on ", "was killed by SIGKILL")
+		rig.Contains(t, rig.In("", rig.Sheaf(t), "ls", j.Path).Output(t), "ended early: rank 1 on ", "was killed by SIGKILL")
 		j.checkFinished(3)
 	})
 	t.Run("by itself", func(t *testing.T) {
@@ -48,11 +48,11 @@ func TestASlowRankIsNotLost(t *testing.T) {
 	j.held()
 	c := &cluster{t: t}
 	c.awaitOf(j.Path, "rank 0 has waited for longer than the lease", func(s status) bool { return s.Jobs[0].Waited > lease*3/2 })
-	contains(t, c.sheaf("status", j.Path).Output(t), "writing", "waiting for rank 1 on", "which is alive")
+	rig.Contains(t, c.sheaf("status", j.Path).Output(t), "writing", "waiting for rank 1 on", "which is alive")
 	touch(t, j.Path+".go")
 	j.succeed()
 	j.checkFinished(2)
-	contains(t, c.sheaf("status", j.Path).Run(t).Stderr, "no job is writing it")
+	rig.Contains(t, c.sheaf("status", j.Path).Run(t).Stderr, "no job is writing it")
 }
 
 func TestARestartedRankRedoesItsStep(t *testing.T) {
@@ -93,7 +93,7 @@ func TestRanksKilledAtRandomAreRestarted(t *testing.T) {
 	for round := range rounds(2, 10) {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {
 			t.Parallel()
-			rng := random(t)
+			rng := rig.Seeded(t)
 			j := run(t, play.Rank{Path: output(t), Run: 1, Files: round % 3, Pace: time.Millisecond}, 3, t.TempDir(),
 				"--restart", "100", "--voters", fmt.Sprint(1+round%2*2))
 			for kills := range rounds(4, 15) {
@@ -121,25 +121,25 @@ func TestAJobContinuesWithoutALostRank(t *testing.T) {
 	if j.wait() != 1 || len(j.events("close")) != 2 {
 		t.Fatal(j.logs())
 	}
-	contains(t, j.logs(), "step 3 is partial: it lacks rank 1", "rank 1 was killed by SIGKILL")
+	rig.Contains(t, j.logs(), "step 3 is partial: it lacks rank 1", "rank 1 was killed by SIGKILL")
 	j.checkFinished(5)
 	checkMissing(t, j.Path, nil, nil, nil, []int{1}, []int{1})
 	for _, args := range [][]string{{"ls", "missing_ranks"}, {"dump", "missing_ranks"}, {"verify", "partial_steps"}} {
-		contains(t, rig.In("", rig.Sheaf(t), args[0], j.Path).Output(t), "partial")
-		contains(t, rig.In("", rig.Sheaf(t), args[0], "--json", j.Path).Output(t), args[1])
+		rig.Contains(t, rig.In("", rig.Sheaf(t), args[0], j.Path).Output(t), "partial")
+		rig.Contains(t, rig.In("", rig.Sheaf(t), args[0], "--json", j.Path).Output(t), args[1])
 	}
 	for variable, title := range map[string]string{"T": "T, step 4 (partial)", "run": "run, steps 0 to 4 (2 partial)"} {
-		contains(t, rig.In(t.TempDir(), rig.Sheaf(t), "plot", j.Path, variable, "-o", "a.png", "--json").Output(t), title)
+		rig.Contains(t, rig.In(t.TempDir(), rig.Sheaf(t), "plot", j.Path, variable, "-o", "a.png", "--json").Output(t), title)
 	}
 	table := rig.In("", rig.Sheaf(t), "dump", "--csv", "--step", "2:4", j.Path, "T").Run(t)
-	contains(t, table.Stdout, "step,partial,", "\n2,0,", "\n3,1,")
-	contains(t, table.Stderr, "partial: steps 3 to 4")
-	contains(t, rig.In("", rig.Sheaf(t), "query", j.Path, "T == 0", "--limit=1", "--csv").Output(t), "step,partial,i0,i1,T\n3,1,1,0,")
-	contains(t, rig.In("", rig.Sheaf(t), "query", j.Path, "T == 0", "--limit=1", "--json").Output(t), `"partial":true`)
+	rig.Contains(t, table.Stdout, "step,partial,", "\n2,0,", "\n3,1,")
+	rig.Contains(t, table.Stderr, "partial: steps 3 to 4")
+	rig.Contains(t, rig.In("", rig.Sheaf(t), "query", j.Path, "T == 0", "--limit=1", "--csv").Output(t), "step,partial,i0,i1,T\n3,1,1,0,")
+	rig.Contains(t, rig.In("", rig.Sheaf(t), "query", j.Path, "T == 0", "--limit=1", "--json").Output(t), `"partial":true`)
 	if tools.Has(t, export.Available()) {
 		rig.In("", rig.Sheaf(t), "export", j.Path, j.Path+".h5").Output(t)
 		const script = `import h5py, sys; print(h5py.File(sys.argv[1]).attrs["_sheaf_partial_steps"])`
-		contains(t, rig.In("", tools.H5py(t), "-c", script, j.Path+".h5").Output(t), "[3 4]")
+		rig.Contains(t, rig.In("", tools.H5py(t), "-c", script, j.Path+".h5").Output(t), "[3 4]")
 	}
 }
 
@@ -162,7 +162,7 @@ func TestARankThatSleptHarmsNothing(t *testing.T) {
 	for round := range rounds(2, 40) {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {
 			t.Parallel()
-			rng, policy := random(t), []worker.Policy{worker.Abort, worker.Continue}[round%2]
+			rng, policy := rig.Seeded(t), []worker.Policy{worker.Abort, worker.Continue}[round%2]
 			part := play.Rank{Path: output(t), Run: 1, Files: 1, OnLoss: policy, Pace: time.Millisecond}
 			j := launch(t, part, 3, "SHEAF_LEASE=2s")
 			j.advance(1 + rng.IntN(7))

@@ -3,15 +3,11 @@
 package faults
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"hash/fnv"
 	"maps"
-	"math/rand/v2"
 	"os"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -66,22 +62,6 @@ func (r reporting) Run() int {
 		fmt.Printf("longest call of a rank, %s: median %v, worst %v of %d\n", by, d[len(d)/2], d[len(d)-1], len(d))
 	}
 	return status
-}
-
-// random returns a source that depends only on SHEAF_SEED and the test's name.
-func random(t *testing.T) *rand.Rand {
-	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("SHEAF_SEED"), "1"), 10, 64)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("SHEAF_SEED=%d", seed)
-		}
-	})
-	name := fnv.New64()
-	name.Write([]byte(t.Name()))
-	return rand.New(rand.NewPCG(seed, name.Sum64()))
 }
 
 func actor(t *testing.T, part play.Part) []string {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/cluster-tests/faults/play"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 )
 
 func TestAMinorityNeverAcknowledgesAndAMajorityGoesOn(t *testing.T) {
@@ -123,7 +124,7 @@ func TestAJobGoesOnThroughRandomFaults(t *testing.T) {
 		voters := 3 + round%2*2
 		t.Run(fmt.Sprint(round, " with ", voters, " voters"), func(t *testing.T) {
 			t.Parallel()
-			rng, n := random(t), newNetwork(t, voters+3)
+			rng, n := rig.Seeded(t), newNetwork(t, voters+3)
 			c := n.cluster(voters)
 			j := launchOn(t, play.Rank{Path: c.output("out"), Run: 1, Files: 1, Pace: 10 * time.Millisecond}, n.hosts[voters:], append(c.env(), "SHEAF_LEASE=1m")...)
 			j.advance(1)

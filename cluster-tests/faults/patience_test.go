@@ -177,7 +177,7 @@ func TestTheDeadAreNotWaitedFor(t *testing.T) {
 			n.isolate(n.hosts[rank])
 			inflicted("host of a stopped rank cut off")
 			j.until("the other rank fails", func() bool { return len(j.events("error")) > 0 })
-			contains(t, j.events("error")[0].Error, cause)
+			rig.Contains(t, j.events("error")[0].Error, cause)
 		}
 	}
 	part := func(path string) play.Rank { return play.Rank{Path: path, Run: 1, Steps: 6, Mishaps: dies(1, 3)} }
@@ -204,14 +204,14 @@ func TestTheDeadAreNotWaitedFor(t *testing.T) {
 		j := launch(t, play.Rank{Path: output(t), Steps: 1, Late: []int{2}}, 3, "SHEAF_LEASE=1h")
 		(&cluster{t: t}).awaitOf(j.Path, "two ranks have joined", func(s status) bool { return s.Jobs[0].Waiting == 2 })
 		j.processes[1].Signal(syscall.SIGKILL)
-		contains(t, j.processes[0].Wait(t).Stderr, "rank 1 on ", "has died")
+		rig.Contains(t, j.processes[0].Wait(t).Stderr, "rank 1 on ", "has died")
 	}
 	tests["a reader exits under sheaf run"] = func(t *testing.T) {
 		written := launch(t, play.Rank{Path: output(t), Steps: 1}, 2)
 		written.succeed()
 		const script = `[ "$SHEAF_RANK" = 1 ] || exec "$@"`
 		r := rig.In("", rig.Sheaf(t), "run", "-n", "2", "--", "sh", "-c", script, "sh", rig.Build(t, "examples/reader"), written.Path, "T").Run(t)
-		contains(t, r.Stderr, "rank 1 of 2 exited with status 0")
+		rig.Contains(t, r.Stderr, "rank 1 of 2 exited with status 0")
 	}
 	together(t, tests)
 }

@@ -31,7 +31,7 @@ func TestEachPolicyHoldsForARankThatQuitsOrFallsSilent(t *testing.T) {
 			j := start(t)
 			j.fail(2, "rank 1", how)
 			if lines := strings.Split(strings.TrimSpace(j.logs()), "\n"); !mishap.Quit {
-				contains(t, lines[len(lines)-1], "sheaf: rank 1 "+how)
+				rig.Contains(t, lines[len(lines)-1], "sheaf: rank 1 "+how)
 			}
 			j.checkFinished(2)
 		})
@@ -61,7 +61,7 @@ func TestRanksThatContinuedOutliveTheirOutput(t *testing.T) {
 	}
 	touch(t, j.Path+".go")
 	j.wait()
-	contains(t, j.logs(), "step 1 is partial: it lacks rank 0")
+	rig.Contains(t, j.logs(), "step 1 is partial: it lacks rank 0")
 }
 
 func TestARestartedRankPassesOverAFinishedOutput(t *testing.T) {
@@ -103,7 +103,7 @@ func TestARankStartedByHandRejoinsWithTheSameOptions(t *testing.T) {
 		return rig.In("", actor(t, play.Part{Rank: &part})...).With(env...).With("SHEAF_SIZE=2", "SHEAF_RANK=1").Run(t)
 	}
 	part.Append, part.Files = true, 7
-	contains(t, again(part).Stderr, "rank 1 cannot rejoin its job: it has Files = 7")
+	rig.Contains(t, again(part).Stderr, "rank 1 cannot rejoin its job: it has Files = 7")
 	part.Files = 0
 	if r := again(part); r.Code != 0 || j.processes[0].Wait(t).Code != 0 {
 		t.Fatal(r, j.logs())

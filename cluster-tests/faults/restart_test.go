@@ -59,34 +59,34 @@ func TestARestartAfterACrash(t *testing.T) {
 			rig.NeedNamespaces(t)
 			path := output(t)
 			crash(t, play.Rank{Path: path}, isolated(host{}, host{}), "SHEAF_LEASE=12s")
-			contains(t, restart(t, path).logs(), waits, "SHEAF_LEASE was 12s", "waiting for rank 0 to join", "may be waiting out the lease")
+			rig.Contains(t, restart(t, path).logs(), waits, "SHEAF_LEASE was 12s", "waiting for rank 0 to join", "may be waiting out the lease")
 		},
 		"by sheaf recover waits for a job on another host, and says why": func(t *testing.T) {
 			rig.NeedNamespaces(t)
 			path := output(t)
 			crash(t, play.Rank{Path: path}, isolated(host{}, host{}), "SHEAF_LEASE=3s")
 			r := rig.In("", rig.Sheaf(t), "recover", path).Run(t)
-			contains(t, r.Stderr+r.Stdout, "waiting out the lease", "finished with 2 steps")
+			rig.Contains(t, r.Stderr+r.Stdout, "waiting out the lease", "finished with 2 steps")
 		},
 		"waits for a cluster's ranks on another host, and says why": func(t *testing.T) {
 			rig.NeedNamespaces(t)
 			c := standing(t, 1)
 			crash(t, play.Rank{Path: c.output("out")}, isolated(host{}, host{}), append(c.env(), "SHEAF_LEASE=12s")...)
-			contains(t, restart(t, c.output("out"), c.env()...).logs(), waits, "SHEAF_LEASE was 12s")
+			rig.Contains(t, restart(t, c.output("out"), c.env()...).logs(), waits, "SHEAF_LEASE was 12s")
 		},
 		"waits for a dead voter that may come back": func(t *testing.T) {
 			c := standing(t, 1)
 			j := launch(t, play.Rank{Path: c.output("out"), Run: 1, Steps: 9, Mishaps: []play.Mishap{{Step: 2}}}, 1, append(c.env(), "SHEAF_LEASE=12s")...)
 			j.held()
 			c.voters[0].kill()
-			contains(t, restart(t, j.Path).logs(), waits)
+			rig.Contains(t, restart(t, j.Path).logs(), waits)
 		},
 		"waits out a lease that names no process": func(t *testing.T) {
 			path := output(t)
 			crash(t, play.Rank{Path: path}, make([]host, 2))
 			leases, _ := filepath.Glob(path + ".journal/1/*.lease")
 			rig.Must(t, os.WriteFile(leases[0], fmt.Appendf(nil, "lease_ms %010d\nbeat %020d\n", 12000, 7), 0o666))
-			contains(t, restart(t, path).logs(), waits, "SHEAF_LEASE was 12s")
+			rig.Contains(t, restart(t, path).logs(), waits, "SHEAF_LEASE was 12s")
 		},
 	})
 }
@@ -119,7 +119,7 @@ func TestAStoppedJobKeepsItsOutput(t *testing.T) {
 			j.signal(syscall.SIGSTOP)
 			rig.Until(t, "sheaf recover is refused before it waits", func() bool {
 				r := rig.In("", rig.Sheaf(t), "recover", j.Path).Run(t)
-				contains(t, r.Stderr, "another job is writing it")
+				rig.Contains(t, r.Stderr, "another job is writing it")
 				return strings.Contains(r.Stderr, fmt.Sprintf("process %d on this host is stopped", pid)) && !strings.Contains(r.Stderr, "waiting")
 			})
 			j.signal(syscall.SIGCONT)

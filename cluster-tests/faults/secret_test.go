@@ -43,7 +43,7 @@ func TestAJobSpreadOverHostsNeedsNoSetting(t *testing.T) {
 		c := &cluster{t: t, desk: b}
 		port := c.awaitOf(j.Path, "it answers another host", func(status) bool { return true }).Leader
 		port = port[strings.LastIndex(port, ":")+1:]
-		contains(t, b.command("bash", "-c", "head -n 1 </dev/tcp/"+a.ip+"/"+port).Output(t), `"tls_required":true`, `"tls_verify":true`, `"auth_required":true`)
+		rig.Contains(t, b.command("bash", "-c", "head -n 1 </dev/tcp/"+a.ip+"/"+port).Output(t), `"tls_required":true`, `"tls_verify":true`, `"auth_required":true`)
 		touch(t, j.Path+".go")
 		j.succeed()
 		j.checkFinished(3)
@@ -58,7 +58,7 @@ func TestAJobSpreadOverHostsNeedsNoSetting(t *testing.T) {
 
 	j := launchOn(t, play.Rank{Path: output(t), Steps: 1}, []host{a, b}, "SHEAF_JOIN_TIMEOUT=2s", "SHEAF_LEASE=1s")
 	j.fail(2)
-	contains(t, j.logs(), "listens only for that host: set SHEAF_LISTEN")
+	rig.Contains(t, j.logs(), "listens only for that host: set SHEAF_LISTEN")
 }
 
 func TestAJobOnOneHostListensOnlyOnLoopback(t *testing.T) {

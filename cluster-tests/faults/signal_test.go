@@ -124,7 +124,7 @@ func TestSheafRunOutlivesEachOfItsVoters(t *testing.T) {
 			}
 			j.finish()
 			paused("leaders killed in turn", j.longestCall())
-			contains(t, j.logs(), "starting it again")
+			rig.Contains(t, j.logs(), "starting it again")
 			if strings.Contains(j.logs(), secret) {
 				t.Error("the secret is in the log")
 			}

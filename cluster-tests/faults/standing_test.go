@@ -51,7 +51,7 @@ func TestAClusterServesManyJobsAndForgetsThem(t *testing.T) {
 		jobs = append(jobs, c.endless(fmt.Sprint("job", i), 1+i%3, "SHEAF_LEASE=4s"))
 	}
 	c.await("all jobs are listed", func(s status) bool { return len(s.Jobs) == len(jobs) })
-	contains(t, c.sheaf("status").Output(t), "leader in term", "follower", jobs[4].Path, "writing")
+	rig.Contains(t, c.sheaf("status").Output(t), "leader in term", "follower", jobs[4].Path, "writing")
 	c.voters[2].awaitMetric(t, "sheaf_ranks 9")
 
 	c.leader().Signal(syscall.SIGTERM)
@@ -61,7 +61,7 @@ func TestAClusterServesManyJobsAndForgetsThem(t *testing.T) {
 		j.finish()
 	}
 	c.await("the jobs are forgotten", func(s status) bool { return len(s.Jobs) == 0 })
-	contains(t, c.sheaf("status").Output(t), "unreachable", "No jobs")
+	rig.Contains(t, c.sheaf("status").Output(t), "unreachable", "No jobs")
 }
 
 func TestAVoterReportsItsHealthAndItsWork(t *testing.T) {
@@ -75,7 +75,7 @@ func TestAVoterReportsItsHealthAndItsWork(t *testing.T) {
 	if code, body := first.get(t, "/healthz"); code != http.StatusOK || body != "leader\n" {
 		t.Errorf("got %d %q", code, body)
 	}
-	contains(t, first.Stderr(), `"msg":"job opened"`, `"output":"`+c.output("out")+`"`)
+	rig.Contains(t, first.Stderr(), `"msg":"job opened"`, `"output":"`+c.output("out")+`"`)
 
 	// One of two is no majority.
 	c.add(host{}).kill()

@@ -3,6 +3,8 @@ package rig
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"hash/fnv"
 	"math/rand/v2"
 	"os"
 	"strconv"
@@ -10,9 +12,17 @@ import (
 	"testing"
 )
 
-func Must(t *testing.T, err error) {
+// T is what *testing.T and *rapid.T have in common.
+type T interface {
+	Helper()
+	Fatal(args ...any)
+	Cleanup(func())
+}
+
+// Must ends the test unless all errs are nil.
+func Must(t T, errs ...error) {
 	t.Helper()
-	if err != nil {
+	if err := errors.Join(errs...); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -26,6 +36,7 @@ func Expect(t *testing.T, r Result, code int, phrases ...string) {
 	Contains(t, r.Stderr, phrases...)
 }
 
+// Contains demands phrases in a text.
 func Contains(t *testing.T, text string, phrases ...string) {
 	t.Helper()
 	for _, phrase := range phrases {
@@ -47,6 +58,7 @@ func Names(t *testing.T, dir string) string {
 	return strings.Join(list, " ")
 }
 
+// Unchanged demands that act leave a folder as it was.
 func Unchanged(t *testing.T, dir string, act func()) {
 	t.Helper()
 	before := Snapshot(t, dir)
@@ -68,10 +80,16 @@ func Decode[T any](t *testing.T, text string) (value T) {
 	return value
 }
 
-// Seeded returns a source that SHEAF_SEED changes.
+// Seeded returns a source that depends only on SHEAF_SEED and the test's name.
 func Seeded(t *testing.T) *rand.Rand {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("SHEAF_SEED"), "1"), 10, 64)
 	Must(t, err)
-	t.Logf("SHEAF_SEED=%d", seed)
-	return rand.New(rand.NewPCG(seed, 0))
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("SHEAF_SEED=%d", seed)
+		}
+	})
+	name := fnv.New64a()
+	name.Write([]byte(t.Name()))
+	return rand.New(rand.NewPCG(seed, name.Sum64()))
 }

@@ -15,7 +15,7 @@ import (
 
 func TestACutOffOutputGivesIntactStepsOrSaysWhatIsMissing(t *testing.T) {
 	eachLayout(t, func(t *testing.T, files int) {
-		r, cuts := random(t), 0
+		r, cuts := rig.Seeded(t), 0
 		for _, crash := range []bool{false, true} {
 			dir := write(t, job{mode: create, run: 1, steps: 5, files: files, crash: crash})
 			contents := filesIn(t, dir)

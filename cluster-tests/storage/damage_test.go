@@ -14,6 +14,7 @@ import (
 	"github.com/sheaf/sheaf/internal/storage"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/internal/bp/checksum"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -42,7 +43,7 @@ func spoil(t *testing.T, dir, name string, step, block int, at int64) {
 func TestOneChangedByteFailsItsBlockAndNoOther(t *testing.T) {
 	eachLayout(t, func(t *testing.T, files int) {
 		const ranks, steps, cells = 3, 4, smallCells / 3
-		r, changed := random(t), 0
+		r, changed := rig.Seeded(t), 0
 		for _, crash := range []bool{false, true} {
 			dir := write(t, job{mode: create, run: 1, steps: steps, ranks: ranks, files: files, crash: crash})
 			for _, n := range sample(r, r.Perm(steps*ranks), 3) {
@@ -111,7 +112,7 @@ func TestVerifyNamesTheBlocksOfAMissingSubfile(t *testing.T) {
 // With subfiles, the main file and the journal are nothing but index.
 func TestVerifyFindsAChangedByteAnywhereInAnIndex(t *testing.T) {
 	t.Parallel()
-	r, changed := random(t), 0
+	r, changed := rig.Seeded(t), 0
 	dir := write(t, job{mode: create, run: 1, steps: 60}, job{mode: appending, run: 2, steps: 2, crash: true})
 	contents := filesIn(t, dir)
 	for _, name := range []string{output, output + ".journal/2/2.seg"} {

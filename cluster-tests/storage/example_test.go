@@ -14,7 +14,7 @@ import (
 
 func TestTheCheckpointExampleGoesOnAfterEachKill(t *testing.T) {
 	t.Parallel()
-	program, r := rig.Build(t, "examples/checkpoint"), random(t)
+	program, r := rig.Build(t, "examples/checkpoint"), rig.Seeded(t)
 	stepsIn := func(path string) int {
 		f, err := reader.Open(path)
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -111,7 +112,7 @@ func (t *tally) add(name string, n int) {
 func TestNoFailedChangeLosesAnAcknowledgedStep(t *testing.T) {
 	var injected tally
 	test := func(t *testing.T, s story) {
-		r, start := random(t), write(t, s.before...)
+		r, start := rig.Seeded(t), write(t, s.before...)
 		clean := clone(t, start)
 		faults := faultsOf(t, s.job, clean)
 		oldExport, newExport := filesIn(t, start)[exported], filesIn(t, clean)[exported]

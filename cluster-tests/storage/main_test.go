@@ -2,11 +2,9 @@ package storage
 
 import (
 	"fmt"
-	"hash/fnv"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"testing"
 
@@ -41,25 +39,6 @@ func self(t *testing.T) string {
 	path, err := os.Executable()
 	must(t, err)
 	return path
-}
-
-// random returns a source that depends only on the seed and the test's name.
-func random(t *testing.T) *rand.Rand {
-	t.Helper()
-	seed := uint64(1)
-	if text := os.Getenv("SHEAF_SEED"); text != "" {
-		var err error
-		seed, err = strconv.ParseUint(text, 10, 64)
-		must(t, err)
-	}
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("SHEAF_SEED=%d", seed)
-		}
-	})
-	name := fnv.New64a()
-	name.Write([]byte(t.Name()))
-	return rand.New(rand.NewPCG(seed, name.Sum64()))
 }
 
 // sample returns n of the items, or all in the exhaustive form.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 )
 
@@ -60,7 +61,7 @@ func record(t *testing.T, s story, ignore func(change) bool) *recording {
 	}
 
 	// With nothing lost, the model must agree with the real disk.
-	actual, modelled := filesIn(t, dir), r.crash(r.time, luck{Rand: random(t), names: 1, writes: 1})
+	actual, modelled := filesIn(t, dir), r.crash(r.time, luck{Rand: rig.Seeded(t), names: 1, writes: 1})
 	for path, data := range modelled {
 		if real, ok := actual[path]; !strings.HasSuffix(path, "/") && (!ok || !bytes.Equal(real, data)) {
 			t.Fatalf("the model has a %s that the disk does not", path)
@@ -113,7 +114,7 @@ func (r *recording) eachOutage(t *testing.T, outages []outage, judge func(dir st
 func testOutages(t *testing.T, all []story, judge func(*recording, string, progress) error) {
 	var count tally
 	eachStory(t, "story", all, func(t *testing.T, s story) {
-		r, source := record(t, s, nil), random(t)
+		r, source := record(t, s, nil), rig.Seeded(t)
 		var outages []outage
 		for _, m := range sample(source, r.moments, 6) {
 			tried := lucks(source)
@@ -215,7 +216,7 @@ func TestATornRecordHidesNoEarlierStep(t *testing.T) {
 		if !m.opened || !strings.HasPrefix(m.next, "write") || !strings.HasSuffix(m.next, ".seg") {
 			continue
 		}
-		e, img := r.effects[i], r.crash(m.time+1, luck{Rand: random(t), names: 1, writes: 1})
+		e, img := r.effects[i], r.crash(m.time+1, luck{Rand: rig.Seeded(t), names: 1, writes: 1})
 		segment := m.next[strings.LastIndex(m.next, " ")+1:]
 		whole, dir := img[segment], folder(t)
 		must(t, img.restore(dir))
@@ -257,7 +258,7 @@ func TestTheModelNoticesAMissingSync(t *testing.T) {
 			var outages []outage
 			for _, m := range r.moments {
 				if m.acked > 0 {
-					outages = append(outages, outage{m, luck{Rand: random(t)}})
+					outages = append(outages, outage{m, luck{Rand: rig.Seeded(t)}})
 				}
 			}
 			_, failures := r.eachOutage(t, outages, func(dir string, p progress) error {

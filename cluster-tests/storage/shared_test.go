@@ -118,7 +118,7 @@ func TestNoFailedChangeLosesAStepOnASharedFileSystem(t *testing.T) {
 	var injected tally
 	names := slices.Sorted(maps.Keys(sharedSystems))
 	eachStory(t, "story", stories(false), func(t *testing.T, s story) {
-		source := random(t)
+		source := rig.Seeded(t)
 		r, start := sharedSystems[names[source.IntN(len(names))]], write(t, s.before...)
 		clean := clone(t, start)
 		unmount := mount(clean, r)
