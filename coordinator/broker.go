@@ -43,7 +43,7 @@ func startBroker(config *Config) (_ *broker, err error) {
 	b := &broker{bus: transport.New(config.Secret, site), log: config.Logger}
 	b.sockets.byAddress, b.probes.byClient = map[string]syscall.RawConn{}, map[uuid.UUID]probe{}
 	if site {
-		err = b.connect(config.NATS)
+		err = b.connect(config)
 	} else {
 		err = b.serve(config)
 	}
@@ -100,9 +100,9 @@ func whyNotListen(address string) error {
 	return errors.Join(fmt.Errorf("cannot listen on %s: %w", address, syscall.EADDRINUSE), listener.Close())
 }
 
-func (b *broker) connect(urls []string) (err error) {
-	b.address = strings.Join(urls, ",")
-	b.conn, err = b.bus.Connect(urls,
+func (b *broker) connect(config *Config) (err error) {
+	b.address = strings.Join(config.NATS, ",")
+	b.conn, err = b.bus.Connect(config.env, config.NATS,
 		nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond), nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectJitter(50*time.Millisecond, 50*time.Millisecond),
 		nats.PingInterval(250*time.Millisecond), nats.MaxPingsOutstanding(3),

@@ -11,6 +11,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/storage"
 
 	"github.com/sheaf/sheaf/internal/cluster/secret"
@@ -63,6 +64,8 @@ type Config struct {
 	// ElectionTimeout is how long the leader may be silent before another is
 	// chosen. The default is 250 ms.
 	ElectionTimeout time.Duration
+
+	env launcher.Env // for the credentials of a site's NATS servers
 }
 
 const (
@@ -73,6 +76,7 @@ const (
 
 // complete fills in the defaults, and reports what cannot work.
 func (c *Config) complete() (err error) {
+	c.env = launcher.Environ()
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, defaultElectionTimeout)
 	switch {

@@ -19,7 +19,7 @@ const enlistTimeout = 30 * time.Second
 
 // enlist asks the cluster to take this voter in.
 func (c *Coordinator) enlist(ctx context.Context) error {
-	contact := client.Contact{Addresses: c.config.Join, Secret: c.config.Secret}
+	contact := client.Contact{Addresses: c.config.Join, Secret: c.config.Secret, Env: c.config.env}
 	request := wire.Request{Enlist: &wire.Enlist{ID: string(c.voter.self.ID), Address: string(c.voter.self.Address), Replace: c.config.Replace}}
 	for began, tries := time.Now(), 0; ; tries++ {
 		reply, err := client.Ask(ctx, contact, 2*time.Second, request)

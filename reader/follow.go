@@ -54,7 +54,7 @@ func FollowIn(fsys storage.FS, path string) (*Follower, error) {
 	if err != nil {
 		return nil, err
 	}
-	timeouts, err := launcher.Timeouts{}.Complete()
+	timeouts, err := launcher.Environ().Timeouts(0, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -16,17 +16,17 @@ import (
 
 // listenHost returns where rank 0 listens, or "" for loopback: beyond that only if
 // the user says so, or the ranks are spread over several hosts.
-func listenHost(spread bool) string {
-	if host := os.Getenv(launcher.EnvListen); host != "" || !spread {
+func listenHost(env launcher.Env, spread bool) string {
+	if host := env[launcher.EnvListen]; host != "" || !spread {
 		return host
 	}
 	return "0.0.0.0"
 }
 
 // hostCoordinator starts a coordinator in this process, and returns how to reach it.
-func hostCoordinator(ctx context.Context, ranks int, spread bool, config coordinator.Config) (hosted *coordinator.Coordinator, contact client.Contact, err error) {
-	host := listenHost(spread)
-	ports, err := parsePorts(os.Getenv(launcher.EnvPort))
+func hostCoordinator(ctx context.Context, env launcher.Env, ranks int, spread bool, config coordinator.Config) (hosted *coordinator.Coordinator, contact client.Contact, err error) {
+	host := listenHost(env, spread)
+	ports, err := parsePorts(env[launcher.EnvPort])
 	if err != nil {
 		return nil, contact, err
 	}

@@ -30,15 +30,15 @@ var hasJoined atomic.Bool
 func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options, exchange *collective.Exchange) (err error) {
 	join.Host, _ = os.Hostname()
 	join.Page = w.fsys.Page(filepath.Dir(join.Path))
-	join.Attempt, _ = strconv.Atoi(os.Getenv(launcher.EnvAttempt))
+	join.Attempt, _ = strconv.Atoi(w.env[launcher.EnvAttempt])
 	join.First = !hasJoined.Swap(true)
 	if exchange == nil && join.Settings.OnLoss != wire.Wait { // or a rank that has exited may be started again
 		var stop func()
-		ctx, stop = launcher.WatchSiblings(ctx, w.place)
+		ctx, stop = w.env.WatchSiblings(ctx, w.place)
 		defer stop()
 	}
 	if exchange == nil {
-		defer launcher.Explain(w.place, w.warner())()
+		defer w.env.Explain(w.place, w.warner())()
 		w.link, err = w.dial(ctx, join, opts)
 	} else {
 		err = w.introduce(ctx, join, opts, exchange)
@@ -86,11 +86,11 @@ func (w *Writer) timing(join *wire.Join) client.Timing {
 
 // dial connects to the coordinator that the environment names, or else to rank 0's.
 func (w *Writer) dial(ctx context.Context, join *wire.Join, opts *Options) (*client.Link, error) {
-	contact, given, err := client.FromEnv()
+	contact, given, err := client.FromEnv(w.env)
 	if join.Rank == 0 {
-		contact, err = w.provide(ctx, join, opts, launcher.Spread(os.Getenv))
+		contact, err = w.provide(ctx, join, opts, w.env.Spread())
 	} else if !given {
-		return seek(ctx, w.fsys, join, client.Search{Place: w.place, Timing: w.timing(join), Timeout: join.Settings.JoinTimeout})
+		return seek(ctx, w.fsys, join, client.Search{Env: w.env, Place: w.place, Timing: w.timing(join), Timeout: join.Settings.JoinTimeout})
 	}
 	if err != nil {
 		return nil, err
@@ -100,14 +100,14 @@ func (w *Writer) dial(ctx context.Context, join *wire.Join, opts *Options) (*cli
 
 // provide returns the coordinator that rank 0's environment names, or else starts one.
 func (w *Writer) provide(ctx context.Context, join *wire.Join, opts *Options, spread bool) (client.Contact, error) {
-	contact, given, err := client.FromEnv()
+	contact, given, err := client.FromEnv(w.env)
 	if !given {
 		if err = fence.Preflight(w.fsys, join.Path, join.Settings); err == nil {
-			w.hosted, contact, err = hostCoordinator(ctx, join.Size, spread, coordinator.Config{FS: w.fsys, Exporter: opts.Exporter, Logger: opts.Logger})
+			w.hosted, contact, err = hostCoordinator(ctx, w.env, join.Size, spread, coordinator.Config{FS: w.fsys, Exporter: opts.Exporter, Logger: opts.Logger})
 		}
 	}
 	// sheaf run's secret is for one job too. That of a standing cluster is not left lying.
-	if !given || os.Getenv(launcher.EnvAnnounce) == "1" {
+	if !given || w.env[launcher.EnvAnnounce] == "1" {
 		join.Announce = wire.Encode(&client.Announcement{Token: join.Token, Host: join.Host, Contact: contact})
 	}
 	return contact, err
@@ -135,7 +135,7 @@ func (w *Writer) introduce(ctx context.Context, join *wire.Join, opts *Options, 
 	}
 	message, err := exchange.Broadcast(ctx, wire.Encode(&a))
 	if err == nil && join.Rank != 0 {
-		contact, err = follow(message, join)
+		contact, err = follow(w.env, message, join)
 	}
 	if err == nil {
 		w.link, err = client.Dial(ctx, contact, w.timing(join))
@@ -145,20 +145,20 @@ func (w *Writer) introduce(ctx context.Context, join *wire.Join, opts *Options, 
 }
 
 // follow takes the job's name from rank 0's announcement, and returns how to reach the coordinator.
-func follow(message []byte, join *wire.Join) (client.Contact, error) {
+func follow(env launcher.Env, message []byte, join *wire.Join) (client.Contact, error) {
 	var a client.Announcement
 	if err := wire.Decode(message, &a); err != nil {
 		return client.Contact{}, err
 	}
 	join.Token = a.Token
 	if len(a.Contact.Addresses) > 0 {
-		contact, err := a.From(join.Host)
+		contact, err := a.From(env, join.Host)
 		if err != nil {
 			return contact, fmt.Errorf("%w: leave %s unset for a job on several", err, launcher.EnvListen)
 		}
 		return contact, nil
 	}
-	contact, given, err := client.FromEnv()
+	contact, given, err := client.FromEnv(env)
 	if !given {
 		return contact, fmt.Errorf("%s is set on rank 0, and not on rank %d: have the launcher pass it on", launcher.EnvCoordinator, join.Rank)
 	}
@@ -202,7 +202,7 @@ func (s *contactSearch) look(ctx context.Context) (*client.Link, error) {
 		if a, ok := client.Announced(s.fsys, g); ok {
 			if a.Token != s.join.Token {
 				obstacle = wire.Busy
-			} else if contact, err := a.From(s.join.Host); err != nil {
+			} else if contact, err := a.From(s.Env, s.join.Host); err != nil {
 				obstacle = cmp.Or(obstacle, fmt.Errorf("%w: set %s=0.0.0.0 for a job on several", err, launcher.EnvListen))
 			} else if l, err := client.Dial(ctx, contact, s.Timing); err == nil {
 				return l, nil

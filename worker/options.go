@@ -5,16 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/sheaf/sheaf/internal/storage"
 
-	"github.com/dustin/go-humanize"
-
-	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/cluster/collective"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
@@ -127,7 +122,7 @@ const (
 )
 
 // place returns this rank's place in its job.
-func (o *Options) place() (place launcher.Place, err error) {
+func (o *Options) place(env launcher.Env) (place launcher.Place, err error) {
 	switch c := o.Communicator; {
 	case c != nil && o.Job != nil:
 		err = errors.New("a rank has a communicator or a place of its own, and not both")
@@ -138,7 +133,7 @@ func (o *Options) place() (place launcher.Place, err error) {
 		place = launcher.Place{Rank: o.Job.Rank, Size: o.Job.Size, Job: o.Job.ID}
 		err = place.Check()
 	default:
-		place, err = launcher.Detect(os.Getenv)
+		place, err = env.Place()
 	}
 	if place.Size == 1 && place.Job == "" {
 		place.Job = rand.Text()
@@ -155,18 +150,18 @@ func (o *Options) exchange() *collective.Exchange {
 }
 
 // settings fills in the defaults for the output at path.
-func (o *Options) settings(path string) (s wire.Settings, err error) {
+func (o *Options) settings(env launcher.Env, path string) (s wire.Settings, err error) {
 	s = wire.Settings{
 		Group: o.Group, Files: o.Files, Keep: o.Keep, Replace: o.Replace || o.Keep > 0,
 		AllowOverlap: o.AllowOverlap, Durable: o.Durable, NoSync: o.NoSync,
-		OnLoss: cmp.Or(wire.Policy(o.OnLoss), wire.Policy(os.Getenv(launcher.EnvOnLoss)), wire.Abort),
+		OnLoss: cmp.Or(wire.Policy(o.OnLoss), wire.Policy(env[launcher.EnvOnLoss]), wire.Abort),
 	}
-	timeouts, err := o.timeouts().Complete()
+	timeouts, err := env.Timeouts(o.Lease, o.JoinTimeout)
 	if err != nil {
 		return s, err
 	}
 	s.Lease, s.JoinTimeout, s.Patience = timeouts.Lease, timeouts.JoinTimeout, timeouts.Patience
-	export, forced, err := o.export(path)
+	export, forced, err := o.export(env, path)
 	if err != nil {
 		return s, err
 	}
@@ -176,10 +171,10 @@ func (o *Options) settings(path string) (s wire.Settings, err error) {
 
 // export returns the resolved name of the output's export, if it has one. forced means
 // that whoever launched the program has named it, and wants it replaced.
-func (o *Options) export(path string) (target string, forced bool, err error) {
+func (o *Options) export(env launcher.Env, path string) (target string, forced bool, err error) {
 	var launchers string
 	if !o.Scratch {
-		if launchers, err = launcher.ExportOf(path); err != nil {
+		if launchers, err = env.ExportOf(path); err != nil {
 			return "", false, err
 		}
 	}
@@ -191,24 +186,5 @@ func (o *Options) export(path string) (target string, forced bool, err error) {
 		return "", false, err
 	}
 	named, _ := paths.Resolve(o.FS, launchers) // no name, or a bad one, is not the target
-	return target, named == target && os.Getenv(launcher.EnvForce) == "1", nil
-}
-
-func (o *Options) buffer() (int, error) {
-	if o.Buffer < 0 {
-		return 0, fmt.Errorf("the buffer cannot have %d bytes", o.Buffer)
-	}
-	text := os.Getenv(launcher.EnvBuffer)
-	if o.Buffer > 0 || text == "" {
-		return int(cmp.Or(o.Buffer, 256<<20)), nil
-	}
-	size, err := humanize.ParseBytes(text)
-	if err != nil || size == 0 || size > bpindex.MaxBytes {
-		return 0, fmt.Errorf("%s=%q is not a size such as 64MiB", launcher.EnvBuffer, text)
-	}
-	return int(size), nil
-}
-
-func (o *Options) timeouts() launcher.Timeouts {
-	return launcher.Timeouts{Lease: o.Lease, JoinTimeout: o.JoinTimeout}
+	return target, named == target && env[launcher.EnvForce] == "1", nil
 }

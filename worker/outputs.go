@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
 	"github.com/sheaf/sheaf/internal/storage/parts"
@@ -53,7 +54,7 @@ func Remove(ctx context.Context, path string, opts Options) error {
 
 // target returns an output's resolved path, and the terms on which to hold it without a job.
 func (o *Options) target(path string) (resolved string, lease fence.Lease, err error) {
-	timeouts, err := o.timeouts().Complete()
+	timeouts, err := launcher.Environ().Timeouts(o.Lease, o.JoinTimeout)
 	if err != nil {
 		return "", lease, err
 	}

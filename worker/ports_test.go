@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"github.com/sheaf/sheaf/coordinator"
+	"github.com/sheaf/sheaf/internal/cluster/launcher"
 )
 
 // host returns the address of a coordinator that lasts as long as the test.
 func host(t *testing.T, ranks int) (string, error) {
-	hosted, contact, err := hostCoordinator(t.Context(), ranks, false, coordinator.Config{})
+	hosted, contact, err := hostCoordinator(t.Context(), launcher.Environ(), ranks, false, coordinator.Config{})
 	if err != nil {
 		return "", err
 	}

@@ -21,6 +21,7 @@ import (
 // A Team lets the ranks of a job wait for each other and agree, outside any writer. They meet
 // at the job's coordinator, or else at one in rank 0.
 type Team struct {
+	env      launcher.Env
 	place    launcher.Place
 	timeouts launcher.Timeouts
 	topic    string
@@ -35,27 +36,28 @@ type Team struct {
 
 // Gather connects a rank to those that have the same file in hand.
 func Gather(ctx context.Context, path string, job Job) (*Team, error) {
-	return gather(ctx, path, launcher.Place{Rank: job.Rank, Size: job.Size, Job: job.ID}, launcher.Timeouts{})
+	return gather(ctx, launcher.Environ(), path, launcher.Place{Rank: job.Rank, Size: job.Size, Job: job.ID}, new(Options))
 }
 
-func gather(ctx context.Context, path string, place launcher.Place, timeouts launcher.Timeouts) (_ *Team, err error) {
+func gather(ctx context.Context, env launcher.Env, path string, place launcher.Place, opts *Options) (_ *Team, err error) {
 	resolved, err := paths.Resolve(storage.OS, path)
 	if err != nil {
 		return nil, err
 	}
-	if timeouts, err = timeouts.Complete(); err != nil {
+	timeouts, err := env.Timeouts(opts.Lease, opts.JoinTimeout)
+	if err != nil {
 		return nil, err
 	}
-	t := &Team{place: place, timeouts: timeouts, topic: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, place.Size, "\x00", place.Job, "\x00", resolved)))[:32]}
+	t := &Team{env: env, place: place, timeouts: timeouts, topic: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, place.Size, "\x00", place.Job, "\x00", resolved)))[:32]}
 	t.warn = func(text string) { slog.Warn(path + ": " + text) }
 	timing := client.ForPlace(place, timeouts, t.warn)
-	contact, given, err := client.FromEnv()
+	contact, given, err := client.FromEnv(env)
 	if !given && place.Rank != 0 {
 		t.link, err = t.seek(ctx, t.notices(resolved), timing)
 		return t, err
 	}
 	if !given {
-		if t.hosted, contact, err = hostCoordinator(ctx, place.Size, launcher.Spread(os.Getenv), coordinator.Config{}); err == nil {
+		if t.hosted, contact, err = hostCoordinator(ctx, env, place.Size, env.Spread(), coordinator.Config{}); err == nil {
 			err = t.announce(t.notices(resolved), contact)
 		}
 	}
@@ -72,7 +74,7 @@ func gather(ctx context.Context, path string, place launcher.Place, timeouts lau
 // folder is the only one that all hosts are sure to share, but may be read-only.
 func (t *Team) notices(output string) (files []string) {
 	dirs := []string{os.TempDir()}
-	if listenHost(launcher.Spread(os.Getenv)) != "" {
+	if listenHost(t.env, t.env.Spread()) != "" {
 		dirs = dirs[:0]
 	}
 	dirs = append(dirs, filepath.Dir(output))
@@ -102,11 +104,11 @@ func (t *Team) announce(notices []string, contact client.Contact) error {
 }
 
 func (t *Team) seek(ctx context.Context, notices []string, timing client.Timing) (*client.Link, error) {
-	ctx, stop := launcher.WatchSiblings(ctx, t.place)
+	ctx, stop := t.env.WatchSiblings(ctx, t.place)
 	defer stop()
-	defer launcher.Explain(t.place, t.warn)()
+	defer t.env.Explain(t.place, t.warn)()
 	search := client.Search{Place: t.place, Timing: timing, Timeout: t.timeouts.JoinTimeout}
-	if listenHost(launcher.Spread(os.Getenv)) == "" {
+	if listenHost(t.env, t.env.Spread()) == "" {
 		search.Trouble = fmt.Errorf("if it is on another host, set %s=0.0.0.0", launcher.EnvListen)
 	}
 	here, _ := os.Hostname()
@@ -117,7 +119,7 @@ func (t *Team) seek(ctx context.Context, notices []string, timing client.Timing)
 				continue
 			}
 			var l *client.Link
-			contact, err := a.From(here)
+			contact, err := a.From(t.env, here)
 			if err == nil {
 				l, err = client.Dial(ctx, contact, timing)
 			}
@@ -150,10 +152,10 @@ func (t *Team) Size() int { return t.place.Size }
 // If any brings a failure, all get it.
 func (t *Team) Meet(ctx context.Context, say string, counts []int64, failure error) (said string, sums []int64, err error) {
 	t.rounds++
-	ctx, stop := launcher.WatchSiblings(ctx, t.place)
+	ctx, stop := t.env.WatchSiblings(ctx, t.place)
 	defer stop()
 	if t.rounds == 1 {
-		defer launcher.Explain(t.place, t.warn)()
+		defer t.env.Explain(t.place, t.warn)()
 	}
 	reply, err := t.link.Call(ctx, wire.Request{Barrier: &wire.Barrier{
 		Topic: t.topic, Round: t.rounds, Token: t.place.Job, Rank: t.place.Rank, Size: t.place.Size,

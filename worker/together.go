@@ -29,8 +29,8 @@ type Reader struct {
 //
 // Of the options, Job, Communicator, Lease and JoinTimeout apply. ctx bounds only this call.
 func Open(ctx context.Context, path string, opts Options) (_ *Reader, err error) {
-	r, exchange := new(Reader), opts.exchange()
-	if r.place, err = opts.place(); err != nil {
+	r, env, exchange := new(Reader), launcher.Environ(), opts.exchange()
+	if r.place, err = opts.place(env); err != nil {
 		return nil, exchange.Agree(ctx, fmt.Errorf("%s: %w", path, err))
 	}
 	var own error // this rank's trouble, which says more than the news of it
@@ -38,9 +38,9 @@ func Open(ctx context.Context, path string, opts Options) (_ *Reader, err error)
 		r.File, own = reader.OpenIn(opts.FS, path)
 	}
 	if exchange != nil {
-		own, err = r.agreeThrough(ctx, exchange, path, &opts, own)
+		own, err = r.agreeThrough(ctx, env, exchange, path, &opts, own)
 	} else if r.place.Size > 1 {
-		own, err = r.agree(ctx, path, &opts, own)
+		own, err = r.agree(ctx, env, path, &opts, own)
 	}
 	switch {
 	case own != nil:
@@ -54,8 +54,8 @@ func Open(ctx context.Context, path string, opts Options) (_ *Reader, err error)
 }
 
 // agree meets twice: to hear rank 0's snapshot, and to hear that all have opened it.
-func (r *Reader) agree(ctx context.Context, path string, opts *Options, failure error) (own, err error) {
-	t, err := gather(ctx, path, r.place, opts.timeouts())
+func (r *Reader) agree(ctx context.Context, env launcher.Env, path string, opts *Options, failure error) (own, err error) {
+	t, err := gather(ctx, env, path, r.place, opts)
 	if err != nil {
 		return failure, err
 	}
@@ -75,12 +75,12 @@ func (r *Reader) agree(ctx context.Context, path string, opts *Options, failure 
 }
 
 // agreeThrough is agree for ranks that have a communicator, and so need no coordinator.
-func (r *Reader) agreeThrough(ctx context.Context, exchange *collective.Exchange, path string, opts *Options, failure error) (own, err error) {
+func (r *Reader) agreeThrough(ctx context.Context, env launcher.Env, exchange *collective.Exchange, path string, opts *Options, failure error) (own, err error) {
 	if failure != nil {
 		return exchange.Agree(ctx, failure), nil
 	}
 	resolved, pathErr := paths.Resolve(opts.FS, path)
-	timeouts, timeoutsErr := opts.timeouts().Complete()
+	timeouts, timeoutsErr := env.Timeouts(opts.Lease, opts.JoinTimeout)
 	if err := errors.Join(pathErr, timeoutsErr); err != nil {
 		return nil, exchange.Agree(ctx, err)
 	}

@@ -43,7 +43,8 @@ var errAbandoned = fmt.Errorf("the writer was aborted before its pending steps w
 // A Writer is one rank's handle on an output.
 type Writer struct {
 	fsys  storage.FS
-	name  string // as the caller gave it
+	name  string       // as the caller gave it
+	env   launcher.Env // when it was opened
 	place launcher.Place
 	log   *slog.Logger
 
@@ -111,21 +112,21 @@ func prepare(path string, opts *Options, mode func(*wire.Settings)) (*Writer, *w
 	if err != nil {
 		return nil, nil, err
 	}
-	w := &Writer{fsys: opts.FS, name: path, log: cmp.Or(opts.Logger, slog.Default()), fills: map[string]fill{}}
+	w := &Writer{fsys: opts.FS, name: path, env: launcher.Environ(), log: cmp.Or(opts.Logger, slog.Default()), fills: map[string]fill{}}
 	w.buffered, w.names.positions = new(stepBuffer), map[string]int{}
 	w.unstoredAttributes = new(unstoredAttributes)
 	w.warnIfDropped()
-	if w.place, err = opts.place(); err != nil {
+	if w.place, err = opts.place(w.env); err != nil {
 		return nil, nil, w.errorf("%w", err)
 	}
-	if w.queue.buffer.Limit, err = opts.buffer(); err != nil {
+	if w.queue.buffer.Limit, err = w.env.Buffer(opts.Buffer); err != nil {
 		return nil, nil, w.errorf("%w", err)
 	}
 	if err := checkLevel(opts.Compression); err != nil {
 		return nil, nil, w.errorf("%w", err)
 	}
 	join := &wire.Join{Path: resolved, Token: w.place.Job, Rank: w.place.Rank, Size: w.place.Size}
-	if join.Settings, err = opts.settings(resolved); err != nil {
+	if join.Settings, err = opts.settings(w.env, resolved); err != nil {
 		return nil, nil, w.errorf("%w", err)
 	}
 	mode(&join.Settings)

@@ -9,15 +9,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"unsafe"
 
 	"github.com/sheaf/sheaf/internal/cluster/collective"
-	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/worker"
 )
 
-// These do not compile unless internal.h agrees with package team.
+// These do not compile unless internal.h agrees with package collective.
 var (
 	_ [collective.RoundBytes]byte = [C.ROUND_BYTES]byte{}
 	_ [collective.FlagUnable]byte = [C.FLAG_UNABLE]byte{}
@@ -33,7 +31,7 @@ func collectively(given *C.const_communicator, body func(*worker.Communicator) e
 			refuse("the communicator has no ranks: MPI is not running, or it is null or an intercommunicator")
 		}
 		if c.world_size == 1 {
-			if err := launcher.CheckWorldOfOne(os.Getenv); err != nil {
+			if err := environment().CheckWorldOfOne(); err != nil {
 				refuse("%v", err)
 			}
 		}

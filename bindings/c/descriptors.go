@@ -3,7 +3,6 @@
 package main
 
 import (
-	"os"
 	"sync"
 	"syscall"
 
@@ -22,13 +21,13 @@ var descriptors struct {
 // borrowDescriptors makes room for the other ranks' connections, if this rank is to be
 // their coordinator, until the function that it returns is called.
 func borrowDescriptors(o options) (giveBack func()) {
-	place, _ := launcher.Detect(os.Getenv) // opening reports a failure
+	place, _ := o.env.Place() // opening reports a failure
 	if o.Job != nil {
 		place.Rank, place.Size = o.Job.Rank, o.Job.Size
 	} else if o.Communicator != nil {
 		place.Rank, place.Size = o.Communicator.Rank, o.Communicator.Size
 	}
-	if place.Rank != 0 || place.Size < 2 || os.Getenv(launcher.EnvCoordinator) != "" {
+	if place.Rank != 0 || place.Size < 2 || o.env[launcher.EnvCoordinator] != "" {
 		return func() {}
 	}
 	connections := place.Size

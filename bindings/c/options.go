@@ -39,6 +39,7 @@ type options struct {
 	// These are -1 until they are set.
 	rank, size, keepSteps int
 	job                   string
+	env                   launcher.Env // as it is in the call that uses the options
 }
 
 func newOptions() *options { return &options{rank: -1, size: -1, keepSteps: -1} }
@@ -122,8 +123,9 @@ func withOptions(id C.sheaf_handle, body func(context.Context, options) error) C
 
 func applyOptions(id C.sheaf_handle, body func(context.Context, options) error) error {
 	run := func(ctx context.Context, o *options) error {
-		refreshEnvironment()
-		return body(ctx, *o)
+		own := *o
+		own.env = environment()
+		return body(ctx, own)
 	}
 	if id == 0 {
 		return run(context.Background(), newOptions())
@@ -151,7 +153,7 @@ func (body opener) makeHandle(id C.sheaf_handle, result *C.sheaf_handle) error {
 }
 
 func (o options) complete() options {
-	_, err := launcher.Timeouts{Lease: o.Lease, JoinTimeout: o.JoinTimeout}.Complete()
+	_, err := o.env.Timeouts(o.Lease, o.JoinTimeout)
 	if o.rank >= 0 && o.size >= 0 {
 		err = errors.Join(err, launcher.Place{Rank: o.rank, Size: o.size}.Check())
 	}
@@ -168,7 +170,7 @@ func (o options) complete() options {
 		// The launcher's ranks are not these, so its news of them must not apply.
 		o.Job = &worker.Job{Rank: o.rank, Size: o.size, ID: o.job}
 		if o.job == "" && o.size > 1 {
-			o.Job.ID = "part of " + launcher.Launch(os.Getenv)
+			o.Job.ID = "part of " + o.env.Launch()
 		}
 	case o.rank >= 0 || o.size >= 0 || o.job != "":
 		refuse("the options rank and size must be given together, and job only with them")
@@ -176,20 +178,12 @@ func (o options) complete() options {
 	return o
 }
 
-// stageBytes returns the size of the writer's buffer, which bounds its stage too.
-func (o options) stageBytes() int {
-	if o.Buffer == 0 {
-		set(&o.Buffer, os.Getenv(launcher.EnvBuffer)) // opening refuses a bad one
-	}
-	return int(cmp.Or(o.Buffer, 256<<20))
-}
-
 const envCommand = "SHEAF_COMMAND"
 
 // findExporter returns one that runs the sheaf command: a libhdf5 in this library
 // would clash with the program's own.
-func findExporter() (func(ctx context.Context, source, target string, replace bool) error, error) {
-	command, err := exec.LookPath(cmp.Or(os.Getenv(envCommand), "sheaf"))
+func findExporter(env launcher.Env) (func(ctx context.Context, source, target string, replace bool) error, error) {
+	command, err := exec.LookPath(cmp.Or(env[envCommand], "sheaf"))
 	if err != nil {
 		return nil, fmt.Errorf("an export needs the command sheaf, on PATH or in %s: %v", envCommand, err)
 	}
@@ -210,26 +204,27 @@ func findExporter() (func(ctx context.Context, source, target string, replace bo
 
 var refreshing sync.Mutex
 
-// refreshEnvironment shows Go what the program has set since the runtime started.
-func refreshEnvironment() {
+// environment returns the program's environment as it is now. Go has its own copy, from when
+// its runtime started, and this brings that copy up to date too.
+func environment() launcher.Env {
 	refreshing.Lock()
 	defer refreshing.Unlock()
-	now := map[string]string{}
+	before, now := launcher.Environ(), launcher.Env{}
 	for entry := C.environ; entry != nil && *entry != nil; entry = (**C.char)(unsafe.Add(unsafe.Pointer(entry), unsafe.Sizeof(*entry))) {
 		if name, value, _ := strings.Cut(C.GoString(*entry), "="); now[name] == "" {
 			now[name] = value
 		}
 	}
-	// Each change goes back to C, where it is none. Only a bad name could fail.
-	for _, entry := range os.Environ() {
-		name, _, _ := strings.Cut(entry, "=")
+	// Go passes each change on to C, which has it already. Only a bad name could fail.
+	for name := range before {
 		if _, kept := now[name]; !kept {
 			_ = os.Unsetenv(name)
 		}
 	}
 	for name, value := range now {
-		if os.Getenv(name) != value {
+		if before[name] != value {
 			_ = os.Setenv(name, value)
 		}
 	}
+	return now
 }

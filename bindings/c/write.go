@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync/atomic"
 	"unsafe"
 
@@ -53,9 +52,9 @@ func writerOpener(path *C.const_char, mode C.int) opener {
 		if o.Keep > 0 && mode != C.SHEAF_REPLACE {
 			refuse("the option keep is for replacing an output")
 		}
-		w.stage.pool.Limit = o.stageBytes()
-		if cmp.Or(o.Export, os.Getenv(launcher.EnvExport)) != "" && os.Getenv(launcher.EnvCoordinator) == "" {
-			if o.Exporter, err = findExporter(); err != nil {
+		w.stage.pool.Limit, _ = o.env.Buffer(o.Buffer) // opening refuses a bad size
+		if cmp.Or(o.Export, o.env[launcher.EnvExport]) != "" && o.env[launcher.EnvCoordinator] == "" {
+			if o.Exporter, err = findExporter(o.env); err != nil {
 				return nil, fmt.Errorf("%s: %w", path, err)
 			}
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/inspect"
+	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts"
@@ -168,7 +169,7 @@ func (r *audataRead) moment(flag, text string) (audata.Moment, error) {
 }
 
 func (r *audataRead) run(ctx context.Context, path, name string) error {
-	if os.Getenv("GOGC") == "" { // little stays live, and a short window is then done before the first collection
+	if launcher.Environ()["GOGC"] == "" { // little stays live, and a short window is then done before the first collection
 		debug.SetGCPercent(400)
 	}
 	f, err := openAudata(path)

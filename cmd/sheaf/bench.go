@@ -52,8 +52,9 @@ func benchCommand() *cobra.Command {
 			return err
 		},
 		RunE: action(func(ctx context.Context, args []string) error {
+			env := launcher.Environ()
 			if isRank {
-				place, err := launcher.Detect(os.Getenv)
+				place, err := env.Place()
 				if err != nil {
 					return err
 				}
@@ -63,7 +64,7 @@ func benchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			workload.Files, workload.Cold, workload.Profile = files, cold, os.Getenv("SHEAF_BENCH_PROFILE")
+			workload.Files, workload.Cold, workload.Profile = files, cold, env["SHEAF_BENCH_PROFILE"]
 			workload.Async, workload.Buffer, workload.Compression = async, int64(buffer)<<20, level
 			result, err := bench.Run(ctx, workload, dir, run.Job{Command: []string{self, "bench", args[0], "--as-rank"}, Signals: signals()})
 			if err != nil {

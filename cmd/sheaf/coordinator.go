@@ -13,6 +13,7 @@ import (
 
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/voter"
 	"github.com/sheaf/sheaf/coordinator"
+	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/secret"
 	"github.com/sheaf/sheaf/internal/cluster/transport"
 )
@@ -116,7 +117,7 @@ func (v *voterFlags) run(ctx context.Context) (err error) {
 		context.AfterFunc(ctx, stop)
 	}
 	defer stop()
-	if v.Secret, err = secret.Find(v.secretFile); err != nil {
+	if v.Secret, err = secret.Find(launcher.Environ(), v.secretFile); err != nil {
 		return err
 	}
 	v.Logger, v.NoSync = v.logger(), v.supervised

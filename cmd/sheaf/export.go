@@ -73,7 +73,7 @@ keeps through hard links in the folder FILE.links. Reading it checks no checksum
 }
 
 func (e *exporting) run(ctx context.Context, source, target string) error {
-	place, err := launcher.Detect(os.Getenv)
+	place, err := launcher.Environ().Place()
 	if e.alone {
 		place, err = launcher.Place{Size: 1}, nil
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -67,7 +66,7 @@ share the work. An OUT that ends in .bp is a BP file, for sheaf export --layout 
 }
 
 func (p *packing) packAll(ctx context.Context) error {
-	place, err := launcher.Detect(os.Getenv)
+	place, err := launcher.Environ().Place()
 	if err != nil || p.alone { // Pack reports a bad environment itself, where that matters
 		place = launcher.Place{Size: 1}
 	}
@@ -124,7 +123,7 @@ func h5packInitCommand() *cobra.Command {
 		Args:    operands(1, 1),
 		PreRun:  func(cmd *cobra.Command, _ []string) { quiet, _ = cmd.Flags().GetBool("quiet") },
 		RunE: interruptible(func(ctx context.Context, args []string) error {
-			if place, err := launcher.Detect(os.Getenv); err == nil && place.Rank > 0 && !c.alone {
+			if place, err := launcher.Environ().Place(); err == nil && place.Rank > 0 && !c.alone {
 				return nil // one rank is enough
 			}
 			var guess h5pack.Guess

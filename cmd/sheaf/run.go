@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +33,7 @@ their own, and one that dies is started again.`,
 		DisableFlagsInUseLine: true,
 		Args:                  operands(1, -1),
 		PreRunE: func(*cobra.Command, []string) error {
-			job.OnLoss = cmp.Or(job.OnLoss, wire.Policy(os.Getenv(launcher.EnvOnLoss)))
+			job.OnLoss = cmp.Or(job.OnLoss, wire.Policy(launcher.Environ()[launcher.EnvOnLoss]))
 			return job.Complete()
 		},
 		RunE: action(func(ctx context.Context, args []string) (err error) {

@@ -31,11 +31,12 @@ With FILE, it is the coordinator of the running job that writes that output, und
 sheaf run, mpirun or srun. Without, it is the standing cluster.`,
 		Args: operands(0, 1),
 		PreRunE: func(_ *cobra.Command, args []string) (err error) {
+			contact.Env = launcher.Environ()
 			if len(args) > 0 {
 				return nil
 			}
 			if addresses == "" {
-				addresses = os.Getenv(launcher.EnvCoordinator)
+				addresses = contact.Env[launcher.EnvCoordinator]
 			}
 			if addresses == "" {
 				return errors.New("name an output, or a cluster with --coordinator or " + launcher.EnvCoordinator)
@@ -46,8 +47,8 @@ sheaf run, mpirun or srun. Without, it is the standing cluster.`,
 		RunE: action(func(ctx context.Context, args []string) (err error) {
 			var s *wire.Status
 			if len(args) > 0 {
-				s, err = voter.StatusOf(ctx, args[0])
-			} else if contact.Secret, err = secret.Find(secretFile); err == nil {
+				s, err = voter.StatusOf(ctx, contact.Env, args[0])
+			} else if contact.Secret, err = secret.Find(contact.Env, secretFile); err == nil {
 				s, err = voter.Status(ctx, contact)
 			}
 			if err != nil {

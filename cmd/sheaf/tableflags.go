@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -47,6 +46,6 @@ func (c *converting) run(name string, work func(table.Options) error) error {
 
 // reports says whether this process is to print the result as JSON: of a job's ranks, only the first does.
 func (c *converting) reports() bool {
-	place, err := launcher.Detect(os.Getenv)
+	place, err := launcher.Environ().Place()
 	return c.asJSON && (c.alone || err != nil || place.Rank == 0)
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -77,7 +76,7 @@ type Layout func(ctx context.Context, set *Set, target string, opts Options) err
 // BP file beside the target; rank 0 then runs the layout, and the others return at once.
 func Convert(ctx context.Context, source Source, layout Layout, target string, opts Options) (err error) {
 	if opts.Job == nil {
-		place, err := launcher.Detect(os.Getenv)
+		place, err := launcher.Environ().Place()
 		if err != nil {
 			return err
 		}

@@ -23,6 +23,13 @@ static void writing(void) {
     setenv("SHEAF_LEASE", "soon", 1);
     FAILS(sheaf_open_writer("out.bp", SHEAF_CREATE, 0, &w), SHEAF_BAD_ARGUMENT, "SHEAF_LEASE");
     unsetenv("SHEAF_LEASE");
+    /* The check of a world of one rank sees what the program has set since its last call. */
+    sheaf_communicator world = {.size = 1, .world_size = 1};
+    setenv("PMI_RANK", "0", 1);
+    setenv("PMI_SIZE", "2", 1);
+    FAILS(sheaf_open_reader_on(&world, "out.bp", 0, &other), SHEAF_BAD_ARGUMENT, "MPI_COMM_WORLD has 1 rank, but PMI_SIZE=2");
+    unsetenv("PMI_RANK");
+    unsetenv("PMI_SIZE");
 
     OK(sheaf_open_writer("out.bp", SHEAF_CREATE, 0, &w));
     FAILS(sheaf_open_writer("out.bp", SHEAF_CREATE, 0, &other), SHEAF_EXISTS, "out.bp");

@@ -28,7 +28,7 @@ type rank struct {
 }
 
 func playRank(part *play.Rank) error {
-	place, err := launcher.Detect(os.Getenv)
+	place, err := launcher.Environ().Place()
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 
+	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/storage"
 
 	"github.com/sheaf/sheaf/internal/cluster/transport"
@@ -28,8 +29,9 @@ func Announced(fsys storage.FS, g paths.Generation) (a Announcement, ok bool) {
 }
 
 // From returns the contact for a client on the named host.
-func (a Announcement) From(host string) (Contact, error) {
+func (a Announcement) From(env launcher.Env, host string) (Contact, error) {
 	contact := a.Contact
+	contact.Env = env
 	if host == a.Host {
 		return contact, nil
 	}

@@ -2,7 +2,6 @@ package client
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/secret"
@@ -10,14 +9,15 @@ import (
 )
 
 // FromEnv returns the coordinator that the environment names, if it names one.
-func FromEnv() (contact Contact, given bool, err error) {
-	list := os.Getenv(launcher.EnvCoordinator)
+func FromEnv(env launcher.Env) (contact Contact, given bool, err error) {
+	list := env[launcher.EnvCoordinator]
 	if list == "" {
 		return contact, false, nil
 	}
 	if contact.Addresses, err = transport.Parse(list); err != nil {
 		return contact, true, fmt.Errorf("%s: %w", launcher.EnvCoordinator, err)
 	}
-	contact.Secret, err = secret.Find("")
+	contact.Env = env
+	contact.Secret, err = secret.Find(env, "")
 	return contact, true, err
 }

@@ -28,6 +28,8 @@ type Contact struct {
 	HostedByRank0 bool
 	// Hosted means that the coordinator is in this process.
 	Hosted bool `msgpack:"-"`
+	// Env has the credentials for a site's servers.
+	Env launcher.Env `msgpack:"-"`
 }
 
 // Timing has the intervals and limits of a link.
@@ -108,7 +110,7 @@ func Dial(ctx context.Context, contact Contact, timing Timing) (*Link, error) {
 	l := &Link{contact: contact, timing: timing, id: uuid.New(), woken: make(chan struct{}, 1), stopped: make(chan struct{})}
 	l.alive, l.end = context.WithCancelCause(context.Background())
 	bus := transport.New(contact.Secret, transport.IsSite(contact.Addresses[0]))
-	l.dialer = bus.Dialer(l.id, timing.Ranks)
+	l.dialer = bus.Dialer(contact.Env, l.id, timing.Ranks)
 	if err := l.connectFirst(ctx, bus); err != nil {
 		l.dialer.Close()
 		return nil, err

@@ -12,6 +12,7 @@ import (
 
 // A Search is a rank's wait for rank 0's address.
 type Search struct {
+	Env     launcher.Env
 	Place   launcher.Place
 	Timing  Timing
 	Timeout time.Duration

@@ -28,19 +28,19 @@ var firstOutput struct {
 
 // ExportOf returns the export that the environment asks for, if it belongs to this
 // output, whose path is resolved. It belongs to the first that the launch opens.
-func ExportOf(output string) (string, error) {
+func (env Env) ExportOf(output string) (string, error) {
 	firstOutput.Lock()
 	defer firstOutput.Unlock()
 	if firstOutput.path == "" {
 		firstOutput.path = output
 	}
-	export := os.Getenv(EnvExport)
+	export := env[EnvExport]
 	if export == "" || firstOutput.path != output {
 		return "", nil
 	}
-	claim := claimByEnvironment
-	if os.Getenv(EnvExportClaim) != "" {
-		claim = claimByLink
+	claim := env.claimByEnvironment
+	if env[EnvExportClaim] != "" {
+		claim = env.claimByLink
 	}
 	own, err := claim(export, output)
 	if err != nil {
@@ -52,22 +52,22 @@ func ExportOf(output string) (string, error) {
 	return export, nil
 }
 
-func claimByLink(export, output string) (bool, error) {
+func (env Env) claimByLink(export, output string) (bool, error) {
 	// A program may give a child another export, which then has a claim of its own.
-	link := os.Getenv(EnvExportClaim) + digest(export)
+	link := env[EnvExportClaim] + digest(export)
 	err := os.Symlink(output, link)
 	if errors.Is(err, fs.ErrExist) {
 		owner, err := os.Readlink(link)
 		return owner == output, err
 	}
 	if err != nil { // the rank is in a container or on another host, and does not see the folder
-		return claimByEnvironment(export, output)
+		return env.claimByEnvironment(export, output)
 	}
 	return true, nil
 }
 
-func claimByEnvironment(export, output string) (bool, error) {
-	if owner, taken := strings.CutPrefix(os.Getenv(EnvExportTaken), digest(export)); taken {
+func (env Env) claimByEnvironment(export, output string) (bool, error) {
+	if owner, taken := strings.CutPrefix(env[EnvExportTaken], digest(export)); taken {
 		return owner == digest(output), nil
 	}
 	return true, os.Setenv(EnvExportTaken, digest(export)+digest(output))

@@ -13,43 +13,43 @@ import (
 // every host, and differs from that of any launch that runs at the same time.
 
 // Launch returns the name of this process's launch, or "" if it has none.
-func Launch(getenv func(string) string) string {
-	if l := current(getenv); getenv(EnvJob) == "" && l != nil && l.launch != nil {
-		return l.launch(getenv)
+func (env Env) Launch() string {
+	if l := env.current(); env[EnvJob] == "" && l != nil && l.launch != nil {
+		return l.launch(env)
 	}
-	return getenv(EnvJob)
+	return env[EnvJob]
 }
 
 // Open MPI's namespace is a hash of 16 bits. The key for its transports is random.
-func openMPILaunch(getenv func(string) string) string {
-	if getenv("JSM_NAMESPACE_RANK") != "" { // jsrun sets Open MPI's variables too
-		return jsrunLaunch(getenv)
+func openMPILaunch(env Env) string {
+	if env["JSM_NAMESPACE_RANK"] != "" { // jsrun sets Open MPI's variables too
+		return jsrunLaunch(env)
 	}
-	return joined(getenv, "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports")
+	return joined(env, "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports")
 }
 
 // jsrun's namespace is the number of a step within LSF's job.
-func jsrunLaunch(getenv func(string) string) string {
-	return joined(getenv, "LSB_JOBID", "LSB_JOBINDEX", "PMIX_NAMESPACE")
+func jsrunLaunch(env Env) string {
+	return joined(env, "LSB_JOBID", "LSB_JOBINDEX", "PMIX_NAMESPACE")
 }
 
 // A Flux job's ID is unique only within its instance. Newer releases give the IDs of the
 // enclosing instances too.
-func fluxLaunch(getenv func(string) string) string {
-	return joined(getenv, "FLUX_JOB_ID", "FLUX_JOB_ID_PATH")
+func fluxLaunch(env Env) string {
+	return joined(env, "FLUX_JOB_ID", "FLUX_JOB_ID_PATH")
 }
 
-func palsLaunch(getenv func(string) string) string { return getenv("PALS_APID") }
+func palsLaunch(env Env) string { return env["PALS_APID"] }
 
-func pmixLaunch(getenv func(string) string) string { return getenv("PMIX_NAMESPACE") }
+func pmixLaunch(env Env) string { return env["PMIX_NAMESPACE"] }
 
-func alpsLaunch(getenv func(string) string) string { return getenv("ALPS_APP_ID") }
+func alpsLaunch(env Env) string { return env["ALPS_APP_ID"] }
 
 // torchrun's run ID is the user's, or "none", but no two launches have one port of a host at
 // once. The count of restarts is left out, since each host keeps its own.
-func torchLaunch(getenv func(string) string) string {
-	launch := joined(getenv, "TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT")
-	if launch != "" && getenv("LOCAL_WORLD_SIZE") == getenv("WORLD_SIZE") {
+func torchLaunch(env Env) string {
+	launch := joined(env, "TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT")
+	if launch != "" && env["LOCAL_WORLD_SIZE"] == env["WORLD_SIZE"] {
 		host, _ := os.Hostname() // the address is then often just "localhost"
 		launch += "." + host
 	}
@@ -57,23 +57,23 @@ func torchLaunch(getenv func(string) string) string {
 }
 
 // A job that is requeued keeps its number, and so may a job of another cluster.
-func slurmLaunch(getenv func(string) string) string {
-	return joined(getenv, "SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_RESTART_COUNT", "SLURM_STEP_ID")
+func slurmLaunch(env Env) string {
+	return joined(env, "SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_RESTART_COUNT", "SLURM_STEP_ID")
 }
 
 // pmiLaunch is for Hydra, and for others that speak its protocol, as srun, Flux and PALS can.
-func pmiLaunch(getenv func(string) string) string {
-	if launch := getenv("I_MPI_HYDRA_UUID"); launch != "" {
+func pmiLaunch(env Env) string {
+	if launch := env["I_MPI_HYDRA_UUID"]; launch != "" {
 		return launch
 	}
 	if launch := hydraLaunch(); launch != "" {
 		return launch
 	}
-	if getenv("MPI_LOCALNRANKS") != "" {
+	if env["MPI_LOCALNRANKS"] != "" {
 		// It is a Hydra whose proxy is out of sight. Its hosts need not share a Slurm step.
-		return getenv("SLURM_JOB_ID")
+		return env["SLURM_JOB_ID"]
 	}
-	return slurmLaunch(getenv) + fluxLaunch(getenv) + palsLaunch(getenv)
+	return slurmLaunch(env) + fluxLaunch(env) + palsLaunch(env)
 }
 
 // hydraLaunch reads the command line of the proxy that started this rank, since MPICH's
@@ -99,10 +99,10 @@ var hydraLaunch = sync.OnceValue(func() string {
 var hydraProxies = []string{"hydra_pmi_proxy", "pmi_proxy"}
 
 // joined returns the values of those variables that are set.
-func joined(getenv func(string) string, variables ...string) string {
+func joined(env Env, variables ...string) string {
 	var values []string
 	for _, variable := range variables {
-		if value := getenv(variable); value != "" {
+		if value := env[variable]; value != "" {
 			values = append(values, value)
 		}
 	}

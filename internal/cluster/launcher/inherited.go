@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"fmt"
-	"os"
 	"sync/atomic"
 	"time"
 
@@ -22,12 +21,12 @@ var hasExplained atomic.Bool
 // program that has inherited a rank's variables. Unless stop is called first, it says which
 // variables were believed, and how to run alone. That takes a second, or five in a process
 // that the launcher itself has started, where a late rank is the likelier cause.
-func Explain(place Place, say func(text string)) (stop func()) {
-	if own, err := Detect(os.Getenv); err != nil || own != place || place.Size == 1 || hasExplained.Load() {
+func (env Env) Explain(place Place, say func(text string)) (stop func()) {
+	if own, err := env.Place(); err != nil || own != place || place.Size == 1 || hasExplained.Load() {
 		return func() {}
 	}
-	l := current(os.Getenv)
-	size := l.sizeVariable(os.Getenv)
+	l := env.current()
+	size := l.sizeVariable(env)
 	text := fmt.Sprintf("this process takes itself for rank %d of %d, because %s=%d and %s=%d, and needs the other ranks; to run it alone, set %s",
 		place.Rank, place.Size, l.rank, place.Rank, size, place.Size, alone)
 	explainIf := func(wanted func() bool) func() {
@@ -38,7 +37,7 @@ func Explain(place Place, say func(text string)) (stop func()) {
 		}
 	}
 	soon := time.AfterFunc(time.Second, explainIf(func() bool {
-		return l.mayBeInherited() && (place.Size <= fewRanks || place.Speaks() || l.descendsFromRank())
+		return l.mayBeInherited(env) && (place.Size <= fewRanks || place.Speaks() || l.descendsFromRank(env))
 	}))
 	later := time.AfterFunc(firstMention, explainIf(place.Speaks))
 	return func() {
@@ -48,10 +47,10 @@ func Explain(place Place, say func(text string)) (stop func()) {
 }
 
 // mayBeInherited reports whether something other than a launcher is this process's parent.
-func (l *launcher) mayBeInherited() bool {
+func (l *launcher) mayBeInherited(env Env) bool {
 	for parent := range process.Ancestors {
 		if l.rank == EnvRank { // whoever sets this one for a child means it
-			return l.hasSameRank(parent)
+			return l.hasSameRank(env, parent)
 		}
 		return !isDaemon(parent.Name)
 	}
@@ -60,15 +59,15 @@ func (l *launcher) mayBeInherited() bool {
 
 // descendsFromRank reports whether an ancestor is a parallel program with this same rank, and
 // so no mere wrapper.
-func (l *launcher) descendsFromRank() bool {
+func (l *launcher) descendsFromRank(env Env) bool {
 	for ancestor := range process.Ancestors {
-		if l.hasSameRank(ancestor) && ancestor.HasLoaded("libmpi", "libsheaf", "libtorch") {
+		if l.hasSameRank(env, ancestor) && ancestor.HasLoaded("libmpi", "libsheaf", "libtorch") {
 			return true
 		}
 	}
 	return false
 }
 
-func (l *launcher) hasSameRank(other process.Relative) bool {
-	return other.Getenv(l.rank) == os.Getenv(l.rank)
+func (l *launcher) hasSameRank(env Env, other process.Relative) bool {
+	return other.Getenv(l.rank) == env[l.rank]
 }

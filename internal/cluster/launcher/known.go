@@ -11,8 +11,8 @@ type launcher struct {
 	// These are variables. A launcher that does not tell the size has none for it.
 	rank, size string
 	// applies, if set, must hold too: the rank's variable alone does not show this launcher.
-	applies func(getenv func(string) string) bool
-	launch  func(getenv func(string) string) string
+	applies func(env Env) bool
+	launch  func(env Env) string
 	// hosts is the variable with the number of hosts. localSizes are those that may have the
 	// number of ranks on this one.
 	hosts      string
@@ -55,26 +55,26 @@ var launchers = []launcher{
 	{rank: "PMIX_RANK", applies: isNoSingleton, launch: pmixLaunch, remote: true},
 }
 
-func has(variable string) func(getenv func(string) string) bool {
-	return func(getenv func(string) string) bool { return getenv(variable) != "" }
+func has(variable string) func(env Env) bool {
+	return func(env Env) bool { return env[variable] != "" }
 }
 
 // Open MPI gives a PMIx rank to a program that calls MPI_Init without a launcher.
-func isNoSingleton(getenv func(string) string) bool {
-	return getenv("OMPI_MCA_ess") != "singleton" && !strings.HasPrefix(getenv("PMIX_NAMESPACE"), "singleton")
+func isNoSingleton(env Env) bool {
+	return env["OMPI_MCA_ess"] != "singleton" && !strings.HasPrefix(env["PMIX_NAMESPACE"], "singleton")
 }
 
-func (l *launcher) isAtWork(getenv func(string) string) bool {
-	return getenv(l.rank) != "" && (l.applies == nil || l.applies(getenv))
+func (l *launcher) isAtWork(env Env) bool {
+	return env[l.rank] != "" && (l.applies == nil || l.applies(env))
 }
 
 // current returns the launcher that started this process, or nil.
-func current(getenv func(string) string) *launcher {
-	at := slices.IndexFunc(launchers, func(l launcher) bool { return l.isAtWork(getenv) })
+func (env Env) current() *launcher {
+	at := slices.IndexFunc(launchers, func(l launcher) bool { return l.isAtWork(env) })
 	if at < 0 {
 		return nil
 	}
-	if launchers[at].hasRunSrun(getenv) {
+	if launchers[at].hasRunSrun(env) {
 		at = slices.IndexFunc(launchers, func(l launcher) bool { return l.rank == slurmRank })
 	}
 	return &launchers[at]
@@ -86,8 +86,8 @@ func isDaemon(name string) bool {
 }
 
 // sizeVariable is the launcher's own, or else the one that a user sets in its place.
-func (l *launcher) sizeVariable(getenv func(string) string) string {
-	if l.size == "" || getenv(l.size) == "" {
+func (l *launcher) sizeVariable(env Env) string {
+	if l.size == "" || env[l.size] == "" {
 		return EnvSize
 	}
 	return l.size
@@ -95,12 +95,12 @@ func (l *launcher) sizeVariable(getenv func(string) string) string {
 
 // Spread reports whether the launcher's ranks may be on several hosts. Where the launcher that
 // is believed does not say, the next may: Flux and srun also speak Hydra's protocol.
-func Spread(getenv func(string) string) bool {
+func (env Env) Spread() bool {
 	number := func(variable string) int {
-		n, _ := strconv.Atoi(getenv(variable)) // 0 stands for unknown
+		n, _ := strconv.Atoi(env[variable]) // 0 stands for unknown
 		return n
 	}
-	believed := current(getenv)
+	believed := env.current()
 	if believed == nil {
 		return false
 	}
@@ -109,7 +109,7 @@ func Spread(getenv func(string) string) bool {
 	}
 	for _, l := range launchers {
 		// Ranks that were given their places by hand go by whatever a launcher has left.
-		if !l.isAtWork(getenv) && believed.rank != EnvRank {
+		if !l.isAtWork(env) && believed.rank != EnvRank {
 			continue
 		}
 		if hosts := number(l.hosts); hosts > 0 {
@@ -117,10 +117,10 @@ func Spread(getenv func(string) string) bool {
 		}
 		for _, variable := range l.localSizes {
 			if here := number(variable); here > 0 {
-				return here != number(believed.sizeVariable(getenv))
+				return here != number(believed.sizeVariable(env))
 			}
 		}
-		if l.remote && l.isAtWork(getenv) {
+		if l.remote && l.isAtWork(env) {
 			return true
 		}
 	}

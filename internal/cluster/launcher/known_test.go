@@ -6,13 +6,13 @@ import (
 )
 
 // environment reads NAME=VALUE pairs, of which later ones win.
-func environment(pairs ...string) func(string) string {
+func environment(pairs ...string) Env {
 	values := map[string]string{}
 	for _, pair := range strings.Fields(strings.Join(pairs, " ")) {
 		name, value, _ := strings.Cut(pair, "=")
 		values[name] = value
 	}
-	return func(name string) string { return values[name] }
+	return values
 }
 
 // Each of these is rank 3 of 8, on one host.
@@ -50,17 +50,17 @@ func TestEachLauncherGivesAPlaceAnIdentityAndItsHosts(t *testing.T) {
 		"srun with PMIx":        {srun + " PMIX_RANK=3 PMIX_NAMESPACE=slurm.pmix.55.0", "SLURM_STEP_ID=1", "SLURM_STEP_NUM_NODES=2"},
 		"srun on a Cray":        {srun + " PALS_RANKID=3 PALS_APID=55", "SLURM_STEP_ID=1", "SLURM_STEP_NUM_NODES=2"},
 	} {
-		place, err := Detect(environment(c.env))
+		place, err := environment(c.env).Place()
 		if err != nil || place.Rank != 3 || place.Size != 8 || IsAnonymous(place.Job) {
 			t.Errorf("%s gives %+v, %v", name, place, err)
 		}
-		if other, _ := Detect(environment(c.env, c.otherLaunch)); other.Job == place.Job {
+		if other, _ := environment(c.env, c.otherLaunch).Place(); other.Job == place.Job {
 			t.Errorf("%s: with %s the launch is still %q", name, c.otherLaunch, place.Job)
 		}
-		if one, several := Spread(environment(c.env)), Spread(environment(c.env, c.severalHosts)); one || !several {
+		if one, several := environment(c.env).Spread(), environment(c.env, c.severalHosts).Spread(); one || !several {
 			t.Errorf("%s: spread is %t on one host, and %t with %s", name, one, several, c.severalHosts)
 		}
-		if place, err := Detect(environment(c.env, alone)); err != nil || place.Size != 1 {
+		if place, err := environment(c.env, alone).Place(); err != nil || place.Size != 1 {
 			t.Errorf("%s: with %s it gives %+v, %v", name, alone, place, err)
 		}
 	}
@@ -68,14 +68,14 @@ func TestEachLauncherGivesAPlaceAnIdentityAndItsHosts(t *testing.T) {
 
 func TestARankWithoutASizeIsRefused(t *testing.T) {
 	for _, sign := range []string{"PALS_RANKID=0", "PMIX_RANK=0", "PMI_ID=0", "ALPS_APP_PE=0", "PMI_RANK=0", "FLUX_TASK_RANK=0"} {
-		_, err := Detect(environment(sign))
+		_, err := environment(sign).Place()
 		for _, phrase := range []string{sign, "communicator", "set SHEAF_SIZE", alone} {
 			if err == nil || !strings.Contains(err.Error(), phrase) {
 				t.Errorf("%s gives %v, without %q", sign, err, phrase)
 			}
 		}
 	}
-	if _, err := Detect(environment("SHEAF_SIZE=4")); err == nil || !strings.Contains(err.Error(), "set SHEAF_RANK") {
+	if _, err := environment("SHEAF_SIZE=4").Place(); err == nil || !strings.Contains(err.Error(), "set SHEAF_RANK") {
 		t.Errorf("a size without a rank gives %v", err)
 	}
 }
@@ -83,10 +83,10 @@ func TestARankWithoutASizeIsRefused(t *testing.T) {
 func TestAStepOfOneTaskHidesNoLauncherInsideIt(t *testing.T) {
 	const shell = "SLURM_JOB_ID=55 SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 SLURM_STEP_NUM_NODES=1"
 	for _, sign := range []string{"PMI_ID=3", "PMIX_RANK=3 PMIX_NAMESPACE=prterun-n1-7@1", "PALS_RANKID=3", "ALPS_APP_PE=3"} {
-		if place, err := Detect(environment(shell, sign)); err == nil {
+		if place, err := environment(shell, sign).Place(); err == nil {
 			t.Errorf("%s gives %+v", sign, place)
 		}
-		if place, err := Detect(environment(shell, sign, "SHEAF_SIZE=8")); err != nil || place.Rank != 3 || place.Size != 8 {
+		if place, err := environment(shell, sign, "SHEAF_SIZE=8").Place(); err != nil || place.Rank != 3 || place.Size != 8 {
 			t.Errorf("%s with a size gives %+v, %v", sign, place, err)
 		}
 	}
@@ -94,7 +94,7 @@ func TestAStepOfOneTaskHidesNoLauncherInsideIt(t *testing.T) {
 
 // A program may give its ranks their places itself.
 func TestALaunchWithoutASizeHasANameAndMayBeSpread(t *testing.T) {
-	if name, spread := Launch(environment(pals)), Spread(environment(pals)); name != "a1" || !spread {
+	if name, spread := environment(pals).Launch(), environment(pals).Spread(); name != "a1" || !spread {
 		t.Errorf("it is called %q, and spread is %t", name, spread)
 	}
 }
@@ -105,7 +105,7 @@ func TestWhatIsNoLaunchRunsAlone(t *testing.T) {
 		"SLURM_JOB_ID=55 SLURM_PROCID=0 SLURM_NTASKS=16",
 		"FLUX_URI=local:///run/flux/local", "LSB_JOBID=55", "RANK=3", "WORLD_SIZE=8", "SHEAF_SIZE=1",
 	} {
-		if place, err := Detect(environment(env)); err != nil || place != (Place{Size: 1}) || Spread(environment(env)) {
+		if place, err := environment(env).Place(); err != nil || place != (Place{Size: 1}) || environment(env).Spread() {
 			t.Errorf("%s gives %+v, %v", env, place, err)
 		}
 	}

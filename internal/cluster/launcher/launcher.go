@@ -1,27 +1,11 @@
-// Package launcher learns a process's place in its job from the environment
-// that its launcher gave it.
+// Package launcher is the one place that reads the environment. It finds there a process's
+// place in its job, whichever launcher started it, and the settings that the user has made.
 package launcher
 
 import (
 	"cmp"
 	"fmt"
 	"strconv"
-)
-
-// The variables through which sheaf run, or a user, talks to a worker.
-const (
-	EnvRank        = "SHEAF_RANK"
-	EnvSize        = "SHEAF_SIZE"
-	EnvJob         = "SHEAF_JOB"
-	EnvAttempt     = "SHEAF_ATTEMPT"
-	EnvCoordinator = "SHEAF_COORDINATOR"
-	EnvSecret      = "SHEAF_SECRET"
-	EnvExport      = "SHEAF_EXPORT"
-	EnvForce       = "SHEAF_FORCE"
-	EnvOnLoss      = "SHEAF_ON_LOSS"
-	EnvBuffer      = "SHEAF_BUFFER"
-	EnvLease       = "SHEAF_LEASE"
-	EnvJoinTimeout = "SHEAF_JOIN_TIMEOUT"
 )
 
 // MaxSize is the most ranks in a job.
@@ -45,26 +29,26 @@ func (p Place) Check() error {
 	return nil
 }
 
-// Detect returns this process's place. With no sign of a launcher it is rank 0 of 1.
-func Detect(getenv func(string) string) (Place, error) {
-	l := current(getenv)
+// Place returns this process's place. With no sign of a launcher it is rank 0 of 1.
+func (env Env) Place() (Place, error) {
+	l := env.current()
 	if l == nil {
-		if size := getenv(EnvSize); size != "" && size != "1" {
+		if size := env[EnvSize]; size != "" && size != "1" {
 			return Place{}, fmt.Errorf("%s=%s, but no launcher says which rank this is: set %s", EnvSize, size, EnvRank)
 		}
 		return Place{Size: 1}, nil
 	}
-	sizeVariable := l.sizeVariable(getenv)
-	if getenv(sizeVariable) == "" {
+	sizeVariable := l.sizeVariable(env)
+	if env[sizeVariable] == "" {
 		return Place{}, fmt.Errorf("%s=%s makes this process a rank of a job, but no %s says how many ranks it has: "+
-			"open with a communicator, or set %s to their number; to run alone, set %s", l.rank, getenv(l.rank), cmp.Or(l.size, "variable"), EnvSize, alone)
+			"open with a communicator, or set %s to their number; to run alone, set %s", l.rank, env[l.rank], cmp.Or(l.size, "variable"), EnvSize, alone)
 	}
-	rank, rankErr := strconv.Atoi(getenv(l.rank))
-	size, sizeErr := strconv.Atoi(getenv(sizeVariable))
+	rank, rankErr := strconv.Atoi(env[l.rank])
+	size, sizeErr := strconv.Atoi(env[sizeVariable])
 	if rankErr != nil || sizeErr != nil {
-		return Place{}, fmt.Errorf("%s=%q and %s=%q must both be numbers", l.rank, getenv(l.rank), sizeVariable, getenv(sizeVariable))
+		return Place{}, fmt.Errorf("%s=%q and %s=%q must both be numbers", l.rank, env[l.rank], sizeVariable, env[sizeVariable])
 	}
-	place := Place{Rank: rank, Size: size, Job: Launch(getenv)}
+	place := Place{Rank: rank, Size: size, Job: env.Launch()}
 	if err := place.Check(); err != nil {
 		return Place{}, fmt.Errorf("%s and %s: %w", l.rank, sizeVariable, err)
 	}
@@ -73,11 +57,11 @@ func Detect(getenv func(string) string) (Place, error) {
 
 // CheckWorldOfOne is for a process whose MPI says that it is the only rank. If the launcher
 // has started more, it is not that MPI's, and each of them would take itself for the whole job.
-func CheckWorldOfOne(getenv func(string) string) error {
-	place, _ := Detect(getenv) // a launcher that tells no size contradicts nothing
+func (env Env) CheckWorldOfOne() error {
+	place, _ := env.Place() // a launcher that tells no size contradicts nothing
 	if place.Size <= 1 {
 		return nil
 	}
 	return fmt.Errorf("MPI_COMM_WORLD has 1 rank, but %s=%d: start the program with the launcher of the MPI that it was built with; "+
-		"to run each process alone, pass MPI_COMM_SELF or set %s", current(getenv).sizeVariable(getenv), place.Size, alone)
+		"to run each process alone, pass MPI_COMM_SELF or set %s", env.current().sizeVariable(env), place.Size, alone)
 }

@@ -33,7 +33,7 @@ func TestLaunchesThatShareAJobHaveNamesOfTheirOwn(t *testing.T) {
 
 func jobOf(t *testing.T, env map[string]string) string {
 	t.Helper()
-	place, err := Detect(func(name string) string { return env[name] })
+	place, err := Env(env).Place()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,10 +15,10 @@ import (
 // WatchSiblings returns a context for a wait that needs every rank of the job. It ends when
 // a rank that the launcher started on this host has exited. Launchers let the other ranks
 // run on if its status was 0, and srun whatever it was.
-func WatchSiblings(ctx context.Context, place Place) (_ context.Context, stop func()) {
+func (env Env) WatchSiblings(ctx context.Context, place Place) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	// Most waits are over before the first look.
-	timer := time.AfterFunc(time.Second, func() { cancel(awaitExit(ctx, place)) })
+	timer := time.AfterFunc(time.Second, func() { cancel(env.awaitExit(ctx, place)) })
 	return ctx, func() {
 		timer.Stop()
 		cancel(nil)
@@ -26,8 +26,8 @@ func WatchSiblings(ctx context.Context, place Place) (_ context.Context, stop fu
 }
 
 // awaitExit returns when ctx has ended, or with the news of a rank that has exited.
-func awaitExit(ctx context.Context, place Place) error {
-	s, found := findSiblings(place)
+func (env Env) awaitExit(ctx context.Context, place Place) error {
+	s, found := env.findSiblings(place)
 	if !found {
 		<-ctx.Done()
 		return nil
@@ -64,15 +64,15 @@ type siblings struct {
 }
 
 // findSiblings fails for a job whose ranks are not the launcher's.
-func findSiblings(place Place) (s siblings, found bool) {
-	own, err := Detect(os.Getenv)
-	s.launcher = current(os.Getenv)
+func (env Env) findSiblings(place Place) (s siblings, found bool) {
+	own, err := env.Place()
+	s.launcher = env.current()
 	if err != nil || s.launcher == nil || s.launcher.launch == nil || own.Rank != place.Rank || own.Size != place.Size {
 		return s, false
 	}
-	s.started, _ = strconv.Atoi(os.Getenv(s.launcher.children))
+	s.started, _ = strconv.Atoi(env[s.launcher.children])
 	s.daemon, found = process.Ancestor(s.launcher.daemons...)
-	if tasks := os.Getenv("SLURM_GTIDS"); s.started == 0 && tasks != "" {
+	if tasks := env["SLURM_GTIDS"]; s.started == 0 && tasks != "" {
 		s.started = strings.Count(tasks, ",") + 1
 		s.daemon, found = process.Ancestor("slurmstepd")
 	}

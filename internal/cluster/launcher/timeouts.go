@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -15,7 +14,7 @@ type Timeouts struct {
 	// Lease is how long a process may be silent if nothing shows that it still exists.
 	Lease time.Duration
 	// Patience is how long a silent process is waited for if it does exist, as one that
-	// is stopped does. Complete sets it: a lease that the user chose is the limit for both.
+	// is stopped does. A lease that the user chose is the limit for both.
 	Patience time.Duration
 	// JoinTimeout is how long ranks wait for the next to come.
 	JoinTimeout time.Duration
@@ -27,19 +26,20 @@ const (
 	defaultWait = 30 * time.Minute
 )
 
-// Complete takes those that are zero from the environment, or else from the defaults.
-func (t Timeouts) Complete() (Timeouts, error) {
-	lease, leaseErr := duration(t.Lease, EnvLease, defaultLease)
-	patience, _ := duration(t.Lease, EnvLease, defaultWait)
-	join, joinErr := duration(t.JoinTimeout, EnvJoinTimeout, defaultWait)
+// Timeouts returns a job's timeouts. One that is given as zero comes from the environment,
+// or else is the default.
+func (env Env) Timeouts(givenLease, givenJoin time.Duration) (Timeouts, error) {
+	lease, leaseErr := env.duration(givenLease, EnvLease, defaultLease)
+	patience, _ := env.duration(givenLease, EnvLease, defaultWait)
+	join, joinErr := env.duration(givenJoin, EnvJoinTimeout, defaultWait)
 	if err := errors.Join(leaseErr, joinErr); err != nil {
-		return t, err
+		return Timeouts{}, err
 	}
 	return Timeouts{Lease: lease, Patience: patience, JoinTimeout: join}, wire.Settings{Lease: lease, JoinTimeout: join, OnLoss: wire.Abort}.Check()
 }
 
-func duration(given time.Duration, variable string, otherwise time.Duration) (time.Duration, error) {
-	text := os.Getenv(variable)
+func (env Env) duration(given time.Duration, variable string, otherwise time.Duration) (time.Duration, error) {
+	text := env[variable]
 	if given != 0 || text == "" {
 		return cmp.Or(given, otherwise), nil
 	}

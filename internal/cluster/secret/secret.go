@@ -38,12 +38,12 @@ func Check(secret string) error {
 
 // Find returns the secret in the named file or, if file is empty, the one that
 // the environment gives.
-func Find(file string) (string, error) {
+func Find(env launcher.Env, file string) (string, error) {
 	if file == "" {
-		if secret := strings.TrimSpace(os.Getenv(launcher.EnvSecret)); secret != "" {
+		if secret := strings.TrimSpace(env[launcher.EnvSecret]); secret != "" {
 			return secret, Check(secret)
 		}
-		if file = os.Getenv(launcher.EnvSecretFile); file == "" {
+		if file = env[launcher.EnvSecretFile]; file == "" {
 			return "", fmt.Errorf("the coordinator's secret is missing: set %s or %s", launcher.EnvSecretFile, launcher.EnvSecret)
 		}
 	}

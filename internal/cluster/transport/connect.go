@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/secret"
 )
 
@@ -72,15 +72,15 @@ func Check(addresses []string) error {
 	return nil
 }
 
-// Connect connects to one of the addresses.
-func (b *Bus) Connect(addresses []string, options ...nats.Option) (*nats.Conn, error) {
+// Connect connects to one of the addresses. env has the credentials for a site's servers.
+func (b *Bus) Connect(env launcher.Env, addresses []string, options ...nats.Option) (*nats.Conn, error) {
 	options = append(options, nats.Name("sheaf"), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	local := !slices.ContainsFunc(addresses, func(address string) bool { return !IsLoopback(address) })
 	urls := strings.Join(addresses, ",")
 	var conn *nats.Conn
 	var err error
 	if b.isSite() {
-		options = append(options, siteOptions()...)
+		options = append(options, siteOptions(env)...)
 		if !local {
 			options = append(options, nats.Secure())
 		}
@@ -109,14 +109,14 @@ func (b *Bus) Connect(addresses []string, options ...nats.Option) (*nats.Conn, e
 	return conn, err
 }
 
-func siteOptions() (options []nats.Option) {
+func siteOptions(env launcher.Env) (options []nats.Option) {
 	for variable, option := range map[string]func(string) nats.Option{
 		envCredentials: func(file string) nats.Option { return nats.UserCredentials(file) },
 		envToken:       nats.Token,
-		envUser:        func(user string) nats.Option { return nats.UserInfo(user, os.Getenv(envPassword)) },
+		envUser:        func(user string) nats.Option { return nats.UserInfo(user, env[envPassword]) },
 		envAuthority:   func(file string) nats.Option { return nats.RootCAs(file) },
 	} {
-		if value := os.Getenv(variable); value != "" {
+		if value := env[variable]; value != "" {
 			options = append(options, option(value))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 
+	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -16,13 +17,14 @@ type Dialer struct {
 	bus    *Bus
 	client uuid.UUID
 	ranks  int
+	env    launcher.Env
 	// ungreeted has, by address, the sockets on which a server has not spoken yet.
 	ungreeted map[string]*socket
 }
 
 // Dialer returns the dialer for a client that is one of so many ranks.
-func (b *Bus) Dialer(client uuid.UUID, ranks int) *Dialer {
-	return &Dialer{bus: b, client: client, ranks: ranks, ungreeted: map[string]*socket{}}
+func (b *Bus) Dialer(env launcher.Env, client uuid.UUID, ranks int) *Dialer {
+	return &Dialer{bus: b, client: client, ranks: ranks, env: env, ungreeted: map[string]*socket{}}
 }
 
 // Dial connects to an address. The timeout applies to the server's greeting, and again to the handshake.
@@ -32,7 +34,7 @@ func (d *Dialer) Dial(ctx context.Context, address string, timeout time.Duration
 		return nil, err
 	}
 	dialer := &socketDialer{socket: greeted, timeout: timeout}
-	conn, err := d.bus.Connect([]string{address},
+	conn, err := d.bus.Connect(d.env, []string{address},
 		nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(timeout),
 		// Heartbeats decide whether the server is dead. The library would give up on one that is only stopped.
 		nats.FlusherTimeout(0), nats.PingInterval(0),

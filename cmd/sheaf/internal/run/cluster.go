@@ -64,7 +64,7 @@ func (c *cluster) start(args []string) (address string, ended <-chan string, err
 		return "", nil, err
 	}
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Env = append(os.Environ(), launcher.EnvSecret+"="+c.contact.Secret)
+	cmd.Env = append(cmd.Environ(), launcher.EnvSecret+"="+c.contact.Secret)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, theirs, os.Stderr
 	how, gone := make(chan string, 1), make(chan struct{})
 	p, err := spawn(cmd, func(text string, _ bool) { how <- text; close(gone) })

@@ -192,7 +192,7 @@ func (s *supervisor) supervise(ctx context.Context) error {
 func (s *supervisor) start(rank, attempt int) {
 	cmd := exec.Command(s.program)
 	cmd.Args, cmd.Stdout, cmd.Stderr = s.Command, os.Stdout, os.Stderr
-	cmd.Env = append(os.Environ(), s.environment(rank, attempt)...)
+	cmd.Env = append(cmd.Environ(), s.environment(rank, attempt)...)
 	if rank == 0 {
 		cmd.Stdin = standardInput()
 	}

@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/storage"
 
 	"github.com/sheaf/sheaf/internal/cluster/client"
@@ -22,8 +23,8 @@ import (
 const statusTimeout = 3 * time.Second
 
 // StatusOf asks the coordinator of the job that is writing an output.
-func StatusOf(ctx context.Context, name string) (*wire.Status, error) {
-	contact, err := contactOf(name)
+func StatusOf(ctx context.Context, env launcher.Env, name string) (*wire.Status, error) {
+	contact, err := contactOf(env, name)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func StatusOf(ctx context.Context, name string) (*wire.Status, error) {
 	return status, nil
 }
 
-func contactOf(name string) (client.Contact, error) {
+func contactOf(env launcher.Env, name string) (client.Contact, error) {
 	output, err := paths.Resolve(storage.OS, name)
 	if err != nil {
 		return client.Contact{}, err
@@ -50,7 +51,7 @@ func contactOf(name string) (client.Contact, error) {
 	for _, g := range slices.Backward(generations) {
 		if a, ok := client.Announced(storage.OS, g); ok && !g.Ended {
 			host, _ := os.Hostname()
-			return a.From(host)
+			return a.From(env, host)
 		} else if !g.Ended {
 			return client.Contact{}, fmt.Errorf("%s: its job is another user's, or that of a standing cluster: ask the cluster, without naming the output", name)
 		}

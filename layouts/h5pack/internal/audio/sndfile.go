@@ -13,18 +13,19 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"runtime"
 	"strings"
 	"sync"
 	"unsafe"
+
+	"github.com/sheaf/sheaf/internal/cluster/launcher"
 )
 
 // Library returns nil if libsndfile can be used, and otherwise what to do about it.
 func Library() error { return load() }
 
 var load = sync.OnceValue(func() error {
-	name := os.Getenv("SHEAF_SNDFILE")
+	name := launcher.Environ()["SHEAF_SNDFILE"]
 	switch {
 	case name != "":
 	case runtime.GOOS == "darwin":
