@@ -173,7 +173,7 @@ func (c *Controller) mentionSlow() {
 	if c.job.Phase != Writing || c.longestWait < max(firstSlow, 4*c.slowest) {
 		return
 	}
-	slow := slices.DeleteFunc(slices.Clone(c.members), func(s *session) bool { return s.held != nil })
+	slow := slices.DeleteFunc(slices.Clone(c.members), func(s *session) bool { return s.held != nil || c.isQuiet(s) })
 	if len(slow) > 0 {
 		c.slowest = c.longestWait
 		c.Tell(&c.out, fmt.Sprintf("waiting for %s, alive and busy, to end step %d: %v so far, with no limit",
