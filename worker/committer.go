@@ -7,8 +7,6 @@ import (
 	"runtime"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/coordinator"
-	"github.com/sheaf/sheaf/internal/cluster/client"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage"
 )
@@ -16,8 +14,7 @@ import (
 // A committer is the half of a writer that takes closed steps to storage, and their
 // fragments to the coordinator.
 type committer struct {
-	link    *client.Link
-	hosted  *coordinator.Coordinator // in rank 0, if the job has no other
+	connection
 	file    *dataFile
 	out     storage.Joiner // to the file
 	groups  *bpindex.GroupWriter

@@ -14,18 +14,31 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 )
 
-// listenHost returns where rank 0 listens, or "" for loopback: beyond that only if
-// the user says so, or the ranks are spread over several hosts.
-func listenHost(env launcher.Env, spread bool) string {
-	if host := env[launcher.EnvListen]; host != "" || !spread {
-		return host
-	}
-	return "0.0.0.0"
+// A connection is a rank's tie to its coordinator.
+type connection struct {
+	link   *client.Link
+	hosted *coordinator.Coordinator // in rank 0, if the job has no other
 }
 
-// hostCoordinator starts a coordinator in this process, and returns how to reach it.
+// close disconnects. A coordinator in this process first serves the other ranks until they
+// have left too, or until ctx ends. They then learn that rank 0 has gone.
+func (c *connection) close(ctx context.Context) {
+	if c.link != nil {
+		c.link.Close()
+	}
+	if c.hosted != nil {
+		_ = c.hosted.Drain(ctx)
+		_ = c.hosted.Close() // it has no files of its own
+	}
+}
+
+// hostCoordinator starts a coordinator in this process, and returns how to reach it. It
+// listens beyond loopback only if the user says so, or the ranks are spread over several hosts.
 func hostCoordinator(ctx context.Context, env launcher.Env, ranks int, spread bool, config coordinator.Config) (hosted *coordinator.Coordinator, contact client.Contact, err error) {
-	host := listenHost(env, spread)
+	host := env[launcher.EnvListen]
+	if host == "" && spread {
+		host = "0.0.0.0"
+	}
 	ports, err := parsePorts(env[launcher.EnvPort])
 	if err != nil {
 		return nil, contact, err
@@ -50,12 +63,12 @@ func hostCoordinator(ctx context.Context, env launcher.Env, ranks int, spread bo
 	contact = client.Contact{Addresses: []string{hosted.Address()}, Secret: hosted.Secret(), HostedByRank0: true, Hosted: true}
 	if net.ParseIP(ip).IsUnspecified() {
 		_, port, _ := net.SplitHostPort(hosted.Address())
-		contact.Addresses, err = client.Everywhere(port)
+		contact.Addresses, err = allAddresses(port)
 	}
 	return hosted, contact, err
 }
 
-// warnings is a log handler that passes on nothing less.
+// warnings is a log handler that passes on only warnings and errors.
 type warnings struct{ slog.Handler }
 
 func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
@@ -79,4 +92,19 @@ func interfaceAddress(name string) (string, error) {
 		}
 	}
 	return "", os.ErrNotExist
+}
+
+// allAddresses returns the addresses of a listener on all interfaces, loopback first.
+func allAddresses(port string) ([]string, error) {
+	interfaces, err := net.Interfaces()
+	addresses := []string{net.JoinHostPort("127.0.0.1", port)}
+	for _, i := range interfaces {
+		networks, _ := i.Addrs() // the others may do
+		for _, network := range networks {
+			if n, ok := network.(*net.IPNet); ok && i.Flags&net.FlagUp != 0 && n.IP.IsGlobalUnicast() {
+				addresses = append(addresses, net.JoinHostPort(n.IP.String(), port))
+			}
+		}
+	}
+	return addresses, err
 }

@@ -3,12 +3,8 @@ package worker
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
-	"syscall"
 
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/cluster/client"
@@ -29,9 +25,8 @@ type Team struct {
 	rounds   int
 	failed   bool
 
-	link   *client.Link
-	hosted *coordinator.Coordinator
-	notice string // the file that says where that is, until all have come
+	connection
+	board *client.FileBoard
 }
 
 // Gather connects a rank to those that have the same file in hand.
@@ -50,96 +45,20 @@ func gather(ctx context.Context, env launcher.Env, path string, place launcher.P
 	}
 	t := &Team{env: env, place: place, timeouts: timeouts, topic: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, place.Size, "\x00", place.Job, "\x00", resolved)))[:32]}
 	t.warn = func(text string) { slog.Warn(path + ": " + text) }
-	timing := client.ForPlace(place, timeouts, t.warn)
-	contact, given, err := client.FromEnv(env)
-	if !given && place.Rank != 0 {
-		t.link, err = t.seek(ctx, t.notices(resolved), timing)
-		return t, err
+	t.board = client.NewFileBoard(opts.FS, env, t.topic, resolved)
+	rendezvous := client.Rendezvous{Env: env, Place: place, Timeouts: timeouts, Board: t.board, Warn: t.warn}
+	rendezvous.Host = func(ctx context.Context, spread bool) (contact client.Contact, err error) {
+		t.hosted, contact, err = hostCoordinator(ctx, env, place.Size, spread, coordinator.Config{})
+		return contact, err
 	}
-	if !given {
-		if t.hosted, contact, err = hostCoordinator(ctx, env, place.Size, env.Spread(), coordinator.Config{}); err == nil {
-			err = t.announce(t.notices(resolved), contact)
-		}
-	}
-	if err == nil {
-		t.link, err = client.Dial(ctx, contact, timing)
-	}
+	ctx, stop := env.WatchSiblings(ctx, place)
+	defer stop()
+	defer env.Explain(place, t.warn)()
+	t.link, err = rendezvous.Connect(ctx)
 	if err != nil {
 		t.Leave(ctx)
 	}
 	return t, err
-}
-
-// notices lists where rank 0 may say how to reach it, best first. The output's own
-// folder is the only one that all hosts are sure to share, but may be read-only.
-func (t *Team) notices(output string) (files []string) {
-	dirs := []string{os.TempDir()}
-	if listenHost(t.env, t.env.Spread()) != "" {
-		dirs = dirs[:0]
-	}
-	dirs = append(dirs, filepath.Dir(output))
-	if home, err := os.UserHomeDir(); err == nil {
-		dirs = append(dirs, home)
-	}
-	for _, dir := range dirs {
-		files = append(files, filepath.Join(dir, fmt.Sprintf(".sheaf-%d-%s.contact", os.Getuid(), t.topic)))
-	}
-	return files
-}
-
-func (t *Team) announce(notices []string, contact client.Contact) error {
-	here, _ := os.Hostname()
-	var failures []error
-	for _, notice := range notices {
-		_ = storage.OS.Remove(notice) // a launch that died may have left one
-		err := storage.OS.WriteNew(notice, wire.Encode(&client.Announcement{Host: here, Contact: contact}), 0o600, false)
-		if err == nil {
-			t.notice = notice
-			return nil
-		}
-		_ = storage.OS.Remove(notice)
-		failures = append(failures, err)
-	}
-	return fmt.Errorf("rank 0 has nowhere to leave its address for the others: %w", errors.Join(failures...))
-}
-
-func (t *Team) seek(ctx context.Context, notices []string, timing client.Timing) (*client.Link, error) {
-	ctx, stop := t.env.WatchSiblings(ctx, t.place)
-	defer stop()
-	defer t.env.Explain(t.place, t.warn)()
-	search := client.Search{Place: t.place, Timing: timing, Timeout: t.timeouts.JoinTimeout}
-	if listenHost(t.env, t.env.Spread()) == "" {
-		search.Trouble = fmt.Errorf("if it is on another host, set %s=0.0.0.0", launcher.EnvListen)
-	}
-	here, _ := os.Hostname()
-	return search.Run(ctx, func() (*client.Link, error) {
-		for _, notice := range notices {
-			a, ok := readNotice(notice)
-			if !ok {
-				continue
-			}
-			var l *client.Link
-			contact, err := a.From(t.env, here)
-			if err == nil {
-				l, err = client.Dial(ctx, contact, timing)
-			}
-			if err == nil {
-				return l, nil
-			}
-			search.Trouble = err
-		}
-		return nil, nil
-	})
-}
-
-// readNotice believes only this user's own file: anybody may write in those folders.
-func readNotice(path string) (a client.Announcement, ok bool) {
-	info, err := storage.OS.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
-		return a, false
-	}
-	data, err := storage.OS.ReadFile(path)
-	return a, err == nil && wire.Decode(data, &a) == nil
 }
 
 // Rank returns this rank's number.
@@ -163,31 +82,18 @@ func (t *Team) Meet(ctx context.Context, say string, counts []int64, failure err
 	}})
 	t.failed = err != nil
 	// A rank that hurries on to open the output again must not find it.
-	t.withdraw()
+	t.board.Withdraw()
 	return reply.Broadcast, reply.Sums, err
-}
-
-func (t *Team) withdraw() {
-	if t.notice != "" {
-		_ = storage.OS.Remove(t.notice) // nobody could use what stays
-		t.notice = ""
-	}
 }
 
 // Leave ends the rank's part. Rank 0 waits for the others to have left.
 func (t *Team) Leave(ctx context.Context) {
-	t.withdraw()
-	if t.link != nil {
-		t.link.Close()
+	t.board.Withdraw()
+	limit := t.timeouts.Patience
+	if t.failed {
+		limit = t.timeouts.Lease
 	}
-	if t.hosted != nil {
-		limit := t.timeouts.Patience
-		if t.failed {
-			limit = t.timeouts.Lease
-		}
-		ctx, cancel := context.WithTimeout(ctx, limit)
-		defer cancel()
-		_ = t.hosted.Drain(ctx) // the others then learn that rank 0 has gone
-		_ = t.hosted.Close()    // it has no files
-	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	t.close(ctx)
 }

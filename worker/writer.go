@@ -278,13 +278,9 @@ func (w *Writer) disconnect(ctx context.Context) {
 	if w.file != nil {
 		_ = w.file.Close() // only after a failure, which is the error that counts
 	}
+	w.connection.close(ctx)
 	if w.link != nil {
-		w.link.Close()
-		defer unguard(w.link)
-	}
-	if w.hosted != nil {
-		_ = w.hosted.Drain(ctx) // the others then learn that rank 0 has gone
-		_ = w.hosted.Close()    // it has no files of its own
+		unguard(w.link)
 	}
 }
 

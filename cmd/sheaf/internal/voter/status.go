@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -50,8 +49,7 @@ func contactOf(env launcher.Env, name string) (client.Contact, error) {
 	}
 	for _, g := range slices.Backward(generations) {
 		if a, ok := client.Announced(storage.OS, g); ok && !g.Ended {
-			host, _ := os.Hostname()
-			return a.From(env, host)
+			return a.From(env)
 		} else if !g.Ended {
 			return client.Contact{}, fmt.Errorf("%s: its job is another user's, or that of a standing cluster: ask the cluster, without naming the output", name)
 		}
