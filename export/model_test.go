@@ -26,7 +26,7 @@ func byRanks(t *testing.T, ranks int, source, target string, opts export.Options
 	var running sync.WaitGroup
 	for rank := range ranks {
 		running.Go(func() {
-			others, err := worker.Gather(t.Context(), target, worker.Job{Rank: rank, Size: ranks, ID: job})
+			others, err := worker.JoinTeam(t.Context(), target, worker.Job{Rank: rank, Size: ranks, ID: job})
 			errs[rank] = err
 			if err == nil {
 				defer others.Leave(t.Context())

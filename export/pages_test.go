@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
@@ -19,7 +18,8 @@ import (
 )
 
 // pageWriters runs an export, and returns through which open files each page of 64 KiB was
-// written once the ranks had their order. Every rank opens the file for itself.
+// written. Every rank opens the file for itself. The first write is left out: it is rank 0's
+// stamp, which comes before the ranks get their task.
 func pageWriters(run func(storage.FS)) map[int64]map[storage.Handle]bool {
 	var mu sync.Mutex
 	var temporary string
@@ -28,8 +28,9 @@ func pageWriters(run func(storage.FS)) map[int64]map[storage.Handle]bool {
 		mu.Lock()
 		defer mu.Unlock()
 		name := filepath.Base(op.Path)
-		if ordered, isOrder := strings.CutSuffix(name, ".order"); isOrder {
-			temporary = ordered
+		if op.Verb == "write" && temporary == "" {
+			temporary = name
+			return nil
 		}
 		if op.Verb != "write" || name != temporary {
 			return nil

@@ -1,12 +1,12 @@
 package export
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/sheaf/sheaf/internal/storage"
@@ -14,12 +14,12 @@ import (
 )
 
 // A Team is the ranks of a job that export one output together. They all call
-// [HDF5], and all get its outcome. Only rank 0's arguments count.
+// [HDF5], and all get its outcome. Only rank 0's arguments count. A *worker.Team is one.
 type Team interface {
 	Rank() int
 	Size() int
-	// Meet is a barrier. It returns rank 0's message and the sums of all ranks' counts. If any
-	// rank passes a failure, all of them get an error.
+	// Meet is a barrier. It returns rank 0's message, which is any bytes of any length, and the sums
+	// of all ranks' counts. If any rank passes a failure, all of them get an error.
 	Meet(ctx context.Context, message string, counts []int64, failure error) (broadcast string, sums []int64, err error)
 }
 
@@ -50,7 +50,8 @@ func (g *rankGroup) barrier(ctx context.Context, message string, counts []int64,
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(notifyTimeout, cancel) })()
 	broadcast, sums, err = g.Meet(delayed, message, counts, failure)
-	if g.ended = err != nil; g.ended {
+	if err != nil {
+		g.ended = true
 		err = cmp.Or(failure, context.Cause(ctx), err)
 	}
 	return broadcast, sums, err
@@ -92,7 +93,7 @@ func (g *rankGroup) phase(ctx context.Context, work func(context.Context) error)
 	}
 }
 
-// A fillTask is what rank 0 asks of the others. It is passed in a file, since it can be of any length.
+// A fillTask is what rank 0 asks of the others.
 type fillTask struct {
 	Source, Snapshot, Target string
 	Extents                  []extent
@@ -102,13 +103,9 @@ type fillTask struct {
 // distribute has all ranks fill the extents of a task.
 func (g *rankGroup) distribute(ctx context.Context, in *reader.File, o *fillTask) (err error) {
 	if g.Team != nil {
-		var encoded bytes.Buffer
-		path := o.Target + ".order"
-		defer func() { _ = g.fsys.Remove(path) }() // it does not exist if writing it failed
-		if err = cmp.Or(dropCache(g.fsys, o.Target), gob.NewEncoder(&encoded).Encode(o)); err == nil {
-			err = g.fsys.WriteNew(path, encoded.Bytes(), 0o666, false)
-		}
-		if _, _, err = g.barrier(ctx, path, nil, err); err != nil {
+		var encoded strings.Builder
+		err = cmp.Or(dropCache(g.fsys, o.Target), gob.NewEncoder(&encoded).Encode(o))
+		if _, _, err = g.barrier(ctx, encoded.String(), nil, err); err != nil {
 			return err
 		}
 	}
@@ -134,9 +131,9 @@ func (g *rankGroup) assist(ctx context.Context) error {
 	if err := g.phase(ctx, func(context.Context) error { return nil }); err != nil {
 		return err
 	}
-	path, _, err := g.barrier(ctx, "", nil, nil)
+	task, _, err := g.barrier(ctx, "", nil, nil)
 	if err == nil {
-		err = g.phase(ctx, func(ctx context.Context) error { return g.fillFromFile(ctx, path) })
+		err = g.phase(ctx, func(ctx context.Context) error { return g.fillAsAsked(ctx, task) })
 	}
 	if err == nil {
 		_, _, err = g.barrier(ctx, "", nil, nil)
@@ -144,12 +141,9 @@ func (g *rankGroup) assist(ctx context.Context) error {
 	return err
 }
 
-func (g *rankGroup) fillFromFile(ctx context.Context, path string) error {
+func (g *rankGroup) fillAsAsked(ctx context.Context, task string) error {
 	var o fillTask
-	encoded, err := g.fsys.ReadFile(path)
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&o)
-	}
+	err := gob.NewDecoder(strings.NewReader(task)).Decode(&o)
 	if err != nil || len(o.Extents) == 0 {
 		return err
 	}

@@ -3,7 +3,7 @@
 // Every rank of a job calls [Create] with the same path and options, writes the
 // same number of steps, and calls [Writer.Close]. A rank writes its blocks
 // straight to storage, and sends the coordinator only their description. To read,
-// every rank calls [Open].
+// every rank calls [Open]. A [Team] is for any other work that the ranks do together.
 //
 // Rank and size come from the launcher's environment, or from a [Communicator]. A
 // program that runs alone is rank 0 of 1. Unless SHEAF_COORDINATOR names a

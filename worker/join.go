@@ -48,6 +48,7 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options, excha
 	if joined == nil {
 		return errors.New("the coordinator's answer is not one to a join")
 	}
+	w.joined = join
 	w.adopt(reply)
 	w.queue.committed = w.steps
 	if joined.Finished {

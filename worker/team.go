@@ -5,60 +5,114 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/cluster/client"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
-	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
-// A Team lets the ranks of a job wait for each other and agree, outside any writer. They meet
-// at the job's coordinator, or else at one in rank 0.
+// A Team is the ranks of a job, for collective operations: [Team.Barrier], [Team.Broadcast]
+// and [Team.Allgather]. All ranks must call the same operations in the same order, except that
+// a rank that has failed may call Barrier with its error in place of any. An error ends the team.
+//
+// The ranks wait for each other at the job's coordinator. Anything longer than a short message
+// goes through files in a hidden folder, and never through the coordinator.
 type Team struct {
-	env      launcher.Env
-	place    launcher.Place
-	timeouts launcher.Timeouts
-	topic    string
-	warn     func(text string)
-	rounds   int
-	failed   bool
-
 	connection
-	board *client.FileBoard
+	place launcher.Place
+	topic string // which tells the team from others at its coordinator
+	// timeouts has no JoinTimeout if the ranks wait for each other without a limit.
+	timeouts launcher.Timeouts
+	// watch returns the context for one barrier, which also ends if the job is known to have failed.
+	watch  func(context.Context) (_ context.Context, stop func())
+	rounds int
+	failed bool
+
+	fsys      storage.FS
+	folder    string
+	hasFolder bool
+
+	board *client.FileBoard // nil for a writer's team
 }
 
-// Gather connects a rank to those that have the same file in hand.
-func Gather(ctx context.Context, path string, job Job) (*Team, error) {
-	return gather(ctx, launcher.Environ(), path, launcher.Place{Rank: job.Rank, Size: job.Size, Job: job.ID}, new(Options))
+func topicOf(place launcher.Place, path string) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, place.Size, "\x00", place.Job, "\x00", path)))
 }
 
-func gather(ctx context.Context, env launcher.Env, path string, place launcher.Place, opts *Options) (_ *Team, err error) {
-	resolved, err := paths.Resolve(storage.OS, path)
+// JoinTeam connects a rank to the others of its job that name the same file, which need not
+// exist. They wait for each other for up to the join timeout. The caller must call [Team.Leave].
+func JoinTeam(ctx context.Context, path string, job Job) (*Team, error) {
+	return joinTeam(ctx, launcher.Environ(), path, launcher.Place{Rank: job.Rank, Size: job.Size, Job: job.ID}, new(Options))
+}
+
+func joinTeam(ctx context.Context, env launcher.Env, path string, place launcher.Place, opts *Options) (*Team, error) {
+	resolved, err := paths.Resolve(opts.FS, path)
 	if err != nil {
 		return nil, err
 	}
-	timeouts, err := env.Timeouts(opts.Lease, opts.JoinTimeout)
-	if err != nil {
+	t := &Team{place: place, topic: topicOf(place, resolved), fsys: opts.FS}
+	if t.timeouts, err = env.Timeouts(opts.Lease, opts.JoinTimeout); err != nil {
 		return nil, err
 	}
-	t := &Team{env: env, place: place, timeouts: timeouts, topic: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, place.Size, "\x00", place.Job, "\x00", resolved)))[:32]}
-	t.warn = func(text string) { slog.Warn(path + ": " + text) }
+	t.folder = filepath.Join(filepath.Dir(resolved), ".sheaf-"+t.topic+teamSuffix)
 	t.board = client.NewFileBoard(opts.FS, env, t.topic, resolved)
-	rendezvous := client.Rendezvous{Env: env, Place: place, Timeouts: timeouts, Board: t.board, Warn: t.warn}
+	warn := func(text string) { slog.Warn(path + ": " + text) }
+	t.watch = func(ctx context.Context) (context.Context, func()) {
+		ctx, stopWatching := env.WatchSiblings(ctx, place)
+		if t.rounds > 1 {
+			return ctx, stopWatching
+		}
+		stopExplaining := env.Explain(place, warn)
+		return ctx, func() {
+			stopWatching()
+			stopExplaining()
+		}
+	}
+	rendezvous := client.Rendezvous{Env: env, Place: place, Timeouts: t.timeouts, Board: t.board, Warn: warn}
 	rendezvous.Host = func(ctx context.Context, spread bool) (contact client.Contact, err error) {
 		t.hosted, contact, err = hostCoordinator(ctx, env, place.Size, spread, coordinator.Config{})
 		return contact, err
 	}
-	ctx, stop := env.WatchSiblings(ctx, place)
+	ctx, stop := t.watch(ctx)
 	defer stop()
-	defer env.Explain(place, t.warn)()
-	t.link, err = rendezvous.Connect(ctx)
-	if err != nil {
+	if t.link, err = rendezvous.Connect(ctx); err != nil {
 		t.Leave(ctx)
+		return nil, err
 	}
-	return t, err
+	return t, nil
+}
+
+// Team returns the ranks of the writer's job as a team. As at a step, they wait for a slow rank
+// without a limit, and stop waiting if the job fails. Closing the writer leaves the team.
+// The team must not be used while steps are pending.
+func (w *Writer) Team(ctx context.Context) (*Team, error) {
+	if err := w.usable(); err != nil || w.team != nil {
+		return w.team, err
+	}
+	// A link carries one request at a time, and the writer's must stay free to hear of a failure.
+	link, err := w.link.DialAnother(ctx)
+	if err != nil {
+		return nil, w.errorf("%w", err)
+	}
+	place, alive := launcher.Place{Rank: w.Rank(), Size: w.Size(), Job: w.joined.Token}, w.link.Alive()
+	w.team = &Team{
+		connection: connection{link: link}, place: place, topic: topicOf(place, w.joined.Path+teamSuffix),
+		timeouts: launcher.Timeouts{Lease: w.joined.Settings.Lease},
+		// The job holds the output, so a folder of this name can only be one that a crashed job has left.
+		fsys: w.fsys, folder: w.joined.Path + teamSuffix,
+	}
+	w.team.watch = func(ctx context.Context) (context.Context, func()) {
+		ctx, cancel := context.WithCancelCause(ctx)
+		stop := context.AfterFunc(alive, func() { cancel(context.Cause(alive)) })
+		return ctx, func() {
+			stop()
+			cancel(nil)
+		}
+	}
+	return w.team, nil
 }
 
 // Rank returns this rank's number.
@@ -67,28 +121,13 @@ func (t *Team) Rank() int { return t.place.Rank }
 // Size returns the number of ranks.
 func (t *Team) Size() int { return t.place.Size }
 
-// Meet waits for all ranks, and returns what rank 0 said and the sums of their counts.
-// If any brings a failure, all get it.
-func (t *Team) Meet(ctx context.Context, say string, counts []int64, failure error) (said string, sums []int64, err error) {
-	t.rounds++
-	ctx, stop := t.env.WatchSiblings(ctx, t.place)
-	defer stop()
-	if t.rounds == 1 {
-		defer t.env.Explain(t.place, t.warn)()
-	}
-	reply, err := t.link.Call(ctx, wire.Request{Barrier: &wire.Barrier{
-		Topic: t.topic, Round: t.rounds, Token: t.place.Job, Rank: t.place.Rank, Size: t.place.Size,
-		Broadcast: say, Counts: counts, Failure: wire.Pack(failure), Timeout: t.timeouts.JoinTimeout, Lease: t.timeouts.Lease,
-	}})
-	t.failed = err != nil
-	// A rank that hurries on to open the output again must not find it.
-	t.board.Withdraw()
-	return reply.Broadcast, reply.Sums, err
-}
-
-// Leave ends the rank's part. Rank 0 waits for the others to have left.
+// Leave ends the rank's part. If rank 0 hosts the coordinator, it waits for the others to leave.
 func (t *Team) Leave(ctx context.Context) {
 	t.board.Withdraw()
+	if t.hasFolder && t.Rank() == 0 {
+		_ = t.fsys.RemoveAll(t.folder) // what stays is hidden, and nobody reads it
+		t.hasFolder = false
+	}
 	limit := t.timeouts.Patience
 	if t.failed {
 		limit = t.timeouts.Lease

@@ -53,9 +53,9 @@ func Open(ctx context.Context, path string, opts Options) (_ *Reader, err error)
 	return nil, fmt.Errorf("%s: %w", path, err)
 }
 
-// agree meets twice: to hear rank 0's snapshot, and to hear that all have opened it.
+// agree broadcasts rank 0's snapshot, and waits until all ranks have opened it.
 func (r *Reader) agree(ctx context.Context, env launcher.Env, path string, opts *Options, failure error) (own, err error) {
-	t, err := gather(ctx, env, path, r.place, opts)
+	t, err := joinTeam(ctx, env, path, r.place, opts)
 	if err != nil {
 		return failure, err
 	}
@@ -64,14 +64,13 @@ func (r *Reader) agree(ctx context.Context, env launcher.Env, path string, opts 
 	if r.File != nil {
 		snapshot = r.Snapshot()
 	}
-	if snapshot, _, err = t.Meet(ctx, snapshot, nil, failure); err != nil {
+	if snapshot, err = t.Broadcast(ctx, snapshot, failure); err != nil {
 		return failure, err
 	}
 	if r.File == nil {
 		r.File, failure = awaitSnapshot(ctx, opts.FS, path, snapshot, t.timeouts.Lease)
 	}
-	_, _, err = t.Meet(ctx, "", nil, failure)
-	return failure, err
+	return failure, t.Barrier(ctx, failure)
 }
 
 // agreeThrough is agree for ranks that have a communicator, and so need no coordinator.

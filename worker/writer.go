@@ -42,11 +42,13 @@ var errAbandoned = fmt.Errorf("the writer was aborted before its pending steps w
 
 // A Writer is one rank's handle on an output.
 type Writer struct {
-	fsys  storage.FS
-	name  string       // as the caller gave it
-	env   launcher.Env // when it was opened
-	place launcher.Place
-	log   *slog.Logger
+	fsys   storage.FS
+	name   string       // as the caller gave it
+	env    launcher.Env // when it was opened
+	place  launcher.Place
+	log    *slog.Logger
+	joined *wire.Join
+	team   *Team // once it has been asked for
 
 	// While the queue has steps, these are its goroutine's.
 	committer
@@ -277,6 +279,9 @@ func (w *Writer) disconnect(ctx context.Context) {
 	w.dropWarning.Stop()
 	if w.file != nil {
 		_ = w.file.Close() // only after a failure, which is the error that counts
+	}
+	if w.team != nil {
+		w.team.Leave(ctx)
 	}
 	w.connection.close(ctx)
 	if w.link != nil {

@@ -74,7 +74,7 @@ type Layout func(ctx context.Context, set *Set, target string, opts Options) err
 //
 // Under a launcher every rank must call it. They share both passes, and write a hidden
 // BP file beside the target; rank 0 then runs the layout, and the others return at once.
-func Convert(ctx context.Context, source Source, layout Layout, target string, opts Options) (err error) {
+func Convert(ctx context.Context, source Source, layout Layout, target string, opts Options) error {
 	if opts.Job == nil {
 		place, err := launcher.Environ().Place()
 		if err != nil {
@@ -92,16 +92,19 @@ func Convert(ctx context.Context, source Source, layout Layout, target string, o
 	if toBP && !opts.Replace && outputExists(target) {
 		return fmt.Errorf("%s: %w", target, fs.ErrExist)
 	}
-	set, err := survey(ctx, source, target, opts)
-	if err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, set.close()) }()
+	crew := &Crew{Options: opts}
 	if opts.Job.Size == 1 && !toBP {
-		return layout(ctx, set, target, opts)
+		return withTables(ctx, source, crew, func(set *Set) error { return layout(ctx, set, target, opts) })
 	}
-
-	return inScratch(ctx, target, "rows", opts, func(w *worker.Writer, _ string) error { return putAll(ctx, w, set, opts) }, func(path string) error {
+	writeRows := func(w *worker.Writer) (err error) {
+		if w.Size() > 1 {
+			if crew.team, err = w.Team(ctx); err != nil {
+				return err
+			}
+		}
+		return withTables(ctx, source, crew, func(set *Set) error { return putAll(ctx, w, set, opts) })
+	}
+	return inScratch(ctx, target, opts, writeRows, func(path string) error {
 		if toBP {
 			return publishBP(ctx, path, target, opts)
 		}
@@ -125,38 +128,28 @@ func CheckName(target string, formats ...publish.Format) error {
 	return publish.CheckFormat(target, formats...)
 }
 
-func survey(ctx context.Context, source Source, target string, opts Options) (set *Set, err error) {
-	run := func(c *Crew) (err error) {
-		if set, err = source(ctx, c); err != nil {
-			set = nil
-			return err
-		}
-		return set.check()
+// withTables runs a source's first pass, and then use on the tables that it has found.
+func withTables(ctx context.Context, source Source, crew *Crew, use func(*Set) error) error {
+	set, err := source(ctx, crew)
+	if err != nil {
+		return err
 	}
-	if opts.Job.Size == 1 {
-		err = run(&Crew{Options: opts})
-	} else {
-		err = inScratch(ctx, target, "survey", opts, func(w *worker.Writer, path string) error {
-			c := &Crew{opts, w, path + exchangeSuffix}
-			return c.inFolder(ctx, run)
-		}, func(string) error { return nil })
+	if err = set.check(); err == nil {
+		err = use(set)
 	}
-	if err != nil && set != nil {
-		_ = set.close() // it has only read
-	}
-	return set, err
+	return cmp.Or(err, set.close())
 }
 
 // inScratch has all ranks write a hidden output beside target. Rank 0 then uses it, and removes it.
-func inScratch(ctx context.Context, target, purpose string, opts Options, write func(*worker.Writer, string) error, use func(string) error) error {
+func inScratch(ctx context.Context, target string, opts Options, write func(*worker.Writer) error, use func(string) error) error {
 	// The ranks must arrive at one name, and a run that follows a crash at the same.
 	folder, name := filepath.Split(target)
-	path := fmt.Sprintf("%s.sheaf-%.8x-%s.tmp", folder, sha256.Sum256([]byte(name)), purpose)
-	w, err := worker.Create(ctx, path, worker.Options{Files: 1, Replace: true, Scratch: true, Job: opts.Job, OnLoss: worker.Abort})
+	path := fmt.Sprintf("%s.sheaf-%.8x-rows.tmp", folder, sha256.Sum256([]byte(name)))
+	w, err := worker.Create(ctx, path, worker.Options{Files: 1, Replace: true, Scratch: true, Job: opts.Job, OnLoss: worker.Abort, FS: opts.FS})
 	if err != nil {
 		return fmt.Errorf("%s: %w", target, err)
 	}
-	if err = write(w, path); err != nil {
+	if err = write(w); err != nil {
 		w.Abort(ctx, err)
 	} else if err = w.Close(ctx); err == nil && w.Rank() == 0 {
 		err = use(path)

@@ -1,7 +1,10 @@
 package table
 
 import (
+	"bytes"
 	"context"
+	"encoding/gob"
+	"errors"
 	"math"
 
 	"github.com/sheaf/sheaf/internal/parallel"
@@ -12,16 +15,14 @@ import (
 // runs the source, and must make the same calls of [Fold]. The zero value works alone.
 type Crew struct {
 	Options
-	// The ranks exchange results through files in folder, and use the steps of writer as barriers.
-	writer *worker.Writer
-	folder string
+	team *worker.Team // nil for a process that works alone
 }
 
 func (c *Crew) rankAndSize() (rank, size int) {
-	if c.writer == nil {
+	if c.team == nil {
 		return 0, 1
 	}
-	return c.writer.Rank(), c.writer.Size()
+	return c.team.Rank(), c.team.Size()
 }
 
 // A partialResult is the sum of the parts that one rank or goroutine has done.
@@ -66,10 +67,39 @@ func Fold[A any](ctx context.Context, c *Crew, parts int, add func(sum *A, part 
 	}
 	err := context.Cause(ctx)
 	if err == nil && size > 1 {
-		all, err = allReduce(ctx, c, all, merge)
+		all, err = allreduce(ctx, c.team, all, merge)
 	}
 	if err != nil {
 		return *new(A), err
 	}
 	return all.Sum, all.err
+}
+
+// allreduce merges the partial results of all ranks.
+func allreduce[A any](ctx context.Context, team *worker.Team, own *partialResult[A], merge func(into, from *A)) (*partialResult[A], error) {
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(own); err != nil {
+		return nil, err
+	}
+	all, received := &partialResult[A]{Failed: math.MaxInt}, 0
+	err := team.Allgather(ctx, encoded.Bytes(), func(rank int, data []byte) error {
+		var other partialResult[A]
+		if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&other); err != nil {
+			return err
+		}
+		if rank == team.Rank() {
+			other.err = own.err
+		} else if other.Failed < math.MaxInt {
+			other.err = errors.New(other.Failure)
+		}
+		all.combine(&other, merge)
+		received++
+		return nil
+	})
+	// A faster rank may already have ended the job over what was found, and that finding is the
+	// better error to give. Any other failure shows at the next use of the team or the writer.
+	if received == team.Size() {
+		return all, nil
+	}
+	return nil, err
 }

@@ -141,9 +141,9 @@ func (b *FileBoard) post(_ launcher.Env, a Announcement) error {
 	return fmt.Errorf("rank 0 has nowhere to leave its address for the others: %w", errors.Join(failures...))
 }
 
-// Withdraw removes the file, if this rank has posted it.
+// Withdraw removes the file, if this rank has posted it. A nil board has none.
 func (b *FileBoard) Withdraw() {
-	if b.posted != "" {
+	if b != nil && b.posted != "" {
 		_ = b.fsys.Remove(b.posted) // one that stays names a coordinator that will soon be gone
 		b.posted = ""
 	}

@@ -51,13 +51,6 @@ func ForRank(lease time.Duration, ranks int) Timing {
 	return Timing{Lease: lease, Beat: wire.BeatInterval(lease, ranks), Ranks: ranks}
 }
 
-// ForPlace is [ForRank] for a rank that waits for a stopped coordinator, and says so.
-func ForPlace(place launcher.Place, timeouts launcher.Timeouts, warn func(text string)) Timing {
-	timing := ForRank(timeouts.Lease, place.Size)
-	timing.Patience, timing.Warn, timing.Speaks = timeouts.Patience, warn, place.Speaks()
-	return timing
-}
-
 // maxUnanswered is the number of unanswered beats after which another voter is tried.
 const maxUnanswered = 2
 
@@ -118,6 +111,14 @@ func Dial(ctx context.Context, contact Contact, timing Timing) (*Link, error) {
 	l.ticker = time.NewTicker(timing.Beat)
 	go l.run()
 	return l, nil
+}
+
+// DialAnother returns a second link to the same coordinator, and leaves it to the first
+// to report that the coordinator is silent.
+func (l *Link) DialAnother(ctx context.Context) (*Link, error) {
+	timing := l.timing
+	timing.Speaks = false
+	return Dial(ctx, l.contact, timing)
 }
 
 // Ask makes one request on a link of its own.

@@ -15,7 +15,7 @@ const leaveTimeout = 5 * time.Second
 // JoinTeam waits for the other ranks that a launcher has started to work on target.
 // The caller must call leave.
 func JoinTeam(ctx context.Context, target string, place launcher.Place) (team *worker.Team, leave func(), err error) {
-	team, err = worker.Gather(ctx, target, worker.Job{Rank: place.Rank, Size: place.Size, ID: place.Job})
+	team, err = worker.JoinTeam(ctx, target, worker.Job{Rank: place.Rank, Size: place.Size, ID: place.Job})
 	return team, func() {
 		delayed, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		defer cancel()

@@ -21,7 +21,7 @@ type closeWatcher struct {
 }
 
 func (c *closeWatcher) Observe(op faultfs.Op) error {
-	if !strings.Contains(op.Path, ".findings/") {
+	if !strings.Contains(op.Path, ".team/") {
 		return nil
 	}
 	c.mu.Lock()

@@ -1,0 +1,113 @@
+package worker_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/worker"
+)
+
+// inParallel runs a goroutine for each rank, and returns their errors.
+func inParallel(ranks int, body func(rank int) error) []error {
+	errs := make([]error, ranks)
+	var running sync.WaitGroup
+	for rank := range ranks {
+		running.Go(func() { errs[rank] = body(rank) })
+	}
+	running.Wait()
+	return errs
+}
+
+// passMessages uses every operation, with a message that is short and one that NATS could not carry.
+func passMessages(ctx context.Context, team *worker.Team) error {
+	for _, length := range []int{0, 3, 1 << 20} {
+		messageOf := func(rank int) []byte { return bytes.Repeat([]byte{0xff, byte(rank)}, length) }
+		message, sums, err := team.Meet(ctx, string(messageOf(team.Rank())), []int64{1, int64(team.Rank())}, nil)
+		if err != nil || message != string(messageOf(0)) || !slices.Equal(sums, []int64{3, 3}) {
+			return fmt.Errorf("a broadcast gave %d bytes, the sums %v and %w", len(message), sums, err)
+		}
+		var heard []int
+		err = team.Allgather(ctx, messageOf(team.Rank()), func(rank int, data []byte) error {
+			if bytes.Equal(data, messageOf(rank)) {
+				heard = append(heard, rank)
+			}
+			return nil
+		})
+		if err != nil || !slices.Equal(heard, []int{0, 1, 2}) {
+			return fmt.Errorf("an allgather gave the data of %v, and %w", heard, err)
+		}
+	}
+	return team.Barrier(ctx, nil)
+}
+
+func TestATeamPassesMessagesOfAnyLengthAndLeavesNoFile(t *testing.T) {
+	dir, id := t.TempDir(), rand.Text()
+	jobtest.Must(t, errors.Join(inParallel(3, func(rank int) error {
+		team, err := worker.JoinTeam(t.Context(), filepath.Join(dir, "out.h5"), worker.Job{Rank: rank, Size: 3, ID: id})
+		if err != nil {
+			return err
+		}
+		defer team.Leave(t.Context())
+		return passMessages(t.Context(), team)
+	})...))
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("the team has left %v", left)
+	}
+}
+
+func TestTheTeamOfAWriterOutwaitsTheJoinTimeoutAndReplacesACrashedJobsFolder(t *testing.T) {
+	const timeout = 2 * time.Second
+	path := filepath.Join(t.TempDir(), "out.bp")
+	jobtest.Must(t, os.MkdirAll(path+".team/1.0", 0o777))
+	job := jobtest.Create(t, path, 3, worker.Options{JoinTimeout: timeout})
+	jobtest.Must(t, errors.Join(inParallel(3, func(rank int) error {
+		team, err := job.Writers[rank].Team(t.Context())
+		if err != nil {
+			return err
+		}
+		if rank == 1 {
+			time.Sleep(timeout * 3 / 2)
+		}
+		err = team.Allgather(t.Context(), nil, func(int, []byte) error { return nil })
+		return errors.Join(err, passMessages(t.Context(), team), job.Writers[rank].Close(t.Context()))
+	})...))
+	if _, err := os.Stat(path + ".team"); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("the team's folder gives %v", err)
+	}
+}
+
+func TestTheTeamOfAWriterHearsWhyARankHasAborted(t *testing.T) {
+	for _, aborting := range []int{0, 2} {
+		job := jobtest.Create(t, filepath.Join(t.TempDir(), "out.bp"), 3, worker.Options{})
+		errs := inParallel(3, func(rank int) error {
+			w := job.Writers[rank]
+			team, err := w.Team(t.Context())
+			if err == nil {
+				err = team.Barrier(t.Context(), nil)
+			}
+			if rank == aborting {
+				err = errors.New("the input is bad")
+			} else if err == nil {
+				err = team.Barrier(t.Context(), nil)
+			}
+			w.Abort(t.Context(), err)
+			return err
+		})
+		for rank, err := range errs {
+			if !strings.Contains(fmt.Sprint(err), "the input is bad") {
+				t.Errorf("after rank %d aborted, rank %d got %v", aborting, rank, err)
+			}
+		}
+	}
+}
