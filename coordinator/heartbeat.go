@@ -45,7 +45,8 @@ func (e *heartbeatReplies) post(client uuid.UUID, reply wire.Reply, send func(uu
 func (e *heartbeatReplies) next() (client uuid.UUID, reply wire.Reply, ok bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.sending = len(e.order) > 0; !e.sending {
+	e.sending = len(e.order) > 0
+	if !e.sending {
 		return client, reply, false
 	}
 	client, e.order = e.order[0], e.order[1:]

@@ -13,9 +13,9 @@ import (
 // A Pending is a step on its way to being acknowledged. It is safe for concurrent
 // use, and may be dropped: [Writer.Wait] and [Writer.Close] report what goes wrong.
 type Pending struct {
-	done  chan struct{}
-	err   error
-	heard atomic.Bool
+	done     chan struct{}
+	err      error
+	reported atomic.Bool
 }
 
 // Done returns a channel that is closed once Wait would not wait.
@@ -30,7 +30,7 @@ func (p *Pending) Wait(ctx context.Context) error {
 	}
 	select {
 	case <-p.done:
-		p.heard.Store(true)
+		p.reported.Store(true)
 		return p.err
 	default:
 		return context.Cause(ctx)
@@ -55,7 +55,7 @@ func (s *Step) CloseAsync(ctx context.Context) (*Pending, error) {
 	w, d := s.w, s.w.buffered
 	excess, size := d.fit(w.queue.buffer.Limit)
 	if excess > 0 {
-		// This too is a wait for room, which must not end the writer as that in flush would.
+		// flush would wait for the queue too, but would end the writer if ctx ended meanwhile.
 		if err := w.queue.await(ctx, w.queue.idle); err != nil {
 			return nil, s.errorf("%w", err)
 		}
@@ -64,7 +64,8 @@ func (s *Step) CloseAsync(ctx context.Context) (*Pending, error) {
 		}
 	}
 	memory, err := w.queue.awaitRoom(ctx, d, size)
-	if w.failure = w.queue.failed(); w.failure != nil {
+	w.failure = w.queue.failed()
+	if w.failure != nil {
 		return nil, s.usable()
 	} else if err != nil {
 		return nil, s.errorf("%w", err)

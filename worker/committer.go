@@ -65,7 +65,7 @@ func (w *Writer) store(ctx context.Context, d *stepBuffer, step int) (err error)
 }
 
 // offer sends the fragments of stored steps, and returns how many were committed.
-// ErrRefused is about the one after those. The others are still to be settled.
+// ErrRefused is about the one after those. Any later ones must be offered again.
 //
 // If whileWaiting is not nil, it runs while the commit is in flight, and must return once
 // answered is closed. A rank that does not wait for its steps uses it to write the next ones.

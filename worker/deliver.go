@@ -11,15 +11,15 @@ import (
 const (
 	// maxGroup is the most steps in a commit, so that as many can be written meanwhile.
 	maxGroup = 32
-	// groupBytes is how much is written before the coordinator hears of it. Beyond
-	// that a commit costs nothing to speak of, and an early one is worth more.
+	// groupBytes is the most data that is written before a commit. Beside that much data a
+	// commit costs little, and an early acknowledgement is worth more.
 	groupBytes = 32 << 20
-	// groupIndexBytes is what all ranks together offer beyond their first steps.
+	// groupIndexBytes bounds the fragments that all ranks together send beyond their first steps.
 	groupIndexBytes = 16 << 20
 )
 
-// deliver works until the queue is empty. Steps gather while it writes and waits,
-// so the slower that is, the more go together.
+// deliver writes and commits pending steps until the queue is empty. More steps are queued
+// while it writes and waits, so slower storage gives larger group commits.
 func (w *Writer) deliver(ctx context.Context) {
 	q := &w.queue
 	var steps []*stepBuffer
@@ -70,8 +70,8 @@ func (w *Writer) deliver(ctx context.Context) {
 	}
 }
 
-// storeSome writes those of the first steps that wait, and returns how many are now
-// stored. While an answer is awaited it stops at that, and at the end of the extent.
+// storeSome writes those of the first limit steps that are not stored yet, and returns how many
+// now are. While a commit is in flight, it stops when answered is closed or the extent is full.
 func (w *Writer) storeSome(ctx context.Context, steps []*stepBuffer, limit int, answered <-chan struct{}) (stored int, err error) {
 	for stored < len(steps) && len(steps[stored].encoded) > 0 {
 		stored++
@@ -85,7 +85,7 @@ func (w *Writer) storeSome(ctx context.Context, steps []*stepBuffer, limit int, 
 		} else if ok {
 			size = pad(w.groups.Size(&steps[end].fragment, batch))
 		}
-		// A large step would hold up the news of the others, and gain little.
+		// A large step would delay the acknowledgement of the steps in flight, and gain little.
 		if answered != nil && (size > groupBytes || s.wanted+size > s.extent.End()-s.cursor) {
 			break
 		}
@@ -123,7 +123,7 @@ func (w *Writer) group(steps []*stepBuffer) []*stepBuffer {
 	return steps
 }
 
-// renumber moves up the steps that were written behind a refused one.
+// renumber lowers by one the numbers of the steps that were written after a refused one.
 func (w *Writer) renumber(steps []*stepBuffer) error {
 	for i, d := range steps {
 		w.unsynced = true

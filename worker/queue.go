@@ -25,15 +25,15 @@ const (
 type queue struct {
 	mu        sync.Mutex
 	steps     []*stepBuffer
-	committed int // before them
-	overhead  int // of them all
+	committed int // the number of steps before those
+	overhead  int // the estimated memory of those, outside the buffer
 	buffer    mem.Pool
 	spare     []*stepBuffer
 	cancel    context.CancelCauseFunc // of the goroutine
 	changed   chan struct{}           // tells the caller to look again
 	failure   error
 	refused   []*Pending
-	pruneAt   int // the length at which the heard ones are dropped from those
+	pruneAt   int // the length of refused at which the reported ones are dropped
 }
 
 func (q *queue) idle() bool { return len(q.steps) == 0 }
@@ -93,7 +93,7 @@ func (q *queue) failed() error {
 	return q.failure
 }
 
-// refusals returns, once, the errors that nobody has heard. The queue must be idle.
+// refusals returns, once, the errors that no Wait has reported. The queue must be idle.
 func (q *queue) refusals() (err error) {
 	q.prune()
 	for _, p := range q.refused[:min(len(q.refused), maxRefusals)] {
@@ -107,7 +107,7 @@ func (q *queue) refusals() (err error) {
 }
 
 func (q *queue) prune() {
-	q.refused = slices.DeleteFunc(q.refused, func(p *Pending) bool { return p.heard.Load() })
+	q.refused = slices.DeleteFunc(q.refused, func(p *Pending) bool { return p.reported.Load() })
 	q.pruneAt = 2 * len(q.refused)
 }
 
@@ -130,7 +130,7 @@ func (w *Writer) drain(ctx context.Context) {
 	}
 }
 
-// enqueue hands the closed step to the goroutine, and takes another.
+// enqueue hands the closed step to the background goroutine, and gives the writer an empty stepBuffer.
 func (w *Writer) enqueue(ctx context.Context) {
 	q, d := &w.queue, w.buffered
 	q.mu.Lock()
@@ -145,7 +145,8 @@ func (w *Writer) enqueue(ctx context.Context) {
 		w.resolve(d, q.failure)
 		return
 	}
-	if q.steps = append(q.steps, d); len(q.steps) == 1 {
+	q.steps = append(q.steps, d)
+	if len(q.steps) == 1 {
 		background, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 		q.cancel = cancel
 		go func() {
@@ -166,7 +167,7 @@ func (q *queue) free(d *stepBuffer) {
 	}
 }
 
-// pop settles the first n steps. It and the rest need the queue's lock.
+// pop ends the first n steps with err. It and the functions below need the queue's lock.
 func (w *Writer) pop(n int, err error) {
 	for _, d := range w.queue.steps[:n] {
 		w.resolve(d, err)
@@ -185,7 +186,8 @@ func (w *Writer) resolve(d *stepBuffer, err error) {
 }
 
 func (q *queue) noteRefusal(p *Pending) {
-	if q.refused = append(q.refused, p); len(q.refused) > q.pruneAt {
+	q.refused = append(q.refused, p)
+	if len(q.refused) > q.pruneAt {
 		q.prune()
 	}
 }

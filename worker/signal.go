@@ -12,7 +12,7 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/interrupt"
 )
 
-// guarded is the outputs that are to be finished before a signal ends the process.
+// guarded has the links of the outputs that are to be finished before a signal ends the process.
 var guarded struct {
 	sync.Mutex
 	links   map[*client.Link]bool

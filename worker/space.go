@@ -17,8 +17,8 @@ type space struct {
 	extent    wire.Extent
 	cursor    int64 // in the extent
 	end       int64 // of all that it has written
-	allocated int64 // the end of what has been
-	wanted    int64 // by the steps that are about to be written
+	allocated int64 // the end of what has been preallocated
+	wanted    int64 // the bytes of the steps that are about to be written
 }
 
 // adopt takes the extent and the step count from a reply.
@@ -35,7 +35,7 @@ func (w *Writer) adopt(reply wire.Reply) {
 // pad rounds a size up to where the next process group or payload may begin.
 func pad(size int64) int64 { return size + -size&(bpindex.Alignment-1) }
 
-// makeRoom sees to it that size bytes follow the cursor.
+// makeRoom asks for a larger extent, unless size bytes follow the cursor.
 func (w *Writer) makeRoom(ctx context.Context, size int64) error {
 	s := &w.space
 	if size <= s.extent.End()-s.cursor {

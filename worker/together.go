@@ -33,7 +33,7 @@ func Open(ctx context.Context, path string, opts Options) (_ *Reader, err error)
 	if r.place, err = opts.place(env); err != nil {
 		return nil, exchange.Agree(ctx, fmt.Errorf("%s: %w", path, err))
 	}
-	var own error // this rank's trouble, which says more than the news of it
+	var own error // this rank's own error, which says more than the copy that all ranks get
 	if r.place.Rank == 0 {
 		r.File, own = reader.OpenIn(opts.FS, path)
 	}

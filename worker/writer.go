@@ -50,12 +50,12 @@ type Writer struct {
 	joined *wire.Join
 	team   *Team // once it has been asked for
 
-	// While the queue has steps, these are its goroutine's.
+	// While the queue has steps, only its goroutine may use the committer.
 	committer
 	queue queue
 
 	open        *Step
-	began       bool // any step
+	began       bool // the rank has begun a step
 	buffered    *stepBuffer
 	names       variableOrder
 	fills       map[string]fill
@@ -243,7 +243,7 @@ func (w *Writer) Abort(ctx context.Context, cause error) {
 		return
 	}
 	w.closed, w.open = true, nil
-	_, _ = w.link.Call(ctx, wire.Request{Leave: &wire.Leave{Cause: wire.Pack(cause)}}) // or else it is missed
+	_, _ = w.link.Call(ctx, wire.Request{Leave: &wire.Leave{Cause: wire.Pack(cause)}}) // if this fails, the missing beats tell the coordinator
 	w.disconnect(ctx)
 }
 

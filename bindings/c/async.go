@@ -20,7 +20,8 @@ func (pending) close(context.Context) error { return nil }
 func (pending) kind() string                { return "a pending step" }
 
 // A stage holds copies of the large blocks that an open step got with SHEAF_NOW.
-// Writing them instead would mean waiting for the disk and for the pending steps.
+// Writing them instead would mean waiting for the disk and for the pending steps. The stage is
+// apart from the writer's buffer, so that a put need not wait while pending steps fill that.
 type stage struct {
 	active bool
 	pool   mem.Pool

@@ -195,7 +195,8 @@ func findExporter(env launcher.Env) (func(ctx context.Context, source, target st
 		if errors.Is(err, syscall.ECHILD) && bytes.Contains(append([]byte("\n"), said...), []byte("\n{")) {
 			return nil
 		}
-		if said = bytes.TrimSpace(said); err != nil && len(said) > 0 {
+		said = bytes.TrimSpace(said)
+		if err != nil && len(said) > 0 {
 			return errors.New(strings.TrimPrefix(string(said), "sheaf: "))
 		}
 		return err

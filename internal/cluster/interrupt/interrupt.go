@@ -7,16 +7,16 @@ import (
 	"syscall"
 )
 
-// A Catcher sends those of the two signals that are not ignored to a channel, from
+// A catcher sends those of the two signals that are not ignored to a channel, from
 // Notify until Stop. After Stop they act as they did before.
-type Catcher interface {
+type catcher interface {
 	Notify(chan<- os.Signal)
 	Stop(chan<- os.Signal)
 }
 
 // Process is this process's catcher. The C library replaces it as it starts, since the
 // signals there are its host's.
-var Process Catcher = standard{}
+var Process catcher = standard{}
 
 type standard struct{}
 

@@ -43,7 +43,8 @@ func Find(env launcher.Env, file string) (string, error) {
 		if secret := strings.TrimSpace(env[launcher.EnvSecret]); secret != "" {
 			return secret, Check(secret)
 		}
-		if file = env[launcher.EnvSecretFile]; file == "" {
+		file = env[launcher.EnvSecretFile]
+		if file == "" {
 			return "", fmt.Errorf("the coordinator's secret is missing: set %s or %s", launcher.EnvSecretFile, launcher.EnvSecret)
 		}
 	}
