@@ -25,3 +25,17 @@ func TestStatusOfACrashedOutput(t *testing.T) {
 		t.Errorf("it tried the dead coordinator: %v", r)
 	}
 }
+
+func TestStatusOfAJobThatDoesNotAnswer(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	sheaf := func(line string) rig.Command { return oracle.Sheaf(t, dir, strings.Fields(line)...) }
+	job := sheaf("demo --as-rank --size 512 --steps 10000 --compress 1").Start(t)
+	rig.Until(t, "the job answers", func() bool { return strings.Contains(sheaf("status heat.bp").Run(t).Stdout, "writing") })
+	// A stopped process is not dead, so its coordinator is asked.
+	job.Signal(syscall.SIGSTOP)
+	r := sheaf("status heat.bp").Run(t)
+	job.Signal(syscall.SIGKILL)
+	job.Wait(t)
+	rig.Expect(t, r, 1, "heat.bp: its job does not answer", "sheaf recover")
+}

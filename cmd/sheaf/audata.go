@@ -18,14 +18,8 @@ import (
 )
 
 func audataCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "audata",
-		Short: "Pack time series from CSV in the audata layout, and read windows of them",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(audataImportCommand(), audataAppendCommand(), audataLsCommand(), audataReadCommand())
-	return cmd
+	return group("audata", "Pack time series from CSV in the audata layout, and read windows of them",
+		audataImportCommand(), audataAppendCommand(), audataLsCommand(), audataReadCommand())
 }
 
 type audataImport struct {

@@ -124,13 +124,7 @@ unless it sees otherwise, and says so. --scan assumes nothing.`,
 			}
 			return err
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			adapt := action // nothing needs cleaning up, and a write to a pipe can block
-			if r.output != "" {
-				adapt = interruptible
-			}
-			return adapt(func(ctx context.Context, args []string) error { return oneLine(r.run(ctx, args[0], args[1])) })(cmd, args)
-		},
+		RunE: printing(&r.output, func(ctx context.Context, args []string) error { return oneLine(r.run(ctx, args[0], args[1])) }),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&r.from, "from", "", "only rows at or after this `TIME`, or so many seconds from the origin")
@@ -142,8 +136,7 @@ unless it sees otherwise, and says so. --scan assumes nothing.`,
 	parsedFlag(cmd, &r.Zone, "zone", "", layouts.ParseZone, "the zone of printed times, and of --from and --to if they state none (default: UTC)")
 	flags.BoolVar(&r.JSON, "json", false, "print a JSON object on a line for each row")
 	flags.StringVarP(&r.output, "output", "o", "", "write to `FILE`, which appears all at once")
-	flags.BoolVar(&r.Replace, "force", false, "replace the output if it exists")
-	flags.BoolVar(&r.NoSync, "no-sync", false, "do not wait for the output to reach storage")
+	outputFlags(cmd, &r.Options)
 	intFlag(cmd, &r.Workers, "workers", "", 0, 1024, "the number of goroutines (default one for each core, up to 16)")
 	return cmd
 }

@@ -80,3 +80,18 @@ func choiceFlag(cmd *cobra.Command, value *string, name, usage string, allowed .
 	}, fmt.Sprintf(usage, list))
 	completeFlag(cmd, name, allowed...)
 }
+
+// group returns a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// pointerTo adapts a parser to a flag whose value is nil unless it is given.
+func pointerTo[T any](parse func(string) (T, error)) func(string) (*T, error) {
+	return func(text string) (*T, error) {
+		value, err := parse(text)
+		return &value, err
+	}
+}

@@ -12,18 +12,10 @@ import (
 )
 
 func h5adCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "h5ad",
-		Short: "Import vibration captures to AnnData, and compute features from them",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.PersistentFlags().StringP("config", "c", "", "the `YAML` file of settings, which flags override")
-
-	cmd.AddCommand(h5adValidateCommand(), h5adTruthCommand())
+	cmd := group("h5ad", "Import vibration captures to AnnData, and compute features from them",
+		h5adImportCommand(), h5adValidateCommand(), h5adTruthCommand())
 	cmd.AddCommand(h5adFeatureCommands()...)
-	cmd.AddCommand(h5adImportCommand())
-
+	cmd.PersistentFlags().StringP("config", "c", "", "the `YAML` file of settings, which flags override")
 	return cmd
 }
 
@@ -44,6 +36,25 @@ func h5adSettings(cmd *cobra.Command) (h5ad.Settings, error) {
 	return h5ad.Settings{}, nil
 }
 
+func withH5ad(path string, use func(*h5ad.File) error) error {
+	f, err := h5ad.Open(path)
+	if err != nil {
+		return oneLine(err)
+	}
+	defer f.Close()
+	return oneLine(use(f))
+}
+
+// h5adReading is action for work on the file that is the first operand. The settings of -c are only checked.
+func h5adReading(cmd *cobra.Command, work func(context.Context, *h5ad.File, []string) error) func(*cobra.Command, []string) error {
+	return action(func(ctx context.Context, args []string) error {
+		if _, err := h5adSettings(cmd); err != nil {
+			return oneLine(err)
+		}
+		return withH5ad(args[0], func(f *h5ad.File) error { return work(ctx, f, args) })
+	})
+}
+
 func h5adValidateCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -51,24 +62,17 @@ func h5adValidateCommand() *cobra.Command {
 		Short: "Check a file's encodings, shapes, ids and offsets, without reading samples",
 		Args:  operands(1, 1),
 	}
-	cmd.RunE = action(func(ctx context.Context, args []string) error {
-		if _, err := h5adSettings(cmd); err != nil {
+	cmd.RunE = h5adReading(cmd, func(ctx context.Context, f *h5ad.File, args []string) error {
+		if err := f.Validate(ctx); err != nil {
 			return err
-		} else if err := h5ad.Validate(ctx, args[0]); err != nil {
-			return oneLine(err)
 		}
-		f, err := h5ad.Open(args[0])
-		if err != nil {
-			return oneLine(err)
-		}
-		defer f.Close()
 		waveforms, spectra := len(f.Channels[h5ad.Waveforms]), len(f.Channels[h5ad.Spectra])
 		if asJSON {
 			return printJSON(map[string]any{
 				"file": args[0], "valid": true, "snapshots": f.Rows, "features": f.Columns, "waveform_channels": waveforms, "spectrum_channels": spectra,
 			})
 		}
-		_, err = fmt.Printf("%s is valid: %s, %s, %s, %s\n", text.Line(args[0]), text.Counted(f.Rows, "snapshot"), text.Counted(f.Columns, "feature"),
+		_, err := fmt.Printf("%s is valid: %s, %s, %s, %s\n", text.Line(args[0]), text.Counted(f.Rows, "snapshot"), text.Counted(f.Columns, "feature"),
 			text.Counted(waveforms, "waveform channel"), text.Counted(spectra, "spectrum channel"))
 		return err
 	})

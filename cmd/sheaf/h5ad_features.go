@@ -118,13 +118,14 @@ func h5adEditCommand(edit func(context.Context, string, h5ad.Settings, table.Opt
 		}
 		m.apply(&settings, args[1:])
 		settings.Output.Path = cmp.Or(output, settings.Output.Path)
-		if catalog {
-			if err := h5adRequestCatalog(args[0], &settings); err != nil {
-				return oneLine(err)
+		return h5adChange(&c, cmp.Or(settings.Output.Path, args[0]), func(opts table.Options) (*h5ad.FeatureChange, error) {
+			if catalog {
+				if err := settings.RequestCatalog(args[0], opts); err != nil {
+					return nil, err
+				}
 			}
-		}
-		target := cmp.Or(settings.Output.Path, args[0])
-		return h5adChange(&c, target, func(opts table.Options) (*h5ad.FeatureChange, error) { return edit(ctx, args[0], settings, opts) })
+			return edit(ctx, args[0], settings, opts)
+		})
 	})
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` to write (default: output.path of the settings, or the input)")
 	if cmd.Name() != "remove" {
@@ -183,32 +184,6 @@ func h5adChange(c *converting, target string, operation func(table.Options) (*h5
 	}{target, change})
 }
 
-func h5adAudit(file string) ([]h5ad.Verdict, error) {
-	f, err := h5ad.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return f.Audit()
-}
-
-func h5adRequestCatalog(file string, settings *h5ad.Settings) error {
-	verdicts, err := h5adAudit(file)
-	left := len(verdicts)
-	for _, v := range verdicts {
-		if v.Supported {
-			settings.Features = append(settings.Features, h5ad.Request{Name: v.MetricID, Source: "catalog", Select: h5ad.Selection{ChannelID: v.Channels}})
-			left--
-		}
-	}
-	if err == nil && len(settings.Features) == 0 {
-		return fmt.Errorf("%s has no supported descriptor: sheaf h5ad audit says why", file)
-	} else if left > 0 {
-		remarkOn(file, fmt.Sprintf("leaving out %s, which sheaf h5ad audit lists", text.Counted(left, "unsupported descriptor")))
-	}
-	return err
-}
-
 func h5adAuditCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -216,13 +191,10 @@ func h5adAuditCommand() *cobra.Command {
 		Short: "List the descriptors of a file's catalogs as supported or not, with the reason",
 		Args:  operands(1, 1),
 	}
-	cmd.RunE = action(func(_ context.Context, args []string) error {
-		if _, err := h5adSettings(cmd); err != nil {
-			return oneLine(err)
-		}
-		verdicts, err := h5adAudit(args[0])
+	cmd.RunE = h5adReading(cmd, func(_ context.Context, f *h5ad.File, args []string) error {
+		verdicts, err := f.Audit()
 		if err != nil {
-			return oneLine(err)
+			return err
 		}
 		supported := len(slices.DeleteFunc(slices.Clone(verdicts), func(v h5ad.Verdict) bool { return !v.Supported }))
 		if asJSON {

@@ -69,16 +69,14 @@ func h5adImportCommand() *cobra.Command {
 		if err != nil || !m.reports() {
 			return oneLine(err)
 		}
-		result := map[string]any{"file": s.Output.Path}
-		if !table.IsBP(s.Output.Path) {
-			f, err := h5ad.Open(s.Output.Path)
-			if err != nil {
-				return oneLine(err)
-			}
-			defer f.Close()
-			result["snapshots"], result["waveform_channels"], result["spectrum_channels"] = f.Rows, len(f.Channels[h5ad.Waveforms]), len(f.Channels[h5ad.Spectra])
+		if table.IsBP(s.Output.Path) {
+			return printJSON(map[string]any{"file": s.Output.Path})
 		}
-		return printJSON(result)
+		return withH5ad(s.Output.Path, func(f *h5ad.File) error {
+			return printJSON(map[string]any{
+				"file": s.Output.Path, "snapshots": f.Rows, "waveform_channels": len(f.Channels[h5ad.Waveforms]), "spectrum_channels": len(f.Channels[h5ad.Spectra]),
+			})
+		})
 	})
 	m.addFlags(cmd)
 	return cmd

@@ -16,14 +16,9 @@ import (
 )
 
 func h5adTruthCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "truth",
-		Aliases: []string{"ground-truth"},
-		Short:   "Add ground truth to a file, and list, read and export its evaluation files",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(truthAddCommand(), truthListCommand(), truthReadCommand(), truthExportCommand())
+	cmd := group("truth", "Add ground truth to a file, and list, read and export its evaluation files",
+		truthAddCommand(), truthListCommand(), truthReadCommand(), truthExportCommand())
+	cmd.Aliases = []string{"ground-truth"}
 	return cmd
 }
 
@@ -74,19 +69,9 @@ The work is done on a copy, which then takes the file's place, so a failure chan
 	flags.StringVar(&given.OnMissing, "on-missing", "", "for labels that are missing or ambiguous: error or ignore (default error)")
 	flags.Float64Var(&given.MaxSidecarMiB, "max-sidecar-mib", 0, "the most `MiB` of files to take (default 512)")
 	flags.BoolVar(&replace, "replace", false, "replace the ground truth that the file has")
-	flags.BoolVar(&c.Replace, "force", false, "replace the output if it exists")
-	flags.BoolVar(&c.NoSync, "no-sync", false, "do not wait for the output to reach storage")
+	outputFlags(cmd, &c.Options)
 	flags.BoolVar(&c.asJSON, "json", false, "report the result as JSON")
 	return cmd
-}
-
-func withH5ad(path string, use func(*h5ad.File) error) error {
-	f, err := h5ad.Open(path)
-	if err != nil {
-		return oneLine(err)
-	}
-	defer f.Close()
-	return oneLine(use(f))
 }
 
 func truthListCommand() *cobra.Command {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts/h5pack"
 	"github.com/sheaf/sheaf/layouts/table"
@@ -34,8 +33,7 @@ share the work. An OUT that ends in .bp is a BP file, for sheaf export --layout 
   sheaf h5pack pack -c corpus/h5pack.yaml -d train -o train -f 10000 --create-virtual -u`,
 		Args: operands(0, 0),
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			p.quiet, _ = cmd.Flags().GetBool("quiet")
-			p.verbose, _ = cmd.Flags().GetBool("verbose")
+			p.quiet, p.verbose = isSet(cmd, "quiet"), isSet(cmd, "verbose")
 			if p.dataset == "" || p.output == "" {
 				return errors.New("--dataset and --output are both needed")
 			}
@@ -66,10 +64,7 @@ share the work. An OUT that ends in .bp is a BP file, for sheaf export --layout 
 }
 
 func (p *packing) packAll(ctx context.Context) error {
-	place, err := launcher.Environ().Place()
-	if err != nil || p.alone { // Pack reports a bad environment itself, where that matters
-		place = launcher.Place{Size: 1}
-	}
+	place := p.place()
 	if p.pack.DryRun && place.Rank > 0 {
 		return nil
 	}
@@ -77,7 +72,7 @@ func (p *packing) packAll(ctx context.Context) error {
 		p.pack.Confirm = func(plan h5pack.Plan) error { return confirm(ctx, "Pack "+describePlan(plan)) }
 	}
 	var plan h5pack.Plan
-	err = p.run(p.dataset, func(opts table.Options) (err error) {
+	err := p.run(p.dataset, func(opts table.Options) (err error) {
 		p.pack.Options = opts
 		if p.quiet {
 			p.pack.Progress = nil
@@ -121,9 +116,9 @@ func h5packInitCommand() *cobra.Command {
 		Short:   "Write a configuration for a CSV file, with a parser guessed for each column",
 		Example: "  sheaf h5pack init dataset.csv -d speech",
 		Args:    operands(1, 1),
-		PreRun:  func(cmd *cobra.Command, _ []string) { quiet, _ = cmd.Flags().GetBool("quiet") },
+		PreRun:  func(cmd *cobra.Command, _ []string) { quiet = isSet(cmd, "quiet") },
 		RunE: interruptible(func(ctx context.Context, args []string) error {
-			if place, err := launcher.Environ().Place(); err == nil && place.Rank > 0 && !c.alone {
+			if c.place().Rank > 0 {
 				return nil // one rank is enough
 			}
 			var guess h5pack.Guess

@@ -20,60 +20,6 @@ import (
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
-func h5packReadCommands() []*cobra.Command {
-	return []*cobra.Command{h5packUnpackCommand(), h5packVirtualCommand(), h5packInfoCommand(), h5packShowCommand(), h5packChecksumCommand()}
-}
-
-// isSet reads one of the parent command's switches.
-func isSet(cmd *cobra.Command, name string) bool {
-	set, _ := cmd.Flags().GetBool(name) // which exists
-	return set
-}
-
-// replaceFlags gives h5pack's name and Sheaf's to the same switch.
-func replaceFlags(cmd *cobra.Command, replace *bool, usage string) {
-	cmd.Flags().BoolVar(replace, "overwrite", false, usage)
-	cmd.Flags().BoolVar(replace, "force", false, "the same as --overwrite")
-}
-
-// takesWords lets a flag have all the words after it that wanted accepts, as Python's
-// argparse does. It is for a command whose Args and RunE are set.
-func takesWords(cmd *cobra.Command, name string, wanted func(word string) bool) {
-	check, run := cmd.Args, cmd.RunE
-	cmd.DisableFlagParsing, cmd.Args = true, cobra.ArbitraryArgs
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		long, short := "--"+name, "-"+cmd.Flags().Lookup(name).Shorthand
-		var spelt []string
-		for i := 0; i < len(args); i++ {
-			if args[i] == "--" {
-				spelt = append(spelt, args[i:]...)
-				break
-			}
-			spelt = append(spelt, args[i])
-			if args[i] != long && args[i] != short || i+1 == len(args) {
-				continue
-			}
-			i++
-			for spelt = append(spelt, args[i]); i+1 < len(args) && !isFlag(args[i+1]) && wanted(args[i+1]); i++ {
-				spelt = append(spelt, long, args[i+1])
-			}
-		}
-		if err := cmd.Flags().Parse(spelt); err != nil {
-			return err
-		} else if isSet(cmd, "help") {
-			return cmd.Help()
-		} else if err := check(cmd, cmd.Flags().Args()); err != nil {
-			return err
-		}
-		return run(cmd, cmd.Flags().Args())
-	}
-}
-
-// isFlag is false for a negative number.
-func isFlag(word string) bool {
-	return len(word) > 1 && word[0] == '-' && !strings.ContainsRune("0123456789.", rune(word[1]))
-}
-
 func h5packUnpackCommand() *cobra.Command {
 	var c converting
 	var folder string
@@ -242,11 +188,9 @@ func verifyChecksums(ctx context.Context, list string, asJSON, quiet bool) error
 	}
 	entries, bad := make([]entry, len(verdicts)), 0
 	for i, v := range verdicts {
-		entries[i] = entry{Verdict: v, OK: v.OK()}
-		if v.Err != nil {
-			entries[i].Problem, bad = "unreadable: "+v.Err.Error(), bad+1
-		} else if !v.OK() {
-			entries[i].Problem, bad = "mismatch: it is "+v.Actual+", and was "+v.SHA256, bad+1
+		entries[i] = entry{v, v.OK(), v.Problem()}
+		if !v.OK() {
+			bad++
 		}
 		if !asJSON && (!quiet || !v.OK()) {
 			fmt.Printf("%s\t%s\n", text.Name(v.Path), text.Line(cmp.Or(entries[i].Problem, "OK")))

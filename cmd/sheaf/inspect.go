@@ -59,13 +59,7 @@ func list(ctx context.Context, f *reader.File, path string, asJSON bool) error {
 func (in *inspection) command(cmd *cobra.Command) *cobra.Command {
 	cmd.Long = cmd.Short + "." + maskHelp
 	cmd.Args, cmd.PreRunE, cmd.ValidArgsFunction = operands(1, -1), in.check, completeOperands(-1, &in.request)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		// With nothing to clean up, a signal should end even a write that a pager holds up.
-		if in.output == "" {
-			return action(in.run)(cmd, args)
-		}
-		return interruptible(in.run)(cmd, args)
-	}
+	cmd.RunE = printing(&in.output, in.run)
 	in.addFlags(cmd)
 	return cmd
 }

@@ -50,8 +50,8 @@ func (in *inspection) addFlags(cmd *cobra.Command) {
 	flags.BoolVarP(&r.OnlyAttributes, "attrsonly", "A", false, "take attributes and no variables")
 	flags.BoolVarP(&r.ByStep, "timestep", "t", false, "go step by step; -s and -c then have no axis for steps")
 	flags.BoolVarP(&r.ByBlock, "decomp", "D", false, "go block by block, as the ranks wrote them")
-	parsedFlag(cmd, &r.Steps, "step", "", parseRange, "only these steps: an index from 0, or a `RANGE` as in --box")
-	parsedFlag(cmd, &r.Blocks, "block", "", parseRange, "only these blocks of each step: an index or a `RANGE`")
+	parsedFlag(cmd, &r.Steps, "step", "", pointerTo(selection.Parse), "only these steps: an index from 0, or a `RANGE` as in --box")
+	parsedFlag(cmd, &r.Blocks, "block", "", pointerTo(selection.Parse), "only these blocks of each step: an index or a `RANGE`")
 	flags.StringVar(&in.box, "box", "", "only these cells: `RANGES` as in NumPy, such as 10:20,::4,-1")
 	parsedFlag(cmd, &r.Start, "start", "s", inspect.ParseIndices, "the first index on each axis, `I,J,...`; -1 is the last")
 	parsedFlag(cmd, &r.Count, "count", "c", inspect.ParseIndices, "the length on each axis, `N,M,...`; -1 reaches the end")
@@ -75,11 +75,6 @@ func (in *inspection) addFlags(cmd *cobra.Command) {
 	completeFlag(cmd, "step", "0\tthe first", "-1\tthe last")
 	completeFlag(cmd, "format", "%g", "%.17g", "%12.5e", "%8.3f", "%d", "%x", "%s")
 	_ = cmd.MarkFlagFilename("output", "txt", jsonFormat, csvFormat, npyFormat) // the flag exists
-}
-
-func parseRange(text string) (*selection.Range, error) {
-	r, err := selection.Parse(text)
-	return &r, err
 }
 
 // check refuses the flags that do not go together, whatever the file.

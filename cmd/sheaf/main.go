@@ -40,10 +40,7 @@ func main() {
 	root.AddCommand(demoCommand(), runCommand(), coordinatorCommand(), statusCommand(), benchCommand())
 	root.AddCommand(lsCommand(), dumpCommand(), queryCommand(), plotCommand(), followCommand())
 	root.AddCommand(verifyCommand(), recoverCommand(), mvCommand(), rmCommand(), exportCommand())
-	root.AddCommand(h5packCommand())
-	root.AddCommand(audataCommand())
-	root.AddCommand(h5adCommand())
-	root.AddCommand(matrixCommand())
+	root.AddCommand(h5packCommand(), audataCommand(), h5adCommand(), matrixCommand())
 	addCompletion(root)
 
 	cmd, err := root.ExecuteC()
@@ -90,6 +87,17 @@ func interruptible(work func(ctx context.Context, args []string) error) func(*co
 		context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 		return work(ctx, args)
 	})
+}
+
+// printing is action for work that prints, or is interruptible if it writes to the file *output instead.
+// With nothing to clean up, a signal should end even a write that a pager holds up.
+func printing(output *string, work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if *output == "" {
+			return action(work)(cmd, args)
+		}
+		return interruptible(work)(cmd, args)
+	}
 }
 
 // signals returns the channel for a command that passes signals on to its ranks.

@@ -17,15 +17,9 @@ import (
 )
 
 func matrixCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "matrix",
-		Short: "Store a matrix with text labels, and fetch its rows and columns",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(matrixBuildCommand(), matrixInfoCommand(), matrixLineCommand("row"), matrixLineCommand("col"))
-	cmd.AddCommand(matrixCellCommand(), matrixSubCommand(), matrixTopCommand(), matrixExportCommand())
-	return cmd
+	return group("matrix", "Store a matrix with text labels, and fetch its rows and columns",
+		matrixBuildCommand(), matrixInfoCommand(), matrixLineCommand("row"), matrixLineCommand("col"),
+		matrixCellCommand(), matrixSubCommand(), matrixTopCommand(), matrixExportCommand())
 }
 
 func matrixBuildCommand() *cobra.Command {
@@ -138,7 +132,6 @@ func matrixExportCommand() *cobra.Command {
 	flags := cmd.Flags()
 	choiceFlag(cmd, &format, "format", "%s (default: by OUT's extension)", "tsv", "csv", "mtx", "h5ad")
 	flags.BoolVar(&transpose, "transpose", false, "make the columns the rows")
-	flags.BoolVar(&c.Replace, "force", false, "replace OUT if it exists")
-	flags.BoolVar(&c.NoSync, "no-sync", false, "do not wait for it to reach storage")
+	outputFlags(cmd, &c.Options)
 	return cmd
 }

@@ -34,18 +34,18 @@ func (q *matrixQuery) command(use, short string, arguments int) *cobra.Command {
 
 // answer reads integers as integers, since a float64 may round them.
 func (q *matrixQuery) answer(ctx context.Context, args []string) error {
-	if err := answerAs[int64](ctx, q, args); !errors.Is(err, matrix.ErrNotInteger) {
-		return err
-	}
-	return answerAs[float64](ctx, q, args)
-}
-
-func answerAs[T matrix.Number](ctx context.Context, q *matrixQuery, args []string) error {
-	m, err := matrix.Open[T](args[0])
+	m, err := matrix.Open[float64](args[0])
 	if err != nil {
 		return err
 	}
 	defer m.Close()
+	if integers := m.Integers(); integers != nil {
+		return answerFrom(ctx, q, integers, args)
+	}
+	return answerFrom(ctx, q, m, args)
+}
+
+func answerFrom[T matrix.Number](ctx context.Context, q *matrixQuery, m *matrix.Matrix[T], args []string) error {
 	p := &matrixPrinter[T]{Matrix: m, asJSON: q.asJSON, toTerminal: term.IsTerminal(int(os.Stdout.Fd())), bits: 64}
 	if m.Settings().DType == "float32" {
 		p.bits = 32

@@ -59,15 +59,8 @@ func plotCommand() *cobra.Command {
 }
 
 func plotSelectionFlags(cmd *cobra.Command, opts *plot.Options) {
-	cmd.Flags().Func("box", "the part to draw: `RANGES` or indices, as in :,64,: (default: all, or the middle slice)", func(s string) (err error) {
-		opts.Box, err = selection.ParseList(s)
-		return err
-	})
-	cmd.Flags().Func("step", "a step or a `RANGE`, as in -1 or 0:100:5 (default: the last for the PNG of an array, or all)", func(s string) error {
-		steps, err := selection.Parse(s)
-		opts.Steps = &steps
-		return err
-	})
+	parsedFlag(cmd, &opts.Box, "box", "", selection.ParseList, "the part to draw: `RANGES` or indices, as in :,64,: (default: all, or the middle slice)")
+	parsedFlag(cmd, &opts.Steps, "step", "", pointerTo(selection.Parse), "a step or a `RANGE`, as in -1 or 0:100:5 (default: the last for the PNG of an array, or all)")
 	cmd.Flags().Func("block", "draw only block `N`, as of a local array", func(s string) error {
 		opts.Block = new(int)
 		return bounded{opts.Block, 0, math.MaxInt32}.Set(s)
@@ -75,15 +68,12 @@ func plotSelectionFlags(cmd *cobra.Command, opts *plot.Options) {
 }
 
 func plotStyleFlags(cmd *cobra.Command, opts *plot.Options) {
-	end := func(value **float64) func(string) error {
-		return func(s string) error {
-			v, err := strconv.ParseFloat(s, 64)
-			*value = &v
-			return errors.Unwrap(err)
-		}
-	}
-	cmd.Flags().Func("min", "the `VALUE` at the bottom of the scale (default: the least drawn)", end(&opts.Min))
-	cmd.Flags().Func("max", "the `VALUE` at the top of the scale (default: the greatest drawn)", end(&opts.Max))
+	number := pointerTo(func(s string) (float64, error) {
+		v, err := strconv.ParseFloat(s, 64)
+		return v, errors.Unwrap(err)
+	})
+	parsedFlag(cmd, &opts.Min, "min", "", number, "the `VALUE` at the bottom of the scale (default: the least drawn)")
+	parsedFlag(cmd, &opts.Max, "max", "", number, "the `VALUE` at the top of the scale (default: the greatest drawn)")
 	cmd.Flags().BoolVar(&opts.Log, "log", false, "use a logarithmic scale")
 	cmd.Flags().StringVar(&opts.Colormap, "colormap", plot.Colormaps()[0], "the `NAME` of an image's colours: "+strings.Join(plot.Colormaps(), ", "))
 	completeFlag(cmd, "colormap", plot.Colormaps()...)

@@ -57,7 +57,7 @@ func queryCommand() *cobra.Command {
 			return about(args[0], err)
 		}),
 	}
-	parsedFlag(cmd, &search.Steps, "step", "", parseRange, "only these steps: an index from 0, or a `RANGE` as in --box")
+	parsedFlag(cmd, &search.Steps, "step", "", pointerTo(selection.Parse), "only these steps: an index from 0, or a `RANGE` as in --box")
 	parsedFlag(cmd, &search.Box, "box", "", selection.ParseList, "only these cells: `RANGES` as in NumPy, such as 10:20,:,-1")
 	intFlag(cmd, &search.Limit, "limit", "", 1, math.MaxInt, "stop after `N` matches")
 	cmd.Flags().BoolVar(&search.Count, "count", false, "print only the number of matches")

@@ -23,9 +23,14 @@ func tableFlags(cmd *cobra.Command, c *converting) {
 		intFlag(cmd, &c.Workers, "workers", "", 0, 1024, "the number of goroutines in each process (default one for each core, up to 16)")
 	}
 	flags.BoolVar(&c.alone, "alone", false, "do not share the work with the other ranks of a launcher")
-	flags.BoolVar(&c.Replace, "force", false, "replace the output if it exists")
-	flags.BoolVar(&c.NoSync, "no-sync", false, "do not wait for the output to reach storage")
 	flags.BoolVar(&c.asJSON, "json", false, "report the result as JSON")
+	outputFlags(cmd, &c.Options)
+}
+
+// outputFlags adds --force and --no-sync.
+func outputFlags(cmd *cobra.Command, opts *table.Options) {
+	cmd.Flags().BoolVar(&opts.Replace, "force", false, "replace the output if it exists")
+	cmd.Flags().BoolVar(&opts.NoSync, "no-sync", false, "do not wait for the output to reach storage")
 }
 
 // run gives work the options, with a progress bar, and with remarks about the file of that name.
@@ -44,8 +49,14 @@ func (c *converting) run(name string, work func(table.Options) error) error {
 	return suggestForce(work(opts))
 }
 
-// reports says whether this process is to print the result as JSON: of a job's ranks, only the first does.
-func (c *converting) reports() bool {
+// place returns this process's place in its job. A bad environment is left for the conversion to report.
+func (c *converting) place() launcher.Place {
 	place, err := launcher.Environ().Place()
-	return c.asJSON && (c.alone || err != nil || place.Rank == 0)
+	if err != nil || c.alone {
+		return launcher.Place{Size: 1}
+	}
+	return place
 }
+
+// reports says whether this process is to print the result as JSON: of a job's ranks, only the first does.
+func (c *converting) reports() bool { return c.asJSON && c.place().Rank == 0 }

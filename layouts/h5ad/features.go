@@ -6,6 +6,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts/internal/anndata"
 	"github.com/sheaf/sheaf/layouts/table"
 )
@@ -206,4 +207,32 @@ func (f *File) Audit() ([]Verdict, error) {
 		verdicts = append(verdicts, verdict)
 	}
 	return verdicts, nil
+}
+
+// RequestCatalog adds a request for each supported descriptor in the catalogs of a file. It is an
+// error if the settings then have no feature. Of the options only Remark counts.
+func (s *Settings) RequestCatalog(file string, opts table.Options) error {
+	f, err := Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	verdicts, err := f.Audit()
+	if err != nil {
+		return err
+	}
+	unsupported := 0
+	for _, v := range verdicts {
+		if v.Supported {
+			s.Features = append(s.Features, Request{Name: v.MetricID, Source: "catalog", Select: Selection{ChannelID: v.Channels}})
+		} else {
+			unsupported++
+		}
+	}
+	if len(s.Features) == 0 {
+		return errorf(ErrFeature, "%s has no supported descriptor: sheaf h5ad audit says why", file)
+	} else if unsupported > 0 {
+		opts.Remarkf("leaving out %s, which sheaf h5ad audit lists", text.Counted(unsupported, "unsupported descriptor"))
+	}
+	return nil
 }

@@ -24,6 +24,11 @@ func validateAs(ctx context.Context, path, name string) error {
 		return err
 	}
 	defer f.Close()
+	return f.Validate(ctx)
+}
+
+// Validate is the function [Validate] for a file that is open already.
+func (f *File) Validate(ctx context.Context) error {
 	for _, family := range families {
 		if s := f.raw[family]; s != nil {
 			if err := s.validate(ctx); err != nil {

@@ -146,6 +146,17 @@ type Verdict struct {
 // OK reports whether the file is as it was.
 func (v Verdict) OK() bool { return v.Actual == v.SHA256 }
 
+// Problem says what is wrong with the file, or is empty if nothing is.
+func (v Verdict) Problem() string {
+	switch {
+	case v.Err != nil:
+		return "unreadable: " + v.Err.Error()
+	case !v.OK():
+		return "mismatch: it is " + v.Actual + ", and was " + v.SHA256
+	}
+	return ""
+}
+
 // Verify checks every file that a .sha256 file lists. Its error is about the list itself.
 func Verify(ctx context.Context, list string) ([]Verdict, error) {
 	sums, err := loadChecksums(list)

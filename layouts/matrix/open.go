@@ -190,6 +190,14 @@ func (m *Matrix[T]) Close() error { return m.file.Close() }
 // T returns the transpose. Nothing is copied.
 func (m *Matrix[T]) T() *Matrix[T] { return &Matrix[T]{m.source, 1 - m.down} }
 
+// Integers returns a view that reads the values as int64, or nil if they are floats.
+func (m *Matrix[T]) Integers() *Matrix[int64] {
+	if !m.dtype.integer() {
+		return nil
+	}
+	return &Matrix[int64]{m.source, m.down}
+}
+
 // Rows returns the labels of the rows.
 func (m *Matrix[T]) Rows() *Axis { return &m.axes[m.down] }
 

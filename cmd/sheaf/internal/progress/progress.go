@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // A Bar is redrawn at most ten times a second. It is for one goroutine at a time.
@@ -41,7 +43,7 @@ func (b *Bar) Draw(done, total int64) {
 	if first := b.samples[0]; done > first.done && now.After(first.at) {
 		rate := float64(done-first.done) / now.Sub(first.at).Seconds()
 		if b.Bytes {
-			text += fmt.Sprintf("  %s/s", size(rate))
+			text += fmt.Sprintf("  %s/s", humanize.IBytes(uint64(rate)))
 		}
 		if left := min(float64(total-done)/rate, 1e9); left > 0 {
 			text += fmt.Sprintf("  %v left", time.Duration(left+0.999)*time.Second)
@@ -56,11 +58,3 @@ func (b *Bar) Draw(done, total int64) {
 
 // Wipe clears the line.
 func (b *Bar) Wipe() { fmt.Fprint(b.Out, "\r\033[K") }
-
-func size(bytes float64) string {
-	units := []string{"KiB", "MiB", "GiB", "TiB"}
-	for bytes /= 1024; bytes >= 1000 && len(units) > 1; bytes /= 1024 {
-		units = units[1:]
-	}
-	return fmt.Sprintf("%.1f %s", bytes, units[0])
-}

@@ -18,7 +18,7 @@ func TestABarShowsTheRateAndTheTimeLeft(t *testing.T) {
 		b.Draw(1<<28, 1<<30)
 		b.Columns = 20
 		b.Draw(1<<30, 1<<30)
-		want := []string{"", "[          ]   0%", "[==        ]  25%  8.5 MiB/s  1m30s left", " 100%  34.1 MiB/s"}
+		want := []string{"", "[          ]   0%", "[==        ]  25%  8.5 MiB/s  1m30s left", " 100%  34 MiB/s"}
 		if got := strings.Split(strings.ReplaceAll(out.String(), "\033[K", ""), "\r"); !slices.Equal(got, want) {
 			t.Errorf("got %q", got)
 		}
