@@ -35,8 +35,7 @@ func parseComplex(t *csv.Table, column int, number bpindex.Type) {
 				z, err = strconv.ParseComplex(strings.ReplaceAll(text, "j", "i"), 8*number.Size())
 			}
 			if err != nil {
-				before := table.Table{Parts: t.Parts[:part]}
-				return t.Errorf(before.Rows()+row, column, "%.60q is not a %v such as (1+2j)", texts.Row(row), number)
+				return t.Errorf(t.FirstRows()[part]+row, column, "%.60q is not a %v such as (1+2j)", texts.Row(row), number)
 			} else if number == bpindex.Complex64 {
 				numbers = mem.Append(numbers, complex64(z))
 			} else {

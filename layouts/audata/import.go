@@ -79,7 +79,6 @@ type importer struct {
 	Options
 	old   *File // that is appended to, or nil
 	files []*csv.File
-	plans map[*csv.File]*plan
 	// used has the names, of columns and ranges, that some file has.
 	used map[string]bool
 }
@@ -129,8 +128,9 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 	if err := cmp.Or(checkPaths(set), checkSettings(m.Meta)); err != nil {
 		return nil, err
 	}
-	m.plans, m.used = map[*csv.File]*plan{}, map[string]bool{}
-	for _, in := range inputs {
+	m.used = map[string]bool{}
+	plans, hints := make([]*plan, len(inputs)), make([][]csv.Hint, len(inputs))
+	for i, in := range inputs {
 		if in.path == "-" && crew.Job.Size > 1 {
 			return nil, errors.New("ranks cannot share standard input: give a file, or --alone")
 		}
@@ -139,19 +139,20 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 			return nil, err
 		}
 		m.files = append(m.files, f)
-		if m.plans[f], err = m.newPlan(f, in.table); err != nil {
+		if plans[i], err = m.newPlan(f, in.table); err != nil {
 			return nil, err
 		}
+		hints[i] = plans[i].hints
 	}
 	if err := m.checkUsed(); err != nil {
 		return nil, err
 	}
-	tables, err := csv.Survey(ctx, crew, m.files, func(f *csv.File) ([]csv.Hint, error) { return m.plans[f].hints, nil })
+	tables, err := csv.Survey(ctx, crew, m.files, hints)
 	if err != nil {
 		return nil, err
 	}
 	for i, t := range tables {
-		if err := m.annotateTable(t, m.plans[t.File], &crew.Options); err != nil {
+		if err := m.annotateTable(t, plans[i], &crew.Options); err != nil {
 			return nil, err
 		}
 		t.Name, set.Tables[i] = inputs[i].table, t.Table

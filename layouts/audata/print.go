@@ -3,7 +3,6 @@ package audata
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"io"
 	"math"
 	"slices"
@@ -32,7 +31,7 @@ func Print(ctx context.Context, w io.Writer, t *table.Table, format Format, opts
 	for i := range t.Columns {
 		c := &t.Columns[i]
 		printers[i] = printer{c, numberTypes[c.Element()], format}
-		header, names[i] = csv.AppendText(header, c.Name), append(quote(c.Name), ':')
+		header, names[i] = csv.AppendText(header, c.Name), []byte(text.JSONString(c.Name)+":")
 	}
 	if !format.JSON {
 		if _, err := w.Write(csv.EndRow(header, 0)); err != nil {
@@ -64,11 +63,6 @@ func Print(ctx context.Context, w io.Writer, t *table.Table, format Format, opts
 		_, err := w.Write(*text)
 		return err
 	})
-}
-
-func quote(s string) []byte {
-	quoted, _ := json.Marshal(s) // a string cannot fail
-	return []byte(text.SafeJSON(string(quoted)))
 }
 
 // A printer appends cells of one column, each with a comma.
@@ -121,11 +115,11 @@ func (p *printer) cell(out []byte, v *table.Values, row int) []byte {
 	return csv.AppendMissing(out)
 }
 
-func appendText[T string | []byte](out []byte, text T, asJSON bool) []byte {
+func appendText[T string | []byte](out []byte, cell T, asJSON bool) []byte {
 	if asJSON {
-		return append(append(out, quote(string(text))...), ',')
+		return append(append(out, text.JSONString(string(cell))...), ',')
 	}
-	return csv.AppendText(out, text)
+	return csv.AppendText(out, cell)
 }
 
 func (p *printer) number(out, cell []byte) []byte {

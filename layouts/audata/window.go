@@ -44,14 +44,12 @@ func (s *storedTable) newWindow(q Query) (*window, error) {
 		start = cmp.Or(q.By, s.fields[first].Name)
 		end = start
 	}
-	for k, name := range []string{start, end} {
-		i, err := s.place(name)
-		if err != nil {
-			return nil, err
-		} else if s.fields[i].kind != kindTime {
-			return nil, fmt.Errorf("column %s is of the type %s, not a time", name, s.fields[i].kind)
-		}
-		*[]*int{&w.start, &w.end}[k] = i
+	var err error
+	if w.start, err = s.timePlace(start); err != nil {
+		return nil, err
+	}
+	if w.end, err = s.timePlace(end); err != nil {
+		return nil, err
 	}
 	if q.From != nil {
 		w.from = clamp(q.From(s.origin))
@@ -63,6 +61,15 @@ func (s *storedTable) newWindow(q Query) (*window, error) {
 		return nil, errors.New("the window ends before it begins")
 	}
 	return w, nil
+}
+
+// timePlace is place for a column that must hold times.
+func (s *storedTable) timePlace(name string) (int, error) {
+	i, err := s.place(name)
+	if err == nil && s.fields[i].kind != kindTime {
+		err = fmt.Errorf("column %s is of the type %s, not a time", name, s.fields[i].kind)
+	}
+	return i, err
 }
 
 func clamp(t time.Time) int64 {

@@ -1,6 +1,7 @@
 package h5ad
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/sheaf/sheaf/layouts/h5ad/internal/feature"
@@ -44,37 +45,23 @@ func (e *featureEdit) frame() *Frame {
 		frame.Columns = append(frame.Columns, Column{Name: name, Values: fields[i]})
 	}
 	for _, c := range e.old.Columns {
-		if slices.Contains(featureFields, c.Name) {
-			continue
+		if !slices.Contains(featureFields, c.Name) {
+			frame.Columns = append(frame.Columns, e.rearranged(c))
 		}
-		switch values := c.Values.(type) {
-		case []string:
-			c.Values = rearranged(values, e.planned, "")
-		case []int64:
-			c.Values = rearranged(values, e.planned, 0)
-		case []uint64:
-			c.Values = rearranged(values, e.planned, 0)
-		case []float64:
-			c.Values = rearranged(values, e.planned, 0)
-		case []bool:
-			c.Values = rearranged(values, e.planned, false)
-		}
-		if c.Missing == nil {
-			c.Missing = make([]bool, len(e.old.Index))
-		}
-		c.Missing = rearranged(c.Missing, e.planned, true)
-		frame.Columns = append(frame.Columns, c)
 	}
 	return frame
 }
 
-func rearranged[T any](old []T, places []plannedColumn, gap T) []T {
-	values := make([]T, len(places))
-	for i, p := range places {
-		values[i] = gap
+// rearranged returns a column of the old var with a row for each planned feature.
+func (e *featureEdit) rearranged(c Column) Column {
+	old := reflect.ValueOf(c.Values)
+	values, missing := reflect.MakeSlice(old.Type(), len(e.planned), len(e.planned)), make([]bool, len(e.planned))
+	for i, p := range e.planned {
+		missing[i] = p.old < 0 || c.Missing != nil && c.Missing[p.old]
 		if p.old >= 0 {
-			values[i] = old[p.old]
+			values.Index(i).Set(old.Index(p.old))
 		}
 	}
-	return values
+	c.Values, c.Missing = values.Interface(), missing
+	return c
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -59,39 +58,30 @@ type surveyResult struct {
 
 // surveyAll gives each file its survey, or all ranks the error of the first file that has one.
 func surveyAll(ctx context.Context, crew *table.Crew, files []*signalFile) error {
-	type outcomes struct{ Of map[int]surveyResult }
-	merge := func(into, from *outcomes) {
-		if into.Of == nil {
-			into.Of = map[int]surveyResult{}
-		}
-		maps.Copy(into.Of, from.Of)
-	}
 	own := make([]error, len(files))
 	var failed atomic.Int64 // 1 more than a file that has a fault
-	all, err := table.Fold(ctx, crew, len(files), func(sum *outcomes, i int) error {
+	all, err := table.Map(ctx, crew, len(files), func(i int) (o surveyResult, _ error) {
 		if after := failed.Load(); after > 0 && int64(i) >= after {
-			return nil
+			return o, nil
 		}
-		var o surveyResult
 		o.Survey, own[i] = files[i].source.Survey(files[i].machine, adapted[files[i].family])
 		if own[i] != nil {
 			o.Fault, o.Breach = own[i].Error(), errors.Is(own[i], vibframe.ErrContract)
 			failed.Store(int64(i) + 1)
 		}
-		merge(sum, &outcomes{map[int]surveyResult{i: o}})
-		return nil
-	}, merge)
+		return o, nil
+	})
 	if err != nil {
 		return err
 	}
 	for i, f := range files {
-		o := all.Of[i]
+		o := all[i]
 		f.Survey = o.Survey
 		if o.Fault == "" {
 			continue
 		}
 		// This is a barrier: the first rank to return ends the job, so every rank must have the error by then.
-		_, _ = table.Fold(ctx, crew, 0, func(*outcomes, int) error { return nil }, merge)
+		_, _ = table.Map[int](ctx, crew, 0, nil)
 		if o.Breach {
 			return withKind(ErrContract, cmp.Or(own[i], errors.New(o.Fault)))
 		}

@@ -28,7 +28,7 @@ type transaction struct {
 	out      *anndata.Writer
 }
 
-// edit calls change, which reads tx.old and writes to the copy that tx.begin returns. The copy is then
+// edit calls change, which reads tx.old, must call tx.begin, and writes to the copy. The copy is then
 // validated and published as output, or in place of the file if output is "".
 func edit(ctx context.Context, file, output string, opts table.Options, change func(tx *transaction) error) error {
 	if _, err := storage.OS.Stat(file); err != nil {
@@ -44,9 +44,7 @@ func edit(ctx context.Context, file, output string, opts table.Options, change f
 		}
 		defer old.Close()
 		tx := &transaction{old: old, revision: r}
-		if err = change(tx); err == nil && tx.out == nil {
-			_, err = tx.begin(ctx)
-		}
+		err = change(tx)
 		if tx.out != nil {
 			err = cmp.Or(err, tx.out.Err, tx.out.File.Close())
 		}

@@ -7,8 +7,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -63,17 +63,11 @@ func hashFile(ctx context.Context, path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	hash, buffer := sha256.New(), make([]byte, 256<<10)
-	for ctx.Err() == nil {
-		n, err := file.Read(buffer)
-		hash.Write(buffer[:n])
-		if errors.Is(err, io.EOF) {
-			return hex.EncodeToString(hash.Sum(nil)), nil
-		} else if err != nil {
-			return "", err
-		}
+	d := digest{Hash: sha256.New(), file: file}
+	if err := d.readTo(ctx, math.MaxInt64); err != nil {
+		return "", err
 	}
-	return "", context.Cause(ctx)
+	return hex.EncodeToString(d.Sum(nil)), nil
 }
 
 // SaveChecksums writes a .sha256 file: lines of a name, a tab and a sum. Names start

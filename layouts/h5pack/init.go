@@ -70,13 +70,13 @@ func Init(ctx context.Context, csvPath, target string, opts InitOptions) (g Gues
 	for i := range hints {
 		hints[i].OrList = true
 	}
-	tables, err := csv.Survey(ctx, &table.Crew{Options: opts.Options}, []*csv.File{file}, func(*csv.File) ([]csv.Hint, error) { return hints, nil })
+	t, err := file.Survey(ctx, &table.Crew{Options: opts.Options}, hints)
 	if err != nil {
 		return g, err
-	} else if tables[0].Rows() == 0 {
+	} else if t.Rows() == 0 {
 		return g, fmt.Errorf("%s has no rows", csvPath)
 	}
-	rows, taken := newCSVRows(tables[0]), map[string]bool{}
+	rows, taken := newCSVRows(t), map[string]bool{}
 	g.Dataset = cmp.Or(opts.Dataset, strings.TrimSuffix(filepath.Base(csvPath), filepath.Ext(csvPath)))
 	for i, c := range rows.Columns {
 		parser, why := guessSound(ctx, rows, i, folderOf(target), &opts.Options), error(nil)

@@ -78,7 +78,7 @@ func fieldGroupsOf(ctx context.Context, set *table.Set, opts table.Options) (she
 		if first := set.Tables[0]; t.Rows() != first.Rows() {
 			return nil, fmt.Errorf("table %s has %d rows and table %s has %d, but all fields of an h5pack file have as many", first.Name, first.Rows(), t.Name, t.Rows())
 		}
-		s := &fieldGroup{Table: t, members: make([]member, len(t.Columns)), firsts: firstRows(t.Parts)}
+		s := &fieldGroup{Table: t, members: make([]member, len(t.Columns)), firsts: t.FirstRows()}
 		gaps, err := missingLevels(ctx, t, opts)
 		if err != nil {
 			return nil, err

@@ -184,10 +184,7 @@ func (r *Reader) Stored(field string, row int) (any, error) {
 // Path returns the stored path of an audio field's row, or "" if there are none.
 // It is whatever the file says, so check it before using it to name anything.
 func (r *Reader) Path(field string, row int) (string, error) {
-	f, err := r.Field(field)
-	if err == nil {
-		row, err = r.index(row)
-	}
+	f, row, err := r.locate(field, row)
 	if err != nil || f.paths == "" {
 		return "", err
 	}
@@ -227,11 +224,16 @@ func (r *Reader) index(row int) (int, error) {
 	return row, nil
 }
 
-func (r *Reader) storedValue(field string, row int) (FieldInfo, any, error) {
-	f, err := r.Field(field)
-	if err == nil {
+// locate returns a field, and a row counted from the start.
+func (r *Reader) locate(field string, row int) (f FieldInfo, _ int, err error) {
+	if f, err = r.Field(field); err == nil {
 		row, err = r.index(row)
 	}
+	return f, row, err
+}
+
+func (r *Reader) storedValue(field string, row int) (FieldInfo, any, error) {
+	f, row, err := r.locate(field, row)
 	if err != nil {
 		return f, nil, err
 	}

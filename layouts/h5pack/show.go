@@ -46,13 +46,11 @@ func (r *Reader) Rows(text string) (rows []int, _ error) {
 // SaveAudio writes a row of an audio field under folder/FIELD, as [Unpack] would, and
 // returns the file's path. It replaces nothing: a name that is taken gets the row's number.
 func (r *Reader) SaveAudio(ctx context.Context, field string, row int, folder string) (string, error) {
-	f, err := r.Field(field)
+	f, row, err := r.locate(field, row)
 	if err != nil {
 		return "", err
 	} else if f.SampleRate == 0 {
 		return "", fmt.Errorf("%s: field %s is not audio", r.top.path, field)
-	} else if row, err = r.index(row); err != nil {
-		return "", err
 	} else if err := os.MkdirAll(folder, 0o777); err != nil {
 		return "", err
 	}

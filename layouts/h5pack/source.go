@@ -47,7 +47,7 @@ func readDataset(ctx context.Context, crew *table.Crew, d *datasetConfig, target
 	}
 
 	var (
-		hints  = []csv.Hint{}
+		hints  []csv.Hint
 		plain  []parser
 		sounds []*soundField
 		first  csv.Block
@@ -72,11 +72,10 @@ func readDataset(ctx context.Context, crew *table.Crew, d *datasetConfig, target
 		}
 		hints, plain = append(hints, hint), append(plain, p)
 	}
-	tables, err := csv.Survey(ctx, crew, []*csv.File{file}, func(*csv.File) ([]csv.Hint, error) { return hints, nil })
+	t, err := file.Survey(ctx, crew, hints)
 	if err != nil {
 		return nil, err
 	}
-	t := tables[0]
 	t.Name = "fields"
 	if t.Rows() == 0 {
 		return nil, fmt.Errorf("%s has no rows", file.Name)
@@ -117,15 +116,6 @@ func isTruth(cell []byte) bool {
 	return bytes.EqualFold(cell, []byte("true")) || bytes.EqualFold(cell, []byte("false"))
 }
 
-// firstRows returns the first row of each part, and then the number of rows.
-func firstRows(parts []int) []int {
-	firsts := make([]int, len(parts)+1)
-	for i, rows := range parts {
-		firsts[i+1] = firsts[i] + rows
-	}
-	return firsts
-}
-
 // csvRows gives random access to the rows of a CSV file. One part of the CSV file lists the sounds of many
 // parts of an audio table, so the latest parts are cached.
 type csvRows struct {
@@ -144,7 +134,7 @@ type cachedBlock struct {
 // cachedBlocks is enough for the goroutines of as many partitions.
 const cachedBlocks = 16
 
-func newCSVRows(t *csv.Table) *csvRows { return &csvRows{Table: t, firsts: firstRows(t.Parts)} }
+func newCSVRows(t *csv.Table) *csvRows { return &csvRows{Table: t, firsts: t.FirstRows()} }
 
 func (r *csvRows) block(part int) (*csv.Block, error) {
 	r.mu.Lock()

@@ -131,7 +131,7 @@ func (in *Input) open() (*csv.File, error) {
 		}
 	}
 	f, err := csv.Open(in.Path, in.CSV)
-	if err == nil && !in.CSV.NoHeader && in.CSV.HeaderLine == 0 && in.Columns == nil && len(f.Columns) == 3 && isNumber(f.Columns[2]) {
+	if err == nil && !in.CSV.NoHeader && in.CSV.HeaderLine == 0 && in.Columns == nil && len(f.Columns) == 3 && csv.IsNumber([]byte(f.Columns[2])) {
 		return nil, cmp.Or(fmt.Errorf("%s: the first row is an entry and not a header: use --no-header", f.Name), f.Close())
 	}
 	return f, err
@@ -147,35 +147,28 @@ func beginsWithTriple(f *csv.File) bool {
 	if f.Parts() > 0 && len(f.Columns) == 3 {
 		_ = f.ReadPart(0, &b) // the rows before a bad one are there
 	}
-	return b.Rows() > 0 && isNumber(string(b.Cell(0, 2)))
+	return b.Rows() > 0 && csv.IsNumber(b.Cell(0, 2))
 }
 
-func isNumber(text string) bool {
-	_, point := csv.ParseNumber(text, '.')
-	_, comma := csv.ParseNumber(text, ',')
-	return point == nil || comma == nil
-}
-
-func surveyTriples(ctx context.Context, crew *table.Crew, f *csv.File, names []string, t *table.Table) error {
+func surveyTriples(ctx context.Context, crew *table.Crew, f *csv.File, names []string, t *table.Table) (err error) {
 	if names == nil && len(f.Columns) != 3 {
 		return fmt.Errorf("%s has %d columns, and triples have three: choose them with --columns ROW,COL,VALUE", f.Name, len(f.Columns))
 	}
-	surveyed, err := csv.Survey(ctx, crew, []*csv.File{f}, func(*csv.File) (hints []csv.Hint, err error) {
-		for i, c := range t.Columns {
-			if names != nil {
-				if i, err = f.Find(names[i]); err != nil {
-					return nil, err
-				}
+	var hints []csv.Hint
+	for i, c := range t.Columns {
+		if names != nil {
+			if i, err = f.Find(names[i]); err != nil {
+				return err
 			}
-			hints = append(hints, csv.Hint{Column: i, Name: c.Name, Kind: c.Kind, Type: c.Type, Typed: c.Kind == table.Number, Required: true})
 		}
-		if names == nil {
-			hints[2].Advice = "the third column is taken for the value, and --columns ROW,COL,VALUE chooses another in a CSV file"
-		}
-		return hints, nil
-	})
+		hints = append(hints, csv.Hint{Column: i, Name: c.Name, Kind: c.Kind, Type: c.Type, Typed: c.Kind == table.Number, Required: true})
+	}
+	if names == nil {
+		hints[2].Advice = "the third column is taken for the value, and --columns ROW,COL,VALUE chooses another in a CSV file"
+	}
+	surveyed, err := f.Survey(ctx, crew, hints)
 	if err == nil {
-		t.Parts, t.Read = surveyed[0].Parts, surveyed[0].Read
+		t.Parts, t.Read = surveyed.Parts, surveyed.Read
 	}
 	return err
 }

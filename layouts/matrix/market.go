@@ -39,7 +39,7 @@ func surveyMarket(ctx context.Context, crew *table.Crew, f *csv.File, set *table
 		return err
 	}
 	type tally struct{ Lines, Rows int }
-	found, err := countParts(ctx, crew, f.Parts(), func(part int) (n tally, err error) {
+	found, err := table.Map(ctx, crew, f.Parts(), func(part int) (n tally, err error) {
 		n.Lines, err = m.read(part, func(int, int, []byte) { n.Rows++ })
 		return n, err
 	})

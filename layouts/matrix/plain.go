@@ -2,7 +2,6 @@ package matrix
 
 import (
 	"context"
-	"maps"
 	"sync"
 
 	"github.com/sheaf/sheaf/layouts/internal/csv"
@@ -20,33 +19,12 @@ var blocks = sync.Pool{New: func() any { return new(csv.Block) }}
 // countTriples is a first pass that only counts rows. The second pass checks them.
 func countTriples(ctx context.Context, crew *table.Crew, f *csv.File, t *table.Table) (err error) {
 	t.Read = func(_ context.Context, part int, into []table.Values) error { return readPlain(f, part, t, into) }
-	t.Parts, err = countParts(ctx, crew, f.Parts(), func(part int) (int, error) {
+	t.Parts, err = table.Map(ctx, crew, f.Parts(), func(part int) (int, error) {
 		b := blocks.Get().(*csv.Block)
 		defer blocks.Put(b)
 		return f.CountRows(part, b)
 	})
 	return err
-}
-
-// countParts calls count for each part, sharing the parts among all workers and ranks.
-func countParts[T any](ctx context.Context, crew *table.Crew, parts int, count func(part int) (T, error)) ([]T, error) {
-	type tally struct{ Counts map[int]T }
-	merge := func(into, from *tally) {
-		if into.Counts == nil {
-			into.Counts = map[int]T{}
-		}
-		maps.Copy(into.Counts, from.Counts)
-	}
-	found, err := table.Fold(ctx, crew, parts, func(sum *tally, part int) error {
-		n, err := count(part)
-		merge(sum, &tally{map[int]T{part: n}})
-		return err
-	}, merge)
-	counts := make([]T, parts)
-	for part, n := range found.Counts {
-		counts[part] = n
-	}
-	return counts, err
 }
 
 func readPlain(f *csv.File, part int, t *table.Table, into []table.Values) (err error) {

@@ -21,10 +21,7 @@ type Batch struct {
 // the rows. Either may be nil. A batch is valid until emit returns, and the error is
 // that of the first part that has one.
 func Scan[S any](ctx context.Context, t *Table, opts Options, prepare, emit func(*S, *Batch) error) error {
-	firsts := make([]int, len(t.Parts)+1)
-	for i, rows := range t.Parts {
-		firsts[i+1] = firsts[i] + rows
-	}
+	firsts := t.FirstRows()
 	levels := make([]*category.Dictionary[string], len(t.Columns))
 	for i, c := range t.Columns {
 		levels[i] = category.Of(c.Levels)

@@ -81,6 +81,15 @@ func (t *Table) Rows() (rows int) {
 	return rows
 }
 
+// FirstRows returns the first row of each part, and then the number of rows.
+func (t *Table) FirstRows() []int {
+	firsts := make([]int, len(t.Parts)+1)
+	for i, rows := range t.Parts {
+		firsts[i+1] = firsts[i] + rows
+	}
+	return firsts
+}
+
 // A Set is the tables that make one file.
 type Set struct {
 	// Layout names the one that the tables are meant for, if any.

@@ -63,7 +63,7 @@ func TestFloatsAreThoseOfStrconv(t *testing.T) {
 		text := rapid.StringMatching(`-?[0-9]{1,22}(\.[0-9]{1,25})?(e-?[0-9]{1,2})?`).Draw(t, "text")
 		want, _ := strconv.ParseFloat(text, 64)
 		for mark, text := range map[byte]string{'.': text, ',': strings.Replace(text, ".", ",", 1)} {
-			if got, err := ParseNumber(text, mark); err != nil || math.Float64bits(got) != math.Float64bits(want) {
+			if got, err := parseFloat(text, mark); err != nil || math.Float64bits(got) != math.Float64bits(want) {
 				t.Fatalf("%s is %v, %v", text, got, err)
 			}
 		}
@@ -74,7 +74,7 @@ func TestFloatsAreThoseOfStrconv(t *testing.T) {
 		}
 		x := rapid.Float64().Draw(t, "x")
 		written := AppendFloat(nil, x, 64)
-		if got, err := ParseNumber(string(written[:len(written)-1]), '.'); got != x || err != nil {
+		if got, err := parseFloat(string(written[:len(written)-1]), '.'); got != x || err != nil {
 			t.Fatalf("%s is %v, %v", written, got, err)
 		}
 	})
@@ -152,4 +152,12 @@ func TestNumbersCountTimeExactly(t *testing.T) {
 	if got := strings.Join(cells(t, tab)[0], "|"); got != "2024-03-01T00:00:01.123456789|1970-01-01T00:00:00.999|-" {
 		t.Errorf("got %s", got)
 	}
+}
+
+func parseFloat(text string, mark byte) (float64, error) {
+	var n number
+	if !n.parse([]byte(text), mark) {
+		return 0, errNotNumber
+	}
+	return n.float(64), nil
 }

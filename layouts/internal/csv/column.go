@@ -13,6 +13,7 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/layouts/internal/category"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -42,7 +43,7 @@ type column struct {
 	remarks []string
 
 	reading reading
-	codes   map[string]int32
+	codes   *category.Dictionary[string]
 	// unit and origin are in nanoseconds, for numbers that count time.
 	unit, origin int64
 }
@@ -82,7 +83,8 @@ func newColumn(f *File, h Hint) (*column, error) {
 		c.mostLabels = MaxLevels
 		if h.Levels != nil {
 			c.Levels = slices.Clone(h.Levels)
-			if c.index() != len(c.Levels) {
+			c.codes = category.Of(c.Levels)
+			if c.codes.HasDuplicates() {
 				return nil, fmt.Errorf("column %s is given a level twice", f.Columns[h.Column])
 			}
 		}
@@ -103,19 +105,6 @@ func newColumn(f *File, h Hint) (*column, error) {
 		c.tried &^= 1 << withPoint
 	}
 	return c, nil
-}
-
-func (c *column) index() int {
-	c.codes = make(map[string]int32, len(c.Levels))
-	for i, level := range c.Levels {
-		c.codes[level] = int32(i)
-	}
-	return len(c.codes)
-}
-
-func (c *column) code(cell []byte) (int32, bool) {
-	code, known := c.codes[string(cell)]
-	return code, known
 }
 
 func (c *column) isEmpty(cell []byte) bool {
@@ -163,7 +152,7 @@ func eachElement(cell []byte, use func(*number) error) (length int64, _ error) {
 
 // CountTime makes a Number column a Time or a Duration, whose cells count so many of a
 // unit from an origin in nanoseconds since 1970 (0 for a Duration). They are read from
-// their digits, to the nearest nanosecond. It updates the column's Facts, and must come before any Read.
+// their digits, to the nearest nanosecond. It must come before any Read.
 func (t *Table) CountTime(column int, kind table.Kind, unit time.Duration, origin int64) error {
 	c, facts := t.columns[column], &t.Facts[column]
 	if c.Kind != table.Number || unit <= 0 || kind != table.Time && kind != table.Duration {
@@ -175,7 +164,6 @@ func (t *Table) CountTime(column int, kind table.Kind, unit time.Duration, origi
 				return fmt.Errorf("%s: column %s: %g times %v is out of range, which is 292 years around 1970: is the unit a smaller one?", t.File.Name, c.Name, x, unit)
 			}
 		}
-		facts.Earliest, facts.Latest = origin+int64(math.Round(facts.Min*float64(unit))), origin+int64(math.Round(facts.Max*float64(unit)))
 	}
 	c.Kind, c.unit, c.origin = kind, int64(unit), origin
 	t.Columns[column].Kind, t.Columns[column].Type = kind, 0
@@ -259,8 +247,8 @@ func (c *column) append(v *table.Values, cell []byte, z *zones) (err error) {
 			v.EndRow()
 			break
 		}
-		var code int32
-		code, ok = c.code(cell)
+		code := c.codes.Code(view(cell))
+		ok = code >= 0
 		v.Data = binary.LittleEndian.AppendUint32(v.Data, uint32(code))
 	case withPoint, withComma:
 		var n number

@@ -4,19 +4,18 @@
 // A [table.Source] reads typed columns so:
 //
 //	f, err := csv.Open(path, options) // close it in the Set's Close
-//	tables, err := csv.Survey(ctx, crew, []*csv.File{f}, hints)
-//	tables[0].Table                       // for the Set: give it a Name; its Read is pass 2
-//	tables[0].Facts[i]                    // what pass 1 saw in column i
-//	tables[0].Errorf(row, i, "...")       // an error that names file, row, line and column
+//	t, err := f.Survey(ctx, crew, hints)
+//	t.Table                           // for the Set: give it a Name; its Read is pass 2
+//	t.Facts[i]                        // what pass 1 saw in column i
+//	t.Errorf(row, i, "...")           // an error that names file, row, line and column
 //
-// With nil hints, every column is inferred from all its rows. Otherwise hints returns
-// one [Hint] for each column that the table is to have: start from [File.Hints], or
+// There is one [Hint] for each column that the table is to have: start from [File.Hints], or
 // choose with [File.Find]. A column of the file may feed several, or none.
 //
 // Below that, a [File] is parts of about 1 MiB, which [File.ReadPart] cuts into the
 // cells of a [Block], in any order and on any number of goroutines.
 //
-// [ParseNumber], [ParseTime] and [ParseZone] read flags as cells are
+// [ParseTime] and [ParseZone] read flags as cells are
 // read. [AppendText], its kin and [EndRow] write rows, into any number of buffers at once.
 //
 // How a column is spelled (its decimal mark, day or month first) is decided once, from

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/layouts/internal/category"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -48,7 +49,7 @@ func (c *column) provenFormat() readings {
 // infer chooses the reading, and with it the kind and type.
 func (c *column) infer(shown readings) (r *cellError) {
 	t, live := c.stats, c.candidates()
-	c.facts = Facts{Column: c.hint.Column, Min: math.Inf(1), Max: math.Inf(-1), Earliest: table.Missing, Latest: table.Missing, Distinct: -1}
+	c.facts = Facts{Column: c.hint.Column, Min: math.Inf(1), Max: math.Inf(-1), Distinct: -1}
 	switch {
 	case c.hint.Kind == "" && t.Values == 0 && t.Words > 0 && !isAny([]byte(t.Sights[missingWord].Value), "nan"):
 		// In a column with no other values, a word such as NA is text: it may be Namibia's code.
@@ -107,9 +108,8 @@ func (c *column) explain() *cellError {
 		}
 	}
 	why := last.Why
-	var n number
 	var s timestamp
-	if value := []byte(last.Value); why == errNotNumber.Error() && (n.parse(value, '.') || n.parse(value, ',')) {
+	if value := []byte(last.Value); why == errNotNumber.Error() && IsNumber(value) {
 		why = "has another decimal mark than --decimal says"
 		if c.file.opts.Decimal == 0 {
 			why = "has another decimal mark than the cells above it: mend the file"
@@ -207,16 +207,12 @@ func (c *column) inferKind() *cellError {
 			return c.orText(missing, lacks(missing)+", which true and false cannot express")
 		}
 		return nil
-	}
-	c.Kind = table.Duration
-	if res.Earliest <= res.Latest {
-		c.facts.Earliest, c.facts.Latest = res.Earliest, res.Latest
-	}
-	if c.reading == asDuration {
+	case asDuration:
+		c.Kind = table.Duration
 		return nil
 	}
+	c.Kind = table.Time
 	zoneless := t.Sights[zonelessTime]
-	c.Kind, c.facts.Zoneless = table.Time, zoneless != nil
 	if zoneless != nil && c.file.opts.Zone == nil {
 		if zoned := t.Sights[zonedTime]; zoned != nil {
 			return c.refuse(zoneless, fmt.Sprintf("states no zone, and line %d does: give the zone of such times with --zone", zoned.Line))
@@ -309,7 +305,7 @@ func (c *column) inferLevels() error {
 		c.Type = bpindex.Int64
 	}
 	c.AddLevels(found.Set)
-	c.index()
+	c.codes = category.Of(c.Levels)
 	return nil
 }
 

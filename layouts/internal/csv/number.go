@@ -297,20 +297,10 @@ func (n *number) appendAs(data []byte, t bpindex.Type) ([]byte, error) {
 	return mem.Append(data, value)[:len(data)+size], nil
 }
 
-// ParseNumber reads one number. Unless the decimal mark is given, as '.' or ',', it is
-// a point where that makes sense; 1,234 is then an error.
-func ParseNumber(text string, decimal byte) (float64, error) {
-	var point, comma number
-	isPoint, isComma := decimal != ',' && point.parse([]byte(text), '.'), decimal != '.' && comma.parse([]byte(text), ',')
-	switch {
-	case isPoint && isComma && comma.fraction:
-		return 0, fmt.Errorf("%.40q has a decimal comma or a thousands separator: say which with --decimal", text)
-	case isPoint:
-		return point.float(64), nil
-	case isComma:
-		return comma.float(64), nil
-	}
-	return 0, fmt.Errorf("%.40q %w", text, errNotNumber)
+// IsNumber reports whether a cell is a number, with either decimal mark.
+func IsNumber(cell []byte) bool {
+	var n number
+	return n.parse(cell, '.') || n.parse(cell, ',')
 }
 
 // isMissingWord reports whether a cell among numbers or times says that there is none.

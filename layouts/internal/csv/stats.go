@@ -92,7 +92,6 @@ type result struct {
 	Min, Max                 float64
 	Real, Fraction           bool
 	Unsigned, Huge           bool // beyond int64, and beyond uint64 too
-	Earliest, Latest         int64
 	Shortest, Longest, Total int64
 }
 
@@ -108,7 +107,7 @@ func (t *columnStats) start(r reading) {
 		t.Results = map[reading]*result{}
 	}
 	if t.Results[r] == nil {
-		t.Results[r] = &result{Min: math.Inf(1), Max: math.Inf(-1), Earliest: math.MaxInt64, Latest: math.MinInt64, Shortest: math.MaxInt64}
+		t.Results[r] = &result{Min: math.Inf(1), Max: math.Inf(-1), Shortest: math.MaxInt64}
 	}
 	t.results[r] = t.Results[r]
 }
@@ -177,7 +176,7 @@ func (t *columnStats) add(c *column, b *Block) {
 			}
 		}
 		if c.codes != nil {
-			if _, known := c.code(cell); !known {
+			if c.codes.Code(view(cell)) < 0 {
 				t.see(strangeLevel, cell)
 			}
 		} else if c.mostLabels > 0 && !t.Labels.Over {
@@ -229,7 +228,7 @@ func (t *columnStats) merge(c *column, other *columnStats) {
 		*a = result{
 			earlier(a.Failure, b.Failure), earlier(a.Trouble, b.Trouble), min(a.Min, b.Min), max(a.Max, b.Max),
 			a.Real || b.Real, a.Fraction || b.Fraction, a.Unsigned || b.Unsigned, a.Huge || b.Huge,
-			min(a.Earliest, b.Earliest), max(a.Latest, b.Latest), min(a.Shortest, b.Shortest), max(a.Longest, b.Longest), a.Total + b.Total,
+			min(a.Shortest, b.Shortest), max(a.Longest, b.Longest), a.Total + b.Total,
 		}
 	}
 	t.Labels.merge(c, &other.Labels)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sort"
 
@@ -58,10 +59,6 @@ type Facts struct {
 	// are written as integers. If there are none, Min is above Max.
 	Min, Max float64
 	Whole    bool
-	// Earliest and Latest bound a Time or Duration, or are table.Missing.
-	Earliest, Latest int64
-	// Zoneless says that a Time has cells that state no zone.
-	Zoneless bool
 	// Distinct counts the values of a Category or of inferred Text, without the missing
 	// one. It is -1 for other columns, and for Text with over 1024 that is no Category.
 	Distinct int
@@ -79,13 +76,13 @@ type Table struct {
 	remarks []string
 }
 
-// Survey is the first pass over files. Every rank must call it with the same arguments. hints returns the
-// columns to make of a file; if it is nil, or returns nil, all are inferred. Assumptions are reported
-// through the crew's Remark. The files must stay open while the tables are read.
-func Survey(ctx context.Context, crew *table.Crew, files []*File, hints func(*File) ([]Hint, error)) ([]*Table, error) {
+// Survey is the first pass over files. Every rank must call it with the same arguments. hints has, for each
+// file, the columns to make of it. Assumptions are reported through the crew's Remark. The files must stay
+// open while the tables are read.
+func Survey(ctx context.Context, crew *table.Crew, files []*File, hints [][]Hint) ([]*Table, error) {
 	tables := make([]*Table, len(files))
 	for i, f := range files {
-		t, err := plan(f, hints)
+		t, err := plan(f, hints[i])
 		if err != nil {
 			return nil, err
 		}
@@ -133,18 +130,18 @@ func Survey(ctx context.Context, crew *table.Crew, files []*File, hints func(*Fi
 	return tables, nil
 }
 
-func plan(f *File, hints func(*File) ([]Hint, error)) (_ *Table, err error) {
-	var wanted []Hint
-	if hints != nil {
-		if wanted, err = hints(f); err != nil {
-			return nil, err
-		}
+// Survey is the function [Survey] for one file.
+func (f *File) Survey(ctx context.Context, crew *table.Crew, hints []Hint) (*Table, error) {
+	tables, err := Survey(ctx, crew, []*File{f}, [][]Hint{hints})
+	if err != nil {
+		return nil, err
 	}
-	if wanted == nil {
-		wanted = f.Hints()
-	}
+	return tables[0], nil
+}
+
+func plan(f *File, hints []Hint) (*Table, error) {
 	t := &Table{Table: &table.Table{Name: f.Name, Parts: make([]int, len(f.parts))}, File: f}
-	for _, h := range wanted {
+	for _, h := range hints {
 		if h.Skip {
 			continue
 		}
@@ -213,9 +210,7 @@ func collectStats(ctx context.Context, crew *table.Crew, tables []*Table, chosen
 		for i, other := range from.Files {
 			own := of(into, i)
 			own.TotalLine = max(own.TotalLine, other.TotalLine)
-			for part, rows := range other.Rows {
-				own.Rows[part] = rows
-			}
+			maps.Copy(own.Rows, other.Rows)
 			for k := range other.Columns {
 				own.Columns[k].merge(tables[i].columns[k], &other.Columns[k])
 			}
@@ -231,11 +226,10 @@ func collectStats(ctx context.Context, crew *table.Crew, tables []*Table, chosen
 
 // inferColumns decides how each column is read. The error is that of the earliest line.
 func (t *Table) inferColumns(sum *fileStats) error {
-	firsts := make([]int, len(t.Parts)+1)
 	for part := range t.Parts {
 		t.Parts[part] = sum.Rows[part]
-		firsts[part+1] = firsts[part] + t.Parts[part]
 	}
+	firsts := t.FirstRows()
 	t.File.mu.Lock()
 	t.File.firsts = firsts
 	t.File.mu.Unlock()

@@ -28,7 +28,10 @@ func surveyed(t testing.TB, content string, opts table.CSV, crew *table.Crew, hi
 		return nil, err
 	}
 	t.Cleanup(func() { f.Close() })
-	tables, err := Survey(context.Background(), crew, []*File{f}, func(*File) ([]Hint, error) { return hints, nil })
+	if hints == nil {
+		hints = f.Hints()
+	}
+	tables, err := Survey(context.Background(), crew, []*File{f}, [][]Hint{hints})
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +166,7 @@ func BenchmarkBothPasses(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				tables, err := Survey(b.Context(), &table.Crew{Options: opts}, []*File{f}, nil)
+				tables, err := Survey(b.Context(), &table.Crew{Options: opts}, []*File{f}, [][]Hint{f.Hints()})
 				if err == nil {
 					err = table.Scan[struct{}](b.Context(), tables[0].Table, opts, nil, nil)
 				}

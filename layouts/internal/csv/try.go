@@ -22,9 +22,7 @@ func (t *columnStats) try(c *column, live readings, cell []byte) {
 		}
 	}
 	if live.has(asDuration) {
-		if d, ok := parseDuration(cell, c.hint.Kind != ""); ok {
-			t.result(asDuration).instant(d)
-		} else {
+		if _, ok := parseDuration(cell, c.hint.Kind != ""); !ok {
 			t.drop(asDuration, cell, errNotDuration)
 		}
 	}
@@ -100,8 +98,6 @@ func (t *columnStats) number(c *column, res *result, n *number, cell []byte) (er
 	return err
 }
 
-func (r *result) instant(at int64) { r.Earliest, r.Latest = min(r.Earliest, at), max(r.Latest, at) }
-
 func (t *columnStats) tryTime(c *column, live readings, cell []byte) {
 	var s timestamp
 	parsed := s.parse(cell)
@@ -122,13 +118,13 @@ func (t *columnStats) tryTime(c *column, live readings, cell []byte) {
 			t.see(undottedAmbiguousDate, cell)
 		}
 	}
-	var day, at int64
+	var day int64
 	failure, trouble := errNotTime, error(nil)
 	for known := false; live != 0; live &= live - 1 {
 		r := live.first()
 		if parsed && (s.ambiguous || !known) {
 			if day, failure = s.dayStart(r); failure == nil {
-				at, trouble = t.zones.instant(&s, day)
+				_, trouble = t.zones.instant(&s, day)
 			}
 			// Hardly anybody writes the year first in 01/02/03, unless told so.
 			known = true
@@ -140,8 +136,6 @@ func (t *columnStats) tryTime(c *column, live readings, cell []byte) {
 			t.drop(r, cell, failure)
 		} else if trouble != nil {
 			t.trouble(r, cell, trouble)
-		} else {
-			t.result(r).instant(at)
 		}
 	}
 }

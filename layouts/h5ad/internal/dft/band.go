@@ -19,7 +19,7 @@ type bandPlan struct{ chirp, forward, inverse dsp.Complexes }
 func (t *Transformer) NarrowEnvelope(to, signal []float64, first, end int) bool {
 	n, bins := len(signal), end-first
 	size := 1 << bits.Len(uint(n-1))
-	if vectorLength(n) || n <= gonumLength || n+bins-1 > size {
+	if vectorLength(n) || n+bins-1 > size {
 		return false
 	}
 	t.begin(n)

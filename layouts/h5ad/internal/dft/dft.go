@@ -7,29 +7,21 @@ import (
 	"math"
 	"math/bits"
 
-	"gonum.org/v1/gonum/dsp/fourier"
-
 	"github.com/sheaf/sheaf/layouts/h5ad/internal/dsp"
 )
 
 // keptBytes bounds the tables that are kept for lengths that may come again.
 const keptBytes = 16 << 20
 
-// gonumLength is the longest transform that is left to gonum. It has no vector code, and
-// BenchmarkForward shows even Bluestein's two longer transforms to be faster from here on.
-const gonumLength = 24
-
 // A Transformer has the tables and scratch space of one goroutine. Its zero value is ready.
 type Transformer struct {
 	plans         map[int]*plan
 	kept, last    int // the bytes in plans, and the length of the last real signal
 	spare, padded Buffer
-	packed        []complex128
 }
 
 // A plan has the tables of one length, each made when it is first needed.
 type plan struct {
-	mixed         *fourier.CmplxFFT
 	chirp, filter dsp.Complexes // Bluestein's
 	roots         dsp.Complexes
 	twiddles      []float64
@@ -67,22 +59,19 @@ func (b *Buffer) Sized(n int) dsp.Complexes {
 
 // Forward replaces x by its transform. That of x.Swapped() is the inverse, times the length.
 func (t *Transformer) Forward(x dsp.Complexes) {
-	switch n := len(x.Re); {
-	case vectorLength(n):
+	if vectorLength(len(x.Re)) {
 		t.stockham(x)
-	case n <= gonumLength && smooth(n, 5): // a larger factor costs gonum its square
-		t.mixedRadix(x)
-	default:
+	} else {
 		t.bluestein(x)
 	}
 }
 
 // vectorLength reports whether the kernels take a length directly.
-func vectorLength(n int) bool { return n&(n-1) == 0 || n%16 == 0 && smooth(n, 31) }
+func vectorLength(n int) bool { return n&(n-1) == 0 || n%16 == 0 && smooth(n) }
 
-// smooth reports whether no prime factor of n is over a limit.
-func smooth(n, limit int) bool {
-	for factor := 2; factor <= limit; factor++ {
+// smooth reports whether no prime factor of n is over 31.
+func smooth(n int) bool {
+	for factor := 2; factor <= 31; factor++ {
 		for n%factor == 0 {
 			n /= factor
 		}
@@ -133,22 +122,6 @@ func (t *Transformer) roots(n int) dsp.Complexes {
 		}
 	}
 	return p.roots
-}
-
-func (t *Transformer) mixedRadix(x dsp.Complexes) {
-	n := len(x.Re)
-	p := t.plan(n)
-	if p.mixed == nil {
-		p.mixed = fourier.NewCmplxFFT(n)
-		t.kept += 48 * n
-	}
-	t.packed = t.packed[:0]
-	for i, re := range x.Re {
-		t.packed = append(t.packed, complex(re, x.Im[i]))
-	}
-	for i, c := range p.mixed.Coefficients(t.packed, t.packed) {
-		x.Re[i], x.Im[i] = real(c), imag(c)
-	}
 }
 
 // bluestein makes the transform a convolution with a chirp, whose length is a power of two.

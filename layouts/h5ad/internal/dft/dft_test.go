@@ -38,7 +38,7 @@ func TestEveryWayAgreesWithGonumsRealTransform(t *testing.T) {
 func TestNarrowEnvelopesAgreeWithGonumsWholeTransforms(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var transformer Transformer
-	for _, n := range []int{25, 33, 34, 63, 70, 97, 150, 409} {
+	for _, n := range []int{3, 5, 6, 7, 12, 23, 25, 33, 34, 63, 70, 97, 150, 409} {
 		signal, got, fft := make([]float64, n), make([]float64, n), fourier.NewCmplxFFT(n)
 		for i := range signal {
 			signal[i] = 1 + random.NormFloat64()
@@ -69,7 +69,7 @@ func TestNarrowEnvelopesAgreeWithGonumsWholeTransforms(t *testing.T) {
 }
 
 func BenchmarkForward(b *testing.B) {
-	for _, n := range []int{30, 90, 150, 600, 12000, 2560, 4096, 4099, 5120, 8192, 25600, 100003} {
+	for _, n := range []int{6, 12, 20, 30, 90, 150, 600, 12000, 2560, 4096, 4099, 5120, 8192, 25600, 100003} {
 		var t Transformer
 		x := new(Buffer).Sized(n)
 		b.Run(fmt.Sprint(n), func(b *testing.B) {

@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/sheaf/sheaf/internal/mem"
 )
 
 var le = binary.LittleEndian
@@ -157,19 +159,13 @@ func (w *wav) parseFormat(b []byte) error {
 	return nil
 }
 
-var littleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
-
-func bytesOf[T Sample](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(T(0))))
-}
-
 func decodeWAV[T Sample](dst []T, s *source, w *wav) ([]T, error) {
 	frames, n := int(w.Frames), int(w.Samples())
 	grown := slices.Grow(dst, n)[:len(dst)+n]
 	out := grown[len(dst):]
-	if littleEndian && w.Channels == 1 && w.width == int(unsafe.Sizeof(T(0))) && w.Float != isInteger[T]() {
+	if w.Channels == 1 && w.width == int(unsafe.Sizeof(T(0))) && w.Float != isInteger[T]() {
 		// The file's bytes are the result.
-		if err := s.read(bytesOf(out), w.offset); err != nil {
+		if err := s.read(mem.Bytes(out), w.offset); err != nil {
 			return dst, err
 		}
 		return grown, nil

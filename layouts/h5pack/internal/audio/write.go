@@ -8,6 +8,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/sheaf/sheaf/internal/mem"
 )
 
 // An Encoding is how a WAV or AIFF file stores a sample.
@@ -62,11 +64,11 @@ func WriteWAV[T Sample](w io.Writer, samples []T, rate, channels int, e Encoding
 	}
 	frames := len(samples) / channels
 	b := wavHeader(uint64(frames), rate, channels, e)
-	if littleEndian && channels == 1 && len(bytesOf(samples)) == width*frames && e.Float != isInteger[T]() {
+	if channels == 1 && len(mem.Bytes(samples)) == width*frames && e.Float != isInteger[T]() {
 		if _, err := w.Write(b); err != nil {
 			return err
 		}
-		_, err := w.Write(bytesOf(samples))
+		_, err := w.Write(mem.Bytes(samples))
 		return err
 	}
 	return writeFrames(w, b, samples, channels, e, false)
