@@ -195,8 +195,14 @@ func loadChecksums(list string) (sums []Checksum, _ error) {
 
 // listedSums returns the name of the .sha256 file beside a data set, and its sums by path.
 func listedSums(whole string) (list string, listed map[string]string) {
-	list, listed = strings.TrimSuffix(whole, filepath.Ext(whole))+".sha256", map[string]string{}
-	sums, _ := loadChecksums(list) // there need not be one
+	stem := strings.TrimSuffix(whole, filepath.Ext(whole))
+	list, listed = stem+".sha256", map[string]string{}
+	sums, err := loadChecksums(list)
+	if errors.Is(err, fs.ErrNotExist) {
+		// Packing to the name a.v2 gives a.v2.h5 and a.sha256, as in h5pack.
+		list = strings.TrimSuffix(stem, filepath.Ext(stem)) + ".sha256"
+		sums, _ = loadChecksums(list) // there need not be one
+	}
 	for _, sum := range sums {
 		listed[sum.Path] = sum.SHA256
 	}

@@ -54,3 +54,10 @@ assert os.path.exists("set/data/s/unlisted.wav")
 attrs = h5py.File("again.h5").attrs
 assert (attrs["title"], attrs["note"]) == ("“q”", "\ta\n\xa0b")`)
 }
+
+func TestTheChecksumsOfANameWithADotAreFound(t *testing.T) {
+	d := deskWith(t, map[string]string{"dataset.csv": "n\n1\n2\n3\n4\n", "h5pack.yaml": configOf("n n int8")})
+	d.expect(0, "pack -d set -o o.v2 -p 4 --no-sync")
+	d.expect(0, "pack -d set -o o.v2 -p 2 --force --no-sync")
+	d.expect(1, "virtual . -o all", "o.v2.pt2.h5 is not in o.sha256")
+}
