@@ -5,12 +5,15 @@ package hdf5_test
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -209,4 +212,32 @@ func readArray(f *hdf5.File, path string) (hdf5.Cells, hdf5.Plan, error) {
 		return hdf5.Cells{}, hdf5.Plan{}, err
 	}
 	return cells[0], a.Plan, nil
+}
+
+// BenchmarkWriter fills an array from a producer that has a copy to make for each chunk.
+func BenchmarkWriter(b *testing.B) {
+	const rows, chunk = 1 << 23, 1 << 16
+	signal := make([]float32, rows)
+	for i := range signal {
+		signal[i] = float32(math.Round(1000 * math.Sin(float64(i)/7)))
+	}
+	for name, filters := range map[string]hdf5.Filters{"gzip": {Shuffle: true, Gzip: 4}, "lzf": {Shuffle: true, LZF: true}} {
+		b.Run(name, func(b *testing.B) {
+			path, buffer := filepath.Join(b.TempDir(), "a.h5"), make([]float32, chunk)
+			b.SetBytes(4 * rows)
+			for b.Loop() {
+				f, err := hdf5.Create(path, hdf5.Style{})
+				must(b, err)
+				a, err := f.NewArray("x", hdf5.Plan{Type: hdf5.Type{Class: hdf5.Float, Size: 4}, Shape: []int{rows}, Chunk: chunk, Filters: filters})
+				must(b, err)
+				w := a.NewWriter(0)
+				for piece := range slices.Chunk(signal, chunk) {
+					copy(buffer, piece)
+					_, err := w.Write(mem.Bytes(buffer))
+					must(b, err)
+				}
+				must(b, errors.Join(w.Close(), f.Close()))
+			}
+		})
+	}
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/sheaf/sheaf/partition"
 )
 
-func must(t *testing.T, errs ...error) {
+func must(t testing.TB, errs ...error) {
 	t.Helper()
 	if err := errors.Join(errs...); err != nil {
 		t.Fatal(err)
