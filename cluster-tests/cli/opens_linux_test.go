@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/binary"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -52,6 +53,28 @@ func TestCommandsOpenTheirSourceOnce(t *testing.T) {
 	for _, line := range []string{"export heat.bp a.h5", "export heat.bp a.nc --xdmf", "plot heat.bp T -o a.png", "query heat.bp T>0"} {
 		if got := opens(line); got != once || got == 0 {
 			t.Errorf("%s opens the file %d times, and dump %d", line, got, once)
+		}
+	}
+}
+
+func TestLayoutCommandsOpenTheirFileOnce(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	sheaf := func(line string) rig.Command { return oracle.Sheaf(t, dir, strings.Fields(line)...) }
+	rig.Must(t, os.WriteFile(filepath.Join(dir, "m.tsv"), []byte("a\tb\t1\n"), 0o666))
+	sheaf("matrix build m.tsv -o floats.h5 --no-sync").Output(t)
+	sheaf("matrix build m.tsv -o integers.h5 --dtype int64 --no-sync").Output(t)
+	source, err := filepath.Abs("../../layouts/h5ad/testdata/source.vibframe.zip")
+	rig.Must(t, err)
+	oracle.Sheaf(t, dir, "h5ad", "import", source, "-o", "a.h5ad", "--no-sync").Output(t)
+
+	opens := func(command, file string) int {
+		return countOpens(t, filepath.Join(dir, file), sheaf(command+" "+file))
+	}
+	once := opens("matrix top", "integers.h5") // libhdf5 and Sheaf each have descriptors of their own
+	for command, file := range map[string]string{"matrix top": "floats.h5", "h5ad validate": "a.h5ad"} {
+		if got := opens(command, file); got != once || got == 0 {
+			t.Errorf("%s opens %s %d times, and should %d", command, file, got, once)
 		}
 	}
 }
