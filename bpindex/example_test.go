@@ -12,7 +12,7 @@ import (
 // The index says where each block lies, whether it comes from a footer or, as
 // here, from the journal of a job that crashed.
 func ExampleOpen() {
-	index, err := bpindex.Open(storage.OS, "testdata/v1/unfinished.bp")
+	index, err := bpindex.Open(storage.OS, "../internal/bp/native/testdata/v1/unfinished.bp")
 	if err != nil {
 		log.Fatal(err)
 	}

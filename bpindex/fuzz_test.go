@@ -179,7 +179,7 @@ func FuzzJournal(f *testing.F) {
 		if endKnown {
 			at.End = int64(len(file))
 		}
-		exercise(t, len(file), func() (*Index, error) { return fromSegment(file, at, "testdata/v1/closing.bp") })
+		exercise(t, len(file), func() (*Index, error) { return fromSegment(file, at, "../internal/bp/native/testdata/v1/closing.bp") })
 	})
 }
 

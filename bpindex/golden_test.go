@@ -12,9 +12,9 @@ import (
 func TestOutputsOfVersion1StillRead(t *testing.T) {
 	for _, name := range []string{"single", "subfiles", "appended", "unfinished", "closing"} {
 		t.Run(name, func(t *testing.T) {
-			text, err := os.ReadFile("testdata/v1/" + name + ".txt")
+			text, err := os.ReadFile("../internal/bp/native/testdata/v1/" + name + ".txt")
 			jobtest.Must(t, err)
-			got, err := jobtest.Listing("testdata/v1/" + name + ".bp")
+			got, err := jobtest.Listing("../internal/bp/native/testdata/v1/" + name + ".bp")
 			jobtest.Must(t, err)
 			want := strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
 			for i := range min(len(got), len(want)) {
@@ -30,7 +30,7 @@ func TestOutputsOfVersion1StillRead(t *testing.T) {
 }
 
 func TestVersion1SaysWhyAJobEndedEarly(t *testing.T) {
-	f, err := reader.Open("testdata/v1/aborted.bp")
+	f, err := reader.Open("../internal/bp/native/testdata/v1/aborted.bp")
 	jobtest.Must(t, err)
 	defer f.Close()
 	if x, err := reader.Read[float64](t.Context(), f, "x"); err != nil || x[0] != 1.5 || f.Failure() != "rank 0 on node failed: the solver diverged" {

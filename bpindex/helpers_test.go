@@ -46,14 +46,14 @@ func (*memory) Sync() error { return nil }
 // golden returns a stored sample, such as v1/single.bp.
 func golden(t testing.TB, name string) []byte {
 	t.Helper()
-	b, err := os.ReadFile("testdata/" + name)
+	b, err := os.ReadFile("../internal/bp/native/testdata/" + name)
 	must(t, err)
 	return b
 }
 
 func openGolden(t testing.TB, name string) *Index {
 	t.Helper()
-	x, err := Open(storage.OS, "testdata/"+name)
+	x, err := Open(storage.OS, "../internal/bp/native/testdata/"+name)
 	must(t, err)
 	t.Cleanup(func() { must(t, x.Close()) })
 	return x

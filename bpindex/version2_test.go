@@ -10,7 +10,7 @@ import (
 
 func TestOutputsOfVersion2StillRead(t *testing.T) {
 	for name, finished := range map[string]bool{"single": true, "unfinished": false} {
-		f, err := reader.Open("testdata/v2/" + name + ".bp")
+		f, err := reader.Open("../internal/bp/native/testdata/v2/" + name + ".bp")
 		jobtest.Must(t, err)
 		v, err := f.Variable("T")
 		jobtest.Must(t, err)

@@ -16,7 +16,7 @@ func TestOutputsOfVersion3StillRead(t *testing.T) {
 	for name, firstCells := range map[string][]int32{
 		"single": {0, 1100, 1200}, "subfiles": {0, 100, 1200}, "rewound": {0, 1100}, "rewinding": {0, 100}, "replacing": {0, 100},
 	} {
-		f, err := reader.Open("testdata/v3/" + name + ".bp")
+		f, err := reader.Open("../internal/bp/native/testdata/v3/" + name + ".bp")
 		jobtest.Must(t, err)
 		var want []int32
 		for _, first := range firstCells {
@@ -49,7 +49,7 @@ func TestOutputsOfEveryVersionTakeAppendsAndMoves(t *testing.T) {
 			t.Run(version+"/"+name, func(t *testing.T) {
 				for _, moveFirst := range []bool{false, true} {
 					dir := t.TempDir()
-					jobtest.Must(t, os.CopyFS(dir, os.DirFS("testdata/"+version)))
+					jobtest.Must(t, os.CopyFS(dir, os.DirFS("../internal/bp/native/testdata/"+version)))
 					path := filepath.Join(dir, name+".bp")
 					before := blockLines(t, path)
 					if moveFirst {

@@ -9,7 +9,7 @@ import (
 )
 
 func Example() {
-	f, err := reader.Open("../bpindex/testdata/v1/single.bp")
+	f, err := reader.Open("../internal/bp/native/testdata/v1/single.bp")
 	if err != nil {
 		log.Fatal(err)
 	}

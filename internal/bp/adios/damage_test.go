@@ -150,7 +150,7 @@ func TestBP4CutBetweenRowsSaysSo(t *testing.T) {
 // Sheaf's files are valid BP3, so without their marks they would read, unchecked.
 func TestADamagedFileOfSheafsIsNotTakenForADIOSs(t *testing.T) {
 	for _, name := range []string{"single.bp", "subfiles.bp"} {
-		dir, whole := t.TempDir(), load(t, "../../../bpindex/testdata/v1", name)
+		dir, whole := t.TempDir(), load(t, "../native/testdata/v1", name)
 		footer := len(whole) - 56
 		label := int(binary.LittleEndian.Uint64(whole[footer+28:])) - 64
 		marks := [][2]int{{0, 64}, {footer, footer + 8}, {footer + 10, footer + 16}, {footer + 16, footer + 24}, {footer + 24, footer + 28}}

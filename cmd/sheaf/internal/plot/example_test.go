@@ -14,7 +14,7 @@ import (
 func ExampleDraw() {
 	dir, _ := os.MkdirTemp("", "plot")
 	defer os.RemoveAll(dir)
-	const source = "../../../../bpindex/testdata/v1/single.bp"
+	const source = "../../../../internal/bp/native/testdata/v1/single.bp"
 	f, err := reader.Open(source)
 	if err != nil {
 		log.Panic(err)
