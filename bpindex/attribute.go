@@ -6,23 +6,26 @@ import (
 	"fmt"
 	"reflect"
 	"unsafe"
+
+	"github.com/sheaf/sheaf/internal/bp/field"
 )
 
 // maxAttribute is the most bytes in an attribute. Attributes live in the index,
 // which every reader loads; more than this belongs in a variable.
 const maxAttribute = 16 << 20
 
-// An Attribute is a named constant. That of variable T is called "T/name".
+// An Attribute is a named constant. The attributes of a variable T are called "T/name".
 type Attribute struct {
 	Name string
 	Type Type
 
-	count int
-	value []byte // as in an index set: elements, or strings each after its length
-	// Where it was written. One set after the last step is in no process
-	// group, and has offsets of zero.
-	file           uint32
-	entry, payload int64
+	Count int
+	// Data is the value as an index stores it: the elements, or strings each after its u16 length.
+	Data []byte
+	// File, Entry and Payload are as for a [Block]. An attribute that was set after the
+	// last step is in no process group, and has offsets of zero.
+	File           uint32
+	Entry, Payload int64
 }
 
 // NewAttribute makes an attribute from a number, a string or a slice of either.
@@ -39,26 +42,26 @@ func NewAttribute(name string, value any) (Attribute, error) {
 		a.Type = String
 		v = reflect.Append(reflect.Zero(reflect.SliceOf(v.Type())), v)
 	}
-	if a.count = v.Len(); a.count == 0 {
+	if a.Count = v.Len(); a.Count == 0 {
 		return Attribute{}, errors.New("the value has no elements, which BP cannot store")
 	}
 	kind := v.Type().Elem().Kind()
 	if t, ok := typeOfKind(kind); ok {
-		a.Type, a.value = t, unsafe.Slice((*byte)(v.UnsafePointer()), a.count*t.Size())
+		a.Type, a.Data = t, unsafe.Slice((*byte)(v.UnsafePointer()), a.Count*t.Size())
 	} else if kind != reflect.String {
 		return Attribute{}, fmt.Errorf("the value is a %T, not a number, a string or a slice of either", value)
 	}
-	for i := 0; kind == reflect.String && i < a.count && len(a.value) <= maxAttribute; i++ {
+	for i := 0; kind == reflect.String && i < a.Count && len(a.Data) <= maxAttribute; i++ {
 		s := v.Index(i).String()
 		if err := CheckText(s); err != nil {
 			return Attribute{}, fmt.Errorf("the string %w", err)
 		}
-		a.value = appendStr(a.value, s)
+		a.Data = field.AppendStr(a.Data, s)
 	}
-	if len(a.value) > maxAttribute {
+	if len(a.Data) > maxAttribute {
 		return Attribute{}, fmt.Errorf("the value is larger than %d MiB: write it as a variable", maxAttribute>>20)
 	}
-	a.value = bytes.Clone(a.value)
+	a.Data = bytes.Clone(a.Data)
 	return a, nil
 }
 
@@ -70,37 +73,37 @@ func (a Attribute) Value() any {
 		return a.strings()[0]
 	case a.Type == StringArray:
 		return a.strings()
-	case a.count == 1:
-		return types[a.Type].one(a.value)
+	case a.Count == 1:
+		return types[a.Type].one(a.Data)
 	}
-	return types[a.Type].many(a.value)
+	return types[a.Type].many(a.Data)
 }
 
 func (a Attribute) strings() []string {
-	d := decoder{b: a.value}
-	list := make([]string, a.count)
+	d := newDecoder(a.Data)
+	list := make([]string, a.Count)
 	for i := range list {
-		list[i] = string(d.str())
+		list[i] = string(d.Str())
 	}
 	return list
 }
 
 func (a Attribute) sameValue(b Attribute) bool {
-	return a.Type == b.Type && bytes.Equal(a.value, b.value)
+	return a.Type == b.Type && bytes.Equal(a.Data, b.Data)
 }
 
 // attributeValue reads count elements of type t and returns their bytes.
 func (d *decoder) attributeValue(t Type, count int) []byte {
-	if !t.known() || count < 1 || count > len(d.b) || t == String && count != 1 {
-		d.fail("an attribute of %d elements of %s", count, t)
+	if !t.known() || count < 1 || count > len(d.Rest) || t == String && count != 1 {
+		d.Fail("an attribute of %d elements of %s", count, t)
 		return nil
 	}
 	if t.Size() > 0 {
-		return d.take(count * t.Size())
+		return d.Take(count * t.Size())
 	}
-	start := d.b
+	start := d.Rest
 	for range count {
-		d.str()
+		d.Str()
 	}
-	return start[:len(start)-len(d.b)]
+	return start[:len(start)-len(d.Rest)]
 }

@@ -14,10 +14,80 @@ import (
 // maxEntry is the most bytes in a variable's index entry, whose length is a u32.
 const maxEntry = math.MaxUint32
 
-// checkStep checks a merged step. It reports whether the step is routine: whether the
-// next could be checked as well without it in the index.
-func (j *Journal) checkStep(m *merger, allowOverlap bool) (routine bool, err error) {
-	if j.index.Steps()+len(j.staged) >= math.MaxInt32 {
+// A Merger merges the fragments of all ranks into steps, and checks those against a
+// catalog of the earlier steps. It is not safe for concurrent use.
+type Merger struct {
+	// MaxEntry is the most bytes in a variable's index entry. Tests lower it.
+	MaxEntry int64
+
+	catalog *Catalog
+	indexes Indexes
+
+	// Decompositions that were found free of overlaps, as lists of starts and counts.
+	disjoint              map[string][]int
+	lastDisjoint, corners []int
+
+	staged     []*Step
+	stagedSets int64         // the bytes of index that the staged steps take
+	buffers    []*mergedStep // one for each staged step, and then spare ones
+	fragment   Step
+}
+
+// NewMerger returns a merger for the steps that follow those of c. The caller adds the
+// merged steps to c.
+func NewMerger(c *Catalog, group string) *Merger {
+	return &Merger{MaxEntry: maxEntry, catalog: c, indexes: Indexes{group}, disjoint: map[string][]int{}}
+}
+
+// Stage merges the encoded fragments of all ranks, listed by rank, into the next step, and
+// keeps that for [Merger.TakeStaged]. A nil fragment is a rank that is missing from the
+// step. The fragments must stay as they are until then. Once steps are alike it allocates nothing.
+//
+// It refuses a step, naming the variable and the ranks, for clashing types, shapes, fill
+// values or attributes, for a block outside its array, for an index entry that would
+// outgrow the format, and, unless allowOverlap is set, for blocks that overlap. A fragment
+// that does not decode gives ErrDamaged.
+//
+// It reports whether the next step may be staged too. Steps are checked against the
+// catalog and not against each other, so the next must wait if this one brings a new
+// variable, or if an index entry is getting large.
+func (mg *Merger) Stage(fragments [][]byte, allowOverlap bool) (more bool, err error) {
+	if len(mg.buffers) == len(mg.staged) {
+		mg.buffers = append(mg.buffers, new(mergedStep))
+	}
+	m := mg.buffers[len(mg.staged)]
+	m.reset()
+	for rank, data := range fragments {
+		var fragment *Step
+		if data != nil {
+			fragment = &mg.fragment
+			if err := m.decoder.Decode(fragment, data); err != nil {
+				return false, fmt.Errorf("rank %d's index of step %d: %w", rank, mg.catalog.Steps()+len(mg.staged), err)
+			}
+		}
+		if err := m.add(rank, fragment); err != nil {
+			return false, err
+		}
+	}
+	routine, err := mg.checkStep(m, allowOverlap)
+	if err != nil {
+		return false, err
+	}
+	mg.staged, mg.stagedSets = append(mg.staged, &m.step), mg.stagedSets+m.sets
+	return routine && mg.stagedSets < mg.MaxEntry/4, nil
+}
+
+// TakeStaged returns the staged steps and forgets them. They are valid until the next Stage.
+func (mg *Merger) TakeStaged() []*Step {
+	steps := mg.staged
+	mg.staged, mg.stagedSets = mg.staged[:0], 0
+	return steps
+}
+
+// checkStep checks a merged step. It reports whether the step is routine, which means
+// that the next step can be checked before this one has been added to the catalog.
+func (mg *Merger) checkStep(m *mergedStep, allowOverlap bool) (routine bool, err error) {
+	if mg.catalog.Steps()+len(mg.staged) >= math.MaxInt32 {
 		return false, errors.New("the output has as many steps as BP readers can count")
 	}
 	if len(m.step.Groups) == 0 {
@@ -30,44 +100,45 @@ func (j *Journal) checkStep(m *merger, allowOverlap bool) (routine bool, err err
 	routine = true
 	for i := range m.step.Variables {
 		v := &m.step.Variables[i]
-		known := j.index.catalog.lookup(v.Name, i)
-		if err := j.checkVariable(v, known, m.origins[i].rank, allowOverlap); err != nil {
+		known := mg.catalog.Lookup(v.Name, i)
+		if err := mg.checkVariable(v, known, m.firstRanks[i].rank, allowOverlap); err != nil {
 			return false, fmt.Errorf("%s: %w", v.Name, err)
 		}
 		m.sets += setsSize(v)
-		routine = routine && known != nil && known.total().bytes < j.maxEntry/4
+		routine = routine && known != nil && known.Total().Bytes < mg.MaxEntry/4
 	}
 	m.step.Attributes = m.attributes.merged
 	return routine, m.attributes.clash
 }
 
-// An origin is who brought a name to the merged step.
-type origin struct {
+// A firstRank is the lowest rank that has a variable, and the lowest that states its fill value.
+type firstRank struct {
 	rank, fillRank int
 }
 
-// A merger makes one step after another, in the same memory.
-type merger struct {
+// A mergedStep is the step that fragments are merged into. Its memory is reused for later steps.
+type mergedStep struct {
 	step       Step
 	positions  map[string]int // in step.Variables
-	origins    []origin       // by position
+	firstRanks []firstRank    // by position
 	attributes attributeMerger
 	sets       int64 // the bytes of index that the step takes
-	lists      arena
+	decoder    StepDecoder
 }
 
-func (m *merger) reset() {
+func (m *mergedStep) reset() {
 	if m.positions == nil {
 		m.positions = map[string]int{}
 	}
 	clear(m.positions)
 	m.step = Step{Groups: m.step.Groups[:0], Variables: m.step.Variables[:0]}
-	m.origins, m.attributes, m.sets = m.origins[:0], attributeMerger{}, 0
-	m.lists.reset()
+	m.firstRanks, m.attributes, m.sets = m.firstRanks[:0], attributeMerger{}, 0
+	m.decoder.Reset()
 }
 
-// add keeps the fragment's shapes, boxes and values, and nothing else of its memory.
-func (m *merger) add(rank int, fragment *Step) error {
+// add merges one rank's fragment. The step refers to the fragment's shapes, boxes and
+// values, so the caller may reuse only the rest of the fragment.
+func (m *mergedStep) add(rank int, fragment *Step) error {
 	if fragment == nil {
 		m.step.Missing = append(m.step.Missing, rank)
 		return nil
@@ -84,7 +155,7 @@ func (m *merger) add(rank int, fragment *Step) error {
 
 // addVariable looks first at the position that v has in its own fragment: ranks
 // mostly put their variables in one order.
-func (m *merger) addVariable(rank int, v *Variable, position int) error {
+func (m *mergedStep) addVariable(rank int, v *Variable, position int) error {
 	all := m.step.Variables
 	if position >= len(all) || all[position].Name != v.Name {
 		var seen bool
@@ -92,11 +163,11 @@ func (m *merger) addVariable(rank int, v *Variable, position int) error {
 			position = len(all)
 			all = slices.Grow(all, 1)[:position+1]
 			all[position] = Variable{v.Definition, v.Shape, append(all[position].Blocks[:0], v.Blocks...)}
-			m.step.Variables, m.positions[v.Name], m.origins = all, position, append(m.origins, origin{rank, rank})
+			m.step.Variables, m.positions[v.Name], m.firstRanks = all, position, append(m.firstRanks, firstRank{rank, rank})
 			return nil
 		}
 	}
-	merged, first := &all[position], &m.origins[position]
+	merged, first := &all[position], &m.firstRanks[position]
 	switch {
 	case !merged.sameForm(v.Definition):
 		return fmt.Errorf("rank %d has a %v, rank %d has a %v", rank, v.Definition, first.rank, merged.Definition)
@@ -114,33 +185,33 @@ func (m *merger) addVariable(rank int, v *Variable, position int) error {
 }
 
 // checkVariable checks a merged variable against itself and the earlier steps.
-func (j *Journal) checkVariable(v *Variable, known *Summary, firstRank int, allowOverlap bool) error {
+func (mg *Merger) checkVariable(v *Variable, known *Summary, rank int, allowOverlap bool) error {
 	stacked := v.Kind == Joined
 	if stacked {
 		if err := v.stack(); err != nil {
 			return err
 		}
 	}
-	size := entryHeaderSize(j.index.setup.Group, v.Name) + setsSize(v)
+	size := mg.indexes.EntryHeaderSize(v.Name) + setsSize(v)
 	if known != nil {
 		if !known.sameForm(v.Definition) {
-			return fmt.Errorf("rank %d has a %v, and earlier steps have a %v", firstRank, v.Definition, known.Definition)
+			return fmt.Errorf("rank %d has a %v, and earlier steps have a %v", rank, v.Definition, known.Definition)
 		}
 		if v.Fill != "" && v.Fill != cmp.Or(known.Fill, strings.Repeat("\x00", len(v.Fill))) {
 			return fmt.Errorf("the fill value is %v, and earlier steps have %v", v.fill(), known.fill())
 		}
-		size += known.total().bytes
+		size += known.Total().Bytes
 	}
-	if size > j.maxEntry {
-		return fmt.Errorf("its index would pass the %d bytes that BP allows one variable: go on in a new output, or write fewer blocks", j.maxEntry)
+	if size > mg.MaxEntry {
+		return fmt.Errorf("its index would pass the %d bytes that BP allows one variable: go on in a new output, or write fewer blocks", mg.MaxEntry)
 	}
-	if err := v.checkBlocks(); err != nil {
+	if err := v.CheckBlocks(); err != nil {
 		return fmt.Errorf("%w%s", err, v.orderNote())
 	}
 	if v.Kind != Global || stacked || allowOverlap {
 		return nil
 	}
-	return j.checkOverlap(v)
+	return mg.checkOverlap(v)
 }
 
 // stack puts a joined variable's blocks one after another along the first axis.
@@ -158,24 +229,24 @@ func (v *Variable) stack() error {
 	return nil
 }
 
-// checkOverlap searches only when the decomposition has changed.
-func (j *Journal) checkOverlap(v *Variable) error {
+// checkOverlap reports blocks that overlap. It skips a decomposition that it has checked before.
+func (mg *Merger) checkOverlap(v *Variable) error {
 	if len(v.Blocks) < 2 {
 		return nil
 	}
-	j.corners = j.corners[:0]
+	mg.corners = mg.corners[:0]
 	for i := range v.Blocks {
 		box := &v.Blocks[i].Box
 		for d, start := range box.Start {
-			j.corners = append(j.corners, start, box.Count[d])
+			mg.corners = append(mg.corners, start, box.Count[d])
 		}
 	}
-	// Most variables are cut up like the one before.
-	j.corners = append(j.corners, v.Dims)
-	if slices.Equal(j.corners, j.lastDisjoint) {
+	// Most variables are decomposed like the previous one.
+	mg.corners = append(mg.corners, v.Dims)
+	if slices.Equal(mg.corners, mg.lastDisjoint) {
 		return nil
-	} else if known := j.disjoint[v.Name]; slices.Equal(j.corners, known) {
-		j.lastDisjoint = known
+	} else if known := mg.disjoint[v.Name]; slices.Equal(mg.corners, known) {
+		mg.lastDisjoint = known
 		return nil
 	}
 	boxes := make([]partition.Box, len(v.Blocks))
@@ -186,8 +257,8 @@ func (j *Journal) checkOverlap(v *Variable) error {
 		return fmt.Errorf("rank %d's block %v overlaps rank %d's block %v%s",
 			v.Blocks[b].Rank, boxes[b], v.Blocks[a].Rank, boxes[a], v.orderNote())
 	}
-	j.lastDisjoint = slices.Clone(j.corners)
-	j.disjoint[v.Name] = j.lastDisjoint
+	mg.lastDisjoint = slices.Clone(mg.corners)
+	mg.disjoint[v.Name] = mg.lastDisjoint
 	return nil
 }
 
@@ -205,7 +276,7 @@ func MergeAttributes(fragments []*Step) (merged []Attribute, err error) {
 
 type attributeMerger struct {
 	merged    []Attribute
-	ranks     []int // that brought them
+	ranks     []int // the lowest rank that has each
 	positions map[string]int
 	clash     error
 }
@@ -240,13 +311,13 @@ func (d Definition) orderNote() string {
 	return ""
 }
 
-// crowded returns the variables whose index entries a step, just appended, has taken
-// past half of what the format allows.
-func (j *Journal) crowded(step *Step) []string {
+// Crowded returns the variables whose index entries a step has taken past half of what
+// the format allows. The step must be the last that was added to the catalog.
+func (mg *Merger) Crowded(step *Step) []string {
 	var names []string
 	for i := range step.Variables {
 		v := &step.Variables[i]
-		if now := j.index.catalog.lookup(v.Name, i).total().bytes; now > j.maxEntry/2 && now-setsSize(v) <= j.maxEntry/2 {
+		if now := mg.catalog.Lookup(v.Name, i).Total().Bytes; now > mg.MaxEntry/2 && now-setsSize(v) <= mg.MaxEntry/2 {
 			names = append(names, v.Name)
 		}
 	}

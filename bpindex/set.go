@@ -1,6 +1,11 @@
 package bpindex
 
-import "github.com/sheaf/sheaf/partition"
+import (
+	"fmt"
+
+	"github.com/sheaf/sheaf/internal/bp/field"
+	"github.com/sheaf/sheaf/partition"
+)
 
 // A characteristic set describes one block or attribute in an index:
 //
@@ -29,7 +34,7 @@ const (
 // extentSize returns the length of an array's dimensions, min and max.
 func extentSize(def *Definition) int {
 	size := 4 + 24*def.Dims
-	if def.Type.ordered() {
+	if def.Type.Ordered() {
 		size += 2 * (1 + def.Type.Size())
 	}
 	return size
@@ -38,7 +43,7 @@ func extentSize(def *Definition) int {
 // appendExtent appends an array's dimensions, min and max, and counts them.
 func appendExtent(b []byte, v *Variable, block *Block) (_ []byte, characteristics byte) {
 	b = appendDimensions(b, v.Shape, block.Box)
-	if !v.Type.ordered() {
+	if !v.Type.Ordered() {
 		return b, 1
 	}
 	b = appendBound(append(b, idMin), v.Type, block.Range.min)
@@ -46,8 +51,8 @@ func appendExtent(b []byte, v *Variable, block *Block) (_ []byte, characteristic
 }
 
 func appendDimensions(b []byte, shape []int, box partition.Box) []byte {
-	b = appendU16(append(b, idDimensions, byte(len(box.Count))), 24*len(box.Count))
-	b, axes := extend(b, 24*len(box.Count))
+	b = field.AppendU16(append(b, idDimensions, byte(len(box.Count))), 24*len(box.Count))
+	b, axes := field.Extend(b, 24*len(box.Count))
 	for d, count := range box.Count {
 		one := axes[24*d:][:24]
 		le.PutUint64(one, uint64(count))
@@ -68,7 +73,7 @@ func axis(list []int, d int) int {
 // beginSet appends a set's header, which endSet completes, and the four
 // characteristics that every set has.
 func beginSet(b []byte, step int, file uint32, entry, payload int64) []byte {
-	b, set := extend(b, setHeaderSize+placeSize)
+	b, set := field.Extend(b, setHeaderSize+placeSize)
 	place := set[setHeaderSize:][:placeSize]
 	place[0], place[5], place[10], place[19] = idTime, idFile, idEntry, idPayload
 	le.PutUint32(place[1:], uint32(step+1))
@@ -83,7 +88,8 @@ func endSet(set []byte, characteristics byte) {
 	le.PutUint32(set[1:], uint32(len(set)-setHeaderSize))
 }
 
-func appendBlockSet(b []byte, step int, v *Variable, block *Block) []byte {
+// AppendSet appends the set that describes one of v's blocks in the vars index.
+func (v *Variable) AppendSet(b []byte, step int, block *Block) []byte {
 	start, more := len(b), byte(1)
 	b = beginSet(b, step, block.File, block.Entry, block.Payload)
 	if v.Kind == Scalar {
@@ -98,6 +104,29 @@ func appendBlockSet(b []byte, step int, v *Variable, block *Block) []byte {
 	return b
 }
 
+// GroupSetSize returns the least length of the set that precedes a payload in a process group.
+func (d *Definition) GroupSetSize() int {
+	if d.Kind == Scalar {
+		return setHeaderSize
+	}
+	return setHeaderSize + extentSize(d) + 3
+}
+
+// AppendGroupSet appends that set. An array's is padded to size, by less than [Alignment].
+func (v *Variable) AppendGroupSet(b []byte, block *Block, size int) []byte {
+	start := len(b)
+	b = field.AppendU32(append(b, 0), 0)
+	if v.Kind == Scalar {
+		return b
+	}
+	b, characteristics := appendExtent(b, v, block)
+	// The padding is written as a value, because that is the only kind that bpdump skips.
+	var zeros [Alignment]byte
+	b = field.AppendStr(append(b, idValue), zeros[:size-(len(b)-start)-3])
+	endSet(b[start:], characteristics+1)
+	return b
+}
+
 // setsSize returns the length of the sets of all of v's blocks.
 func setsSize(v *Variable) int64 {
 	each := setHeaderSize + placeSize
@@ -107,7 +136,7 @@ func setsSize(v *Variable) int64 {
 		each += extentSize(&v.Definition)
 		for i := range v.Blocks {
 			if v.Blocks[i].Stored != 0 {
-				extra += transformSize(v.Dims)
+				extra += v.TransformSize()
 			}
 		}
 	case v.Type == String:
@@ -124,58 +153,108 @@ func setsSize(v *Variable) int64 {
 func appendAttributeSet(b []byte, a *Attribute) []byte {
 	start := len(b)
 	// An attribute belongs to the output, so it claims the first step.
-	b = beginSet(b, 0, a.file, a.entry, a.payload)
-	b = appendDimensions(b, nil, partition.Box{Count: []int{a.count}})
-	b = append(append(b, idValue), a.value...)
+	b = beginSet(b, 0, a.File, a.Entry, a.Payload)
+	b = appendDimensions(b, nil, partition.Box{Count: []int{a.Count}})
+	b = append(append(b, idValue), a.Data...)
 	endSet(b[start:], 6)
 	return b
 }
 
+// DecodeSets decodes and checks the variable's sets in a step that holds it. BP has no
+// field for the rank of a block or for whether it has a NaN, so note supplies those.
+func (s *Summary) DecodeSets(step int, sets []byte, note func(block int) (rank int, nan bool)) ([]Block, error) {
+	r, d := s.find(step), newDecoder(sets)
+	v := Variable{Definition: s.Definition, Shape: r.shape, Blocks: make([]Block, r.each.Blocks)}
+	for i := range v.Blocks {
+		block, itsStep := d.set(s.Type, false)
+		if itsStep != step {
+			d.Fail("a block of step %d lies among those of step %d", itsStep, step)
+		}
+		block.Rank, block.Range.nan = note(i)
+		v.Blocks[i] = block
+	}
+	if err := d.Finish(); err != nil {
+		return nil, fmt.Errorf("index: %w", err)
+	}
+	if err := v.CheckBlocks(); err != nil {
+		return nil, field.Damaged("index: %v", err)
+	}
+	return v.Blocks, nil
+}
+
 // set reads one set of an entry of type t, and returns its step.
 func (d *decoder) set(t Type, attribute bool) (block Block, step int) {
-	characteristics, length := int(d.u8()), int(d.u32())
-	rest := len(d.b) - length
-	for ; characteristics > 0 && d.err == nil; characteristics-- {
-		switch id := d.u8(); {
+	characteristics, length := int(d.U8()), int(d.U32())
+	rest := len(d.Rest) - length
+	for ; characteristics > 0 && d.Err == nil; characteristics-- {
+		switch id := d.U8(); {
 		case id == idTime:
-			step = int(d.u32()) - 1
+			step = int(d.U32()) - 1
 		case id == idFile:
-			block.File = d.u32()
+			block.File = d.U32()
 		case id == idEntry:
-			block.Entry = int64(d.atMost(d.fixed(8), maxOffset))
+			block.Entry = int64(d.AtMost(d.Fixed(8), field.MaxOffset))
 		case id == idPayload:
-			block.Payload = int64(d.atMost(d.fixed(8), maxOffset))
+			block.Payload = int64(d.AtMost(d.Fixed(8), field.MaxOffset))
 		case id == idDimensions:
 			block.Box = d.dimensions()
-		case id == idMin && t.ordered():
-			block.Range.min = d.fixed(t.Size())
-		case id == idMax && t.ordered():
-			block.Range.max = d.fixed(t.Size())
+		case id == idMin && t.Ordered():
+			block.Range.min = d.Fixed(t.Size())
+		case id == idMax && t.Ordered():
+			block.Range.max = d.Fixed(t.Size())
 		case id == idTransform && !attribute:
 			block.Stored = d.transform(t, &block)
 		case id == idValue && attribute:
 			block.Value = d.attributeValue(t, axis(block.Box.Count, 0))
 		case id == idValue:
 			block.Value = d.value(t)
-			block.Range = t.rangeOfValue(block.Value)
+			block.Range = t.RangeOfValue(block.Value)
 		default:
-			d.fail("the unexpected characteristic %d", id)
+			d.Fail("the unexpected characteristic %d", id)
 		}
 	}
-	if len(d.b) != rest {
-		d.fail("a set that is not the %d bytes it claims", length)
+	if len(d.Rest) != rest {
+		d.Fail("a set that is not the %d bytes it claims", length)
 	}
 	return block, step
 }
 
 func (d *decoder) dimensions() partition.Box {
-	axes := d.atMost(d.fixed(1), MaxDims)
-	d.take(2)
-	box := partition.Box{Start: d.zeros(axes), Count: d.zeros(axes)}
+	axes := d.AtMost(d.Fixed(1), MaxDims)
+	d.Take(2)
+	box := partition.Box{Start: d.Zeros(axes), Count: d.Zeros(axes)}
 	for i := range axes {
-		box.Count[i] = d.u64()
-		d.u64() // the shape, which the table has too
-		box.Start[i] = d.u64()
+		box.Count[i] = d.U64()
+		d.U64() // the shape, which the catalog has too
+		box.Start[i] = d.U64()
 	}
 	return box
+}
+
+// Compression adds one fact to a block: its stored length. In a set it is part of
+//
+//	u8 11 | u8 5 | "blosc" | u8 type | dimensions | u16 16 | u64 size | u64 stored length
+const transformName = "\x05blosc"
+
+// TransformSize returns the bytes that compression adds to the set of a block.
+func (d *Definition) TransformSize() int { return 1 + len(transformName) + 1 + 3 + 24*d.Dims + 2 + 16 }
+
+func appendTransform(b []byte, v *Variable, block *Block) []byte {
+	b = append(append(b, idTransform), transformName...)
+	start := len(b)
+	b = appendDimensions(b, v.Shape, block.Box)
+	b[start] = byte(v.Type) // in the place of the dimensions' id
+	return field.AppendU64(field.AppendU64(field.AppendU16(b, 16), block.Box.Cells()*v.Type.Size()), block.Stored)
+}
+
+// transform returns the stored length of a block whose dimensions have been read.
+func (d *decoder) transform(t Type, block *Block) int64 {
+	known := string(d.Take(len(transformName))) == transformName && Type(d.U8()) == t && d.dimensions().Equal(block.Box) && d.Fixed(2) == 16
+	size, _ := sizeOf(block.Box.Count, t)
+	known = known && int64(d.U64()) == size
+	stored := int64(d.U64())
+	if !known || stored == 0 {
+		d.Fail("a block's compression is not described as Sheaf does it")
+	}
+	return stored
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/sheaf/sheaf/internal/bp/adios"
 	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -20,6 +19,10 @@ const (
 	// MaxBytes is the most bytes in an array. It keeps sums of offsets in an int64.
 	MaxBytes = 1 << 60
 )
+
+// Alignment is what the offsets of process groups and array payloads are
+// multiples of. Copying between unequal alignments can be three times slower.
+const Alignment = 64
 
 // A Kind says how the blocks of a variable fit together.
 type Kind uint8
@@ -108,7 +111,14 @@ type Block struct {
 	Range  Range
 	Value  []byte // of a scalar, or of one of ADIOS2's local values
 
-	packing *adios.Packing
+	// Transform is set if ADIOS compressed the block.
+	Transform *Transform
+}
+
+// A Transform says how ADIOS compressed a block.
+type Transform struct {
+	Method uint8 // its meaning is up to the [Source]
+	Stored int64 // the length of the payload
 }
 
 // CheckName reports whether name can name a variable, attribute or group. Its
@@ -148,8 +158,8 @@ func sizeOf(shape []int, t Type) (int64, bool) {
 	return int64(size), ok && size <= MaxBytes
 }
 
-// checkBlocks reports a block that does not fit its variable.
-func (v *Variable) checkBlocks() error {
+// CheckBlocks reports a block that does not fit its variable.
+func (v *Variable) CheckBlocks() error {
 	for i := range v.Blocks {
 		b := &v.Blocks[i]
 		if v.Kind == Global && !b.Box.Within(v.Shape) {
@@ -170,4 +180,9 @@ func (v *Variable) checkBlocks() error {
 		}
 	}
 	return nil
+}
+
+// sameForm reports whether two definitions of one name agree in all but the fill value.
+func (d Definition) sameForm(other Definition) bool {
+	return d.Type == other.Type && d.Kind == other.Kind && d.Dims == other.Dims && d.ColumnMajor == other.ColumnMajor
 }

@@ -2,6 +2,7 @@ package bpindex
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 
 	"github.com/sheaf/sheaf/internal/kernel"
@@ -63,6 +64,7 @@ type traits struct {
 	many    func([]byte) any
 	rangeOf func([]byte) Range
 	less    func(a, b uint64) bool // nil where there is no order
+	isNaN   func(a uint64) bool
 }
 
 var types = [256]traits{
@@ -90,6 +92,7 @@ func numeric[T Element]() traits {
 func ordered[T kernel.Ordered]() traits {
 	t := numeric[T]()
 	t.less = func(a, b uint64) bool { return reinterpret[T](a) < reinterpret[T](b) }
+	t.isNaN = func(a uint64) bool { return math.IsNaN(float64(reinterpret[T](a))) }
 	t.rangeOf = func(b []byte) Range {
 		lo, hi, nan := kernel.MinMax(mem.View[T](b))
 		return Range{min: reinterpret[uint64](lo), max: reinterpret[uint64](hi), nan: nan}
@@ -132,44 +135,64 @@ func (t Type) Decode(b []byte) any {
 	return types[t].one(b)
 }
 
-func (t Type) known() bool   { return types[t].name != "" }
-func (t Type) ordered() bool { return types[t].less != nil }
+func (t Type) known() bool { return types[t].name != "" }
+
+// Ordered reports whether values have a min and a max. Complex numbers and strings do not.
+func (t Type) Ordered() bool { return types[t].less != nil }
 
 // A Range sums up values of one type: the least and the greatest that is not
 // NaN, and whether any is NaN.
 type Range struct {
 	min, max uint64 // the stored bytes; min > max when there is no such value
 	nan      bool
+	unknown  bool // the writer gave no usable min and max for some of the values
 }
+
+// UnknownRange returns the range of values for which an index gives no min and max.
+func UnknownRange() Range { return Range{unknown: true} }
 
 // HasNaN reports whether any value, or any part of a complex value, is NaN.
 func (r Range) HasNaN() bool { return r.nan }
 
 // Bounds returns the least and greatest value as Go numbers of type t. They
-// are nil for complex numbers and strings, and when there is nothing but NaN.
+// are nil for complex numbers and strings, when there is nothing but NaN, and when the range is unknown.
 func (r Range) Bounds(t Type) (least, greatest any) {
-	if !t.ordered() || types[t].less(r.max, r.min) {
+	if r.unknown || !t.Ordered() || types[t].less(r.max, r.min) {
 		return nil, nil
 	}
 	return t.Decode(mem.Append(nil, r.min)), t.Decode(mem.Append(nil, r.max))
 }
 
-// rangeOf scans elements, which must be aligned for their type.
-func (t Type) rangeOf(elements []byte) Range {
+// RangeOf scans elements, which must be aligned for their type.
+func (t Type) RangeOf(elements []byte) Range {
 	if t.Size() == 0 {
 		return Range{}
 	}
 	return types[t].rangeOf(elements)
 }
 
-// rangeOfValue is rangeOf for one element at any alignment.
-func (t Type) rangeOfValue(value []byte) Range {
+// RangeOfValue is RangeOf for one element at any alignment.
+func (t Type) RangeOfValue(value []byte) Range {
+	if bits := mem.Load[uint64](value); t.Ordered() && !types[t].isNaN(bits) {
+		return Range{min: bits, max: bits}
+	}
 	aligned := mem.Load[[2]uint64](value)
-	return t.rangeOf(mem.Bytes(aligned[:])[:t.Size()])
+	return t.RangeOf(mem.Bytes(aligned[:])[:t.Size()])
 }
 
-func (t Type) union(a, b Range) Range {
-	a.nan = a.nan || b.nan
+// RangeBetween returns the range for a writer's min and max, given as the stored bits.
+// It is unknown if either is NaN, or if they are out of order.
+func (t Type) RangeBetween(least, greatest uint64) Range {
+	if !t.Ordered() {
+		return UnknownRange()
+	}
+	nan := types[t].isNaN(least) || types[t].isNaN(greatest)
+	return Range{min: least, max: greatest, nan: nan, unknown: nan || types[t].less(greatest, least)}
+}
+
+// Union returns the range that covers a and b.
+func (t Type) Union(a, b Range) Range {
+	a.nan, a.unknown = a.nan || b.nan, a.unknown || b.unknown
 	if less := types[t].less; less != nil {
 		if less(b.min, a.min) {
 			a.min = b.min

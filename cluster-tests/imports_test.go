@@ -57,6 +57,16 @@ func TestTheRootInternalImportsOnlyGeometryAndTheModel(t *testing.T) {
 	}
 }
 
+func TestTheModelDependsOnNeitherFilesNorAFormat(t *testing.T) {
+	for _, words := range list(t, nil, "-deps", "./bpindex") {
+		name := strings.TrimPrefix(words[0], module)
+		sharedByFormats := name == "internal/bp/field" || name == "internal/bp/checksum"
+		if isWithin(name, "internal/storage") || isWithin(name, "internal/bp") && !sharedByFormats {
+			t.Errorf("bpindex depends on %s", name)
+		}
+	}
+}
+
 func TestAPackageWithOneUserLivesUnderIt(t *testing.T) {
 	users := map[string]map[string]bool{}
 	for name, imports := range productImports(t) {

@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/coordinator"
+	"github.com/sheaf/sheaf/internal/bp/label"
 	"github.com/sheaf/sheaf/internal/cluster/client"
 	"github.com/sheaf/sheaf/internal/cluster/transport"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -24,7 +25,7 @@ func TestTheStepsBeforeARefusedOneAreCommittedWithIt(t *testing.T) {
 	defer c.Close()
 	l := joinAlone(t, client.Contact{Addresses: []string{c.Address()}, Secret: c.Secret()})
 
-	good, _ := (&bpindex.Step{Groups: []bpindex.Group{{Offset: bpindex.LabelSize}}}).AppendBinary(nil)
+	good, _ := (&bpindex.Step{Groups: []bpindex.Group{{Offset: label.Size}}}).AppendBinary(nil)
 	bad, _ := new(bpindex.Step).AppendBinary(nil) // it has no process group
 	offer := func(first []byte, more ...wire.Offer) (wire.Reply, error) {
 		return l.Call(t.Context(), wire.Request{Page: &wire.Page{Data: first, Commit: &wire.Commit{Ahead: true, More: more}}})
@@ -57,7 +58,7 @@ func BenchmarkCommit(b *testing.B) {
 	jobtest.Must(b, err)
 	defer c.Close()
 	l := joinAlone(b, client.Contact{Addresses: []string{c.Address()}, Secret: c.Secret(), Hosted: true})
-	step, _ := (&bpindex.Step{Groups: []bpindex.Group{{Offset: bpindex.LabelSize}}}).AppendBinary(nil)
+	step, _ := (&bpindex.Step{Groups: []bpindex.Group{{Offset: label.Size}}}).AppendBinary(nil)
 	b.ReportAllocs()
 	for b.Loop() {
 		_, err := l.Call(b.Context(), wire.Request{Page: &wire.Page{Data: step, Commit: &wire.Commit{Ahead: true}}})

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
@@ -33,7 +33,7 @@ func (j *job) checkExport() error {
 	if settings.ReplaceExport || !settings.Append {
 		return spareOutput(j.store.fsys, settings.Export)
 	}
-	index, err := bpindex.Open(j.store.fsys, j.path)
+	index, err := bp.Open(j.store.fsys, j.path)
 	if err != nil {
 		return fmt.Errorf("cannot append: %w", err)
 	}
@@ -53,7 +53,7 @@ func (j *job) checkExport() error {
 
 // spareOutput refuses a target that is a BP output, though its name does not say so.
 func spareOutput(fsys storage.FS, target string) error {
-	index, err := bpindex.Open(fsys, target)
+	index, err := bp.Open(fsys, target)
 	if err != nil {
 		return nil
 	}

@@ -14,6 +14,8 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
+	"github.com/sheaf/sheaf/internal/bp/journal"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
@@ -48,15 +50,15 @@ func (s *store) open(o *machine.Open, settings wire.Settings) (err error) {
 	case exists && settings.Append:
 		o.Effect, err = s.load(settings)
 	case exists:
-		s.index, o.Effect = bpindex.NewReplacement(uuid.New(), setup), machine.Replace
+		s.index, o.Effect = native.NewReplacement(uuid.New(), setup), machine.Replace
 		err = s.prepareReplace()
 	case settings.Append && settings.KeepSteps > 0:
 		err = fmt.Errorf("cannot keep %d steps: %w", settings.KeepSteps, fs.ErrNotExist)
 	default:
-		s.index = bpindex.NewIndex(uuid.New(), setup)
+		s.index = native.NewIndex(uuid.New(), setup)
 	}
 	if err == nil && settings.Keep > 1 {
-		s.series = bpindex.NewSeries(s.path, settings.Keep)
+		s.series = native.NewSeries(s.path, settings.Keep)
 		err = out.PrepareRotation(settings.Keep)
 	}
 	if err != nil {
@@ -67,13 +69,13 @@ func (s *store) open(o *machine.Open, settings wire.Settings) (err error) {
 	if exists && settings.Append {
 		err = s.continueJournal(o)
 	} else {
-		err = s.startSegment(o.Salt, bpindex.Granted{})
+		err = s.startSegment(o.Salt, journal.AllocatedSpace{})
 	}
 	if err != nil {
 		return err
 	}
 	o.Output, o.Setup, o.Steps = s.index.Identity().Output, s.index.Setup(), s.index.Steps()
-	o.Journal, o.Granted = s.journal.Position(), s.index.Granted()
+	o.Journal, o.Granted = s.journal.Position(), s.index.Allocated()
 	if !o.Setup.Subfiles {
 		return s.createSingleFile(o.Effect)
 	}
@@ -83,7 +85,7 @@ func (s *store) open(o *machine.Open, settings wire.Settings) (err error) {
 // load reads the output that a job appends to, and checks that it is all there.
 func (s *store) load(settings wire.Settings) (_ machine.Effect, err error) {
 	out := &s.out
-	s.index, err = out.OpenToChange(func(*bpindex.Index) bool { return true })
+	s.index, err = out.OpenToChange(func(*native.Index) bool { return true })
 	if err == nil {
 		err = s.index.CheckAppendable(s.out.Context())
 	}
@@ -134,7 +136,7 @@ func (s *store) prepareReplace() error {
 // continueJournal starts the segment of a job that appends.
 func (s *store) continueJournal(o *machine.Open) error {
 	out := &s.out
-	granted, err := out.Granted(s.index)
+	allocated, err := out.Allocated(s.index)
 	if err == nil && s.durable {
 		out.Sync = true
 		err = out.SyncHistory(s.index)
@@ -144,18 +146,18 @@ func (s *store) continueJournal(o *machine.Open) error {
 	if err != nil {
 		return err
 	}
-	if o.Effect == machine.Rewind || !parts.ShouldReuse(s.index, granted) {
-		return s.startSegment(o.Salt, granted)
+	if o.Effect == machine.Rewind || !parts.ShouldReuse(s.index, allocated) {
+		return s.startSegment(o.Salt, allocated)
 	}
 	// The job writes where the index was, so the file grows only by its own steps.
-	_, granted.HighWater = s.index.Base()
+	_, allocated.HighWater = s.index.Base()
 	if err := out.SaveBase(s.index); err != nil {
 		return err
 	}
-	if err := s.startSegment(o.Salt, granted); err != nil {
+	if err := s.startSegment(o.Salt, allocated); err != nil {
 		return err
 	}
-	return out.Truncate(granted.HighWater)
+	return out.Truncate(allocated.HighWater)
 }
 
 func (s *store) createSingleFile(effect machine.Effect) error {
@@ -184,7 +186,7 @@ func (s *store) checkMain() error {
 	if err != nil {
 		return err
 	}
-	_, err = bpindex.CheckDataLabel(file, s.index.Identity().Output, 0)
+	_, err = native.CheckDataLabel(file, s.index.Identity().Output, 0)
 	return errors.Join(err, file.Close())
 }
 
@@ -214,7 +216,7 @@ func (s *store) addSubfile(state *machine.Job) error {
 	number := state.Granted().NextFile
 	// An earlier leader may have got as far as to make it.
 	path := paths.Data(s.path, true, number)
-	if creator, _, err := bpindex.Creator(s.fsys, path); creator == state.Identity || errors.Is(err, bpindex.ErrDamaged) {
+	if creator, _, err := native.Creator(s.fsys, path); creator == state.Identity || errors.Is(err, bpindex.ErrDamaged) {
 		if err := s.out.Discard(path); err != nil {
 			return err
 		}

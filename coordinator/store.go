@@ -7,6 +7,8 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
+	"github.com/sheaf/sheaf/internal/bp/journal"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/parts"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -21,11 +23,11 @@ type store struct {
 	// tookOver means that the old steps have been displaced, and cleared that they are deleted.
 	tookOver, cleared bool
 
-	series bpindex.Series
+	series native.Series
 	// out has no Hold until the leader has taken the generation, or once it has given that up.
 	out     parts.Held
-	index   *bpindex.Index
-	journal *bpindex.Journal
+	index   *native.Index
+	journal *native.Journal
 	segment *storage.File
 }
 
@@ -37,8 +39,8 @@ func (s *store) chooseSync(state *machine.Job) {
 	s.out.Sync = s.durable || endangers && !state.Settings.NoSync
 }
 
-func (s *store) startSegment(salt uint32, granted bpindex.Granted) (err error) {
-	s.journal, s.segment, err = s.out.StartSegment(s.index, salt, s.durable, granted)
+func (s *store) startSegment(salt uint32, allocated journal.AllocatedSpace) (err error) {
+	s.journal, s.segment, err = s.out.StartSegment(s.index, salt, s.durable, allocated)
 	return err
 }
 
@@ -46,7 +48,7 @@ func (s *store) startSegment(salt uint32, granted bpindex.Granted) (err error) {
 func (s *store) resume(state *machine.Job) (err error) {
 	s.closeFiles()
 	s.chooseSync(state)
-	if s.index, err = bpindex.OpenAt(s.fsys, s.path, state.Journal); err != nil {
+	if s.index, err = native.OpenAt(s.fsys, s.path, state.Journal); err != nil {
 		return err
 	}
 	if !state.Withdraws() {
@@ -102,7 +104,7 @@ func (s *store) commit(state *machine.Job, writeMark func() error) error {
 // restoreRewound undoes a rewind that no step has followed, by loading the index of all the old
 // steps. The journal keeps the rewound index, but will only write marks.
 func (s *store) restoreRewound() error {
-	whole, err := bpindex.OpenAt(s.fsys, s.path, s.journal.Position())
+	whole, err := native.OpenAt(s.fsys, s.path, s.journal.Position())
 	if err != nil {
 		return err
 	}
@@ -154,7 +156,7 @@ func (s *store) writeIndex(state *machine.Job) error {
 
 // adoptFooter reports whether an earlier leader got as far as the footer.
 func (s *store) adoptFooter(state *machine.Job) (bool, error) {
-	index, err := bpindex.OpenMain(s.fsys, s.path)
+	index, err := native.OpenMain(s.fsys, s.path)
 	if parts.Unreadable(err) || errors.Is(err, errors.ErrUnsupported) {
 		return false, nil
 	} else if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/coordinator"
+	"github.com/sheaf/sheaf/internal/bp/label"
 	"github.com/sheaf/sheaf/internal/cluster/client"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
@@ -33,7 +34,7 @@ func TestVotersWithOneSecretAndPortKeepTheirOwnSteps(t *testing.T) {
 		settings := wire.Settings{OnLoss: wire.Abort, Lease: lease, JoinTimeout: lease}
 		_, err = l.Call(t.Context(), wire.Request{Join: &wire.Join{Path: filepath.Join(t.TempDir(), "out.bp"), Size: 1, Settings: settings}})
 		jobtest.Must(t, err)
-		step, _ := (&bpindex.Step{Groups: []bpindex.Group{{Offset: bpindex.LabelSize}}}).AppendBinary(nil)
+		step, _ := (&bpindex.Step{Groups: []bpindex.Group{{Offset: label.Size}}}).AppendBinary(nil)
 		if reply, err := l.Call(t.Context(), wire.Request{Page: &wire.Page{Data: step, Commit: &wire.Commit{Ahead: true}}}); reply.Steps != 1 || err != nil {
 			t.Errorf("a step for %s gave %d, %v", c.Address(), reply.Steps, err)
 		}

@@ -62,7 +62,7 @@ type listKey struct {
 	step     int
 }
 
-func (l *blockLists) get(index *bpindex.Index, variable *bpindex.Summary, step int) (*blockList, error) {
+func (l *blockLists) get(index bpindex.Source, variable *bpindex.Summary, step int) (*blockList, error) {
 	key := listKey{variable, step}
 	l.mu.Lock()
 	list := l.lists[key]

@@ -7,9 +7,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sheaf/sheaf/internal/storage"
+	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
@@ -26,12 +28,13 @@ var (
 // A File is an output as it was when opened. It is safe for concurrent use. Reading a step
 // that has since been rewound or replaced gives its old values, or else [ErrNotFound].
 type File struct {
-	fsys  storage.FS
-	name  string // as the caller gave it
-	path  string // resolved
-	index *bpindex.Index
-	data  dataFiles
-	lists blockLists
+	fsys   storage.FS
+	name   string // as the caller gave it
+	path   string // resolved
+	index  bpindex.Source
+	checks verifier
+	data   dataFiles
+	lists  blockLists
 	// lengths has those of the data files that Locate has looked at, by number.
 	lengths sync.Map
 
@@ -52,11 +55,16 @@ func OpenIn(fsys storage.FS, path string) (*File, error) {
 }
 
 func openResolved(fsys storage.FS, path, resolved string) (*File, error) {
-	index, err := bpindex.Open(fsys, resolved)
+	index, err := bp.Open(fsys, resolved)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &File{fsys: fsys, name: path, path: resolved, index: index, data: dataFiles{fsys: fsys, path: index.DataPath, subfiles: index.Setup().Subfiles}}, nil
+	f := &File{fsys: fsys, name: path, path: resolved, index: index, checks: unverified{}}
+	f.data = dataFiles{fsys: fsys, path: index.DataPath, subfiles: index.Setup().Subfiles}
+	if checks, ok := index.(verifier); ok {
+		f.checks = checks
+	}
+	return f, nil
 }
 
 // Close closes the output's files.
@@ -76,10 +84,10 @@ func (f *File) Failure() string { return f.index.Failure() }
 
 // CheckSubfiles reports as [ErrDamaged] the subfiles that are missing, and those of a later
 // job whose journal is missing. It reads no data.
-func (f *File) CheckSubfiles(ctx context.Context) error { return f.index.CheckSubfiles(ctx) }
+func (f *File) CheckSubfiles(ctx context.Context) error { return f.checks.CheckSubfiles(ctx) }
 
 // Stranded is the second half of CheckSubfiles, which costs nothing.
-func (f *File) Stranded() error { return f.index.Stranded() }
+func (f *File) Stranded() error { return f.checks.Stranded() }
 
 // Missing returns the ranks without which a step was committed. Only a job that
 // chose to continue after a loss has such partial steps.
@@ -101,8 +109,10 @@ func (f *File) Variables() []*Variable {
 func (f *File) Variable(name string) (*Variable, error) {
 	summary := f.index.Variable(strings.TrimLeft(name, "/"))
 	if summary == nil {
-		if err := f.whyUnreadable(name); err != nil {
-			return nil, err
+		for _, u := range f.index.Unreadable() {
+			if !u.Attribute && u.Name == strings.TrimLeft(name, "/") {
+				return nil, fmt.Errorf("%s: %w", f.name, u)
+			}
 		}
 		return nil, fmt.Errorf("%s: variable %q %w%s", f.name, name, ErrNotFound, f.suggest(name))
 	}
@@ -126,3 +136,43 @@ func (f *File) Attributes() []Attribute {
 	}
 	return attributes
 }
+
+// Format names the version of BP and the writer, as in "BP3, written by Sheaf"
+// or "BP4, written by ADIOS2 2.12.1". It is for people, not for parsing.
+func (f *File) Format() string { return f.index.Format() }
+
+// Checksummed reports whether every byte that is read is checked. That holds for
+// Sheaf's own files only: ADIOS stores no checksums.
+func (f *File) Checksummed() bool { return f.checks != unverified{} }
+
+// A ProcessGroup is what one rank wrote in one step.
+type ProcessGroup = bpindex.ProcessGroup
+
+// ProcessGroups visits the process groups by step. An error from visit ends the
+// walk and is returned as it is.
+func (f *File) ProcessGroups(visit func(ProcessGroup) error) error {
+	var stopped error
+	err := f.index.ProcessGroups(func(g ProcessGroup) error {
+		stopped = visit(g)
+		return stopped
+	})
+	if err != nil && stopped == nil {
+		return fmt.Errorf("%s: %w", f.name, err)
+	}
+	return err
+}
+
+// Unreadable returns an error for each variable and attribute that ADIOS wrote and
+// that is left out of the lists, such as one of long double. Each gives the name
+// and the reason, and is errors.ErrUnsupported or [ErrDamaged].
+func (f *File) Unreadable() (list []error) {
+	for _, u := range f.index.Unreadable() {
+		list = append(list, u)
+	}
+	return list
+}
+
+// OutputID returns the identity that the output was given when it was created. Appends,
+// rewinds and moves keep it, and a replacement has another. For a file that ADIOS wrote
+// it is [uuid.Nil].
+func (f *File) OutputID() uuid.UUID { return f.index.Identity().Output }

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
@@ -134,7 +136,7 @@ func (f *Follower) look() error {
 	// The job is judged before the last look, so that no step comes in between.
 	holder, dead := f.watch.Holder(f.path)
 	var err error
-	if holder == 0 || f.file == nil || !f.file.index.Refresh() {
+	if holder == 0 || f.file == nil || !refresh(f.file.index) {
 		err = f.reopen()
 	}
 	if f.stale = err != nil; f.stale {
@@ -191,14 +193,21 @@ func (f *Follower) settledSteps(holder uint32) int {
 	if f.file == nil || f.undecided {
 		return 0
 	}
-	generation, keep, pending := f.file.index.Pending()
-	switch {
-	case pending && generation == holder:
-		return keep
-	case holder > f.file.index.Identity().Generation && f.file.Checksummed():
-		return 0 // the job has yet to say what it keeps
+	if index, ok := f.file.index.(*native.Index); ok {
+		if generation, keep, pending := index.Pending(); pending && generation == holder {
+			return keep
+		}
+	}
+	if holder > f.file.index.Identity().Generation {
+		return 0 // the job has yet to say what it keeps, or will replace what ADIOS wrote
 	}
 	return f.file.Steps()
+}
+
+// refresh has a source read the steps that were added since it was opened, if it is able to.
+func refresh(source bpindex.Source) bool {
+	live, ok := source.(interface{ Refresh() bool })
+	return ok && live.Refresh()
 }
 
 func (f *Follower) reopen() error {

@@ -78,7 +78,7 @@ func (s *selection) readBlock(ctx context.Context, dst []byte, b *bpindex.Block)
 			return err
 		}
 		// A file that was swapped for another explains every checksum in it.
-		return cmp.Or(s.file.index.CheckDataFile(file, b.File), err)
+		return cmp.Or(s.file.checks.CheckDataFile(file, b.File), err)
 	})
 }
 

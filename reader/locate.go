@@ -53,7 +53,7 @@ func (f *File) reaches(number uint32, end int64) error {
 	return f.withDataFile(number, func(file *dataFile) error {
 		info, err := file.Stat()
 		if err == nil {
-			err = f.index.CheckDataFile(file, number)
+			err = f.checks.CheckDataFile(file, number)
 		}
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp"
 	"github.com/sheaf/sheaf/internal/storage"
 )
 
@@ -38,7 +39,7 @@ func (f *File) explain(step int, err error) error {
 }
 
 func (f *File) countSurvivors() int {
-	now, err := bpindex.Open(f.fsys, f.path)
+	now, err := bp.Open(f.fsys, f.path)
 	if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrDamaged) {
 		return 0
 	} else if err != nil {
@@ -49,6 +50,6 @@ func (f *File) countSurvivors() int {
 }
 
 // commonSteps returns how many steps two states of an output share.
-func commonSteps(a, b *bpindex.Index) int {
+func commonSteps(a, b bpindex.Source) int {
 	return sort.Search(min(a.Steps(), b.Steps()), func(step int) bool { return a.Origin(step) != b.Origin(step) })
 }

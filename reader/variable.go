@@ -33,16 +33,10 @@ func (v *Variable) ColumnMajor() bool { return v.summary.ColumnMajor }
 func (v *Variable) Steps() []int { return v.summary.Steps() }
 
 // In reports whether a step holds the variable.
-func (v *Variable) In(step int) bool {
-	_, ok := v.summary.Shape(step)
-	return ok
-}
+func (v *Variable) In(step int) bool { return v.summary.In(step) }
 
 // Shape returns the shape of a global array in a step that holds it, or nil.
-func (v *Variable) Shape(step int) []int {
-	shape, _ := v.summary.Shape(step)
-	return shape
-}
+func (v *Variable) Shape(step int) []int { return v.summary.Shape(step) }
 
 // ShapeChanges reports whether the shape differs between steps.
 func (v *Variable) ShapeChanges() bool { return v.summary.ShapeChanges() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"runtime"
@@ -13,6 +14,24 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 )
+
+// A verifier is a source that stores checksums and labels, as Sheaf's own format does.
+type verifier interface {
+	CheckPages(ctx context.Context, found func(error)) error
+	CheckDataFile(data io.ReaderAt, file uint32) error
+	CheckScalar(data io.ReaderAt, b *bpindex.Block) error
+	CheckSubfiles(ctx context.Context) error
+	Stranded() error
+}
+
+// unverified stands in for the verifier of any other source, and finds nothing wrong.
+type unverified struct{}
+
+func (unverified) CheckPages(context.Context, func(error)) error { return nil }
+func (unverified) CheckDataFile(io.ReaderAt, uint32) error       { return nil }
+func (unverified) CheckScalar(io.ReaderAt, *bpindex.Block) error { return nil }
+func (unverified) CheckSubfiles(context.Context) error           { return nil }
+func (unverified) Stranded() error                               { return nil }
 
 // Damage is one thing that [File.Verify] could not read back as it was written.
 type Damage struct {
@@ -87,7 +106,7 @@ func (f *File) verifyIndexAndLabels(ctx context.Context, report func(Damage)) er
 		sound = false
 		report(Damage{Step: -1, Block: -1, Err: fmt.Errorf("%s: %w", f.name, err)})
 	}
-	if err := f.index.CheckPages(ctx, inIndex); err != nil {
+	if err := f.checks.CheckPages(ctx, inIndex); err != nil {
 		return err
 	}
 	for _, err := range f.Unreadable() {
@@ -95,10 +114,10 @@ func (f *File) verifyIndexAndLabels(ctx context.Context, report func(Damage)) er
 			inIndex(err)
 		}
 	}
-	if err := f.index.Stranded(); err != nil {
+	if err := f.checks.Stranded(); err != nil {
 		report(Damage{Step: f.Steps(), Block: -1, Err: fmt.Errorf("%s: %w", f.name, err)})
 	}
-	firstStep, err := f.index.DataFiles(ctx)
+	firstStep, err := bpindex.DataFiles(ctx, f.index)
 	if err != nil && sound && ctx.Err() == nil {
 		inIndex(err)
 	}
@@ -107,7 +126,7 @@ func (f *File) verifyIndexAndLabels(ctx context.Context, report func(Damage)) er
 			break
 		}
 		err := f.withDataFile(number, func(file *dataFile) error {
-			return f.index.CheckDataFile(file, number)
+			return f.checks.CheckDataFile(file, number)
 		})
 		if err != nil {
 			report(Damage{Step: firstStep[number], Block: -1, Err: fmt.Errorf("%s: data file %d: %w", f.name, number, err)})
@@ -241,13 +260,12 @@ func (p *piece) check(buf []byte) error {
 	}
 	v := &p.variable
 	err := v.file.withDataFile(p.block.File, func(file *dataFile) error {
-		switch {
-		case v.Kind() == bpindex.Scalar && !v.file.Checksummed():
-			return nil // ADIOS's own readers ignore that copy, and its offset may be wrong
-		case v.Kind() == bpindex.Scalar:
-			return bpindex.CheckScalar(file, p.block)
+		if v.Kind() == bpindex.Scalar {
+			return v.file.checks.CheckScalar(file, p.block)
 		}
-		return v.file.index.ReadPayload(file, v.summary, p.step, p.block, buf[:p.length], p.at)
+		read, done := v.file.index.Payload(file, v.summary, p.step, p.block, p.at+p.length)
+		defer done()
+		return read(buf[:p.length], p.at)
 	})
 	if err != nil {
 		p.failed.Store(true)

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -93,7 +94,7 @@ func (w *Writer) Wait(ctx context.Context) error {
 }
 
 // arraySize returns the bytes that a payload borrows from the caller.
-func (d *stepBuffer) arraySize(p *bpindex.Payload) int {
+func (d *stepBuffer) arraySize(p *native.Payload) int {
 	switch v := &d.fragment.Variables[p.Variable]; {
 	case v.Kind == bpindex.Scalar:
 		return 0

@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage"
 )
@@ -17,7 +18,7 @@ type committer struct {
 	connection
 	file    *dataFile
 	out     storage.Joiner // to the file
-	groups  *bpindex.GroupWriter
+	groups  *native.GroupWriter
 	durable bool
 	space   space
 
@@ -28,7 +29,7 @@ type committer struct {
 }
 
 // write makes a process group of a batch of d's blocks.
-func (w *Writer) write(ctx context.Context, d *stepBuffer, batch bpindex.Batch) error {
+func (w *Writer) write(ctx context.Context, d *stepBuffer, batch native.Batch) error {
 	if err := errors.Join(context.Cause(ctx), context.Cause(w.link.Alive())); err != nil {
 		return err
 	}
@@ -47,8 +48,8 @@ func (w *Writer) write(ctx context.Context, d *stepBuffer, batch bpindex.Batch) 
 // rest returns what is still to be written of a closed step, if anything is. A rank
 // with nothing to write still leaves a process group: the stock readers lose count
 // at a step that has none.
-func (d *stepBuffer) rest(step int) (bpindex.Batch, bool) {
-	return bpindex.Batch{Step: step, Payloads: d.payloads, Attributes: d.attributes},
+func (d *stepBuffer) rest(step int) (native.Batch, bool) {
+	return native.Batch{Step: step, Payloads: d.payloads, Attributes: d.attributes},
 		len(d.payloads) > 0 || len(d.attributes) > 0 || len(d.fragment.Groups) == 0
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/codec"
 )
 
@@ -54,10 +55,10 @@ func (w *Writer) SetCompression(name string, level int) error {
 // writeCompressed is write for a batch whose size is known only once it is compressed.
 // A rank that has its file to itself writes as it goes. One that shares it compresses
 // first and then asks for just that much, since it could not give back the rest.
-func (w *Writer) writeCompressed(ctx context.Context, d *stepBuffer, batch bpindex.Batch) (err error) {
+func (w *Writer) writeCompressed(ctx context.Context, d *stepBuffer, batch native.Batch) (err error) {
 	s := &w.space
 	for len(batch.Payloads) > 0 {
-		var rest bpindex.Batch
+		var rest native.Batch
 		size := w.groups.Size(&d.fragment, batch)
 		if w.place.Size > 1 && pad(size) > s.extent.End()-s.cursor {
 			if batch, rest, err = w.groups.Measure(ctx, &d.fragment, batch, w.queue.buffer.Limit/4); err != nil {

@@ -11,13 +11,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"pgregory.net/rapid"
 
-	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader"
@@ -173,7 +172,7 @@ func TestAChangedByteOfACompressedBlockSpoilsOnlyItsPiece(t *testing.T) {
 		return worker.Put(s, "T", values, line(len(values), 0, len(values)))
 	})
 	job.Close()
-	index, err := bpindex.Open(storage.OS, job.Path)
+	index, err := native.Open(storage.OS, job.Path)
 	must(t, err)
 	blocks, err := index.Blocks(index.Variable("T"), 0)
 	must(t, err, index.Close())

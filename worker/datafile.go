@@ -8,7 +8,8 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/label"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -31,7 +32,7 @@ type dataFile struct {
 type sample struct {
 	offset int64
 	length int
-	bytes  [bpindex.LabelSize]byte
+	bytes  [label.Size]byte
 }
 
 // WriteAt implements io.WriterAt, but not for concurrent use.
@@ -73,7 +74,7 @@ func openDataFile(fsys storage.FS, output string, joined *wire.Joined) (_ *dataF
 
 // identify keeps a rank that slept through the end of its job from writing to a later job's file.
 func (d *dataFile) identify(joined *wire.Joined) error {
-	creator, err := bpindex.CheckDataLabel(d, joined.Identity.Output, joined.File)
+	creator, err := native.CheckDataLabel(d, joined.Identity.Output, joined.File)
 	if err != nil {
 		return err
 	}

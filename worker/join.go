@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/coordinator"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/cluster/client"
 	"github.com/sheaf/sheaf/internal/cluster/collective"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
@@ -61,7 +61,7 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options, excha
 		return err
 	}
 	w.out.Out, w.durable = w.file, joined.Setup.Durable
-	w.groups = bpindex.NewGroupWriter(&w.out, joined.Identity, joined.Setup.Group, join.Rank, joined.File)
+	w.groups = native.NewGroupWriter(&w.out, joined.Identity, joined.Setup.Group, join.Rank, joined.File)
 	if opts.FinishOnSignal {
 		guard(w.link)
 	}

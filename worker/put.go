@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -60,7 +61,7 @@ func (w *Writer) putScalar(name string, t bpindex.Type, value []byte) error {
 		return err
 	}
 	d.values = append(d.values, value...)
-	d.payloads = append(d.payloads, bpindex.Payload{Variable: variable, Data: d.values[len(d.values)-len(value):]})
+	d.payloads = append(d.payloads, native.Payload{Variable: variable, Data: d.values[len(d.values)-len(value):]})
 	return nil
 }
 
@@ -78,7 +79,7 @@ func (w *Writer) putArray(name string, t bpindex.Type, data []byte, l *Layout) e
 
 	d := w.buffered
 	axes := func(list []int) []int { return d.axes(list, def.Dims, l.columnMajor) }
-	p := bpindex.Payload{Box: partition.Box{Start: axes(l.start), Count: axes(l.count)}, Data: data, Level: w.compression.of(name)}
+	p := native.Payload{Box: partition.Box{Start: axes(l.start), Count: axes(l.count)}, Data: data, Level: w.compression.of(name)}
 	var shape []int
 	switch l.kind {
 	case bpindex.Global:
@@ -99,7 +100,7 @@ func (w *Writer) putArray(name string, t bpindex.Type, data []byte, l *Layout) e
 }
 
 // surround notes that p's block begins at offset in an array of shape memory.
-func surround(p *bpindex.Payload, memory, offset []int) {
+func surround(p *native.Payload, memory, offset []int) {
 	// Ghost cells along the slowest axis alone leave the block in one piece.
 	if slices.Equal(memory[1:], p.Box.Count[1:]) {
 		row := len(p.Data) / memory[0]

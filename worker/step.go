@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/mem"
 )
@@ -50,7 +50,7 @@ func (s *Step) flush(ctx context.Context, n int) error {
 	if w.failure != nil {
 		return s.usable()
 	}
-	err := w.write(ctx, d, bpindex.Batch{Step: w.steps, Payloads: d.payloads[:n]})
+	err := w.write(ctx, d, native.Batch{Step: w.steps, Payloads: d.payloads[:n]})
 	d.payloads = slices.Delete(d.payloads, 0, n)
 	if err != nil {
 		return s.errorf("%w", w.fail(ctx, err))

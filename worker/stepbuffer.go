@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/mem"
 )
 
@@ -12,11 +13,11 @@ import (
 // that a job whose steps are alike allocates nothing for a block.
 type stepBuffer struct {
 	fragment   bpindex.Step
-	payloads   []bpindex.Payload // not yet written
-	ints       []int             // behind every shape and box
-	values     []byte            // behind every scalar
-	used       int64             // bytes of the data file
-	compressed bool              // so the next step's size cannot be guessed from that
+	payloads   []native.Payload // not yet written
+	ints       []int            // behind every shape and box
+	values     []byte           // behind every scalar
+	used       int64            // bytes of the data file
+	compressed bool             // so the next step's size cannot be guessed from that
 
 	// From its close on.
 	attributes []bpindex.Attribute
@@ -38,7 +39,7 @@ func newStepBuffer(like *stepBuffer) *stepBuffer {
 	}
 	return &stepBuffer{
 		fragment: bpindex.Step{Variables: variables[:0]},
-		payloads: make([]bpindex.Payload, 0, len(like.payloads)),
+		payloads: make([]native.Payload, 0, len(like.payloads)),
 		ints:     make([]int, 0, len(like.ints)),
 	}
 }

@@ -13,15 +13,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/nats-io/nats.go"
 
-	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cluster-tests/faults/play"
 	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/cluster/secret"
 	"github.com/sheaf/sheaf/internal/cluster/transport"
+	"github.com/sheaf/sheaf/internal/storage"
 )
 
 func TestAJobSpreadOverHostsNeedsNoSetting(t *testing.T) {
@@ -48,7 +47,7 @@ func TestAJobSpreadOverHostsNeedsNoSetting(t *testing.T) {
 		j.succeed()
 		j.checkFinished(3)
 
-		index, err := bpindex.Open(storage.OS, j.Path)
+		index, err := native.Open(storage.OS, j.Path)
 		rig.Must(t, err)
 		if !index.Setup().Durable {
 			t.Errorf("%s: the job was not durable", launcher)

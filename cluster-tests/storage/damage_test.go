@@ -11,12 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
-	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/internal/bp/checksum"
+	"github.com/sheaf/sheaf/internal/bp/native"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/reader"
 	"github.com/sheaf/sheaf/worker"
@@ -26,7 +25,7 @@ import (
 func locate(t *testing.T, dir, name string, step, block int) (file string, offset int64) {
 	t.Helper()
 	path := filepath.Join(dir, output)
-	index, err := bpindex.Open(storage.OS, path)
+	index, err := native.Open(storage.OS, path)
 	must(t, err)
 	defer index.Close()
 	blocks, err := index.Blocks(index.Variable(name), step)

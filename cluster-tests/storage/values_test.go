@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/reader"
 	"github.com/sheaf/sheaf/worker"
@@ -134,12 +135,12 @@ func expect(path string, want history, finished bool) error {
 
 // subfilesOf returns the names under which ADIOS looks for the subfiles that hold steps.
 func subfilesOf(path string) (names []string, err error) {
-	index, err := bpindex.Open(filesAt(path), path)
+	index, err := native.Open(filesAt(path), path)
 	if err != nil {
 		return nil, err
 	}
 	defer index.Close()
-	used, err := index.DataFiles(context.Background())
+	used, err := bpindex.DataFiles(context.Background(), index)
 	for number := range used {
 		names = append(names, paths.Data(path, index.Setup().Subfiles, number))
 	}

@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/export"
+	"github.com/sheaf/sheaf/internal/bp/label"
 	"github.com/sheaf/sheaf/internal/text"
 )
 
@@ -115,5 +115,5 @@ func describeVersion() string {
 	if export.Available() != nil {
 		hdf5 = "without"
 	}
-	return fmt.Sprintf("%s (format %d, %s HDF5)", version, bpindex.FormatVersion, hdf5)
+	return fmt.Sprintf("%s (format %d, %s HDF5)", version, label.FormatVersion, hdf5)
 }

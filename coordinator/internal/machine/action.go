@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/journal"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -73,7 +73,7 @@ type Result struct {
 	// AppendSteps has written Steps steps, whose record ends at Journal. Crowded names the
 	// variables whose index is half full.
 	Steps   int
-	Journal bpindex.Position
+	Journal journal.Position
 	Crowded []string
 	// Refusal is what is wrong with the step after those, or with the attributes of a close.
 	Refusal error

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/label"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -89,7 +89,7 @@ func (j *Job) open(o *Open) error {
 	j.Identity.Output, j.Identity.Salt, j.Setup = o.Output, o.Salt, o.Setup
 	j.Effect, j.FirstStep, j.NextFile, j.Page = o.Effect, o.Steps, o.NextFile, o.Page
 	j.Steps, j.Journal, j.Phase = o.Steps, o.Journal, Writing
-	j.Floor = max(o.Granted.HighWater, bpindex.LabelSize)
+	j.Floor = max(o.Granted.HighWater, label.Size)
 
 	var fileOf []int
 	j.Files, fileOf = PlanFiles(o, j.Settings.Files)

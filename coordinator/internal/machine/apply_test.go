@@ -9,7 +9,7 @@ import (
 	"github.com/cockroachdb/datadriven"
 	"github.com/google/uuid"
 
-	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/journal"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -52,7 +52,7 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 	case "claim":
 		c.Claim = &Claim{Generation: 1}
 	case "open":
-		c.Open = &Open{Granted: bpindex.Granted{HighWater: int64(number("high-water", 0)), NextFile: uint32(number("next-file", 0))}}
+		c.Open = &Open{Granted: journal.AllocatedSpace{HighWater: int64(number("high-water", 0)), NextFile: uint32(number("next-file", 0))}}
 		c.Open.Setup.Subfiles = WantsSubfiles(s.job.Settings.Files, s.job.Size)
 		for rank, host := range list("hosts") {
 			c.Open.Ranks = append(c.Open.Ranks, Arrival{Rank: rank, Host: host, Seq: seq})

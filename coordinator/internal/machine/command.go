@@ -4,6 +4,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/journal"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -60,9 +61,9 @@ type Open struct {
 	Setup   bpindex.Setup
 	Ranks   []Arrival
 	Steps   int
-	Journal bpindex.Position
+	Journal journal.Position
 	// Granted is what earlier jobs have used of the output. The job's space follows it.
-	Granted bpindex.Granted
+	Granted journal.AllocatedSpace
 	// NextFile is above the number of every subfile that the job found.
 	NextFile uint32 `msgpack:",omitempty"`
 	// Page is the largest page of the job's processes, or 0 if they all have one cache of the output.
@@ -95,7 +96,7 @@ type Commit struct {
 	// Earlier counts the steps before it that are committed with it, whatever its fate.
 	Earlier int `msgpack:",omitempty"`
 	// Journal is where the record of the last committed step ends.
-	Journal bpindex.Position
+	Journal journal.Position
 	Refusal *wire.Error `msgpack:",omitempty"`
 }
 
@@ -124,7 +125,7 @@ type Lose struct {
 // Seal ends the writing and places the index. A new leader seals a single file again,
 // and so writes its index where the old leader cannot still be writing.
 type Seal struct {
-	Journal bpindex.Position
+	Journal journal.Position
 	// End is where the data ends, by the word of the ranks that closed.
 	End       int64
 	IndexSize int64

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/label"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -58,7 +59,7 @@ func (j *Job) grant(m *Member, cursor, length int64) {
 func alignUp(n, align int64) int64 { return (n + align - 1) / align * align }
 
 func newSubfile(number uint32, private bool) File {
-	return File{Number: number, HighWater: bpindex.LabelSize, Align: bpindex.Alignment, Private: private}
+	return File{Number: number, HighWater: label.Size, Align: bpindex.Alignment, Private: private}
 }
 
 // WantsSubfiles reports whether a new output of so many ranks has subfiles.

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/label"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -61,7 +62,7 @@ func playJob(t *testing.T, rng *rand.Rand) {
 			if granted := job.Granted(); job.Phase == Writing && now.End() > granted.HighWater && now.file >= granted.NextFile {
 				t.Fatalf("%v lies beyond %+v", now, granted)
 			}
-			if now.Offset%bpindex.Alignment != 0 || now.Offset < bpindex.LabelSize {
+			if now.Offset%bpindex.Alignment != 0 || now.Offset < label.Size {
 				t.Fatalf("%v is not aligned, or covers the label", now)
 			}
 			claims = append(claims, now)

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/journal"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -65,7 +66,7 @@ type Job struct {
 	NextFile uint32 `msgpack:",omitempty"`
 
 	Steps   int
-	Journal bpindex.Position
+	Journal journal.Position
 	// Refusal is why the last step, or an attribute at the close, was refused, if it was.
 	Refusal *wire.Error
 	// Floor is the offset below which a single file's index may not go: earlier
@@ -106,12 +107,12 @@ type File struct {
 }
 
 // Granted returns what the journal must record before any extent is announced.
-func (j *Job) Granted() bpindex.Granted {
+func (j *Job) Granted() journal.AllocatedSpace {
 	last := j.Files[len(j.Files)-1]
 	if j.Setup.Subfiles {
-		return bpindex.Granted{NextFile: max(last.Number+1, j.NextFile)}
+		return journal.AllocatedSpace{NextFile: max(last.Number+1, j.NextFile)}
 	}
-	return bpindex.Granted{HighWater: last.HighWater}
+	return journal.AllocatedSpace{HighWater: last.HighWater}
 }
 
 // Displaces reports whether the job's steps take the place of old ones.

@@ -3,31 +3,27 @@ package adios
 import (
 	"encoding/binary"
 
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/codec"
 )
 
-// An Attribute has the last value that was written for it.
-type Attribute struct {
-	Name  string
-	Type  Type
-	Count int
-	// Value is the elements, or strings each after its u16 length.
-	Value []byte
-
+// An attribute has the last value that was written for it.
+type attribute struct {
+	bpindex.Attribute
 	member member
-	target *Variable // of a reference
+	target *variable // of a reference
 	err    error
 }
 
 func (s *scan) readAttribute(e entry) {
 	a := s.attributes[e.member]
 	if a == nil {
-		a = &Attribute{member: e.member}
-		s.attributes[e.member], s.Attributes = a, append(s.Attributes, *a)
+		a = &attribute{member: e.member}
+		s.attributes[e.member], s.attributeList = a, append(s.attributeList, a)
 	}
 	a.Type, a.Count, a.err = e.typ, 0, nil
 	if e.typ != typeReference {
-		a.err = e.typ.check()
+		a.err = checkType(e.typ)
 	}
 	if a.err != nil {
 		return
@@ -41,15 +37,15 @@ func (s *scan) readAttribute(e entry) {
 		}
 		if set.time >= latest && set.typ == e.typ {
 			latest = set.time
-			a.Count, a.Value = int(set.count), append(a.Value[:0], set.value...)
+			a.Count, a.Data = int(set.count), append(a.Data[:0], set.value...)
 		}
 		return nil
 	})
 }
 
 // resolve gives a reference the last value of its variable, as ADIOS 1 does, and
-// returns why the attribute has no value, if so.
-func (a *Attribute) resolve() error {
+// returns an error if the attribute has no value.
+func (a *attribute) resolve() error {
 	if a.err != nil {
 		return a.err
 	}
@@ -60,12 +56,12 @@ func (a *Attribute) resolve() error {
 		return nil
 	}
 	v := a.target
-	if v == nil || v.err != nil || v.written.Kind != Scalar {
+	if v == nil || v.err != nil || v.written.Kind != bpindex.Scalar {
 		return codec.Unsupported("it refers to a variable that is not a scalar in the file")
 	}
-	a.Type, a.Count, a.Value = v.Type, 1, v.last
-	if v.Type == typeString {
-		a.Value = append(binary.LittleEndian.AppendUint16(nil, uint16(len(v.last))), v.last...)
+	a.Type, a.Count, a.Data = v.Type, 1, v.last
+	if v.Type == bpindex.String {
+		a.Data = append(binary.LittleEndian.AppendUint16(nil, uint16(len(v.last))), v.last...)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/sheaf/sheaf/internal/bp/checksum"
+	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
 )
 
@@ -26,7 +27,7 @@ const (
 func readFooter(r io.ReaderAt, size int64) (*footer, error) {
 	f := new(footer)
 	if size < int64(len(f)) {
-		return nil, damaged("it is too short to have a footer")
+		return nil, field.Damaged("it is too short to have a footer")
 	}
 	return f, checksum.ReadFull(r, f[:], size-int64(len(f)))
 }
@@ -78,20 +79,20 @@ func (f *File) readFile(size int64) error {
 	if err != nil {
 		return err
 	}
-	f.Version, f.bigEndian, f.Subfiles = int(foot[55]), foot.bigEndian(), foot[54]&flagSubfiles != 0
+	f.version, f.bigEndian, f.subfiles = int(foot[55]), foot.bigEndian(), foot[54]&flagSubfiles != 0
 	switch {
 	case !foot.tagged():
-		f.adios1, f.Writer = true, "ADIOS 1"
+		f.adios1, f.writer = true, "ADIOS 1"
 	case foot[len(tag)] == '1':
-		f.adios1, f.Writer = true, fmt.Sprintf("ADIOS %d.%d.%d", foot[24], foot[25], foot[26])
+		f.adios1, f.writer = true, fmt.Sprintf("ADIOS %d.%d.%d", foot[24], foot[25], foot[26])
 	default:
-		f.Writer = adios2Release(foot[24:])
+		f.writer = adios2Release(foot[24:])
 	}
 	at, ok := foot.bounds(size)
-	if f.Version < 1 || f.Version > 3 {
-		return codec.Unsupported("its footer gives the BP version %d, and Sheaf knows footers of versions 1 to 3", f.Version)
+	if f.version < 1 || f.version > 3 {
+		return codec.Unsupported("its footer gives the BP version %d, and Sheaf knows footers of versions 1 to 3", f.version)
 	} else if !ok {
-		return damaged("the footer does not lead to the index")
+		return field.Damaged("the footer does not lead to the index")
 	}
 	s := newScan(f)
 	s.d.limit = at[3]

@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/sheaf/sheaf/internal/bp/checksum"
+	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
+	"github.com/sheaf/sheaf/internal/storage"
 )
 
 // BP4 is a directory. md.0 has the three indexes for each step, and md.idx is
@@ -50,14 +50,14 @@ func (f *File) openDirectory() error {
 	header := make([]byte, headerSize)
 	if rowsSize == 0 && isEmpty(f.fsys, filepath.Join(f.path, "md.0")) {
 		// The headers come with the first step.
-		f.Version, f.Writer, f.Subfiles, f.Active = 4, "ADIOS2", true, true
+		f.version, f.writer, f.subfiles, f.active = 4, "ADIOS2", true, true
 		return nil
 	} else if rowsSize < headerSize {
-		return damaged("md.idx has no header: it was cut off, or its writer has not finished a step")
+		return field.Damaged("md.idx has no header: it was cut off, or its writer has not finished a step")
 	} else if err := checksum.ReadFull(rows, header, 0); err != nil {
 		return err
 	}
-	// The writer adds its last rows and then clears the flag, so the sizes come after it.
+	// The writer adds its last rows and then clears the flag, so the sizes are taken after the flag is read.
 	info, err := rows.Stat()
 	if err != nil {
 		return err
@@ -71,17 +71,17 @@ func (f *File) openDirectory() error {
 }
 
 func (f *File) readDirectory(header []byte, table io.ReaderAt, tableSize, size int64) error {
-	f.Version, f.Writer, f.Subfiles = int(header[37]), adios2Release(header[32:]), true
-	f.bigEndian, f.Active = header[36] != 0, header[38] != 0
+	f.version, f.writer, f.subfiles = int(header[37]), adios2Release(header[32:]), true
+	f.bigEndian, f.active = header[36] != 0, header[38] != 0
 	switch {
 	case !strings.HasPrefix(string(header), tag):
-		return damaged("md.idx does not begin as ADIOS2's does")
-	case f.Version == 5:
+		return field.Damaged("md.idx does not begin as ADIOS2's does")
+	case f.version == 5:
 		return f.refuseBP5()
-	case f.Version != 4:
-		return codec.Unsupported("md.idx gives the BP version %d, and Sheaf reads up to 4", f.Version)
-	case tableSize%rowSize != 0 && !f.Active:
-		return damaged("md.idx is cut off within a row")
+	case f.version != 4:
+		return codec.Unsupported("md.idx gives the BP version %d, and Sheaf reads up to 4", f.version)
+	case tableSize%rowSize != 0 && !f.active:
+		return field.Damaged("md.idx is cut off within a row")
 	}
 	s := newScan(f)
 	s.d.limit = size
@@ -98,27 +98,29 @@ func (f *File) readDirectory(header []byte, table io.ReaderAt, tableSize, size i
 			return rows.err
 		}
 		if time < last || at[0] < end || !rising(at) {
-			return damaged("the row at offset %d of md.idx is out of order", rows.at-rowSize)
-		} else if at[3] > size && f.Active {
+			return field.Damaged("the row at offset %d of md.idx is out of order", rows.at-rowSize)
+		} else if at[3] > size && f.active {
 			break // a network file system may show the row first
 		} else if at[3] > size {
-			return damaged("md.0 is cut off at %d of at least %d bytes", size, at[3])
+			return field.Damaged("md.0 is cut off at %d of at least %d bytes", size, at[3])
 		}
-		if time > last || f.Steps == 0 {
-			f.Steps++
+		if time > last || f.StepCount == 0 {
+			f.StepCount++
 		}
 		last, end = time, at[3]
-		s.readRow(at, f.Steps-1)
+		s.readRow(at, f.StepCount-1)
 	}
-	f.Unlisted = !f.Active && end < size
+	if !f.active && end < size {
+		f.failure = "md.0 describes more steps than md.idx lists"
+	}
 	return s.finish()
 }
 
 func (s *scan) readRow(at [4]int64, step int) {
-	first := len(s.Groups)
+	first := len(s.groups)
 	s.readGroups(at[0], at[1])
-	for i := first; i < len(s.Groups); i++ {
-		s.Groups[i].Step = step
+	for i := first; i < len(s.groups); i++ {
+		s.groups[i].Step = step
 	}
 	s.readEntries(at, func(*set) int { return step })
 }

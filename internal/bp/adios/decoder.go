@@ -4,14 +4,14 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"math/bits"
 	"slices"
 
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/checksum"
+	"github.com/sheaf/sheaf/internal/bp/field"
+	"github.com/sheaf/sheaf/internal/codec"
 )
-
-func damaged(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", checksum.ErrDamaged, fmt.Sprintf(format, args...))
-}
 
 const windowSize = 256 << 10
 
@@ -35,7 +35,7 @@ func (d *decoder) seek(at, end int64) {
 
 func (d *decoder) fail(format string, args ...any) {
 	if d.err == nil {
-		d.err = damaged("index, at offset %d: %s", d.at, fmt.Sprintf(format, args...))
+		d.err = field.Damaged("index, at offset %d: %s", d.at, fmt.Sprintf(format, args...))
 	}
 }
 
@@ -94,12 +94,9 @@ func number(b []byte, bigEndian bool) uint64 {
 	return binary.LittleEndian.Uint64(word[:])
 }
 
-// maxOffset leaves room to add the length of an array.
-const maxOffset = 1 << 62
-
 func (d *decoder) offset() int64 {
 	n := d.number(8)
-	if n > maxOffset {
+	if n > field.MaxOffset {
 		d.fail("the offset %d", n)
 		return 0
 	}
@@ -110,15 +107,15 @@ func (d *decoder) offset() int64 {
 func (d *decoder) str() []byte { return d.take(int(d.number(2))) }
 
 // values appends count elements to b, little-endian. A string keeps its length.
-func (d *decoder) values(b []byte, t Type, count uint64) []byte {
-	if !d.has(count, max(t.size(), 1)) {
+func (d *decoder) values(b []byte, t bpindex.Type, count uint64) []byte {
+	if !d.has(count, max(t.Size(), 1)) {
 		return b
 	}
-	if t.size() > 0 {
+	if t.Size() > 0 {
 		start := len(b)
-		b = append(b, d.take(int(count)*t.size())...)
+		b = append(b, d.take(int(count)*t.Size())...)
 		if d.bigEndian {
-			swap(b[start:], t.word())
+			swap(b[start:], wordSize(t))
 		}
 		return b
 	}
@@ -127,4 +124,52 @@ func (d *decoder) values(b []byte, t Type, count uint64) []byte {
 		b = append(binary.LittleEndian.AppendUint16(b, uint16(len(s))), s...)
 	}
 	return b
+}
+
+// ADIOS has these type codes besides those of package bpindex.
+const (
+	typeLongDouble bpindex.Type = 7
+	typeChar       bpindex.Type = 55  // ADIOS2's other name for int8
+	typeReference  bpindex.Type = 255 // an attribute whose value is a variable's
+)
+
+// wordSize returns the length of the parts of an element that have a byte order.
+func wordSize(t bpindex.Type) int {
+	if t == bpindex.Complex64 || t == bpindex.Complex128 {
+		return t.Size() / 2
+	}
+	return t.Size()
+}
+
+// checkType returns why values of a type cannot be read, or nil if they can.
+func checkType(t bpindex.Type) error {
+	switch {
+	case t == typeLongDouble:
+		return codec.Unsupported("its type is long double, which Sheaf cannot read")
+	case t.Size() == 0 && t != bpindex.String && t != bpindex.StringArray:
+		return codec.Unsupported("it has the unknown type %d", t)
+	}
+	return nil
+}
+
+func (d *decoder) typeCode() bpindex.Type {
+	if t := bpindex.Type(d.number(1)); t != typeChar {
+		return t
+	}
+	return bpindex.Int8
+}
+
+// swap reverses the bytes of each word in p.
+func swap(p []byte, word int) {
+	le := binary.LittleEndian
+	for ; len(p) >= word && word > 1; p = p[word:] {
+		switch word {
+		case 4:
+			le.PutUint32(p, bits.ReverseBytes32(le.Uint32(p)))
+		case 8:
+			le.PutUint64(p, bits.ReverseBytes64(le.Uint64(p)))
+		default:
+			slices.Reverse(p[:word])
+		}
+	}
 }

@@ -9,32 +9,30 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
 // ErrReadOnly refuses any change to a file that ADIOS wrote.
 var ErrReadOnly = codec.Unsupported("ADIOS wrote it, and Sheaf only reads such files: they lack the checksums that Sheaf's have")
 
-// A File is an open index. Its methods are safe for concurrent use.
+// A File is an open output. It is a [bpindex.Source].
 type File struct {
-	// Version is that of BP, and Writer the library's name and release.
-	Version int
-	Writer  string
-	// Subfiles is whether the data lies outside the file that has the index.
-	Subfiles bool
-	// Active is whether a writer of BP4 has it open, or died with it open.
-	Active bool
-	// Unlisted is whether a closed BP4 output describes steps that it does not list.
-	Unlisted bool
+	bpindex.Catalog
 
-	Steps      int
-	Groups     []Group // by step
-	Variables  []*Variable
-	Attributes []Attribute
-	Unreadable []Unreadable
+	version  int    // of BP
+	writer   string // the library's name and release
+	subfiles bool   // the data lies outside the file that has the index
+	active   bool   // a writer of BP4 has it open, or died with it open
+	failure  string
+
+	groups           []group // by step
+	byName           map[string]*variable
+	sortedAttributes []bpindex.Attribute
+	unreadable       []bpindex.Unreadable
 
 	fsys      storage.FS
 	path      string
@@ -44,23 +42,7 @@ type File struct {
 	cache     codec.Cache
 }
 
-// An Unreadable is a variable or attribute that is left out, and why.
-type Unreadable struct {
-	Name      string
-	Attribute bool
-	Err       error
-}
-
-func (u Unreadable) Unwrap() error { return u.Err }
-
-func (u Unreadable) Error() string {
-	if u.Attribute {
-		return fmt.Sprintf("attribute %q: %v", u.Name, u.Err)
-	}
-	return fmt.Sprintf("variable %q: %v", u.Name, u.Err)
-}
-
-// Wrote reports whether ADIOS wrote the file or directory at path, at a glance.
+// Wrote reports whether ADIOS wrote the file or directory at path, without reading its index.
 func Wrote(fsys storage.FS, path string) bool {
 	if IsDirectory(fsys, path) {
 		return true
@@ -92,7 +74,7 @@ func openRegular(fsys storage.FS, path string) (*storage.File, int64, error) {
 	if err != nil {
 		return nil, 0, err
 	} else if !info.Mode().IsRegular() {
-		return nil, 0, damaged("%s is not a regular file", path)
+		return nil, 0, field.Damaged("%s is not a regular file", path)
 	}
 	file, err := fsys.OpenToRead(path)
 	return file, info.Size(), err
@@ -102,9 +84,33 @@ func openRegular(fsys storage.FS, path string) (*storage.File, int64, error) {
 func openPart(fsys storage.FS, path string) (*storage.File, int64, error) {
 	file, size, err := openRegular(fsys, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = damaged("%s is missing", path)
+		err = field.Damaged("%s is missing", path)
 	}
 	return file, size, err
+}
+
+// These methods are described at [bpindex.Source].
+
+func (f *File) Format() string                   { return fmt.Sprintf("BP%d, written by %s", f.version, f.writer) }
+func (f *File) Identity() bpindex.Identity       { return bpindex.Identity{} }
+func (f *File) Finished() bool                   { return !f.active }
+func (f *File) Failure() string                  { return f.failure }
+func (f *File) Attributes() []bpindex.Attribute  { return f.sortedAttributes }
+func (f *File) Unreadable() []bpindex.Unreadable { return f.unreadable }
+
+// Setup gives the name of the first group, of which ADIOS 1 may write several.
+func (f *File) Setup() bpindex.Setup {
+	setup := bpindex.Setup{Subfiles: f.subfiles}
+	if len(f.groups) > 0 {
+		setup.Group = f.groups[0].Group
+	}
+	return setup
+}
+
+// Limit hides all but the first steps. The ranges of the variables still cover all steps.
+func (f *File) Limit(steps int) error {
+	f.Catalog = f.Prefix(steps)
+	return nil
 }
 
 // Close closes the file that has the index.
@@ -120,15 +126,15 @@ func (f *File) Close() error {
 
 // DataPath returns the file that holds the blocks with that file number.
 func (f *File) DataPath(number uint32) string {
-	if f.Version == 4 {
+	if f.version == 4 {
 		return filepath.Join(f.path, "data."+strconv.FormatUint(uint64(number), 10))
 	}
-	return paths.Data(f.path, f.Subfiles, number)
+	return paths.Data(f.path, f.subfiles, number)
 }
 
 func (f *File) decoder() *decoder {
 	d := &decoder{file: f.index, bigEndian: f.bigEndian, idSize: 4}
-	if f.Version == 1 {
+	if f.version == 1 {
 		d.idSize = 2
 	}
 	return d

@@ -4,17 +4,22 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+
+	"github.com/sheaf/sheaf/bpindex"
 )
 
-// A Group is a process group: what one rank wrote in one step.
-type Group struct {
-	Step, Rank  int
-	Name        string
-	File        int // or -1 if it cannot be told
-	Offset      int64
-	ColumnMajor bool
-
+// A group is an entry of the PG index.
+type group struct {
+	bpindex.ProcessGroup
 	time uint32
+}
+
+// ProcessGroups visits the process groups by step, until visit returns an error.
+func (f *File) ProcessGroups(visit func(bpindex.ProcessGroup) error) (err error) {
+	for i := 0; i < len(f.groups) && f.groups[i].Step < f.Steps() && err == nil; i++ {
+		err = visit(f.groups[i].ProcessGroup)
+	}
+	return err
 }
 
 // A dialect is what the PG index says about the entries of one ADIOS group.
@@ -39,30 +44,30 @@ func (s *scan) readGroups(at, end int64) {
 		if s.latest.name != string(name) {
 			s.latest.name = string(name)
 		}
-		g := Group{Name: s.latest.name, File: -1, ColumnMajor: d.number(1) == 'y', Rank: int(d.number(4))}
+		g := group{ProcessGroup: bpindex.ProcessGroup{Group: s.latest.name, File: -1, ColumnMajor: d.number(1) == 'y', Rank: int(d.number(4))}}
 		s.latest.columnMajor, s.latest.timeAxis = g.ColumnMajor, len(d.str()) > 0 && s.adios1
 		g.time, g.Offset = uint32(d.number(4)), d.offset()
-		s.Groups, s.dialects[g.Name] = append(s.Groups, g), s.latest
+		s.groups, s.dialects[g.Group] = append(s.groups, g), s.latest
 	}
 }
 
 // numberSteps makes a step of each time index. The PG index may be in any order.
 func (s *scan) numberSteps() {
-	slices.SortStableFunc(s.Groups, func(a, b Group) int { return cmp.Compare(a.time, b.time) })
-	for i := range s.Groups {
-		g := &s.Groups[i]
-		if i == 0 || g.time != s.Groups[i-1].time {
+	slices.SortStableFunc(s.groups, func(a, b group) int { return cmp.Compare(a.time, b.time) })
+	for i := range s.groups {
+		g := &s.groups[i]
+		if i == 0 || g.time != s.groups[i-1].time {
 			s.times = append(s.times, g.time)
 		}
 		g.Step = len(s.times) - 1
 	}
-	s.Steps = len(s.times)
+	s.StepCount = len(s.times)
 }
 
-// stepOfSet goes by the time index. Early files have none, but have no subfiles
-// either, so that the offset tells.
+// stepOfSet finds a block's step by its time index. Early files have none. They have no
+// subfiles either, so the block's offset shows which process group it is in.
 func (s *scan) stepOfSet(block *set) int {
-	if block.time != 0 || s.Subfiles {
+	if block.time != 0 || s.subfiles {
 		step, ok := slices.BinarySearch(s.times, block.time)
 		if !ok {
 			s.d.fail("a block has the time index %d, which no process group has", block.time)
@@ -70,7 +75,7 @@ func (s *scan) stepOfSet(block *set) int {
 		return step
 	}
 	if s.byOffset == nil {
-		s.byOffset = slices.SortedFunc(slices.Values(s.Groups), inFileOrder)
+		s.byOffset = slices.SortedFunc(slices.Values(s.groups), inFileOrder)
 	}
 	g := holder(s.byOffset, -1, block.entry)
 	if g == nil {
@@ -80,13 +85,15 @@ func (s *scan) stepOfSet(block *set) int {
 	return g.Step
 }
 
-func inFileOrder(a, b Group) int {
+func inFileOrder(a, b group) int {
 	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Offset, b.Offset))
 }
 
-// holder returns the one of groups, which are in file order, that has an offset in it.
-func holder(groups []Group, file int, offset int64) *Group {
-	after := sort.Search(len(groups), func(i int) bool { return inFileOrder(groups[i], Group{File: file, Offset: offset}) > 0 })
+// holder returns the process group that contains an offset of a file. groups must be in file order.
+func holder(groups []group, file int, offset int64) *group {
+	after := sort.Search(len(groups), func(i int) bool {
+		return groups[i].File > file || groups[i].File == file && groups[i].Offset > offset
+	})
 	if after == 0 || groups[after-1].File != file {
 		return nil
 	}
@@ -94,15 +101,15 @@ func holder(groups []Group, file int, offset int64) *Group {
 }
 
 // groupsOf returns the process groups of a step.
-func (f *File) groupsOf(step int) []Group {
+func (f *File) groupsOf(step int) []group {
 	from := func(step int) int {
-		return sort.Search(len(f.Groups), func(i int) bool { return f.Groups[i].Step >= step })
+		return sort.Search(len(f.groups), func(i int) bool { return f.groups[i].Step >= step })
 	}
-	return f.Groups[from(step):from(step+1)]
+	return f.groups[from(step):from(step+1)]
 }
 
-// A reach is the offsets of the first and last entry of one step in one subfile.
-type reach struct {
+// A entryRange is the offsets of the first and last entry of one step in one subfile.
+type entryRange struct {
 	stepFile
 	first, last int64
 }
@@ -112,29 +119,29 @@ type stepFile struct {
 	file uint32
 }
 
-func (s *scan) noteReach(step int, block *set) {
+func (s *scan) noteEntry(step int, block *set) {
 	k := stepFile{step, block.file}
-	r, ok := s.reaches[k]
+	r, ok := s.entryRanges[k]
 	if !ok || block.entry < r.first || block.entry > r.last {
 		r.last = max(r.last, block.entry)
 		if !ok || block.entry < r.first {
 			r.stepFile, r.first = k, block.entry
 		}
-		s.reaches[k] = r
+		s.entryRanges[k] = r
 	}
 }
 
 // placeGroups leaves the process groups of each step in file order.
 func (s *scan) placeGroups() {
-	byStep := map[int][]reach{}
-	for _, r := range s.reaches {
+	byStep := map[int][]entryRange{}
+	for _, r := range s.entryRanges {
 		byStep[r.step] = append(byStep[r.step], r)
 	}
-	for step := range s.Steps {
+	for step := range s.StepCount {
 		groups := s.groupsOf(step)
 		// After the first step, ADIOS2 lists wrong offsets for ranks that share a subfile.
 		trusted := s.adios1 || step == 0 || len(groups) == len(byStep[step])
-		if s.Subfiles && (!trusted || !assignFiles(groups, byStep[step])) {
+		if s.subfiles && (!trusted || !assignFiles(groups, byStep[step])) {
 			for i := range groups {
 				groups[i].File = -1
 			}
@@ -145,12 +152,12 @@ func (s *scan) placeGroups() {
 }
 
 // assignFiles finds each process group's subfile, which the PG index does not give.
-// Writers deal out ranks in order, so going back from the last, a subfile has the
+// Writers assign ranks to subfiles in order, so going back from the last, a subfile has the
 // groups down to the one that begins before its first entry. It reports whether
 // that accounts for them all.
-func assignFiles(groups []Group, files []reach) bool {
-	slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Compare(a.Rank, b.Rank) })
-	slices.SortFunc(files, func(a, b reach) int { return cmp.Compare(b.file, a.file) })
+func assignFiles(groups []group, files []entryRange) bool {
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(a.Rank, b.Rank) })
+	slices.SortFunc(files, func(a, b entryRange) int { return cmp.Compare(b.file, a.file) })
 	left := len(groups)
 	for _, r := range files {
 		for before := r.last; ; {

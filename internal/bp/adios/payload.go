@@ -2,36 +2,33 @@ package adios
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/checksum"
+	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
 )
-
-// A Packing says how a block is compressed.
-type Packing struct {
-	method codec.Method
-	stored int64
-}
 
 var methods = map[string]codec.Method{
 	"identity": codec.Raw, "zlib": codec.Zlib, "bzip2": codec.Bzip2, "lz4": codec.LZ4, "blosc": codec.Blosc,
 }
 
-// packing reads the metadata of a set's transform, which is
+// transform reads the metadata of a set's transform, which is
 //
 //	ADIOS 1, zlib and bzip2    u64 size | u8 0 if it was stored as it is
 //	ADIOS 1, lz4 and blosc     u32 full chunks | u32 stored size of the last; both 0 likewise
 //	ADIOS2                     u64 size | u64 stored size
-func (f *File) packing(s *set) (Packing, error) {
+func (f *File) transform(s *set) (bpindex.Transform, error) {
 	if len(s.method) == 0 || s.hasValue {
-		return Packing{}, nil
+		return bpindex.Transform{}, nil
 	}
 	method, ok := methods[string(s.method)]
 	if !ok || !f.adios1 && method != codec.Bzip2 && method != codec.Blosc {
-		return Packing{}, codec.Unsupported("it is compressed with %q, which Sheaf cannot read", s.method)
+		return bpindex.Transform{}, codec.Unsupported("it is compressed with %q, which Sheaf cannot read", s.method)
 	}
-	size, stored, meta := s.cells()*uint64(s.typ.size()), s.stored, s.metadata
+	size, stored, meta := s.cells()*uint64(s.typ.Size()), s.stored, s.metadata
 	sized := len(meta) >= 8 && number(meta[:8], f.bigEndian) == size
 	chunked := (method == codec.LZ4 || method == codec.Blosc) && len(meta) >= 8
 	switch {
@@ -43,35 +40,43 @@ func (f *File) packing(s *set) (Packing, error) {
 	case chunked && number(meta[:8], false) == 0, !chunked && sized && len(meta) > 8 && meta[8] == 0:
 		method = codec.Raw
 	case method == codec.LZ4 && chunked && number(meta[:4], false) != 0:
-		return Packing{}, codec.Unsupported("it has an lz4 block of about 2 GiB or more, which Sheaf cannot read")
+		return bpindex.Transform{}, codec.Unsupported("it has an lz4 block of about 2 GiB or more, which Sheaf cannot read")
 	case !chunked && !sized:
 		stored = 0
 	}
-	if stored == 0 || stored > maxBytes || !method.CanHold(stored, size) {
-		return Packing{}, damaged("the sizes of a %s block do not agree", s.method)
+	if stored == 0 || stored > bpindex.MaxBytes || !method.CanHold(stored, size) {
+		return bpindex.Transform{}, field.Damaged("the sizes of a %s block do not agree", s.method)
 	}
-	return Packing{method, int64(stored)}, nil
+	return bpindex.Transform{Method: uint8(method), Stored: int64(stored)}, nil
 }
 
-// A Payload is the elements of one block.
-type Payload struct {
-	Data         io.ReaderAt // the data file
-	File         uint32
-	Type         Type
-	Offset, Size int64
-	Packing      *Packing
+// Plain reports whether an array block's elements are stored just as Payload gives them.
+func (f *File) Plain(b *bpindex.Block) bool {
+	return b.Value == nil && b.Transform == nil && !f.bigEndian
 }
 
-// Plain reports whether a block with that packing is stored as Read gives it.
-func (f *File) Plain(packing *Packing) bool { return packing == nil && !f.bigEndian }
+// Payload reads the elements of an array block, little-endian.
+func (f *File) Payload(data io.ReaderAt, s *bpindex.Summary, _ int, b *bpindex.Block, _ int64) (read func(p []byte, at int64) error, done func()) {
+	return func(p []byte, at int64) error {
+		if b.Value == nil {
+			return f.read(data, s.Type, b, p, at)
+		}
+		// The block is one of ADIOS2's local values, which are in the index.
+		if at < 0 || int64(len(p)) > int64(len(b.Value))-at {
+			return fmt.Errorf("%d bytes at %d lie outside a value of %d", len(p), at, len(b.Value))
+		}
+		copy(p, b.Value[at:])
+		return nil
+	}, func() {}
+}
 
-// Read fills p from position at in the elements, little-endian.
-func (f *File) Read(from Payload, p []byte, at int64) error {
-	s := codec.Stream{File: from.Data, Number: from.File, Offset: from.Offset, Stored: from.Size, Size: from.Size}
-	if from.Packing != nil {
-		s.Method, s.Stored = from.Packing.method, from.Packing.stored
+func (f *File) read(data io.ReaderAt, t bpindex.Type, b *bpindex.Block, p []byte, at int64) error {
+	size := int64(b.Box.Cells() * t.Size())
+	s := codec.Stream{File: data, Number: b.File, Offset: b.Payload, Stored: size, Size: size}
+	if b.Transform != nil {
+		s.Method, s.Stored = codec.Method(b.Transform.Method), b.Transform.Stored
 	}
-	if from.Packing != nil && !f.adios1 {
+	if b.Transform != nil && !f.adios1 {
 		if err := f.unwrap(&s); err != nil {
 			return err
 		}
@@ -79,7 +84,7 @@ func (f *File) Read(from Payload, p []byte, at int64) error {
 	if !f.bigEndian {
 		return f.cache.Read(s, p, at)
 	}
-	word := int64(from.Type.word())
+	word := int64(wordSize(t))
 	before, after := at%word, -(at+int64(len(p)))&(word-1)
 	words := p
 	if before > 0 || after > 0 {
@@ -111,7 +116,7 @@ func (f *File) unwrap(s *codec.Stream) error {
 	head := buf[:]
 	switch {
 	case s.Method == codec.Bzip2 && bytes.HasPrefix(head, []byte{1, 1}):
-		skip = 20 + 16*min(number(head[12:20], f.bigEndian), maxBytes/16)
+		skip = 20 + 16*min(number(head[12:20], f.bigEndian), bpindex.MaxBytes/16)
 	case s.Method == codec.Blosc && bytes.HasPrefix(head, []byte{0, 1}):
 		skip, head = 15, head[15:]
 	}
@@ -122,7 +127,7 @@ func (f *File) unwrap(s *codec.Stream) error {
 		}
 	}
 	if skip >= uint64(s.Stored) {
-		return damaged("the header of the compressed block at offset %d is longer than the block", s.Offset)
+		return field.Damaged("the header of the compressed block at offset %d is longer than the block", s.Offset)
 	}
 	s.Offset, s.Stored = s.Offset+int64(skip), s.Stored-int64(skip)
 	return nil

@@ -3,7 +3,11 @@ package adios
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/field"
 )
 
 // A scan is the one pass over an index that opens a file.
@@ -12,15 +16,18 @@ type scan struct {
 	d   *decoder
 	set set
 
-	latest   dialect // that of the last process group
-	dialects map[string]dialect
-	times    []uint32 // of each step
-	byOffset []Group
-	reaches  map[stepFile]reach
+	latest      dialect // that of the last process group
+	dialects    map[string]dialect
+	times       []uint32 // of each step
+	byOffset    []group
+	entryRanges map[stepFile]entryRange
 
-	variables  map[member]*Variable
-	byID       map[memberID]*Variable
-	attributes map[member]*Attribute
+	variables  map[member]*variable
+	byID       map[memberID]*variable
+	attributes map[member]*attribute
+	// These have the same, in order of first appearance.
+	variableList  []*variable
+	attributeList []*attribute
 }
 
 // A member is a name within an ADIOS group.
@@ -33,8 +40,8 @@ type memberID struct {
 
 func newScan(f *File) *scan {
 	return &scan{
-		File: f, d: f.decoder(), dialects: map[string]dialect{}, reaches: map[stepFile]reach{},
-		variables: map[member]*Variable{}, byID: map[memberID]*Variable{}, attributes: map[member]*Attribute{},
+		File: f, d: f.decoder(), dialects: map[string]dialect{}, entryRanges: map[stepFile]entryRange{},
+		variables: map[member]*variable{}, byID: map[memberID]*variable{}, attributes: map[member]*attribute{},
 	}
 }
 
@@ -42,7 +49,7 @@ func newScan(f *File) *scan {
 type entry struct {
 	member
 	id  uint64
-	typ Type
+	typ bpindex.Type
 }
 
 // readEntries reads the vars index and the attributes index.
@@ -65,7 +72,7 @@ func (s *scan) eachEntry(at, end int64, visit func(entry)) {
 	for d.has(count, 21); count > 0 && d.err == nil; count-- {
 		outer := d.enter(d.number(4))
 		e := entry{id: d.number(d.idSize), member: member{group: string(d.str()), name: string(d.str())}}
-		if s.Version == 4 {
+		if s.version == 4 {
 			d.skip(2)
 		} else if dir := strings.TrimRight(string(d.str()), "/"); dir != "" {
 			e.name = dir + "/" + strings.TrimLeft(e.name, "/")
@@ -77,7 +84,7 @@ func (s *scan) eachEntry(at, end int64, visit func(entry)) {
 		d.leave(outer)
 	}
 	// Only the attributes index is followed by anything, which is the footer's tag.
-	if left := d.end - d.at; left != 0 && (left != 28 || s.Version == 4) {
+	if left := d.end - d.at; left != 0 && (left != 28 || s.version == 4) {
 		d.fail("%d bytes follow the last entry", left)
 	}
 }
@@ -97,42 +104,49 @@ func (s *scan) eachSet(e entry, attribute bool, visit func(at int64) error) erro
 	return nil
 }
 
-// finish sorts out what can be read, and gives each its name.
+// finish names the variables and attributes, and enters those that can be read in the catalog.
 func (s *scan) finish() error {
 	if s.d.err != nil {
 		return s.d.err
 	}
 	s.placeGroups()
 	name := s.namer()
-	variables, attributes := s.Variables, s.Attributes
-	s.Variables, s.Attributes = nil, nil
 	taken := map[string]bool{}
 	keep := func(name string, attribute bool, err error) bool {
 		if err == nil && (name == "" || taken[name]) {
-			err = damaged("its name is empty or another's")
+			err = field.Damaged("its name is empty or another's")
 		}
 		taken[name] = true
 		if err != nil {
-			s.Unreadable = append(s.Unreadable, Unreadable{name, attribute, err})
+			s.unreadable = append(s.unreadable, bpindex.Unreadable{Name: name, Attribute: attribute, Err: err})
 		}
 		return err == nil
 	}
-	for _, v := range variables {
-		if v.Name = name(v.member); keep(v.Name, false, v.finish()) {
-			s.Variables = append(s.Variables, v)
+	s.byName = make(map[string]*variable, len(s.variableList))
+	for _, v := range s.variableList {
+		def := bpindex.Definition{Name: name(v.member)}
+		if !keep(def.Name, false, v.finish()) {
+			continue
 		}
+		def.Type, def.Kind, def.Dims, def.ColumnMajor = v.Type, v.Kind, v.Dims, v.ColumnMajor
+		summary := s.Define(def, v.bounds)
+		for _, step := range v.steps {
+			summary.AddStep(step.number, step.shape, bpindex.Amount{})
+		}
+		s.byName[def.Name] = v
 	}
 	clear(taken)
-	for _, first := range attributes {
-		a := s.attributes[first.member]
-		if a.Name = name(a.member); keep(a.Name, true, a.resolve()) {
-			s.Attributes = append(s.Attributes, *a)
+	for _, a := range s.attributeList {
+		a.Name = name(a.member)
+		if keep(a.Name, true, a.resolve()) {
+			s.sortedAttributes = append(s.sortedAttributes, a.Attribute)
 		}
 	}
+	slices.SortFunc(s.sortedAttributes, func(a, b bpindex.Attribute) int { return strings.Compare(a.Name, b.Name) })
 	return nil
 }
 
-// namer returns what names a member. A name that several groups use gets its group
+// namer returns a function that names a member. A name that several groups use gets its group
 // in front, and so do the attributes of such a variable.
 func (s *scan) namer() func(member) string {
 	owner, shared := map[string]string{}, map[string]bool{}

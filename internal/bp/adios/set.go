@@ -1,6 +1,9 @@
 package adios
 
-import "github.com/sheaf/sheaf/internal/codec"
+import (
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/codec"
+)
 
 // A set describes one block or one value of an attribute:
 //
@@ -8,7 +11,7 @@ import "github.com/sheaf/sheaf/internal/codec"
 //
 // Its slices are used again for the next set.
 type set struct {
-	typ            Type // before compression
+	typ            bpindex.Type // before compression
 	time, file     uint32
 	entry, payload int64  // no payload is at 0
 	axes           []axis // as stored
@@ -16,7 +19,7 @@ type set struct {
 	value          []byte
 	count          uint64 // of the elements in value
 	variable       uint64 // the member id that an attribute refers to
-	bounds         Bounds
+	bounds         bpindex.Range
 
 	method   []byte // of compression, or empty
 	metadata []byte
@@ -43,10 +46,10 @@ const (
 	setHeaderSize = 5
 )
 
-// set reads the next set of an entry into s. It returns why Sheaf cannot use the
-// entry, if so, while damage is the decoder's failure.
-func (d *decoder) set(s *set, t Type, attribute bool) error {
-	*s = set{typ: t, axes: s.axes[:0], value: s.value[:0], method: s.method[:0], metadata: s.metadata[:0]}
+// set reads the next set of an entry into s. It returns an error if Sheaf does not
+// support the entry. Damage is recorded in the decoder instead.
+func (d *decoder) set(s *set, t bpindex.Type, attribute bool) error {
+	*s = set{typ: t, bounds: bpindex.UnknownRange(), axes: s.axes[:0], value: s.value[:0], method: s.method[:0], metadata: s.metadata[:0]}
 	d.skip(1)
 	defer d.leave(d.enter(d.number(4)))
 	var least, bitmap uint64
@@ -55,7 +58,7 @@ func (d *decoder) set(s *set, t Type, attribute bool) error {
 		switch id := d.number(1); id {
 		case idValue:
 			s.hasValue, s.count = true, 1
-			if attribute && len(s.axes) > 0 && s.typ != typeString {
+			if attribute && len(s.axes) > 0 && s.typ != bpindex.String {
 				s.count = s.axes[0].count
 			}
 			s.value = d.values(s.value[:0], s.typ, s.count)
@@ -63,7 +66,7 @@ func (d *decoder) set(s *set, t Type, attribute bool) error {
 			least, hasMin = d.bound(s.typ), true
 		case idMax:
 			if greatest := d.bound(s.typ); hasMin {
-				s.bounds = s.typ.stated(least, greatest)
+				s.bounds = s.typ.RangeBetween(least, greatest)
 			}
 		case idEntry:
 			s.entry = d.offset()
@@ -83,8 +86,8 @@ func (d *decoder) set(s *set, t Type, attribute bool) error {
 			d.statistics(s, bitmap)
 		case idTransform:
 			d.transform(s)
-			if s.typ.check() != nil {
-				return s.typ.check()
+			if err := checkType(s.typ); err != nil {
+				return err
 			}
 		case idMinMax:
 			d.minMax(s)
@@ -95,12 +98,12 @@ func (d *decoder) set(s *set, t Type, attribute bool) error {
 	return nil
 }
 
-func (d *decoder) bound(t Type) uint64 {
-	if !t.ordered() {
-		d.skip(uint64(t.size()))
+func (d *decoder) bound(t bpindex.Type) uint64 {
+	if !t.Ordered() {
+		d.skip(uint64(t.Size()))
 		return 0
 	}
-	return d.number(t.size())
+	return d.number(t.Size())
 }
 
 // axes reads
@@ -144,44 +147,44 @@ func (d *decoder) transform(s *set) {
 //	u16 pieces | min | max | if several: u8 | u64 | u16 for each axis | min and max of each
 func (d *decoder) minMax(s *set) {
 	pieces := d.number(2)
-	s.bounds = s.typ.stated(d.bound(s.typ), d.bound(s.typ))
+	s.bounds = s.typ.RangeBetween(d.bound(s.typ), d.bound(s.typ))
 	if pieces > 1 {
-		d.skip(1 + 8 + 2*uint64(len(s.axes)) + 2*pieces*uint64(s.typ.size()))
+		d.skip(1 + 8 + 2*uint64(len(s.axes)) + 2*pieces*uint64(s.typ.Size()))
 	}
 }
 
 // statistics reads ADIOS 1's list of those whose bits are set.
 func (d *decoder) statistics(s *set, bitmap uint64) {
 	const hasMin, hasMax, hasCount, hasSum, hasSquares, hasHistogram, hasFinite = 1, 2, 4, 8, 16, 32, 64
-	if !s.typ.ordered() {
+	if !s.typ.Ordered() {
 		// Their length depends on the writer's long double, and nothing follows them.
 		d.at = d.end
 		return
 	}
-	field := func(bit uint64, size int, absent uint64) uint64 {
+	statistic := func(bit uint64, size int, absent uint64) uint64 {
 		if bitmap&bit == 0 {
 			return absent
 		}
 		return d.number(size)
 	}
-	bounds := s.typ.stated(field(hasMin, s.typ.size(), 0), field(hasMax, s.typ.size(), 0))
+	bounds := s.typ.RangeBetween(statistic(hasMin, s.typ.Size(), 0), statistic(hasMax, s.typ.Size(), 0))
 	// A smaller count shows that cells were left out, and they may be infinite.
-	whole := uint32(field(hasCount, 4, s.cells())) == uint32(s.cells())
-	field(hasSum, 8, 0)
-	field(hasSquares, 8, 0)
+	whole := uint32(statistic(hasCount, 4, s.cells())) == uint32(s.cells())
+	statistic(hasSum, 8, 0)
+	statistic(hasSquares, 8, 0)
 	if bitmap&hasHistogram != 0 {
 		breaks := d.number(4)
 		d.skip(8 + 8 + 4*(breaks+1) + 8*breaks)
 	}
-	if field(hasFinite, 1, 1) != 0 && whole && bitmap&(hasMin|hasMax) == hasMin|hasMax {
+	if statistic(hasFinite, 1, 1) != 0 && whole && bitmap&(hasMin|hasMax) == hasMin|hasMax {
 		s.bounds = bounds
 	}
 }
 
-// valueBounds returns the bounds of the block's elements.
-func (s *set) valueBounds() Bounds {
+// valueRange returns the range of the block's elements.
+func (s *set) valueRange() bpindex.Range {
 	if s.hasValue {
-		return s.typ.boundsOf(s.value)
+		return s.typ.RangeOfValue(s.value)
 	}
 	return s.bounds
 }

@@ -3,32 +3,21 @@ package adios
 import (
 	"slices"
 
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
-)
-
-// A Kind says how the blocks of a variable fit together.
-type Kind uint8
-
-// The kinds. Joined arrays and ADIOS2's local values are Global.
-const (
-	Scalar Kind = iota
-	Global
-	Local
 )
 
 const (
 	// These global sizes ask the reader to stack the blocks along the axis.
 	sizeJoined     = 1<<64 - 2
 	sizeLocalValue = 1<<64 - 3
-
-	maxAxes  = 32
-	maxBytes = 1 << 60
 )
 
 // A form is what all blocks of a variable have in common.
 type form struct {
-	Type        Type
-	Kind        Kind
+	Type        bpindex.Type
+	Kind        bpindex.Kind
 	Dims        int
 	ColumnMajor bool
 	joined      int // the axis along which blocks are stacked, or -1
@@ -37,20 +26,20 @@ type form struct {
 // arrange turns a set's axes into row-major ones with no time dimension, and
 // returns the block's form.
 func (f *File) arrange(s *set, columnMajor bool) (form, error) {
-	if s.typ == typeString && s.hasValue {
+	if s.typ == bpindex.String && s.hasValue {
 		s.value = s.value[2:]
 	}
 	global := slices.ContainsFunc(s.axes, func(a axis) bool { return a.size != 0 })
 	switch {
-	case s.typ == typeStringArray || s.typ == typeString && !s.hasValue:
+	case s.typ == bpindex.StringArray || s.typ == bpindex.String && !s.hasValue:
 		return form{}, codec.Unsupported("it is an array of strings, which Sheaf cannot read")
-	case s.hasValue && (s.typ == typeString || !global || s.cells() != 1):
+	case s.hasValue && (s.typ == bpindex.String || !global || s.cells() != 1):
 		s.axes = s.axes[:0]
 		return form{Type: s.typ, joined: -1}, nil
 	case len(s.axes) == 0:
 		return form{}, codec.Unsupported("it has neither dimensions nor a value")
-	case len(s.axes) > maxAxes:
-		return form{}, codec.Unsupported("it has %d dimensions, and Sheaf reads up to %d", len(s.axes), maxAxes)
+	case len(s.axes) > bpindex.MaxDims:
+		return form{}, codec.Unsupported("it has %d dimensions, and Sheaf reads up to %d", len(s.axes), bpindex.MaxDims)
 	}
 	last := len(s.axes) - 1
 	timed := f.adios1 && global && s.axes[last].size == 0
@@ -67,16 +56,16 @@ func (f *File) arrange(s *set, columnMajor bool) (form, error) {
 	if columnMajor {
 		slices.Reverse(s.axes)
 	}
-	shape := form{Type: s.typ, Kind: Global, Dims: len(s.axes), ColumnMajor: columnMajor, joined: -1}
+	shape := form{Type: s.typ, Kind: bpindex.Global, Dims: len(s.axes), ColumnMajor: columnMajor, joined: -1}
 	for i := range s.axes {
 		a := &s.axes[i]
 		if !global {
-			shape.Kind, a.start = Local, 0
+			shape.Kind, a.start = bpindex.Local, 0
 		} else if a.size == sizeJoined || a.size == sizeLocalValue && s.hasValue {
 			shape.joined, a.size, a.start = i, 0, 0
 		}
-		if a.count > maxBytes || a.size > maxBytes || a.start > maxBytes {
-			return shape, damaged("a block has %d cells from %d of %d along an axis", a.count, a.start, a.size)
+		if a.count > bpindex.MaxBytes || a.size > bpindex.MaxBytes || a.start > bpindex.MaxBytes {
+			return shape, field.Damaged("a block has %d cells from %d of %d along an axis", a.count, a.start, a.size)
 		}
 	}
 	if shape.joined >= 0 {
@@ -106,7 +95,7 @@ func widen(spans []span, axes []axis, joined int, empty bool) []span {
 		s := &spans[i]
 		s.least, s.greatest = min(s.least, int(a.size)), max(s.greatest, int(a.size))
 		if i == joined {
-			s.greatest = min(s.greatest+int(a.count), 2*maxBytes)
+			s.greatest = min(s.greatest+int(a.count), 2*bpindex.MaxBytes)
 			s.reached = s.greatest
 		} else if !empty {
 			s.reached = max(s.reached, int(a.start+a.count))

@@ -4,35 +4,36 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/partition"
 )
 
-// A Variable is what is known about one without parsing its sets again.
-type Variable struct {
-	Name string
+// A variable is what is known about one without parsing its sets again.
+type variable struct {
 	form
-	Bounds Bounds
-	Steps  []Step // in order; there is at least one
+	bounds bpindex.Range
+	steps  []variableStep // in order; there is at least one
 
 	member  member
-	stored  Type // as the entry gives it
-	written form // before a local array loses its time dimension
+	stored  bpindex.Type // as the entry gives it
+	written form         // before a local array loses its time dimension
 	dialect dialect
-	// settled is whether form comes from a block with cells. Empty ones mislead.
+	// settled is whether form comes from a block with cells. An empty block may state a wrong one.
 	settled bool
 	// timeAxis is whether each block of a local array begins with a time dimension.
 	timeAxis bool
-	position map[int]int // of each step in Steps, once they have come out of order
+	position map[int]int // of each step in steps, once they have come out of order
 	err      error
 	last     []byte // the value of a scalar's first block in its last step
 	lastStep int
 }
 
-// A Step is one variable in one step.
-type Step struct {
-	Number int
-	Shape  []int // Global only
+// A variableStep is one variable in one step.
+type variableStep struct {
+	number int
+	shape  []int // Global only
 
 	sets  []extent
 	spans []span
@@ -50,9 +51,8 @@ func (s *scan) readVariable(e entry, stepOf func(*set) int) {
 	}
 	v := s.variables[e.member]
 	if v == nil {
-		v = &Variable{member: e.member, stored: e.typ, dialect: dialect, timeAxis: dialect.timeAxis, err: e.typ.check()}
-		v.Bounds.none = true
-		s.variables[e.member], s.Variables = v, append(s.Variables, v)
+		v = &variable{member: e.member, stored: e.typ, dialect: dialect, timeAxis: dialect.timeAxis, err: checkType(e.typ)}
+		s.variables[e.member], s.variableList = v, append(s.variableList, v)
 	}
 	if id := (memberID{e.group, e.id}); s.adios1 && s.byID[id] == nil {
 		s.byID[id] = v
@@ -65,12 +65,12 @@ func (s *scan) readVariable(e entry, stepOf func(*set) int) {
 	}
 	v.err = s.eachSet(e, false, func(at int64) error {
 		step := stepOf(&s.set)
-		if s.Subfiles && s.set.typ != typeString { // ADIOS2 can get a string's offsets wrong
-			s.noteReach(step, &s.set)
+		if s.subfiles && s.set.typ != bpindex.String { // ADIOS2 can get a string's offsets wrong
+			s.noteEntry(step, &s.set)
 		}
 		shape, err := s.arrange(&s.set, dialect.columnMajor)
 		if err == nil && !s.set.empty() {
-			_, err = s.packing(&s.set)
+			_, err = s.transform(&s.set)
 		}
 		if err != nil {
 			return err
@@ -79,20 +79,20 @@ func (s *scan) readVariable(e entry, stepOf func(*set) int) {
 	})
 }
 
-func (v *Variable) add(s *set, shape form, number int, where extent) error {
+func (v *variable) add(s *set, shape form, number int, where extent) error {
 	empty := s.empty()
 	if v.settled && !empty && shape != v.form {
 		return errUneven
 	}
-	if !v.settled && (!empty || v.Steps == nil || v.Kind == Local) {
+	if !v.settled && (!empty || v.steps == nil || v.Kind == bpindex.Local) {
 		if shape != v.form {
-			for i := range v.Steps {
-				v.Steps[i].spans = nil
+			for i := range v.steps {
+				v.steps[i].spans = nil
 			}
 		}
-		v.form, v.settled = shape, !empty
+		v.form, v.settled, v.bounds = shape, !empty, shape.Type.RangeOf(nil)
 	}
-	if v.Kind == Scalar && (v.Steps == nil || number > v.lastStep) {
+	if v.Kind == bpindex.Scalar && (v.steps == nil || number > v.lastStep) {
 		v.last, v.lastStep = append(v.last[:0], s.value...), number
 	}
 	step := v.step(number)
@@ -101,59 +101,59 @@ func (v *Variable) add(s *set, shape form, number int, where extent) error {
 	} else {
 		step.sets = append(step.sets, where)
 	}
-	if shape == v.form && v.Kind == Global {
+	if shape == v.form && v.Kind == bpindex.Global {
 		step.spans = widen(step.spans, s.axes, v.joined, empty)
 	}
 	if !empty {
-		v.Bounds = v.Type.union(v.Bounds, s.valueBounds())
-		v.timeAxis = v.timeAxis && v.Kind == Local && s.axes[0].count == 1
+		v.bounds = v.Type.Union(v.bounds, s.valueRange())
+		v.timeAxis = v.timeAxis && v.Kind == bpindex.Local && s.axes[0].count == 1
 	}
 	return nil
 }
 
 // step finds or adds a step. ADIOS 1 may list all steps of one rank before the next.
-func (v *Variable) step(number int) *Step {
-	last := len(v.Steps) - 1
-	if last >= 0 && v.Steps[last].Number == number {
-		return &v.Steps[last]
+func (v *variable) step(number int) *variableStep {
+	last := len(v.steps) - 1
+	if last >= 0 && v.steps[last].number == number {
+		return &v.steps[last]
 	}
-	if last >= 0 && v.Steps[last].Number > number && v.position == nil {
-		v.position = make(map[int]int, len(v.Steps))
-		for i, step := range v.Steps {
-			v.position[step.Number] = i
+	if last >= 0 && v.steps[last].number > number && v.position == nil {
+		v.position = make(map[int]int, len(v.steps))
+		for i, step := range v.steps {
+			v.position[step.number] = i
 		}
 	}
 	if i, ok := v.position[number]; ok {
-		return &v.Steps[i]
+		return &v.steps[i]
 	} else if v.position != nil {
 		v.position[number] = last + 1
 	}
-	v.Steps = append(v.Steps, Step{Number: number})
-	return &v.Steps[last+1]
+	v.steps = append(v.steps, variableStep{number: number})
+	return &v.steps[last+1]
 }
 
-// finish settles the shapes, and returns why the variable cannot be read, if so.
-func (v *Variable) finish() error {
+// finish settles the shapes, and returns an error if the variable cannot be read.
+func (v *variable) finish() error {
 	if v.err != nil {
 		return v.err
 	}
-	slices.SortFunc(v.Steps, func(a, b Step) int { return cmp.Compare(a.Number, b.Number) })
+	slices.SortFunc(v.steps, func(a, b variableStep) int { return cmp.Compare(a.number, b.number) })
 	v.written = v.form
 	v.position, v.timeAxis = nil, v.timeAxis && v.settled
 	if v.timeAxis {
 		v.Dims--
 		if v.Dims == 0 {
-			v.Kind, v.ColumnMajor = Scalar, false
+			v.Kind, v.ColumnMajor = bpindex.Scalar, false
 		}
 	}
-	for i := 0; i < len(v.Steps) && v.Kind == Global; i++ {
-		step := &v.Steps[i]
-		step.Shape = make([]int, v.Dims)
+	for i := 0; i < len(v.steps) && v.Kind == bpindex.Global; i++ {
+		step := &v.steps[i]
+		step.shape = make([]int, v.Dims)
 		for d, span := range step.spans {
-			step.Shape[d] = span.length()
+			step.shape[d] = span.length()
 		}
-		if size, ok := partition.Size(step.Shape, v.Type.size()); !ok || size > maxBytes {
-			v.err = damaged("it has the impossible shape %v", step.Shape)
+		if size, ok := partition.Size(step.shape, v.Type.Size()); !ok || size > bpindex.MaxBytes {
+			v.err = field.Damaged("it has the impossible shape %v", step.shape)
 			return v.err
 		}
 		step.spans = nil

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -120,7 +120,7 @@ func newest(fsys storage.FS, output string, generations []paths.Generation) (num
 	if _, err := fsys.Stat(output); err != nil || HasSegment(fsys, generations) {
 		return number
 	}
-	if index, err := bpindex.Open(fsys, output); err == nil {
+	if index, err := native.Open(fsys, output); err == nil {
 		number = max(number, index.Identity().Generation)
 		_ = index.Close() // it was only read
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp"
 	"github.com/sheaf/sheaf/internal/storage"
 )
 
@@ -40,14 +41,14 @@ func digest(fsys storage.FS, path string, size int64) (string, error) {
 }
 
 // duplicates reports whether s is a link to, or a copy of, one of the subfiles of index.
-func duplicates(fsys storage.FS, s subfile, index *bpindex.Index) bool {
+func duplicates(fsys storage.FS, s subfile, index bpindex.Source) bool {
 	return sameBytes(fsys, s.Path, index.DataPath(s.Number))
 }
 
 // isAlsoAt reports whether the finished output at path, whose index is given, is whole
 // under another name too.
-func isAlsoAt(ctx context.Context, fsys storage.FS, index *bpindex.Index, path, other string) bool {
-	twin, err := bpindex.OpenMain(fsys, other)
+func isAlsoAt(ctx context.Context, fsys storage.FS, index bpindex.Source, path, other string) bool {
+	twin, err := bp.OpenMain(fsys, other)
 	if err != nil {
 		return false
 	}
@@ -58,7 +59,7 @@ func isAlsoAt(ctx context.Context, fsys storage.FS, index *bpindex.Index, path, 
 	if !index.Setup().Subfiles {
 		return true
 	}
-	used, err := index.DataFiles(ctx)
+	used, err := bpindex.DataFiles(ctx, index)
 	for number := range used {
 		if !sameBytes(fsys, index.DataPath(number), twin.DataPath(number)) {
 			return false

@@ -6,6 +6,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp"
+	"github.com/sheaf/sheaf/internal/bp/label"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -51,26 +54,26 @@ func (h *Held) DiscardAbandoned() error {
 	}
 	// The journal may be older than the rest, as in a copy that was brought up to date. So
 	// an index has the last word, and a main file that cannot be read leaves the doubt.
-	var indexes []*bpindex.Index
-	for _, open := range []func(storage.FS, string) (*bpindex.Index, error){bpindex.Open, bpindex.OpenMain} {
+	var indexes []bpindex.Source
+	for _, open := range []func(storage.FS, string) (bpindex.Source, error){bp.Open, bp.OpenMain} {
 		if index, err := open(h.FS, h.Output); err == nil {
 			defer index.Close()
 			indexes = append(indexes, index)
 		}
 	}
 	doubt := indexes == nil && h.FS.Exists(h.Output)
-	return h.discardJobs(func(job bpindex.Identity, trace bpindex.Trace) bool {
-		return trace.Idle && !doubt && !slices.ContainsFunc(indexes, func(x *bpindex.Index) bool { return x.Wrote(job) })
+	return h.discardJobs(func(job bpindex.Identity, trace native.Trace) bool {
+		return trace.Idle && !doubt && !slices.ContainsFunc(indexes, func(x bpindex.Source) bool { return x.Wrote(job) })
 	})
 }
 
 // DiscardOwn deletes the data files of this generation, which must have committed no step.
 func (h *Held) DiscardOwn() error {
-	return h.discardJobs(func(job bpindex.Identity, _ bpindex.Trace) bool { return job.Generation == h.Number })
+	return h.discardJobs(func(job bpindex.Identity, _ native.Trace) bool { return job.Generation == h.Number })
 }
 
-func (h *Held) discardJobs(match func(bpindex.Identity, bpindex.Trace) bool) error {
-	traces, err := bpindex.Traces(h.FS, h.Output)
+func (h *Held) discardJobs(match func(bpindex.Identity, native.Trace) bool) error {
+	traces, err := native.Traces(h.FS, h.Output)
 	if err != nil || len(traces) == 0 {
 		return err
 	}
@@ -84,7 +87,7 @@ func (h *Held) discardJobs(match func(bpindex.Identity, bpindex.Trace) bool) err
 		}
 	}
 	// The single file is this generation's own only if it has just been created.
-	if creator, _, _ := bpindex.Creator(h.FS, h.Output); creator.Generation == h.Number && matched[creator] && isEmpty(h.FS, h.Output) {
+	if creator, _, _ := native.Creator(h.FS, h.Output); creator.Generation == h.Number && matched[creator] && isEmpty(h.FS, h.Output) {
 		if err := h.Discard(h.Output); err != nil {
 			return err
 		}
@@ -98,7 +101,7 @@ func (h *Held) discardJobs(match func(bpindex.Identity, bpindex.Trace) bool) err
 // isEmpty reports whether a file has room for no more than a label.
 func isEmpty(fsys storage.FS, path string) bool {
 	info, err := fsys.Stat(path)
-	return err == nil && info.Size() <= bpindex.LabelSize
+	return err == nil && info.Size() <= label.Size
 }
 
 // discardContents deletes an output that has no journal. It is gone once its main file is.

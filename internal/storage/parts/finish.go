@@ -6,13 +6,16 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/adios"
+	"github.com/sheaf/sheaf/internal/bp/label"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
 // WriteIndex writes an index at offset into the single file of that name, or else to a
 // new main file for its subfiles. It returns the file, for [Held.InstallMain].
-func (h *Held) WriteIndex(index *bpindex.Index, single string, offset int64) (path string, err error) {
+func (h *Held) WriteIndex(index *native.Index, single string, offset int64) (path string, err error) {
 	var main *storage.File
 	if index.Setup().Subfiles {
 		path = h.Scratch("index")
@@ -27,12 +30,12 @@ func (h *Held) WriteIndex(index *bpindex.Index, single string, offset int64) (pa
 	return path, errors.Join(index.Write(h.Context(), h.File(main), offset), main.Close())
 }
 
-func openSingleFile(fsys storage.FS, path string, index *bpindex.Index) (*storage.File, error) {
+func openSingleFile(fsys storage.FS, path string, index *native.Index) (*storage.File, error) {
 	file, err := fsys.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := bpindex.CheckDataLabel(file, index.Identity().Output, 0); err != nil {
+	if _, err := native.CheckDataLabel(file, index.Identity().Output, 0); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
@@ -56,7 +59,7 @@ func (h *Held) InstallPlaceholder(job bpindex.Identity) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteAt(bpindex.DataLabel(job, 0), 0)
+	_, err = file.WriteAt(native.DataLabel(job, 0), 0)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
@@ -72,15 +75,17 @@ func (h *Held) finalize() error {
 	if err := h.DiscardAbandoned(); err != nil {
 		return err
 	}
-	crashed := func(index *bpindex.Index) bool {
-		return index.Checksummed() && !index.Finished() && index.Stranded() == nil
-	}
+	crashed := func(index *native.Index) bool { return !index.Finished() && index.Stranded() == nil }
 	index, err := h.OpenToChange(crashed)
-	if err != nil {
+	switch {
+	case err == nil:
+		defer index.Close()
+	case errors.Is(err, adios.ErrReadOnly):
+		err = nil // the journal is that of a job that never got to replace the output
+	default:
 		return err
 	}
-	defer index.Close()
-	if crashed(index) {
+	if index != nil && crashed(index) {
 		err = h.finish(index)
 	} else if h.Sync {
 		// The job that wrote the footer may have been killed before its sync.
@@ -93,8 +98,8 @@ func (h *Held) finalize() error {
 }
 
 // finish does what a job that appends no step would do.
-func (h *Held) finish(index *bpindex.Index) error {
-	granted, err := h.Granted(index)
+func (h *Held) finish(index *native.Index) error {
+	allocated, err := h.Allocated(index)
 	if err != nil {
 		return err
 	}
@@ -102,15 +107,15 @@ func (h *Held) finish(index *bpindex.Index) error {
 	index.SetFailure("its job ended without closing it")
 	if !index.Setup().Subfiles {
 		page := max(1, h.FS.Page(h.Folder()))
-		offset = (max(granted.HighWater, bpindex.LabelSize) + page - 1) / page * page
-		granted.HighWater = offset + index.Size()
+		offset = (max(allocated.HighWater, label.Size) + page - 1) / page * page
+		allocated.HighWater = offset + index.Size()
 	}
 	if h.Sync {
 		if err := h.SyncHistory(index); err != nil {
 			return err
 		}
 	}
-	_, segment, err := h.StartSegment(index, NewSalt(), index.Setup().Durable, granted)
+	_, segment, err := h.StartSegment(index, NewSalt(), index.Setup().Durable, allocated)
 	if err != nil {
 		return err
 	}

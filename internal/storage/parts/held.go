@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/journal"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -49,7 +51,7 @@ func (h *Held) SyncDirs(dirs ...string) error {
 }
 
 // File returns f for a journal or an index. It syncs only while h.Sync is set.
-func (h *Held) File(f *storage.File) bpindex.File { return heldFile{f, h} }
+func (h *Held) File(f *storage.File) journal.File { return heldFile{f, h} }
 
 type heldFile struct {
 	*storage.File
@@ -98,7 +100,7 @@ func (h *Held) HasOutput() (bool, error) {
 	if h.FS.Exists(h.Output) {
 		return true, nil
 	}
-	index, err := bpindex.Open(h.FS, h.Output)
+	index, err := native.Open(h.FS, h.Output)
 	if err == nil {
 		return true, index.Close()
 	}

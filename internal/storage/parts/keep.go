@@ -7,6 +7,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -63,7 +65,7 @@ func (h *Held) checkSeries(keep int) error {
 
 // claimOf returns how many outputs of this name were being kept by the job that wrote the one at path.
 func (h *Held) claimOf(path string) (keep int) {
-	index, err := bpindex.Open(h.FS, path)
+	index, err := bp.Open(h.FS, path)
 	if err == nil {
 		defer index.Close()
 	}
@@ -72,7 +74,7 @@ func (h *Held) claimOf(path string) (keep int) {
 		if err == nil && !hasLabel(h.FS, file.Path, index.Identity().Output) {
 			continue // it is of an output that this one has replaced
 		}
-		if series := bpindex.SeriesOf(h.FS, file.Path); series.Name == bpindex.NewSeries(h.Output, series.Keep).Name {
+		if series := native.SeriesOf(h.FS, file.Path); series.Name == native.NewSeries(h.Output, series.Keep).Name {
 			return series.Keep
 		}
 		break
@@ -85,7 +87,7 @@ func checkKept(fsys storage.FS, path string) error {
 	if info, err := fsys.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file: move it away", path)
 	}
-	index, err := bpindex.Open(fsys, path)
+	index, err := bp.Open(fsys, path)
 	if err == nil {
 		return index.Close()
 	}
@@ -129,7 +131,7 @@ func (h *Held) worthKeeping(newcomer uuid.UUID) bool {
 	if !h.FS.Exists(h.Output) || hasLabel(h.FS, h.Output, newcomer) || hardLinked(h.FS, h.Output, first) {
 		return false
 	}
-	index, err := bpindex.OpenMain(h.FS, h.Output)
+	index, err := bp.OpenMain(h.FS, h.Output)
 	if err != nil {
 		return !errors.Is(err, bpindex.ErrNotBP)
 	}

@@ -9,15 +9,15 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage"
 )
 
 // OpenToChange opens the output's index. A single file that will be written to first becomes a
 // copy of its own if it has other names, or if a paused leader may yet truncate it.
-func (h *Held) OpenToChange(willWrite func(*bpindex.Index) bool) (*bpindex.Index, error) {
-	index, err := bpindex.Open(h.FS, h.Output)
-	if err != nil || !index.Checksummed() || index.Setup().Subfiles || !willWrite(index) {
+func (h *Held) OpenToChange(willWrite func(*native.Index) bool) (*native.Index, error) {
+	index, err := native.Open(h.FS, h.Output)
+	if err != nil || index.Setup().Subfiles || !willWrite(index) {
 		return index, err
 	}
 	if info, _ := h.FS.Stat(h.Output); info == nil || storage.Links(info) == 1 && !h.awaitsTruncation(index) {
@@ -29,7 +29,7 @@ func (h *Held) OpenToChange(willWrite func(*bpindex.Index) bool) (*bpindex.Index
 	if err := h.SyncDirs(h.Folder()); err != nil {
 		return nil, err
 	}
-	return bpindex.Open(h.FS, h.Output)
+	return native.Open(h.FS, h.Output)
 }
 
 // hardLinked reports whether two different names are those of one file.

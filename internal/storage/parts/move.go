@@ -9,7 +9,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -54,10 +55,11 @@ func acquire(ctx context.Context, fsys storage.FS, path string, lease fence.Leas
 }
 
 // openOwn opens the index of an output that Sheaf wrote.
-func openOwn(fsys storage.FS, output string) (*bpindex.Index, error) {
-	index, err := bpindex.Open(fsys, output)
-	if err == nil && !index.Checksummed() {
-		return nil, errors.Join(fmt.Errorf("ADIOS wrote it, and Sheaf moves and removes only its own outputs%.0w", errors.ErrUnsupported), index.Close())
+func openOwn(fsys storage.FS, output string) (*native.Index, error) {
+	source, err := bp.Open(fsys, output)
+	index, own := source.(*native.Index)
+	if err == nil && !own {
+		return nil, errors.Join(fmt.Errorf("ADIOS wrote it, and Sheaf moves and removes only its own outputs%.0w", errors.ErrUnsupported), source.Close())
 	}
 	return index, err
 }
@@ -99,7 +101,7 @@ func (h *Held) moveTo(target *Held) error {
 
 // completeMove tidies up after a move that was cut short once it had made the switch.
 func (h *Held) completeMove(target *Held) error {
-	index, err := bpindex.Open(h.FS, target.Output)
+	index, err := bp.Open(h.FS, target.Output)
 	if err != nil {
 		return fs.ErrNotExist
 	}

@@ -8,7 +8,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/journal"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -18,14 +19,14 @@ func NewSalt() uint32 { return 1 + rand.Uint32N(math.MaxUint32) }
 
 // StartSegment continues index in a segment, which gets its name all at once. The
 // caller closes the file.
-func (h *Held) StartSegment(index *bpindex.Index, salt uint32, durable bool, granted bpindex.Granted) (*bpindex.Journal, *storage.File, error) {
+func (h *Held) StartSegment(index *native.Index, salt uint32, durable bool, allocated journal.AllocatedSpace) (*native.Journal, *storage.File, error) {
 	// A try that failed may have left its file.
 	file, err := h.Access().Create(h.Scratch("segment-" + uuid.NewString()))
 	if err != nil {
 		return nil, nil, err
 	}
-	leader := bpindex.LeaderTerm{Generation: h.Number, Salt: salt, Term: h.Term(), Durable: durable}
-	journal, err := bpindex.StartJournal(h.File(file), index, leader, granted)
+	leader := native.LeaderTerm{Generation: h.Number, Salt: salt, Term: h.Term(), Durable: durable}
+	started, err := native.StartJournal(h.File(file), index, leader, allocated)
 	if err == nil {
 		err = h.Explain(file.Rename(h.Segment(h.Term())))
 	}
@@ -36,23 +37,23 @@ func (h *Held) StartSegment(index *bpindex.Index, salt uint32, durable bool, gra
 		_ = file.Close() // it is of no use
 		return nil, nil, err
 	}
-	return journal, file, nil
+	return started, file, nil
 }
 
-// Granted returns the space that a new job must keep clear of. In a single file that
+// Allocated returns the space that a new job must keep clear of. In a single file that
 // includes whatever lies beyond all that the index knows of, and the place where a
 // deposed leader of the last job may still write an index.
-func (h *Held) Granted(index *bpindex.Index) (bpindex.Granted, error) {
-	granted := index.Granted()
+func (h *Held) Allocated(index *native.Index) (journal.AllocatedSpace, error) {
+	allocated := index.Allocated()
 	if index.Setup().Subfiles {
-		return granted, nil
+		return allocated, nil
 	}
 	if info, err := h.FS.Stat(h.Output); err == nil {
-		granted.HighWater = max(granted.HighWater, info.Size())
+		allocated.HighWater = max(allocated.HighWater, info.Size())
 	}
-	traces, err := bpindex.Traces(h.FS, h.Output)
-	granted.HighWater = max(granted.HighWater, traces[index.Identity()].HighWater)
-	return granted, err
+	traces, err := native.Traces(h.FS, h.Output)
+	allocated.HighWater = max(allocated.HighWater, traces[index.Identity()].HighWater)
+	return allocated, err
 }
 
 // SyncJournal makes durable the segments that a new one will refer to. The job before may
@@ -73,7 +74,7 @@ func (h *Held) SyncJournal() error {
 }
 
 // SyncHistory is SyncJournal with the data files too.
-func (h *Held) SyncHistory(index *bpindex.Index) error {
+func (h *Held) SyncHistory(index *native.Index) error {
 	err := h.SyncJournal()
 	if mainErr := h.FS.SyncFile(h.Output); !errors.Is(mainErr, fs.ErrNotExist) {
 		err = errors.Join(err, mainErr)

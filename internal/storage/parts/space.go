@@ -6,7 +6,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/journal"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -20,18 +21,18 @@ const (
 // ShouldReuse reports whether an append to a finished single file should write where its
 // index is. That is better left alone, since ADIOS reads the file until something follows
 // the footer. But each append leaves a longer index behind, so their sum grows as a square.
-func ShouldReuse(index *bpindex.Index, granted bpindex.Granted) bool {
+func ShouldReuse(index *native.Index, allocated journal.AllocatedSpace) bool {
 	base, offset := index.Base()
 	// Before format version 3 a deposed leader could write the same index there once more.
-	if !index.Finished() || index.Setup().Subfiles || index.Identity().Salt == 0 || granted.HighWater != offset+base.Size() {
+	if !index.Finished() || index.Setup().Subfiles || index.Identity().Salt == 0 || allocated.HighWater != offset+base.Size() {
 		return false
 	}
 	earlierJobs := int64(index.Identity().Generation - index.Origin(0).Generation)
 	return earlierJobs*base.Size() > max(slackBytes, offset/slackShare)
 }
 
-// SaveBase copies the table that index continues from the main file to the journal.
-func (h *Held) SaveBase(index *bpindex.Index) error {
+// SaveBase copies the private index that index continues from the main file to the journal.
+func (h *Held) SaveBase(index *native.Index) error {
 	base, offset := index.Base()
 	if base == nil {
 		return nil
@@ -74,11 +75,11 @@ func (h *Held) Truncate(offset int64) error {
 }
 
 // awaitsTruncation reports whether a job has saved the index of a single file and not yet cut it off.
-func (h *Held) awaitsTruncation(index *bpindex.Index) bool {
+func (h *Held) awaitsTruncation(index *native.Index) bool {
 	if !index.BaseIsSaved() {
 		return false
 	}
-	main, err := bpindex.OpenMain(h.FS, h.Output)
+	main, err := native.OpenMain(h.FS, h.Output)
 	if err == nil {
 		_ = main.Close() // it was only read
 	}
@@ -87,7 +88,7 @@ func (h *Held) awaitsTruncation(index *bpindex.Index) bool {
 
 // Reclaim gives back the space of the steps that were rewound, once the index that lacks
 // them is in the main file at offset. It makes no hole in a file that has another name.
-func (h *Held) Reclaim(index *bpindex.Index, offset int64) error {
+func (h *Held) Reclaim(index *native.Index, offset int64) error {
 	gaps, err := index.Gaps()
 	for number, inFile := range gaps {
 		if path := index.DataPath(number); inFile[0].Offset > 0 {
@@ -99,7 +100,7 @@ func (h *Held) Reclaim(index *bpindex.Index, offset int64) error {
 	return err
 }
 
-func punch(fsys storage.FS, index *bpindex.Index, number uint32, gaps []bpindex.Gap, indexOffset int64) error {
+func punch(fsys storage.FS, index *native.Index, number uint32, gaps []native.Gap, indexOffset int64) error {
 	file, err := fsys.Open(index.DataPath(number))
 	if err != nil {
 		return err

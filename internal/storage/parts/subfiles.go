@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -28,7 +29,7 @@ func listSubfiles(fsys storage.FS, output string) ([]subfile, error) {
 	found := make([]subfile, len(numbered))
 	for i, entry := range numbered {
 		found[i].Subfile = entry
-		found[i].creator, _, err = bpindex.Creator(fsys, entry.Path)
+		found[i].creator, _, err = native.Creator(fsys, entry.Path)
 		// A label that could not be read must not pass for one that is not there.
 		unlabelled := errors.Is(err, bpindex.ErrDamaged) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errors.ErrUnsupported)
 		if err != nil && !unlabelled && entry.Standard {
@@ -39,7 +40,7 @@ func listSubfiles(fsys storage.FS, output string) ([]subfile, error) {
 }
 
 func hasLabel(fsys storage.FS, path string, output uuid.UUID) bool {
-	creator, _, err := bpindex.Creator(fsys, path)
+	creator, _, err := native.Creator(fsys, path)
 	return err == nil && creator.Output == output
 }
 
@@ -83,7 +84,7 @@ func (h *Held) AddAliases(numbers ...uint32) error {
 
 // RestoreNames gives the subfiles of an output that was renamed by hand, or by a move
 // that was cut short, the names and aliases that ADIOS looks for.
-func (h *Held) RestoreNames(index *bpindex.Index) error {
+func (h *Held) RestoreNames(index bpindex.Source) error {
 	numbered, err := paths.Numbered(h.FS, h.Output)
 	if err != nil {
 		return err

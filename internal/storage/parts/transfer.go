@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -29,11 +30,11 @@ func contentsOf(fsys storage.FS, output string, newcomer uuid.UUID) (contents, e
 	dataPath := func(uint32) string { return "" }
 	// A loss of power may have taken the label of a newcomer's subfile.
 	mayBeUsed := func(uint32) bool { return true }
-	if index, err := bpindex.OpenMain(fsys, output); err == nil {
+	if index, err := bp.OpenMain(fsys, output); err == nil {
 		defer index.Close()
 		c.id, dataPath = index.Identity(), index.DataPath
-		if index.Checksummed() && newcomer != uuid.Nil {
-			used := sync.OnceValues(func() (map[uint32]int, error) { return index.DataFiles(context.Background()) })
+		if c.id.Output != uuid.Nil && newcomer != uuid.Nil {
+			used := sync.OnceValues(func() (map[uint32]int, error) { return bpindex.DataFiles(context.Background(), index) })
 			mayBeUsed = func(number uint32) bool {
 				firstSteps, err := used()
 				_, found := firstSteps[number]

@@ -1,0 +1,167 @@
+// Package journal reads and writes one segment of a journal. Until an output has its
+// footer, the journal describes its committed steps. The package opens no file: package
+// native finds the segments and links them up.
+//
+// A journal is a chain of segments, one for each leader. A segment is a label and then records:
+//
+//	u32 length of the body | u8 kind | body | u32 checksum of all that
+//
+// A record is committed once a mark follows it, or once the head of a later segment
+// says that this segment goes that far.
+package journal
+
+import (
+	"encoding/binary"
+	"io"
+	"math"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/checksum"
+	"github.com/sheaf/sheaf/internal/bp/field"
+	"github.com/sheaf/sheaf/internal/bp/label"
+)
+
+const (
+	headRecord       = 'H' // first in a segment; see Head
+	stepRecord       = 'S' // a bpindex.Step
+	attributesRecord = 'A' // a Step that has only attributes, and takes no time index
+	markRecord       = 'M' // u64 high-water mark | u32 next subfile; written twice
+
+	recordHeaderSize = 4 + 1
+	recordOverhead   = recordHeaderSize + 4
+	markSize         = 8 + 4
+)
+
+var le = binary.LittleEndian
+
+// A Position is the end of a record in a journal.
+type Position struct {
+	Generation uint32
+	Term       uint64
+	End        int64
+}
+
+// LastMark, as the End of a position, stands for the last mark of a segment that is still being written.
+const LastMark = math.MaxInt64
+
+// AllocatedSpace bounds the space that has been given to workers. A later job keeps
+// clear of it, because a worker that was taken for dead may still write there.
+type AllocatedSpace struct {
+	// HighWater is the end of the last extent in a single file.
+	HighWater int64
+	// NextFile is the first subfile number that has never been used.
+	NextFile uint32
+}
+
+func decodeMark(body []byte) (AllocatedSpace, error) {
+	d := field.Decoder{Rest: body}
+	space := AllocatedSpace{int64(d.AtMost(d.Fixed(8), field.MaxOffset)), d.U32()}
+	return space, d.Finish()
+}
+
+// A Head says what a segment continues. With n for a varint, it is stored as
+//
+//	setup | n steps kept | n footer link | n generation | u64 term | n end | u32 salt | u8 replacing
+type Head struct {
+	bpindex.Setup
+	// Steps is how many of the earlier steps are kept. Keeping fewer than all is a rewind.
+	Steps    int
+	Previous Link
+	Salt     uint32 // of the job that wrote what the segment continues
+	// Replacing means that the output began as the replacement of another.
+	Replacing bool
+}
+
+// A Link points to the end of what is known about an output: the private index of a
+// finished output, or a position in its journal. The zero value stands for a new output.
+type Link struct {
+	IndexLabel int64 // the offset of the private index's label in the main file
+	Position
+}
+
+func (h Head) encode() []byte {
+	b := field.AppendNum(AppendSetup(nil, h.Setup), h.Steps)
+	b = field.AppendNum(field.AppendNum(b, h.Previous.IndexLabel), h.Previous.Generation)
+	b = field.AppendNum(field.AppendU64(b, h.Previous.Term), h.Previous.End)
+	return field.AppendBool(field.AppendU32(b, h.Salt), h.Replacing)
+}
+
+func decodeHead(body []byte, legacy bool) (Head, error) {
+	d := field.Decoder{Rest: body}
+	h := Head{Setup: DecodeSetup(&d), Steps: d.Num(math.MaxInt32)}
+	h.Previous = Link{d.Offset(), Position{d.Num32(), d.Fixed(8), d.Offset()}}
+	if !legacy {
+		h.Salt, h.Replacing = d.U32(), d.Bool()
+	}
+	return h, d.Finish()
+}
+
+// AppendSetup appends u8 subfiles | u8 durable | str group. The private index begins with it too.
+func AppendSetup(b []byte, s bpindex.Setup) []byte {
+	return field.AppendStr(field.AppendBool(field.AppendBool(b, s.Subfiles), s.Durable), s.Group)
+}
+
+// DecodeSetup is the inverse of AppendSetup.
+func DecodeSetup(d *field.Decoder) bpindex.Setup {
+	s := bpindex.Setup{Subfiles: d.Bool(), Durable: d.Bool(), Group: string(d.Str())}
+	if err := bpindex.CheckName(s.Group); err != nil {
+		d.Fail("%v", err)
+	}
+	return s
+}
+
+// A Segment is one file of a journal.
+type Segment struct {
+	File io.ReaderAt
+	Job  bpindex.Identity
+	Term uint64
+	Head Head
+	// Legacy means a format version before 3, in which a rewind takes effect with the head.
+	Legacy bool
+}
+
+// Position returns the position of an offset in the segment.
+func (s *Segment) Position(end int64) Position { return Position{s.Job.Generation, s.Term, end} }
+
+func (s *Segment) seed() checksum.Seed { return label.Seed(s.Job, 1<<63|s.Term) }
+
+// intact reports whether record, stored at offset, passes its checksum.
+func (s *Segment) intact(record []byte, offset int64) bool {
+	body := len(record) - 4
+	return s.seed().Sum(offset, record[:body]) == le.Uint32(record[body:])
+}
+
+// open returns the body of a record that was stored at offset.
+func (s *Segment) open(record []byte, offset int64) ([]byte, error) {
+	if !s.intact(record, offset) {
+		return nil, field.Damaged("the record at offset %d fails its checksum", offset)
+	}
+	return record[recordHeaderSize : len(record)-4], nil
+}
+
+// A Record says where a step or a set of attributes is stored.
+type Record struct {
+	Segment *Segment
+	Offset  int64
+	Length  int
+	Groups  int32 // the number of process groups
+	IsStep  bool
+}
+
+// Read reads the record again.
+func (r Record) Read() (*bpindex.Step, error) {
+	step := new(bpindex.Step)
+	return step, r.ReadInto(step, make([]byte, r.Length), new(bpindex.StepDecoder))
+}
+
+// ReadInto is Read into a buffer of the record's length, to which the step then refers.
+func (r Record) ReadInto(step *bpindex.Step, buffer []byte, decoder *bpindex.StepDecoder) error {
+	if err := checksum.ReadFull(r.Segment.File, buffer, r.Offset); err != nil {
+		return err
+	}
+	body, err := r.Segment.open(buffer, r.Offset)
+	if err != nil {
+		return err
+	}
+	return decoder.Decode(step, body)
+}

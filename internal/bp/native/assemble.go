@@ -1,0 +1,107 @@
+package native
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/checksum"
+	"github.com/sheaf/sheaf/internal/bp/field"
+	"github.com/sheaf/sheaf/internal/bp/journal"
+	"github.com/sheaf/sheaf/internal/bp/label"
+	"github.com/sheaf/sheaf/internal/parallel"
+)
+
+// An assembly turns an index that is stored step by step into BP's, which is
+// stored variable by variable. The catalog says where every byte will go, so one
+// pass over the steps is enough, with bounded memory, and the steps can be divided among cores.
+type assembly struct {
+	*Index
+	indexes    bpindex.Indexes
+	layout     layout
+	directory  []byte
+	attributes []byte
+
+	file journal.File
+}
+
+const (
+	// maxShards is the most cores that an assembly uses.
+	maxShards = 4
+	// shardSize is the least number of index bytes that justifies another core.
+	shardSize = 1 << 20
+)
+
+func (x *Index) plan(offset int64) *assembly {
+	dir := directory{Setup: x.setup, failure: x.failure, nextFile: x.allocated.NextFile, catalog: x.Catalog}
+	a := &assembly{Index: x, indexes: dir.indexes(), directory: dir.encode()}
+	a.attributes = a.indexes.EncodeAttributes(x.Attributes(), len(x.ByID())+1)
+	guarded := newLayout(&dir, 0, int64(len(a.directory))).attributes + int64(len(a.attributes))
+	a.layout = newLayout(&dir, offset+checksum.Size(guarded), int64(len(a.directory)))
+	a.layout.end = a.layout.notes + guarded
+	return a
+}
+
+// Size returns the number of bytes that Write writes.
+func (x *Index) Size() int64 { return x.plan(0).layout.end + footerSize }
+
+// Write writes the private index, the three indexes and, last of all, the footer
+// to a main file, from offset on.
+func (x *Index) Write(ctx context.Context, file journal.File, offset int64) error {
+	a := x.plan(offset)
+	a.file = file
+	cores := min(runtime.GOMAXPROCS(0), maxShards, 1+int((a.layout.end-a.layout.notes)/shardSize))
+	shards := max(1, min(cores, len(x.records)))
+	err := parallel.Ordered(ctx, shards, shards, func(_, i int) error {
+		return a.writeShard(ctx, i*len(x.records)/shards, (i+1)*len(x.records)/shards, shards)
+	}, nil)
+	if err != nil {
+		return err
+	}
+	return a.seal(ctx, cores)
+}
+
+// seal writes the remaining parts, then the checksums over all, then the footer.
+func (a *assembly) seal(ctx context.Context, cores int) error {
+	l := &a.layout
+	tail := label.Label{Identity: a.id, Kind: label.Index, Fields: [3]uint64{uint64(l.notes), uint64(l.directory), uint64(l.end)}}
+	for _, s := range []stream{
+		{l.directory, append(a.directory, tail.Encode()...)},
+		{l.variables, appendSectionHeader(nil, l.indexed, l.attributes-l.variables-indexHeaderSize)},
+		{l.attributes, a.attributes},
+	} {
+		if _, err := a.file.WriteAt(s.b, s.offset); err != nil {
+			return err
+		}
+	}
+	sums, err := a.sum(ctx, cores)
+	if err != nil {
+		return err
+	}
+	for _, s := range []stream{{l.sums(), sums}, {l.end, l.encode()}} {
+		if _, err := a.file.WriteAt(s.b, s.offset); err != nil {
+			return err
+		}
+		if err := a.file.Sync(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sum reads back all that the checksums cover, and returns them.
+func (a *assembly) sum(ctx context.Context, cores int) ([]byte, error) {
+	const piece = 64 * checksum.Page
+	l, seed := &a.layout, label.Seed(a.id, indexFile)
+	sums := make([]byte, checksum.Size(l.end-l.notes))
+	buffers := make([][]byte, cores)
+	return sums, parallel.Ordered(ctx, int((l.end-l.notes+piece-1)/piece), cores, func(core, i int) error {
+		at := l.notes + int64(i)*piece
+		buffers[core] = field.Resize(buffers[core], int(min(piece, l.end-at)))
+		if err := checksum.ReadFull(a.file, buffers[core], at); err != nil {
+			return err
+		}
+		seed.Append(sums[checksum.Size(at-l.notes):][:0], at, buffers[core])
+		return nil
+	}, nil)
+}

@@ -1,0 +1,222 @@
+package native
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/field"
+	"github.com/sheaf/sheaf/internal/bp/journal"
+	"github.com/sheaf/sheaf/internal/bp/label"
+	"github.com/sheaf/sheaf/internal/codec"
+	"github.com/sheaf/sheaf/internal/storage"
+)
+
+// An Index describes the committed steps of an output. It holds a summary of
+// each variable, and reads the list of blocks when asked for it. It is a [bpindex.Source].
+//
+// Its methods are safe for concurrent use, apart from Rewind and Close, unless
+// a Journal is extending it.
+type Index struct {
+	bpindex.Catalog
+
+	fsys      storage.FS
+	path      string
+	id        bpindex.Identity
+	setup     bpindex.Setup
+	finished  bool
+	failure   string
+	allocated journal.AllocatedSpace
+	end       journal.Link
+	files     []*storage.File
+	renamed   map[uint32][]string // files in the subfile directory that have another name, by number
+
+	// replacing means that the output's first job was to replace another output.
+	replacing bool
+	// rewinding means that the last job will drop all but the first keep steps when it commits one.
+	rewinding bool
+	keep      int
+	// replacement is the generation of a job that has yet to replace the output, or 0.
+	replacement uint32
+	dropped     []droppedSteps
+	stranded    error
+
+	attributes map[string]bpindex.Attribute
+	// The first steps are in the private index of a finished output, the rest in the journal.
+	base    *privateIndex
+	records []journal.Record
+	newest  openSegment // the segment in which Refresh continues
+
+	mu          sync.Mutex
+	cached      map[int]map[string]*bpindex.Variable // decoded records, by step
+	cachedBytes int
+
+	successorMu sync.Mutex
+	successor   *Index // see successor.go
+
+	decoded codec.Cache // pieces of compressed blocks
+}
+
+// cacheLimit bounds the journal records that are kept decoded, by stored size.
+const cacheLimit = 8 << 20
+
+// NewReplacement is NewIndex for an output that readers see only once it has taken the
+// place of the one that has its name. See [Open].
+func NewReplacement(output uuid.UUID, setup bpindex.Setup) *Index {
+	x := NewIndex(output, setup)
+	x.replacing = true
+	return x
+}
+
+// NewIndex returns the index of a new output, for [StartJournal].
+func NewIndex(output uuid.UUID, setup bpindex.Setup) *Index {
+	x := new(Index)
+	x.reset(bpindex.Identity{Output: output}, setup)
+	return x
+}
+
+func (x *Index) reset(id bpindex.Identity, setup bpindex.Setup) {
+	x.id, x.setup, x.finished, x.failure = id, setup, false, ""
+	x.Catalog, x.attributes, x.base, x.end = bpindex.Catalog{Output: id.Output}, map[string]bpindex.Attribute{}, nil, journal.Link{}
+	x.records, x.dropped, x.allocated, x.replacing, x.rewinding = nil, nil, journal.AllocatedSpace{}, false, false
+}
+
+// adopt gives an empty index the steps of a finished output.
+func (x *Index) adopt(t *privateIndex) (err error) {
+	x.base, x.end = t, journal.Link{IndexLabel: t.layout.groups - label.Size}
+	x.allocated = journal.AllocatedSpace{NextFile: t.nextFile}
+	if !x.setup.Subfiles {
+		x.allocated.HighWater = t.layout.end + footerSize
+	}
+	if x.Catalog, err = t.firstSteps(t.catalog.Steps()); err != nil {
+		return err
+	}
+	return t.readAttributes(x.attributes)
+}
+
+// apply extends the index by a journal record.
+func (x *Index) apply(step *bpindex.Step, record journal.Record) error {
+	if record.IsStep {
+		if err := x.Add(step, record.Segment.Job); err != nil {
+			return err
+		}
+		x.records = append(x.records, record)
+	}
+	for _, a := range step.Attributes {
+		a.Data = slices.Clone(a.Data) // or it would keep the whole record alive
+		x.attributes[a.Name] = a
+	}
+	return nil
+}
+
+func (x *Index) baseSteps() int { return x.Steps() - len(x.records) }
+
+// Close closes the files that the index reads.
+func (x *Index) Close() (err error) {
+	for _, file := range x.files {
+		err = errors.Join(err, file.Close())
+	}
+	if x.successor != nil {
+		err = errors.Join(err, x.successor.Close())
+	}
+	x.files, x.successor = nil, nil
+	x.decoded.Clear()
+	return err
+}
+
+// Identity returns the output's UUID and the last generation that wrote to it.
+func (x *Index) Identity() bpindex.Identity { return x.id }
+
+// Setup returns what holds for the whole output.
+func (x *Index) Setup() bpindex.Setup { return x.setup }
+
+// Finished reports whether the index came from a footer and not from a journal, and no
+// later job has left steps that it lacks.
+func (x *Index) Finished() bool { return x.finished && x.stranded == nil }
+
+// Failure returns why the job that finished the output ended early, if it did.
+func (x *Index) Failure() string { return x.failure }
+
+// SetFailure sets the reason that Write records. A long one is cut short.
+func (x *Index) SetFailure(why string) { x.failure = fmt.Sprintf("%.500s", why) }
+
+// Format names the version of BP and the writer.
+func (x *Index) Format() string { return "BP3, written by Sheaf" }
+
+// Unreadable returns nothing, because Sheaf reads all that it writes.
+func (x *Index) Unreadable() []bpindex.Unreadable { return nil }
+
+// Allocated returns the bounds of the space that has been used or given out.
+func (x *Index) Allocated() journal.AllocatedSpace { return x.allocated }
+
+// Attributes returns the attributes, sorted by name, each with its last value.
+func (x *Index) Attributes() []bpindex.Attribute {
+	return slices.SortedFunc(maps.Values(x.attributes), func(a, b bpindex.Attribute) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func (x *Index) blocks(s *bpindex.Summary, step int) ([]bpindex.Block, error) {
+	if !s.In(step) {
+		return nil, nil
+	}
+	if step < x.baseSteps() {
+		return x.base.blocks(s.Name, step)
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.cached[step] == nil {
+		if err := x.cache(step); err != nil {
+			return nil, fmt.Errorf("journal: %w", err)
+		}
+	}
+	return x.cached[step][s.Name].Blocks, nil
+}
+
+func (x *Index) cache(step int) error {
+	record := x.records[step-x.baseSteps()]
+	decoded, err := record.Read()
+	if err != nil {
+		return err
+	}
+	variables := make(map[string]*bpindex.Variable, len(decoded.Variables))
+	for i := range decoded.Variables {
+		v := &decoded.Variables[i]
+		variables[v.Name], err = v, v.CheckBlocks()
+		if err != nil {
+			return field.Damaged("%s: %v", v.Name, err)
+		}
+	}
+	x.cachedBytes += record.Length
+	if x.cached == nil || x.cachedBytes > cacheLimit {
+		x.cached, x.cachedBytes = map[int]map[string]*bpindex.Variable{}, record.Length
+	}
+	x.cached[step] = variables
+	return nil
+}
+
+func (x *Index) processGroups(visit func(bpindex.ProcessGroup) error) (err error) {
+	if x.baseSteps() > 0 {
+		err = x.base.eachGroup(x.baseSteps(), func(step int, g bpindex.Group) error { return visit(x.processGroup(step, g)) })
+	}
+	for i := 0; i < len(x.records) && err == nil; i++ {
+		var step *bpindex.Step
+		step, err = x.records[i].Read()
+		for j := 0; err == nil && j < len(step.Groups); j++ {
+			err = visit(x.processGroup(x.baseSteps()+i, step.Groups[j]))
+		}
+	}
+	return err
+}
+
+func (x *Index) processGroup(step int, g bpindex.Group) bpindex.ProcessGroup {
+	file := -1
+	if x.setup.Subfiles {
+		file = int(g.File)
+	}
+	return bpindex.ProcessGroup{Step: step, Rank: g.Rank, Group: x.setup.Group, File: file, Offset: g.Offset}
+}

@@ -1,0 +1,142 @@
+package native
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/journal"
+)
+
+// Rewind forgets all but the first steps, and keeps the attributes. Nothing is
+// written: the head of the next journal segment records it.
+func (x *Index) Rewind(steps int) error {
+	if steps < 0 || steps > x.Steps() {
+		return fmt.Errorf("cannot keep %d steps: it has %d", steps, x.Steps())
+	}
+	x.rewinding = false
+	if steps == x.Steps() {
+		return nil
+	}
+	inBase := min(steps, x.baseSteps())
+	kept := x.records[:steps-inBase]
+	x.dropped = append(x.dropped, droppedSteps{inBase, x.baseSteps(), x.records[len(kept):]})
+	x.Catalog, x.records, x.cached = bpindex.Catalog{Output: x.id.Output}, nil, nil
+	if x.base != nil {
+		var err error
+		if x.Catalog, err = x.base.firstSteps(inBase); err != nil {
+			return err
+		}
+	}
+	for _, record := range kept {
+		step, err := record.Read()
+		if err != nil {
+			return err
+		}
+		step.Attributes = nil
+		if err := x.apply(step, record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Limit is Rewind, as [bpindex.Source] calls it.
+func (x *Index) Limit(steps int) error { return x.Rewind(steps) }
+
+// Pending reports a job that has opened the output to rewind or replace it, and has
+// committed nothing yet. If it does, only the first keep of the present steps will stay.
+func (x *Index) Pending() (generation uint32, keep int, pending bool) {
+	if x.replacement != 0 {
+		return x.replacement, 0, true
+	}
+	return x.id.Generation, x.keep, x.rewinding
+}
+
+// ApplyPending carries out a rewind that is pending.
+func (x *Index) ApplyPending() error {
+	if !x.rewinding {
+		return nil
+	}
+	return x.Rewind(x.keep)
+}
+
+// Replacing reports whether the journal says that the output began as a replacement.
+func (x *Index) Replacing() bool { return x.replacing }
+
+// droppedSteps are those that one rewind removed.
+type droppedSteps struct {
+	first, end int // of the base
+	records    []journal.Record
+}
+
+// A Gap is a part of a data file that holds no step. An End of math.MaxInt64 is the
+// end of the file, and the gap of a subfile that has no step left begins at 0.
+type Gap struct{ Offset, End int64 }
+
+// Gaps returns where the steps lie that the journal's jobs have rewound, by data file.
+// Each gap runs from a dropped process group to the next one that is kept.
+func (x *Index) Gaps() (map[uint32][]Gap, error) {
+	dropped, err := x.droppedOffsets()
+	if err != nil || len(dropped) == 0 {
+		return nil, err
+	}
+	kept := map[uint32][]int64{}
+	err = x.ProcessGroups(func(g bpindex.ProcessGroup) error {
+		if file := uint32(max(g.File, 0)); dropped[file] != nil {
+			kept[file] = append(kept[file], g.Offset)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	gaps := map[uint32][]Gap{}
+	for file, offsets := range dropped {
+		if kept[file] == nil && x.setup.Subfiles {
+			gaps[file] = []Gap{{0, math.MaxInt64}}
+			continue
+		}
+		bounds := append(kept[file], math.MaxInt64)
+		slices.Sort(bounds)
+		slices.Sort(offsets)
+		var end int64
+		for _, offset := range offsets {
+			if offset >= end {
+				next, _ := slices.BinarySearch(bounds, offset)
+				end = bounds[next]
+				gaps[file] = append(gaps[file], Gap{offset, end})
+			}
+		}
+	}
+	return gaps, nil
+}
+
+// droppedOffsets returns the offsets of the dropped process groups, by data file.
+func (x *Index) droppedOffsets() (map[uint32][]int64, error) {
+	offsets := map[uint32][]int64{}
+	for _, d := range x.dropped {
+		if d.first < d.end {
+			err := x.base.eachGroup(d.end, func(step int, g bpindex.Group) error {
+				if step >= d.first {
+					offsets[g.File] = append(offsets[g.File], g.Offset)
+				}
+				return nil
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+		for _, record := range d.records {
+			step, err := record.Read()
+			if err != nil {
+				return nil, err
+			}
+			for _, g := range step.Groups {
+				offsets[g.File] = append(offsets[g.File], g.Offset)
+			}
+		}
+	}
+	return offsets, nil
+}

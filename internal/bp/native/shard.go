@@ -1,0 +1,193 @@
+package native
+
+import (
+	"bufio"
+	"context"
+	"io"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/field"
+	"github.com/sheaf/sheaf/internal/mem"
+)
+
+// assemblyBuffer is how much all streams together hold before they are written.
+const assemblyBuffer = 4 << 20
+
+// An assemblyShard is one core's share of an assembly: what some consecutive steps add to
+// the PG index, to each variable's sets, and to the notes on both.
+type assemblyShard struct {
+	*assembly
+	groupNotes, groupIndex stream
+	blockNotes, sets       []stream // by variable
+	buffered, limit        int
+	out                    *bufio.Writer
+}
+
+// A stream is bytes that wait to be written at offset.
+type stream struct {
+	offset int64
+	b      []byte
+}
+
+// writeShard writes the steps of the records from first up to end. The shard that
+// comes first also writes the headers, and the steps from before an append.
+func (a *assembly) writeShard(ctx context.Context, first, end, shards int) error {
+	p := &assemblyShard{assembly: a, limit: assemblyBuffer / max(2, shards), out: bufio.NewWriterSize(nil, 32<<10)}
+	p.begin(first)
+	if first == 0 {
+		if err := p.copyBase(ctx); err != nil {
+			return err
+		}
+	}
+	var (
+		step    bpindex.Step
+		decoder bpindex.StepDecoder
+		buffer  []byte
+	)
+	for i := first; i < end; i++ {
+		buffer = field.Resize(buffer, a.records[i].Length)
+		decoder.Reset()
+		if err := a.records[i].ReadInto(&step, buffer, &decoder); err != nil {
+			return err
+		}
+		p.addStep(a.baseSteps()+i, &step)
+		if err := p.flushIfFull(ctx); err != nil {
+			return err
+		}
+	}
+	return p.flush()
+}
+
+// begin starts each stream at its place.
+func (p *assemblyShard) begin(first int) {
+	l, c := &p.layout, &p.Catalog
+	p.blockNotes, p.sets = make([]stream, len(c.ByID())), make([]stream, len(c.ByID()))
+	step, groups := 0, int64(0)
+	if first > 0 {
+		step, groups = p.baseSteps()+first, int64(c.GroupCount)
+		for _, r := range p.records[first:] {
+			groups -= int64(r.Groups)
+		}
+	}
+	p.groupNotes.offset = l.notes + groupNoteSize*groups
+	p.groupIndex.offset = l.groups + groupIndexHeaderSize + p.indexes.GroupEntrySize()*groups
+	for id, s := range c.ByID() {
+		before := s.Before(step)
+		p.blockNotes[id].offset = l.perVariable[id].notes + blockNoteSize*int64(before.Blocks)
+		p.sets[id].offset = l.perVariable[id].sets + before.Bytes
+	}
+	if first > 0 {
+		return
+	}
+	p.groupIndex = stream{l.groups, field.AppendU64(field.AppendU64(nil, c.GroupCount), l.variables-l.groups-groupIndexHeaderSize)}
+	for id, s := range c.ByID() {
+		if total := s.Total(); total.Blocks > 0 {
+			header := p.indexes.AppendEntryHeader(nil, id+1, s.Name, s.Type, total)
+			p.sets[id] = stream{l.perVariable[id].sets - int64(len(header)), header}
+		}
+	}
+}
+
+// copyBase takes over the steps from before an append. Sets and notes do not
+// depend on where they lie, so they are copied as they are.
+func (p *assemblyShard) copyBase(ctx context.Context) error {
+	steps := p.baseSteps()
+	if steps == 0 {
+		return nil
+	}
+	err := p.base.eachGroup(steps, func(step int, g bpindex.Group) error {
+		p.addGroup(step, g)
+		return p.flushIfFull(ctx)
+	})
+	copyTo := func(to *stream, offset, length int64) {
+		if err == nil {
+			err = p.base.eachPiece(offset, length, 1, func(_ int64, b []byte) error {
+				to.b, p.buffered = append(to.b, b...), p.buffered+len(b)
+				return p.flushIfFull(ctx)
+			})
+		}
+	}
+	first := p.base.catalog.Prefix(steps)
+	for _, kept := range first.ByID() {
+		from, id := p.base.layout.perVariable[p.base.catalog.Variable(kept.Name).ID], p.Variable(kept.Name).ID
+		copyTo(&p.blockNotes[id], from.notes, blockNoteSize*int64(kept.Total().Blocks))
+		copyTo(&p.sets[id], from.sets, kept.Total().Bytes)
+	}
+	return err
+}
+
+func (p *assemblyShard) addGroup(step int, g bpindex.Group) {
+	p.groupNotes.b = field.AppendU32(p.groupNotes.b, g.File)
+	p.groupIndex.b = p.indexes.AppendGroupEntry(p.groupIndex.b, step, g.Rank, g.Offset+p.layout.groupShift())
+	p.buffered += int(p.indexes.GroupEntrySize())
+}
+
+func (p *assemblyShard) addStep(n int, step *bpindex.Step) {
+	for _, g := range step.Groups {
+		p.addGroup(n, g)
+	}
+	for i := range step.Variables {
+		v := &step.Variables[i]
+		s := p.Lookup(v.Name, i)
+		notes, sets := p.blockNotes[s.ID].b, p.sets[s.ID].b
+		if cap(sets) < 256 {
+			// Reserve the variable's share of the buffer at once, so that it need not grow bit by bit.
+			share := float64(s.Total().Bytes) * min(1, float64(p.limit)/float64(p.layout.end-p.layout.notes)*1.2)
+			sets = append(make([]byte, 0, len(sets)+int(share)), sets...)
+		}
+		for j := range v.Blocks {
+			block := &v.Blocks[j]
+			notes = field.AppendBool(field.AppendU32(notes, block.Rank), block.Range.HasNaN())
+			sets = v.AppendSet(sets, n, block)
+		}
+		p.buffered += len(sets) - len(p.sets[s.ID].b)
+		p.blockNotes[s.ID].b, p.sets[s.ID].b = notes, sets
+	}
+}
+
+func (p *assemblyShard) flushIfFull(ctx context.Context) error {
+	if err := context.Cause(ctx); err != nil || p.buffered < p.limit {
+		return err
+	}
+	defer mem.Tidy()
+	return p.flush()
+}
+
+// flush writes the streams in file order, joining those that touch: an output
+// may have very many variables, each with little index.
+func (p *assemblyShard) flush() (err error) {
+	next, kept := int64(-1), 0
+	write := func(s *stream) {
+		if len(s.b) == 0 || err != nil {
+			s.b = nil
+			return
+		}
+		if s.offset != next {
+			if err = p.out.Flush(); err != nil {
+				return
+			}
+			p.out.Reset(io.NewOffsetWriter(p.file, s.offset))
+		}
+		_, err = p.out.Write(s.b)
+		next = s.offset + int64(len(s.b))
+		// The streams that are in use keep their memory, within bounds.
+		kept += cap(s.b)
+		if kept > 2*p.limit {
+			s.b = nil
+		}
+		*s = stream{next, s.b[:0]}
+	}
+	write(&p.groupNotes)
+	for i := range p.blockNotes {
+		write(&p.blockNotes[i])
+	}
+	write(&p.groupIndex)
+	for i := range p.sets {
+		write(&p.sets[i])
+	}
+	p.buffered = 0
+	if err != nil {
+		return err
+	}
+	return p.out.Flush()
+}

@@ -1,0 +1,74 @@
+package native
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/journal"
+)
+
+func encoded(t *testing.T, fragment *bpindex.Step) [][]byte {
+	t.Helper()
+	b, err := fragment.AppendBinary(nil)
+	must(t, err)
+	return [][]byte{b}
+}
+
+// Variables come and go, and change their place and their number of blocks.
+func TestStagingAndCoresChangeNoByteOfTheIndex(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	merged, _ := newJournal(t)
+	staged, _ := newJournal(t)
+	for n := range 300 {
+		fragment := &bpindex.Step{Groups: make([]bpindex.Group, 1+rng.IntN(3))}
+		for _, v := range rng.Perm(2 + n/30)[1:] {
+			fragment.Variables = append(fragment.Variables, cellsOf(fmt.Sprint("v", v), 40*rng.IntN(3)).Variables...)
+		}
+		more, err := staged.Stage(encoded(t, fragment), false)
+		must(t, err)
+		if !more || n%7 == 0 || n == 299 {
+			_, err = staged.AppendStaged()
+			must(t, err, staged.Mark(journal.AllocatedSpace{NextFile: 1}))
+		}
+		_, err = commit(merged, fragment)
+		must(t, err)
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	want := finish(t, merged.index)
+	if len(want) < maxShards*shardSize {
+		t.Fatalf("%d bytes are too few for all cores", len(want))
+	}
+	for cores := 1; cores <= maxShards; cores++ {
+		runtime.GOMAXPROCS(cores)
+		if !bytes.Equal(finish(t, staged.index), want) {
+			t.Errorf("%d cores wrote another index", cores)
+		}
+	}
+}
+
+func TestAStagedStepIsCheckedAgainstThoseBeforeIt(t *testing.T) {
+	j, _ := newJournal(t)
+	if more, err := j.Stage(encoded(t, cellsOf("v", 2)), false); more || err != nil {
+		t.Fatalf("a step with a new variable gave %v, %v", more, err)
+	}
+	_, err := j.AppendStaged()
+	must(t, err)
+	if more, err := j.Stage(encoded(t, cellsOf("v", 2)), false); !more || err != nil {
+		t.Fatalf("a routine step gave %v, %v", more, err)
+	}
+	overlapping, retyped := cellsOf("v", 2), cellsOf("v", 2)
+	overlapping.Variables[0].Blocks[1].Box.Start[0], retyped.Variables[0].Type = 0, bpindex.Int64
+	for phrase, fragment := range map[string]*bpindex.Step{"overlaps": overlapping, "earlier steps have": retyped} {
+		if _, err := j.Stage(encoded(t, fragment), false); err == nil || !strings.Contains(err.Error(), phrase) {
+			t.Errorf("got %v, want %q", err, phrase)
+		}
+	}
+	if _, err = j.AppendStaged(); err != nil || j.index.Steps() != 2 {
+		t.Errorf("%d steps, %v", j.index.Steps(), err)
+	}
+}
