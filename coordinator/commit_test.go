@@ -72,7 +72,7 @@ func joinAlone(t testing.TB, contact client.Contact) *client.Link {
 	l, err := client.Dial(t.Context(), contact, client.ForRank(lease, 1))
 	jobtest.Must(t, err)
 	t.Cleanup(l.Close)
-	settings := wire.Settings{OnLoss: wire.Abort, Lease: lease, JoinTimeout: lease}
+	settings := wire.Settings{OnLoss: wire.Abort, Lease: lease, JoinTimeout: lease, NoSync: true}
 	_, err = l.Call(t.Context(), wire.Request{Join: &wire.Join{Path: filepath.Join(t.TempDir(), "out.bp"), Size: 1, Settings: settings}})
 	jobtest.Must(t, err)
 	return l
