@@ -105,7 +105,7 @@ func (j *job) export() error {
 		err = j.runExporter(staged)
 	}
 	if err == nil {
-		err = spareOutput(j.store.fsys, settings.Export) // a rotation may have given one the name
+		err = spareOutput(j.store.fsys, settings.Export) // a rotation may have moved an output to the export's name
 	}
 	if err != nil {
 		return err
@@ -137,7 +137,7 @@ func (j *job) stage() (string, error) {
 	if err := j.store.fsys.EnsureDir(stage); err != nil {
 		return "", err
 	}
-	// Whoever leads later is elected after this, and so will find the stage.
+	// If this voter still leads, any successor is elected after the stage was made, and will find it.
 	if err := j.leader.confirm(); err != nil {
 		_ = j.store.fsys.Remove(stage) // the successor may have looked already
 		return "", err

@@ -8,11 +8,11 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
-// heartbeatReplies are the replies to beats that have yet to be sent, at most one a client.
+// heartbeatReplies are the replies to heartbeats that have yet to be sent, at most one a client.
 //
-// To publish is to wait for the NATS server, which has a goroutine for each rank to
-// serve as well. If the goroutine that takes requests did that for each beat, a busy
-// leader would fall ever further behind, and take ranks for dead whose beats it holds.
+// Publishing blocks on the NATS server, which also serves a goroutine for each rank. If the
+// goroutine that receives requests published each reply, a busy leader would fall ever further
+// behind, and take ranks for dead whose heartbeats are in its queue.
 type heartbeatReplies struct {
 	mu      sync.Mutex
 	order   []uuid.UUID

@@ -36,8 +36,8 @@ func (c *Coordinator) enlist(ctx context.Context) error {
 	}
 }
 
-// admitVoter answers an Enlist, unless it is busy with one or loses the lead. Then
-// the newcomer asks again.
+// admitVoter adds a voter to the cluster. If another is being added, or the lead is lost, the
+// request gets no answer, and the newcomer asks again.
 func (l *leader) admitVoter(r *wire.Request) {
 	if !l.enlisting.TryLock() {
 		return

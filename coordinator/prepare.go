@@ -35,7 +35,7 @@ func (s *store) open(o *machine.Open, settings wire.Settings) (err error) {
 	if here, _ := os.Hostname(); slices.ContainsFunc(o.Ranks, func(a machine.Arrival) bool { return a.Host != here }) {
 		o.Page = max(o.Page, int64(os.Getpagesize()))
 	}
-	// Other hosts see only what has been synced, and one of them may follow or take over.
+	// Other hosts see only what has been synced, and a reader or the next leader may be on one.
 	shared := o.Page > 0
 	out := &s.out
 	exists := fence.Preflight(s.fsys, s.path, wire.Settings{}) != nil
@@ -111,7 +111,7 @@ func (s *store) load(settings wire.Settings) (_ machine.Effect, err error) {
 	return effect, s.tidy()
 }
 
-// tidy does what the jobs before this one, and a rename by hand, have left undone.
+// tidy finishes the clean-up of earlier jobs, and renames the subfiles of an output that was moved by hand.
 func (s *store) tidy() error {
 	out := &s.out
 	err := out.DiscardAbandoned()
@@ -124,7 +124,7 @@ func (s *store) tidy() error {
 	return err
 }
 
-// prepareReplace clears away what holds no step, and leaves the old output whole.
+// prepareReplace deletes the files of abandoned jobs, which hold no step. The old output stays whole.
 func (s *store) prepareReplace() error {
 	out := &s.out
 	if err := out.DiscardAbandoned(); err != nil {
@@ -214,7 +214,7 @@ func (s *store) createSubfiles(o *machine.Open, wanted int) error {
 // addSubfile makes the file that the next rank to rejoin will be given.
 func (s *store) addSubfile(state *machine.Job) error {
 	number := state.Granted().NextFile
-	// An earlier leader may have got as far as to make it.
+	// An earlier leader may have made the file before it lost the lead.
 	path := paths.Data(s.path, true, number)
 	if creator, _, err := native.Creator(s.fsys, path); creator == state.Identity || errors.Is(err, bpindex.ErrDamaged) {
 		if err := s.out.Discard(path); err != nil {
@@ -258,16 +258,16 @@ func (s *store) createDataFiles(files map[uint32]string) error {
 			return errors.Join(fence.ErrLost, s.retract(file), file.Close())
 		}
 		if err := errors.Join(err, file.Close()); err != nil {
-			// Without its label nothing would show whose it is.
+			// A file without its label could never be shown to be safe to delete, so it goes now.
 			return errors.Join(err, s.out.Discard(files[number]))
 		}
 	}
 	return nil
 }
 
-// retract removes a data file that this leader has created after it was deposed. Its successor
-// may have finished already, and then nobody else would. The name may be another file's by now,
-// and a successor may have adopted the main file.
+// retract removes a data file that this leader created after it was deposed, since its successor
+// may have finished already and would not. It spares a name that now leads to another file, and
+// the main file, which the successor may have adopted.
 func (s *store) retract(file *storage.File) error {
 	own, err := file.Stat()
 	if named, _ := s.fsys.Lstat(file.Name()); err != nil || file.Name() == s.path || !os.SameFile(own, named) {

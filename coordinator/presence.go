@@ -41,7 +41,7 @@ func (b *broker) presence(c machine.Peer) machine.Presence {
 }
 
 // sockets are the connections of the voter's own NATS server that may be from other hosts.
-// The server does not lend them out, but they all use TLS, whose handshake sees them.
+// The server does not expose them, but they all use TLS, so a handshake callback collects them.
 type sockets struct {
 	mu        sync.Mutex
 	byAddress map[string]syscall.RawConn

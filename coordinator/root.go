@@ -32,7 +32,7 @@ func confine(fsys storage.FS, root, output string, settings wire.Settings) error
 		if path == "" {
 			continue
 		}
-		// Nothing is told of a path outside, not even whether it exists.
+		// A path outside is not resolved, so that the error does not reveal whether it exists.
 		inside := paths.Within(path, root) && path != root
 		if inside {
 			resolved, err := paths.Resolve(fsys, path)

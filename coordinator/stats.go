@@ -7,7 +7,7 @@ import (
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
 )
 
-// Stats is how a voter stands.
+// Stats describes a voter's state and its work so far.
 type Stats struct {
 	// Healthy means that it knows a leader and is connected to NATS.
 	Healthy bool
@@ -30,7 +30,7 @@ type Stats struct {
 	Dropped uint64
 }
 
-// Stats returns how the voter stands now.
+// Stats returns the voter's current figures.
 func (c *Coordinator) Stats() Stats {
 	c.counts.mu.Lock()
 	s := c.counts.Stats

@@ -24,15 +24,15 @@ type store struct {
 	tookOver, cleared bool
 
 	series native.Series
-	// out has no Hold until the leader has taken the generation, or once it has given that up.
+	// out has a Hold only while this leader holds the generation.
 	out     parts.Held
 	index   *native.Index
 	journal *native.Journal
 	segment *storage.File
 }
 
-// chooseSync decides whether the coming changes are synced. Besides all that a durable job
-// does, those are the ones on which the steps of an earlier job depend.
+// chooseSync decides whether the coming changes are synced. A durable job syncs them all. Any
+// other job syncs those on which the steps of an earlier job depend.
 func (s *store) chooseSync(state *machine.Job) {
 	endangers := state.Displaces() && !s.tookOver || state.Effect != machine.Create && state.Phase != machine.Writing
 	s.durable = state.Setup.Durable
@@ -137,7 +137,7 @@ func (s *store) writeIndex(state *machine.Job) error {
 	if size := s.index.Size(); size != state.Index.Length {
 		return fmt.Errorf("it is %d bytes, and %d were set aside for it", size, state.Index.Length)
 	}
-	// The index is an extent like any other.
+	// The journal must record the index's space as granted before that is written to.
 	if err := s.mark(state); err != nil {
 		return err
 	}
@@ -208,7 +208,7 @@ func (s *store) release(undo bool) (err error) {
 	return errors.Join(err, out.Release(undo && err == nil))
 }
 
-// giveUp returns the output for the last of the work on it, after which no hold is left to stop.
+// giveUp hands the hold to the caller, who must release it. close then leaves it alone.
 func (s *store) giveUp() *parts.Held {
 	out := s.out
 	s.out.Hold = nil
@@ -223,7 +223,7 @@ func (s *store) close() {
 	}
 }
 
-// closeFiles can ignore errors: what counts has been written, and synced if need be.
+// closeFiles ignores errors, since all that was committed has been written, and synced if need be.
 func (s *store) closeFiles() {
 	if s.index != nil {
 		_ = s.index.Close()

@@ -29,7 +29,7 @@ func (s *store) beforeTakeover(state *machine.Job) error {
 			return err
 		}
 	}
-	// In a single file the new step has already buried the footer.
+	// In a single file the new step lies after the footer, so ADIOS no longer finds that.
 	if state.Effect != machine.Rewind || !state.Setup.Subfiles || !s.index.BaseIsStale() {
 		return nil
 	}
@@ -51,8 +51,8 @@ func (s *store) afterTakeover(state *machine.Job) error {
 	return nil
 }
 
-// displace takes the name from the old output, after keeping that under another if the
-// job asks for it. An output in subfiles has no main file yet, and gets a placeholder.
+// displace gives the output's name to the new output. With Keep, the old one is first rotated
+// to another name. An output in subfiles has no main file yet, and gets a placeholder.
 func (s *store) displace(state *machine.Job) error {
 	if err := s.rotate(state); err != nil {
 		return err

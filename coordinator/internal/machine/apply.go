@@ -105,7 +105,8 @@ func (j *Job) admit(rank int, a Arrival, file int) {
 	j.grant(&j.Members[rank], 0, firstExtent)
 }
 
-// member returns the live member with that rank, provided that seq is new to it.
+// member records that a live rank's request seq has taken effect, and returns the member. It
+// fails for a request that has done so before.
 func (j *Job) member(rank int, seq uint64) (*Member, error) {
 	if rank < 0 || rank >= len(j.Members) || j.Members[rank].Lost != "" {
 		return nil, fmt.Errorf("rank %d is not in the job", rank)
@@ -133,7 +134,7 @@ func (j *Job) grow(growths []Growth) error {
 }
 
 func (j *Job) commit(c *Commit) error {
-	// Whoever is last in a file goes first, and so carries on without a gap.
+	// The rank whose extent ends a file is served first, so that its extent grows without a gap.
 	var last, others []Usage
 	for _, u := range c.Ranks {
 		m, err := j.member(u.Rank, u.Seq)
@@ -148,7 +149,7 @@ func (j *Job) commit(c *Commit) error {
 	}
 	j.Refusal = c.Refusal
 	if c.Steps() > 0 {
-		if missing := j.Size - len(c.Ranks); missing > j.Lost() || missing > 0 && j.Settings.OnLoss != wire.Continue {
+		if missing := j.Size - len(c.Ranks); missing > j.lostRanks() || missing > 0 && j.Settings.OnLoss != wire.Continue {
 			return fmt.Errorf("step %d lacks %d ranks", j.Steps, missing)
 		}
 		j.Steps, j.Journal = j.Steps+c.Steps(), c.Journal
@@ -162,8 +163,8 @@ func (j *Job) commit(c *Commit) error {
 	return nil
 }
 
-// Lost returns the number of ranks that have no live worker.
-func (j *Job) Lost() (n int) {
+// lostRanks returns the number of ranks that have no live worker.
+func (j *Job) lostRanks() (n int) {
 	for i := range j.Members {
 		if j.Members[i].Lost != "" {
 			n++
@@ -179,14 +180,14 @@ func (j *Job) lose(l *Lose) error {
 	m := &j.Members[l.Rank]
 	m.Lost = l.How
 	j.raiseFloor()
-	if policy := j.Settings.OnLoss; policy == wire.Abort || policy == wire.Continue && j.Lost() == j.Size {
+	if policy := j.Settings.OnLoss; policy == wire.Abort || policy == wire.Continue && j.lostRanks() == j.Size {
 		j.fail(wire.Errorf(wire.Aborted, "rank %d on %s %s", l.Rank, m.Host, l.How))
 	}
 	return nil
 }
 
-// rejoin gives a lost rank to a new worker, and that worker space of its own:
-// the old one may be only asleep.
+// rejoin gives a lost rank to a new worker. That gets new space, because the old worker may be
+// only stopped, and write again.
 func (j *Job) rejoin(a *Arrival) error {
 	if a.Rank < 0 || a.Rank >= j.Size || j.Members[a.Rank].Lost == "" || j.Settings.OnLoss != wire.Wait {
 		return fmt.Errorf("rank %d is not waited for", a.Rank)
@@ -210,7 +211,7 @@ func (j *Job) fail(cause *wire.Error) {
 	j.raiseFloor()
 }
 
-// raiseFloor keeps the index out of every extent that is in somebody's hands.
+// raiseFloor keeps the index out of every extent that a worker may still write to.
 func (j *Job) raiseFloor() {
 	if j.Phase == Writing {
 		j.Floor = max(j.Floor, j.Granted().HighWater)

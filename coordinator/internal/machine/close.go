@@ -70,7 +70,8 @@ func (c *Controller) finish(exported bool) {
 
 // release ends a failed job that can do no more for its output.
 func (c *Controller) release() {
-	// Whatever a job that never opened or that withdraws has written, it is in files of its own.
+	// A job that never opened, or that failed before its first step, is undone if all that it
+	// has written is in files of its own.
 	j := c.job
 	undo := len(j.Members) == 0 || j.hasOwnFiles() && j.Idle() && j.Phase == Writing
 	c.action = Action{Op: Release, Command: Command{Finish: true}, Undo: undo}

@@ -66,7 +66,7 @@ type Open struct {
 	Granted journal.AllocatedSpace
 	// NextFile is above the number of every subfile that the job found.
 	NextFile uint32 `msgpack:",omitempty"`
-	// Page is the largest page of the job's processes, or 0 if they all have one cache of the output.
+	// Page is the largest page size of the job's processes, or 0 if they all share one page cache.
 	Page   int64  `msgpack:",omitempty"`
 	Salt   uint32 `msgpack:",omitempty"`
 	Effect Effect `msgpack:",omitempty"`
@@ -93,7 +93,7 @@ type Growth struct {
 // Commit ends a step, and gives its ranks extents for the next.
 type Commit struct {
 	Ranks []Usage
-	// Earlier counts the steps before it that are committed with it, whatever its fate.
+	// Earlier counts the steps before this one that are committed too, even if this one is refused.
 	Earlier int `msgpack:",omitempty"`
 	// Journal is where the record of the last committed step ends.
 	Journal journal.Position
@@ -126,7 +126,7 @@ type Lose struct {
 // and so writes its index where the old leader cannot still be writing.
 type Seal struct {
 	Journal journal.Position
-	// End is where the data ends, by the word of the ranks that closed.
+	// End is where the data ends, as the ranks that closed have reported.
 	End       int64
 	IndexSize int64
 	Ending    string

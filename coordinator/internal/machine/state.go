@@ -57,10 +57,10 @@ type Job struct {
 	Members  []Member // by rank
 	Files    []File
 
-	// Page is what no two processes may share of a file, or 0.
+	// Page is the size of the file pages that no two processes may both write to, or 0.
 	Page   int64  `msgpack:",omitempty"`
 	Effect Effect `msgpack:",omitempty"`
-	// FirstStep is the number of steps that it went on from.
+	// FirstStep is the number of steps that the job kept of the output that it found.
 	FirstStep int `msgpack:",omitempty"`
 	// NextFile is the lowest number that a further subfile may have.
 	NextFile uint32 `msgpack:",omitempty"`
@@ -86,7 +86,7 @@ type Member struct {
 	Attempt int
 	Host    string
 	File    int // a position in Files
-	// Seq is its last request that took effect. If that comes again, it gets the
+	// Seq numbers the last request that took effect. If that comes again, it gets the
 	// same answer and changes nothing.
 	Seq    uint64
 	Extent wire.Extent
@@ -132,9 +132,6 @@ func (j *Job) Withdraws() bool {
 func (j *Job) hasOwnFiles() bool {
 	return j.Effect == Replace || j.Effect == Rewind && j.Setup.Subfiles
 }
-
-// Job returns the job with that ID, or nil.
-func (s *State) Job(id uuid.UUID) *Job { return s.jobs[id] }
 
 // Jobs returns all jobs, sorted by path.
 func (s *State) Jobs() []*Job {
