@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"time"
 
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/cluster/client"
@@ -121,7 +122,8 @@ func (t *Team) Rank() int { return t.place.Rank }
 // Size returns the number of ranks.
 func (t *Team) Size() int { return t.place.Size }
 
-// Leave ends the rank's part. If rank 0 hosts the coordinator, it waits for the others to leave.
+// Leave ends the rank's part. If rank 0 hosts the coordinator, it waits for the others to
+// leave. After ctx has ended it still waits five seconds, so that they hear why the work stops.
 func (t *Team) Leave(ctx context.Context) {
 	t.board.Withdraw()
 	if t.hasFolder && t.Rank() == 0 {
@@ -132,7 +134,8 @@ func (t *Team) Leave(ctx context.Context) {
 	if t.failed {
 		limit = t.timeouts.Lease
 	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	defer cancel()
-	t.close(ctx)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
+	t.close(draining)
 }

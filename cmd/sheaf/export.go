@@ -10,13 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/inspect"
-	"github.com/sheaf/sheaf/cmd/sheaf/internal/run"
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/export"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/layouts"
 	"github.com/sheaf/sheaf/layouts/table"
 	"github.com/sheaf/sheaf/reader"
+	"github.com/sheaf/sheaf/worker"
 )
 
 type exporting struct {
@@ -88,11 +88,11 @@ func (e *exporting) run(ctx context.Context, source, target string) error {
 		return e.report(source, target, c.run(source, func(opts table.Options) error { return layouts.Export(ctx, source, target, e.layout, opts) }))
 	}
 	if place.Size > 1 {
-		ranks, leave, err := run.JoinTeam(ctx, target, place)
+		ranks, err := worker.JoinTeam(ctx, target, worker.Job{Rank: place.Rank, Size: place.Size, ID: place.Job})
 		if err != nil {
 			return fmt.Errorf("%w; --alone exports without the other ranks", err)
 		}
-		defer leave()
+		defer ranks.Leave(ctx)
 		e.Team = ranks
 	}
 	if place.Rank > 0 {
