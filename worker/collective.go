@@ -113,6 +113,9 @@ func (t *Team) round(ctx context.Context, message string, counts []int64, failur
 		Broadcast: message, Counts: counts, Failure: wire.Pack(failure), Timeout: t.timeouts.JoinTimeout, Lease: t.timeouts.Lease,
 	}})
 	t.failed = err != nil
+	if t.failed && t.job != nil {
+		err = cmp.Or(context.Cause(t.job), err) // the team's own link may know only that rank 0 has gone
+	}
 	// All ranks have found the address by now. One that goes on to another team on the same
 	// path must not find it again.
 	t.board.Withdraw()

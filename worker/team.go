@@ -27,16 +27,19 @@ type Team struct {
 	topic string // which tells the team from others at its coordinator
 	// timeouts has no JoinTimeout if the ranks wait for each other without a limit.
 	timeouts launcher.Timeouts
-	// watch returns the context for one barrier, which also ends if the job is known to have failed.
-	watch  func(context.Context) (_ context.Context, stop func())
-	rounds int
-	failed bool
+	rounds   int
+	failed   bool
 
 	fsys      storage.FS
 	folder    string
 	hasFolder bool
 
-	board *client.FileBoard // nil for a writer's team
+	// job, in a writer's team, ends with the cause of the job's failure.
+	job context.Context
+	// Any other team has these instead.
+	env   launcher.Env
+	board *client.FileBoard
+	warn  func(text string)
 }
 
 func topicOf(place launcher.Place, path string) string {
@@ -54,25 +57,14 @@ func joinTeam(ctx context.Context, env launcher.Env, path string, place launcher
 	if err != nil {
 		return nil, err
 	}
-	t := &Team{place: place, topic: topicOf(place, resolved), fsys: opts.FS}
+	t := &Team{place: place, topic: topicOf(place, resolved), fsys: opts.FS, env: env}
 	if t.timeouts, err = env.Timeouts(opts.Lease, opts.JoinTimeout); err != nil {
 		return nil, err
 	}
 	t.folder = filepath.Join(filepath.Dir(resolved), ".sheaf-"+t.topic+teamSuffix)
 	t.board = client.NewFileBoard(opts.FS, env, t.topic, resolved)
-	warn := func(text string) { slog.Warn(path + ": " + text) }
-	t.watch = func(ctx context.Context) (context.Context, func()) {
-		ctx, stopWatching := env.WatchSiblings(ctx, place)
-		if t.rounds > 1 {
-			return ctx, stopWatching
-		}
-		stopExplaining := env.Explain(place, warn)
-		return ctx, func() {
-			stopWatching()
-			stopExplaining()
-		}
-	}
-	rendezvous := client.Rendezvous{Env: env, Place: place, Timeouts: t.timeouts, Board: t.board, Warn: warn}
+	t.warn = func(text string) { slog.Warn(path + ": " + text) }
+	rendezvous := client.Rendezvous{Env: env, Place: place, Timeouts: t.timeouts, Board: t.board, Warn: t.warn}
 	rendezvous.Host = func(ctx context.Context, spread bool) (contact client.Contact, err error) {
 		t.hosted, contact, err = hostCoordinator(ctx, env, place.Size, spread, coordinator.Config{})
 		return contact, err
@@ -98,22 +90,34 @@ func (w *Writer) Team(ctx context.Context) (*Team, error) {
 	if err != nil {
 		return nil, w.errorf("%w", err)
 	}
-	place, alive := launcher.Place{Rank: w.Rank(), Size: w.Size(), Job: w.joined.Token}, w.link.Alive()
+	place := launcher.Place{Rank: w.Rank(), Size: w.Size(), Job: w.joined.Token}
 	w.team = &Team{
 		connection: connection{link: link}, place: place, topic: topicOf(place, w.joined.Path+teamSuffix),
-		timeouts: launcher.Timeouts{Lease: w.joined.Settings.Lease},
+		timeouts: launcher.Timeouts{Lease: w.joined.Settings.Lease}, job: w.link.Alive(),
 		// The job holds the output, so a folder of this name can only be one that a crashed job has left.
 		fsys: w.fsys, folder: w.joined.Path + teamSuffix,
 	}
-	w.team.watch = func(ctx context.Context) (context.Context, func()) {
-		ctx, cancel := context.WithCancelCause(ctx)
-		stop := context.AfterFunc(alive, func() { cancel(context.Cause(alive)) })
+	return w.team, nil
+}
+
+// watch returns the context for one wait, which also ends if a rank is known to be lost.
+func (t *Team) watch(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if t.job != nil {
+		stop := context.AfterFunc(t.job, func() { cancel(context.Cause(t.job)) })
 		return ctx, func() {
 			stop()
 			cancel(nil)
 		}
 	}
-	return w.team, nil
+	if t.rounds <= 1 {
+		context.AfterFunc(ctx, t.env.Explain(t.place, t.warn))
+	}
+	ctx, stopWatching := t.env.WatchSiblings(ctx, t.place)
+	return ctx, func() {
+		stopWatching()
+		cancel(nil)
+	}
 }
 
 // Rank returns this rank's number.

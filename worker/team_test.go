@@ -89,6 +89,7 @@ func TestTheTeamOfAWriterOutwaitsTheJoinTimeoutAndReplacesACrashedJobsFolder(t *
 
 func TestTheTeamOfAWriterHearsWhyARankHasAborted(t *testing.T) {
 	for _, aborting := range []int{0, 2} {
+		aborted := make(chan struct{})
 		job := jobtest.Create(t, filepath.Join(t.TempDir(), "out.bp"), 3, worker.Options{})
 		errs := inParallel(3, func(rank int) error {
 			w := job.Writers[rank]
@@ -98,7 +99,12 @@ func TestTheTeamOfAWriterHearsWhyARankHasAborted(t *testing.T) {
 			}
 			if rank == aborting {
 				err = errors.New("the input is bad")
+				defer close(aborted)
 			} else if err == nil {
+				if rank == 1 { // it is still at work when the job ends, and with rank 0 the coordinator
+					<-aborted
+					time.Sleep(100 * time.Millisecond)
+				}
 				err = team.Barrier(t.Context(), nil)
 			}
 			w.Abort(t.Context(), err)
