@@ -15,6 +15,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
@@ -239,5 +240,16 @@ func BenchmarkWriter(b *testing.B) {
 				must(b, errors.Join(w.Close(), f.Close()))
 			}
 		})
+	}
+}
+
+func TestOpenTellsAccessFromContent(t *testing.T) {
+	dir := t.TempDir()
+	must(t, syscall.Mkfifo(dir+"/pipe", 0o666))
+	must(t, os.WriteFile(dir+"/text", []byte("text"), 0o666))
+	for name, access := range map[string]bool{"pipe": true, "absent": true, ".": true, "text": false} {
+		if _, err := hdf5.Open(dir + "/" + name); err == nil || errors.Is(err, hdf5.ErrAccess) != access {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }

@@ -74,7 +74,7 @@ func Create(path string, style Style) (*File, error) {
 			_ = again.Close() // it has done nothing
 		}
 	}
-	return f.opened(err, true)
+	return f.opened(err)
 }
 
 // Edit opens a file in order to change it. It should be a copy: a failure leaves it damaged.
@@ -95,13 +95,13 @@ func Edit(path string) (*File, error) {
 			c.failf("it has short addresses, a user block or paged space: h5repack makes an ordinary file of it")
 		}
 	})
-	return f.opened(err, true)
+	return f.opened(err)
 }
 
-// opened completes the opening of a file, or undoes it after an error.
-func (f *File) opened(err error, writable bool) (*File, error) {
+// opened completes the opening of a file for writing, or undoes it after an error.
+func (f *File) opened(err error) (*File, error) {
 	if err == nil {
-		err = f.open(writable)
+		err = f.open(true)
 	}
 	if err != nil {
 		_ = f.Close() // which fails if it never opened

@@ -4,9 +4,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"os"
-
-	"github.com/sheaf/sheaf/internal/storage"
 )
 
 // In the oldest format, which is h5py's default, object headers have no checksum. The
@@ -35,27 +32,18 @@ const (
 var errHeader = errors.New("its header is damaged")
 
 // checkRoot returns the address of the root's header, which it has checked, if a file is
-// ordinary and in the oldest format. Otherwise, or if that cannot be told, it returns 0.
-func checkRoot(path string) (address uint64, _ error) {
-	info, err := storage.OS.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return 0, nil //nolint:nilerr // the library will say what is wrong
-	}
+// in the oldest format. Otherwise, or if that cannot be told, it returns 0.
+func checkRoot(file io.ReaderAt, size int64) (address uint64, _ error) {
 	var super [76]byte
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, nil //nolint:nilerr // likewise
-	}
-	defer file.Close()
 	if n, _ := file.ReadAt(super[:], 0); n < len(super) || string(super[:4]) != "\x89HDF" || super[8] > 1 || super[13] != 8 || super[14] != 8 {
 		return 0, nil
 	}
 	addresses := super[24+4*super[8]:]
-	if base, end := le.Uint64(addresses), le.Uint64(addresses[16:]); base != 0 || end > uint64(info.Size()) {
+	if base, end := le.Uint64(addresses), le.Uint64(addresses[16:]); base != 0 || end > uint64(size) {
 		return 0, nil
 	}
 	address = le.Uint64(addresses[40:])
-	return address, checkHeader(file, info.Size(), address)
+	return address, checkHeader(file, size, address)
 }
 
 // A header is one that is being checked.

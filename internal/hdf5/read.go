@@ -9,36 +9,50 @@ static herr_t link_info(hid_t file, const char *name, H5L_info_t *info) { return
 import "C"
 
 import (
+	"errors"
 	"fmt"
-	"os"
 	"path"
 	"reflect"
 
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/partition"
 )
 
-// Open opens a file for reading, with no file lock.
+// Open opens a file for reading, with no file lock. An error that is not about its content matches [ErrAccess].
 func Open(path string) (*File, error) {
-	// Opening it first refreshes this host's cache, so the library finds a file that another host has just made.
-	root, err := checkRoot(path)
-	if err != nil {
-		return nil, fmt.Errorf("hdf5: open %s: %w", path, err)
-	}
 	f := newFile(path, Style{})
+	info, err := storage.OS.Stat(path)
+	if err == nil && !info.Mode().IsRegular() { // opening a pipe would wait for its writer
+		err = fmt.Errorf("%s is not a regular file", path)
+	} else if err == nil {
+		// Opening it first refreshes this host's cache, so the library finds a file that another host has just made.
+		err = f.open(false)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w%.0w", err, ErrAccess)
+	}
+	root, err := checkRoot(f.reader, info.Size())
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("hdf5: open %s: %w", path, err), f.close())
+	}
 	err = do("open", path, func(c *call) {
 		access, name := c.temp(C.H5Pcreate(C.H5P_CLS_FILE_ACCESS_ID_g)), c.text(path)
 		c.check(C.H5Pset_file_locking(access, false, true))
 		if c.err == nil {
 			f.id = c.keep(C.H5Fopen(name, C.read_only_flag(), access))
 		}
-		if info, err := os.Stat(path); err == nil && c.err == nil && c.hasPlainAddresses(f) {
+		if c.err == nil && c.hasPlainAddresses(f) {
 			f.heapSize = info.Size()
 		}
 	})
+	if err != nil {
+		_ = f.Close() // which fails if the library never opened it
+		return nil, err
+	}
 	if root != 0 && f.heapSize > 0 {
 		f.validated = map[string]uint64{"/": root}
 	}
-	return f.opened(err, false)
+	return f, nil
 }
 
 // validate checks the headers on the way to an object, once, if they have no checksums. It

@@ -11,6 +11,9 @@ import (
 	"github.com/sheaf/sheaf/internal/storage"
 )
 
+// ErrAccess means that a path leads to no regular file that can be opened. It adds nothing to a message.
+var ErrAccess = errors.New("the file cannot be opened")
+
 // direct is a file's own descriptor, for the bytes that need not pass the library.
 type direct struct {
 	path   string

@@ -12,7 +12,6 @@ import (
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
-	"github.com/sheaf/sheaf/internal/storage"
 )
 
 // A File is an audata file, or any HDF5 file, that is open for reading.
@@ -32,13 +31,11 @@ type File struct {
 func Open(path string, remark func(string)) (*File, error) {
 	if err := hdf5.Available(); err != nil {
 		return nil, err
-	} else if info, err := storage.OS.Stat(path); err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
 	hdf, err := hdf5.Open(path)
-	if err != nil {
+	if errors.Is(err, hdf5.ErrAccess) {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("%s is not an HDF5 file that can be read: %w", path, err)
 	}
 	f := &File{path: path, hdf: hdf, remark: remark, said: map[string]bool{}, Origin: unixEpoch}

@@ -1,13 +1,12 @@
 package h5ad
 
 import (
+	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
-	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts/internal/anndata"
 )
@@ -40,13 +39,8 @@ func openAs(path, name string) (*File, error) {
 	if err := hdf5.Available(); err != nil {
 		return nil, withKind(ErrConfiguration, err)
 	}
-	if info, err := storage.OS.Stat(path); err != nil {
-		return nil, withKind(ErrSourceAccess, err)
-	} else if !info.Mode().IsRegular() {
-		return nil, errorf(ErrSourceAccess, "%s is not a regular file", name)
-	}
 	hdf, err := hdf5.Open(path)
-	if os.IsPermission(err) {
+	if errors.Is(err, hdf5.ErrAccess) {
 		return nil, withKind(ErrSourceAccess, err)
 	} else if err != nil {
 		return nil, errorf(ErrContract, "%s is not an H5AD file, or is damaged: %w", name, err)

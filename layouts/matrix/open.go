@@ -11,7 +11,6 @@ import (
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
-	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -44,9 +43,6 @@ type source struct {
 
 // Open reads a matrix's labels. Its leaves are opened when they are first needed.
 func Open[T Number](path string) (*Matrix[T], error) {
-	if _, err := storage.OS.Stat(path); err != nil {
-		return nil, err
-	}
 	file, err := hdf5.Open(path)
 	if err != nil {
 		return nil, err
