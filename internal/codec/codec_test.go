@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -191,4 +192,23 @@ func FuzzRead(f *testing.F) {
 			t.Fatalf("a part differs from the whole: %v", err)
 		}
 	})
+}
+
+func TestUnshuffleOfEverySize(t *testing.T) {
+	for element := 1; element <= 25; element++ {
+		for length := range 20 * element {
+			want := make([]byte, length)
+			for i := range want {
+				want[i] = byte(i%251 + 1)
+			}
+			shuffled, got, n := slices.Clone(want), make([]byte, length), length/element
+			for i, b := range want[:n*element] {
+				shuffled[i%element*n+i/element] = b
+			}
+			Unshuffle(got, shuffled, element)
+			if !bytes.Equal(got, want) {
+				t.Fatalf("%d bytes in elements of %d came back as %v", length, element, got)
+			}
+		}
+	}
 }

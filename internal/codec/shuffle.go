@@ -5,30 +5,23 @@ package codec
 func Unshuffle(dst, src []byte, element int) {
 	n := len(src) / element
 	copy(dst[n*element:], src[n*element:])
-	if element%4 != 0 {
-		for j := 0; j+8 <= element && n >= 8; j += 8 {
-			unshuffle8(dst[j:], src[j*n:], n, element)
-		}
-		for j := range element {
-			done := 0
-			if j < element&^7 {
-				done = n &^ 7
-			}
-			for i, b := range src[j*n:][done:n] {
-				dst[(done+i)*element+j] = b
-			}
-		}
-		return
-	}
-	done := 0
-	for j := 0; element%8 == 0 && j < element && n >= 8; j += 8 {
+	// Planes are taken eight at a time for whole groups of eight elements, then four at a time, then singly.
+	for j := 0; j+8 <= element && n >= 8; j += 8 {
 		unshuffle8(dst[j:], src[j*n:], n, element)
-		done = n &^ 7
 	}
-	for j := 0; j < element; j += 4 {
+	for j := 0; j+4 <= element; j += 4 {
+		done := 0
+		if j < element&^7 {
+			done = n &^ 7
+		}
 		a, b, c, d := src[j*n:][:n], src[(j+1)*n:][:n], src[(j+2)*n:][:n], src[(j+3)*n:][:n]
 		for i := done; i < n; i++ {
 			le.PutUint32(dst[i*element+j:], uint32(a[i])|uint32(b[i])<<8|uint32(c[i])<<16|uint32(d[i])<<24)
+		}
+	}
+	for j := element &^ 3; j < element; j++ {
+		for i, b := range src[j*n:][:n] {
+			dst[i*element+j] = b
 		}
 	}
 }

@@ -36,9 +36,11 @@ func (k *chunk) encode(f Filters, cells []byte, size int) {
 		defer encoders[level].Put(e)
 		cells = e.Encode(cells, size)
 	} else if size > 1 {
-		shuffled := make([]byte, len(cells))
-		codec.Shuffle(shuffled, cells, size)
-		cells = shuffled
+		shuffled := shuffledBuffers.Get().(*[]byte)
+		defer shuffledBuffers.Put(shuffled)
+		*shuffled = slices.Grow((*shuffled)[:0], len(cells))[:len(cells)]
+		codec.Shuffle(*shuffled, cells, size)
+		cells = *shuffled
 	}
 	if f.LZF {
 		dst = codec.EncodeLZF(dst, cells)

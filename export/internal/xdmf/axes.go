@@ -88,7 +88,7 @@ func (c *layout) axis(ctx context.Context, r axisSource, step int, s span) (Axis
 		// The conversion keeps the sum from being fused, so that all processors agree.
 		positions = append(positions, r.origin+float64(r.spacing*float64(s.start+i*s.stride)))
 	}
-	c.axes[key] = NewAxis(positions)
+	c.axes[key] = newAxis(positions)
 	return c.axes[key], nil
 }
 

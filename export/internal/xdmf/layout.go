@@ -96,8 +96,8 @@ func (c *layout) checkField(v *plan.Variable) error {
 	}
 	for _, step := range v.ChosenSteps {
 		box, _, _ := v.Cut.Resolve(v.Shape(step)) // the plan has checked the cut
-		if slices.Max(box.Count) > MaxAxis {
-			return fmt.Errorf("it has an axis of more than %d points", MaxAxis)
+		if slices.Max(box.Count) > maxAxis {
+			return fmt.Errorf("it has an axis of more than %d points", maxAxis)
 		}
 	}
 	return cmp.Or(CheckName(v.Name()), CheckName(v.Path))

@@ -15,9 +15,9 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 )
 
-// MaxAxis is the most points on an axis. At up to 25 bytes each, they stay within
+// maxAxis is the most points on an axis. At up to 25 bytes each, they stay within
 // the ten million bytes that libxml2 allows a text.
-const MaxAxis = 400_000
+const maxAxis = 400_000
 
 // An Axis is a list of positions. Equal lists give equal values.
 type Axis struct {
@@ -25,8 +25,8 @@ type Axis struct {
 	text   unique.Handle[string]
 }
 
-// NewAxis takes from 1 to [MaxAxis] finite positions.
-func NewAxis(positions []float64) Axis {
+// newAxis takes from 1 to maxAxis finite positions.
+func newAxis(positions []float64) Axis {
 	var text []byte
 	for _, x := range positions {
 		text = append(strconv.AppendFloat(text, x, 'g', -1, 64), ' ')

@@ -111,7 +111,7 @@ type scanner struct {
 }
 
 var (
-	errManyColumns = fmt.Errorf("it has more than the limit of %d columns", MaxColumns)
+	errManyColumns = fmt.Errorf("it has more than the limit of %d columns", maxColumns)
 	errOpenQuote   = errors.New("a quote opens and never closes")
 	errAfterQuote  = errors.New(`text follows a closing quote: a quote inside a quoted cell is written ""`)
 )
@@ -131,7 +131,7 @@ func (s *scanner) row() (filled bool, _ error) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	data, at, cells := s.data, s.at, s.cells
 	delimiters, eols := ones*uint64(s.delimiter), ones*uint64(s.eol)
-	for limit := len(cells) + MaxColumns; len(cells) < limit; at++ {
+	for limit := len(cells) + maxColumns; len(cells) < limit; at++ {
 		start := at
 		// Cells are too short for IndexByte to pay, so look at eight bytes at a time.
 		for ; at+8 <= len(data); at += 8 {

@@ -19,10 +19,10 @@ import (
 
 // The limits on a Category's levels, which the first pass keeps in memory.
 const (
-	// MaxInferredLevels is the most with which text becomes a Category unasked.
-	MaxInferredLevels = 1 << 16
-	// MaxLevels is the most that a hint can have collected.
-	MaxLevels = 1 << 20
+	// maxInferredLevels is the most with which text becomes a Category unasked.
+	maxInferredLevels = 1 << 16
+	// maxLevels is the most that a hint can have collected.
+	maxLevels = 1 << 20
 
 	maxInferredBytes = 4 << 20
 	maxLevelBytes    = 64 << 20
@@ -65,7 +65,7 @@ func newColumn(f *File, h Hint) (*column, error) {
 	switch h.Kind {
 	case "":
 		// A Category has a tenth as many levels as rows at most.
-		c.tried, c.mostLabels = asNumbers|asTimes|1<<asBool|1<<asDuration, min(max(f.lines/10, 1024), MaxInferredLevels)
+		c.tried, c.mostLabels = asNumbers|asTimes|1<<asBool|1<<asDuration, min(max(f.lines/10, 1024), maxInferredLevels)
 		if h.OrList {
 			c.tried |= 1 << asList
 		}
@@ -80,7 +80,7 @@ func newColumn(f *File, h Hint) (*column, error) {
 	case table.List:
 		c.tried = 1 << asList
 	case table.Category:
-		c.mostLabels = MaxLevels
+		c.mostLabels = maxLevels
 		if h.Levels != nil {
 			c.Levels = slices.Clone(h.Levels)
 			c.codes = category.Of(c.Levels)

@@ -16,13 +16,13 @@ import (
 
 // The limits.
 const (
-	// MaxLine is the most bytes in a row, with any line breaks in its quoted cells.
-	MaxLine = 16 << 20
-	// MaxColumns is the most cells in a row.
-	MaxColumns = 1 << 16
+	// maxLine is the most bytes in a row, with any line breaks in its quoted cells.
+	maxLine = 16 << 20
+	// maxColumns is the most cells in a row.
+	maxColumns = 1 << 16
 )
 
-var errLongLine = fmt.Errorf("a line is longer than the limit of %d MiB", MaxLine>>20)
+var errLongLine = fmt.Errorf("a line is longer than the limit of %d MiB", maxLine>>20)
 
 // A File is a CSV file, cut into parts. It holds no descriptor of its own between
 // reads, and is safe for concurrent use.
@@ -73,7 +73,7 @@ func open(path string, opts table.CSV, d dialect) (*File, error) {
 	if err := checkOptions(opts); err != nil {
 		return nil, err
 	}
-	f := &File{Name: path, opts: opts}
+	f := &File{Name: path, opts: opts, dialect: d}
 	if path == "-" {
 		f.Name = "standard input"
 	}
@@ -82,7 +82,7 @@ func open(path string, opts table.CSV, d dialect) (*File, error) {
 		err = f.decode()
 	}
 	if err == nil {
-		err = f.layOut(d)
+		err = f.layOut()
 	}
 	if err != nil {
 		_ = f.Close() // it has only read
@@ -91,8 +91,7 @@ func open(path string, opts table.CSV, d dialect) (*File, error) {
 	return f, nil
 }
 
-func (f *File) layOut(d dialect) error {
-	f.dialect = d
+func (f *File) layOut() error {
 	return f.text.with(func(r *io.SectionReader) error {
 		start, err := f.sniff(r)
 		if err != nil {

@@ -283,7 +283,7 @@ func (c *column) inferLevels() error {
 		c.Kind, c.facts.Distinct = table.Category, len(c.Levels)
 	} else if found.Over && c.hint.Kind == table.Category {
 		return fmt.Errorf("%s: column %s has more than the limit of %d levels, or %d MiB of them: store it as text",
-			c.file.Name, c.file.Columns[c.hint.Column], MaxLevels, maxLevelBytes>>20)
+			c.file.Name, c.file.Columns[c.hint.Column], maxLevels, maxLevelBytes>>20)
 	} else if found.Over {
 		return nil
 	} else if n := len(found.Set); c.hint.Kind == table.Category || 10*(n+min(c.facts.Missing, 1)) <= c.rows {

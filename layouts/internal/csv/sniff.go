@@ -73,11 +73,11 @@ func (f *File) sniff(r *io.SectionReader) (part, error) {
 func (f *File) skipPreamble(r *io.SectionReader) (start part, err error) {
 	var head []byte
 	for size := int64(sampleBytes); ; size *= 4 {
-		if head, err = readSome(r, 0, min(size, MaxLine+2)); err != nil {
+		if head, err = readSome(r, 0, min(size, maxLine+2)); err != nil {
 			return start, err
 		} else if i := bytes.IndexAny(head, "\r\n"); i >= 0 && i+1 < len(head) || int64(len(head)) == r.Size() {
 			break
-		} else if len(head) > MaxLine {
+		} else if len(head) > maxLine {
 			return start, fmt.Errorf("line 1: %w", errLongLine)
 		}
 	}
@@ -140,8 +140,8 @@ func (f *File) sample(r *io.SectionReader, start part) (records []record, _ erro
 		}
 		if start.offset+int64(len(data)) < r.Size() {
 			end, _ := f.wholeRows(data, false)
-			if end == 0 && size <= MaxLine {
-				size = min(4*size, MaxLine+1)
+			if end == 0 && size <= maxLine {
+				size = min(4*size, maxLine+1)
 				continue
 			} else if end == 0 {
 				end = bytes.IndexByte(data, f.eol) + 1

@@ -38,15 +38,15 @@ func (f *File) split(r *io.SectionReader, next part) error {
 			return err
 		}
 		end, quote := f.wholeRows(data, want > partBytes)
-		if end == 0 && size > MaxLine {
+		if end == 0 && size > maxLine {
 			if quote >= 0 && f.count(data) > 0 {
-				return fmt.Errorf("line %d: a quote opens and does not close within the limit of %d MiB", next.line+f.count(data[:quote]), MaxLine>>20)
+				return fmt.Errorf("line %d: a quote opens and does not close within the limit of %d MiB", next.line+f.count(data[:quote]), maxLine>>20)
 			}
 			return fmt.Errorf("line %d: %w", next.line, errLongLine)
 		} else if next.offset+int64(size) == r.Size() && (end == 0 || want == partBytes) {
 			end = size
 		} else if end == 0 {
-			want = min(2*want, MaxLine+1)
+			want = min(2*want, maxLine+1)
 			continue
 		}
 		census := kernel.TakeCensus(data[:end], f.eol)

@@ -98,7 +98,7 @@ func (g *lineGuard) Write(p []byte) (int, error) {
 	g.run += len(p)
 	if bytes.IndexByte(p, '\n') >= 0 || bytes.IndexByte(p, '\r') >= 0 {
 		g.run = 0
-	} else if g.run > 2*MaxLine { // UTF-16 may yet shrink by half
+	} else if g.run > 2*maxLine { // UTF-16 may yet shrink by half
 		return 0, errLongLine
 	}
 	n, err := g.to.Write(p)

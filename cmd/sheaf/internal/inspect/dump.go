@@ -36,7 +36,7 @@ func buffered(w io.Writer) *bufio.Writer { return bufio.NewWriterSize(w, 64<<10)
 
 // slabs visits a part's cells a slab at a time, until visit fails.
 func (d *Dump) slabs(ctx context.Context, p *Part, visit func(cells []byte) error) (err error) {
-	for slab := range p.Slabs(SlabCells) {
+	for slab := range p.Slabs(slabCells) {
 		if d.slab, err = p.Read(ctx, d.slab, slab); err != nil {
 			return err
 		}

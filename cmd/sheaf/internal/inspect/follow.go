@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -58,9 +57,14 @@ func checkNames(f *reader.File, path string, names []string, remark func(string)
 // printStep prints a line about a step, from the index alone: the value of each
 // scalar, and the min and max of each array. With no names it takes all variables.
 func printStep(w io.Writer, f *reader.File, step int, names []string, asJSON bool) error {
-	variables := f.Variables()
-	if len(names) > 0 {
-		variables = named(variables, names)
+	var variables []*reader.Variable
+	if len(names) == 0 {
+		variables = f.Variables()
+	}
+	for _, name := range names {
+		if v, err := f.Variable(name); err == nil { // otherwise a later step may bring it
+			variables = append(variables, v)
+		}
 	}
 	line, members := stepTitle(f, step), []string{}
 	for _, v := range variables {
@@ -88,16 +92,4 @@ func printStep(w io.Writer, f *reader.File, step int, names []string, asJSON boo
 	}
 	_, err := fmt.Fprintln(w, line)
 	return err
-}
-
-// named returns the variables of those names, in the order of the names. It passes over a name
-// that none has yet, since a later step may bring it.
-func named(all []*reader.Variable, names []string) (found []*reader.Variable) {
-	for _, name := range names {
-		name = strings.TrimLeft(name, "/")
-		if i := slices.IndexFunc(all, func(v *reader.Variable) bool { return v.Name() == name }); i >= 0 {
-			found = append(found, all[i])
-		}
-	}
-	return found
 }

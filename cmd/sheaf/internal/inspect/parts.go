@@ -13,8 +13,8 @@ import (
 	"github.com/sheaf/sheaf/reader"
 )
 
-// SlabCells is how many cells are worth reading at a time.
-const SlabCells = 1 << 18
+// slabCells is how many cells are worth reading at a time.
+const slabCells = 1 << 18
 
 // A Part is the chosen cells of a global array in one step, or those of one block.
 type Part struct {
