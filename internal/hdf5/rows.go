@@ -130,6 +130,10 @@ func (a *Array) Preallocate() error {
 }
 
 // A Writer fills an array in order, and has its chunks filtered on all cores.
+//
+// It keeps its own queue of goroutines, so that the caller goes on producing cells meanwhile. Passing
+// batches of chunks to parallel.Ordered is about 15% slower in BenchmarkWriter. With errgroup the chunks
+// would reach the file in an order that differs from run to run.
 type Writer struct {
 	array   *Array
 	at      int64
