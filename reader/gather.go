@@ -5,11 +5,16 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/checksum"
+	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -100,15 +105,15 @@ func (s *selection) gather(ctx context.Context, dst []byte, b *bpindex.Block, fi
 	cell := s.Type().Size()
 	payload, done := s.file.index.Payload(file, s.summary, s.step, b, int64(cell*s.end(b.Box)))
 	defer done()
-	read := func(p []byte, at int) error {
+	read := func(p []byte, at int64) error {
 		for piece := range slices.Chunk(p, longRead) {
 			if err := context.Cause(ctx); err != nil {
 				return err
 			}
-			if err := payload(piece, int64(at)); err != nil {
+			if err := payload(piece, at); err != nil {
 				return err
 			}
-			at += len(piece)
+			at += int64(len(piece))
 		}
 		return nil
 	}
@@ -117,28 +122,97 @@ func (s *selection) gather(ctx context.Context, dst []byte, b *bpindex.Block, fi
 
 	var near []partition.Run // in bytes
 	end := 0                 // of the last of them, in the block
-	flush := func() error {
-		first := near[0]
-		if len(near) == 1 {
-			return read(dst[first.Dst:][:first.Len], first.Src)
-		}
-		if err := read(window[:end-first.Src], first.Src); err != nil {
-			return err
-		}
-		for _, run := range near {
-			copy(dst[run.Dst:][:run.Len], window[run.Src-first.Src:])
-		}
-		return nil
-	}
 	for run := range s.runs(b.Box) {
 		run = partition.Run{Dst: run.Dst * cell, Src: run.Src * cell, Len: run.Len * cell}
 		if len(near) > 0 && (run.Src-end >= checksum.Page || run.Src+run.Len-near[0].Src > windowSize) {
-			if err := flush(); err != nil {
+			if err := readRuns(dst, near, window[:], read); err != nil {
 				return err
 			}
 			near = near[:0]
 		}
 		near, end = append(near, run), run.Src+run.Len
 	}
-	return flush()
+	return readRuns(dst, near, window[:], read)
+}
+
+// readRuns copies runs of bytes from a block into dst, with one read. Several runs go
+// through window, which must be long enough to span them.
+func readRuns(dst []byte, runs []partition.Run, window []byte, read func(p []byte, at int64) error) error {
+	first, last := runs[0], runs[len(runs)-1]
+	if len(runs) == 1 {
+		return read(dst[first.Dst:][:first.Len], int64(first.Src))
+	}
+	if err := read(window[:last.Src+last.Len-first.Src], int64(first.Src)); err != nil {
+		return err
+	}
+	for _, run := range runs {
+		copy(dst[run.Dst:][:run.Len], window[run.Src-first.Src:])
+	}
+	return nil
+}
+
+// decoders counts the goroutines that decompress, for all reads together.
+var decoders atomic.Int32
+
+// spawn starts a task in group. If the process already has enough decoders to fill its
+// cores, it runs the task itself and returns its error. A limit on each group would not
+// bound the memory, because reads are concurrent and their tasks spawn further ones.
+func spawn(group *errgroup.Group, task func() error) error {
+	if int(decoders.Add(1)) > 2*runtime.GOMAXPROCS(0) {
+		decoders.Add(-1)
+		return task()
+	}
+	group.Go(func() error {
+		defer decoders.Add(-1)
+		return task()
+	})
+	return nil
+}
+
+// readTogether reads blocks that do not overlap, several at a time.
+func (s *selection) readTogether(ctx context.Context, dst []byte, blocks []int) (err error) {
+	var group errgroup.Group
+	for i := 0; i < len(blocks) && err == nil; i++ {
+		block := blocks[i]
+		err = spawn(&group, func() error { return s.readNumbered(ctx, dst, block) })
+	}
+	return cmp.Or(group.Wait(), err)
+}
+
+var pieceBuffers = sync.Pool{New: func() any { return new([codec.PieceSize]byte) }}
+
+// gatherCompressed is gather for a compressed block. Each piece that the selection
+// touches is a task.
+func (s *selection) gatherCompressed(ctx context.Context, dst []byte, b *bpindex.Block, file io.ReaderAt) error {
+	read, done := s.file.index.Payload(file, s.summary, s.step, b, 0)
+	defer done()
+	decode := func(runs []partition.Run) error {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		if len(runs) == 1 {
+			return readRuns(dst, runs, nil, read)
+		}
+		window := pieceBuffers.Get().(*[codec.PieceSize]byte)
+		defer pieceBuffers.Put(window)
+		return readRuns(dst, runs, window[:], read)
+	}
+	var group errgroup.Group
+	var runs []partition.Run // in bytes, and in one piece
+	cell := s.Type().Size()
+	for run := range s.runs(b.Box) {
+		for to, from, left := run.Dst*cell, run.Src*cell, run.Len*cell; left > 0; {
+			if full := runs; len(full) > 0 && from/codec.PieceSize != full[0].Src/codec.PieceSize {
+				runs = make([]partition.Run, 0, len(full))
+				if err := spawn(&group, func() error { return decode(full) }); err != nil {
+					return cmp.Or(group.Wait(), err)
+				}
+			}
+			n := min(left, codec.PieceSize-from%codec.PieceSize)
+			runs = append(runs, partition.Run{Dst: to, Src: from, Len: n})
+			to, from, left = to+n, from+n, left-n
+		}
+	}
+	err := decode(runs)
+	return cmp.Or(group.Wait(), err)
 }

@@ -136,7 +136,7 @@ func (f *File) verifyIndexAndLabels(ctx context.Context, report func(Damage)) er
 }
 
 const (
-	// pieceSize is a whole number of pages, and what each core has as a buffer.
+	// pieceSize is how much of a block is checked at once. It is a whole number of pages.
 	pieceSize = 1 << 20
 	// batchPieces bounds a batch of small blocks.
 	batchPieces = 256
@@ -160,8 +160,8 @@ type batch struct {
 	blocks int
 	bytes  int64
 
-	checked chan struct{}
-	damage  []Damage
+	checking sync.WaitGroup
+	damage   []Damage
 }
 
 func (v *Variable) bytesIn(b *bpindex.Block) int64 {
@@ -220,37 +220,33 @@ func (f *File) eachBatch(ctx context.Context, visit func(*batch)) {
 	visit(b)
 }
 
-// checkBatches checks all batches in parallel, and visits them in order.
+var verifyBuffers = sync.Pool{New: func() any { return new([pieceSize]byte) }}
+
+// checkBatches checks all batches in parallel, and visits them in order. It cannot use
+// parallel.Ordered, because the batches are found on the way and visit runs in the caller's goroutine.
 func (f *File) checkBatches(ctx context.Context, visit func(*batch)) {
-	cores := runtime.GOMAXPROCS(0)
-	work, inOrder := make(chan *batch), make(chan *batch, 4*cores)
-	var running sync.WaitGroup
-	defer running.Wait()
-	running.Go(func() {
-		defer close(inOrder)
-		defer close(work)
-		f.eachBatch(ctx, func(b *batch) {
-			b.checked = make(chan struct{})
-			inOrder <- b
-			work <- b
-		})
-	})
-	for range cores {
-		running.Go(func() {
-			buf := make([]byte, pieceSize)
-			for b := range work {
-				for _, p := range b.pieces {
-					if err := p.check(buf); err != nil {
-						b.damage = append(b.damage, Damage{Step: p.step, Variable: p.variable.Name(), Block: p.number, Err: err})
-					}
-				}
-				close(b.checked)
-			}
-		})
+	var pending []*batch
+	visitDownTo := func(left int) {
+		for ; len(pending) > left; pending = pending[1:] {
+			pending[0].checking.Wait()
+			visit(pending[0])
+		}
 	}
-	for b := range inOrder {
-		<-b.checked
-		visit(b)
+	f.eachBatch(ctx, func(b *batch) {
+		b.checking.Go(b.check)
+		pending = append(pending, b)
+		visitDownTo(2 * runtime.GOMAXPROCS(0))
+	})
+	visitDownTo(0)
+}
+
+func (b *batch) check() {
+	buf := verifyBuffers.Get().(*[pieceSize]byte)
+	defer verifyBuffers.Put(buf)
+	for _, p := range b.pieces {
+		if err := p.check(buf[:]); err != nil {
+			b.damage = append(b.damage, Damage{Step: p.step, Variable: p.variable.Name(), Block: p.number, Err: err})
+		}
 	}
 }
 
