@@ -250,7 +250,7 @@ func (s *store) createDataFiles(files map[uint32]string) error {
 		if err != nil {
 			return err
 		}
-		_, err = file.WriteAt(s.series.DataLabel(s.index.Identity(), number), 0)
+		_, err = file.WriteAt(native.DataLabel(s.index.Identity(), number, s.series), 0)
 		if err == nil && s.durable {
 			err = file.Sync()
 		}

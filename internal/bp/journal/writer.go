@@ -38,22 +38,16 @@ func Start(file File, job bpindex.Identity, term uint64, head Head, space Alloca
 // Position returns the end of the last record.
 func (w *Writer) Position() Position { return w.segment.Position(w.end) }
 
-// AppendSteps makes a record of each step, with one write and one sync for all. Then it
-// passes each to apply.
-func (w *Writer) AppendSteps(steps []*bpindex.Step, apply func(*bpindex.Step, Record) error) error {
-	return w.append(stepRecord, steps, apply)
-}
-
-// AppendAttributes is AppendSteps for attributes that were set after the last step.
-func (w *Writer) AppendAttributes(attributes []bpindex.Attribute, apply func(*bpindex.Step, Record) error) error {
-	return w.append(attributesRecord, []*bpindex.Step{{Attributes: attributes}}, apply)
-}
-
-func (w *Writer) append(kind byte, steps []*bpindex.Step, apply func(*bpindex.Step, Record) error) (err error) {
+// Append makes a record of each step, with one write and one sync for all. Then it passes
+// each to apply. A step with no process group holds attributes that were set after the last step.
+func (w *Writer) Append(steps []*bpindex.Step, apply func(*bpindex.Step, Record) error) (err error) {
 	at := w.end
 	w.buf = w.buf[:0]
 	for _, step := range steps {
-		start := len(w.buf)
+		start, kind := len(w.buf), byte(stepRecord)
+		if len(step.Groups) == 0 {
+			kind = attributesRecord
+		}
 		if w.buf, err = step.AppendBinary(beginRecord(w.buf, kind)); err != nil {
 			return err
 		}
@@ -65,7 +59,7 @@ func (w *Writer) append(kind byte, steps []*bpindex.Step, apply func(*bpindex.St
 	err = w.write(w.buf)
 	for i, start := 0, 0; i < len(steps) && err == nil; i++ {
 		length := int(le.Uint32(w.buf[start:])) + recordOverhead
-		err = apply(steps[i], Record{w.segment, at + int64(start), length, int32(len(steps[i].Groups)), kind == stepRecord})
+		err = apply(steps[i], Record{w.segment, at + int64(start), length, int32(len(steps[i].Groups)), len(steps[i].Groups) > 0})
 		start += length
 	}
 	return err

@@ -47,12 +47,7 @@ func (x *Index) openBase(generations []paths.Generation, first uint32) (_ io.Rea
 
 // openSaved returns a saved index with the offsets and size of the file that it came from.
 func (x *Index) openSaved(path string, offset int64) (io.ReaderAt, int64, error) {
-	file, err := x.fsys.OpenToRead(path)
-	if err != nil {
-		return nil, 0, err
-	}
-	x.files = append(x.files, file)
-	info, err := file.Stat()
+	file, info, err := x.openFile(path)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -8,12 +8,17 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/checksum"
 	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/bp/label"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/internal/text"
 )
@@ -160,4 +165,60 @@ func (x *Index) checkLabel(file uint32) error {
 	}
 	defer f.Close()
 	return x.CheckDataFile(f, file)
+}
+
+// DataLabel returns the bytes with which a new data file begins.
+func DataLabel(id bpindex.Identity, file uint32, s Series) []byte {
+	return label.Label{Identity: id, Kind: label.Data, Fields: [3]uint64{uint64(file), uint64(s.Keep), uint64(s.Name)}}.Encode()
+}
+
+func readDataLabel(fsys storage.FS, path string) (label.Label, error) {
+	file, err := fsys.OpenToRead(path)
+	if err != nil {
+		return label.Label{}, err
+	}
+	defer file.Close()
+	return label.Read(file, 0, label.Data)
+}
+
+// Creator returns the job that created the data file at path, and the file's number.
+func Creator(fsys storage.FS, path string) (id bpindex.Identity, file uint32, err error) {
+	l, err := readDataLabel(fsys, path)
+	return l.Identity, uint32(l.Fields[0]), err
+}
+
+// CheckDataLabel reports whether r is the given data file of an output, and returns the job that created it.
+func CheckDataLabel(r io.ReaderAt, output uuid.UUID, file uint32) (creator bpindex.Identity, err error) {
+	l, err := label.Read(r, 0, label.Data)
+	switch {
+	case err != nil:
+	case l.Output != output:
+		err = field.Damaged("it belongs to another output")
+	case l.Fields[0] != uint64(file):
+		err = field.Damaged("it was written as subfile %d", l.Fields[0])
+	}
+	return l.Identity, err
+}
+
+// A Series records that a job keeps the last few outputs of a name. It is stored in the
+// labels of the job's data files, so that a rotation can tell its own c.1.bp from an
+// unrelated file of that name. It is zero for a job that keeps no earlier output.
+type Series struct {
+	Keep int
+	// Name is a checksum of the output's name, without its folder.
+	Name uint32
+}
+
+// NewSeries returns the series of a job that keeps the last few outputs at path.
+func NewSeries(path string, keep int) Series {
+	if keep < 2 {
+		return Series{}
+	}
+	return Series{keep, checksum.Plain([]byte(filepath.Base(path)))}
+}
+
+// SeriesOf returns the series in the label of a data file, or the zero value if it cannot be read.
+func SeriesOf(fsys storage.FS, path string) Series {
+	l, _ := readDataLabel(fsys, path)
+	return Series{int(l.Fields[1]), uint32(l.Fields[2])}
 }

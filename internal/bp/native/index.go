@@ -44,7 +44,7 @@ type Index struct {
 	keep      int
 	// replacement is the generation of a job that has yet to replace the output, or 0.
 	replacement uint32
-	dropped     []droppedSteps
+	dropped     []stepRange // the steps that each rewind removed
 	stranded    error
 
 	attributes map[string]bpindex.Attribute
@@ -199,24 +199,23 @@ func (x *Index) cache(step int) error {
 	return nil
 }
 
-func (x *Index) processGroups(visit func(bpindex.ProcessGroup) error) (err error) {
-	if x.baseSteps() > 0 {
-		err = x.base.eachGroup(x.baseSteps(), func(step int, g bpindex.Group) error { return visit(x.processGroup(step, g)) })
+// A stepRange is the steps from first up to end of the base, and then some from the journal.
+type stepRange struct {
+	first, end int
+	records    []journal.Record
+}
+
+// eachGroup visits the process groups of some steps, in order.
+func (x *Index) eachGroup(steps stepRange, visit func(step int, g bpindex.Group) error) (err error) {
+	if steps.first < steps.end {
+		err = x.base.eachGroup(steps.first, steps.end, visit)
 	}
-	for i := 0; i < len(x.records) && err == nil; i++ {
+	for i := 0; i < len(steps.records) && err == nil; i++ {
 		var step *bpindex.Step
-		step, err = x.records[i].Read()
+		step, err = steps.records[i].Read()
 		for j := 0; err == nil && j < len(step.Groups); j++ {
-			err = visit(x.processGroup(x.baseSteps()+i, step.Groups[j]))
+			err = visit(steps.end+i, step.Groups[j])
 		}
 	}
 	return err
-}
-
-func (x *Index) processGroup(step int, g bpindex.Group) bpindex.ProcessGroup {
-	file := -1
-	if x.setup.Subfiles {
-		file = int(g.File)
-	}
-	return bpindex.ProcessGroup{Step: step, Rank: g.Rank, Group: x.setup.Group, File: file, Offset: g.Offset}
 }

@@ -52,7 +52,7 @@ func (j *Journal) AppendStaged() (crowded []string, err error) {
 	if len(steps) == 0 {
 		return nil, nil
 	}
-	if err := j.writer.AppendSteps(steps, j.index.apply); err != nil {
+	if err := j.writer.Append(steps, j.index.apply); err != nil {
 		return nil, err
 	}
 	// The steps before the last were routine, and left every entry under half full.
@@ -62,7 +62,7 @@ func (j *Journal) AppendStaged() (crowded []string, err error) {
 // AppendAttributes records attributes that were set after the last step.
 func (j *Journal) AppendAttributes(attributes []bpindex.Attribute) error {
 	defer j.advance()
-	return j.writer.AppendAttributes(attributes, j.index.apply)
+	return j.writer.Append([]*bpindex.Step{{Attributes: attributes}}, j.index.apply)
 }
 
 // Mark commits the records before it, and records the space that has been allocated.

@@ -28,9 +28,7 @@ func Open(fsys storage.FS, path string) (*Index, error) {
 	for attempt := 1; ; attempt++ {
 		x := &Index{fsys: fsys, path: path}
 		hasJournal, err := x.load()
-		if err == nil {
-			x.listSubfiles()
-		}
+		x, err = x.opened(err)
 		if err == nil && (x.stranded == nil || x.id == stranded) {
 			return x, nil
 		} else if err == nil {
@@ -39,7 +37,6 @@ func Open(fsys storage.FS, path string) (*Index, error) {
 			_ = x.Close() // it was only read
 			continue
 		}
-		err = errors.Join(err, x.Close())
 		if attempt >= 4 || attempt == 2 && !hasJournal || errors.Is(err, adios.ErrReadOnly) {
 			return nil, err
 		}
@@ -52,7 +49,12 @@ func Open(fsys storage.FS, path string) (*Index, error) {
 // OpenMain is Open for the main file alone, whatever the journal says.
 func OpenMain(fsys storage.FS, path string) (*Index, error) {
 	x := &Index{fsys: fsys, path: path}
-	if err := x.loadFinished(); err != nil {
+	return x.opened(x.loadFinished())
+}
+
+// opened completes an index that has been loaded, or closes it if that failed with err.
+func (x *Index) opened(err error) (*Index, error) {
+	if err != nil {
 		return nil, errors.Join(err, x.Close())
 	}
 	x.listSubfiles()
@@ -72,11 +74,7 @@ func OpenAt(fsys storage.FS, path string, at journal.Position) (*Index, error) {
 	if err == nil {
 		err = x.replay(generations, newest)
 	}
-	if err != nil {
-		return nil, errors.Join(err, x.Close())
-	}
-	x.listSubfiles()
-	return x, nil
+	return x.opened(err)
 }
 
 func (x *Index) load() (hasJournal bool, err error) {
@@ -171,15 +169,22 @@ func (x *Index) openMain() (*storage.File, int64, error) {
 	case !info.Mode().IsRegular():
 		return nil, 0, fmt.Errorf("%w: it is not a regular file", bpindex.ErrNotBP)
 	}
-	file, err := x.fsys.OpenToRead(x.path)
+	file, info, err := x.openFile(x.path)
 	if err != nil {
 		return nil, 0, cause(err)
 	}
-	x.files = append(x.files, file)
-	if info, err = file.Stat(); err != nil {
-		return nil, 0, err
-	}
 	return file, info.Size(), nil
+}
+
+// openFile opens a file that stays open until x is closed.
+func (x *Index) openFile(path string) (*storage.File, fs.FileInfo, error) {
+	file, err := x.fsys.OpenToRead(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	x.files = append(x.files, file)
+	info, err := file.Stat()
+	return file, info, err
 }
 
 // cause drops the main file's name from an error, since callers put it first.

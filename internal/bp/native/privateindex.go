@@ -137,11 +137,11 @@ func (t *privateIndex) blocks(name string, step int) ([]bpindex.Block, error) {
 	})
 }
 
-// eachGroup visits the process groups of the first steps, in order.
-func (t *privateIndex) eachGroup(steps int, visit func(step int, g bpindex.Group) error) error {
+// eachGroup visits the process groups of the steps from first up to end, in order.
+func (t *privateIndex) eachGroup(first, end int, visit func(step int, g bpindex.Group) error) error {
 	size := t.indexes().GroupEntrySize()
-	return t.eachPiece(t.layout.groups+groupIndexHeaderSize, int64(t.catalog.GroupCount), size, func(first int64, entries []byte) error {
-		notes, err := t.read(t.layout.notes+first*groupNoteSize, int64(len(entries))/size*groupNoteSize)
+	return t.eachPiece(t.layout.groups+groupIndexHeaderSize, int64(t.catalog.GroupCount), size, func(done int64, entries []byte) error {
+		notes, err := t.read(t.layout.notes+done*groupNoteSize, int64(len(entries))/size*groupNoteSize)
 		for ; len(notes) > 0 && err == nil; notes, entries = notes[groupNoteSize:], entries[size:] {
 			g, step := bpindex.Group{File: le.Uint32(notes)}, 0
 			step, g.Rank, g.Offset, err = t.indexes().DecodeGroupEntry(entries[:size])
@@ -150,7 +150,7 @@ func (t *privateIndex) eachGroup(steps int, visit func(step int, g bpindex.Group
 			case err != nil:
 			case step < 0 || step >= t.catalog.Steps() || g.Offset < 0 || g.Offset > field.MaxOffset:
 				err = field.Damaged("a process group of step %d at offset %d", step, g.Offset)
-			case step < steps:
+			case step >= first && step < end:
 				err = visit(step, g)
 			}
 		}
@@ -178,7 +178,7 @@ func (t *privateIndex) firstSteps(steps int) (bpindex.Catalog, error) {
 		}
 	}
 	c.GroupCount = 0
-	err := t.eachGroup(steps, func(int, bpindex.Group) error { c.GroupCount++; return nil })
+	err := t.eachGroup(0, steps, func(int, bpindex.Group) error { c.GroupCount++; return nil })
 	if err == nil && c.GroupCount < steps {
 		err = field.Damaged("index: %d steps have %d process groups", steps, c.GroupCount)
 	}

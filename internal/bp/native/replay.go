@@ -38,18 +38,15 @@ func newestSegment(fsys storage.FS, generations []paths.Generation) (journal.Pos
 
 // openSegmentAt opens the segment that at lies in, and reads its head.
 func (x *Index) openSegmentAt(generations []paths.Generation, at journal.Position) (openSegment, error) {
-	var file *storage.File
-	err := field.Damaged("the journal's generation %d is missing", at.Generation)
-	for _, g := range generations {
-		if g.Number == at.Generation && file == nil {
-			file, err = x.fsys.OpenToRead(g.Segment(at.Term))
-		}
+	i := slices.IndexFunc(generations, func(g paths.Generation) bool { return g.Number == at.Generation })
+	if i < 0 {
+		return openSegment{}, field.Damaged("the journal's generation %d is missing", at.Generation)
 	}
-	if err != nil {
-		return openSegment{}, err
+	file, info, err := x.openFile(generations[i].Segment(at.Term))
+	// A generation that is being retired may be listed under both its names.
+	if rest := generations[i+1:]; err != nil && len(rest) > 0 && rest[0].Number == at.Generation {
+		return x.openSegmentAt(rest, at)
 	}
-	x.files = append(x.files, file)
-	info, err := file.Stat()
 	if err != nil {
 		return openSegment{}, err
 	}
@@ -192,12 +189,9 @@ func Traces(fsys storage.FS, path string) (map[bpindex.Identity]Trace, error) {
 				unreadable = true
 				continue
 			}
-			var now Trace
-			now.Idle, now.HighWater = p.Idle()
-			if before, seen := found[p.Job]; seen {
-				now = Trace{now.Idle && before.Idle, max(now.HighWater, before.HighWater)}
-			}
-			found[p.Job] = now
+			idle, highWater := p.Idle()
+			before, seen := found[p.Job]
+			found[p.Job] = Trace{idle && (before.Idle || !seen), max(highWater, before.HighWater)}
 		}
 		for id, trace := range found {
 			traces[id] = Trace{trace.Idle && !unreadable, trace.HighWater}

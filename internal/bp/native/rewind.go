@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/internal/bp/journal"
 )
 
 // Rewind forgets all but the first steps, and keeps the attributes. Nothing is
@@ -21,7 +20,7 @@ func (x *Index) Rewind(steps int) error {
 	}
 	inBase := min(steps, x.baseSteps())
 	kept := x.records[:steps-inBase]
-	x.dropped = append(x.dropped, droppedSteps{inBase, x.baseSteps(), x.records[len(kept):]})
+	x.dropped = append(x.dropped, stepRange{inBase, x.baseSteps(), x.records[len(kept):]})
 	x.Catalog, x.records, x.cached = bpindex.Catalog{Output: x.id.Output}, nil, nil
 	if x.base != nil {
 		var err error
@@ -65,12 +64,6 @@ func (x *Index) ApplyPending() error {
 // Replacing reports whether the journal says that the output began as a replacement.
 func (x *Index) Replacing() bool { return x.replacing }
 
-// droppedSteps are those that one rewind removed.
-type droppedSteps struct {
-	first, end int // of the base
-	records    []journal.Record
-}
-
 // A Gap is a part of a data file that holds no step. An End of math.MaxInt64 is the
 // end of the file, and the gap of a subfile that has no step left begins at 0.
 type Gap struct{ Offset, End int64 }
@@ -78,12 +71,21 @@ type Gap struct{ Offset, End int64 }
 // Gaps returns where the steps lie that the journal's jobs have rewound, by data file.
 // Each gap runs from a dropped process group to the next one that is kept.
 func (x *Index) Gaps() (map[uint32][]Gap, error) {
-	dropped, err := x.droppedOffsets()
-	if err != nil || len(dropped) == 0 {
-		return nil, err
+	dropped := map[uint32][]int64{}
+	for _, steps := range x.dropped {
+		err := x.eachGroup(steps, func(_ int, g bpindex.Group) error {
+			dropped[g.File] = append(dropped[g.File], g.Offset)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(dropped) == 0 {
+		return nil, nil
 	}
 	kept := map[uint32][]int64{}
-	err = x.ProcessGroups(func(g bpindex.ProcessGroup) error {
+	err := x.ProcessGroups(func(g bpindex.ProcessGroup) error {
 		if file := uint32(max(g.File, 0)); dropped[file] != nil {
 			kept[file] = append(kept[file], g.Offset)
 		}
@@ -111,32 +113,4 @@ func (x *Index) Gaps() (map[uint32][]Gap, error) {
 		}
 	}
 	return gaps, nil
-}
-
-// droppedOffsets returns the offsets of the dropped process groups, by data file.
-func (x *Index) droppedOffsets() (map[uint32][]int64, error) {
-	offsets := map[uint32][]int64{}
-	for _, d := range x.dropped {
-		if d.first < d.end {
-			err := x.base.eachGroup(d.end, func(step int, g bpindex.Group) error {
-				if step >= d.first {
-					offsets[g.File] = append(offsets[g.File], g.Offset)
-				}
-				return nil
-			})
-			if err != nil {
-				return nil, err
-			}
-		}
-		for _, record := range d.records {
-			step, err := record.Read()
-			if err != nil {
-				return nil, err
-			}
-			for _, g := range step.Groups {
-				offsets[g.File] = append(offsets[g.File], g.Offset)
-			}
-		}
-	}
-	return offsets, nil
 }

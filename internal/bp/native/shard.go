@@ -95,7 +95,7 @@ func (p *assemblyShard) copyBase(ctx context.Context) error {
 	if steps == 0 {
 		return nil
 	}
-	err := p.base.eachGroup(steps, func(step int, g bpindex.Group) error {
+	err := p.base.eachGroup(0, steps, func(step int, g bpindex.Group) error {
 		p.addGroup(step, g)
 		return p.flushIfFull(ctx)
 	})

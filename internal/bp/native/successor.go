@@ -62,9 +62,13 @@ func (x *Index) Blocks(s *bpindex.Summary, step int) ([]bpindex.Block, error) {
 func (x *Index) ProcessGroups(visit func(bpindex.ProcessGroup) error) error {
 	var stopped error
 	visited := 0
-	err := x.processGroups(func(g bpindex.ProcessGroup) error {
+	err := x.eachGroup(stepRange{0, x.baseSteps(), x.records}, func(step int, g bpindex.Group) error {
+		file := -1
+		if x.setup.Subfiles {
+			file = int(g.File)
+		}
 		visited++
-		stopped = visit(g)
+		stopped = visit(bpindex.ProcessGroup{Step: step, Rank: g.Rank, Group: x.setup.Group, File: file, Offset: g.Offset})
 		return stopped
 	})
 	if err == nil || stopped != nil {

@@ -59,7 +59,7 @@ func (h *Held) InstallPlaceholder(job bpindex.Identity) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteAt(native.DataLabel(job, 0), 0)
+	_, err = file.WriteAt(native.DataLabel(job, 0, native.Series{}), 0)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
