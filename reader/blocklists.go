@@ -14,7 +14,7 @@ const (
 	worthKeeping = 16
 	// keptBlocks bounds all lists together, at some 30 MiB.
 	keptBlocks = 1 << 17
-	// keptLists of one step are spared that, since variables are often read in turns.
+	// keptLists lists of one step may exceed that bound, since variables are often read in turns.
 	keptLists = 16
 )
 
@@ -24,11 +24,11 @@ type blockList struct {
 
 	sorting sync.Once
 	order   []int // of the blocks, by their start on the first axis
-	reach   []int // the furthest end on that axis among those up to each
+	reach   []int // for each position in order, the furthest end on that axis of the blocks up to it
 }
 
 // near returns, in order, the numbers of the blocks that may lie between two positions
-// on the first axis. It spares a small read of a long list a look at every block.
+// on the first axis. A small read then need not test every block of a long list.
 func (l *blockList) near(from, to int) []int {
 	l.sorting.Do(func() {
 		l.order, l.reach = make([]int, len(l.blocks)), make([]int, len(l.blocks))
@@ -88,7 +88,7 @@ func (l *blockLists) keep(key listKey, list *blockList) {
 		return // another goroutine was quicker
 	}
 	l.lists[key], l.queue, l.blocks = list, append(l.queue, key), l.blocks+len(list.blocks)
-	// The step before is spared too: workers that go through the steps are not all at one.
+	// The two newest lists always stay, because concurrent readers may be one step apart.
 	for l.blocks > keptBlocks && (len(l.queue) > keptLists || len(l.queue) > 2 && l.queue[0].step != key.step) {
 		l.blocks -= len(l.lists[l.queue[0]].blocks)
 		delete(l.lists, l.queue[0])

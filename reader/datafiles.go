@@ -42,13 +42,13 @@ type dataFiles struct {
 type dataFile struct {
 	*storage.File
 	users int
-	// outdated means that it is to be closed when its last user has done.
+	// outdated means that it is to be closed when its last user releases it.
 	outdated bool
 }
 
-// withDataFile reads from a data file. On a shared file system, one that was opened before
-// a step was written may show that as zeros or cut off. So it is opened again, before
-// anything is called damaged.
+// withDataFile reads from a data file. On a shared file system, a file that was opened
+// before a step was written may show that step as zeros or as cut off. So the file is
+// reopened once before damage is reported.
 func (f *File) withDataFile(number uint32, use func(*dataFile) error) error {
 	for again := false; ; again = true {
 		file, err := f.data.acquire(number)
@@ -71,7 +71,7 @@ func (f *File) withDataFile(number uint32, use func(*dataFile) error) error {
 	}
 }
 
-// forget has the next user open the file anew, with nothing of it in the cache.
+// forget drops the file's cached pages, and makes the next user open it again.
 func (d *dataFiles) forget(number uint32, file *dataFile) {
 	file.DropCache()
 	d.mu.Lock()
@@ -172,7 +172,7 @@ func (v *Variable) Locate(ctx context.Context, selectors ...Selector) (places []
 		place := Place{Box: partition.Box{Start: slices.Clone(b.Box.Start), Count: slices.Clone(b.Box.Count)}}
 		if index.Plain(b) {
 			place.Path, place.Offset = index.DataPath(b.File), b.Payload
-			if err := v.file.reaches(b.File, b.Payload+int64(b.Box.Cells()*v.Type().Size())); err != nil {
+			if err := v.file.checkLength(b.File, b.Payload+int64(b.Box.Cells()*v.Type().Size())); err != nil {
 				return nil, v.errorf(s.step, "block %d: %w", i, err)
 			}
 		}
@@ -181,8 +181,8 @@ func (v *Variable) Locate(ctx context.Context, selectors ...Selector) (places []
 	return places, context.Cause(ctx)
 }
 
-// reaches reports a data file that is not the output's, or ends before an offset.
-func (f *File) reaches(number uint32, end int64) error {
+// checkLength reports a data file that is not the output's, or ends before an offset.
+func (f *File) checkLength(number uint32, end int64) error {
 	if known, ok := f.lengths.Load(number); ok && known.(int64) >= end {
 		return nil
 	}

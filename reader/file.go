@@ -35,10 +35,10 @@ type File struct {
 	checks verifier
 	data   dataFiles
 	lists  blockLists
-	// lengths has those of the data files that Locate has looked at, by number.
+	// lengths has the lengths of the data files that Locate has checked, by number.
 	lengths sync.Map
 
-	survivors survivors
+	keptSteps keptSteps
 }
 
 // Open opens the output whose main file is path. It also opens what ADIOS wrote:
@@ -86,7 +86,7 @@ func (f *File) Failure() string { return f.index.Failure() }
 // job whose journal is missing. It reads no data.
 func (f *File) CheckSubfiles(ctx context.Context) error { return f.checks.CheckSubfiles(ctx) }
 
-// Stranded is the second half of CheckSubfiles, which costs nothing.
+// Stranded reports only the subfiles of a later job whose journal is missing. It reads nothing.
 func (f *File) Stranded() error { return f.checks.Stranded() }
 
 // Missing returns the ranks without which a step was committed. Only a job that
@@ -119,7 +119,7 @@ func (f *File) Variable(name string) (*Variable, error) {
 	return &Variable{f, summary}, nil
 }
 
-// An Attribute is a named constant. That of variable T is called "T/name".
+// An Attribute is a named constant. The attributes of a variable T are called "T/name".
 type Attribute struct {
 	Name string
 	Type bpindex.Type

@@ -35,14 +35,15 @@ type Follower struct {
 	file       *File
 	next, end  int // the steps that are yet to be given
 	watch      fence.Watch
-	stamp      string    // of the files, at the last look
-	stale      bool      // the output did not open at that look
+	stamp      string    // summarises the files as they were at the last update
+	stale      bool      // the output did not open at the last update
 	failing    time.Time // since when the output has not opened, though a job holds it
 
-	// A follower that finds a crashed output may have been launched with its restart, which
-	// may rewind. So it is undecided until a job proves alive, or none has come for the grace.
+	// A follower that finds a crashed output may have been launched together with a restart,
+	// which may rewind. So it is undecided, and holds back all steps, until a job proves to be
+	// alive or no job has held the output for the grace period.
 	undecided bool
-	told      bool // why it waits
+	warned    bool // it has logged why it waits
 	grace     time.Duration
 	held      time.Time // when a job last seemed to hold the output
 }
@@ -84,7 +85,7 @@ func (f *Follower) Next(ctx context.Context) (step int, err error) {
 		if step, err = f.Poll(); !errors.Is(err, ErrNoStep) {
 			return step, err
 		}
-		// A slow look means a busy file server, which the job needs too.
+		// A slow poll means that the file server is busy. Waiting longer leaves it to the job.
 		select {
 		case <-time.After(max(pause, min(2*time.Since(began), time.Second))):
 		case <-ctx.Done():
@@ -94,8 +95,8 @@ func (f *Follower) Next(ctx context.Context) (step int, err error) {
 }
 
 // Poll returns the number of the next step, to be read from [Follower.File]. Once
-// all committed steps have been given, the error says how the job stands. That it
-// has died shows in two calls that are a lease apart.
+// all committed steps have been given, the error says how the job stands. It takes
+// two calls a lease apart to show that the job has died.
 //
 // No error is final: a later job may append. If that rewinds or replaces the
 // output, the numbers go back to the first step that it changed. Steps that a live job is
@@ -105,7 +106,7 @@ func (f *Follower) Poll() (step int, err error) {
 	if stamp := f.stampNow(); f.next >= f.end || f.stamp != stamp {
 		f.stamp = stamp
 		// What is left of a replaced output's steps can no longer be read.
-		err = f.look()
+		err = f.update()
 		if f.stale {
 			return 0, err
 		}
@@ -117,11 +118,11 @@ func (f *Follower) Poll() (step int, err error) {
 	return 0, err
 }
 
-// replacing is how long an output that a job holds may fail to open before that is
-// taken for damage, and not for the job's creating or replacing it.
-const replacing = 2 * time.Second
+// openGrace is how long an output may fail to open while a job holds it, before that counts
+// as damage. Until then the job may be creating or replacing it.
+const openGrace = 2 * time.Second
 
-// stampNow changes when another job has come, and costs less than opening the output.
+// stampNow returns a text that changes when another job arrives. It is cheaper than opening the output.
 func (f *Follower) stampNow() string {
 	generations, _ := paths.Generations(f.fsys, f.path)
 	info, err := f.fsys.Stat(f.path)
@@ -131,28 +132,29 @@ func (f *Follower) stampNow() string {
 	return fmt.Sprint(info.ModTime(), info.Size())
 }
 
-// look brings the file up to date, and returns what it means if that has no new step.
-func (f *Follower) look() error {
-	// The job is judged before the last look, so that no step comes in between.
+// update brings the file up to date. It returns the error for Poll to give if there is no new step.
+func (f *Follower) update() error {
+	// The job is checked before the files are read, so that the last step of a dead job is not missed.
 	holder, dead := f.watch.Holder(f.path)
 	var err error
 	if holder == 0 || f.file == nil || !refresh(f.file.index) {
 		err = f.reopen()
 	}
-	if f.stale = err != nil; f.stale {
+	f.stale = err != nil
+	if f.stale {
 		f.stamp = ""
 	}
 	if !f.stale || holder == 0 || errors.Is(err, fs.ErrNotExist) {
 		f.failing = time.Now()
 	}
 	if holder == 0 {
-		holder, _ = f.watch.Holder(f.path) // it may have begun since
+		holder, _ = f.watch.Holder(f.path) // a job may have begun meanwhile
 	}
 	missing := errors.Is(err, fs.ErrNotExist)
 	f.decide(holder, missing && !dead)
 	f.end = f.settledSteps(holder)
 	switch {
-	case err != nil && holder != 0 && time.Since(f.failing) < replacing:
+	case err != nil && holder != 0 && time.Since(f.failing) < openGrace:
 	case f.undecided && (err == nil || missing):
 	case missing && dead:
 		return fmt.Errorf("%s: %w: they never opened it", f.name, ErrWritersGone)
@@ -182,8 +184,8 @@ func (f *Follower) decide(holder uint32, unwritten bool) {
 		decided = !f.file.Checksummed() || f.file.Finished() && f.file.Failure() == ""
 	}
 	f.undecided = f.undecided && !decided
-	if f.undecided && holder == 0 && f.file != nil && !f.told {
-		f.told = true
+	if f.undecided && holder == 0 && f.file != nil && !f.warned {
+		f.warned = true
 		slog.Warn(fmt.Sprintf("%s: its writers are gone: waiting %v for a restart, which may drop steps (%s sets how long)", f.name, f.grace, launcher.EnvLease))
 	}
 }

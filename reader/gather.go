@@ -82,7 +82,7 @@ func (s *selection) readBlock(ctx context.Context, dst []byte, b *bpindex.Block)
 		if !errors.Is(err, ErrDamaged) {
 			return err
 		}
-		// A file that was swapped for another explains every checksum in it.
+		// If the whole file is the wrong one, that is the more useful error.
 		return cmp.Or(s.file.checks.CheckDataFile(file, b.File), err)
 	})
 }
@@ -90,7 +90,7 @@ func (s *selection) readBlock(ctx context.Context, dst []byte, b *bpindex.Block)
 const (
 	// windowSize bounds a read that serves several short runs.
 	windowSize = 64 << 10
-	// longRead is how much is read between two looks at the context.
+	// longRead is how much is read between two checks of the context.
 	longRead = 16 << 20
 )
 

@@ -22,13 +22,13 @@ var searchCells = 1 << 17
 type search struct {
 	*Query
 	Searched
-	ctx       context.Context
-	visit     func(Match) error
-	evaluator predicate.Evaluator
-	random    *rand.Rand
-	match     Match
-	values    [][]byte            // by variable: the slab, or a scalar
-	beneath   []predicate.Outlook // by variable: that of its fill value, or of a scalar
+	ctx        context.Context
+	visit      func(Match) error
+	evaluator  predicate.Evaluator
+	random     *rand.Rand
+	match      Match
+	values     [][]byte            // by variable: the slab, or a scalar
+	background []predicate.Outlook // by variable: that of its fill value, or of a scalar
 }
 
 // A candidate is a block that reaches into a region.
@@ -36,14 +36,14 @@ type candidate struct {
 	*bpindex.Block
 	variable, number int
 	outlook          predicate.Outlook
-	wanted, read     bool // for this slab; ever
+	wanted, read     bool // it must be read for this slab; it has been read for any
 }
 
 func newSearch(ctx context.Context, q *Query, visit func(Match) error) *search {
 	n := len(q.variables)
 	return &search{
 		Query: q, ctx: ctx, visit: visit, random: rand.New(rand.NewPCG(1, 2)), evaluator: predicate.Evaluator{Condition: q.condition},
-		match: Match{Values: make([]any, n)}, values: make([][]byte, n), beneath: make([]predicate.Outlook, n),
+		match: Match{Values: make([]any, n)}, values: make([][]byte, n), background: make([]predicate.Outlook, n),
 	}
 }
 
@@ -52,10 +52,10 @@ func (s *search) run(step, block int, box partition.Box, blocks [][]bpindex.Bloc
 	s.match.Step, s.match.Block, s.match.Index = step, block, make([]int, len(box.Count))
 	var all []*candidate
 	for i, v := range s.variables {
-		s.beneath[i] = s.condition.Exactly(i, v.Fill())
+		s.background[i] = s.condition.Exactly(i, v.Fill())
 		if v.Kind() == bpindex.Scalar {
 			s.values[i] = append(make([]byte, 0, 8), blocks[i][0].Value...) // which aligns it
-			s.beneath[i] = s.condition.Exactly(i, v.Type().Decode(s.values[i]))
+			s.background[i] = s.condition.Exactly(i, v.Type().Decode(s.values[i]))
 			continue
 		}
 		for n := range blocks[i] {
@@ -69,7 +69,7 @@ func (s *search) run(step, block int, box partition.Box, blocks [][]bpindex.Bloc
 	}
 	err := s.divide(box, all)
 	for _, c := range all {
-		// After an error, the blocks that were not read may only not have been reached.
+		// After an error, a block that was not read may just not have been reached, so it is not counted.
 		if c.read || err == nil {
 			s.Blocks++
 		}
@@ -92,20 +92,20 @@ func (s *search) outlook(variable int, b *bpindex.Block) predicate.Outlook {
 	return s.condition.Within(variable, least, greatest, b.Range.HasNaN())
 }
 
-// narrow returns the candidates that show in a region, in their order, and whether
-// the region is settled with no more said: nothing in it matches, or has been counted.
-func (s *search) narrow(region partition.Box, all []*candidate) (showing []*candidate, settled bool) {
+// narrow returns the candidates that are visible in a region, in their order. The region is
+// settled, and need not be read, if no cell can match, or if all match and have been counted.
+func (s *search) narrow(region partition.Box, all []*candidate) (visible []*candidate, settled bool) {
 	var outlook predicate.Outlook
 	covered := make([]bool, len(s.variables))
 	for _, c := range slices.Backward(all) {
 		if !covered[c.variable] && c.Box.Overlaps(region) {
-			showing, outlook, covered[c.variable] = append(showing, c), outlook.And(c.outlook), c.Box.Contains(region)
+			visible, outlook, covered[c.variable] = append(visible, c), outlook.And(c.outlook), c.Box.Contains(region)
 		}
 	}
-	slices.Reverse(showing)
-	for variable, beneath := range s.beneath {
+	slices.Reverse(visible)
+	for variable, background := range s.background {
 		if !covered[variable] {
-			outlook = outlook.And(beneath)
+			outlook = outlook.And(background)
 		}
 	}
 	mayMatch, mayMiss := s.condition.Judge(outlook)
@@ -113,31 +113,31 @@ func (s *search) narrow(region partition.Box, all []*candidate) (showing []*cand
 		s.Matches += int64(region.Cells())
 		return nil, true
 	}
-	return showing, !mayMatch
+	return visible, !mayMatch
 }
 
 func (s *search) divide(region partition.Box, all []*candidate) error {
-	showing, settled := s.narrow(region, all)
+	visible, settled := s.narrow(region, all)
 	if err := context.Cause(s.ctx); settled || err != nil {
 		return err
 	}
 	if region.Cells() <= searchCells {
-		return s.scan(region, showing)
+		return s.scan(region, visible)
 	}
 	axis := slices.IndexFunc(region.Count, func(n int) bool { return n > 1 })
 	before, after := cut(region, axis, region.Start[axis]+region.Count[axis]/2)
-	if err := s.divide(before, showing); err != nil {
+	if err := s.divide(before, visible); err != nil {
 		return err
 	}
-	return s.divide(after, showing)
+	return s.divide(after, visible)
 }
 
 // shortlist appends the parts of a region that must be read, and marks their blocks.
-func (s *search) shortlist(parts []partition.Box, region partition.Box, showing []*candidate) []partition.Box {
+func (s *search) shortlist(parts []partition.Box, region partition.Box, visible []*candidate) []partition.Box {
 	// As in quicksort, only a random choice cuts evenly whatever order the blocks are in.
-	first := s.random.IntN(max(1, len(showing)))
-	for i := range showing {
-		b := showing[(first+i)%len(showing)].Box
+	first := s.random.IntN(max(1, len(visible)))
+	for i := range visible {
+		b := visible[(first+i)%len(visible)].Box
 		for axis, start := range region.Start {
 			for _, face := range [2]int{b.Start[axis], b.Start[axis] + b.Count[axis]} {
 				if face <= start || face >= start+region.Count[axis] {
@@ -145,7 +145,7 @@ func (s *search) shortlist(parts []partition.Box, region partition.Box, showing 
 				}
 				before, after := cut(region, axis, face)
 				for _, half := range [2]partition.Box{before, after} {
-					if within, settled := s.narrow(half, showing); !settled && s.ctx.Err() == nil {
+					if within, settled := s.narrow(half, visible); !settled && s.ctx.Err() == nil {
 						parts = s.shortlist(parts, half, within)
 					}
 				}
@@ -153,19 +153,19 @@ func (s *search) shortlist(parts []partition.Box, region partition.Box, showing 
 			}
 		}
 	}
-	for _, c := range showing {
+	for _, c := range visible {
 		c.wanted = true
 	}
 	return append(parts, region)
 }
 
-// scan reads what it must of a slab, and tests that.
-func (s *search) scan(slab partition.Box, showing []*candidate) error {
-	parts := s.shortlist(nil, slab, showing)
+// scan reads the parts of a slab that may match, and tests their cells.
+func (s *search) scan(slab partition.Box, visible []*candidate) error {
+	parts := s.shortlist(nil, slab, visible)
 	if err := context.Cause(s.ctx); err != nil || len(parts) == 0 {
 		return err
 	}
-	if err := s.load(slab, showing); err != nil {
+	if err := s.load(slab, visible); err != nil {
 		return err
 	}
 	matches := s.evaluator.Match(slab.Cells(), s.values)
@@ -191,17 +191,17 @@ func (s *search) scan(slab partition.Box, showing []*candidate) error {
 	return nil
 }
 
-func (s *search) load(slab partition.Box, showing []*candidate) error {
+func (s *search) load(slab partition.Box, visible []*candidate) error {
 	for i, v := range s.variables {
 		if v.Kind() == bpindex.Scalar {
 			continue
 		}
 		part := selection{Variable: v, step: s.match.Step, lattice: lattice{Box: slab}}
 		s.values[i] = slices.Grow(s.values[i][:0], max(8, part.size()))[:part.size()]
-		if !slices.ContainsFunc(showing, func(c *candidate) bool { return c.variable == i && c.wanted && c.Box.Contains(slab) }) {
+		if !slices.ContainsFunc(visible, func(c *candidate) bool { return c.variable == i && c.wanted && c.Box.Contains(slab) }) {
 			fill(s.values[i], v.summary.Fill)
 		}
-		for _, c := range showing {
+		for _, c := range visible {
 			if c.variable != i || !c.wanted {
 				continue
 			}

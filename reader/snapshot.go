@@ -50,24 +50,25 @@ func OpenSnapshotIn(fsys storage.FS, path, snapshot string) (*File, error) {
 	return f, nil
 }
 
-// survivors remembers how many of a file's steps the output still has, so that a run of
+// keptSteps remembers how many of a file's steps the output still has, so that a run of
 // failed reads does not open the index for each.
-type survivors struct {
+type keptSteps struct {
 	mu      sync.Mutex
 	steps   int
 	counted time.Time
 }
 
-// explain tells damage from a step whose space was given back after the file was opened.
+// explain turns apparent damage into ErrNotFound if the step has been rewound or replaced since
+// the file was opened.
 func (f *File) explain(step int, err error) error {
 	if !errors.Is(err, ErrDamaged) && !storage.IsGone(err) || !f.Checksummed() {
 		return err
 	}
-	s := &f.survivors
+	s := &f.keptSteps
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Since(s.counted) > time.Second {
-		s.steps, s.counted = f.countSurvivors(), time.Now()
+		s.steps, s.counted = f.countKeptSteps(), time.Now()
 	}
 	if step < s.steps {
 		return err
@@ -75,7 +76,7 @@ func (f *File) explain(step int, err error) error {
 	return fmt.Errorf("%w any more: the output was rewound, replaced, moved or removed after it was opened", ErrNotFound)
 }
 
-func (f *File) countSurvivors() int {
+func (f *File) countKeptSteps() int {
 	now, err := bp.Open(f.fsys, f.path)
 	if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrDamaged) {
 		return 0

@@ -67,7 +67,7 @@ func (f *File) Verify(ctx context.Context, found func(Damage), progress func(don
 	defer giveUp(nil)
 	report := func(d Damage) {
 		if outOfFiles(d.Err) || errors.Is(d.Err, fs.ErrPermission) {
-			giveUp(d.Err) // that says nothing about the output
+			giveUp(d.Err) // the error is not damage to the output
 			return
 		}
 		sum.Damaged++
@@ -149,8 +149,8 @@ type piece struct {
 	block        *bpindex.Block
 	at, length   int64
 	err          error
-	// failed is shared by the pieces of a block. It ends the work on one whose
-	// size is itself damaged, which may be anything.
+	// failed is shared by the pieces of a block. It stops the check at the first bad piece,
+	// because a damaged block may claim any size.
 	failed *atomic.Bool
 }
 

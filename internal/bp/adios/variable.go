@@ -236,7 +236,7 @@ func (s *set) empty() bool {
 // A span is what the blocks of one step say about one axis of a global array.
 type span struct{ least, greatest, reached int }
 
-// widen takes in one more block.
+// widen extends the spans by one more block.
 func widen(spans []span, axes []axis, joined int, empty bool) []span {
 	if spans == nil {
 		spans = make([]span, len(axes))
@@ -257,8 +257,8 @@ func widen(spans []span, axes []axis, joined int, empty bool) []span {
 	return spans
 }
 
-// length settles a disagreement between blocks. A writer may enlarge an array
-// within a step, but a size that no block needs is more likely damage.
+// length returns the size of the axis, on which blocks may disagree. A writer may enlarge
+// an array within a step, but a size that no block needs is more likely damage.
 func (s span) length() int {
 	if s.reached <= s.least {
 		return s.least

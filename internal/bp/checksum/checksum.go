@@ -10,7 +10,8 @@ import (
 )
 
 // Page is the number of bytes under one checksum. Pages count from the start
-// of the guarded bytes, and the last may be short.
+// of the guarded bytes, and the last may be short. It is part of the format, and has
+// nothing to do with the page size of the host, which storage.FS.Page gives.
 const Page = kernel.Page
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

@@ -41,8 +41,8 @@ type Cursor struct {
 
 var cursors = sync.Pool{New: func() any { return new(Cursor) }}
 
-// Cursor is for reads that go forwards and end by position until, though any work.
-// It must be released.
+// Cursor returns a cursor, which must be released. It serves any read, but is fastest for
+// reads that go forwards and end by position until.
 func (s Span) Cursor(until int64) *Cursor {
 	c := cursors.Get().(*Cursor)
 	c.span, c.until, c.held = s, min(until, s.Length), nil
@@ -62,7 +62,7 @@ func (s Span) Read(p []byte, at int64) error {
 	return c.Read(p, at)
 }
 
-// Read is that of the span.
+// Read is like [Span.Read].
 func (c *Cursor) Read(p []byte, at int64) error {
 	if at < 0 || int64(len(p)) > c.span.Length-at {
 		return fmt.Errorf("%w: %d bytes at %d lie outside a span of %d", ErrDamaged, len(p), at, c.span.Length)

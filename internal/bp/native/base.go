@@ -8,8 +8,8 @@ import (
 )
 
 // The base of an index is the private index of the finished output that its journal continues.
-// It stays in the main file, unless a job needs it out of the way. That job first saves
-// it in the journal.
+// It stays in the main file, unless a job wants to write over it. That job first saves a
+// copy in the journal.
 
 // loadBase begins x with the base that the first segment of a chain continues.
 func (x *Index) loadBase(generations []paths.Generation, first *journal.Segment) error {
@@ -77,7 +77,7 @@ func (x *Index) Base() (bytes *io.SectionReader, offset int64) {
 	return io.NewSectionReader(x.base.span.File, l.sums(), l.end+footerSize-l.sums()), l.sums()
 }
 
-// Rebase makes x read its base from a copy of those bytes.
+// Rebase makes x read its base from a copy of the bytes that Base returned.
 func (x *Index) Rebase(path string) error {
 	file, _, err := x.openSaved(path, x.base.layout.sums())
 	if err == nil {

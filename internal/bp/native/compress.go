@@ -33,22 +33,22 @@ func (b Batch) Compresses(fragment *bpindex.Step) bool {
 }
 
 // gains reports whether a block whose first frame is given should be compressed. A
-// large one always is: its other pieces may do better, and cost next to nothing if not.
+// block of several pieces always is: its other pieces may shrink, and barely grow if they do not.
 func gains(v *bpindex.Variable, size int64, frame []byte) bool {
 	return size > codec.PieceSize || int64(codec.HeaderSize+len(frame)+v.TransformSize()) < size
 }
 
-// A measure is what compressing a payload gave.
+// A measure is the result of compressing a payload in advance.
 type measure struct {
 	stored int64  // 0 if it is to be written as it is
-	frames []byte // the first ones, or all
+	frames []byte // as many of its first frames as fit the buffer
 	Range  bpindex.Range
 }
 
 // Measure compresses the first payloads of a batch, so that their size is known
 // before space is taken for them. It returns a batch of those, to be written next,
-// and one of the rest. It holds at most limit bytes, so what a block has beyond that
-// is compressed again when it is written.
+// and a batch of the rest. It keeps at most limit compressed bytes. Any part of a block
+// beyond that is compressed again when it is written.
 func (w *GroupWriter) Measure(ctx context.Context, fragment *bpindex.Step, batch Batch, limit int) (first, rest Batch, err error) {
 	w.held, w.measures = w.held[:0], w.measures[:0]
 	if room := int(min(int64(limit), w.Size(fragment, batch))); cap(w.held) < room {
@@ -91,8 +91,8 @@ func (w *GroupWriter) measure(ctx context.Context, v *bpindex.Variable, size int
 	return m, nil
 }
 
-// opaque is what a process group says of a compressed block: that it is so many
-// bytes. bpdump would otherwise read a whole array's worth.
+// opaque returns the definition that a compressed block has in its process group: a plain
+// array of bytes. With the true one, bpdump would read as many bytes as the whole array has.
 func opaque(name string) bpindex.Definition {
 	return bpindex.Definition{Name: name, Type: bpindex.Uint8, Kind: bpindex.Local, Dims: 1}
 }
@@ -150,7 +150,7 @@ func (w *GroupWriter) writeCompressed(ctx context.Context, fragment *bpindex.Ste
 		} else {
 			w.pieceTable = field.AppendU64(w.pieceTable, block.Stored)
 		}
-		// What lies beyond the measure is another rank's.
+		// Space was taken only for the measured size. The bytes after it may be another rank's.
 		block.Stored += int64(len(frame))
 		if block.Stored > m.stored {
 			return false, fmt.Errorf("%s changed while it was being written", v.Name)
@@ -189,7 +189,7 @@ func (w *GroupWriter) stream(b []byte) error {
 	return nil
 }
 
-// patch replaces bytes that were gathered together, and may have been written since.
+// patch replaces earlier bytes, which must be either all in the buffer or all in the file.
 func (w *GroupWriter) patch(offset int64, b []byte) (err error) {
 	if offset >= w.offset {
 		copy(w.gather[offset-w.offset:], b)
@@ -202,8 +202,12 @@ func (w *GroupWriter) patch(offset int64, b []byte) (err error) {
 // End returns the offset after the last process group that was written.
 func (w *GroupWriter) End() int64 { return w.offset }
 
-// A compressPipeline compresses the pieces of some payloads on all cores, a few ahead of the
-// one goroutine that takes them in order.
+// A compressPipeline compresses the pieces of some payloads on all cores. It runs a few
+// pieces ahead of the one goroutine that takes them in order.
+//
+// It is not built on parallel.Ordered, which allocates in every call, and whose workers wait
+// with each result until its turn. This ring allocates nothing after the first step, and
+// keeps the cores compressing while the taker writes.
 type compressPipeline struct {
 	fragment *bpindex.Step
 	payloads []Payload // the first is being handed out, from position at
@@ -229,8 +233,8 @@ type compressJob struct {
 	Range bpindex.Range
 }
 
-// begin sets to work on those payloads that are to be compressed, from position at
-// in the first. stop must be called before they are let go.
+// begin starts on the payloads that are to be compressed, from position at in the first.
+// The caller must call stop before it reuses their memory.
 func (p *compressPipeline) begin(fragment *bpindex.Step, payloads []Payload, at int64) {
 	if p.ring == nil {
 		p.ring = make([]compressJob, 2*runtime.GOMAXPROCS(0)+4)
@@ -241,7 +245,7 @@ func (p *compressPipeline) begin(fragment *bpindex.Step, payloads []Payload, at 
 	p.fragment, p.payloads, p.at, p.begun, p.taken = fragment, payloads, at, 0, 0
 }
 
-// next returns the next piece, which holds until the next call. There must be one.
+// next returns the next piece, which is valid until the next call. A piece must be left.
 func (p *compressPipeline) next(ctx context.Context) (*compressJob, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err

@@ -45,7 +45,8 @@ func (x *Index) listSubfiles() {
 	}
 }
 
-// findStranded reports the output's subfiles that have data, and are newer than all that x knows of.
+// findStranded reports the output's subfiles that hold data and are newer than any that x
+// knows of. They are stranded: no journal describes their steps.
 func (x *Index) findStranded(all []paths.Subfile) error {
 	var stranded []string
 	for _, subfile := range all {

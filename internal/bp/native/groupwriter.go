@@ -18,8 +18,8 @@ const (
 	// scanSize is how much of a tile has its checksums taken before its min and
 	// max are, so that the second pass finds it in the core's first cache.
 	scanSize = 4 * checksum.Page
-	// largeBlock is the size from which a system call of its own costs a block
-	// less than a copy.
+	// largeBlock is the size from which writing a block directly is cheaper than
+	// copying it into the buffer.
 	largeBlock = 128 << 10
 )
 
@@ -63,7 +63,7 @@ type GroupWriter struct {
 	seed checksum.Seed
 	from bpindex.Group // the rank and file
 
-	gather   []byte // headers and small blocks, on their way to offset
+	gather   []byte // headers and small blocks that are yet to be written at offset
 	offset   int64
 	tile     []byte // cells packed from between ghost cells
 	pageSums []byte
@@ -157,8 +157,8 @@ func (w *GroupWriter) writeEntries(ctx context.Context, fragment *bpindex.Step, 
 	return err
 }
 
-// Renumber changes the step of the process groups in a fragment that it wrote. They
-// move up when an earlier step is refused.
+// Renumber changes the step of the process groups in a fragment that w wrote. That is
+// needed when an earlier step has been refused.
 func (w *GroupWriter) Renumber(fragment *bpindex.Step, step int) error {
 	for _, g := range fragment.Groups {
 		// Only the header's one method follows the time index.

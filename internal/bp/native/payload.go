@@ -30,9 +30,8 @@ func (x *Index) Payload(data io.ReaderAt, s *bpindex.Summary, step int, b *bpind
 // Plain reports whether an array block's elements are stored as they are read.
 func (x *Index) Plain(b *bpindex.Block) bool { return b.Stored == 0 }
 
-// CheckPages reads all of a finished index, of which Open checks only the part
-// that it needs, and calls found for each bad page. Open has checked every record
-// of a journal. The error is the context's.
+// CheckPages reads all of a finished index and calls found for each bad page. Open checks
+// only the pages that it needs, though all records of a journal. Only ctx makes it fail.
 func (x *Index) CheckPages(ctx context.Context, found func(error)) error {
 	if x.base == nil {
 		return nil

@@ -45,7 +45,7 @@ func (x *Index) Rewind(steps int) error {
 func (x *Index) Limit(steps int) error { return x.Rewind(steps) }
 
 // Pending reports a job that has opened the output to rewind or replace it, and has
-// committed nothing yet. If it does, only the first keep of the present steps will stay.
+// committed nothing yet. Once it commits, only the first keep of the present steps will stay.
 func (x *Index) Pending() (generation uint32, keep int, pending bool) {
 	if x.replacement != 0 {
 		return x.replacement, 0, true
