@@ -15,11 +15,11 @@ import (
 )
 
 // A Catalog sums up the steps of an output. It grows with the number of names and of
-// changes, and not with the number of blocks. The zero value has no steps.
+// changes, and not with the number of blocks.
 type Catalog struct {
-	Output                uuid.UUID
 	StepCount, GroupCount int
 
+	output      uuid.UUID
 	variables   []*Summary // in order of first appearance
 	byName      map[string]*Summary
 	generations []generationRun
@@ -31,6 +31,11 @@ type generationRun struct {
 	first      int
 	generation uint32
 	salt       uint32
+}
+
+// NewCatalog returns the catalog of an output that has no steps.
+func NewCatalog(output uuid.UUID) Catalog {
+	return Catalog{output: output, byName: map[string]*Summary{}, missing: map[int][]int{}}
 }
 
 // Steps returns the number of steps.
@@ -60,19 +65,9 @@ func (c *Catalog) Lookup(name string, position int) *Summary {
 
 // Define adds a variable that is in no step yet.
 func (c *Catalog) Define(def Definition, r Range) *Summary {
-	if c.byName == nil {
-		c.byName = map[string]*Summary{}
-	}
 	s := &Summary{Definition: def, Range: r, ID: len(c.variables)}
 	c.variables, c.byName[def.Name] = append(c.variables, s), s
 	return s
-}
-
-func (c *Catalog) setMissing(step int, ranks []int) {
-	if c.missing == nil {
-		c.missing = map[int][]int{}
-	}
-	c.missing[step] = ranks
 }
 
 // Add appends a step that a job wrote.
@@ -96,7 +91,7 @@ func (c *Catalog) Add(step *Step, job Identity) error {
 		c.generations = append(c.generations, generationRun{c.StepCount, job.Generation, job.Salt})
 	}
 	if len(step.Missing) > 0 {
-		c.setMissing(c.StepCount, slices.Clone(step.Missing))
+		c.missing[c.StepCount] = slices.Clone(step.Missing)
 	}
 	c.StepCount++
 	c.GroupCount += len(step.Groups)
@@ -108,14 +103,14 @@ func (c *Catalog) Add(step *Step, job Identity) error {
 func (c *Catalog) Origin(step int) Identity {
 	after := sort.Search(len(c.generations), func(i int) bool { return c.generations[i].first > step })
 	if after == 0 {
-		return Identity{Output: c.Output}
+		return Identity{Output: c.output}
 	}
-	return Identity{Output: c.Output, Generation: c.generations[after-1].generation, Salt: c.generations[after-1].salt}
+	return Identity{Output: c.output, Generation: c.generations[after-1].generation, Salt: c.generations[after-1].salt}
 }
 
 // Wrote reports whether a job wrote any of the steps.
 func (c *Catalog) Wrote(job Identity) bool {
-	return job.Output == c.Output && slices.ContainsFunc(c.generations, func(run generationRun) bool {
+	return job.Output == c.output && slices.ContainsFunc(c.generations, func(run generationRun) bool {
 		return run.generation == job.Generation && run.salt == job.Salt
 	})
 }
@@ -123,7 +118,8 @@ func (c *Catalog) Wrote(job Identity) bool {
 // Prefix returns a copy that has only the first steps. Its GroupCount and its ranges
 // still cover all steps, because narrowing them takes reading the index.
 func (c *Catalog) Prefix(steps int) Catalog {
-	p := Catalog{Output: c.Output, StepCount: steps, GroupCount: c.GroupCount, missing: maps.Clone(c.missing)}
+	p := NewCatalog(c.output)
+	p.StepCount, p.GroupCount, p.missing = steps, c.GroupCount, maps.Clone(c.missing)
 	for _, s := range c.variables {
 		if s.FirstStep() >= steps {
 			continue
@@ -215,7 +211,7 @@ func (c *Catalog) DecodeDirectory(b []byte, maxGroups int, legacy bool) (rest []
 		d.Fail("%d steps have %d process groups and %d generations", c.StepCount, c.GroupCount, len(c.generations))
 	}
 	for range d.Count(2) {
-		c.setMissing(d.Num(c.StepCount), d.Nums(d.Count(1)))
+		c.missing[d.Num(c.StepCount)] = d.Nums(d.Count(1))
 	}
 	for n := d.Count(11); n > 0 && d.Err == nil; n-- {
 		def := d.definition()

@@ -20,7 +20,7 @@ var (
 )
 
 // A Source is an open output, whichever format it has. Its methods are safe for
-// concurrent use, apart from Limit and Close.
+// concurrent use, apart from Rewind and Close.
 type Source interface {
 	// A format gets these methods by embedding a [Catalog].
 	Steps() int
@@ -43,8 +43,8 @@ type Source interface {
 	Failure() string
 	// Attributes returns the attributes, sorted by name, each with its last value.
 	Attributes() []Attribute
-	// Unreadable returns the variables and attributes that are left out.
-	Unreadable() []Unreadable
+	// Unreadable returns an [Unreadable] for each variable and attribute that is left out.
+	Unreadable() []error
 
 	// Blocks returns a variable's blocks in a step. The caller must not change them.
 	Blocks(s *Summary, step int) ([]Block, error)
@@ -60,8 +60,8 @@ type Source interface {
 	// Plain reports whether an array block's elements are stored just as Payload gives them.
 	Plain(b *Block) bool
 
-	// Limit hides all but the first steps, of which there must be that many. It changes no file.
-	Limit(steps int) error
+	// Rewind forgets all but the first steps, of which there must be that many. It changes no file.
+	Rewind(steps int) error
 	Close() error
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -109,8 +110,8 @@ func (f *File) Variables() []*Variable {
 func (f *File) Variable(name string) (*Variable, error) {
 	summary := f.index.Variable(strings.TrimLeft(name, "/"))
 	if summary == nil {
-		for _, u := range f.index.Unreadable() {
-			if !u.Attribute && u.Name == strings.TrimLeft(name, "/") {
+		for _, err := range f.index.Unreadable() {
+			if u, ok := errors.AsType[bpindex.Unreadable](err); ok && !u.Attribute && u.Name == strings.TrimLeft(name, "/") {
 				return nil, fmt.Errorf("%s: %w", f.name, u)
 			}
 		}
@@ -165,12 +166,7 @@ func (f *File) ProcessGroups(visit func(ProcessGroup) error) error {
 // Unreadable returns an error for each variable and attribute that ADIOS wrote and
 // that is left out of the lists, such as one of long double. Each gives the name
 // and the reason, and is errors.ErrUnsupported or [ErrDamaged].
-func (f *File) Unreadable() (list []error) {
-	for _, u := range f.index.Unreadable() {
-		list = append(list, u)
-	}
-	return list
-}
+func (f *File) Unreadable() []error { return slices.Clone(f.index.Unreadable()) }
 
 // OutputID returns the identity that the output was given when it was created. Appends,
 // rewinds and moves keep it, and a replacement has another. For a file that ADIOS wrote

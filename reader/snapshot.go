@@ -42,7 +42,7 @@ func OpenSnapshotIn(fsys storage.FS, path, snapshot string) (*File, error) {
 	if steps > f.Steps() || f.snapshotOf(steps) != snapshot {
 		err = fmt.Errorf("the %d steps of the snapshot were %w: it has %d, and may have been rewound or replaced", steps, ErrNotFound, f.Steps())
 	} else {
-		err = f.index.Limit(steps)
+		err = f.index.Rewind(steps)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), f.Close())

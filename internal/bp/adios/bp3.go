@@ -71,10 +71,6 @@ func (f *File) openFile() error {
 		return err
 	}
 	f.index = file
-	return f.readFile(size)
-}
-
-func (f *File) readFile(size int64) error {
 	foot, err := readFooter(f.index, size)
 	if err != nil {
 		return err

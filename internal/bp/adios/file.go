@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/google/uuid"
+
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
@@ -32,7 +34,7 @@ type File struct {
 	groups           []group // by step
 	byName           map[string]*variable
 	sortedAttributes []bpindex.Attribute
-	unreadable       []bpindex.Unreadable
+	unreadable       []error
 
 	fsys      storage.FS
 	path      string
@@ -57,7 +59,7 @@ func Wrote(fsys storage.FS, path string) bool {
 
 // Open reads the index of the file or directory at path.
 func Open(fsys storage.FS, path string) (*File, error) {
-	f := &File{fsys: fsys, path: path}
+	f := &File{Catalog: bpindex.NewCatalog(uuid.Nil), fsys: fsys, path: path}
 	load := f.openFile
 	if IsDirectory(fsys, path) {
 		load = f.openDirectory
@@ -91,12 +93,12 @@ func openPart(fsys storage.FS, path string) (*storage.File, int64, error) {
 
 // These methods are described at [bpindex.Source].
 
-func (f *File) Format() string                   { return fmt.Sprintf("BP%d, written by %s", f.version, f.writer) }
-func (f *File) Identity() bpindex.Identity       { return bpindex.Identity{} }
-func (f *File) Finished() bool                   { return !f.active }
-func (f *File) Failure() string                  { return f.failure }
-func (f *File) Attributes() []bpindex.Attribute  { return f.sortedAttributes }
-func (f *File) Unreadable() []bpindex.Unreadable { return f.unreadable }
+func (f *File) Format() string                  { return fmt.Sprintf("BP%d, written by %s", f.version, f.writer) }
+func (f *File) Identity() bpindex.Identity      { return bpindex.Identity{} }
+func (f *File) Finished() bool                  { return !f.active }
+func (f *File) Failure() string                 { return f.failure }
+func (f *File) Attributes() []bpindex.Attribute { return f.sortedAttributes }
+func (f *File) Unreadable() []error             { return f.unreadable }
 
 // Setup gives the name of the first group, of which ADIOS 1 may write several.
 func (f *File) Setup() bpindex.Setup {
@@ -107,8 +109,8 @@ func (f *File) Setup() bpindex.Setup {
 	return setup
 }
 
-// Limit hides all but the first steps. The ranges of the variables still cover all steps.
-func (f *File) Limit(steps int) error {
+// Rewind forgets all but the first steps. The ranges of the variables still cover all steps.
+func (f *File) Rewind(steps int) error {
 	f.Catalog = f.Prefix(steps)
 	return nil
 }

@@ -83,7 +83,7 @@ func NewIndex(output uuid.UUID, setup bpindex.Setup) *Index {
 
 func (x *Index) reset(id bpindex.Identity, setup bpindex.Setup) {
 	x.id, x.setup, x.finished, x.failure = id, setup, false, ""
-	x.Catalog, x.attributes, x.base, x.end = bpindex.Catalog{Output: id.Output}, map[string]bpindex.Attribute{}, nil, journal.Link{}
+	x.Catalog, x.attributes, x.base, x.end = bpindex.NewCatalog(id.Output), map[string]bpindex.Attribute{}, nil, journal.Link{}
 	x.records, x.dropped, x.allocated, x.replacing, x.rewinding = nil, nil, journal.AllocatedSpace{}, false, false
 }
 
@@ -150,7 +150,7 @@ func (x *Index) SetFailure(why string) { x.failure = fmt.Sprintf("%.500s", why) 
 func (x *Index) Format() string { return "BP3, written by Sheaf" }
 
 // Unreadable returns nothing, because Sheaf reads all that it writes.
-func (x *Index) Unreadable() []bpindex.Unreadable { return nil }
+func (x *Index) Unreadable() []error { return nil }
 
 // Allocated returns the bounds of the space that has been used or given out.
 func (x *Index) Allocated() journal.AllocatedSpace { return x.allocated }

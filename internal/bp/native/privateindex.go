@@ -73,7 +73,7 @@ func readPrivateIndex(file io.ReaderAt, size, labelAt int64) (*privateIndex, err
 	if err != nil {
 		return nil, err
 	}
-	t.catalog.Output = l.Output
+	t.catalog = bpindex.NewCatalog(l.Output)
 	if err := t.decode(b, end-labelAt, l.Legacy); err != nil {
 		return nil, fmt.Errorf("index: %w", err)
 	}

@@ -21,7 +21,7 @@ func (x *Index) Rewind(steps int) error {
 	inBase := min(steps, x.baseSteps())
 	kept := x.records[:steps-inBase]
 	x.dropped = append(x.dropped, stepRange{inBase, x.baseSteps(), x.records[len(kept):]})
-	x.Catalog, x.records, x.cached = bpindex.Catalog{Output: x.id.Output}, nil, nil
+	x.Catalog, x.records, x.cached = bpindex.NewCatalog(x.id.Output), nil, nil
 	if x.base != nil {
 		var err error
 		if x.Catalog, err = x.base.firstSteps(inBase); err != nil {
@@ -40,9 +40,6 @@ func (x *Index) Rewind(steps int) error {
 	}
 	return nil
 }
-
-// Limit is Rewind, as [bpindex.Source] calls it.
-func (x *Index) Limit(steps int) error { return x.Rewind(steps) }
 
 // Pending reports a job that has opened the output to rewind or replace it, and has
 // committed nothing yet. Once it commits, only the first keep of the present steps will stay.
