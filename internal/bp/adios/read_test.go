@@ -220,3 +220,20 @@ func TestBP4IsFollowedWhileItIsWritten(t *testing.T) {
 	wantValues(t, follower.File(), "rank_value", []int32{2, 12, 22, 32}, reader.Step(2))
 	poll(0, reader.ErrFinished)
 }
+
+func TestASnapshotHasOnlyTheProcessGroupsOfItsSteps(t *testing.T) {
+	const path = "testdata/adios2_bp4.bp"
+	whole := open(t, path)
+	_, origin, _ := strings.Cut(whole.Snapshot(), "/")
+	first, err := reader.OpenSnapshot(path, "1/"+origin)
+	must(t, err)
+	defer first.Close()
+	var steps []int
+	must(t, first.ProcessGroups(func(g reader.ProcessGroup) error {
+		steps = append(steps, g.Step)
+		return nil
+	}))
+	if whole.Steps() < 2 || !slices.Equal(slices.Compact(steps), []int{0}) {
+		t.Errorf("one step of %d has process groups of the steps %v", whole.Steps(), steps)
+	}
+}
