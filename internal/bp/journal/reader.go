@@ -136,7 +136,7 @@ func (r *Reader) checkTail(offset int64, cause error) error {
 			if skip < 0 || at+size > len(window) {
 				break
 			}
-			if r.intact(window[at:at+size], offset+int64(at)) {
+			if _, err := r.open(window[at:at+size], offset+int64(at)); err == nil {
 				return cause
 			}
 		}

@@ -125,18 +125,13 @@ func (s *Segment) Position(end int64) Position { return Position{s.Job.Generatio
 
 func (s *Segment) seed() checksum.Seed { return label.Seed(s.Job, 1<<63|s.Term) }
 
-// intact reports whether record, stored at offset, passes its checksum.
-func (s *Segment) intact(record []byte, offset int64) bool {
-	body := len(record) - 4
-	return s.seed().Sum(offset, record[:body]) == le.Uint32(record[body:])
-}
-
-// open returns the body of a record that was stored at offset.
+// open checks a record that was stored at offset, and returns its body.
 func (s *Segment) open(record []byte, offset int64) ([]byte, error) {
-	if !s.intact(record, offset) {
+	end := len(record) - 4
+	if s.seed().Sum(offset, record[:end]) != le.Uint32(record[end:]) {
 		return nil, field.Damaged("the record at offset %d fails its checksum", offset)
 	}
-	return record[recordHeaderSize : len(record)-4], nil
+	return record[recordHeaderSize:end], nil
 }
 
 // A Record says where a step or a set of attributes is stored.
