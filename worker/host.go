@@ -20,9 +20,9 @@ type connection struct {
 	hosted *coordinator.Coordinator // in rank 0, if the job has no other
 }
 
-// close disconnects. A coordinator in this process first serves the other ranks until they
+// closeLink disconnects. A coordinator in this process first serves the other ranks until they
 // have left too, or until ctx ends. They then learn that rank 0 has gone.
-func (c *connection) close(ctx context.Context) {
+func (c *connection) closeLink(ctx context.Context) {
 	if c.link != nil {
 		c.link.Close()
 	}

@@ -141,5 +141,5 @@ func (t *Team) Leave(ctx context.Context) {
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
-	t.close(draining)
+	t.closeLink(draining)
 }

@@ -283,7 +283,7 @@ func (w *Writer) disconnect(ctx context.Context) {
 	if w.team != nil {
 		w.team.Leave(ctx)
 	}
-	w.connection.close(ctx)
+	w.closeLink(ctx)
 	if w.link != nil {
 		unguard(w.link)
 	}
