@@ -83,7 +83,7 @@ func (w *Writer) rendezvous(join *wire.Join, opts *Options) *client.Rendezvous {
 			if err := fence.Preflight(w.fsys, join.Path, join.Settings); err != nil {
 				return contact, err
 			}
-			w.hosted, contact, err = hostCoordinator(ctx, w.env, join.Size, spread, coordinator.Config{Exporter: opts.Exporter, Logger: opts.Logger})
+			w.hosted, contact, err = hostCoordinator(ctx, w.env, join.Size, spread, coordinator.Config{FS: w.fsys, Exporter: opts.Exporter, Logger: opts.Logger})
 			return contact, err
 		},
 	}
