@@ -138,6 +138,21 @@ func createHooked(t *testing.T, ranks int, opts worker.Options, hook func(faultf
 	return create(t, ranks, opts)
 }
 
+// The tests of faults and power loss rest on this: they would pass, and prove little, without it.
+func TestAHostedCoordinatorUsesTheFilesOfItsRank(t *testing.T) {
+	job := createHooked(t, 1, worker.Options{}, func(op faultfs.Op) error {
+		if op.Verb == "write" && strings.HasSuffix(op.Path, ".seg") {
+			return syscall.ENOSPC
+		}
+		return nil
+	})
+	pending, err := leave(t.Context(), job.Writers[0], 4, 0)
+	must(t, err)
+	if err := pending.Wait(t.Context()); !errors.Is(err, syscall.ENOSPC) {
+		t.Errorf("a step that the journal could not take gave %v", err)
+	}
+}
+
 // createHeld is create for one rank, whose writes to its data file wait until release is called.
 func createHeld(t *testing.T, opts worker.Options) (job *jobtest.Job, release func()) {
 	gate := make(chan struct{})

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/internal/parallel"
@@ -54,7 +52,7 @@ func (s *Settings) workers(opts table.Options, each int64) int {
 }
 
 func newBuilder(ctx context.Context, target string, s Settings, opts table.Options) (*builder, error) {
-	if err := cmp.Or(s.complete(), hdf5.Available(), publish.CheckFormat(target, publish.HDF5), publish.Check(storage.OS, target, opts.Replace)); err != nil {
+	if err := cmp.Or(s.complete(), hdf5.Available(), publish.CheckFormat(target, publish.HDF5), publish.Check(opts.FS, target, opts.Replace)); err != nil {
 		return nil, err
 	}
 	b := &builder{Settings: s, opts: opts, dtype: dtype(valueTypes[s.DType])}

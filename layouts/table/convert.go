@@ -85,11 +85,11 @@ func Convert(ctx context.Context, source Source, layout Layout, target string, o
 	if opts.Job.Rank > 0 {
 		opts.Progress, opts.Remark = nil, nil
 	}
-	if err := publish.Check(storage.OS, target, opts.Replace); err != nil {
+	if err := publish.Check(opts.FS, target, opts.Replace); err != nil {
 		return err
 	}
 	toBP := IsBP(target)
-	if toBP && !opts.Replace && outputExists(target) {
+	if toBP && !opts.Replace && outputExists(opts.FS, target) {
 		return fmt.Errorf("%s: %w", target, fs.ErrExist)
 	}
 	crew := &Crew{Options: opts}
@@ -157,29 +157,29 @@ func inScratch(ctx context.Context, target string, opts Options, write func(*wor
 	if w.Rank() > 0 {
 		return err
 	}
-	removal := storage.OS.Remove(path)
+	removal := opts.FS.Remove(path)
 	if errors.Is(removal, fs.ErrNotExist) {
 		removal = nil
 	}
-	return cmp.Or(err, removal, storage.OS.RemoveAll(paths.Journal(path)))
+	return cmp.Or(err, removal, opts.FS.RemoveAll(paths.Journal(path)))
 }
 
 func publishBP(ctx context.Context, path, target string, opts Options) error {
 	if !opts.NoSync {
-		if err := storage.OS.SyncFile(path); err != nil {
+		if err := opts.FS.SyncFile(path); err != nil {
 			return err
 		}
 	}
-	if outputExists(target) {
+	if outputExists(opts.FS, target) {
 		// The old output may have subfiles, a journal or a live job.
-		return worker.Move(ctx, path, target, worker.Options{Replace: opts.Replace})
+		return worker.Move(ctx, path, target, worker.Options{FS: opts.FS, Replace: opts.Replace})
 	}
-	return publish.Move(path, target, publish.Options{NoSync: opts.NoSync})
+	return publish.Move(path, target, publish.Options{FS: opts.FS, NoSync: opts.NoSync})
 }
 
 // outputExists also finds an unfinished output, which may have no file of its own name yet.
-func outputExists(path string) bool {
-	return errors.Is(fence.Preflight(storage.OS, path, wire.Settings{}), fs.ErrExist)
+func outputExists(fsys storage.FS, path string) bool {
+	return errors.Is(fence.Preflight(fsys, path, wire.Settings{}), fs.ErrExist)
 }
 
 // putAll writes the parts round-robin over the ranks, so that the order of steps and ranks
