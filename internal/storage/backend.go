@@ -18,6 +18,8 @@ type Backend interface {
 	Peek(path string) (fs.FileInfo, error)
 	// Stat is os.Stat or os.Lstat, with the length that an open of the file would find.
 	Stat(path string, followLink bool) (fs.FileInfo, error)
+	// Lstat is os.Lstat, for a caller that needs only the name's type and identity. It opens nothing.
+	Lstat(path string) (fs.FileInfo, error)
 	Readlink(path string) (string, error)
 	EvalSymlinks(path string) (string, error)
 	ReadDir(path string) ([]fs.DirEntry, error)

@@ -37,7 +37,7 @@ func (s FS) RemoveAbandoned(path string) {
 	}
 	// The name may have gone to another file before the lock was had.
 	locked, _ := f.Stat()
-	if named, _ := s.Lstat(path); os.SameFile(locked, named) {
+	if named, _ := s.sys().Lstat(path); os.SameFile(locked, named) {
 		_ = s.Remove(path)
 	}
 }

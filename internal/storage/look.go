@@ -128,7 +128,7 @@ func (s FS) Lstat(path string) (fs.FileInfo, error) {
 
 // Exists reports whether anything has that name.
 func (s FS) Exists(path string) bool {
-	_, err := s.Lstat(path)
+	_, err := look(s, path, s.sys().Lstat)
 	return err == nil
 }
 

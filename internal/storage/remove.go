@@ -37,7 +37,7 @@ func (s FS) Purge(path, trash string) error {
 }
 
 func (s FS) evacuate(path, trash string) error {
-	info, err := s.Lstat(path)
+	info, err := look(s, path, s.sys().Lstat)
 	if err == nil && info.IsDir() {
 		var entries []fs.DirEntry
 		entries, err = s.ReadDir(path)

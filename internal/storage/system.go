@@ -98,6 +98,7 @@ func (System) SyncDir(path string) error {
 }
 
 func (System) Peek(path string) (fs.FileInfo, error)      { return os.Stat(path) }
+func (System) Lstat(path string) (fs.FileInfo, error)     { return os.Lstat(path) }
 func (System) Readlink(path string) (string, error)       { return os.Readlink(path) }
 func (System) EvalSymlinks(path string) (string, error)   { return filepath.EvalSymlinks(path) }
 func (System) ReadDir(path string) ([]fs.DirEntry, error) { return os.ReadDir(path) }

@@ -100,6 +100,8 @@ func (b *backend) Stat(path string, followLink bool) (fs.FileInfo, error) {
 	return look(b, path, func(path string) (fs.FileInfo, error) { return b.System.Stat(path, followLink) })
 }
 
+func (b *backend) Lstat(path string) (fs.FileInfo, error) { return look(b, path, b.System.Lstat) }
+
 func (b *backend) Readlink(path string) (string, error) { return look(b, path, b.System.Readlink) }
 
 func (b *backend) ReadDir(path string) ([]fs.DirEntry, error) { return look(b, path, b.System.ReadDir) }
