@@ -77,11 +77,8 @@ func (c *Controller) release() {
 	c.action = Action{Op: Release, Command: Command{Finish: true}, Undo: undo}
 }
 
-// end frees the job's path, and answers the requests that wait for the outcome.
+// end answers the requests that wait for the outcome.
 func (c *Controller) end() {
-	if c.leader.byPath[c.job.Path] == c {
-		delete(c.leader.byPath, c.job.Path)
-	}
 	c.ended, c.batch, c.inbox.requests = true, events{}, nil
 	c.joins, c.received, c.growing = nil, nil, nil
 	for _, s := range slices.Backward(slices.SortedFunc(maps.Values(c.sessions), byRank)) {
@@ -134,8 +131,8 @@ func (c *Controller) replyWithOutcome(r *wire.Request) {
 		reply.Err = j.Refusal
 	}
 	switch join := r.Join; {
-	case join == nil, join.Token == j.Token && j.Failure != nil && !c.isRelaunch(r):
-	case join.Token == j.Token && c.restartedAfterEnd(join):
+	case join == nil, join.Token == j.Token && j.Failure != nil && !j.isRelaunch(r):
+	case j.isRestart(join):
 		reply.Joined = &wire.Joined{Finished: true}
 	default:
 		c.dismiss(r.From) // it asks again, and begins a job of its own
@@ -144,15 +141,13 @@ func (c *Controller) replyWithOutcome(r *wire.Request) {
 	c.out.reply(r, reply)
 }
 
-// restartedAfterEnd reports whether the job has ended, and a Join is from one of its ranks
-// that the launcher has started again.
-func (c *Controller) restartedAfterEnd(join *wire.Join) bool {
-	return c.ended && join.Size == len(c.job.Members) && join.Attempt > c.job.Members[join.Rank].Attempt
+// isRestart reports whether a Join is from one of the job's ranks that the launcher has started again.
+func (j *Job) isRestart(join *wire.Join) bool {
+	return join.Token == j.Token && join.Size == len(j.Members) && join.Attempt > j.Members[join.Rank].Attempt
 }
 
 // isRelaunch reports whether a Join that has the job's token may be from another
 // launch all the same: MPICH gives them all one token.
-func (c *Controller) isRelaunch(r *wire.Request) bool {
-	members := c.job.Members
-	return r.Join.Attempt == 0 && len(members) > 0 && (r.Join.Size != len(members) || r.From != members[r.Join.Rank].Worker)
+func (j *Job) isRelaunch(r *wire.Request) bool {
+	return r.Join.Attempt == 0 && len(j.Members) > 0 && (r.Join.Size != len(j.Members) || r.From != j.Members[r.Join.Rank].Worker)
 }

@@ -36,7 +36,7 @@ type Controller struct {
 	oldIndex  wire.Extent // where the previous leader was to write the index
 	failed    bool        // a failure has been proposed, so another one abandons the job
 	abandoned bool        // the job can do no more for its output
-	ended     bool        // the job has freed its path, and only answers with its outcome
+	ended     bool        // the job has closed its files, and only answers with its outcome
 
 	// The join barrier, by rank.
 	joins map[int]*wire.Request

@@ -23,8 +23,7 @@ type Leader struct {
 	canExport bool
 	newID     func() uuid.UUID
 
-	jobs     []*Controller          // in the order in which they began
-	byPath   map[string]*Controller // those that have not ended
+	jobs     []*Controller // in the order in which they began
 	sessions map[uuid.UUID]*session
 	window   window
 	effects  Effects
@@ -41,10 +40,7 @@ type Effects struct {
 
 // NewLeader returns a leader that has no jobs yet. newID draws the ID of each new job.
 func NewLeader(term uint64, canExport bool, newID func() uuid.UUID) *Leader {
-	return &Leader{
-		term: term, canExport: canExport, newID: newID,
-		byPath: map[string]*Controller{}, sessions: map[uuid.UUID]*session{}, window: newWindow(),
-	}
+	return &Leader{term: term, canExport: canExport, newID: newID, sessions: map[uuid.UUID]*session{}, window: newWindow()}
 }
 
 // Control takes up a job where its replicated state says it is. A job that has no phase is
@@ -57,9 +53,6 @@ func (l *Leader) Control(job *Job) *Controller {
 		rivalReminder: launcher.Reminder{First: 2 * time.Second},
 	}
 	l.jobs = append(l.jobs, c)
-	if job.Phase != Done {
-		l.byPath[job.Path] = c
-	}
 	for rank, m := range job.Members {
 		if m.Lost == "" {
 			c.admit(c.attach(m.Worker, rank))
@@ -69,7 +62,9 @@ func (l *Leader) Control(job *Job) *Controller {
 }
 
 // Idle reports whether every job has ended, and every rank has heard that or been taken for dead.
-func (l *Leader) Idle() bool { return len(l.sessions) == 0 && len(l.byPath) == 0 }
+func (l *Leader) Idle() bool {
+	return len(l.sessions) == 0 && !slices.ContainsFunc(l.jobs, func(c *Controller) bool { return !c.ended })
+}
 
 var errStranger = wire.Errorf(wire.Aborted, "this rank was taken for dead, or its job has ended")
 
@@ -182,20 +177,18 @@ func (l *Leader) join(r *wire.Request, now time.Time) {
 }
 
 func (l *Leader) jobFor(join *wire.Join) *Controller {
-	// A rank that comes after its collective open has failed must hear of that. In a job of
-	// its own it would wait for the other ranks, while they wait for it in the communicator.
-	for _, c := range l.jobs {
-		if join.Collective && c.job.Token == join.Token && c.job.Path == join.Path {
-			return c
-		}
-	}
-	if c := l.byPath[join.Path]; c != nil {
-		return c
-	}
-	// A rank that was started again must not replace what its job has finished.
-	for _, c := range l.jobs {
-		if c.job.Path == join.Path && c.job.Token == join.Token && c.restartedAfterEnd(join) {
-			return c
+	for _, takes := range []func(*Job) bool{
+		// A rank that comes after its collective open has failed must hear of that. In a job of
+		// its own it would wait for the other ranks, while they wait for it in the communicator.
+		func(j *Job) bool { return join.Collective && j.Token == join.Token },
+		func(j *Job) bool { return j.Phase != Done },
+		// A rank that was started again must not replace what its job has finished.
+		func(j *Job) bool { return j.isRestart(join) },
+	} {
+		for _, c := range l.jobs {
+			if c.job.Path == join.Path && takes(c.job) {
+				return c
+			}
 		}
 	}
 	l.effects.Started = l.Control(&Job{ID: l.newID(), Path: join.Path, Token: join.Token, Size: join.Size, Settings: join.Settings})

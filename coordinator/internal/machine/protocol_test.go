@@ -242,7 +242,7 @@ func (k *worker) heartbeat() *wire.Request {
 
 func (w *world) elect() {
 	w.term++
-	w.leader, w.drivers, w.pauseAt = NewLeader(w.term, true, w.newID), nil, ""
+	w.leader, w.drivers = NewLeader(w.term, true, w.newID), nil
 	for _, job := range w.state.Jobs() {
 		w.start(w.leader.Control(job))
 	}
