@@ -10,12 +10,8 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
-const (
-	// maxMessage is the longest broadcast that the coordinator carries. It sends each rank a copy.
-	maxMessage = 16 << 10
-	// teamSuffix ends the name of a team's folder.
-	teamSuffix = ".team"
-)
+// maxMessage is the longest broadcast that the coordinator carries. It sends each rank a copy.
+const maxMessage = 16 << 10
 
 // Barrier waits for all ranks. If any of them passes a failure, all get that of the lowest.
 func (t *Team) Barrier(ctx context.Context, failure error) error {

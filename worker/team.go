@@ -11,6 +11,7 @@ import (
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/cluster/client"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
+	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -46,6 +47,11 @@ func topicOf(place launcher.Place, path string) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, place.Size, "\x00", place.Job, "\x00", path)))
 }
 
+// folderBeside returns the hidden folder of a team that works on a path.
+func folderBeside(path, topic string) string {
+	return filepath.Join(filepath.Dir(path), ".sheaf-"+topic+".team")
+}
+
 // JoinTeam connects a rank to the others of its job that name the same file, which need not
 // exist. They wait for each other for up to the join timeout. The caller must call [Team.Leave].
 func JoinTeam(ctx context.Context, path string, job Job) (*Team, error) {
@@ -61,7 +67,7 @@ func joinTeam(ctx context.Context, env launcher.Env, path string, place launcher
 	if t.timeouts, err = env.Timeouts(opts.Lease, opts.JoinTimeout); err != nil {
 		return nil, err
 	}
-	t.folder = filepath.Join(filepath.Dir(resolved), ".sheaf-"+t.topic+teamSuffix)
+	t.folder = folderBeside(resolved, t.topic)
 	t.board = client.NewFileBoard(opts.FS, env, t.topic, resolved)
 	t.warn = func(text string) { slog.Warn(path + ": " + text) }
 	rendezvous := client.Rendezvous{Env: env, Place: place, Timeouts: t.timeouts, Board: t.board, Warn: t.warn}
@@ -80,10 +86,13 @@ func joinTeam(ctx context.Context, env launcher.Env, path string, place launcher
 
 // Team returns the ranks of the writer's job as a team. As at a step, they wait for a slow rank
 // without a limit, and stop waiting if the job fails. Closing the writer leaves the team.
-// The team must not be used while steps are pending.
+// The team must not be used while steps are pending, and the job's policy must be [Abort].
 func (w *Writer) Team(ctx context.Context) (*Team, error) {
 	if err := w.usable(); err != nil || w.team != nil {
 		return w.team, err
+	}
+	if policy := w.joined.Settings.OnLoss; policy != wire.Abort { // the job would outlive a lost rank, and the team wait for ever
+		return nil, w.errorf("a writer's team needs the policy %s, not %s", wire.Abort, policy)
 	}
 	// A link carries one request at a time, and the writer's must stay free to hear of a failure.
 	link, err := w.link.DialAnother(ctx)
@@ -92,10 +101,10 @@ func (w *Writer) Team(ctx context.Context) (*Team, error) {
 	}
 	place := launcher.Place{Rank: w.Rank(), Size: w.Size(), Job: w.joined.Token}
 	w.team = &Team{
-		connection: connection{link: link}, place: place, topic: topicOf(place, w.joined.Path+teamSuffix),
+		connection: connection{link: link}, place: place, topic: topicOf(place, w.joined.Path+".team"),
 		timeouts: launcher.Timeouts{Lease: w.joined.Settings.Lease}, job: w.link.Alive(),
-		// The job holds the output, so a folder of this name can only be one that a crashed job has left.
-		fsys: w.fsys, folder: w.joined.Path + teamSuffix,
+		// Every job on this output has the same folder, and so replaces one that a crashed job has left.
+		fsys: w.fsys, folder: folderBeside(w.joined.Path, topicOf(launcher.Place{}, w.joined.Path)),
 	}
 	return w.team, nil
 }

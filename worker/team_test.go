@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/worker"
 )
@@ -69,8 +70,26 @@ func TestATeamPassesMessagesOfAnyLengthAndLeavesNoFile(t *testing.T) {
 func TestTheTeamOfAWriterOutwaitsTheJoinTimeoutAndReplacesACrashedJobsFolder(t *testing.T) {
 	const timeout = 2 * time.Second
 	path := filepath.Join(t.TempDir(), "out.bp")
-	jobtest.Must(t, os.MkdirAll(path+".team/1.0", 0o777))
-	job := jobtest.Create(t, path, 3, worker.Options{JoinTimeout: timeout})
+	// A job whose folder cannot be removed leaves it as a crash would.
+	stuck := faultfs.OnChange(func(op faultfs.Op) error {
+		if _, err := os.Stat(op.Path); err == nil && strings.HasSuffix(op.Path, ".team") {
+			return os.ErrPermission
+		}
+		return nil
+	})
+	crashed := jobtest.Create(t, path, 1, worker.Options{FS: stuck})
+	team, err := crashed.Writers[0].Team(t.Context())
+	jobtest.Must(t, err)
+	jobtest.Must(t, team.Allgather(t.Context(), nil, func(int, []byte) error { return nil }), crashed.Writers[0].Close(t.Context()))
+	folders := func() []string {
+		found, _ := filepath.Glob(filepath.Join(filepath.Dir(path), ".*.team"))
+		return found
+	}
+	if len(folders()) != 1 {
+		t.Fatalf("the first job has left %v", folders())
+	}
+	jobtest.Must(t, os.WriteFile(path+".team", nil, 0o666))
+	job := jobtest.Create(t, path, 3, worker.Options{JoinTimeout: timeout, Replace: true})
 	jobtest.Must(t, errors.Join(inParallel(3, func(rank int) error {
 		team, err := job.Writers[rank].Team(t.Context())
 		if err != nil {
@@ -82,8 +101,20 @@ func TestTheTeamOfAWriterOutwaitsTheJoinTimeoutAndReplacesACrashedJobsFolder(t *
 		err = team.Allgather(t.Context(), nil, func(int, []byte) error { return nil })
 		return errors.Join(err, passMessages(t.Context(), team), job.Writers[rank].Close(t.Context()))
 	})...))
-	if _, err := os.Stat(path + ".team"); !errors.Is(err, os.ErrNotExist) {
-		t.Errorf("the team's folder gives %v", err)
+	if left := folders(); len(left) > 0 {
+		t.Errorf("the team has left %v", left)
+	}
+	if _, err := os.Stat(path + ".team"); err != nil {
+		t.Errorf("a file of the user's gives %v", err)
+	}
+}
+
+func TestAJobThatOutlivesALostRankHasNoTeam(t *testing.T) {
+	for _, policy := range []worker.Policy{worker.Wait, worker.Continue} {
+		job := jobtest.Create(t, filepath.Join(t.TempDir(), "out.bp"), 2, worker.Options{OnLoss: policy})
+		if _, err := job.Writers[0].Team(t.Context()); !strings.Contains(fmt.Sprint(err), "needs the policy abort") {
+			t.Errorf("the policy %s gives %v", policy, err)
+		}
 	}
 }
 
