@@ -108,7 +108,7 @@ func Convert(ctx context.Context, source Source, layout Layout, target string, o
 		if toBP {
 			return publishBP(ctx, path, target, opts)
 		}
-		rows, err := Open(ctx, path)
+		rows, err := openIn(ctx, opts.FS, path)
 		if err != nil {
 			return err
 		}

@@ -1,9 +1,11 @@
 package table_test
 
 import (
+	"errors"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
@@ -48,4 +50,18 @@ func TestFindingsAreClosedBeforeAnotherRankOpensThem(t *testing.T) {
 		t.Errorf("there were %d fresh looks at findings, and these came too early: %v", c.looks, c.early)
 	}
 	wantFiles(t, c.dir, 1)
+}
+
+func TestABPFileIsPublishedThroughTheGivenFileSystem(t *testing.T) {
+	target := filepath.Join(t.TempDir(), "out.bp")
+	fsys := faultfs.OnChange(func(op faultfs.Op) error {
+		if op.Path == target || op.Target == target {
+			return syscall.ENOSPC
+		}
+		return nil
+	})
+	if err := convertOn(t, fsys, 1, source(), target)[0]; !errors.Is(err, syscall.ENOSPC) {
+		t.Errorf("a full disk gives %v", err)
+	}
+	wantFiles(t, filepath.Dir(target), 0)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/reader"
 )
 
@@ -16,8 +17,10 @@ var ErrNoTables = errors.New("it holds no tables")
 
 // Open returns the tables in a BP file, finished or not, with the levels of all ranks
 // merged. The caller must call the set's Close.
-func Open(ctx context.Context, path string) (*Set, error) {
-	f, err := reader.Open(path)
+func Open(ctx context.Context, path string) (*Set, error) { return openIn(ctx, storage.OS, path) }
+
+func openIn(ctx context.Context, fsys storage.FS, path string) (*Set, error) {
+	f, err := reader.OpenIn(fsys, path)
 	if err != nil {
 		return nil, err
 	}
