@@ -13,7 +13,8 @@ import (
 // maxMessage is the longest broadcast that the coordinator carries. It sends each rank a copy.
 const maxMessage = 16 << 10
 
-// Barrier waits for all ranks. If any of them passes a failure, all get that of the lowest.
+// Barrier waits for all ranks. If any of them passes a failure, all get an error: their own
+// failure, or else that of the lowest rank that has one.
 func (t *Team) Barrier(ctx context.Context, failure error) error {
 	_, err := t.round(ctx, "", nil, failure)
 	return err
@@ -70,7 +71,7 @@ func (t *Team) exchange(ctx context.Context, senders int, data []byte, receive f
 	if t.Rank() < senders {
 		err = t.fsys.WriteNew(pathOf(t.Rank()), data, 0o666, false)
 	}
-	if err := t.agree(ctx, err); err != nil {
+	if err := t.Barrier(ctx, err); err != nil {
 		return err
 	}
 	for rank := 0; rank < senders && err == nil; rank++ {
@@ -79,7 +80,7 @@ func (t *Team) exchange(ctx context.Context, senders int, data []byte, receive f
 		}
 	}
 	// Rank 0 must not leave, and remove the folder, while others still read.
-	return t.agree(ctx, err)
+	return t.Barrier(ctx, err)
 }
 
 // makeFolder gives the team an empty folder the first time that it needs one.
@@ -91,12 +92,7 @@ func (t *Team) makeFolder(ctx context.Context) (err error) {
 	if t.Rank() == 0 {
 		err = cmp.Or(t.fsys.RemoveAll(t.folder), t.fsys.Mkdir(t.folder))
 	}
-	return t.agree(ctx, err)
-}
-
-// agree is a Barrier that gives a rank its own failure, and not the coordinator's copy of it.
-func (t *Team) agree(ctx context.Context, failure error) error {
-	return cmp.Or(failure, t.Barrier(ctx, failure))
+	return t.Barrier(ctx, err)
 }
 
 // round is one barrier at the coordinator.
@@ -115,5 +111,5 @@ func (t *Team) round(ctx context.Context, message string, counts []int64, failur
 	// All ranks have found the address by now. One that goes on to another team on the same
 	// path must not find it again.
 	t.board.Withdraw()
-	return reply, err
+	return reply, cmp.Or(failure, err)
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -40,10 +41,8 @@ func (w *Writer) SetCompression(name string, level int) error {
 		return err
 	}
 	name = trim(name)
-	for _, err := range [...]error{bpindex.CheckName(name), checkLevel(level)} {
-		if err != nil {
-			return w.errorf("%s: %w", brief(name), err)
-		}
+	if err := cmp.Or(bpindex.CheckName(name), checkLevel(level)); err != nil {
+		return w.errorf("%s: %w", brief(name), err)
 	}
 	if w.compression.byName == nil {
 		w.compression.byName = map[string]int{}

@@ -111,20 +111,17 @@ func (w *Writer) Team(ctx context.Context) (*Team, error) {
 
 // watch returns the context for one wait, which also ends if a rank is known to be lost.
 func (t *Team) watch(ctx context.Context) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	if t.job != nil {
-		stop := context.AfterFunc(t.job, func() { cancel(context.Cause(t.job)) })
-		return ctx, func() {
-			stop()
-			cancel(nil)
+	if t.job == nil {
+		ctx, stop = t.env.WatchSiblings(ctx, t.place)
+		if t.rounds <= 1 {
+			context.AfterFunc(ctx, t.env.Explain(t.place, t.warn))
 		}
+		return ctx, stop
 	}
-	if t.rounds <= 1 {
-		context.AfterFunc(ctx, t.env.Explain(t.place, t.warn))
-	}
-	ctx, stopWatching := t.env.WatchSiblings(ctx, t.place)
+	ctx, cancel := context.WithCancelCause(ctx)
+	detach := context.AfterFunc(t.job, func() { cancel(context.Cause(t.job)) })
 	return ctx, func() {
-		stopWatching()
+		detach()
 		cancel(nil)
 	}
 }

@@ -118,13 +118,10 @@ func prepare(path string, opts *Options, mode func(*wire.Settings)) (*Writer, *w
 	w.buffered, w.names.positions = new(stepBuffer), map[string]int{}
 	w.unstoredAttributes = new(unstoredAttributes)
 	w.warnIfDropped()
-	if w.place, err = opts.place(w.env); err != nil {
-		return nil, nil, w.errorf("%w", err)
-	}
-	if w.queue.buffer.Limit, err = w.env.Buffer(opts.Buffer); err != nil {
-		return nil, nil, w.errorf("%w", err)
-	}
-	if err := checkLevel(opts.Compression); err != nil {
+	var placeErr, bufferErr error
+	w.place, placeErr = opts.place(w.env)
+	w.queue.buffer.Limit, bufferErr = w.env.Buffer(opts.Buffer)
+	if err := cmp.Or(placeErr, bufferErr, checkLevel(opts.Compression)); err != nil {
 		return nil, nil, w.errorf("%w", err)
 	}
 	join := &wire.Join{Path: resolved, Token: w.place.Job, Rank: w.place.Rank, Size: w.place.Size}

@@ -29,13 +29,9 @@ func (c *dimensionCache) get(ctx context.Context, f *reader.File) (_ map[string]
 	return c.byName, err
 }
 
-// ofDimensions is reading for a call about the dimensions of one variable.
+// ofDimensions is ofVariable for a call about the dimensions of one variable.
 func ofDimensions(id C.sheaf_handle, name *C.const_char, body func([]*plan.Dimension)) C.int {
-	return reading(id, func(ctx context.Context, f *listing) error {
-		v, err := f.Variable(text(name, "the name"))
-		if err != nil {
-			return err
-		}
+	return ofVariable(id, name, func(ctx context.Context, f *listing, v *reader.Variable) error {
 		byName, err := f.dimensions.get(ctx, f.File)
 		if err == nil {
 			body(byName[v.Name()])

@@ -61,19 +61,19 @@ func goVariableName(id C.sheaf_handle, index C.int64_t, buffer *C.char, capacity
 }
 
 // ofVariable is use for a call about one variable.
-func ofVariable(id C.sheaf_handle, name *C.const_char, body func(*listing, *reader.Variable) error) C.int {
-	return reading(id, func(_ context.Context, f *listing) error {
+func ofVariable(id C.sheaf_handle, name *C.const_char, body func(context.Context, *listing, *reader.Variable) error) C.int {
+	return reading(id, func(ctx context.Context, f *listing) error {
 		v, err := f.Variable(text(name, "the name"))
 		if err != nil {
 			return err
 		}
-		return body(f, v)
+		return body(ctx, f, v)
 	})
 }
 
 //export goInquireVariable
 func goInquireVariable(id C.sheaf_handle, name *C.const_char, info *C.sheaf_variable_info) C.int {
-	return ofVariable(id, name, func(_ *listing, v *reader.Variable) error {
+	return ofVariable(id, name, func(_ context.Context, _ *listing, v *reader.Variable) error {
 		least, greatest := v.Range()
 		*need(info, "info") = C.sheaf_variable_info{
 			_type: C.int32_t(v.Type()), kind: C.int32_t(v.Kind()), axes: C.int32_t(v.Axes()), column_major: flag(v.ColumnMajor()),
@@ -86,7 +86,7 @@ func goInquireVariable(id C.sheaf_handle, name *C.const_char, info *C.sheaf_vari
 
 //export goVariableSteps
 func goVariableSteps(id C.sheaf_handle, name *C.const_char, steps *C.int64_t, capacity C.int64_t, count *C.int64_t) C.int {
-	return ofVariable(id, name, func(_ *listing, v *reader.Variable) error {
+	return ofVariable(id, name, func(_ context.Context, _ *listing, v *reader.Variable) error {
 		giveList(v.Steps(), steps, capacity, count)
 		return nil
 	})
@@ -101,7 +101,7 @@ func stepOf(v *reader.Variable, step C.int64_t) int {
 
 //export goShape
 func goShape(id C.sheaf_handle, name *C.const_char, step C.int64_t, axes C.int, shape *C.int64_t) C.int {
-	return ofVariable(id, name, func(_ *listing, v *reader.Variable) error {
+	return ofVariable(id, name, func(_ context.Context, _ *listing, v *reader.Variable) error {
 		step := stepOf(v, step)
 		switch {
 		case !v.In(step):
@@ -137,7 +137,7 @@ func (f *listing) blocksOf(v *reader.Variable, step C.int64_t) ([]reader.BlockIn
 
 //export goCountBlocks
 func goCountBlocks(id C.sheaf_handle, name *C.const_char, step C.int64_t, count *C.int64_t) C.int {
-	return ofVariable(id, name, func(f *listing, v *reader.Variable) error {
+	return ofVariable(id, name, func(_ context.Context, f *listing, v *reader.Variable) error {
 		blocks, err := f.blocksOf(v, step)
 		*need(count, "the count's address") = C.int64_t(len(blocks))
 		return err
@@ -146,7 +146,7 @@ func goCountBlocks(id C.sheaf_handle, name *C.const_char, step C.int64_t, count 
 
 //export goInquireBlock
 func goInquireBlock(id C.sheaf_handle, name *C.const_char, step, block C.int64_t, info *C.sheaf_block_info) C.int {
-	return ofVariable(id, name, func(f *listing, v *reader.Variable) error {
+	return ofVariable(id, name, func(_ context.Context, f *listing, v *reader.Variable) error {
 		blocks, err := f.blocksOf(v, step)
 		if err != nil {
 			return err

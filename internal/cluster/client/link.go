@@ -123,7 +123,7 @@ func (l *Link) DialAnother(ctx context.Context) (*Link, error) {
 
 // Ask makes one request on a link of its own.
 func Ask(ctx context.Context, contact Contact, patience time.Duration, request wire.Request) (wire.Reply, error) {
-	l, err := Dial(ctx, contact, Timing{Lease: patience, Beat: wire.BeatInterval(patience, 1)})
+	l, err := Dial(ctx, contact, ForRank(patience, 1))
 	if err != nil {
 		return wire.Reply{}, err
 	}

@@ -29,17 +29,15 @@ func (env Env) Explain(place Place, say func(text string)) (stop func()) {
 	size := l.sizeVariable(env)
 	text := fmt.Sprintf("this process takes itself for rank %d of %d, because %s=%d and %s=%d, and needs the other ranks; to run it alone, set %s",
 		place.Rank, place.Size, l.rank, place.Rank, size, place.Size, alone)
-	explainIf := func(wanted func() bool) func() {
-		return func() {
-			if wanted() && !hasExplained.Swap(true) {
-				say(text)
-			}
+	explainIf := func(wanted bool) {
+		if wanted && !hasExplained.Swap(true) {
+			say(text)
 		}
 	}
-	soon := time.AfterFunc(time.Second, explainIf(func() bool {
-		return l.mayBeInherited(env) && (place.Size <= fewRanks || place.Speaks() || l.descendsFromRank(env))
-	}))
-	later := time.AfterFunc(firstMention, explainIf(place.Speaks))
+	soon := time.AfterFunc(time.Second, func() {
+		explainIf(l.mayBeInherited(env) && (place.Size <= fewRanks || place.Speaks() || l.descendsFromRank(env)))
+	})
+	later := time.AfterFunc(firstMention, func() { explainIf(place.Speaks()) })
 	return func() {
 		soon.Stop()
 		later.Stop()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -81,11 +82,7 @@ func (env Env) findSiblings(place Place) (s siblings, found bool) {
 
 // refresh searches all processes only if the children that it knows do not suffice.
 func (s *siblings) refresh() {
-	enough := len(s.children) >= s.started
-	for _, child := range s.children {
-		enough = enough && child.State().Exists()
-	}
-	if !enough {
+	if len(s.children) < s.started || slices.ContainsFunc(s.children, func(child process.Relative) bool { return !child.State().Exists() }) {
 		s.children = s.daemon.Children()
 	}
 }
@@ -93,12 +90,8 @@ func (s *siblings) refresh() {
 // isShort reports whether there are too few children, and the daemon is not in the middle
 // of starting one. A child has its parent's name until its program has been loaded.
 func (s *siblings) isShort() bool {
-	for _, child := range s.children {
-		if child.Name == s.daemon.Name {
-			return false
-		}
-	}
-	return len(s.children) > 0 && len(s.children) < s.started && s.daemon.State() == process.Running
+	starting := slices.ContainsFunc(s.children, func(child process.Relative) bool { return child.Name == s.daemon.Name })
+	return !starting && len(s.children) > 0 && len(s.children) < s.started && s.daemon.State() == process.Running
 }
 
 // missing names a rank that has no process, if all ranks were started on this host.

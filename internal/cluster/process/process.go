@@ -27,9 +27,7 @@ type ID struct {
 }
 
 // Self returns the ID of this process.
-func Self() ID { return self() }
-
-var self = sync.OnceValue(func() ID {
+var Self = sync.OnceValue(func() ID {
 	// A /proc that was mounted for another PID namespace shows other processes.
 	if link, err := os.Readlink("/proc/self"); err != nil || link != strconv.Itoa(os.Getpid()) {
 		return ID{}

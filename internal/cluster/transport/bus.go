@@ -15,15 +15,17 @@ import (
 
 // A Bus carries the messages of one coordinator.
 type Bus struct {
-	secret string
-	prefix string
-	seal   cipher.AEAD // only on a site's servers
+	secret   string
+	prefix   string
+	requests string      // the subject on which voters listen
+	seal     cipher.AEAD // only on a site's servers
 }
 
 // New returns the bus of the coordinator that has the secret. site says that it
 // runs over a site's NATS servers.
 func New(shared string, site bool) *Bus {
 	b := &Bus{secret: shared, prefix: "sheaf." + hex.EncodeToString(secret.Key(shared, "subject")[:8])}
+	b.requests = b.prefix + ".requests"
 	if site {
 		b.seal, _ = chacha20poly1305.NewX(secret.Key(shared, "message")) // the key has the right length
 	}
@@ -31,9 +33,6 @@ func New(shared string, site bool) *Bus {
 }
 
 func (b *Bus) isSite() bool { return b.seal != nil }
-
-// requests returns the subject on which voters listen.
-func (b *Bus) requests() string { return b.prefix + ".requests" }
 
 // Inbox returns the subject on which a client gets its replies.
 func (b *Bus) Inbox(client uuid.UUID) string { return b.prefix + ".replies." + client.String() }

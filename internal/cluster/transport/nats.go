@@ -124,11 +124,11 @@ func (c *natsConn) Send(request *wire.Request) { c.publish(c.pack(request)) }
 
 func (c *natsConn) pack(request *wire.Request) []byte {
 	request.Conn = c.number
-	return c.bus.pack(c.bus.requests(), request)
+	return c.bus.pack(c.bus.requests, request)
 }
 
 func (c *natsConn) publish(message []byte) {
-	_ = c.conn.Publish(c.bus.requests(), message) // the next heartbeat reveals the loss
+	_ = c.conn.Publish(c.bus.requests, message) // the next heartbeat reveals the loss
 }
 
 // VoterExists is false on a site's server, which shows nothing of the voters behind it.
@@ -151,7 +151,7 @@ func (b *Bus) NATSListener(conn *nats.Conn, log *slog.Logger) *NATSListener {
 
 // Listen implements [Listener].
 func (l *NATSListener) Listen(serve func(*wire.Request)) (err error) {
-	l.requests, err = l.conn.Subscribe(l.bus.requests(), func(m *nats.Msg) {
+	l.requests, err = l.conn.Subscribe(l.bus.requests, func(m *nats.Msg) {
 		request := new(wire.Request)
 		if err := l.bus.unpack(m.Subject, m.Data, request); err != nil {
 			l.log.Warn("dropped a message", "error", err)

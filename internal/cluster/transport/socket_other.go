@@ -15,3 +15,5 @@ func HostAnswers(socket syscall.RawConn) (answers bool) {
 }
 
 func outlastLeases(syscall.RawConn) {}
+
+func isOwnUser(syscall.RawConn) bool { return false }
