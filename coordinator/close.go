@@ -7,19 +7,8 @@ import (
 	"math"
 
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
-	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage/fence"
 )
-
-// writeIndex writes the indexes and the footer.
-func (j *job) writeIndex(old wire.Extent) error {
-	if err := j.store.writeIndex(j.state); err != nil || old.Length != j.state.Index.Length {
-		return err
-	}
-	// The old leader's place gets the bytes that it would write, so that it changes nothing if it wakes.
-	_, err := j.store.out.WriteIndex(j.store.index, j.path, old.Offset)
-	return err
-}
 
 // indexError adds to a failure of a sealed job what it means for the user.
 func (j *job) indexError(err error) error {

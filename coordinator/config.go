@@ -12,10 +12,9 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/sheaf/sheaf/internal/cluster/secret"
 	"github.com/sheaf/sheaf/internal/cluster/transport"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -66,7 +65,7 @@ func spareOutput(fsys storage.FS, target string) error {
 // its place. That cannot wait until the close, by when a rewind may have dropped its steps.
 func (j *job) adoptExport() error {
 	target := j.state.Settings.Export
-	before, err := j.store.fsys.Lstat(target)
+	before, err := j.store.fsys.Stat(target)
 	if err != nil {
 		return err
 	}
@@ -78,7 +77,7 @@ func (j *job) adoptExport() error {
 	if err == nil {
 		err = j.runExporter(staged)
 	}
-	if err == nil && !unchanged(j.store.fsys, target, before) {
+	if err == nil && j.store.fsys.Changed(target, before) {
 		err = fmt.Errorf("%s has changed meanwhile", target)
 	}
 	if err == nil {
@@ -89,11 +88,6 @@ func (j *job) adoptExport() error {
 		return &wire.Error{Errno: uint32(syscall.EEXIST), Text: fmt.Sprintf("cannot replace the export: %v; move it away, or give the export another name", err)}
 	}
 	return nil
-}
-
-func unchanged(fsys storage.FS, path string, before fs.FileInfo) bool {
-	now, err := fsys.Lstat(path)
-	return err == nil && os.SameFile(before, now) && now.Size() == before.Size() && now.ModTime().Equal(before.ModTime())
 }
 
 // export writes the export and gives it its name. Unless the job may replace any file

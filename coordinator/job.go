@@ -119,7 +119,7 @@ func (j *job) perform(ctx context.Context, a *machine.Action, result *machine.Re
 	case machine.MeasureIndex:
 		err = j.store.measureIndex(j.state, a.Command.Seal)
 	case machine.WriteIndex:
-		err = j.indexError(j.writeIndex(a.OldIndex))
+		err = j.indexError(j.store.writeIndex(j.state, a.OldIndex))
 	case machine.RemoveJournal:
 		err = j.removeJournal(ctx)
 	case machine.Export:

@@ -3,9 +3,8 @@ package coordinator
 import (
 	"fmt"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/sheaf/sheaf/internal/cluster/wire"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/parts"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )

@@ -9,6 +9,7 @@ import (
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
 	"github.com/sheaf/sheaf/internal/bp/journal"
 	"github.com/sheaf/sheaf/internal/bp/native"
+	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/parts"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -131,8 +132,8 @@ func (s *store) measureIndex(state *machine.Job, seal *machine.Seal) error {
 	return nil
 }
 
-// writeIndex finishes the main file.
-func (s *store) writeIndex(state *machine.Job) error {
+// writeIndex finishes the main file. old is where an earlier leader meant to write the index, if any did.
+func (s *store) writeIndex(state *machine.Job, old wire.Extent) error {
 	s.index.SetFailure(state.Ending)
 	if size := s.index.Size(); size != state.Index.Length {
 		return fmt.Errorf("it is %d bytes, and %d were set aside for it", size, state.Index.Length)
@@ -151,7 +152,12 @@ func (s *store) writeIndex(state *machine.Job) error {
 			return err
 		}
 	}
-	return out.InstallMain(main)
+	if err := out.InstallMain(main); err != nil || old.Length != state.Index.Length {
+		return err
+	}
+	// The old leader's place gets the bytes that it would write, so that it changes nothing if it wakes.
+	_, err = out.WriteIndex(s.index, s.path, old.Offset)
+	return err
 }
 
 // adoptFooter reports whether an earlier leader got as far as the footer.

@@ -126,6 +126,12 @@ func (s FS) Lstat(path string) (fs.FileInfo, error) {
 	return look(s, path, func(path string) (fs.FileInfo, error) { return s.sys().Stat(path, false) })
 }
 
+// Changed reports whether path no longer leads to the file that before describes, as it was then.
+func (s FS) Changed(path string, before fs.FileInfo) bool {
+	now, err := s.Stat(path)
+	return err != nil || !os.SameFile(before, now) || now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime())
+}
+
 // Exists reports whether anything has that name.
 func (s FS) Exists(path string) bool {
 	_, err := look(s, path, s.sys().Lstat)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -276,7 +275,7 @@ func (r *Reader) acquire(s *shard, member string) (a *hdf5.Array, err error) {
 			r.open[i].file = nil
 			r.open = slices.Delete(r.open, i, i+1)
 		}
-		if now, err := storage.OS.Stat(s.path); err != nil || !os.SameFile(now, s.stat) || now.Size() != s.stat.Size() || !now.ModTime().Equal(s.stat.ModTime()) {
+		if storage.OS.Changed(s.path, s.stat) {
 			return nil, errors.New("the file has been changed or removed since the data set was opened")
 		}
 		if s.file, err = hdf5.Open(s.path); err != nil {

@@ -28,15 +28,14 @@ func (c *Controller) close() error {
 // sealClosed seals a job whose ranks have closed. If they disagree on an attribute they hear
 // of that, but the output is completed all the same.
 func (c *Controller) sealClosed(clash error) {
-	var end int64
+	seal := new(Seal)
 	for _, s := range c.members {
-		end = max(end, c.received[s.rank].last.Page.Close.End)
+		seal.End = max(seal.End, c.received[s.rank].last.Page.Close.End)
 	}
-	var refusal *wire.Error
 	if clash != nil {
-		refusal = wire.Errorf(wire.Refused, "the output is complete, with the lower rank's value of an attribute on which they disagree: %v", clash)
+		seal.Refusal = wire.Errorf(wire.Refused, "the output is complete, with the lower rank's value of an attribute on which they disagree: %v", clash)
 	}
-	c.seal(&Seal{End: end, Refusal: refusal})
+	c.seal(seal)
 }
 
 // seal fixes what the index holds and where it goes.

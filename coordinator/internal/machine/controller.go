@@ -32,7 +32,7 @@ type Controller struct {
 	requests []*wire.Request // those that the action in progress will settle
 
 	inherited bool        // an earlier leader began the job
-	resumed   bool        // this leader holds the job's files
+	resumed   bool        // this leader has no files of an earlier one left to take over
 	oldIndex  wire.Extent // where the previous leader was to write the index
 	failed    bool        // a failure has been proposed, so another one abandons the job
 	abandoned bool        // the job can do no more for its output
@@ -172,10 +172,7 @@ func (c *Controller) complete(done *Action, r *Result) error {
 		c.finish(done.Op == Export)
 	case CleanUp:
 		c.end()
-	case ClaimOutput:
-		c.resumed = true
-		c.propose(done.Command)
-	case PrepareOutput, AddSubfile, MeasureIndex, WriteIndex, Release:
+	case ClaimOutput, PrepareOutput, AddSubfile, MeasureIndex, WriteIndex, Release:
 		c.propose(done.Command)
 	}
 	return nil

@@ -48,6 +48,7 @@ func NewLeader(term uint64, canExport bool, newID func() uuid.UUID) *Leader {
 func (l *Leader) Control(job *Job) *Controller {
 	c := &Controller{
 		leader: l, job: job, inherited: job.Phase != "", failed: job.Failure != nil,
+		resumed:  job.Phase == "" || job.Phase == Joining,
 		interval: wire.BeatInterval(job.Settings.Lease, job.Size),
 		sessions: map[uuid.UUID]*session{}, joins: map[int]*wire.Request{}, received: make([]rankFragment, len(job.Members)),
 		rivalReminder: launcher.Reminder{First: 2 * time.Second},

@@ -3,9 +3,8 @@ package fence
 import (
 	"time"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/sheaf/sheaf/internal/cluster/process"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 

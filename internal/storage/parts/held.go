@@ -65,6 +65,14 @@ func (f heldFile) Sync() error {
 	return f.File.Sync()
 }
 
+// syncAndClose ends the work on a file. err is the outcome of that work, and a failure skips the sync.
+func (h *Held) syncAndClose(file *storage.File, err error) error {
+	if err == nil {
+		err = h.File(file).Sync()
+	}
+	return errors.Join(err, file.Close())
+}
+
 // Folder returns the directory that the output is in.
 func (h *Held) Folder() string { return filepath.Dir(h.Output) }
 

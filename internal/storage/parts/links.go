@@ -116,10 +116,7 @@ func (h *Held) copyFile(from, to string) error {
 		return err
 	}
 	err = file.CopyFrom(h.Context(), source, info.Size(), h.Sync)
-	if err == nil {
-		err = h.File(file).Sync()
-	}
-	if err := errors.Join(err, file.Close()); err != nil {
+	if err := h.syncAndClose(file, err); err != nil {
 		return err
 	}
 	return h.Rename(temporary, to)

@@ -43,10 +43,7 @@ func (h *Held) SaveBase(index *native.Index) error {
 		return err
 	}
 	_, err = io.CopyBuffer(io.NewOffsetWriter(file, 0), base, make([]byte, min(base.Size(), 1<<20)))
-	if err == nil {
-		err = h.File(file).Sync()
-	}
-	if err := errors.Join(err, file.Close()); err != nil {
+	if err := h.syncAndClose(file, err); err != nil {
 		return err
 	}
 	if err := h.Install(name, h.SavedIndex(offset)); err != nil {
@@ -68,10 +65,7 @@ func (h *Held) Truncate(offset int64) error {
 	if err = h.Check(); err == nil {
 		err = file.Truncate(offset)
 	}
-	if err == nil {
-		err = h.File(file).Sync()
-	}
-	return errors.Join(err, file.Close())
+	return h.syncAndClose(file, err)
 }
 
 // awaitsTruncation reports whether a job has saved the index of a single file and not yet cut it off.

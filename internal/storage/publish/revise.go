@@ -78,7 +78,7 @@ func Revise(ctx context.Context, source, target string, opts Options, write func
 		// Before any of the content is there. A file system without modes refuses, and has none to keep.
 		_ = opts.FS.Chmod(temporary, before.Mode().Perm()|0o600)
 		err := write(&Revision{temporary, before.Size(), original, opts})
-		if _, gone := opts.FS.Lstat(temporary); gone != nil || err == nil && changed(opts.FS, source, before) {
+		if _, gone := opts.FS.Lstat(temporary); gone != nil || err == nil && opts.FS.Changed(source, before) {
 			return overtaken(source)
 		} else if inPlace {
 			_ = opts.FS.Chmod(temporary, before.Mode().Perm())
@@ -113,7 +113,7 @@ func succeed(temporary, target string, before fs.FileInfo, opts Options) error {
 	case errors.Is(err, fs.ErrNotExist): // a rival has swept it away
 		err = overtaken(target)
 	case err != nil:
-	case changed(opts.FS, target, before):
+	case opts.FS.Changed(target, before):
 		err = errors.Join(overtaken(target), remove(opts.FS, turn))
 	default:
 		if err = opts.FS.Rename(turn, target); err == nil {
@@ -126,11 +126,6 @@ func succeed(temporary, target string, before fs.FileInfo, opts Options) error {
 
 func overtaken(path string) error {
 	return fmt.Errorf("%s was changed by another program meanwhile, so this change was not made", path)
-}
-
-func changed(fsys storage.FS, path string, before fs.FileInfo) bool {
-	now, err := fsys.Stat(path)
-	return err != nil || !os.SameFile(before, now) || now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime())
 }
 
 // mark is how the names of a target's temporaries begin, when they are to be swept.
