@@ -11,14 +11,15 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/layouts/h5ad/internal/vibframe"
+	"github.com/sheaf/sheaf/layouts/internal/anndata"
 	"github.com/sheaf/sheaf/layouts/table"
 	"github.com/sheaf/sheaf/reader"
+	"github.com/sheaf/sheaf/worker"
 )
 
 // Import merges the sources of settings.Input into the file of settings.Output, which then
@@ -172,4 +173,75 @@ func putJSON(meta map[string]string, key string, value any) error {
 	text, err := json.Marshal(value)
 	meta[key] = string(text)
 	return err
+}
+
+// ImportToMemory is [Import] with no output path, and works alone. The result lives in
+// Linux's shared memory until it is closed, and nothing is left there. A system that has
+// none lends its temporary folder.
+func ImportToMemory(ctx context.Context, settings Settings, opts table.Options) (*File, error) {
+	folder, err := os.MkdirTemp("/dev/shm", "sheaf-")
+	if err != nil {
+		if folder, err = os.MkdirTemp("", "sheaf-"); err != nil {
+			return nil, withKind(ErrSerialization, err)
+		}
+	}
+	defer os.RemoveAll(folder) // an open file needs no name
+	settings.Output.Path = filepath.Join(folder, "import.h5ad")
+	opts.NoSync, opts.Job = true, &worker.Job{Size: 1}
+	if err := Import(ctx, settings, opts); err != nil {
+		return nil, err
+	}
+	return openAs(settings.Output.Path, "the import in memory")
+}
+
+// Convert is [Import] and [Add] in one transaction, without the copy that Add makes. A
+// feature that is unsupported fails before any sample is read. Under a launcher every rank
+// must call it; rank 0 computes the features, and the others get a nil change.
+func Convert(ctx context.Context, settings Settings, opts table.Options) (change *FeatureChange, err error) {
+	target := settings.Output.Path
+	if err := checkRequests(settings, false); err != nil {
+		return nil, err
+	} else if table.IsBP(target) {
+		return nil, errorf(ErrConfiguration, "%s: a BP file cannot hold features: import to it, export it and then add them", target)
+	}
+	err = importTo(ctx, settings, func(ctx context.Context, set *table.Set, target string, opts table.Options) error {
+		im, err := newImporter(set, opts)
+		if err != nil {
+			return withKind(ErrContract, err)
+		} else if _, err := planFeatures(&File{Provenance: im.Provenance, path: target}, settings); err != nil {
+			return err
+		}
+		return writeThen(ctx, set, target, opts, func(temporary string) (err error) {
+			if change, err = addInPlace(ctx, temporary, target, settings, opts); err != nil {
+				return err
+			}
+			return validateAs(ctx, temporary, target)
+		})
+	}, opts)
+	if err != nil {
+		return nil, err
+	}
+	return change, nil
+}
+
+// addInPlace gives a fresh import, which has no name yet, its features.
+func addInPlace(ctx context.Context, temporary, name string, settings Settings, opts table.Options) (_ *FeatureChange, err error) {
+	hdf, err := hdf5.Edit(temporary)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(err, hdf.Close()) }()
+	f := &File{path: name, hdf: hdf, raw: map[Family]*rawStore{}}
+	if err := f.load(); err != nil {
+		return nil, f.broken(err)
+	}
+	e, err := planFeatures(f, settings)
+	if err != nil {
+		return nil, err
+	}
+	tx := &transaction{old: f, out: anndata.NewWriter(hdf)}
+	tx.out.Remove("/X")
+	tx.out.Remove("/var")
+	tx.record(e.event("add"))
+	return &e.change, e.write(ctx, tx.out, opts)
 }

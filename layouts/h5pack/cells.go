@@ -1,6 +1,7 @@
 package h5pack
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -152,4 +153,9 @@ func viewNumbers(t hdf5.Type, cells []byte) any {
 		flags[i] = b != 0
 	}
 	return flags
+}
+
+// Play plays a sound on this machine's speakers, and returns when it has ended.
+func Play(ctx context.Context, sound Sound[int16]) error {
+	return audio.Play(ctx, sound.Samples, sound.Rate, sound.Channels)
 }

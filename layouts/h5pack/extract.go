@@ -195,3 +195,31 @@ func fieldFolder(name string) string {
 	}
 	return name
 }
+
+// SaveAudio writes a row of an audio field under folder/FIELD, as [Unpack] would, and
+// returns the file's path. It replaces nothing: a name that is taken gets the row's number.
+func (r *Reader) SaveAudio(ctx context.Context, field string, row int, folder string) (string, error) {
+	f, row, err := r.locate(field, row)
+	if err != nil {
+		return "", err
+	} else if f.SampleRate == 0 {
+		return "", fmt.Errorf("%s: field %s is not audio", r.top.path, field)
+	} else if err := os.MkdirAll(folder, 0o777); err != nil {
+		return "", err
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	e, err := newExtractor(r, f, root, fieldFolder(field))
+	if err != nil {
+		return "", err
+	}
+	defer e.folder.Close()
+	names, err := e.extract(ctx, row, 1)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(folder, fieldFolder(field), names[0]), nil
+}

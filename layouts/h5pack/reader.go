@@ -310,3 +310,37 @@ func (r *Reader) Close() (err error) {
 	r.open, r.closed = nil, true
 	return err
 }
+
+// Rows returns the rows that a text names: an index, which counts from the end if it is
+// negative, or a slice as in Python, such as 10:20 or -5:. Commas separate several.
+func (r *Reader) Rows(text string) (rows []int, _ error) {
+	for item := range strings.SplitSeq(text, ",") {
+		from, to, slice := strings.Cut(item, ":")
+		bounds := [2]int{0, r.rows}
+		for i, bound := range []string{from, to} {
+			bound = strings.TrimSpace(bound)
+			if bound == "" && (slice || i == 1) {
+				continue
+			}
+			n, err := strconv.Atoi(bound)
+			if err != nil {
+				return nil, fmt.Errorf("%q names no rows: write 0, -1 or 10:20", item)
+			} else if !slice {
+				if n, err = r.index(n); err != nil {
+					return nil, err
+				}
+				bounds[1] = n + 1
+			} else if n < 0 {
+				n += r.rows
+			}
+			bounds[i] = min(max(n, 0), r.rows)
+		}
+		if bounds[0] >= bounds[1] {
+			return nil, fmt.Errorf("%s has no rows in %s: there are %d, counted from 0", r.top.path, item, r.rows)
+		}
+		for row := bounds[0]; row < bounds[1]; row++ {
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+}

@@ -6,9 +6,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/parallel"
@@ -155,4 +158,25 @@ func (w *packWriter) writeAll(ctx context.Context, g *publish.Group) error {
 		return err
 	}
 	return g.Write(ctx, last, func(temporary string) error { return os.WriteFile(temporary, text, 0o666) })
+}
+
+// reservedAttributes are those of the root that a user cannot set.
+var reservedAttributes = []string{"producer", "creation_date", "source", "is_virtual"}
+
+// producerAttributes returns the attributes that say what made a file, and when.
+func producerAttributes() map[string]any {
+	version := ""
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(build.Deps, &build.Main) {
+			if module.Path == "github.com/sheaf/sheaf" {
+				version = strings.TrimPrefix(module.Version, "v")
+			}
+		}
+	}
+	// h5pack parses this as a Python version, in which only words and dots may follow the plus.
+	local := regexp.MustCompile(`[[:alnum:]]+`).FindAllString("sheaf "+version, -1)
+	return map[string]any{
+		"producer":      "h5pack 1.3.0+" + strings.Join(local, "."),
+		"creation_date": time.Now().Format(time.DateTime),
+	}
 }

@@ -2,7 +2,13 @@
 // attributes encoding-type and encoding-version tell anndata what they are.
 package anndata
 
-import "github.com/sheaf/sheaf/internal/hdf5"
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/mem"
+)
 
 // A Writer adds elements to a file. After its first error it does nothing.
 type Writer struct {
@@ -59,4 +65,101 @@ func (w *Writer) Strings(path string, texts hdf5.Cells) {
 	plan := hdf5.Plan{Type: hdf5.Type{Class: hdf5.Text}, Shape: []int{len(texts.Ends)}}
 	w.do(func() error { return w.File.WriteArray(path, plan, texts) })
 	w.tag(path, "string-array", "0.2.0")
+}
+
+// A Number is a type of cell that is read with conversion.
+type Number interface {
+	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
+}
+
+// TypeOf returns how cells of type T are stored.
+func TypeOf[T Number | bool]() hdf5.Type {
+	t := reflect.TypeFor[T]()
+	class := hdf5.Bool
+	switch zero := reflect.Zero(t); {
+	case zero.CanInt():
+		class = hdf5.Signed
+	case zero.CanUint():
+		class = hdf5.Unsigned
+	case zero.CanFloat():
+		class = hdf5.Float
+	}
+	return hdf5.Type{Class: class, Size: int(t.Size())}
+}
+
+// Put writes an array of numbers or booleans. With no shape it has one axis.
+func Put[T Number | bool](w *Writer, path string, values []T, shape ...int) {
+	if shape == nil {
+		shape = []int{len(values)}
+	}
+	w.do(func() error {
+		return w.File.WriteArray(path, hdf5.Plan{Type: TypeOf[T](), Shape: shape}, hdf5.Cells{Data: mem.Bytes(values)})
+	})
+	w.tag(path, "array", "0.2.0")
+}
+
+// Reserve makes an array that the caller fills. It is nil after an error.
+func (w *Writer) Reserve(path string, plan hdf5.Plan) (a *hdf5.Array) {
+	w.do(func() (err error) {
+		a, err = w.File.NewArray(path, plan)
+		return err
+	})
+	encoding := "array"
+	if plan.Type.Class == hdf5.Text {
+		encoding = "string-array"
+	}
+	w.tag(path, encoding, "0.2.0")
+	if w.Err != nil {
+		return nil
+	}
+	return a
+}
+
+// Remove deletes an element, if it is there.
+func (w *Writer) Remove(path string) {
+	if w.Err == nil && w.File.Has(path) {
+		w.Err = w.File.Delete(path)
+	}
+}
+
+func cellsOf(texts ...string) (cells hdf5.Cells) {
+	for _, text := range texts {
+		cells.Data = append(cells.Data, text...)
+		cells.Ends = append(cells.Ends, int64(len(cells.Data)))
+	}
+	return cells
+}
+
+// Text writes a single string.
+func (w *Writer) Text(path, text string) {
+	w.do(func() error {
+		return w.File.WriteArray(path, hdf5.Plan{Type: hdf5.Type{Class: hdf5.Text}}, cellsOf(text))
+	})
+	w.tag(path, "string", "0.2.0")
+}
+
+// Texts is [Writer.Strings] for a slice.
+func (w *Writer) Texts(path string, texts []string) { w.Strings(path, cellsOf(texts...)) }
+
+// Categorical makes one with these categories. The caller adds the array path/codes.
+func (w *Writer) Categorical(path string, categories []string) {
+	w.Group(path, "categorical", "0.2.0")
+	w.Attribute(path, "ordered", false)
+	w.Texts(path+"/categories", categories)
+}
+
+// The buffers of a ragged array, below its path.
+const (
+	RowOffsets  = "/node0-offsets"
+	ListOffsets = "/node1-offsets"
+	RaggedData  = "/node2-data"
+)
+
+// Ragged makes an awkward array of the type rows * var * var * element. The caller adds
+// the arrays [RowOffsets], [ListOffsets] and [RaggedData].
+func (w *Writer) Ragged(path string, rows int, element hdf5.Type) {
+	const list = `{"class":"ListOffsetArray","offsets":"i64","form_key":"node%d","content":`
+	w.Group(path, "awkward-array", "0.1.0")
+	w.Attribute(path, "form", fmt.Sprintf(list+list+`{"class":"NumpyArray","primitive":"%v","form_key":"node2"}}}`, 0, 1, element))
+	w.Attribute(path, "length", int64(rows))
 }
