@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/layouts/audata"
 	"github.com/sheaf/sheaf/layouts/h5ad"

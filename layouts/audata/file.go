@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -232,7 +231,7 @@ func (s *storedTable) describe() (columns []Column) {
 		columns = append(columns, c)
 	}
 	ranges, _ := s.meta[metaColumnsKey].(object)
-	for _, name := range slices.Sorted(maps.Keys(ranges)) {
+	for _, name := range keys(ranges) {
 		entry, _ := ranges[name].(object)
 		start, end, _ := timeRange(s.meta, name)
 		columns = append(columns, Column{Name: name, Type: cmp.Or(textAt(entry, "type"), kindOther), Start: start, End: end, Comment: textAt(entry, "comment")})

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
@@ -108,7 +106,7 @@ func rootMeta(settings map[string]string) (object, error) {
 // groupMetas returns, by path, the groups' keys that a set's Meta gives.
 func groupMetas(settings map[string]string) (map[string]object, error) {
 	groups := map[string]object{}
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
+	for _, key := range keys(settings) {
 		if name, ok := strings.CutSuffix(key, "/"+metaName); ok {
 			path, err := pathOf(name)
 			if err == nil {
@@ -144,7 +142,7 @@ func timeRange(meta object, name string) (start, end string, ok bool) {
 // checkRanges reports a time range that is not bounded by two time columns.
 func checkRanges(meta object, fields []field) error {
 	all, _ := meta[metaColumnsKey].(object)
-	for _, name := range slices.Sorted(maps.Keys(all)) {
+	for _, name := range keys(all) {
 		start, end, ok := timeRange(meta, name)
 		if ok && find(fields, name) >= 0 {
 			return fmt.Errorf("the time range %s has the name of a column", name)

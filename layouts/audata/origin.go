@@ -33,7 +33,7 @@ var (
 func parseOrigin(value any) (origin time.Time, doubt string, err error) {
 	if number, ok := value.(json.Number); ok {
 		seconds, _ := number.Float64()
-		if ns, ok := nanoseconds(seconds); ok {
+		if ns, ok := instant(unixEpoch, seconds); ok {
 			return time.Unix(0, ns).UTC(), "", nil
 		}
 	}
@@ -102,9 +102,6 @@ func split(seconds float64) (whole, fraction int64) {
 	}
 	return whole, int64(math.RoundToEven(ns))
 }
-
-// nanoseconds returns a duration, and whether it can be counted so.
-func nanoseconds(seconds float64) (int64, bool) { return instant(unixEpoch, seconds) }
 
 // instant is the inverse of secondsSince. NaN is missing. A time that nanoseconds
 // cannot count is not ok, and comes back as the first or last that they can.

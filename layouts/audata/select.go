@@ -337,11 +337,8 @@ func (w *window) find(ctx context.Context, scan bool) error {
 			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 				return err
 			}
-			var found probe
+			found := probe{start: slices.Index(keep, true)}
 			for k, kept := range keep {
-				if kept && found.hits == 0 {
-					found.start = k
-				}
 				if kept {
 					found.end, found.hits = k+1, found.hits+1
 				}

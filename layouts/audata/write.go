@@ -82,7 +82,7 @@ func checkPaths(set *table.Set) error {
 		}
 		taken[path] = true
 	}
-	for _, path := range slices.Sorted(maps.Keys(taken)) {
+	for _, path := range keys(taken) {
 		for _, group := range groupsOf(path) {
 			if taken[group] {
 				return fmt.Errorf("%s would be both a table and the group of %s", group, path)
@@ -113,19 +113,9 @@ func chooseOrigin(ctx context.Context, set *table.Set, root object, opts table.O
 	if value, has := root[originKey]; has {
 		return givenOrigin(value, opts)
 	}
-	origin := unixEpoch
-	for _, t := range set.Tables {
-		i := slices.IndexFunc(t.Columns, func(c table.Column) bool { return c.Kind == table.Time })
-		if i < 0 {
-			continue
-		}
-		first, found, err := firstValue(ctx, t, i, func(ns int64) bool { return ns != table.Missing })
-		if err != nil {
-			return origin, err
-		} else if found {
-			origin = time.Unix(0, first).UTC().Truncate(24 * time.Hour)
-			break
-		}
+	origin, err := firstMidnight(ctx, set)
+	if err != nil {
+		return origin, err
 	}
 	for _, t := range set.Tables {
 		if i := slices.IndexFunc(t.Columns, func(c table.Column) bool { return c.Kind != table.Time && c.Meta["type"] == kindTime }); i >= 0 {
@@ -136,24 +126,29 @@ func chooseOrigin(ctx context.Context, set *table.Set, root object, opts table.O
 	return origin, nil
 }
 
-// firstValue returns the first in a column that is wanted.
-func firstValue[T any](ctx context.Context, t *table.Table, column int, wanted func(T) bool) (value T, found bool, _ error) {
-	for part := range t.Parts {
-		batch := make([]table.Values, len(t.Columns))
-		if err := cmp.Or(context.Cause(ctx), t.Read(ctx, part, batch)); err != nil {
-			return value, false, err
-		}
-		values := mem.View[T](batch[column].Data)
-		if i := slices.IndexFunc(values, wanted); i >= 0 {
-			return values[i], true, nil
+// firstMidnight returns midnight UTC before the first time that is not missing, or else the start of 1970.
+// It looks at the first Time column of each table.
+func firstMidnight(ctx context.Context, set *table.Set) (time.Time, error) {
+	for _, t := range set.Tables {
+		i := slices.IndexFunc(t.Columns, func(c table.Column) bool { return c.Kind == table.Time })
+		for part := 0; i >= 0 && part < len(t.Parts); part++ {
+			batch := make([]table.Values, len(t.Columns))
+			if err := cmp.Or(context.Cause(ctx), t.Read(ctx, part, batch)); err != nil {
+				return unixEpoch, err
+			}
+			for _, ns := range mem.View[int64](batch[i].Data) {
+				if ns != table.Missing {
+					return time.Unix(0, ns).UTC().Truncate(24 * time.Hour), nil
+				}
+			}
 		}
 	}
-	return value, false, nil
+	return unixEpoch, nil
 }
 
 // addMetas adds keys to those that groups have, and makes the groups if need be.
 func addMetas(f *hdf5.File, groups map[string]object) error {
-	for _, path := range slices.Sorted(maps.Keys(groups)) {
+	for _, path := range keys(groups) {
 		if len(groups[path]) == 0 {
 			continue
 		} else if err := makeGroups(f, path+"/"); err != nil {
@@ -196,7 +191,7 @@ func create(ctx context.Context, f *hdf5.File, path string, t *table.Table, orig
 			return err
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(entries)) {
+	for _, name := range keys(entries) {
 		if len(entries) > len(fields) && find(fields, name) < 0 {
 			return fmt.Errorf("its .meta describes a column %s, which it lacks", name)
 		}

@@ -40,7 +40,7 @@ func openRaw(f *File, family Family, channels []Channel) (s *rawStore, err error
 	if f.AdapterContract == adapterContract || f.hdf.Has(family.path()+"_capture_t") {
 		s.times, s.known = companion("_capture_t", hdf5.Signed), companion("_capture_t_known", hdf5.Bool, hdf5.Signed)
 	}
-	for i, suffix := range []string{"_tacho_rising", "_tacho_falling"} {
+	for i, suffix := range tachoTables {
 		if err == nil && f.hdf.Has(family.path()+suffix) {
 			s.tacho[i], err = anndata.OpenRagged(f.hdf, family.path()+suffix, f.Rows)
 		}

@@ -111,7 +111,7 @@ func (im *importer) writeCategories(ctx context.Context, path string, label func
 	}
 	slices.Sort(categories)
 	categories = slices.Compact(categories)
-	im.out.Categorical(path, categories)
+	im.out.Categorical(path, categories, false)
 	next, code := im.eachSnapshot(), 0
 	stream(ctx, im.out, path+"/codes", []int{im.rows}, func(row int, cell []int32) {
 		if m, _ := next(row); row == m.first {

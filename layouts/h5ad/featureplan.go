@@ -91,13 +91,13 @@ func (r *Request) resolve(registry *feature.Registry) ([]feature.Column, error) 
 	return columns, withKind(ErrFeature, err)
 }
 
-func (e *featureEdit) add() (err error) {
+func (e *featureEdit) add() error {
 	for _, r := range e.settings.Features {
-		if err = e.addRequest(r); err != nil {
-			break
+		if err := e.addRequest(r); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (e *featureEdit) addRequest(r Request) error {

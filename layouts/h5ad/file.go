@@ -97,14 +97,13 @@ func (f *File) load() (err error) {
 func (f *File) Close() error { return f.hdf.Close() }
 
 // Obs returns the table of snapshots: all columns, or those of the given names that it has.
-func (f *File) Obs(columns ...string) (*Frame, error) {
-	frame, err := anndata.ReadFrame(f.hdf, "/obs", columns...)
-	return frame, f.broken(err)
-}
+func (f *File) Obs(columns ...string) (*Frame, error) { return f.frame("/obs", columns...) }
 
 // Var returns the table of features. Its index has their ids.
-func (f *File) Var() (*Frame, error) {
-	frame, err := anndata.ReadFrame(f.hdf, "/var")
+func (f *File) Var() (*Frame, error) { return f.frame("/var") }
+
+func (f *File) frame(path string, columns ...string) (*Frame, error) {
+	frame, err := anndata.ReadFrame(f.hdf, path, columns...)
 	return frame, f.broken(err)
 }
 

@@ -25,8 +25,7 @@ func (f *File) GroundTruth() (*Frame, error) {
 	if !f.hdf.Has(snapshotTruthPath) {
 		return nil, nil
 	}
-	frame, err := anndata.ReadFrame(f.hdf, snapshotTruthPath)
-	return frame, f.broken(err)
+	return f.frame(snapshotTruthPath)
 }
 
 // snapshotRows finds the snapshots that labels are for.

@@ -115,10 +115,7 @@ func nameFrom(holder, path string, absolute bool) (string, error) {
 	return filepath.Rel(from, to)
 }
 
-func realFolder(path string) (string, error) {
-	folder, _ := filepath.Split(path)
-	return paths.Resolve(storage.OS, folder+".")
-}
+func realFolder(path string) (string, error) { return paths.Resolve(storage.OS, folderOf(path)) }
 
 // namedFrom is the path of what the file at holder calls name.
 func namedFrom(holder, name string) string {

@@ -98,8 +98,8 @@ func checkFieldName(name string) error {
 	return nil
 }
 
-// formatConfig returns an h5pack.yaml with one data set.
-func formatConfig(dataset, csv string, attributes config.Pairs, fields []GuessedField) ([]byte, error) {
+// formatConfig returns an h5pack.yaml with one data set. It remarks on one that is too large to be read.
+func formatConfig(dataset, csv string, attributes config.Pairs, fields []GuessedField, opts *table.Options) ([]byte, error) {
 	var all, listed config.Pairs
 	for _, f := range fields {
 		listed = append(listed, f.Name, config.Pairs{"column", f.Column, "parser", f.Parser})
@@ -108,14 +108,11 @@ func formatConfig(dataset, csv string, attributes config.Pairs, fields []Guessed
 		all = config.Pairs{"attrs", attributes}
 	}
 	all = append(all, "data", config.Pairs{"file", csv, "fields", listed})
-	return config.Format(config.Pairs{"datasets", config.Pairs{dataset, all}})
-}
-
-// remarkOnSize tells of a configuration that cannot be used before it is cut down.
-func remarkOnSize(yaml []byte, opts *table.Options) {
-	if len(yaml) > config.MaxBytes {
+	yaml, err := config.Format(config.Pairs{"datasets", config.Pairs{dataset, all}})
+	if err == nil && len(yaml) > config.MaxBytes {
 		opts.Remarkf("the configuration is larger than the %d MiB that pack reads: take fields or attributes out of it", config.MaxBytes>>20)
 	}
+	return yaml, err
 }
 
 // folderOf is where the relative paths of a configuration start. It is not cleaned: see [under].

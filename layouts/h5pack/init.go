@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts/h5pack/internal/audio"
@@ -96,11 +95,10 @@ func Init(ctx context.Context, csvPath, target string, opts InitOptions) (g Gues
 	if len(g.Fields) == 0 {
 		return g, fmt.Errorf("%s has no column that can be packed", csvPath)
 	}
-	text, err := formatConfig(g.Dataset, relative, nil, g.Fields)
+	text, err := formatConfig(g.Dataset, relative, nil, g.Fields, &opts.Options)
 	if err != nil {
 		return g, err
 	}
-	remarkOnSize(text, &opts.Options)
 	return g, publish.File(ctx, target, publish.Options{Replace: opts.Replace, NoSync: opts.NoSync}, func(temporary string) error {
 		return os.WriteFile(temporary, text, 0o666)
 	})

@@ -141,7 +141,7 @@ func (m *member) describe(c table.Column, gaps bool) error {
 		m.categories(c, gaps)
 		return nil
 	}
-	m.cell = (hdf5.Type{Class: hdf5.Signed, Size: p.element.Size()})
+	m.cell = hdf5.Type{Class: hdf5.Signed, Size: p.element.Size()}
 	if p.float() {
 		m.cell.Class = hdf5.Float
 	} else if p.name == flacParser {
@@ -249,7 +249,7 @@ func (m *member) categories(c table.Column, gaps bool) {
 		}
 	}
 	m.attributes["categories"] = "[" + strings.Join(texts, ", ") + "]"
-	m.cell = (hdf5.Type{Class: hdf5.Unsigned, Size: 1})
+	m.cell = hdf5.Type{Class: hdf5.Unsigned, Size: 1}
 	if len(sorted.Levels) > 1<<16 {
 		m.cell.Size = 4
 	} else if len(sorted.Levels) > 1<<8 {

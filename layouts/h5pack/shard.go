@@ -213,10 +213,9 @@ func (s *memberInfo) difference(other *memberInfo) (what string, mine, theirs an
 
 // rowType is like "int16[2][800]".
 func (s *memberInfo) rowType() string {
-	var b strings.Builder
-	b.WriteString(s.Type.String())
+	name := s.Type.String()
 	for i := 1; i < len(s.Shape); i++ {
-		fmt.Fprintf(&b, "[%d]", s.Shape[i])
+		name += fmt.Sprintf("[%d]", s.Shape[i])
 	}
-	return b.String()
+	return name
 }

@@ -83,9 +83,8 @@ func (s Storage) outputs(target string, rows int) (*outputs, error) {
 	count := max(1, s.Partitions)
 	each := rows / count
 	if s.RowsPerPartition > 0 {
-		count, each = (rows-1)/s.RowsPerPartition+1, s.RowsPerPartition
+		count, each = max(rows-1, 0)/s.RowsPerPartition+1, s.RowsPerPartition
 	}
-	count = max(count, 1)
 	if count > max(rows, 1) {
 		return nil, fmt.Errorf("there cannot be more partitions (%d) than rows (%d)", count, rows)
 	}

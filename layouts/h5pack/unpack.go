@@ -272,10 +272,9 @@ func (u *unpacker) writeConfig(root *os.Root) error {
 	for i, f := range u.chosen {
 		fields[i] = GuessedField{f.Name, f.column(), f.Parser}
 	}
-	text, err := formatConfig(u.Dataset, unpackedTable, attributes, fields)
+	text, err := formatConfig(u.Dataset, unpackedTable, attributes, fields, &u.opts)
 	if err != nil {
 		return err
 	}
-	remarkOnSize(text, &u.opts)
 	return root.WriteFile(unpackedConfig, text, 0o666)
 }

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
-	"sync"
 
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -179,22 +178,16 @@ func startsWithPlainTriples(f *csv.File, t *table.Table) bool {
 	return f.Parts() > 0 && readPlain(f, 0, t, make([]table.Values, len(t.Columns))) == nil
 }
 
-var blocks = sync.Pool{New: func() any { return new(csv.Block) }}
-
 // countTriples is a first pass that only counts rows. The second pass checks them.
 func countTriples(ctx context.Context, crew *table.Crew, f *csv.File, t *table.Table) (err error) {
 	t.Read = func(_ context.Context, part int, into []table.Values) error { return readPlain(f, part, t, into) }
-	t.Parts, err = table.Map(ctx, crew, f.Parts(), func(part int) (int, error) {
-		b := blocks.Get().(*csv.Block)
-		defer blocks.Put(b)
-		return f.CountRows(part, b)
-	})
+	t.Parts, err = table.Map(ctx, crew, f.Parts(), f.CountRows)
 	return err
 }
 
 func readPlain(f *csv.File, part int, t *table.Table, into []table.Values) (err error) {
-	b := blocks.Get().(*csv.Block)
-	defer blocks.Put(b)
+	b := csv.Blocks.Get().(*csv.Block)
+	defer csv.Blocks.Put(b)
 	if err := f.ReadPart(part, b); err != nil {
 		return err
 	}

@@ -128,10 +128,7 @@ const (
 // scanOptions reduces the workers if a table's parts have many rows, as in a file with short lines. A
 // parallel scan holds one batch for each worker, and one more.
 func (b *builder) scanOptions(t *table.Table) table.Options {
-	opts, most := b.opts, 1
-	for _, rows := range t.Parts {
-		most = max(most, rows)
-	}
+	opts, most := b.opts, slices.Max(append([]int{1}, t.Parts...))
 	opts.Workers = min(opts.Workers, max(1, int(float64(b.Memory)*batchesShare/rowMemory)/most-1))
 	return opts
 }

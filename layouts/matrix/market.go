@@ -89,8 +89,8 @@ func countingTable(name string, n int) *table.Table {
 
 // eachLine visits a part's lines that are not blank, until visit fails or returns false.
 func (m *market) eachLine(part int, visit func(line int, text []byte) (bool, error)) error {
-	b := blocks.Get().(*csv.Block)
-	defer blocks.Put(b)
+	b := csv.Blocks.Get().(*csv.Block)
+	defer csv.Blocks.Put(b)
 	if err := m.ReadPart(part, b); err != nil {
 		return err
 	}

@@ -41,12 +41,7 @@ type Options struct {
 	FS storage.FS
 }
 
-func (o *Options) workers() int {
-	if o.Workers > 0 {
-		return o.Workers
-	}
-	return parallel.Default()
-}
+func (o *Options) workers() int { return cmp.Or(max(o.Workers, 0), parallel.Default()) }
 
 // pipelineWorkers adds a goroutine that keeps the cores busy while another waits for its turn to emit.
 func (o *Options) pipelineWorkers() int {

@@ -118,9 +118,7 @@ func (w *Writer) categorical(path string, c Column) {
 	case []bool:
 		categories, codes = encode(values, c)
 	}
-	w.Group(path, "categorical", "0.2.0")
-	w.Attribute(path, "ordered", c.ordered)
-	w.Column(path+"/categories", Column{Values: categories})
+	w.Categorical(path, categories, c.ordered)
 	Put(w, path+"/codes", codes)
 }
 

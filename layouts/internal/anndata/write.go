@@ -141,11 +141,11 @@ func (w *Writer) Text(path, text string) {
 // Texts is [Writer.Strings] for a slice.
 func (w *Writer) Texts(path string, texts []string) { w.Strings(path, cellsOf(texts...)) }
 
-// Categorical makes one with these categories. The caller adds the array path/codes.
-func (w *Writer) Categorical(path string, categories []string) {
+// Categorical makes one whose categories are like the Values of a [Column]. The caller adds the array path/codes.
+func (w *Writer) Categorical(path string, categories any, ordered bool) {
 	w.Group(path, "categorical", "0.2.0")
-	w.Attribute(path, "ordered", false)
-	w.Texts(path+"/categories", categories)
+	w.Attribute(path, "ordered", ordered)
+	w.Column(path+"/categories", Column{Values: categories})
 }
 
 // The buffers of a ragged array, below its path.

@@ -170,12 +170,13 @@ func (t *Table) CountTime(column int, kind table.Kind, unit time.Duration, origi
 	return nil
 }
 
-var blocks = sync.Pool{New: func() any { return new(Block) }}
+// Blocks is a pool of *Block, whose memory later parts use again.
+var Blocks = sync.Pool{New: func() any { return new(Block) }}
 
 // read is the second pass.
 func (t *Table) read(_ context.Context, part int, into []table.Values) error {
-	b := blocks.Get().(*Block)
-	defer blocks.Put(b)
+	b := Blocks.Get().(*Block)
+	defer Blocks.Put(b)
 	if err := t.File.ReadPart(part, b); err != nil {
 		return err
 	}

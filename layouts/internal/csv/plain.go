@@ -14,11 +14,13 @@ import (
 // These let a file of known columns, written by a program, do without a survey.
 
 // CountRows returns the number of rows that [File.ReadPart] would give, or its error. A plain file with no
-// blank or indented line is not read again. Otherwise b is used as a buffer.
-func (f *File) CountRows(part int, b *Block) (int, error) {
+// blank or indented line is not read again.
+func (f *File) CountRows(part int) (int, error) {
 	if rows := f.parts[part].rows; rows > 0 {
 		return rows, nil
 	}
+	b := Blocks.Get().(*Block)
+	defer Blocks.Put(b)
 	err := f.ReadPart(part, b)
 	return b.Rows(), err
 }

@@ -73,7 +73,7 @@ func TestRowsAreCountedAsTheyAreRead(t *testing.T) {
 			t.Fatal(err)
 		}
 		rows, _ := allRows(t, f)
-		if got, err := f.CountRows(0, new(Block)); got != want || len(rows) != want || err != nil {
+		if got, err := f.CountRows(0); got != want || len(rows) != want || err != nil {
 			t.Errorf("%q has %d rows: %d were read, and %d counted (%v)", text, want, len(rows), got, err)
 		}
 	}

@@ -121,11 +121,6 @@ func Survey(ctx context.Context, crew *table.Crew, files []*File, hints [][]Hint
 		for _, remark := range slices.Concat(t.File.Remarks, t.remarks) {
 			crew.Remarkf("%s", remark)
 		}
-		for _, c := range t.columns {
-			for _, remark := range c.remarks {
-				crew.Remarkf("%s", remark)
-			}
-		}
 	}
 	return tables, nil
 }
@@ -265,6 +260,7 @@ func (t *Table) finish() error {
 			return err
 		}
 		c.Name = cmp.Or(c.hint.Name, t.File.Columns[c.hint.Column])
+		t.remarks = append(t.remarks, c.remarks...)
 		t.Columns, t.Facts, c.stats = append(t.Columns, c.Column), append(t.Facts, c.facts), nil
 	}
 	return nil

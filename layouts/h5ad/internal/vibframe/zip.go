@@ -135,11 +135,9 @@ func (a *archive) files(enter func(string) bool) (found []Sidecar, _ error) {
 func (a *archive) find(name string) (*entry, error) {
 	e := a.entries[name]
 	switch {
-	case e == nil && a.parents[name]:
-		return nil, errIrregular
-	case e == nil:
+	case e == nil && !a.parents[name]:
 		return nil, fs.ErrNotExist
-	case !e.Mode().IsRegular():
+	case e == nil || !e.Mode().IsRegular():
 		return nil, errIrregular
 	case e.Flags&1 != 0:
 		return nil, errors.New("it is encrypted")

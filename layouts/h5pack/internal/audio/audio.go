@@ -179,8 +179,10 @@ func (s *source) sniff() (Format, error) {
 }
 
 func (s *source) probe() (Info, error) {
-	if w, err := s.plainWAV(); err != nil || w != nil {
-		return w.describe(), err
+	if w, err := s.plainWAV(); err != nil {
+		return Info{}, err
+	} else if w != nil {
+		return w.Info, nil
 	}
 	return probeForeign(s)
 }

@@ -39,13 +39,6 @@ type wav struct {
 	offset int64 // of the first frame
 }
 
-func (w *wav) describe() Info {
-	if w == nil {
-		return Info{}
-	}
-	return w.Info
-}
-
 // plainWAV returns the header, or nil if the sound is for libsndfile to decode.
 func (s *source) plainWAV() (*wav, error) {
 	if s.format != WAV || string(s.head[:4]) == "RIFX" {
