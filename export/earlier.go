@@ -124,14 +124,13 @@ func (c *comparison) scanScale(at string) error {
 func (c *comparison) compareVariables(ctx context.Context) error {
 	compared := 0
 	for _, v := range c.Variables {
-		at := v.Path
-		if !c.known[at] {
+		if !c.known[v.Path] {
 			continue
 		}
-		if err := c.variable(ctx, v, at); err != nil {
+		if err := c.variable(ctx, v, v.Path); err != nil {
 			return fmt.Errorf("%s: %w", v.Name(), err)
 		}
-		c.known[at] = false
+		c.known[v.Path] = false
 		compared++
 	}
 	for at, left := range c.known {
@@ -234,10 +233,7 @@ func (c *comparison) scalar(ctx context.Context, v *plan.Variable, at string) er
 
 // attribute returns the value of an attribute of the old file, or nil if it is missing.
 func (c *comparison) attribute(at, name string) any {
-	value, err := c.old.AttributeNamed(at, name)
-	if err != nil {
-		return nil
-	}
+	value, _ := c.old.AttributeNamed(at, name)
 	return value
 }
 

@@ -134,7 +134,7 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 		how.Replace = true
 	}
 	if opts.Link {
-		s.hardLinks = &hardLinks{fsys: opts.FS, in: in, source: source, target: target, noSync: opts.NoSync}
+		s.hardLinks = &hardLinks{fsys: opts.FS, in: in, source: source, target: target, noSync: opts.NoSync, byFile: map[string]string{}}
 	}
 	write := func(temporary string) error {
 		if err := g.convert(ctx, s, source, temporary, opts); err != nil {

@@ -41,9 +41,6 @@ func (h *hardLinks) of(file string) (string, bool) {
 		var err error
 		link, err = h.link(file)
 		h.linkErr = cmp.Or(h.linkErr, err)
-		if h.byFile == nil {
-			h.byFile = map[string]string{}
-		}
 		h.byFile[file] = link
 	}
 	return link, link != ""

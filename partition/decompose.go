@@ -36,8 +36,7 @@ func Grid(shape []int, ranks int) []int {
 	return grid
 }
 
-func primeFactors(n int) []int {
-	var factors []int
+func primeFactors(n int) (factors []int) {
 	for p := 2; p*p <= n; p++ {
 		for ; n%p == 0; n /= p {
 			factors = append(factors, p)

@@ -52,9 +52,8 @@ func parseDecimal(text string) (byte, error) {
 }
 
 func parseDateOrder(text string) (string, error) {
-	text = strings.ToLower(text)
-	if text == "dmy" || text == "mdy" || text == "ymd" {
-		return text, nil
+	if order := strings.ToLower(text); order == "dmy" || order == "mdy" || order == "ymd" {
+		return order, nil
 	}
 	return "", errors.New("it must be dmy, mdy or ymd")
 }

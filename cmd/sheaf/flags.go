@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,6 +45,14 @@ func (b bounded) Set(s string) error {
 	}
 	*b.value = n
 	return nil
+}
+
+// optionalIntFlag adds a flag for a number from 0, whose value is nil unless it is given.
+func optionalIntFlag(cmd *cobra.Command, value **int, name, usage string) {
+	cmd.Flags().Func(name, usage, func(s string) error {
+		*value = new(int)
+		return bounded{*value, 0, math.MaxInt32}.Set(s)
+	})
 }
 
 // A parsed is a flag whose text a function reads, so that a bad one is bad usage.

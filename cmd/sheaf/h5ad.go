@@ -13,7 +13,8 @@ import (
 
 func h5adCommand() *cobra.Command {
 	cmd := group("h5ad", "Import vibration captures to AnnData, and compute features from them",
-		h5adImportCommand(), h5adValidateCommand(), h5adTruthCommand())
+		h5adImportCommand(), h5adTruthCommand(),
+		h5adReport("validate FILE", "Check a file's encodings, shapes, ids and offsets, without reading samples", validateH5ad))
 	cmd.AddCommand(h5adFeatureCommands()...)
 	cmd.PersistentFlags().StringP("config", "c", "", "the `YAML` file of settings, which flags override")
 	return cmd
@@ -21,19 +22,19 @@ func h5adCommand() *cobra.Command {
 
 // h5adSettings returns those of the file that -c names, or the defaults.
 func h5adSettings(cmd *cobra.Command) (h5ad.Settings, error) {
-	if flag := cmd.Flag("config"); flag.Changed {
-		path := flag.Value.String()
-		settings, err := h5ad.ReadSettings(path)
-		if err != nil {
-			return settings, err
-		}
-		output := settings.Output.Path
-		if given := cmd.Flag("output"); given != nil && given.Changed {
-			output = given.Value.String()
-		}
-		return settings, publish.VictimsOf(output).Spare(path)
+	if !cmd.Flag("config").Changed {
+		return h5ad.Settings{}, nil
 	}
-	return h5ad.Settings{}, nil
+	path := cmd.Flag("config").Value.String()
+	settings, err := h5ad.ReadSettings(path)
+	if err != nil {
+		return settings, err
+	}
+	output := settings.Output.Path
+	if given := cmd.Flag("output"); given != nil && given.Changed {
+		output = given.Value.String()
+	}
+	return settings, publish.VictimsOf(output).Spare(path)
 }
 
 func withH5ad(path string, use func(*h5ad.File) error) error {
@@ -45,37 +46,30 @@ func withH5ad(path string, use func(*h5ad.File) error) error {
 	return oneLine(use(f))
 }
 
-// h5adReading is action for work on the file that is the first operand. The settings of -c are only checked.
-func h5adReading(cmd *cobra.Command, work func(context.Context, *h5ad.File, []string) error) func(*cobra.Command, []string) error {
-	return action(func(ctx context.Context, args []string) error {
+// h5adReport returns a command that reports on one file, as text or as JSON. The settings of -c are only checked.
+func h5adReport(use, short string, report func(ctx context.Context, f *h5ad.File, path string, asJSON bool) error) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: operands(1, 1)}
+	asJSON := cmd.Flags().Bool("json", false, "report the result as JSON")
+	cmd.RunE = action(func(ctx context.Context, args []string) error {
 		if _, err := h5adSettings(cmd); err != nil {
 			return oneLine(err)
 		}
-		return withH5ad(args[0], func(f *h5ad.File) error { return work(ctx, f, args) })
+		return withH5ad(args[0], func(f *h5ad.File) error { return report(ctx, f, args[0], *asJSON) })
 	})
+	return cmd
 }
 
-func h5adValidateCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use:   "validate FILE",
-		Short: "Check a file's encodings, shapes, ids and offsets, without reading samples",
-		Args:  operands(1, 1),
-	}
-	cmd.RunE = h5adReading(cmd, func(ctx context.Context, f *h5ad.File, args []string) error {
-		if err := f.Validate(ctx); err != nil {
-			return err
-		}
-		waveforms, spectra := len(f.Channels[h5ad.Waveforms]), len(f.Channels[h5ad.Spectra])
-		if asJSON {
-			return printJSON(map[string]any{
-				"file": args[0], "valid": true, "snapshots": f.Rows, "features": f.Columns, "waveform_channels": waveforms, "spectrum_channels": spectra,
-			})
-		}
-		_, err := fmt.Printf("%s is valid: %s, %s, %s, %s\n", text.Line(args[0]), text.Counted(f.Rows, "snapshot"), text.Counted(f.Columns, "feature"),
-			text.Counted(waveforms, "waveform channel"), text.Counted(spectra, "spectrum channel"))
+func validateH5ad(ctx context.Context, f *h5ad.File, path string, asJSON bool) error {
+	if err := f.Validate(ctx); err != nil {
 		return err
-	})
-	cmd.Flags().BoolVar(&asJSON, "json", false, "report the result as JSON")
-	return cmd
+	}
+	waveforms, spectra := len(f.Channels[h5ad.Waveforms]), len(f.Channels[h5ad.Spectra])
+	if asJSON {
+		return printJSON(map[string]any{
+			"file": path, "valid": true, "snapshots": f.Rows, "features": f.Columns, "waveform_channels": waveforms, "spectrum_channels": spectra,
+		})
+	}
+	_, err := fmt.Printf("%s is valid: %s, %s, %s, %s\n", text.Line(path), text.Counted(f.Rows, "snapshot"), text.Counted(f.Columns, "feature"),
+		text.Counted(waveforms, "waveform channel"), text.Counted(spectra, "spectrum channel"))
+	return err
 }

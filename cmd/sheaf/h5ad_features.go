@@ -40,7 +40,7 @@ the file's place, so a failure changes nothing.`,
 			Example: `  sheaf h5ad remove plant.h5ad kurtosis rms@pump-01/DE_H/ACC_5K`,
 		}),
 		h5adConvertCommand(),
-		h5adAuditCommand(),
+		h5adReport("audit FILE", "List the descriptors of a file's catalogs as supported or not, with the reason", auditH5ad),
 	}
 }
 
@@ -184,34 +184,24 @@ func h5adChange(c *converting, target string, operation func(table.Options) (*h5
 	}{target, change})
 }
 
-func h5adAuditCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use:   "audit FILE",
-		Short: "List the descriptors of a file's catalogs as supported or not, with the reason",
-		Args:  operands(1, 1),
+func auditH5ad(_ context.Context, f *h5ad.File, path string, asJSON bool) error {
+	verdicts, err := f.Audit()
+	if err != nil {
+		return err
 	}
-	cmd.RunE = h5adReading(cmd, func(_ context.Context, f *h5ad.File, args []string) error {
-		verdicts, err := f.Audit()
-		if err != nil {
-			return err
+	supported := len(slices.DeleteFunc(slices.Clone(verdicts), func(v h5ad.Verdict) bool { return !v.Supported }))
+	if asJSON {
+		return printJSON(map[string]any{"file": path, "supported": supported, "unsupported": len(verdicts) - supported, "descriptors": verdicts})
+	}
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(out, "MACHINE\tMETRIC\tNAME\tSUPPORTED")
+	for _, v := range verdicts {
+		answer := "yes"
+		if !v.Supported {
+			answer = "no: " + v.Detail
 		}
-		supported := len(slices.DeleteFunc(slices.Clone(verdicts), func(v h5ad.Verdict) bool { return !v.Supported }))
-		if asJSON {
-			return printJSON(map[string]any{"file": args[0], "supported": supported, "unsupported": len(verdicts) - supported, "descriptors": verdicts})
-		}
-		out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(out, "MACHINE\tMETRIC\tNAME\tSUPPORTED")
-		for _, v := range verdicts {
-			answer := "yes"
-			if !v.Supported {
-				answer = "no: " + v.Detail
-			}
-			fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", text.Line(v.Machine), text.Line(v.MetricID), text.Line(v.Name), text.Line(answer))
-		}
-		fmt.Fprintf(out, "%d of %s can be computed\n", supported, text.Counted(len(verdicts), "descriptor"))
-		return out.Flush()
-	})
-	cmd.Flags().BoolVar(&asJSON, "json", false, "report the result as JSON")
-	return cmd
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", text.Line(v.Machine), text.Line(v.MetricID), text.Line(v.Name), text.Line(answer))
+	}
+	fmt.Fprintf(out, "%d of %s can be computed\n", supported, text.Counted(len(verdicts), "descriptor"))
+	return out.Flush()
 }

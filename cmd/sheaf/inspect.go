@@ -133,11 +133,10 @@ func (in *inspection) print(ctx context.Context, f *reader.File, path string) er
 // openRemarking opens an output, and says so if it is unfinished or partial.
 func openRemarking(path string) (*reader.File, error) {
 	f, err := reader.Open(path)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		printRemarks(path, f)
 	}
-	printRemarks(path, f)
-	return f, nil
+	return f, err
 }
 
 func printRemarks(path string, f *reader.File) {

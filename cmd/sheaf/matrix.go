@@ -18,8 +18,10 @@ import (
 
 func matrixCommand() *cobra.Command {
 	return group("matrix", "Store a matrix with text labels, and fetch its rows and columns",
-		matrixBuildCommand(), matrixInfoCommand(), matrixLineCommand("row"), matrixLineCommand("col"),
-		matrixCellCommand(), matrixSubCommand(), matrixTopCommand(), matrixExportCommand())
+		matrixBuildCommand(), matrixInfoCommand(), matrixSubCommand(), matrixTopCommand(), matrixExportCommand(),
+		new(matrixQuery).command("row FILE LABEL", "Print a row's entries: label, TAB, value", 2),
+		new(matrixQuery).command("col FILE LABEL", "Print a column's entries: label, TAB, value", 2),
+		new(matrixQuery).command("cell FILE ROW COL", "Print one value, which is 0 where there is no entry", 3))
 }
 
 func matrixBuildCommand() *cobra.Command {

@@ -79,15 +79,6 @@ func matrixInfoCommand() *cobra.Command {
 	return cmd
 }
 
-func matrixLineCommand(name string) *cobra.Command {
-	noun := map[string]string{"row": "row", "col": "column"}[name]
-	return new(matrixQuery).command(name+" FILE LABEL", "Print a "+noun+"'s entries: label, TAB, value", 2)
-}
-
-func matrixCellCommand() *cobra.Command {
-	return new(matrixQuery).command("cell FILE ROW COL", "Print one value, which is 0 where there is no entry", 3)
-}
-
 func matrixTopCommand() *cobra.Command {
 	q := &matrixQuery{k: 10}
 	cmd := q.command("top FILE", "Print the greatest entries of a matrix, a row or a column", 1)

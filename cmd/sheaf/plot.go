@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -53,18 +52,11 @@ func plotCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&target, "output", "o", "", "the `PICTURE` to write: a .png or a .gif")
 	cmd.Flags().BoolVar(&opts.Replace, "force", false, "replace the picture if it exists")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "report what was drawn as JSON")
-	plotSelectionFlags(cmd, &opts)
-	plotStyleFlags(cmd, &opts)
-	return cmd
-}
-
-func plotSelectionFlags(cmd *cobra.Command, opts *plot.Options) {
 	parsedFlag(cmd, &opts.Box, "box", "", selection.ParseList, "the part to draw: `RANGES` or indices, as in :,64,: (default: all, or the middle slice)")
 	parsedFlag(cmd, &opts.Steps, "step", "", pointerTo(selection.Parse), "a step or a `RANGE`, as in -1 or 0:100:5 (default: the last for the PNG of an array, or all)")
-	cmd.Flags().Func("block", "draw only block `N`, as of a local array", func(s string) error {
-		opts.Block = new(int)
-		return bounded{opts.Block, 0, math.MaxInt32}.Set(s)
-	})
+	optionalIntFlag(cmd, &opts.Block, "block", "draw only block `N`, as of a local array")
+	plotStyleFlags(cmd, &opts)
+	return cmd
 }
 
 func plotStyleFlags(cmd *cobra.Command, opts *plot.Options) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -15,11 +14,8 @@ import (
 )
 
 func recoverCommand() *cobra.Command {
-	var (
-		opts   repair.Options
-		keep   int
-		asJSON bool
-	)
+	var opts repair.Options
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "recover FILE",
 		Short: "Give a crashed output its footer, so that ADIOS can read it",
@@ -29,14 +25,9 @@ reads and appends to it without one.
 The output is verified first, and is left as it is if a step to be kept is
 damaged or if a job is still writing it.`,
 		Args: operands(1, 1),
-		PreRun: func(cmd *cobra.Command, _ []string) {
-			if cmd.Flags().Changed("keep-steps") {
-				opts.KeepSteps = &keep
-			}
-		},
 		RunE: interruptible(func(ctx context.Context, args []string) error { return recoverOutput(ctx, args[0], opts, asJSON) }),
 	}
-	intFlag(cmd, &keep, "keep-steps", "", 0, math.MaxInt32, "keep only the first `N` steps, of a finished output too")
+	optionalIntFlag(cmd, &opts.KeepSteps, "keep-steps", "keep only the first `N` steps, of a finished output too")
 	cmd.Flags().BoolVar(&opts.SkipVerify, "skip-verify", false, "do not check the blocks first")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "report the result as JSON")
 	return cmd
@@ -51,7 +42,7 @@ func recoverOutput(ctx context.Context, path string, opts repair.Options, asJSON
 	opts.Progress = draw
 	opts.Waiting = func() {
 		wipe()
-		fmt.Fprintf(os.Stderr, "sheaf: %s: waiting out the lease of its last job, to be sure that it is dead\n", text.Name(path))
+		remarkOn(path, "waiting out the lease of its last job, to be sure that it is dead")
 	}
 	result, err := repair.Recover(ctx, path, opts)
 	wipe()

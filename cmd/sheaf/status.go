@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -35,9 +36,7 @@ sheaf run, mpirun or srun. Without, it is the standing cluster.`,
 			if len(args) > 0 {
 				return nil
 			}
-			if addresses == "" {
-				addresses = contact.Env[launcher.EnvCoordinator]
-			}
+			addresses = cmp.Or(addresses, contact.Env[launcher.EnvCoordinator])
 			if addresses == "" {
 				return errors.New("name an output, or a cluster with --coordinator or " + launcher.EnvCoordinator)
 			}

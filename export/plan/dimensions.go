@@ -177,7 +177,7 @@ func (p *Plan) usedNames() map[string]bool {
 		note(v.Path)
 	}
 	for name := range p.Attributes {
-		if object, _, owner := p.names.attribute(name); owner == "" {
+		if object, _, owner := p.PlaceAttribute(name); owner == "" {
 			note(object)
 		}
 	}

@@ -80,10 +80,7 @@ func (n names) variable(name string) string {
 // PlaceAttribute returns the path of the object that gets an attribute, and the attribute's name
 // there. The object is the variable named owner or, if that is empty, a group that may not exist yet.
 func (p *Plan) PlaceAttribute(name string) (object, key, owner string) {
-	return p.names.attribute(name)
-}
-
-func (n names) attribute(name string) (object, key, owner string) {
+	n := p.names
 	above := Parent(name)
 	if above == "" {
 		return "/", n.escapeAttribute(name), ""

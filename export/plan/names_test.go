@@ -37,7 +37,7 @@ func TestNamesNeverMeet(t *testing.T) {
 			groups = append(groups, path.Dir(n.variable(name)))
 		}
 		for _, name := range draw(60) {
-			object, key, owner := n.attribute(name)
+			object, key, owner := (&Plan{names: n}).PlaceAttribute(name)
 			claim(object+"@"+key, name)
 			if owner == "" {
 				groups = append(groups, object)

@@ -82,7 +82,7 @@ func (c *Cache) used(e *entry, n int64, err error) {
 	switch {
 	case c.entries[e.key] != e:
 		return // it was dropped meanwhile
-	case err != nil && !isPermanent(err):
+	case err != nil && !errors.Is(err, checksum.ErrDamaged): // damage is kept, since decoding again would fail again at the same cost
 		delete(c.entries, e.key)
 		return
 	case e.use == nil:
@@ -110,6 +110,3 @@ func (c *Cache) Clear() {
 	c.entries, c.held, c.extra = nil, 0, 0
 	c.byUse.Init()
 }
-
-// isPermanent reports whether decoding again would fail again, at the same cost.
-func isPermanent(err error) bool { return errors.Is(err, checksum.ErrDamaged) }

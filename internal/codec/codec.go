@@ -72,16 +72,12 @@ func (c *Cache) Read(s Stream, p []byte, at int64) error {
 	return checksum.ReadFull(s.File, p, s.Offset+at)
 }
 
-// checkStored makes sure that the stored bytes exist, before anything is sized by them.
-func (s Stream) checkStored() error {
-	if s.Stored <= 0 {
-		return damaged("nothing is stored for an array of %d bytes", s.Size)
-	}
-	return checksum.ReadFull(s.File, make([]byte, 1), s.Offset+s.Stored-1)
-}
-
 func (s Stream) decode() ([]byte, error) {
-	if err := s.checkStored(); err != nil {
+	if s.Stored <= 0 {
+		return nil, damaged("nothing is stored for an array of %d bytes", s.Size)
+	}
+	// The stored bytes must exist before anything is sized by them.
+	if err := checksum.ReadFull(s.File, make([]byte, 1), s.Offset+s.Stored-1); err != nil {
 		return nil, err
 	}
 	if s.Size > int64(mem.Total()/2) {

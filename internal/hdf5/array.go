@@ -147,16 +147,15 @@ func (c *call) openArray(a *Array, parent C.hid_t, name string) {
 			a.Stack = c.layers(creation)
 		}
 	}
-	if a.Direct = a.Direct && c.err == nil && c.storedAsBuilt(stored, a.Type); !a.Direct && a.Chunk > 0 {
+	a.Direct = a.Direct && c.err == nil && c.storedAsBuilt(stored, a.Type)
+	if !a.Direct && a.Chunk > 0 {
 		c.validateChunks(a)
 	}
 }
 
 func (c *call) storedAsBuilt(stored C.hid_t, t Type) bool {
-	if t.Class == Other || slices.ContainsFunc(t.Members, func(m Member) bool { return m.Class == Other }) {
-		return false
-	}
-	return C.H5Tequal(stored, c.build(t)) > 0
+	readable := t.Class != Other && !slices.ContainsFunc(t.Members, func(m Member) bool { return m.Class == Other })
+	return readable && C.H5Tequal(stored, c.build(t)) > 0
 }
 
 // shape returns the lengths of a space and their limits. A space with nothing in it is [0].

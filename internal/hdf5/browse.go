@@ -193,9 +193,7 @@ func (f *File) SetComment(path, comment string) error {
 func (f *File) Comment(path string) (comment string, err error) {
 	err = do("read the comment of", path, func(c *call) {
 		buffer := make([]C.char, MaxComment+1)
-		if C.H5Oget_comment(c.open(f, path), &buffer[0], C.size_t(len(buffer))) < 0 {
-			c.check(-1)
-		}
+		c.check(C.herr_t(C.H5Oget_comment(c.open(f, path), &buffer[0], C.size_t(len(buffer)))))
 		comment = C.GoString(&buffer[0])
 	})
 	return comment, err

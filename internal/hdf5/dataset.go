@@ -24,7 +24,7 @@ type Dataset struct {
 // group that must exist. A number is recorded as the fill value.
 func (f *File) CreateDataset(path string, shape []int, fill any, storage Storage) (*Dataset, error) {
 	d := &Dataset{id: closed, path: path, shape: slices.Clone(shape), element: reflect.TypeOf(fill), storage: storage}
-	err := do("create dataset", path, func(c *call) {
+	return d, do("create dataset", path, func(c *call) {
 		if fill == nil {
 			c.failf("no element type")
 			return
@@ -44,10 +44,6 @@ func (f *File) CreateDataset(path string, shape []int, fill any, storage Storage
 			d.id = c.keep(C.H5Dcreate2(f.id, name, datatype, space, link, creation, C.H5P_DEFAULT))
 		}
 	})
-	if err != nil {
-		return nil, err
-	}
-	return d, nil
 }
 
 func (d *Dataset) holdsStrings() bool { return d.element.Kind() == reflect.String }

@@ -86,7 +86,7 @@ func (c *call) view(id C.hid_t, only []string, depth int) (v view) {
 	switch class := C.H5Tget_class(id); {
 	case c.err != nil || depth > maxNesting:
 	case class == C.H5T_INTEGER && size <= 8 && size&(size-1) == 0:
-		v.Type = (Type{Class: Signed, Size: size})
+		v.Type = Type{Class: Signed, Size: size}
 		if C.H5Tget_sign(id) == C.H5T_SGN_NONE {
 			v.Class = Unsigned
 		}

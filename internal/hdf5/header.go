@@ -108,11 +108,10 @@ func (h *header) readMessages(address uint64) (sound bool) {
 				sound = validAttribute(body)
 			case kind == groupMessage:
 				sound = len(body) >= 16 && h.validNames(le.Uint64(body[8:]))
+			case kind == moreMessage && len(body) < 16:
+				sound = false
 			case kind == moreMessage:
-				sound = len(body) >= 16
-				if sound {
-					pieces = append(pieces, [2]uint64{le.Uint64(body), le.Uint64(body[8:])})
-				}
+				pieces = append(pieces, [2]uint64{le.Uint64(body), le.Uint64(body[8:])})
 			}
 			data = data[end:]
 		}

@@ -14,9 +14,6 @@ func (a *Array) CheckStored() error {
 	return do("read", a.path, func(c *call) {
 		var size C.hsize_t
 		c.check(C.H5Fget_filesize(a.file.id, &size))
-		if c.err != nil {
-			return
-		}
 		claimed := int64(a.Rows()) * int64(a.RowSize())
 		if a.Chunk > 0 || a.Type.Class == Text { // fixed-length strings can be shorter than a reference
 			claimed /= maxExpansion

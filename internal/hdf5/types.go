@@ -9,6 +9,8 @@ import (
 	"unsafe"
 )
 
+var complexParts = []Member{{Name: "r"}, {Name: "i"}}
+
 // datatype returns the HDF5 type that stands for t, both in the file and in
 // the buffers of encode, so that the library never converts.
 func (c *call) datatype(t reflect.Type) C.hid_t {
@@ -24,9 +26,9 @@ func (c *call) datatype(t reflect.Type) C.hid_t {
 	case reflect.Bool:
 		return c.boolType()
 	case reflect.Complex64:
-		return c.complexType(C.H5T_IEEE_F32LE_g, 4)
+		return c.compound(complexParts, []C.hid_t{C.H5T_IEEE_F32LE_g, C.H5T_IEEE_F32LE_g})
 	case reflect.Complex128:
-		return c.complexType(C.H5T_IEEE_F64LE_g, 8)
+		return c.compound(complexParts, []C.hid_t{C.H5T_IEEE_F64LE_g, C.H5T_IEEE_F64LE_g})
 	case reflect.String:
 		id := c.stringType(C.H5T_VARIABLE)
 		c.check(C.H5Tset_cset(id, C.H5T_CSET_UTF8))
@@ -49,13 +51,6 @@ func (c *call) storedType(f *File, t reflect.Type) C.hid_t {
 	f.named[kind] = true
 	c.check(C.H5Tcommit2(f.id, name, datatype, C.H5P_DEFAULT, c.objectProperties(f, C.H5P_CLS_DATATYPE_CREATE_ID_g), C.H5P_DEFAULT))
 	return datatype
-}
-
-func (c *call) complexType(part C.hid_t, size C.size_t) C.hid_t {
-	id := c.temp(C.H5Tcreate(C.H5T_COMPOUND, 2*size))
-	c.check(C.H5Tinsert(id, c.text("r"), 0, part))
-	c.check(C.H5Tinsert(id, c.text("i"), size, part))
-	return id
 }
 
 func (c *call) stringType(size C.size_t) C.hid_t {

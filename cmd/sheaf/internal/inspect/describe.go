@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/reader"
@@ -103,13 +101,6 @@ func storage(v *Variable) (stored, size int64, _ error) {
 		}
 	}
 	return stored, size, nil
-}
-
-func storageNote(stored, size int64) []string {
-	if size == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("compressed %.2fx to %s", float64(size)/float64(stored), humanize.IBytes(uint64(stored)))}
 }
 
 // notes returns a cell with what is unusual about a variable after the list given, or none.

@@ -9,6 +9,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/printf"
 	"github.com/sheaf/sheaf/internal/text"
+	"github.com/sheaf/sheaf/partition"
 )
 
 // A Dump prints the values of a choice. Each format checks the choice first, so
@@ -36,7 +37,7 @@ func buffered(w io.Writer) *bufio.Writer { return bufio.NewWriterSize(w, 64<<10)
 
 // slabs visits a part's cells a slab at a time, until visit fails.
 func (d *Dump) slabs(ctx context.Context, p *Part, visit func(cells []byte) error) (err error) {
-	for slab := range p.Slabs(slabCells) {
+	for slab := range partition.Whole(p.Count).Slabs(slabCells) {
 		if d.slab, err = p.Read(ctx, d.slab, slab); err != nil {
 			return err
 		}

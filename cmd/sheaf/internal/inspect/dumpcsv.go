@@ -12,6 +12,7 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/text"
+	"github.com/sheaf/sheaf/partition"
 )
 
 // CSV prints a header and a line for each cell: its step, block and index, and then
@@ -151,7 +152,7 @@ func isComplex(t bpindex.Type) bool { return t == bpindex.Complex64 || t == bpin
 // lines prints the cells of the columns' n-th parts, which are all like p.
 func (t *table) lines(ctx context.Context, out *bufio.Writer, p *Part, n int) (err error) {
 	lead, index := t.lead(p), slices.Clone(p.First)
-	for slab := range p.Slabs(max(1, slabCells/len(t.columns))) {
+	for slab := range partition.Whole(p.Count).Slabs(max(1, slabCells/len(t.columns))) {
 		for _, c := range t.columns {
 			if len(c.parts) == 0 {
 				continue

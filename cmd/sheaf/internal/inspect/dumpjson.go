@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
 )
@@ -72,11 +73,7 @@ func boxJSON(out io.Writer, v *Variable) error {
 		fmt.Fprint(out, ",", boxes[0])
 	}
 	if slices.ContainsFunc(boxes, func(box string) bool { return box != boxes[0] }) {
-		fmt.Fprint(out, `,"boxes":[`)
-		for i, box := range boxes {
-			fmt.Fprint(out, comma(i), "{", box, "}")
-		}
-		fmt.Fprint(out, "]")
+		fmt.Fprintf(out, `,"boxes":[{%s}]`, strings.Join(boxes, "},{"))
 	}
 	return nil
 }

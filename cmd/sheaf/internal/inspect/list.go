@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/reader"
@@ -86,7 +88,11 @@ func (l *Listing) variables(w *bufio.Writer) error {
 		if err != nil {
 			return err
 		}
-		row(out, append(cells, notes(v.Variable, storageNote(stored, size)...)...)...)
+		var compressed []string
+		if size > 0 {
+			compressed = append(compressed, fmt.Sprintf("compressed %.2fx to %s", float64(size)/float64(stored), humanize.IBytes(uint64(stored))))
+		}
+		row(out, append(cells, notes(v.Variable, compressed...)...)...)
 	}
 	return out.Flush()
 }

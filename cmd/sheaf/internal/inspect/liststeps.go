@@ -116,13 +116,13 @@ func blockListJSON(out io.Writer, v *Variable, step int) error {
 		fmt.Fprintf(out, `%s{"block":%d,"rank":%d,`, comma(i), p.Block, p.Info.Rank)
 		if v.Kind() == bpindex.Scalar {
 			fmt.Fprintf(out, `"value":%s}`, jsonValue(p.Info.Value))
-		} else {
-			fmt.Fprintf(out, `%s,"min":%s,"max":%s`, boxMembers(&p), jsonValue(p.Info.Min), jsonValue(p.Info.Max))
-			if p.Info.Stored != 0 {
-				fmt.Fprintf(out, `,"stored_bytes":%d`, p.Info.Stored)
-			}
-			fmt.Fprint(out, "}")
+			continue
 		}
+		fmt.Fprintf(out, `%s,"min":%s,"max":%s`, boxMembers(&p), jsonValue(p.Info.Min), jsonValue(p.Info.Max))
+		if p.Info.Stored != 0 {
+			fmt.Fprintf(out, `,"stored_bytes":%d`, p.Info.Stored)
+		}
+		fmt.Fprint(out, "}")
 	}
 	fmt.Fprint(out, "]")
 	return err

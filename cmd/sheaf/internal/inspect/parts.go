@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -129,11 +128,6 @@ func (p *Part) Advance(index []int) bool {
 		index[d] = p.First[d]
 	}
 	return false
-}
-
-// Slabs cuts the part into pieces for Read, of at most so many cells.
-func (p *Part) Slabs(cells int) iter.Seq[partition.Box] {
-	return partition.Whole(p.Count).Slabs(cells)
 }
 
 // Read returns the little-endian cells of a slab, or the bytes of a string. It uses

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -125,7 +124,7 @@ func (s *Search) Text(ctx context.Context, w io.Writer) error {
 	if err == nil && s.Count {
 		fmt.Fprintln(out, s.sum.Matches)
 	}
-	return flushed(out, err)
+	return cmp.Or(err, out.Flush()) // the matches before an error are valid
 }
 
 // CSV prints a header, and a line for each match.
@@ -146,7 +145,7 @@ func (s *Search) CSV(ctx context.Context, w io.Writer) error {
 	if partial {
 		own = slices.Insert(own, 1, "partial")
 	}
-	return flushed(out, s.run(ctx, func() { fmt.Fprintln(out, csvHeader(own, axes, names)) }, func(m reader.Match) error {
+	return cmp.Or(s.run(ctx, func() { fmt.Fprintln(out, csvHeader(own, axes, names)) }, func(m reader.Match) error {
 		line := strconv.AppendInt(out.AvailableBuffer(), int64(m.Step), 10)
 		if partial {
 			line = append(line, ',', '0'+byte(min(1, len(s.File.Missing(m.Step)))))
@@ -159,7 +158,7 @@ func (s *Search) CSV(ctx context.Context, w io.Writer) error {
 		}
 		_, err := out.Write(append(csvFloats.appendAll(append(line, ','), m.Values), '\n'))
 		return err
-	}))
+	}), out.Flush())
 }
 
 // JSON prints one object, which docs/reference/script-output.md describes.
@@ -188,7 +187,7 @@ func (s *Search) JSON(ctx context.Context, w io.Writer) error {
 		return err
 	})
 	if err != nil {
-		return flushed(out, err)
+		return cmp.Or(err, out.Flush())
 	}
 	if !s.Count {
 		fmt.Fprint(out, "],\n")
@@ -197,13 +196,11 @@ func (s *Search) JSON(ctx context.Context, w io.Writer) error {
 	return out.Flush()
 }
 
-// flushed also prints the matches that were found before an error, since they are valid.
-func flushed(out *bufio.Writer, err error) error { return cmp.Or(err, out.Flush()) }
-
 // appendAll appends real numbers, with commas between them.
 func (e *exactFloats) appendAll(dst []byte, values []any) []byte {
 	for i, value := range values {
-		switch dst = append(dst, comma(i)...); x := value.(type) {
+		dst = append(dst, comma(i)...)
+		switch x := value.(type) {
 		case float32:
 			dst = e.append(dst, float64(x))
 		case float64:

@@ -33,21 +33,19 @@ func jsonValue(v any) string {
 	case string:
 		return text.JSONString(v)
 	case float32:
-		return jsonFloat(float64(v))
+		return jsonValue(float64(v))
 	case float64:
-		return jsonFloat(v)
+		return string(jsonFloats.append(nil, v))
 	case complex64:
 		return jsonValue(complex128(v))
 	case complex128:
-		return "[" + jsonFloat(real(v)) + "," + jsonFloat(imag(v)) + "]"
+		return string(jsonStyle.complex(nil, real(v), imag(v), 64))
 	}
 	if list := reflect.ValueOf(v); list.Kind() == reflect.Slice {
 		return "[" + joinEach(list, jsonValue, ",") + "]"
 	}
 	return fmt.Sprint(v)
 }
-
-func jsonFloat(x float64) string { return string(jsonFloats.append(nil, x)) }
 
 func joinEach(list reflect.Value, format func(any) string, separator string) string {
 	items := make([]string, list.Len())

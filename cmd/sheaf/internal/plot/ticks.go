@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"fmt"
 	"math"
 	"math/big"
 	"slices"
@@ -50,11 +51,6 @@ func decimal(v float64) *big.Rat {
 	return r
 }
 
-func powerOfTen(mantissa, exponent int) *big.Rat {
-	r, _ := new(big.Rat).SetString(strconv.Itoa(mantissa) + "e" + strconv.Itoa(exponent))
-	return r
-}
-
 // roundTicks marks the multiples of the least of 1, 2 or 5 times a power of ten that
 // has few enough from low to high. It works in fractions, because a span may be
 // too large for a float, or a step too small.
@@ -66,7 +62,7 @@ func roundTicks(low, high *big.Rat, most int, whole bool, place func(*big.Rat) f
 	}
 	for ; ; exponent++ {
 		for _, mantissa := range []int{1, 2, 5} {
-			step := powerOfTen(mantissa, exponent)
+			step, _ := new(big.Rat).SetString(fmt.Sprintf("%de%d", mantissa, exponent))
 			first, last := floor(new(big.Rat).Neg(low), step), floor(high, step)
 			count := new(big.Int).Add(first, last).Int64() + 1
 			if count > int64(max(most, fewestTicks)) {

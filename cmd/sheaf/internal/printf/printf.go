@@ -90,13 +90,10 @@ func (f *Format) Fits(t bpindex.Type) error {
 // AppendInt appends a signed integer of so many bits. As in C, %x and %o show the
 // two's complement of a negative one, in at least 32 bits.
 func (f *Format) AppendInt(dst []byte, n int64, bits int) []byte {
-	c := &f.conversions[0]
-	switch {
-	case n >= 0:
-		return f.AppendUint(dst, uint64(n))
-	case c.verb == 'd' || c.verb == 'i':
+	switch c := &f.conversions[0]; {
+	case n < 0 && (c.verb == 'd' || c.verb == 'i'):
 		return append(c.integer(dst, -uint64(n), true), f.after...)
-	case bits <= 32:
+	case n < 0 && bits <= 32:
 		return f.AppendUint(dst, uint64(uint32(n)))
 	}
 	return f.AppendUint(dst, uint64(n))

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -212,13 +213,17 @@ func (s *supervisor) start(rank, attempt int) {
 }
 
 func (s *supervisor) environment(rank, attempt int) []string {
-	env := append(s.voters.environment(),
-		launcher.EnvRank+"="+strconv.Itoa(rank),
-		launcher.EnvSize+"="+strconv.Itoa(s.Ranks),
-		launcher.EnvJob+"="+s.token,
-		launcher.EnvAttempt+"="+strconv.Itoa(attempt),
+	env := []string{
+		launcher.EnvCoordinator + "=" + strings.Join(s.voters.contact.Addresses, ","),
+		launcher.EnvSecret + "=" + s.voters.contact.Secret,
+		launcher.EnvAnnounce + "=1",
+		launcher.EnvRank + "=" + strconv.Itoa(rank),
+		launcher.EnvSize + "=" + strconv.Itoa(s.Ranks),
+		launcher.EnvJob + "=" + s.token,
+		launcher.EnvAttempt + "=" + strconv.Itoa(attempt),
 		// What an outer launch has said about its export does not hold for this one.
-		launcher.EnvExport+"="+s.Export, launcher.EnvExportClaim+"=", launcher.EnvExportTaken+"=", launcher.EnvForce+"=")
+		launcher.EnvExport + "=" + s.Export, launcher.EnvExportClaim + "=", launcher.EnvExportTaken + "=", launcher.EnvForce + "=",
+	}
 	if s.Export != "" {
 		env = append(env, launcher.EnvExportClaim+"="+filepath.Join(s.claims, "output-"))
 	}
@@ -299,13 +304,12 @@ func (s *supervisor) reportExits() wire.Reply {
 func (s *supervisor) awaitOutputs() error {
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		reply := s.reportExits()
-		if reply.Err != nil {
+		switch {
+		case reply.Err != nil:
 			return errors.Join(s.failure, reply.Err)
-		}
-		if reply.Running == 0 && s.failure == nil && len(reply.Failures) > 0 {
+		case reply.Running == 0 && s.failure == nil && len(reply.Failures) > 0:
 			return errors.New(reply.Failures[0])
-		}
-		if reply.Running == 0 {
+		case reply.Running == 0:
 			return s.failure
 		}
 		select {

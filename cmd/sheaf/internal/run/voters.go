@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/cluster/client"
-	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -44,14 +42,6 @@ func startVoters(ctx context.Context, job *Job) (v *voters, err error) {
 		return nil, errors.Join(err, v.close())
 	}
 	return v, nil
-}
-
-func (v *voters) environment() []string {
-	return []string{
-		launcher.EnvCoordinator + "=" + strings.Join(v.contact.Addresses, ","),
-		launcher.EnvSecret + "=" + v.contact.Secret,
-		launcher.EnvAnnounce + "=1",
-	}
 }
 
 // errNoAnswer means that the voters are stopped, and may yet go on.
