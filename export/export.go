@@ -5,9 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/google/uuid"
 
+	"github.com/sheaf/sheaf/export/internal/xdmf"
 	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/storage"
@@ -190,4 +194,35 @@ func (g *rankGroup) convert(ctx context.Context, s *sink, source, path string, o
 		return err
 	}
 	return g.fsys.Chmod(path, info.Mode()&^0o222)
+}
+
+// AtClose is [HDF5] in the form that a coordinator calls when a job closes. It is
+// the value for worker.Options.Exporter and coordinator.Config.Exporter. Without
+// replace it takes the place only of an earlier export of source: see [Options.Update].
+func AtClose(ctx context.Context, source, target string, replace bool) error {
+	return HDF5(ctx, source, target, Options{Replace: replace, Update: true})
+}
+
+// publishWithXDMF is [publish.File] for a target that gets an XDMF file beside it.
+func publishWithXDMF(ctx context.Context, p *plan.Plan, source, target string, how publish.Options, remark func(string), write func(string) error) error {
+	name := strings.TrimSuffix(target, filepath.Ext(target)) + ".xdmf"
+	_, file := filepath.Split(target)
+	if err := xdmf.CheckName(file); err != nil {
+		return fmt.Errorf("an XDMF file cannot refer to %q: %w", file, err)
+	}
+	if paths.PartOf(how.FS, source, name) {
+		return fmt.Errorf("%s is part of the source %s: export to another name", name, source)
+	}
+	series, remarks, err := xdmf.LayOut(ctx, p)
+	if err != nil {
+		return err
+	}
+	err = publish.Pair(ctx, target, name, how, write, func(w io.Writer) error { return xdmf.Write(w, file, series) })
+	if err != nil || remark == nil {
+		return err
+	}
+	for _, text := range remarks {
+		remark(text)
+	}
+	return nil
 }

@@ -4,8 +4,10 @@ package hdf5
 import "C"
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/sheaf/sheaf/partition"
@@ -96,4 +98,92 @@ func (d *Dataset) Close() error {
 		d.id = closed
 		c.check(C.H5Dclose(id))
 	})
+}
+
+// arrange puts a storage into the creation properties of a dataset that has space.
+func (c *call) arrange(creation, space C.hid_t, s Storage, cell int) {
+	// Where every cell is written anyway, writing the fill value first would double the I/O.
+	var fillTime C.H5D_fill_time_t = C.H5D_FILL_TIME_NEVER
+	if s.Allocate {
+		c.check(C.H5Pset_alloc_time(creation, C.H5D_ALLOC_TIME_EARLY))
+	}
+	if s.Chunk != nil {
+		fillTime = C.H5D_FILL_TIME_IFSET
+		c.arrangeChunks(creation, s.Chunk, cell, s.Filters)
+	}
+	for _, segment := range s.External {
+		c.check(C.H5Pset_external(creation, c.text(segment.File), C.off_t(segment.Offset), C.hsize_t(segment.Size)))
+	}
+	for _, m := range s.Virtual {
+		fillTime = C.H5D_FILL_TIME_IFSET
+		source := c.keep(C.H5Screate_simple(C.int(len(m.Shape)), sizes(m.Shape), nil))
+		c.selectBox(source, m.From)
+		c.selectBox(space, m.To)
+		c.check(C.H5Pset_virtual(creation, space, c.text("."), c.text(m.Source), source))
+		c.check(C.H5Sclose(source)) // at once, since there may be very many
+	}
+	if len(s.Virtual) > 0 {
+		c.check(C.H5Sselect_all(space))
+	}
+	if s.Blank {
+		fillTime = C.H5D_FILL_TIME_IFSET
+	}
+	c.check(C.H5Pset_fill_time(creation, fillTime))
+}
+
+func (c *call) selectBox(space C.hid_t, box partition.Box) {
+	c.check(C.H5Sselect_hyperslab(space, C.H5S_SELECT_SET, sizes(box.Start), nil, sizes(box.Count), nil))
+}
+
+// Offset returns where in the file the cells of a dataset lie, in row-major order.
+// It must have been allocated, and have cells.
+func (d *Dataset) Offset() (offset int64, err error) {
+	err = do("locate", d.path, func(c *call) {
+		offset = int64(C.H5Dget_offset(d.id))
+		if offset < 0 {
+			c.failf("it has no space of its own")
+		}
+	})
+	return offset, err
+}
+
+// arrangeChunks puts the shape of chunks and their filters into the creation properties of a
+// dataset. cell is the size of an element.
+func (c *call) arrangeChunks(creation C.hid_t, shape []int, cell int, f Filters) {
+	c.check(C.H5Pset_chunk(creation, C.int(len(shape)), sizes(shape)))
+	if f.Shuffle {
+		// Given here, the size holds even in versions that would leave it out for variable-length types.
+		c.check(C.H5Pset_filter(creation, C.H5Z_FILTER_SHUFFLE, C.H5Z_FLAG_OPTIONAL, 1, new(C.uint(cell))))
+	}
+	if f.Gzip > 0 {
+		c.check(C.H5Pset_deflate(creation, C.uint(f.Gzip)))
+	}
+	if f.LZF {
+		versionsAndSize := []C.uint{4, 0x0105, C.uint(partition.Whole(shape).Cells() * cell)}
+		c.check(C.H5Pset_filter(creation, lzfFilter, C.H5Z_FLAG_OPTIONAL, 3, &versionsAndSize[0]))
+	}
+	if f.Fletcher {
+		c.check(C.H5Pset_fletcher32(creation))
+	}
+}
+
+// writeChunk stores a chunk that has been filtered already. Every chunk is written this way, because
+// the library would run the filters under its lock, on one core.
+func (c *call) writeChunk(dataset C.hid_t, start *C.hsize_t, k *chunk) {
+	c.check(C.H5Dwrite_chunk(dataset, C.H5P_DEFAULT, C.uint32_t(k.skipped), start, C.size_t(len(k.data)), unsafe.Pointer(unsafe.SliceData(k.data))))
+}
+
+var spareChunks = sync.Pool{New: func() any { return new(chunk) }}
+
+// WriteChunk filters and stores the chunk that begins at start. cells are all of its cells, even
+// those past the dataset's end. Calls from several goroutines filter in parallel.
+func (d *Dataset) WriteChunk(start []int, cells []byte) error {
+	shape, cell := d.storage.Chunk, int(d.element.Size())
+	if len(start) != len(shape) || len(cells) != partition.Whole(shape).Cells()*cell {
+		return fmt.Errorf("hdf5: write %s: %d bytes at %v are not a chunk of shape %v", d.path, len(cells), start, shape)
+	}
+	k := spareChunks.Get().(*chunk)
+	defer spareChunks.Put(k)
+	k.encode(d.storage.Filters, cells, cell)
+	return do("write", d.path, func(c *call) { c.writeChunk(d.id, sizes(start), k) })
 }

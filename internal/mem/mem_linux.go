@@ -2,10 +2,13 @@ package mem
 
 import (
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // usable returns how many bytes a process can have of a machine's memory and swap, within the
@@ -78,3 +81,15 @@ func records(root fs.FS, name, separator string) (all [][]string) {
 	}
 	return all
 }
+
+func total() int {
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) != nil {
+		return 0
+	}
+	unit := int(info.Unit)
+	return usable(os.DirFS("/"), int(info.Totalram)*unit, int(info.Totalswap)*unit)
+}
+
+// AdviseHugePages asks for memory to be mapped in huge pages. It is only a hint.
+func AdviseHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) }

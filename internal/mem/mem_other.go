@@ -2,5 +2,7 @@
 
 package mem
 
+func total() int { return 0 }
+
 // AdviseHugePages does nothing here.
 func AdviseHugePages([]byte) {}

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -62,4 +65,28 @@ func progressBar(bytes bool) (draw func(done, total int64), wipe func()) {
 	}
 	bar := &progress.Bar{Out: os.Stderr, Columns: cmp.Or(columns, 80), Bytes: bytes}
 	return bar.Draw, bar.Wipe
+}
+
+// atTerminal reports whether there is somebody to see a question and to answer it.
+func atTerminal() bool {
+	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
+}
+
+// confirm asks before anything is written, and fails unless the answer is yes.
+func confirm(ctx context.Context, question string) error {
+	fmt.Fprintf(os.Stderr, "%s? [y/N] ", question)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the end of the input is a no
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case answer := <-answers:
+		if answer != "y" && answer != "yes" {
+			return errors.New("nothing was written")
+		}
+		return nil
+	}
 }

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package mem
-
-func total() int { return 0 }
