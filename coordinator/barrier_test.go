@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/cluster/client"
 	"github.com/sheaf/sheaf/internal/cluster/transport"
@@ -17,11 +17,11 @@ import (
 // The coordinator stands for a new leader. The one before it answered rank 0, and died.
 func TestABarrierThatAnEarlierLeaderHalfAnsweredEnds(t *testing.T) {
 	c, err := coordinator.Start(t.Context(), coordinator.Config{})
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	defer c.Close()
 	const lease = 10 * time.Second
 	rank1, err := client.Dial(t.Context(), client.Contact{Addresses: []string{c.Address()}, Secret: c.Secret()}, client.ForRank(lease, 2))
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	defer rank1.Close()
 
 	go func() {

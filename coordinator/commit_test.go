@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/bp/label"
 	"github.com/sheaf/sheaf/internal/cluster/client"
@@ -21,7 +21,7 @@ import (
 
 func TestTheStepsBeforeARefusedOneAreCommittedWithIt(t *testing.T) {
 	c, err := coordinator.Start(t.Context(), coordinator.Config{})
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	defer c.Close()
 	l := joinAlone(t, client.Contact{Addresses: []string{c.Address()}, Secret: c.Secret()})
 
@@ -40,11 +40,11 @@ func TestTheStepsBeforeARefusedOneAreCommittedWithIt(t *testing.T) {
 
 func TestAProgramOfAnotherProtocolVersionIsRefused(t *testing.T) {
 	c, err := coordinator.Start(t.Context(), coordinator.Config{})
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	defer c.Close()
 	id := uuid.New()
 	direct, replies := transport.New(c.Secret(), false).DialInProcess(id), make(chan wire.Reply, 1)
-	jobtest.Must(t, direct.Receive(func(reply wire.Reply) { replies <- reply }, func() {}))
+	rig.Must(t, direct.Receive(func(reply wire.Reply) { replies <- reply }, func() {}))
 	direct.Send(&wire.Request{Version: 1, From: id, Seq: 1, Status: true})
 	want := fmt.Sprintf("this program speaks version 1 of Sheaf's protocol, and the coordinator %d", wire.Version)
 	if reply := <-replies; reply.Err == nil || !strings.Contains(reply.Err.Text, want) {
@@ -55,14 +55,14 @@ func TestAProgramOfAnotherProtocolVersionIsRefused(t *testing.T) {
 // BenchmarkCommit is the round trip of an empty step from the rank that hosts the coordinator.
 func BenchmarkCommit(b *testing.B) {
 	c, err := coordinator.Start(b.Context(), coordinator.Config{})
-	jobtest.Must(b, err)
+	rig.Must(b, err)
 	defer c.Close()
 	l := joinAlone(b, client.Contact{Addresses: []string{c.Address()}, Secret: c.Secret(), Hosted: true})
 	step, _ := (&bpindex.Step{Groups: []bpindex.Group{{Offset: label.Size}}}).AppendBinary(nil)
 	b.ReportAllocs()
 	for b.Loop() {
 		_, err := l.Call(b.Context(), wire.Request{Page: &wire.Page{Data: step, Commit: &wire.Commit{Ahead: true}}})
-		jobtest.Must(b, err)
+		rig.Must(b, err)
 	}
 }
 
@@ -70,10 +70,10 @@ func BenchmarkCommit(b *testing.B) {
 func joinAlone(t testing.TB, contact client.Contact) *client.Link {
 	const lease = 10 * time.Second
 	l, err := client.Dial(t.Context(), contact, client.ForRank(lease, 1))
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(l.Close)
 	settings := wire.Settings{OnLoss: wire.Abort, Lease: lease, JoinTimeout: lease, NoSync: true}
 	_, err = l.Call(t.Context(), wire.Request{Join: &wire.Join{Path: filepath.Join(t.TempDir(), "out.bp"), Size: 1, Settings: settings}})
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	return l
 }

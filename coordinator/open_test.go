@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/cluster/client"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -14,13 +14,13 @@ import (
 
 func TestARankThatComesAfterItsCollectiveOpenHasFailedHearsWhy(t *testing.T) {
 	c, err := coordinator.Start(t.Context(), coordinator.Config{})
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	defer c.Close()
 	const lease = 10 * time.Second
 	path, outcomes := filepath.Join(t.TempDir(), "out.bp"), make(chan error, 3)
 	join := func(rank, files int) {
 		l, err := client.Dial(t.Context(), client.Contact{Addresses: []string{c.Address()}, Secret: c.Secret()}, client.ForRank(lease, 3))
-		jobtest.Must(t, err)
+		rig.Must(t, err)
 		t.Cleanup(l.Close)
 		settings := wire.Settings{OnLoss: wire.Abort, Lease: lease, JoinTimeout: lease, Files: files}
 		go func() {

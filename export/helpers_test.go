@@ -8,13 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
 	"github.com/sheaf/sheaf/export"
 	"github.com/sheaf/sheaf/worker"
 )
 
-var must = jobtest.Must
+var must = rig.Must
 
 // A job describes an output.
 type job struct {

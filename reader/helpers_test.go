@@ -5,12 +5,13 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/reader"
 	"github.com/sheaf/sheaf/worker"
 )
 
-var must = jobtest.Must
+var must = rig.Must
 
 func create(t *testing.T, ranks, files int) *jobtest.Job {
 	t.Helper()

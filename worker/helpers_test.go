@@ -9,12 +9,13 @@ import (
 	"testing"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/reader"
 	"github.com/sheaf/sheaf/worker"
 )
 
-var must = jobtest.Must
+var must = rig.Must
 
 func create(t *testing.T, ranks int, opts worker.Options) *jobtest.Job {
 	t.Helper()
@@ -39,7 +40,7 @@ func beforeAndAfterClose(t *testing.T, job *jobtest.Job, check func(t *testing.T
 	}
 }
 
-func equal(t jobtest.T, what string, got, want any) {
+func equal(t rig.T, what string, got, want any) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Fatal(fmt.Sprintf("%s: got %.500s, want %.500s", what, fmt.Sprintf("%#v", got), fmt.Sprintf("%#v", want)))

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/worker"
@@ -54,7 +55,7 @@ func passMessages(ctx context.Context, team *worker.Team) error {
 
 func TestATeamPassesMessagesOfAnyLengthAndLeavesNoFile(t *testing.T) {
 	dir, id := t.TempDir(), rand.Text()
-	jobtest.Must(t, errors.Join(inParallel(3, func(rank int) error {
+	rig.Must(t, errors.Join(inParallel(3, func(rank int) error {
 		team, err := worker.JoinTeam(t.Context(), filepath.Join(dir, "out.h5"), worker.Job{Rank: rank, Size: 3, ID: id})
 		if err != nil {
 			return err
@@ -79,8 +80,8 @@ func TestTheTeamOfAWriterOutwaitsTheJoinTimeoutAndReplacesACrashedJobsFolder(t *
 	})
 	crashed := jobtest.Create(t, path, 1, worker.Options{FS: stuck})
 	team, err := crashed.Writers[0].Team(t.Context())
-	jobtest.Must(t, err)
-	jobtest.Must(t, team.Allgather(t.Context(), nil, func(int, []byte) error { return nil }), crashed.Writers[0].Close(t.Context()))
+	rig.Must(t, err)
+	rig.Must(t, team.Allgather(t.Context(), nil, func(int, []byte) error { return nil }), crashed.Writers[0].Close(t.Context()))
 	folders := func() []string {
 		found, _ := filepath.Glob(filepath.Join(filepath.Dir(path), ".*.team"))
 		return found
@@ -88,9 +89,9 @@ func TestTheTeamOfAWriterOutwaitsTheJoinTimeoutAndReplacesACrashedJobsFolder(t *
 	if len(folders()) != 1 {
 		t.Fatalf("the first job has left %v", folders())
 	}
-	jobtest.Must(t, os.WriteFile(path+".team", nil, 0o666))
+	rig.Must(t, os.WriteFile(path+".team", nil, 0o666))
 	job := jobtest.Create(t, path, 3, worker.Options{JoinTimeout: timeout, Replace: true})
-	jobtest.Must(t, errors.Join(inParallel(3, func(rank int) error {
+	rig.Must(t, errors.Join(inParallel(3, func(rank int) error {
 		team, err := job.Writers[rank].Team(t.Context())
 		if err != nil {
 			return err

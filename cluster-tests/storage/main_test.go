@@ -10,13 +10,12 @@ import (
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/faultfs"
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/internal/storage"
 )
 
 var (
 	exhaustive = os.Getenv("SHEAF_CHAOS") == "1"
-	must       = jobtest.Must
+	must       = rig.Must
 
 	// roles are the programs that the test binary can be, by its first argument.
 	roles = map[string]func(args []string) error{"rank": playRank}

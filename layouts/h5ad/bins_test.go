@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -47,12 +47,12 @@ func TestShuffledListsReachTheirPlacesThroughBins(t *testing.T) {
 			return nil
 		}
 		f, err := os.Create(filepath.Join(t.TempDir(), "lists"))
-		jobtest.Must(t, err)
+		rig.Must(t, err)
 		b := r.newBins(lists, f, 4096, 20_000<<(seed%4))
 		if b == nil || r.newBins(lists, f, 4096, 100) != nil {
 			t.Fatalf("seed %d: bins are for when there is memory for them, and only then", seed)
 		}
-		jobtest.Must(t, r.scatterBy(t.Context(), lists, f, b, table.Options{Workers: 1 + int(seed%3)*2}), f.Close())
+		rig.Must(t, r.scatterBy(t.Context(), lists, f, b, table.Options{Workers: 1 + int(seed%3)*2}), f.Close())
 		if got, err := os.ReadFile(f.Name()); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("seed %d: the lists are not in their places: %v", seed, err)
 		}

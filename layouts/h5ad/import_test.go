@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/layouts/h5ad"
 	"github.com/sheaf/sheaf/layouts/table"
 	"github.com/sheaf/sheaf/worker"
@@ -35,7 +35,7 @@ func importWith(t *testing.T, s h5ad.Settings, sources ...string) (*h5ad.File, e
 		return nil, err
 	}
 	f, err := h5ad.Open(s.Output.Path)
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(func() { f.Close() })
 	return f, nil
 }
@@ -49,7 +49,7 @@ func importFails(t *testing.T, s h5ad.Settings, kind error, says string, sources
 
 func copyOfFixture(t *testing.T) string {
 	dir := t.TempDir()
-	jobtest.Must(t, os.CopyFS(dir, os.DirFS(fixtureFolder)))
+	rig.Must(t, os.CopyFS(dir, os.DirFS(fixtureFolder)))
 	return dir
 }
 
@@ -57,11 +57,11 @@ func copyOfFixture(t *testing.T) string {
 func sameCaptures(t *testing.T, got *h5ad.File) (ids []string) {
 	t.Helper()
 	want, err := h5ad.Open("testdata/reference.h5ad")
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	defer want.Close()
 	ours, err := got.Obs()
 	theirs, failure := want.Obs()
-	jobtest.Must(t, err, failure)
+	rig.Must(t, err, failure)
 	ids = ours.Texts("snapshot_id")
 	for row, id := range ids {
 		for family, channels := range got.Channels {
@@ -85,7 +85,7 @@ func TestImportPolicies(t *testing.T) {
 	s.RawImport = h5ad.RawImportSettings{Spectra: new(false), OnMissingSignal: "skip_snapshot"}
 	s.Obs.Include = []string{"machine"}
 	f, err := importWith(t, s, fixtureFolder)
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	skipped, _ := f.History[0].Details["skipped_snapshots"].([]any)
 	// The fan has its one waveform 4 times. The pump has both of its two twice, and one of them 4 times.
 	if ids := sameCaptures(t, f); len(ids) != 6 || len(skipped) != 4 || len(f.Channels) != 1 {
@@ -98,9 +98,9 @@ func TestImportPolicies(t *testing.T) {
 
 func TestImportMergesSources(t *testing.T) {
 	twin, other := copyOfFixture(t), copyOfFixture(t)
-	jobtest.Must(t, os.WriteFile(filepath.Join(other, "dataset.json"), []byte(`{"name": "another"}`), 0o666), os.RemoveAll(filepath.Join(other, "machine=pump-01")))
+	rig.Must(t, os.WriteFile(filepath.Join(other, "dataset.json"), []byte(`{"name": "another"}`), 0o666), os.RemoveAll(filepath.Join(other, "machine=pump-01")))
 	f, err := importWith(t, h5ad.Settings{}, fixtureFolder, twin, other)
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	waves := f.Channels[h5ad.Waveforms]
 	if f.Rows != 12+12+5 || len(waves) != 7 || waves[0].ID != "another/fan-02/DE_H/ACC_2K" || waves[1].Source >= waves[4].Source || !strings.HasPrefix(waves[1].ID, "demo-plant-") {
 		t.Fatalf("%d snapshots of %v", f.Rows, waves)
@@ -119,18 +119,18 @@ func TestImportMergesSources(t *testing.T) {
 func zipOfFixture(t *testing.T, prefix string, more func(*zip.Writer) error) string {
 	var data bytes.Buffer
 	z := zip.NewWriter(&data)
-	jobtest.Must(t, fs.WalkDir(os.DirFS(fixtureFolder), ".", func(name string, e fs.DirEntry, err error) error {
+	rig.Must(t, fs.WalkDir(os.DirFS(fixtureFolder), ".", func(name string, e fs.DirEntry, err error) error {
 		if err == nil && !e.IsDir() {
 			content, err := os.ReadFile(filepath.Join(fixtureFolder, name))
 			w, failure := z.CreateHeader(&zip.FileHeader{Name: prefix + name})
-			jobtest.Must(t, err, failure)
+			rig.Must(t, err, failure)
 			_, err = w.Write(content)
 			return err
 		}
 		return err
 	}), more(z), z.Close())
 	path := filepath.Join(t.TempDir(), "plant.vibframe.zip")
-	jobtest.Must(t, os.WriteFile(path, data.Bytes(), 0o666))
+	rig.Must(t, os.WriteFile(path, data.Bytes(), 0o666))
 	return path
 }
 
@@ -147,7 +147,7 @@ func TestImportOfZipFiles(t *testing.T) {
 	// An entry past 4 GiB, which is never read, makes the file ZIP64.
 	large := zip.FileHeader{Name: "plant/analysis/large", Method: zip.Deflate, CompressedSize64: 5 << 20, UncompressedSize64: 1<<32 + 1}
 	f, err := importWith(t, h5ad.Settings{}, zipOfFixture(t, "plant/", entry(large)))
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	if ids := sameCaptures(t, f); len(ids) != 12 {
 		t.Errorf("the snapshots are %v", ids)
 	}
@@ -164,11 +164,11 @@ func TestImportOfZipFiles(t *testing.T) {
 	}
 	path := zipOfFixture(t, "", entry(zip.FileHeader{Name: "x"}))
 	data, err := os.ReadFile(path)
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	data[bytes.Index(data, []byte("pump-01/waves.parquet"))+9000] ^= 1
-	jobtest.Must(t, os.WriteFile(path, data, 0o666))
+	rig.Must(t, os.WriteFile(path, data, 0o666))
 	importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, "waves.parquet: the zip file is damaged", path)
-	jobtest.Must(t, os.Truncate(path, 5000))
+	rig.Must(t, os.Truncate(path, 5000))
 	importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, "nor a whole zip file", path)
 }
 
@@ -176,12 +176,12 @@ func TestImportLosesNoTableInSilence(t *testing.T) {
 	for _, name := range []string{"waves.parquet", "metric_catalog.json"} {
 		dir := copyOfFixture(t)
 		path := filepath.Join(dir, "machine=fan-02", name)
-		jobtest.Must(t, os.Remove(path), os.Symlink("unfetched", path))
+		rig.Must(t, os.Remove(path), os.Symlink("unfetched", path))
 		importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, name+": it is a link to unfetched", dir)
 	}
 	importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, "waves.parquet: it is not a regular file", zipOfFixture(t, "", func(z *zip.Writer) error {
 		w, err := z.Create("machine=x/machine.json")
-		jobtest.Must(t, err)
+		rig.Must(t, err)
 		_, err = w.Write([]byte("{}"))
 		_, failure := z.Create("machine=x/waves.parquet/day=1/part-0.parquet")
 		return errors.Join(err, failure)
@@ -203,7 +203,7 @@ func TestEveryRankGetsTheKindOfAFault(t *testing.T) {
 		dir := copyOfFixture(t)
 		path := filepath.Join(dir, "machine=pump-01/waves.parquet")
 		data, err := os.ReadFile(path)
-		jobtest.Must(t, err, os.WriteFile(path, damage(data), 0o666))
+		rig.Must(t, err, os.WriteFile(path, damage(data), 0o666))
 		var s h5ad.Settings
 		s.Input.Source, s.Output.Path = []string{dir}, filepath.Join(t.TempDir(), "out.h5ad")
 		var running sync.WaitGroup
@@ -224,16 +224,16 @@ func TestImportOfDamagedParquet(t *testing.T) {
 	for _, name := range []string{"machine=pump-01/waves.parquet", "machine=fan-02/spectra.parquet"} {
 		path := filepath.Join(dir, name)
 		whole, err := os.ReadFile(path)
-		jobtest.Must(t, err)
+		rig.Must(t, err)
 		for _, size := range []int{0, 5, len(whole) / 2, len(whole) - 1} {
-			jobtest.Must(t, os.WriteFile(path, whole[:size], 0o666))
+			rig.Must(t, os.WriteFile(path, whole[:size], 0o666))
 			importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, name+": damaged Parquet", dir)
 		}
 		for range 100 {
 			// The small columns are at the start, and the footer at the end.
 			data, at := slices.Clone(whole), (len(whole)+random.IntN(6000)-4500)%len(whole)
 			copy(data[at:], bytes.Repeat([]byte{byte(random.UintN(2)*0xff | random.UintN(256))}, 1+random.IntN(5)))
-			jobtest.Must(t, os.WriteFile(path, data, 0o666))
+			rig.Must(t, os.WriteFile(path, data, 0o666))
 			// Without checksums, a changed value is another valid file.
 			if _, err := importWith(t, h5ad.Settings{}, dir); err != nil {
 				refused++
@@ -242,7 +242,7 @@ func TestImportOfDamagedParquet(t *testing.T) {
 				}
 			}
 		}
-		jobtest.Must(t, os.WriteFile(path, whole, 0o666))
+		rig.Must(t, os.WriteFile(path, whole, 0o666))
 	}
 	if refused < 80 {
 		t.Errorf("only %d were refused", refused)

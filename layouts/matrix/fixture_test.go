@@ -11,16 +11,16 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
 var (
-	must  = jobtest.Must
+	must  = rig.Must
 	quick = table.Options{NoSync: true, Replace: true}
 )
 
-func same(t jobtest.T, what string, got, want any) {
+func same(t rig.T, what string, got, want any) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) && fmt.Sprintf("%#v", got) != fmt.Sprintf("%#v", want) { // NaN equals NaN
 		t.Fatal(fmt.Sprintf("%s:\n got %.600s\nwant %.600s", what, fmt.Sprint(got), fmt.Sprint(want)))
@@ -34,7 +34,7 @@ func imported(t *testing.T, path string, s Settings) *Matrix[float64] {
 	return opened[float64](t, target)
 }
 
-func opened[T Number](t jobtest.T, path string) *Matrix[T] {
+func opened[T Number](t rig.T, path string) *Matrix[T] {
 	t.Helper()
 	m, err := Open[T](path)
 	must(t, err)
@@ -66,7 +66,7 @@ func listed[T any](structs []T, err error) any {
 	return lists
 }
 
-func triplesOf[T Number](t jobtest.T, m *Matrix[T]) (all []Triple[T]) {
+func triplesOf[T Number](t rig.T, m *Matrix[T]) (all []Triple[T]) {
 	for _, row := range labelsOf(m.Rows()) {
 		pairs, err := m.Row(row)
 		must(t, err)

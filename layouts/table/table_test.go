@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/internal/storage"
@@ -22,7 +23,7 @@ import (
 	"github.com/sheaf/sheaf/worker"
 )
 
-var must = jobtest.Must
+var must = rig.Must
 
 func everyKind() *table.Table {
 	return &table.Table{Name: "a/../b", Meta: map[string]string{"k": "v"}, Columns: []table.Column{

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
 	"github.com/sheaf/sheaf/layouts/h5ad"
 	"github.com/sheaf/sheaf/layouts/table"
@@ -66,10 +65,10 @@ func TestImportOfWhatPyarrowWrites(t *testing.T) {
 		return h5ad.Import(t.Context(), h5ad.Settings{Input: h5ad.InputSettings{Source: []string{source}}, Output: h5ad.OutputSettings{Path: target}}, table.Options{NoSync: true})
 	}
 	sources, err := filepath.Glob(filepath.Join(dir, "good/*"))
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	args := []string{"parquet"}
 	for _, source := range sources {
-		jobtest.Must(t, imports(source, source+".h5ad"))
+		rig.Must(t, imports(source, source+".h5ad"))
 		args = append(args, source, source+".h5ad")
 	}
 	for _, file := range importByEveryRoute(t, dir, "large", "good/one-group") {

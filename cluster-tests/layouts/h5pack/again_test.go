@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 )
 
 func deskWith(t *testing.T, files map[string]string) desk {
@@ -29,7 +29,7 @@ func TestPathsLeadOutOfALinkedFolder(t *testing.T) {
 		"a.wav":     waveOf(t, make([]int16, 9), 8000, 1),
 		"top.csv":   "s\nlink/../a.wav\n",
 	})
-	jobtest.Must(t, os.Symlink("far/set", d.dir+"/link"))
+	rig.Must(t, os.Symlink("far/set", d.dir+"/link"))
 	d.expect(0, "init far/other.csv -d set -o link/other.yaml --no-sync", "as_audioint16")
 	d.expect(0, "init top.csv -d set --no-sync", "as_audioint16")
 	for _, config := range []string{"link/h5pack.yaml", "link/other.yaml", "link/../set/h5pack.yaml", "h5pack.yaml"} {

@@ -15,7 +15,6 @@ import (
 	"testing"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
 )
 
@@ -44,7 +43,7 @@ var stampForms = map[string]*regexp.Regexp{
 func contentsOf(t *testing.T, python, dir string, files ...string) (all []contents) {
 	t.Helper()
 	script := filepath.Join(rig.Root(t), "cluster-tests/layouts/h5pack/contents.py")
-	jobtest.Must(t, json.Unmarshal([]byte(rig.In(dir, append([]string{python, script}, files...)...).Output(t)), &all))
+	rig.Must(t, json.Unmarshal([]byte(rig.In(dir, append([]string{python, script}, files...)...).Output(t)), &all))
 	for _, c := range all {
 		for name, form := range stampForms {
 			if !form.MatchString(c.Attributes[name]) {
@@ -83,7 +82,7 @@ func checkSums(t *testing.T, dir, list string, files ...string) {
 	var want strings.Builder
 	for _, name := range files {
 		data, err := os.ReadFile(filepath.Join(dir, name))
-		jobtest.Must(t, err)
+		rig.Must(t, err)
 		fmt.Fprintf(&want, "%s\t%x\n", name, sha256.Sum256(data))
 	}
 	if got, err := os.ReadFile(filepath.Join(dir, list)); err != nil || string(got) != want.String() {
@@ -124,8 +123,8 @@ func TestPackEqualsTheDescriptionOf13(t *testing.T) {
 	for _, c := range both {
 		for _, row := range []int{0, 2} { // row 1 is a FLAC file, whose bytes must be the same
 			var file []byte
-			jobtest.Must(t, json.Unmarshal([]byte(c.Fields["packed"].Rows[row]), &file))
-			jobtest.Must(t, os.WriteFile(filepath.Join(dir, "row.flac"), file, 0o666))
+			rig.Must(t, json.Unmarshal([]byte(c.Fields["packed"].Rows[row]), &file))
+			rig.Must(t, os.WriteFile(filepath.Join(dir, "row.flac"), file, 0o666))
 			wave := rig.In(dir, tools.Tool(t, "flac", "flac"), "--decode", "--silent", "--stdout", "row.flac").Output(t)
 			c.Fields["packed"].Rows[row] = fmt.Sprintf("%x", wave)
 		}
@@ -136,8 +135,8 @@ func TestPackEqualsTheDescriptionOf13(t *testing.T) {
 func writeFiles(t *testing.T, dir string, files map[string]string) string {
 	t.Helper()
 	for name, text := range files {
-		jobtest.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777))
-		jobtest.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
+		rig.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777))
+		rig.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
 	}
 	return dir
 }
@@ -151,7 +150,7 @@ func waveOf[T int16 | float32](t *testing.T, samples []T, rate, channels int) st
 		[]byte("RIFF"), 36 + size, []byte("WAVEfmt "), uint32(16), format, uint16(channels), uint32(rate),
 		uint32(rate * channels * width), uint16(channels * width), uint16(8 * width), []byte("data"), size, samples,
 	} {
-		jobtest.Must(t, binary.Write(&file, binary.LittleEndian, field))
+		rig.Must(t, binary.Write(&file, binary.LittleEndian, field))
 	}
 	return file.String()
 }
@@ -200,7 +199,7 @@ func TestPackIsTheSameByEveryRoute(t *testing.T) {
 		flags    string
 	}{{nil, "-o out -w 1"}, {nil, "-o out -w 7"}, {ranks, "-o out"}, {nil, "-o out.bp"}, {ranks, "-o out.bp"}} {
 		folder := filepath.Join(dir, fmt.Sprint(i))
-		jobtest.Must(t, os.Mkdir(folder, 0o777))
+		rig.Must(t, os.Mkdir(folder, 0o777))
 		rig.In(folder, slices.Concat(route.launcher, packArgs(t, set, strings.Fields(route.flags+" -f 201 --create-virtual")...))...).Output(t)
 		if strings.HasSuffix(route.flags, ".bp") {
 			rig.In(folder, sheaf, "export", "out.bp", "out.h5", "--layout", "h5pack", "--no-sync").Output(t)

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
 )
 
@@ -90,7 +89,7 @@ func TestInitGuessesFromAllRows(t *testing.T) {
 	var guess struct {
 		Fields []struct{ Name, Parser string }
 	}
-	jobtest.Must(t, json.Unmarshal([]byte(r.Stdout), &guess))
+	rig.Must(t, json.Unmarshal([]byte(r.Stdout), &guess))
 	want := "[{file as_audioint16} {wide as_audiofloat32} {split as_categorical} {text as_utf8str} {km_h as_int8} {n as_int16} " +
 		"{big as_float64} {late as_float32} {l as_listint16} {lf as_listfloat32}]"
 	if fmt.Sprint(guess.Fields) != want || !strings.Contains(r.Stderr, "ok is left out") || !strings.Contains(r.Stderr, "none is left out") {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cluster-tests/rig"
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
 	"github.com/sheaf/sheaf/layouts/table"
 	"github.com/sheaf/sheaf/worker"
@@ -40,12 +39,12 @@ func TestASimulationsTableIsExported(t *testing.T) {
 		probes.Columns, values = append(probes.Columns, c.C), append(values, c.values)
 	}
 	w, err := worker.Create(t.Context(), filepath.Join(dir, "run.bp"), worker.Options{Job: &worker.Job{Size: 1}})
-	jobtest.Must(t, err)
-	jobtest.Must(t, table.Describe(w, &table.Set{Tables: []*table.Table{probes}, Meta: map[string]string{"attrs/model": "wave"}}))
+	rig.Must(t, err)
+	rig.Must(t, table.Describe(w, &table.Set{Tables: []*table.Table{probes}, Meta: map[string]string{"attrs/model": "wave"}}))
 	step := w.BeginStep()
-	jobtest.Must(t, table.Put(step, probes, values...))
-	jobtest.Must(t, step.Close(t.Context()))
-	jobtest.Must(t, w.Close(t.Context()))
+	rig.Must(t, table.Put(step, probes, values...))
+	rig.Must(t, step.Close(t.Context()))
+	rig.Must(t, w.Close(t.Context()))
 
 	rig.In(dir, rig.Sheaf(t), "export", "run.bp", "run.h5", "--layout", "h5pack").Output(t)
 	checkSums(t, dir, "run.sha256", "run.h5")

@@ -13,26 +13,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/internal/storage"
 
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/worker"
 )
-
-// T is what *testing.T and *rapid.T have in common.
-type T interface {
-	Helper()
-	Fatal(args ...any)
-	Cleanup(func())
-}
-
-// Must ends the test unless all errs are nil.
-func Must(t T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
 
 // patience turns a hang into a failure that names what was waited for.
 const patience = 2 * time.Minute
@@ -42,37 +28,37 @@ const patience = 2 * time.Minute
 type Job struct {
 	Path    string
 	Writers []*worker.Writer // by rank
-	t       T
+	t       rig.T
 }
 
 // Create is [worker.Create] on every rank. The job is closed with the test.
-func Create(t T, path string, ranks int, opts worker.Options) *Job {
+func Create(t rig.T, path string, ranks int, opts worker.Options) *Job {
 	t.Helper()
 	return start(t, path, ranks, opts, worker.Create)
 }
 
 // Append is [worker.Append] on every rank.
-func Append(t T, path string, ranks int, opts worker.Options) *Job {
+func Append(t rig.T, path string, ranks int, opts worker.Options) *Job {
 	t.Helper()
 	return start(t, path, ranks, opts, worker.Append)
 }
 
 // Rewind is [worker.Rewind] on every rank.
-func Rewind(t T, path string, ranks, steps int, opts worker.Options) *Job {
+func Rewind(t rig.T, path string, ranks, steps int, opts worker.Options) *Job {
 	t.Helper()
 	return start(t, path, ranks, opts, func(ctx context.Context, path string, opts worker.Options) (*worker.Writer, error) {
 		return worker.Rewind(ctx, path, steps, opts)
 	})
 }
 
-func start(t T, path string, ranks int, opts worker.Options, open func(context.Context, string, worker.Options) (*worker.Writer, error)) *Job {
+func start(t rig.T, path string, ranks int, opts worker.Options, open func(context.Context, string, worker.Options) (*worker.Writer, error)) *Job {
 	t.Helper()
 	j, id := &Job{Path: path, Writers: make([]*worker.Writer, ranks), t: t}, rand.Text()
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
 	t.Cleanup(func() { j.TryClose() })
-	Must(t, j.each(func(ctx context.Context, rank int) (err error) {
+	rig.Must(t, j.each(func(ctx context.Context, rank int) (err error) {
 		own := opts
 		own.Job = &worker.Job{Rank: rank, Size: ranks, ID: id}
 		j.Writers[rank], err = open(ctx, path, own)
@@ -104,7 +90,7 @@ func (j *Job) TryStep(put func(s *worker.Step, rank int) error) []error {
 // Step is TryStep for a step that must be acknowledged.
 func (j *Job) Step(put func(s *worker.Step, rank int) error) {
 	j.t.Helper()
-	Must(j.t, j.TryStep(put)...)
+	rig.Must(j.t, j.TryStep(put)...)
 }
 
 // TryClose closes all writers, and returns their errors by rank.
@@ -120,7 +106,7 @@ func (j *Job) TryClose() []error {
 // Close is TryClose for an output that must be finished.
 func (j *Job) Close() {
 	j.t.Helper()
-	Must(j.t, j.TryClose()...)
+	rig.Must(j.t, j.TryClose()...)
 }
 
 // CopyUnfinished copies the open output into dir as a crash would leave it, and
@@ -129,7 +115,7 @@ func (j *Job) CopyUnfinished(dir string) string {
 	j.t.Helper()
 	path := filepath.Join(dir, filepath.Base(j.Path))
 	files, err := paths.Subfiles(storage.OS, j.Path)
-	Must(j.t, err)
+	rig.Must(j.t, err)
 	for _, file := range files {
 		j.copy(file, filepath.Join(paths.SubfileDir(path), filepath.Base(file)))
 	}
@@ -137,16 +123,16 @@ func (j *Job) CopyUnfinished(dir string) string {
 		j.copy(j.Path, path)
 	}
 	generations, err := paths.Generations(storage.OS, j.Path)
-	Must(j.t, err)
+	rig.Must(j.t, err)
 	for _, g := range generations {
 		terms, err := g.Terms(storage.OS)
-		Must(j.t, err)
+		rig.Must(j.t, err)
 		ended := paths.Generation{Output: path, Number: g.Number, Ended: true}
 		for _, term := range terms {
 			j.copy(g.Segment(term), ended.Segment(term))
 		}
 		offset, saved, err := g.SavedOffset(storage.OS)
-		Must(j.t, err)
+		rig.Must(j.t, err)
 		if saved {
 			j.copy(g.SavedIndex(offset), ended.SavedIndex(offset))
 		}
@@ -157,6 +143,6 @@ func (j *Job) CopyUnfinished(dir string) string {
 func (j *Job) copy(from, to string) {
 	j.t.Helper()
 	data, err := os.ReadFile(from)
-	Must(j.t, err, os.MkdirAll(filepath.Dir(to), 0o777))
-	Must(j.t, os.WriteFile(to, data, 0o666))
+	rig.Must(j.t, err, os.MkdirAll(filepath.Dir(to), 0o777))
+	rig.Must(j.t, os.WriteFile(to, data, 0o666))
 }

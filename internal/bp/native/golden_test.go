@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/reader"
 )
@@ -13,9 +14,9 @@ func TestOutputsOfVersion1StillRead(t *testing.T) {
 	for _, name := range []string{"single", "subfiles", "appended", "unfinished", "closing"} {
 		t.Run(name, func(t *testing.T) {
 			text, err := os.ReadFile("testdata/v1/" + name + ".txt")
-			jobtest.Must(t, err)
+			rig.Must(t, err)
 			got, err := jobtest.Listing("testdata/v1/" + name + ".bp")
-			jobtest.Must(t, err)
+			rig.Must(t, err)
 			want := strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
 			for i := range min(len(got), len(want)) {
 				if got[i] != want[i] {
@@ -31,7 +32,7 @@ func TestOutputsOfVersion1StillRead(t *testing.T) {
 
 func TestVersion1SaysWhyAJobEndedEarly(t *testing.T) {
 	f, err := reader.Open("testdata/v1/aborted.bp")
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	defer f.Close()
 	if x, err := reader.Read[float64](t.Context(), f, "x"); err != nil || x[0] != 1.5 || f.Failure() != "rank 0 on node failed: the solver diverged" {
 		t.Error(x, err, f.Failure())

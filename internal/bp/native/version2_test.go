@@ -4,16 +4,16 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/reader"
 )
 
 func TestOutputsOfVersion2StillRead(t *testing.T) {
 	for name, finished := range map[string]bool{"single": true, "unfinished": false} {
 		f, err := reader.Open("testdata/v2/" + name + ".bp")
-		jobtest.Must(t, err)
+		rig.Must(t, err)
 		v, err := f.Variable("T")
-		jobtest.Must(t, err)
+		rig.Must(t, err)
 		for step := range 2 {
 			want := make([]int32, 40_100)
 			for i := range want {
@@ -21,7 +21,7 @@ func TestOutputsOfVersion2StillRead(t *testing.T) {
 			}
 			got, err := reader.Read[int32](t.Context(), f, "T", reader.Step(step))
 			blocks, listErr := v.Blocks(step)
-			jobtest.Must(t, err, listErr)
+			rig.Must(t, err, listErr)
 			if !slices.Equal(got, want) {
 				t.Errorf("%s: step %d has wrong values", name, step)
 			}
@@ -32,6 +32,6 @@ func TestOutputsOfVersion2StillRead(t *testing.T) {
 		if f.Finished() != finished || f.Steps() != 2 {
 			t.Errorf("%s has %d steps, finished: %t", name, f.Steps(), f.Finished())
 		}
-		jobtest.Must(t, f.Close())
+		rig.Must(t, f.Close())
 	}
 }

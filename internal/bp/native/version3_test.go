@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/reader"
 	"github.com/sheaf/sheaf/worker"
@@ -17,7 +18,7 @@ func TestOutputsOfVersion3StillRead(t *testing.T) {
 		"single": {0, 1100, 1200}, "subfiles": {0, 100, 1200}, "rewound": {0, 1100}, "rewinding": {0, 100}, "replacing": {0, 100},
 	} {
 		f, err := reader.Open("testdata/v3/" + name + ".bp")
-		jobtest.Must(t, err)
+		rig.Must(t, err)
 		var want []int32
 		for _, first := range firstCells {
 			want = append(want, first, first+1, first+2, first+3)
@@ -26,7 +27,7 @@ func TestOutputsOfVersion3StillRead(t *testing.T) {
 		if err != nil || !slices.Equal(got, want) || f.Attributes()[0].Value != "K" {
 			t.Errorf("%s has %v and %v: %v", name, got, f.Attributes(), err)
 		}
-		jobtest.Must(t, f.Close())
+		rig.Must(t, f.Close())
 	}
 }
 
@@ -34,7 +35,7 @@ func TestOutputsOfVersion3StillRead(t *testing.T) {
 func blockLines(t *testing.T, path string) []string {
 	t.Helper()
 	lines, err := jobtest.Listing(path)
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	return slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, " block ") })
 }
 
@@ -49,11 +50,11 @@ func TestOutputsOfEveryVersionTakeAppendsAndMoves(t *testing.T) {
 			t.Run(version+"/"+name, func(t *testing.T) {
 				for _, moveFirst := range []bool{false, true} {
 					dir := t.TempDir()
-					jobtest.Must(t, os.CopyFS(dir, os.DirFS("testdata/"+version)))
+					rig.Must(t, os.CopyFS(dir, os.DirFS("testdata/"+version)))
 					path := filepath.Join(dir, name+".bp")
 					before := blockLines(t, path)
 					if moveFirst {
-						jobtest.Must(t, worker.Move(t.Context(), path, filepath.Join(dir, "moved.bp"), worker.Options{}))
+						rig.Must(t, worker.Move(t.Context(), path, filepath.Join(dir, "moved.bp"), worker.Options{}))
 						path = filepath.Join(dir, "moved.bp")
 					}
 					job := jobtest.Append(t, path, 1, worker.Options{})

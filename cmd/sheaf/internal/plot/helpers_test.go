@@ -11,13 +11,14 @@ import (
 	"testing"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/internal/selection"
 	"github.com/sheaf/sheaf/reader"
 	"github.com/sheaf/sheaf/worker"
 )
 
-var must = jobtest.Must
+var must = rig.Must
 
 // write returns the path of a new output of one rank.
 func write(t *testing.T, steps int, put func(s *worker.Step, step int) error) string {

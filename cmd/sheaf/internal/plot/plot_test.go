@@ -12,6 +12,7 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/worker"
 )
@@ -146,7 +147,7 @@ func TestNamesArePlainText(t *testing.T) {
 
 func TestTheManualHasEveryColormap(t *testing.T) {
 	manual, err := os.ReadFile("../../../../docs/guides/plotting.md")
-	jobtest.Must(t, err)
+	rig.Must(t, err)
 	for _, name := range Colormaps() {
 		if !strings.Contains(string(manual), name) {
 			t.Errorf("it lacks %s", name)
