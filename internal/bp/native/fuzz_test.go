@@ -86,8 +86,8 @@ func exercise(t *testing.T, input int, open func() (*Index, error)) {
 		wantSame(t, again, x)
 		groups := 0
 		must(t, again.base.eachGroup(0, steps, func(int, bpindex.Group) error { groups++; return nil }))
-		if groups != x.Catalog.GroupCount {
-			t.Fatalf("%d of %d process groups were written", groups, x.Catalog.GroupCount)
+		if groups != x.GroupCount {
+			t.Fatalf("%d of %d process groups were written", groups, x.GroupCount)
 		}
 	}
 }
