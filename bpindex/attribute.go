@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/sheaf/sheaf/internal/bp/field"
@@ -22,6 +23,10 @@ type Attribute struct {
 	Count int
 	// Data is the value as an index stores it: the elements, or strings each after its u16 length.
 	Data []byte
+	// Texts takes the place of Data in a format whose strings may be too long for that.
+	Texts []string
+	// Rounded means that the value was stored as a long double, and is given as the nearest float64.
+	Rounded bool
 	// File, Entry and Payload are as for a [Block]. An attribute that was set after the
 	// last step is in no process group, and has offsets of zero.
 	File           uint32
@@ -80,6 +85,9 @@ func (a Attribute) Value() any {
 }
 
 func (a Attribute) strings() []string {
+	if a.Texts != nil {
+		return slices.Clone(a.Texts)
+	}
 	d := newDecoder(a.Data)
 	list := make([]string, a.Count)
 	for i := range list {

@@ -65,8 +65,13 @@ func (c *Catalog) Lookup(name string, position int) *Summary {
 
 // Define adds a variable that is in no step yet.
 func (c *Catalog) Define(def Definition, r Range) *Summary {
-	s := &Summary{Definition: def, Range: r, ID: len(c.variables)}
-	c.variables, c.byName[def.Name] = append(c.variables, s), s
+	return c.Enter(&Summary{Definition: def, Range: r})
+}
+
+// Enter adds a variable whose summary the caller has made, and gives it its ID.
+func (c *Catalog) Enter(s *Summary) *Summary {
+	s.ID = len(c.variables)
+	c.variables, c.byName[s.Name] = append(c.variables, s), s
 	return s
 }
 

@@ -43,7 +43,7 @@ type File struct {
 }
 
 // Open opens the output whose main file is path. It also opens what ADIOS wrote:
-// a file of BP version 1 to 3, or a directory of BP4.
+// a file of BP version 1 to 3, or a directory of BP4 or BP5.
 func Open(path string) (*File, error) { return OpenIn(storage.OS, path) }
 
 // OpenIn is [Open] on a given file system. It is for Sheaf's own packages, as are the other functions that take one.
@@ -75,8 +75,8 @@ func (f *File) Close() error { return errors.Join(f.data.close(), f.index.Close(
 func (f *File) Steps() int { return f.index.Steps() }
 
 // Finished reports whether the output has its footer. Without it, the job is
-// still running or has crashed, and only Sheaf can read the output. For BP4 it
-// reports whether ADIOS2 has closed it.
+// still running or has crashed, and only Sheaf can read the output. For BP4 and BP5
+// it reports whether ADIOS2 has closed it.
 func (f *File) Finished() bool { return f.index.Finished() }
 
 // Failure returns why the job that finished the output ended early, as on the loss
@@ -127,13 +127,15 @@ type Attribute struct {
 	// Value is a number, a string or a slice of either. A slice of one number
 	// comes back as that number.
 	Value any
+	// Rounded means that ADIOS stored the value as a long double, and it is the nearest float64.
+	Rounded bool
 }
 
 // Attributes returns the attributes, sorted by name.
 func (f *File) Attributes() []Attribute {
 	var attributes []Attribute
 	for _, a := range f.index.Attributes() {
-		attributes = append(attributes, Attribute{Name: a.Name, Type: a.Type, Value: a.Value()})
+		attributes = append(attributes, Attribute{Name: a.Name, Type: a.Type, Value: a.Value(), Rounded: a.Rounded})
 	}
 	return attributes
 }

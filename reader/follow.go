@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/adios"
 	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/storage"
@@ -213,6 +214,9 @@ func refresh(source bpindex.Source) bool {
 }
 
 func (f *Follower) reopen() error {
+	if f.file == nil && adios.IsBeingCreated(f.fsys, f.path) {
+		return fmt.Errorf("%s: %w", f.name, fs.ErrNotExist)
+	}
 	now, err := openResolved(f.fsys, f.name, f.path)
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@
 #
 #   make       make itself, for a bare container
 #   build      a C compiler, pkg-config and HDF5
-#   readers    ADIOS 1, two builds of ADIOS2, h5py, h5dump, ncdump, xarray, anndata, soundfile and flac, which the tests compare with
+#   readers    ADIOS 1, two builds of ADIOS2, h5py, h5dump, ncdump, xarray, anndata, soundfile, flac and zfp, which the tests compare with
 #   viewers    VTK, for ParaView's readers: 1.7 GB
 #   languages  gfortran, CMake, Open MPI, MPICH, mpi4py and Python's build tools, for the bindings' tests
 #   peers      ADIOS 1, ADIOS2 and HDF5 with MPI, which the benchmarks compare with
@@ -86,6 +86,7 @@ install_readers() {
 	/usr/bin/python3 -c 'import xarray' 2>/dev/null || missing+=(python3-xarray)
 	/usr/bin/python3 -c 'import soundfile' 2>/dev/null || missing+=(python3-soundfile) # and so libsndfile
 	have flac || missing+=(flac)
+	[[ $(PATH=$PATH:/sbin ldconfig -p 2>/dev/null) == *libzfp.so.1* ]] || missing+=(libzfp1)
 	# One at a time, because not every release has ADIOS 1.
 	local package
 	for package in ${missing[@]+"${missing[@]}"}; do

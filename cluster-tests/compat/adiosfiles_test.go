@@ -73,13 +73,18 @@ func TestCommandsSayWhatADIOSFilesLack(t *testing.T) {
 	t.Parallel()
 	dir := oracle.ADIOSCopies(t)
 	rig.Contains(t, oracle.Sheaf(t, dir, "verify", "adios2_bp4.bp/").Output(t), "readable: read 3 steps", "no checksums")
-	rig.Contains(t, oracle.Sheaf(t, dir, "verify", "--json", "adios2_odd.bp").Output(t), `"checksummed":false,"unreadable":2`)
-	const zfp = `left out: variable "zfp": it is compressed with "zfp"`
-	rig.Contains(t, oracle.Sheaf(t, dir, "verify", "adios2_odd.bp").Output(t), "partly readable", zfp)
-	rig.Contains(t, oracle.Sheaf(t, dir, "ls", "adios2_odd.bp").Output(t), zfp)
-	rig.Contains(t, oracle.Sheaf(t, dir, "dump", "--json", "adios2_odd.bp").Output(t), `"left_out":["variable \"wide\"`)
-	rig.Expect(t, oracle.Sheaf(t, dir, "dump", "adios2_odd.bp", "zfp").Run(t), 1, `compressed with "zfp"`)
-	rig.Expect(t, oracle.Sheaf(t, dir, "export", "--no-sync", "adios2_odd.bp", "odd.h5").Run(t), 0, zfp)
+	withoutZfp := func(args ...string) rig.Command {
+		return oracle.Sheaf(t, dir, args...).With("SHEAF_ZFP=" + dir + "/none.so")
+	}
+	rig.Contains(t, oracle.Sheaf(t, dir, "verify", "--json", "adios2_odd.bp").Output(t), `"checksummed":false,"unreadable":1`)
+	rig.Contains(t, withoutZfp("verify", "--json", "adios2_odd.bp").Output(t), `"checksummed":false,"unreadable":2`)
+	const zfp = `left out: variable "zfp": it is compressed with "zfp", which needs libzfp`
+	rig.Contains(t, withoutZfp("verify", "adios2_odd.bp").Output(t), "partly readable", zfp)
+	rig.Contains(t, withoutZfp("ls", "adios2_odd.bp").Output(t), zfp)
+	rig.Contains(t, withoutZfp("dump", "--json", "adios2_odd.bp").Output(t), `"left_out":["variable \"wide\"`)
+	rig.Expect(t, withoutZfp("dump", "adios2_odd.bp", "zfp").Run(t), 1, `compressed with "zfp"`)
+	rig.Expect(t, withoutZfp("export", "--no-sync", "adios2_odd.bp", "odd.h5").Run(t), 0, zfp)
+	rig.Contains(t, oracle.Sheaf(t, dir, "ls", "adios2_long5.bp").Output(t), `rounded: attribute "thirds" is a long double`)
 }
 
 func TestExportOfADIOSFilesHasTheirValues(t *testing.T) {
@@ -104,7 +109,7 @@ func TestADIOSFilesAreNeverChangedUnlessReplaced(t *testing.T) {
 	dir := oracle.ADIOSCopies(t)
 	before := rig.Snapshot(t, dir)
 	opts := worker.Options{Job: &worker.Job{Size: 1}}
-	for _, name := range []string{"adios1_mpi.bp", "adios2_bp3.bp", "adios2_bp4.bp"} {
+	for _, name := range []string{"adios1_mpi.bp", "adios2_bp3.bp", "adios2_bp4.bp", "adios2_bp5.bp"} {
 		_, appendErr := worker.Append(t.Context(), filepath.Join(dir, name), opts)
 		_, rewindErr := worker.Rewind(t.Context(), filepath.Join(dir, name), 1, opts)
 		for _, err := range []error{appendErr, rewindErr} {
@@ -133,20 +138,4 @@ func TestADIOSFilesAreNeverChangedUnlessReplaced(t *testing.T) {
 	if left, _ := filepath.Glob(path + ".dir/*"); !f.Checksummed() || f.Steps() != 0 || len(left) > 0 {
 		t.Errorf("it is %s with %d steps, beside %v", f.Format(), f.Steps(), left)
 	}
-}
-
-func TestBP5IsRefusedWithACommandThatConvertsIt(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	rig.In(dir, tools.ADIOS2(t, "python"), "-c", `
-import adios2, numpy
-with adios2.Stream("it's new.bp", "w") as stream:
-    for _ in stream.steps(2):
-        stream.write("x", numpy.arange(3) + stream.current_step(), [3], [0], [3])
-`).Output(t)
-	r := oracle.Sheaf(t, dir, "ls", "it's new.bp").Run(t)
-	rig.Expect(t, r, 1, "it is BP5")
-	_, command, _ := strings.Cut(r.Stderr, "with: ")
-	rig.In(dir, "/bin/sh", "-c", command).With("PATH=" + filepath.Dir(tools.ADIOS2(t, "adios2_reorganize"))).Output(t)
-	rig.Contains(t, oracle.Sheaf(t, dir, "dump", "--json", "it's new-bp4.bp").Output(t), `"values":[[0,1,2],[1,2,3]]`)
 }

@@ -33,10 +33,11 @@ const (
 	Bzip2        // streams, one after another
 	LZ4          // one block, with no frame
 	Blosc        // frames of Blosc 1 or 2, one after another
+	Zfp          // lossy, and decoded by the stream's own function
 )
 
 // bestRatios are the most bytes that one stored byte can give.
-var bestRatios = [...]uint64{Raw: 1, Zlib: 1032, Bzip2: 1 << 22, LZ4: 255, Blosc: 1 << 27}
+var bestRatios = [...]uint64{Raw: 1, Zlib: 1032, Bzip2: 1 << 22, LZ4: 255, Blosc: 1 << 27, Zfp: 1 << 14}
 
 // CanHold reports whether so many stored bytes can be an array of that size.
 func (m Method) CanHold(stored, size uint64) bool { return size/bestRatios[m] <= stored }
@@ -50,6 +51,8 @@ type Stream struct {
 	Offset, Stored int64
 	// Size is the length of the array, in bytes.
 	Size int64
+	// Decode fills dst from all the stored bytes, for a method that this package does not know.
+	Decode func(dst, src []byte) error
 }
 
 func damaged(format string, args ...any) error {
@@ -89,6 +92,8 @@ func (s Stream) decode() ([]byte, error) {
 	}
 	if s.Method == LZ4 {
 		return s.decodeLZ4()
+	} else if s.Decode != nil {
+		return s.decodeWhole(s.Decode)
 	}
 	var in io.Reader = bufio.NewReaderSize(io.NewSectionReader(s.File, s.Offset, s.Stored), int(min(s.Stored, 256<<10)))
 	if s.Method == Bzip2 {
@@ -144,14 +149,21 @@ func classifyError(method string, err error) error {
 
 func (s Stream) decodeLZ4() ([]byte, error) {
 	// At worst, LZ4 adds one byte in 255.
-	if !LZ4.CanHold(uint64(s.Stored), uint64(s.Size)) || s.Stored > s.Size+s.Size/255+16 {
+	if s.Stored > s.Size+s.Size/255+16 {
 		return nil, damaged("%d bytes of lz4 cannot hold %d", s.Stored, s.Size)
+	}
+	return s.decodeWhole(func(dst, src []byte) error { return classifyError("lz4", DecodeLZ4(dst, src)) })
+}
+
+func (s Stream) decodeWhole(decode func(dst, src []byte) error) ([]byte, error) {
+	if !s.Method.CanHold(uint64(s.Stored), uint64(s.Size)) {
+		return nil, damaged("%d stored bytes cannot hold %d", s.Stored, s.Size)
 	}
 	in, out := make([]byte, s.Stored), make([]byte, s.Size)
 	if err := checksum.ReadFull(s.File, in, s.Offset); err != nil {
 		return nil, err
 	}
-	return out, classifyError("lz4", DecodeLZ4(out, in))
+	return out, decode(out, in)
 }
 
 // DecodeLZ4 decompresses one block. Like the other decoders here, it fills dst exactly or fails.

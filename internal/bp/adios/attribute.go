@@ -1,9 +1,15 @@
 package adios
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
+	"errors"
+	"fmt"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/adios/ffs"
+	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
 )
 
@@ -22,13 +28,14 @@ func (s *scan) readAttribute(e entry) {
 		s.attributes[e.member], s.attributeList = a, append(s.attributeList, a)
 	}
 	a.Type, a.Count, a.err = e.typ, 0, nil
-	if e.typ != typeReference {
+	if e.typ != typeReference && e.typ != typeLongDouble {
 		a.err = checkType(e.typ)
 	}
 	if a.err != nil {
 		return
 	}
 	var latest uint32
+	before := s.d.err
 	a.err = s.eachSet(e, true, func(int64) error {
 		set := &s.set
 		// Each append numbers the variables anew, and the index keeps the first number.
@@ -41,6 +48,96 @@ func (s *scan) readAttribute(e entry) {
 		}
 		return nil
 	})
+	if e.typ != typeLongDouble {
+		return
+	}
+	// The index does not say how long a long double is, so one that has not 16 bytes looks like damage.
+	if before == nil && errors.Is(s.d.err, bpindex.ErrDamaged) {
+		s.d.err, a.err = nil, checkType(typeLongDouble)
+	}
+	if a.err == nil {
+		a.err = a.round(s.bigEndian)
+	}
+}
+
+// readAttributes reads those that a rank has set or changed in a step of BP5.
+func (s *scan5) readAttributes(rec *record) {
+	if rec.format == nil {
+		return
+	}
+	r, outer := rec.format.Reader(rec.bytes), &rec.format.Structs[0]
+	for _, kind := range [...]struct{ count, list, length string }{{"PrimAttrCount", "PrimAttrs", "TotalElementSize"}, {"StrAttrCount", "StrAttrs", "ElementCount"}} {
+		count, list := outer.Field(kind.count), outer.Field(kind.list)
+		if count == nil || list == nil {
+			s.loseAttributes(codec.Unsupported("ADIOS2 wrote them with UseOneTimeAttributes off, in a form that Sheaf cannot read"))
+			return
+		}
+		each := rec.format.Struct(list.Type)
+		name, length, values := each.Field("name"), each.Field(kind.length), each.Field("Values")
+		if name == nil || length == nil || values == nil {
+			s.loseAttributes(field.Damaged("their record has an unknown format"))
+			return
+		}
+		all := r.List(0, list, r.Count(0, count), each.Size)
+		for i := 0; i < all.Len && r.Err == nil; i++ {
+			at := all.At(i)
+			s.setAttribute(&r, string(r.String(at+name.Offset)), r.List(at, values, r.Count(at, length), values.Size), values.Type == "string")
+		}
+	}
+	if r.Err != nil {
+		s.loseAttributes(r.Err)
+	}
+}
+
+// loseAttributes notes, once, that some attributes cannot even be named.
+func (s *scan5) loseAttributes(why error) {
+	if !s.lostAttributes {
+		s.lostAttributes, s.unreadable = true, append(s.unreadable, fmt.Errorf("attributes of step %d: %w", s.StepCount-1, why))
+	}
+}
+
+// setAttribute takes a list of bytes or of strings. The name begins with '0' plus the
+// type's code, and plus 18 for an array.
+func (s *scan5) setAttribute(r *ffs.Reader, name string, values ffs.List, isText bool) {
+	const arrayCodes = 18
+	if name == "" {
+		r.Err = cmp.Or(r.Err, field.Damaged("one has no name"))
+		return
+	}
+	code, value := int(name[0])-'0', attribute{Attribute: bpindex.Attribute{Name: name[1:]}}
+	isArray := code > arrayCodes
+	if isArray {
+		code -= arrayCodes
+	}
+	value.Type, value.err = type5(code)
+	switch size := elementSize(value.Type); {
+	case value.err != nil || values.Len == 0:
+	case isText != (value.Type == bpindex.String) || !isText && values.Len%size != 0 && value.Type != typeLongDouble:
+		value.err = field.Damaged("its value does not fit its type")
+	case isText:
+		for i := range values.Len {
+			value.Texts = append(value.Texts, string(r.String(values.At(i))))
+		}
+		value.Count = values.Len
+		if isArray {
+			value.Type = bpindex.StringArray
+		}
+	case values.Len%size != 0:
+		value.err = checkType(typeLongDouble)
+	default:
+		value.Count, value.Data = values.Len/size, bytes.Clone(s.littleEndian(r.Bytes(values.At(0), values.Len), value.Type))
+		if value.Type == typeLongDouble && r.Err == nil {
+			value.err = value.round(s.bigEndian)
+		}
+	}
+	if r.Err != nil {
+		return
+	}
+	if a := s.attributes[name[1:]]; a != nil {
+		*a = value
+	} else {
+		s.attributes[name[1:]], s.attributeList = &value, append(s.attributeList, &value)
+	}
 }
 
 // resolve gives a reference the last value of its variable, as ADIOS 1 does, and

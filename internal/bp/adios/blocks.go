@@ -3,16 +3,16 @@ package adios
 import (
 	"bytes"
 	"cmp"
-	"fmt"
-	"io"
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/internal/bp/checksum"
+	"github.com/sheaf/sheaf/internal/bp/adios/zfp"
 	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/partition"
 )
+
+var errChanged = field.Damaged("the index has changed since the file was opened")
 
 // Blocks returns the blocks of a variable in a step, in the order of the index. The rank of
 // a block is -1 if the index does not show it.
@@ -38,7 +38,7 @@ func (f *File) Blocks(summary *bpindex.Summary, number int) ([]bpindex.Block, er
 			if err == nil && s.empty() {
 				continue
 			} else if err != nil || shape != v.written {
-				return nil, field.Damaged("the index has changed since the file was opened")
+				return nil, errChanged
 			}
 			b, err := f.block(&s, v.Dims, groups)
 			if err == nil && v.Kind == bpindex.Scalar && !s.hasValue {
@@ -127,22 +127,8 @@ func (f *File) findPayload(entry, size int64) (int64, error) {
 	return entry + length - size, d.err
 }
 
-// checkRoom keeps a damaged count from having a reader allocate far more than the
-// file holds. A smaller block, or a missing file, fails only when it is read, so
-// that the other blocks of the step still can be.
-func (f *File) checkRoom(b *bpindex.Block, stored int64) error {
-	if stored <= 16<<20 {
-		return nil
-	}
-	path := f.DataPath(b.File)
-	if info, err := f.fsys.Stat(path); err == nil && info.Size() < stored {
-		return field.Damaged("a block has %d bytes, and all of %s has %d", stored, path, info.Size())
-	}
-	return nil
-}
-
 var methods = map[string]codec.Method{
-	"identity": codec.Raw, "zlib": codec.Zlib, "bzip2": codec.Bzip2, "lz4": codec.LZ4, "blosc": codec.Blosc,
+	"identity": codec.Raw, "zlib": codec.Zlib, "bzip2": codec.Bzip2, "lz4": codec.LZ4, "blosc": codec.Blosc, "zfp": codec.Zfp,
 }
 
 // transform reads the metadata of a set's transform, which is
@@ -155,7 +141,12 @@ func (f *File) transform(s *set) (bpindex.Transform, error) {
 		return bpindex.Transform{}, nil
 	}
 	method, ok := methods[string(s.method)]
-	if !ok || !f.adios1 && method != codec.Bzip2 && method != codec.Blosc {
+	if method == codec.Zfp && (f.adios1 || len(s.metadata) > 32) {
+		return bpindex.Transform{}, codec.Unsupported(`it is compressed with "zfp" in the form from before ADIOS2 2.8, which Sheaf cannot read`)
+	} else if method == codec.Zfp && zfp.Available() != nil {
+		return bpindex.Transform{}, zfp.Available()
+	}
+	if !ok || !f.adios1 && method != codec.Bzip2 && method != codec.Blosc && method != codec.Zfp {
 		return bpindex.Transform{}, codec.Unsupported("it is compressed with %q, which Sheaf cannot read", s.method)
 	}
 	size, stored, meta := s.cells()*uint64(s.typ.Size()), s.stored, s.metadata
@@ -178,87 +169,4 @@ func (f *File) transform(s *set) (bpindex.Transform, error) {
 		return bpindex.Transform{}, field.Damaged("the sizes of a %s block do not agree", s.method)
 	}
 	return bpindex.Transform{Method: uint8(method), Stored: int64(stored)}, nil
-}
-
-// Plain reports whether an array block's elements are stored just as Payload gives them.
-func (f *File) Plain(b *bpindex.Block) bool {
-	return b.Value == nil && b.Transform == nil && !f.bigEndian
-}
-
-// Payload reads the elements of an array block, little-endian.
-func (f *File) Payload(data io.ReaderAt, s *bpindex.Summary, _ int, b *bpindex.Block, _ int64) (read func(p []byte, at int64) error, done func()) {
-	return func(p []byte, at int64) error {
-		if b.Value == nil {
-			return f.read(data, s.Type, b, p, at)
-		}
-		// The block is one of ADIOS2's local values, which are in the index.
-		if at < 0 || int64(len(p)) > int64(len(b.Value))-at {
-			return fmt.Errorf("%d bytes at %d lie outside a value of %d", len(p), at, len(b.Value))
-		}
-		copy(p, b.Value[at:])
-		return nil
-	}, func() {}
-}
-
-func (f *File) read(data io.ReaderAt, t bpindex.Type, b *bpindex.Block, p []byte, at int64) error {
-	size := int64(b.Box.Cells() * t.Size())
-	s := codec.Stream{File: data, Number: b.File, Offset: b.Payload, Stored: size, Size: size}
-	if b.Transform != nil {
-		s.Method, s.Stored = codec.Method(b.Transform.Method), b.Transform.Stored
-	}
-	if b.Transform != nil && !f.adios1 {
-		if err := f.unwrap(&s); err != nil {
-			return err
-		}
-	}
-	if !f.bigEndian {
-		return f.cache.Read(s, p, at)
-	}
-	word := int64(wordSize(t))
-	before, after := at%word, -(at+int64(len(p)))&(word-1)
-	words := p
-	if before > 0 || after > 0 {
-		words = make([]byte, before+int64(len(p))+after)
-	}
-	if err := f.cache.Read(s, words, at-max(before, 0)); err != nil {
-		return err
-	}
-	swap(words, int(word))
-	if len(words) > len(p) {
-		copy(p, words[before:])
-	}
-	return nil
-}
-
-// unwrap moves s past the headers that ADIOS2 puts before compressed data:
-//
-//	bzip2   u8 1 | u8 1 | u16 0 | u64 size | u64 streams | 16 bytes for each
-//	blosc   u8 0 | u8 1 | u16 0 | u64 size | 3 x u8 | u32 0 | u32 frames, or 0 for the raw array
-//
-// Before release 2.8 bzip2 had none and blosc only the last two fields, and before
-// 2.7 not those either. The first bytes tell these apart.
-func (f *File) unwrap(s *codec.Stream) error {
-	var buf [23]byte
-	if err := checksum.ReadFull(s.File, buf[:min(int64(len(buf)), s.Stored)], s.Offset); err != nil {
-		return err
-	}
-	var skip uint64
-	head := buf[:]
-	switch {
-	case s.Method == codec.Bzip2 && bytes.HasPrefix(head, []byte{1, 1}):
-		skip = 20 + 16*min(number(head[12:20], f.bigEndian), bpindex.MaxBytes/16)
-	case s.Method == codec.Blosc && bytes.HasPrefix(head, []byte{0, 1}):
-		skip, head = 15, head[15:]
-	}
-	if s.Method == codec.Blosc && number(head[:4], false) == 0 {
-		skip += 8
-		if number(head[4:8], false) == 0 {
-			s.Method = codec.Raw
-		}
-	}
-	if skip >= uint64(s.Stored) {
-		return field.Damaged("the header of the compressed block at offset %d is longer than the block", s.Offset)
-	}
-	s.Offset, s.Stored = s.Offset+int64(skip), s.Stored-int64(skip)
-	return nil
 }

@@ -82,7 +82,7 @@ func (f *File) openFile() error {
 	case foot[len(tag)] == '1':
 		f.adios1, f.writer = true, fmt.Sprintf("ADIOS %d.%d.%d", foot[24], foot[25], foot[26])
 	default:
-		f.writer = adios2Release(foot[24:])
+		f.setRelease(foot[24:])
 	}
 	at, ok := foot.bounds(size)
 	if f.version < 1 || f.version > 3 {

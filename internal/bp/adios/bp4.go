@@ -2,8 +2,9 @@ package adios
 
 import (
 	"io"
+	"io/fs"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/bp/checksum"
@@ -28,6 +29,16 @@ func IsDirectory(fsys storage.FS, path string) bool {
 	return holds(fsys, path, "md.idx") || holds(fsys, path, "md.0")
 }
 
+// IsBeingCreated reports whether path is a directory that has no more than what ADIOS2 creates
+// before md.idx, and no metadata yet.
+func IsBeingCreated(fsys storage.FS, path string) bool {
+	entries, err := fsys.ReadDir(path)
+	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		name := entry.Name()
+		return !strings.HasPrefix(name, "data.") && name != "mmd.0" && (name != "md.0" || !isEmpty(fsys, filepath.Join(path, name)))
+	})
+}
+
 func holds(fsys storage.FS, dir, name string) bool {
 	_, err := fsys.Stat(filepath.Join(dir, name))
 	return err == nil
@@ -39,18 +50,18 @@ func isEmpty(fsys storage.FS, path string) bool {
 }
 
 func (f *File) openDirectory() error {
-	if holds(f.fsys, f.path, "mmd.0") {
-		return f.refuseBP5()
-	}
 	rows, rowsSize, err := openPart(f.fsys, filepath.Join(f.path, "md.idx"))
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	header := make([]byte, headerSize)
-	if rowsSize == 0 && isEmpty(f.fsys, filepath.Join(f.path, "md.0")) {
-		// The headers come with the first step.
+	// The headers come with the first step. A writer of BP5 begins md.idx after that step's md.0.
+	if rowsSize < headerSize && isEmpty(f.fsys, filepath.Join(f.path, "md.0")) || rowsSize == 0 && holds(f.fsys, f.path, "mmd.0") {
 		f.version, f.writer, f.subfiles, f.active = 4, "ADIOS2", true, true
+		if holds(f.fsys, f.path, "mmd.0") {
+			f.version = 5
+		}
 		return nil
 	} else if rowsSize < headerSize {
 		return field.Damaged("md.idx has no header: it was cut off, or its writer has not finished a step")
@@ -71,15 +82,14 @@ func (f *File) openDirectory() error {
 }
 
 func (f *File) readDirectory(header []byte, table io.ReaderAt, tableSize, size int64) error {
-	f.version, f.writer, f.subfiles = int(header[37]), adios2Release(header[32:]), true
+	f.version, f.subfiles = int(header[37]), true
+	f.setRelease(header[32:])
 	f.bigEndian, f.active = header[36] != 0, header[38] != 0
 	switch {
 	case !strings.HasPrefix(string(header), tag):
 		return field.Damaged("md.idx does not begin as ADIOS2's does")
-	case f.version == 5:
-		return f.refuseBP5()
 	case f.version != 4:
-		return codec.Unsupported("md.idx gives the BP version %d, and Sheaf reads up to 4", f.version)
+		return codec.Unsupported("md.idx gives the BP version %d, and Sheaf reads up to 5", f.version)
 	case tableSize%rowSize != 0 && !f.active:
 		return field.Damaged("md.idx is cut off within a row")
 	}
@@ -123,20 +133,4 @@ func (s *scan) readRow(at [4]int64, step int) {
 		s.groups[i].Step = step
 	}
 	s.readEntries(at, func(*set) int { return step })
-}
-
-func (f *File) refuseBP5() error {
-	path := filepath.Clean(f.path)
-	return codec.Unsupported("it is BP5, which Sheaf does not read. ADIOS2 converts it to BP4 with: "+
-		`adios2_reorganize %s %s BP5 "" BP4 ""`, quote(path), quote(strings.TrimSuffix(path, ".bp")+"-bp4.bp"))
-}
-
-var plainWord = regexp.MustCompile(`^[\w./+-]+$`)
-
-// quote makes s one word for a shell.
-func quote(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

@@ -61,7 +61,9 @@ func exercise(t *testing.T, path string) (first error) {
 // members returns the files of a sample, of which the first has the index.
 func members(t *testing.T, path string) []string {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return []string{filepath.Join(path, "md.0"), filepath.Join(path, "md.idx"), filepath.Join(path, "data.0")}
+		formats, err := filepath.Glob(filepath.Join(path, "mmd.0"))
+		must(t, err)
+		return append([]string{filepath.Join(path, "md.0"), filepath.Join(path, "md.idx"), filepath.Join(path, "data.0")}, formats...)
 	}
 	subfiles, err := filepath.Glob(path + ".dir/*.0")
 	must(t, err)
@@ -122,7 +124,15 @@ func TestDamageIsNamed(t *testing.T) {
 		{"adios2_bp4.bp", "/md.idx", remove, reader.ErrDamaged, "md.idx is missing"},
 		{"adios2_bp4.bp", "/md.0", cut(30000), reader.ErrDamaged, "md.0 is cut off at 30000"},
 		{"adios2_bp4.bp", "/md.idx", cut(200), reader.ErrDamaged, "md.idx is cut off"},
-		{"adios2_bp4.bp", "/md.idx", set(37, 5), errors.ErrUnsupported, "it is BP5"},
+		{"adios2_bp4.bp", "/md.idx", set(37, 6), errors.ErrUnsupported, "the BP version 6"},
+		{"adios2_bp5.bp", "/mmd.0", remove, reader.ErrDamaged, "mmd.0 is missing"},
+		{"adios2_bp5.bp", "/mmd.0", func(b []byte) []byte {
+			for at := 0; at < len(b); at += 28 + int(binary.LittleEndian.Uint64(b[at+8:])) {
+				b[at+31] = 1
+			}
+			return b
+		}, errors.ErrUnsupported, "ADIOS2 2.9 and later"},
+		{"adios2_bp5.bp", "/data.1", remove, reader.ErrDamaged, "data.1 is missing"},
 		{"adios2_bzip2.bp", ".dir/adios2_bzip2.bp.0", func(b []byte) []byte {
 			return set(bytes.Index(b, []byte("BZh"))+10, 0)(b)
 		}, reader.ErrDamaged, "the bzip2 data does not decompress"},

@@ -108,12 +108,12 @@ func (d *decoder) str() []byte { return d.take(int(d.number(2))) }
 
 // values appends count elements to b, little-endian. A string keeps its length.
 func (d *decoder) values(b []byte, t bpindex.Type, count uint64) []byte {
-	if !d.has(count, max(t.Size(), 1)) {
+	if !d.has(count, max(elementSize(t), 1)) {
 		return b
 	}
-	if t.Size() > 0 {
+	if elementSize(t) > 0 {
 		start := len(b)
-		b = append(b, d.take(int(count)*t.Size())...)
+		b = append(b, d.take(int(count)*elementSize(t))...)
 		if d.bigEndian {
 			swap(b[start:], wordSize(t))
 		}
@@ -137,6 +137,14 @@ const (
 func wordSize(t bpindex.Type) int {
 	if t == bpindex.Complex64 || t == bpindex.Complex128 {
 		return t.Size() / 2
+	}
+	return elementSize(t)
+}
+
+// elementSize is Size with a long double.
+func elementSize(t bpindex.Type) int {
+	if t == typeLongDouble {
+		return longDoubleSize
 	}
 	return t.Size()
 }

@@ -7,11 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/checksum"
 	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/internal/storage"
@@ -21,18 +24,17 @@ import (
 // ErrReadOnly refuses any change to a file that ADIOS wrote.
 var ErrReadOnly = codec.Unsupported("ADIOS wrote it, and Sheaf only reads such files: they lack the checksums that Sheaf's have")
 
-// A File is an open output. It is a [bpindex.Source].
-type File struct {
+// An output is what all versions have in common. With their blocks and process groups, it is a [bpindex.Source].
+type output struct {
 	bpindex.Catalog
 
 	version  int    // of BP
 	writer   string // the library's name and release
+	release  [2]int // of ADIOS2, or zeros if that is unknown
 	subfiles bool   // the data lies outside the file that has the index
-	active   bool   // a writer of BP4 has it open, or died with it open
+	active   bool   // a writer of a directory has it open, or died with it open
 	failure  string
 
-	groups           []group // by step
-	byName           map[string]*variable
 	sortedAttributes []bpindex.Attribute
 	unreadable       []error
 
@@ -42,6 +44,13 @@ type File struct {
 	bigEndian bool
 	adios1    bool
 	cache     codec.Cache
+}
+
+// A File is an open output of BP version 1 to 4.
+type File struct {
+	*output
+	groups []group // by step
+	byName map[string]*variable
 }
 
 // Wrote reports whether ADIOS wrote the file or directory at path, without reading its index.
@@ -58,16 +67,32 @@ func Wrote(fsys storage.FS, path string) bool {
 }
 
 // Open reads the index of the file or directory at path.
-func Open(fsys storage.FS, path string) (*File, error) {
-	f := &File{Catalog: bpindex.NewCatalog(uuid.Nil), fsys: fsys, path: path}
-	load := f.openFile
-	if IsDirectory(fsys, path) {
-		load = f.openDirectory
+func Open(fsys storage.FS, path string) (source bpindex.Source, err error) {
+	o := &output{Catalog: bpindex.NewCatalog(uuid.Nil), fsys: fsys, path: path}
+	f := &File{output: o}
+	switch {
+	case !IsDirectory(fsys, path):
+		source, err = f, f.openFile()
+	case o.isBP5():
+		source, err = openBP5(o)
+	default:
+		source, err = f, f.openDirectory()
 	}
-	if err := load(); err != nil {
-		return nil, errors.Join(err, f.Close())
+	if err != nil {
+		return nil, errors.Join(err, o.Close())
 	}
-	return f, nil
+	return source, nil
+}
+
+// isBP5 goes by md.idx alone. A directory of BP4 may have an mmd.0 from an earlier run.
+func (o *output) isBP5() bool {
+	list, _, err := openPart(o.fsys, filepath.Join(o.path, "md.idx"))
+	if err != nil {
+		return false
+	}
+	defer list.Close()
+	version := make([]byte, 1)
+	return checksum.ReadFull(list, version, 37) == nil && version[0] == 5
 }
 
 // openRegular looks before it opens, because a named pipe would wait for a writer.
@@ -93,16 +118,17 @@ func openPart(fsys storage.FS, path string) (*storage.File, int64, error) {
 
 // These methods are described at [bpindex.Source].
 
-func (f *File) Format() string                  { return fmt.Sprintf("BP%d, written by %s", f.version, f.writer) }
-func (f *File) Identity() bpindex.Identity      { return bpindex.Identity{} }
-func (f *File) Finished() bool                  { return !f.active }
-func (f *File) Failure() string                 { return f.failure }
-func (f *File) Attributes() []bpindex.Attribute { return f.sortedAttributes }
-func (f *File) Unreadable() []error             { return f.unreadable }
+func (o *output) Format() string                  { return fmt.Sprintf("BP%d, written by %s", o.version, o.writer) }
+func (o *output) Identity() bpindex.Identity      { return bpindex.Identity{} }
+func (o *output) Finished() bool                  { return !o.active }
+func (o *output) Failure() string                 { return o.failure }
+func (o *output) Attributes() []bpindex.Attribute { return o.sortedAttributes }
+func (o *output) Unreadable() []error             { return o.unreadable }
+func (o *output) Setup() bpindex.Setup            { return bpindex.Setup{Subfiles: o.subfiles} }
 
 // Setup gives the name of the first group, of which ADIOS 1 may write several.
 func (f *File) Setup() bpindex.Setup {
-	setup := bpindex.Setup{Subfiles: f.subfiles}
+	setup := f.output.Setup()
 	if len(f.groups) > 0 {
 		setup.Group = f.groups[0].Group
 	}
@@ -110,15 +136,15 @@ func (f *File) Setup() bpindex.Setup {
 }
 
 // Rewind forgets all but the first steps. The ranges of the variables still cover all steps.
-func (f *File) Rewind(steps int) error {
-	f.Catalog = f.Prefix(steps)
+func (o *output) Rewind(steps int) error {
+	o.Catalog = o.Prefix(steps)
 	return nil
 }
 
 // Close closes the file that has the index.
-func (f *File) Close() error {
-	f.cache.Clear()
-	if file, ok := f.index.(io.Closer); ok {
+func (o *output) Close() error {
+	o.cache.Clear()
+	if file, ok := o.index.(io.Closer); ok {
 		if err := file.Close(); !errors.Is(err, os.ErrClosed) {
 			return err
 		}
@@ -127,11 +153,11 @@ func (f *File) Close() error {
 }
 
 // DataPath returns the file that holds the blocks with that file number.
-func (f *File) DataPath(number uint32) string {
-	if f.version == 4 {
-		return filepath.Join(f.path, "data."+strconv.FormatUint(uint64(number), 10))
+func (o *output) DataPath(number uint32) string {
+	if o.version >= 4 {
+		return filepath.Join(o.path, "data."+strconv.FormatUint(uint64(number), 10))
 	}
-	return paths.Data(f.path, f.subfiles, number)
+	return paths.Data(o.path, o.subfiles, number)
 }
 
 func (f *File) decoder() *decoder {
@@ -142,7 +168,42 @@ func (f *File) decoder() *decoder {
 	return d
 }
 
-// adios2Release reads the three bytes of a release, each of which has '0' added.
-func adios2Release(b []byte) string {
-	return fmt.Sprintf("ADIOS2 %d.%d.%d", b[0]-'0', b[1]-'0', b[2]-'0')
+// setRelease reads the three bytes of ADIOS2's release, each of which has '0' added, or is 0.
+func (o *output) setRelease(b []byte) {
+	o.writer = "ADIOS2"
+	if b[0] != 0 {
+		o.release = [2]int{int(b[0] - '0'), int(b[1] - '0')}
+		o.writer = fmt.Sprintf("ADIOS2 %d.%d.%d", b[0]-'0', b[1]-'0', b[2]-'0')
+	}
+}
+
+// names keeps two variables, or two attributes, from having one name.
+type names struct {
+	*output
+	taken map[string]bool
+}
+
+func (o *output) newNames() names { return names{o, map[string]bool{}} }
+
+// admit reports whether a variable or attribute can be listed, and otherwise notes why it is left out.
+func (n names) admit(name string, attribute bool, err error) bool {
+	if err == nil && (name == "" || n.taken[name]) {
+		err = field.Damaged("its name is empty or another's")
+	}
+	n.taken[name] = true
+	if err != nil {
+		n.unreadable = append(n.unreadable, bpindex.Unreadable{Name: name, Attribute: attribute, Err: err})
+	}
+	return err == nil
+}
+
+// keepAttributes lists those that have a value.
+func (o *output) keepAttributes(all []*attribute) {
+	names := o.newNames()
+	for _, a := range all {
+		if names.admit(a.Name, true, a.resolve()) {
+			o.sortedAttributes = append(o.sortedAttributes, a.Attribute)
+		}
+	}
+	slices.SortFunc(o.sortedAttributes, func(a, b bpindex.Attribute) int { return strings.Compare(a.Name, b.Name) })
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
+	"github.com/sheaf/sheaf/internal/bp/adios/zfp"
 	"github.com/sheaf/sheaf/reader"
 )
 
@@ -123,10 +125,13 @@ func TestARangeIsNeverMadeUp(t *testing.T) {
 }
 
 func TestWhatCannotBeReadIsNamed(t *testing.T) {
+	tools.Need(t, zfp.Available())
 	for file, reasons := range map[string]map[string]string{
-		"adios1_odd.bp": {"wide": "long double", "szip": `compressed with "szip"`},
-		"adios2_odd.bp": {"wide": "long double", "zfp": `compressed with "zfp"`},
-		"adios1_mpi.bp": {},
+		"adios1_odd.bp":     {"wide": "long double", "szip": `compressed with "szip"`},
+		"adios2_odd.bp":     {"wide": "long double"},
+		"adios2_bp5_odd.bp": {"picture": `compressed with "png"`},
+		"adios2_long5.bp":   {"one": "long double", "two": "long double"},
+		"adios1_mpi.bp":     {},
 	} {
 		f := open(t, "testdata", file)
 		if got := f.Unreadable(); len(got) != len(reasons) {

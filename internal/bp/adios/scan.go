@@ -3,11 +3,9 @@ package adios
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/internal/bp/field"
 )
 
 // A scan is the one pass over an index that opens a file.
@@ -111,21 +109,11 @@ func (s *scan) finish() error {
 	}
 	s.placeGroups()
 	name := s.namer()
-	taken := map[string]bool{}
-	keep := func(name string, attribute bool, err error) bool {
-		if err == nil && (name == "" || taken[name]) {
-			err = field.Damaged("its name is empty or another's")
-		}
-		taken[name] = true
-		if err != nil {
-			s.unreadable = append(s.unreadable, bpindex.Unreadable{Name: name, Attribute: attribute, Err: err})
-		}
-		return err == nil
-	}
+	names := s.newNames()
 	s.byName = make(map[string]*variable, len(s.variableList))
 	for _, v := range s.variableList {
 		def := bpindex.Definition{Name: name(v.member)}
-		if !keep(def.Name, false, v.finish()) {
+		if !names.admit(def.Name, false, v.finish()) {
 			continue
 		}
 		def.Type, def.Kind, def.Dims, def.ColumnMajor = v.Type, v.Kind, v.Dims, v.ColumnMajor
@@ -135,14 +123,10 @@ func (s *scan) finish() error {
 		}
 		s.byName[def.Name] = v
 	}
-	clear(taken)
 	for _, a := range s.attributeList {
 		a.Name = name(a.member)
-		if keep(a.Name, true, a.resolve()) {
-			s.sortedAttributes = append(s.sortedAttributes, a.Attribute)
-		}
 	}
-	slices.SortFunc(s.sortedAttributes, func(a, b bpindex.Attribute) int { return strings.Compare(a.Name, b.Name) })
+	s.keepAttributes(s.attributeList)
 	return nil
 }
 

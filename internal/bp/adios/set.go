@@ -100,7 +100,7 @@ func (d *decoder) set(s *set, t bpindex.Type, attribute bool) error {
 
 func (d *decoder) bound(t bpindex.Type) uint64 {
 	if !t.Ordered() {
-		d.skip(uint64(t.Size()))
+		d.skip(uint64(elementSize(t)))
 		return 0
 	}
 	return d.number(t.Size())
@@ -185,6 +185,8 @@ func (d *decoder) statistics(s *set, bitmap uint64) {
 func (s *set) valueRange() bpindex.Range {
 	if s.hasValue {
 		return s.typ.RangeOfValue(s.value)
+	} else if string(s.method) == "zfp" {
+		return bpindex.UnknownRange() // the bounds are those of the values before they were rounded
 	}
 	return s.bounds
 }

@@ -24,6 +24,11 @@ func Remarks(f *reader.File) (remarks []string) {
 	for _, err := range f.Unreadable() {
 		remarks = append(remarks, "left out: "+text.Name(err.Error()))
 	}
+	for _, a := range f.Attributes() {
+		if a.Rounded {
+			remarks = append(remarks, fmt.Sprintf("rounded: attribute %s is a long double, and is given as a float64", valueText(a.Name)))
+		}
+	}
 	partial := partialSteps(f)
 	for len(partial) > 0 {
 		first, n := partial[0], 1
