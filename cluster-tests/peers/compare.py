@@ -43,6 +43,7 @@ TABLE = {
         ("slice", "slice", "sheaf", "adios1 bp3 bp4 bp5 phdf5 raw"),
         # Unbuffered, ADIOS 1 and BP3 rewrite their whole index every step.
         ("open", "open", "sheaf", "adios1-buffered bp3-buffered bp4 bp5 phdf5"),
+        *((f"{name}-bp5", name, "sheaf-bp5", "bp5") for name in ("read", "slice", "open")),
         ("export", "export", "sheaf", "reorganize bp2h5 cp"),
         ("export-gzip", "export-gzip", "sheaf", "h5py"),
         ("export-link", "export-link", "sheaf", ""),

@@ -79,8 +79,15 @@ def measure(workload: str, peer: str, folder: Path, scale: float, cold: bool) ->
         if peer not in SHEAVES:
             return measure_peer(workload, peer, Path(scratch), scale, cold)
         flags = [*SHEAVES[peer], *(["--cold"] if cold else [])]
+        if peer == "sheaf-bp5":
+            data = WORKLOADS[workload][0].scaled(scale)
+            execute(driver("write", "bp5", Path(scratch), data, data.writers, 0, False), True)
+            cache(Path(scratch))
+            flags += ["--input", f"{scratch}/out.bp"]
         output, _, _ = execute([SHEAF, "bench", workload, "--dir", scratch, "--scale", scale, *flags])
-    result = json.loads(output.splitlines()[-1])
+        result = json.loads(output.splitlines()[-1])
+        if peer == "sheaf-bp5":
+            result["file_bytes"] = sum(path.stat().st_size for path in files_in(Path(scratch)))
     return Figures(*(result[name] for name in Figures._fields))
 
 

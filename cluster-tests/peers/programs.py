@@ -86,6 +86,7 @@ SHEAVES: dict[str, list[str]] = {
     "sheaf-single": ["--files", "1"],
     "sheaf-async": ["--async"],
     "sheaf-zstd": ["--compress", "1"],
+    "sheaf-bp5": [],  # reads what the peer bp5 has written
 }
 
 # Several peers free their buffers every step. This keeps the memory, in huge pages.
@@ -107,6 +108,8 @@ def fits(workload: str, peer: str) -> bool:
         return peer == "pandas"
     if workload in EXPORTERS:
         return peer in EXPORTERS[workload]
+    if peer == "sheaf-bp5":
+        return WORKLOADS[workload][1] in ("read", "slice", "open")
     unfit = {"write": (), "durable": ("buffered", "async"), "open": ("sheaf-c", "sheaf-async", "raw", "nostats")}
     words = unfit.get(WORKLOADS[workload][1], ("sheaf-c", "sheaf-async"))
     return (peer in PEERS or peer in SHEAVES) and not any(word in peer for word in words)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +19,7 @@ func benchCommand() *cobra.Command {
 		ranks, files  int
 		workload      bench.Workload
 		scale         float64
-		dir           string
+		dir, input    string
 		cold, isRank  bool
 		async         bool
 		buffer, level int
@@ -48,7 +49,11 @@ func benchCommand() *cobra.Command {
 			if buffer > 0 && !async {
 				return errors.New("--buffer is for --async")
 			}
+			if input != "" && !slices.Contains([]string{"read", "slice", "open"}, args[0]) {
+				return errors.New("--input is for read, slice and open")
+			}
 			workload, err = bench.New(args[0], ranks, scale)
+			workload.Path = input
 			return err
 		},
 		RunE: action(func(ctx context.Context, args []string) error {
@@ -80,6 +85,7 @@ func benchCommand() *cobra.Command {
 	intFlag(cmd, &level, "compress", "", 0, codec.MaxLevel, "compress what is written, or is to be read, at this `LEVEL`, from 1 to 9")
 	cmd.Flags().Float64Var(&scale, "scale", 1, "multiply the depth of a block, or the steps of small, wide and open")
 	cmd.Flags().StringVar(&dir, "dir", os.TempDir(), "where to write; nothing is left there")
+	cmd.Flags().StringVar(&input, "input", "", "read this `OUTPUT`, which a peer has written with the workload's values")
 	cmd.Flags().BoolVar(&cold, "cold", false, "skip the memory warm-up")
 	cmd.Flags().Bool("json", true, "print JSON, as it always does")
 	rankFlag(cmd, &isRank)

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -51,9 +52,9 @@ func Run(ctx context.Context, w Workload, dir string, job run.Job) (_ Result, er
 		return result, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	w.Path = filepath.Join(scratch, "out.bp")
-	input.Path = w.Path
-	if !w.writes() {
+	input.Path = filepath.Join(scratch, "out.bp")
+	w.Path = cmp.Or(w.Path, input.Path)
+	if !w.writes() && w.Path == input.Path {
 		if _, err := runRanks(ctx, &input, job); err != nil {
 			return result, err
 		}

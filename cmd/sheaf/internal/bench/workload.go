@@ -35,7 +35,7 @@ type Workload struct {
 	Profile string
 	// Cold skips the memory warm-up.
 	Cold bool
-	// Path is the output.
+	// Path is the output. Run writes one of its own, unless this names one to read.
 	Path string
 }
 
