@@ -1,17 +1,24 @@
-// Package clustertests has, in its folders, the tests that run Sheaf as real processes:
+// Package clustertests has, in its folders, the tests that run Sheaf as real processes.
+// "make test" runs those of every other package, and:
 //
 //	compat    the stock readers of ADIOS and HDF5 judge what Sheaf writes
-//	export    exports to HDF5, netCDF and XDMF
 //	cli       the sheaf command
+//	rig       what the others share
+//
+// "make test-cluster" runs:
+//
+//	export    exports to HDF5, netCDF and XDMF
 //	launch    launchers, and in slurm a real Slurm
 //	faults    kills, pauses and partitions
 //	storage   failed changes and losses of power, on a model of the disk
-//	netfs     NFS and GlusterFS with two clients, in QEMU
 //	memory    the memory that a rank needs
 //	scale     jobs of thousands of simulated ranks
 //	layouts   audata, h5pack, H5AD and the matrix, beside their own tools
 //	bindings  C, Fortran and Python
+//
+// "make test-netfs", "make test-install" and "make bench" run:
+//
+//	netfs     NFS and GlusterFS with two clients, in QEMU
 //	install   installing from a clone, a tarball and the module
 //	peers     benchmarks beside ADIOS and parallel HDF5
-//	rig       what the others share
 package clustertests
