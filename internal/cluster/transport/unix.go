@@ -37,7 +37,7 @@ func (b *Bus) unixAddress(server string) (*net.UnixAddr, error) {
 }
 
 // A unixConn is a [Conn] that sends pages through a Unix socket, if the voter has one on
-// this host. That halves the time of a small step. All other requests go through NATS, and
+// this host, which is quicker. All other requests go through NATS, and
 // so does a page that is sent again, or that the socket does not take.
 type unixConn struct {
 	*natsConn

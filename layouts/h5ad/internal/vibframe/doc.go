@@ -13,35 +13,3 @@
 // with its readers. Without a page index, those decode a row group from its start to reach
 // a row, which BenchmarkLists measures. They also trust the sizes in a damaged file.
 package vibframe
-
-import (
-	"errors"
-	"fmt"
-)
-
-// ErrContract is matched by the errors of a source that can be read, but breaks VibFrame's
-// rules. Any other error means that it is absent, damaged or unsafe.
-var ErrContract = errors.New("not valid VibFrame")
-
-type contractError struct{ error }
-
-func (contractError) Is(target error) bool { return target == ErrContract }
-
-func contractErrorf(format string, args ...any) error {
-	return contractError{fmt.Errorf(format, args...)}
-}
-
-func damagedf(format string, args ...any) error {
-	return fmt.Errorf("damaged Parquet: "+format, args...)
-}
-
-// wrapError puts a file's name in front of an error. It must be deferred, because it also turns a
-// decoder's panic on damaged data into an error.
-func (s *Source) wrapError(name string, err *error) {
-	if cause := recover(); cause != nil {
-		*err = damagedf("%v", cause)
-	}
-	if *err != nil {
-		*err = fmt.Errorf("%s: %s: %w", s.Path, name, *err)
-	}
-}
