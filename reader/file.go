@@ -108,13 +108,17 @@ func (f *File) Variables() []*Variable {
 
 // Variable returns the variable of that name. A leading slash is ignored.
 func (f *File) Variable(name string) (*Variable, error) {
-	summary := f.index.Variable(strings.TrimLeft(name, "/"))
-	if summary == nil {
+	bare := strings.TrimLeft(name, "/")
+	summary := f.index.Variable(bare)
+	// ADIOS2 can write both "/a" and "a". The first is then left out, and must not read as the second.
+	if summary == nil || name != bare {
 		for _, err := range f.index.Unreadable() {
-			if u, ok := errors.AsType[bpindex.Unreadable](err); ok && !u.Attribute && u.Name == strings.TrimLeft(name, "/") {
+			if u, ok := errors.AsType[bpindex.Unreadable](err); ok && !u.Attribute && (u.Name == name || u.Name == bare && summary == nil) {
 				return nil, fmt.Errorf("%s: %w", f.name, u)
 			}
 		}
+	}
+	if summary == nil {
 		return nil, fmt.Errorf("%s: variable %q %w%s", f.name, name, ErrNotFound, f.suggest(name))
 	}
 	return &Variable{f, summary}, nil

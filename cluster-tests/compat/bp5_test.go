@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -173,6 +174,128 @@ with adios2.FileReader("z.bp") as back:
 			rig.Must(t, f.Close())
 		}
 	}
+}
+
+// writeBP5 runs a script in which job(mode, PARAMETER=VALUE) gives an io and an engine, and opens its output.
+func writeBP5(t *testing.T, script string) *reader.File {
+	t.Helper()
+	dir := t.TempDir()
+	rig.In(dir, tools.ADIOS2(t, "python"), "-c", `
+import adios2.bindings as adios2, contextlib, numpy, pathlib
+adios, WRITE, APPEND = adios2.ADIOS(), adios2.Mode.Write, adios2.Mode.Append
+@contextlib.contextmanager
+def job(mode, **parameters):
+    io = adios.DeclareIO("out")
+    io.SetEngine("BP5")
+    io.SetParameters(parameters)
+    engine = io.Open("out.bp", mode)
+    yield io, engine
+    engine.Close()
+    adios.RemoveIO("out")
+def put(io, engine, name, cells, *operation):
+    cells = numpy.array(cells, "int32")
+    variable = io.DefineVariable(name, cells, cells.shape, [0], cells.shape)
+    if operation:
+        variable.AddOperation(*operation)
+    engine.Put(variable, cells, adios2.Mode.Sync)
+`+script).Output(t)
+	f, err := reader.Open(filepath.Join(dir, "out.bp"))
+	rig.Must(t, err)
+	t.Cleanup(func() { rig.Must(t, f.Close()) })
+	return f
+}
+
+func wantCells(t *testing.T, f *reader.File, name string, step int, want ...int32) {
+	t.Helper()
+	if got, err := reader.Read[int32](t.Context(), f, name, reader.Step(step)); err != nil || !slices.Equal(got, want) {
+		t.Errorf("step %d: %s is %v, want %v: %v", step, name, got, want, err)
+	}
+}
+
+func TestBP5NamesThatDifferByALeadingSlashAreNotConfused(t *testing.T) {
+	t.Parallel()
+	f := writeBP5(t, `
+with job(WRITE) as (io, engine):
+    for i, name in enumerate(["/a", "a", "/b"]):
+        put(io, engine, name, [i])
+        io.DefineAttribute(name, name)
+`)
+	wantCells(t, f, "a", 0, 1)
+	wantCells(t, f, "/b", 0, 2)
+	if _, err := f.Variable("/a"); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("/a gives %v", err)
+	}
+	if got := fmt.Sprint(f.Attributes()); got != "[{a string a false} {b string /b false}]" || len(f.Unreadable()) != 2 {
+		t.Errorf("the attributes are %s, and it leaves out %v", got, f.Unreadable())
+	}
+}
+
+// ADIOS2 2.9 gives a name a further field when it is defined again. The script renames a field to that effect.
+func TestBP5WithTwoFieldsOfOneName(t *testing.T) {
+	t.Parallel()
+	f := writeBP5(t, `
+with job(WRITE) as (io, engine):
+    engine.BeginStep()
+    put(io, engine, "old", [1])
+    put(io, engine, "new", [2])
+    engine.EndStep()
+    engine.Put(io.InquireVariable("old"), numpy.array([3], "int32"), adios2.Mode.Sync)
+formats = pathlib.Path("out.bp/mmd.0")
+formats.write_bytes(formats.read_bytes().replace(b"_new", b"_old"))
+`)
+	wantCells(t, f, "old", 0, 2)
+	wantCells(t, f, "old", 1, 3)
+}
+
+// At this rate zfp keeps nothing of the values, so the range that ADIOS2 stored is far off.
+func TestAQueryReadsTheZfpBlocksOfAnyJob(t *testing.T) {
+	t.Parallel()
+	f := writeBP5(t, `
+for mode, *operation in (WRITE, "bzip2", {}), (APPEND, "zfp", {"rate": "2"}), (APPEND, "bzip2", {}):
+    with job(mode) as (io, engine):
+        put(io, engine, "x", [1000] * 600, *operation)
+`)
+	query, err := f.Query("x < 1000")
+	rig.Must(t, err)
+	if found, err := query.Run(t.Context(), nil); err != nil || found.Matches != 600 {
+		t.Errorf("it found %+v: %v", found, err)
+	}
+}
+
+func TestZfpParametersAreReadAsADIOS2ReadsThem(t *testing.T) {
+	t.Parallel()
+	f := writeBP5(t, `
+with job(WRITE) as (io, engine):
+    put(io, engine, "blanks", [1 << 20] * 4, "zfp", {"rate": "  2.4E+01 "})
+    put(io, engine, "suffix", [1 << 20] * 4, "zfp", {"rate": "24.0f"})
+    put(io, engine, "whole", [1 << 20] * 4, "zfp", {"precision": "30e-1"})
+`)
+	for _, name := range []string{"blanks", "suffix", "whole"} {
+		wantCells(t, f, name, 0, 1<<20, 1<<20, 1<<20, 1<<20)
+	}
+}
+
+// ADIOS2's own reader crashes on a step that lacks a joined array, so the random outputs have none.
+func TestBP5JoinedOnItsLastAxisWithEmptyStepsAndARewind(t *testing.T) {
+	t.Parallel()
+	f := writeBP5(t, `
+for mode, steps in (WRITE, [[0], [], [1, 2], [5]]), (APPEND, [[2, 0, 1]]):
+    with job(mode, AppendAfterSteps="3", AsyncWrite="true") as (io, engine):
+        joined = io.DefineVariable("j", numpy.zeros(1, "int32"), [2, 2**64 - 2], [], [2, 1])
+        for widths in steps:
+            engine.BeginStep()
+            for width in widths:
+                joined.SetSelection([[], [2, width]])
+                engine.Put(joined, numpy.arange(2 * width, dtype="int32") + 10 * width, adios2.Mode.Sync)
+            engine.EndStep()
+`)
+	j, err := f.Variable("j")
+	rig.Must(t, err)
+	if got := fmt.Sprint(f.Steps(), j.Steps(), j.Shape(0), j.Shape(2)); got != "4 [0 2 3] [2 0] [2 3]" {
+		t.Errorf("the steps and shapes are %s", got)
+	}
+	wantCells(t, f, "j", 2, 10, 20, 21, 11, 22, 23)
+	wantCells(t, f, "j", 3, 20, 21, 10, 22, 23, 11)
 }
 
 func TestALiveBP5OutputIsFollowedAndRescued(t *testing.T) {

@@ -302,13 +302,14 @@ func (s *scan5) finish() {
 	s.byName = make(map[string]*variable5, len(s.variableList))
 	names := s.newNames()
 	for _, v := range s.variableList {
-		name := strings.TrimLeft(v.name, "/")
 		for _, b := range []*bpindex.Block{v.firstStored, v.lastStored} {
 			if b != nil && v.err == nil {
-				v.err = s.checkOperator(v, b)
+				lossy, err := s.checkOperator(b)
+				v.lossy, v.err = v.lossy || lossy, err
 			}
 		}
-		if !names.admit(name, false, v.err) {
+		name, clash := listedName(v.name, s.variables)
+		if !names.admit(name, false, cmp.Or(clash, v.err)) {
 			continue
 		}
 		if v.lossy {
@@ -319,25 +320,34 @@ func (s *scan5) finish() {
 		s.byName[name] = v
 	}
 	for _, a := range s.attributeList {
-		a.Name = strings.TrimLeft(a.Name, "/")
+		name, clash := listedName(a.Name, s.attributes)
+		a.Name, a.err = name, cmp.Or(clash, a.err)
 	}
 	s.keepAttributes(s.attributeList)
 }
 
-// checkOperator finds out from a block's first byte whether the variable can be read. If the
-// block itself cannot, the read that needs it will say so.
-func (s *scan5) checkOperator(v *variable5, b *bpindex.Block) error {
+// listedName drops a name's leading slashes. If the writer has also used the name without
+// them, it returns the name as given, and the reason to leave that one out.
+func listedName[T any](given string, all map[string]*T) (string, error) {
+	name := strings.TrimLeft(given, "/")
+	if name != given && all[name] != nil {
+		return given, codec.Unsupported("there is also a %q, and Sheaf ignores a leading slash", name)
+	}
+	return name, nil
+}
+
+// checkOperator finds out from a block's first byte whether its operator may have changed the
+// values, and whether Sheaf has it. If the block cannot be read, the read that needs it will say so.
+func (f *bp5) checkOperator(b *bpindex.Block) (lossy bool, err error) {
 	operator := make([]byte, 1)
-	data, _, err := openPart(s.fsys, s.DataPath(b.File))
+	data, _, err := openPart(f.fsys, f.DataPath(b.File))
 	if err == nil {
 		_, err = data.ReadAt(operator, b.Payload)
 		_ = data.Close() // it was only read
 	}
 	if err != nil {
-		v.lossy = true
-		return nil
+		return true, nil
 	}
 	method, err := methodOf(operator[0])
-	v.lossy = v.lossy || method == codec.Zfp
-	return err
+	return method == codec.Zfp || err != nil, err
 }

@@ -174,32 +174,49 @@ func (f *bp5) Blocks(summary *bpindex.Summary, step int) ([]bpindex.Block, error
 	v, stacked := f.byName[summary.Name], 0
 	inStep := bpindex.Variable{Definition: summary.Definition, Shape: summary.Shape(step)}
 	for i := range records {
-		rec, c := &records[i], contribution{}
-		r := rec.format.Reader(rec.bytes)
-		if written := rec.writtenField(&r, v.name); written == nil {
-			continue
-		} else if err := f.decode(&c, rec, &r, written); err != nil {
+		if inStep.Blocks, err = f.appendBlocks(inStep.Blocks, &records[i], v); err != nil {
 			return nil, err
-		} else if c.form != v.form && len(c.blocks) > 0 {
-			return nil, errChanged
 		}
-		for _, b := range c.blocks {
-			if v.joined >= 0 {
-				b.Box.Start[v.joined], stacked = stacked, stacked+b.Box.Count[v.joined]
-			}
-			if v.lossy {
-				b.Range = bpindex.UnknownRange()
-			}
-			if err := f.checkRoom(&b, storedSize(&b, v.Type)); err != nil {
-				return nil, err
-			}
-			inStep.Blocks = append(inStep.Blocks, b)
+	}
+	// Each append chooses its operator anew, and the open has looked only at the first and the last.
+	lossy := v.lossy
+	if !lossy && len(inStep.Blocks) > 0 && inStep.Blocks[0].Transform != nil {
+		lossy, _ = f.checkOperator(&inStep.Blocks[0]) // a read will name an operator that Sheaf lacks
+	}
+	for i := range inStep.Blocks {
+		b := &inStep.Blocks[i]
+		if v.joined >= 0 {
+			b.Box.Start[v.joined], stacked = stacked, stacked+b.Box.Count[v.joined]
+		}
+		if lossy {
+			b.Range = bpindex.UnknownRange()
+		}
+		if err := f.checkRoom(b, storedSize(b, v.Type)); err != nil {
+			return nil, err
 		}
 	}
 	if err := inStep.CheckBlocks(); err != nil {
 		return nil, field.Damaged("index: %v", err)
 	}
 	return inStep.Blocks, nil
+}
+
+// appendBlocks appends the blocks that one rank wrote of a variable.
+func (f *bp5) appendBlocks(blocks []bpindex.Block, rec *record, v *variable5) ([]bpindex.Block, error) {
+	r := rec.format.Reader(rec.bytes)
+	for _, n := range rec.format.byName[v.name] {
+		if !rec.wrote(&r, n) {
+			continue
+		}
+		var c contribution
+		if err := f.decode(&c, rec, &r, &rec.format.fields[n]); err != nil {
+			return nil, err
+		} else if c.form != v.form && len(c.blocks) > 0 {
+			return nil, errChanged
+		}
+		blocks = append(blocks, c.blocks...)
+	}
+	return blocks, nil
 }
 
 // keptRecords bounds the bytes of the steps that recordsOf keeps, unless they are fewer than three.

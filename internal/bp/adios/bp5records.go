@@ -25,7 +25,8 @@ type recordFormat struct {
 	// These are set for a record of variables.
 	writtenCount, written *ffs.Field
 	fields                []variableField
-	byName                map[string]int
+	// byName has the positions in fields. ADIOS2 2.9 adds a field whenever a name is removed and defined again.
+	byName map[string][]int
 }
 
 // parseFormats ignores a last entry that is cut off. Only a step that needs it is lost.
@@ -111,10 +112,11 @@ func (f *bp5) format(id ffs.ID) (*recordFormat, error) {
 	format.Format = parsed
 	if all := parsed.Structs[0].Fields; len(all) >= 3 && all[0].Name == "BitFieldCount" && all[1].Name == "BitField" && (all[1].Size == 4 || all[1].Size == 8) {
 		format.writtenCount, format.written = &all[0], &all[1]
-		format.byName = make(map[string]int, len(all)-3)
+		format.byName = make(map[string][]int, len(all)-3)
 		for i := range all[3:] {
 			format.fields = append(format.fields, parseField(parsed, &all[3+i]))
-			format.byName[format.fields[i].name] = i
+			name := format.fields[i].name
+			format.byName[name] = append(format.byName[name], i)
 		}
 	}
 	return format, nil
@@ -135,15 +137,10 @@ func (rec *record) writtenFields(r *ffs.Reader) iter.Seq[*variableField] {
 	}
 }
 
-// writtenField returns the field of a variable, or nil if the rank did not write that in the step.
-func (rec *record) writtenField(r *ffs.Reader, name string) *variableField {
-	format := rec.format
-	n, defined := format.byName[name]
-	list, each := rec.written, 8*format.written.Size
-	if !defined || n >= list.Len*each || r.Item(list, n/each)>>(n%each)&1 == 0 {
-		return nil
-	}
-	return &format.fields[n]
+// wrote reports whether the rank wrote the format's n-th field in the step.
+func (rec *record) wrote(r *ffs.Reader, n int) bool {
+	each := 8 * rec.format.written.Size
+	return n < rec.written.Len*each && r.Item(rec.written, n/each)>>(n%each)&1 == 1
 }
 
 // A variableField is the place of one variable in the records of a format.

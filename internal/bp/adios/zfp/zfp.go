@@ -77,8 +77,10 @@ import "C"
 
 import (
 	"cmp"
+	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -115,6 +117,12 @@ var scalars = map[bpindex.Type]C.int{
 // maxBits is more than any rate or precision that can gain anything.
 const maxBits = 256
 
+// numbers match the start of each parameter's text, which is all that ADIOS2 reads of it.
+// Fortran, for one, puts blanks around a number.
+var numbers = map[string]*regexp.Regexp{"accuracy": decimal, "rate": decimal, "precision": regexp.MustCompile(`^\s*\+?\d+`)}
+
+var decimal = regexp.MustCompile(`^\s*\+?(0[xX][[:xdigit:].]+([pP][-+]?\d+)?|(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)`)
+
 // Decode fills dst from a stream that has no header. shape has one to four axes, in the order
 // in which the writer gave them to zfp, and its cells must fill dst. Of the parameters,
 // accuracy, rate or precision applies.
@@ -124,13 +132,13 @@ func Decode(dst, src []byte, t bpindex.Type, shape []int, parameters map[string]
 	}
 	var mode byte
 	var value float64
-	for _, key := range []string{"accuracy", "rate", "precision"} {
+	for key, number := range numbers {
 		text, given := parameters[key]
 		if !given {
 			continue
 		}
-		x, err := strconv.ParseFloat(text, 64)
-		if inRange := x >= 0 && (key == "accuracy" || x <= maxBits); err != nil || !inRange || mode != 0 {
+		x, err := strconv.ParseFloat(strings.TrimSpace(number.FindString(text)), 64)
+		if inRange := key == "accuracy" || x <= maxBits; err != nil || !inRange || mode != 0 {
 			return field.Damaged("a zfp block has the %s %q", key, text)
 		}
 		mode, value = key[0], x
