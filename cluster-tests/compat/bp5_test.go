@@ -181,7 +181,7 @@ func writeBP5(t *testing.T, script string) *reader.File {
 	t.Helper()
 	dir := t.TempDir()
 	rig.In(dir, tools.ADIOS2(t, "python"), "-c", `
-import adios2.bindings as adios2, contextlib, numpy, pathlib
+import adios2.bindings as adios2, contextlib, numpy
 adios, WRITE, APPEND = adios2.ADIOS(), adios2.Mode.Write, adios2.Mode.Append
 @contextlib.contextmanager
 def job(mode, **parameters):
@@ -228,23 +228,6 @@ with job(WRITE) as (io, engine):
 	if got := fmt.Sprint(f.Attributes()); got != "[{a string a false} {b string /b false}]" || len(f.Unreadable()) != 2 {
 		t.Errorf("the attributes are %s, and it leaves out %v", got, f.Unreadable())
 	}
-}
-
-// ADIOS2 2.9 gives a name a further field when it is defined again. The script renames a field to that effect.
-func TestBP5WithTwoFieldsOfOneName(t *testing.T) {
-	t.Parallel()
-	f := writeBP5(t, `
-with job(WRITE) as (io, engine):
-    engine.BeginStep()
-    put(io, engine, "old", [1])
-    put(io, engine, "new", [2])
-    engine.EndStep()
-    engine.Put(io.InquireVariable("old"), numpy.array([3], "int32"), adios2.Mode.Sync)
-formats = pathlib.Path("out.bp/mmd.0")
-formats.write_bytes(formats.read_bytes().replace(b"_new", b"_old"))
-`)
-	wantCells(t, f, "old", 0, 2)
-	wantCells(t, f, "old", 1, 3)
 }
 
 // At this rate zfp keeps nothing of the values, so the range that ADIOS2 stored is far off.

@@ -76,6 +76,19 @@ func TestBP5WithOperatorsAndFlattenedSteps(t *testing.T) {
 	}
 }
 
+// Steps 0 and 2 of x are in one field, and step 1 in another. Each states the range from -1 to 0.
+func TestBP5OfADIOS29WithACharArrayThatIsDefinedAgain(t *testing.T) {
+	f := open(t, "testdata", "adios2_early5.bp")
+	for step := range int8(3) {
+		wantStep(t, f, "x", int(step), []int8{step + 1, step + 2})
+	}
+	query, err := f.Query("x > 0")
+	must(t, err)
+	if found, err := query.Run(t.Context(), nil); err != nil || found.Matches != 6 {
+		t.Errorf("it found %+v: %v", found, err)
+	}
+}
+
 func TestALongDoubleAttributeIsRounded(t *testing.T) {
 	want := []reader.Attribute{
 		{Name: "thirds", Type: bpindex.Float64, Value: []float64{1.0 / 3, -2.0 / 3}, Rounded: true},

@@ -162,8 +162,8 @@ type variableField struct {
 // expression, and then the size of an element, its type and the name.
 var arrayName = regexp.MustCompile(`(?s)^(?:-\d+-[A-Za-z0-9+/=]*-|_)\d+_(\d+)_(.*)$`)
 
-// typeStruct is BP5's code for a struct.
-const typeStruct = 16
+// These are BP5's codes for a char and a struct.
+const typeChar5, typeStruct = 15, 16
 
 // types5 are the types by BP5's codes.
 var types5 = [...]bpindex.Type{
@@ -215,6 +215,9 @@ func parseField(format *ffs.Format, f *ffs.Field) variableField {
 	s, m := format.Struct(f.Type), &v.members
 	m.axes, m.blocks, m.shape, m.counts, m.starts = s.Field("Dims"), s.Field("BlockCount"), s.Field("Shape"), s.Field("Count"), s.Field("Offset")
 	m.positions, m.stored, m.bounds = s.Field("DataBlockLocation"), s.Field("DataBlockSize"), s.Field("MinMax")
+	if code == typeChar5 {
+		m.bounds = nil // ADIOS2 2.9 stores a min and max without looking at the values
+	}
 	v.typ, v.err = type5(code)
 	switch {
 	case v.err != nil:
