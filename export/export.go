@@ -19,6 +19,7 @@ import (
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/internal/storage/stamp"
 	"github.com/sheaf/sheaf/reader"
+	_ "github.com/sheaf/sheaf/reader/zfp" // for the blocks that ADIOS2 has compressed with zfp
 )
 
 // Options adjust an export. The zero value is ready to use.

@@ -15,6 +15,7 @@ import (
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader"
+	_ "github.com/sheaf/sheaf/reader/zfp" // for the blocks that ADIOS2 has compressed with zfp
 	"github.com/sheaf/sheaf/worker"
 )
 

@@ -22,6 +22,7 @@ import (
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
 	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader"
+	_ "github.com/sheaf/sheaf/reader/zfp" // for the blocks that ADIOS2 has compressed with zfp
 )
 
 // A finding is what a reader found in an output, as random_adios2.py prints it.

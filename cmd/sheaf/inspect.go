@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/inspect"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/reader"
+	_ "github.com/sheaf/sheaf/reader/zfp" // for the blocks that ADIOS2 has compressed with zfp
 )
 
 const maskHelp = `

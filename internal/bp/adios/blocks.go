@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/internal/bp/adios/zfp"
 	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/partition"
@@ -143,8 +142,8 @@ func (f *File) transform(s *set) (bpindex.Transform, error) {
 	method, ok := methods[string(s.method)]
 	if method == codec.Zfp && (f.adios1 || len(s.metadata) > 32) {
 		return bpindex.Transform{}, codec.Unsupported(`it is compressed with "zfp" in the form from before ADIOS2 2.8, which Sheaf cannot read`)
-	} else if method == codec.Zfp && zfp.Available() != nil {
-		return bpindex.Transform{}, zfp.Available()
+	} else if method == codec.Zfp && zfpDecoder.Available() != nil {
+		return bpindex.Transform{}, zfpDecoder.Available()
 	}
 	if !ok || !f.adios1 && method != codec.Bzip2 && method != codec.Blosc && method != codec.Zfp {
 		return bpindex.Transform{}, codec.Unsupported("it is compressed with %q, which Sheaf cannot read", s.method)

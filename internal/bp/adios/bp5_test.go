@@ -12,8 +12,8 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
-	"github.com/sheaf/sheaf/internal/bp/adios/zfp"
 	"github.com/sheaf/sheaf/reader"
+	"github.com/sheaf/sheaf/reader/zfp"
 )
 
 func wantStep[T bpindex.Element](t *testing.T, f *reader.File, name string, step int, want []T, selectors ...reader.Selector) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/internal/bp/adios/zfp"
 	"github.com/sheaf/sheaf/internal/bp/checksum"
 	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
@@ -31,12 +30,25 @@ var (
 	}
 )
 
+// A ZfpDecoder decompresses zfp's streams. Package reader/zfp has one, and describes its functions.
+type ZfpDecoder struct {
+	Available func() error
+	Decode    func(dst, src []byte, t bpindex.Type, shape []int, parameters map[string]string) error
+}
+
+var zfpDecoder = ZfpDecoder{Available: func() error {
+	return codec.Unsupported(`it is compressed with "zfp", for which a Go program must import Sheaf's package reader/zfp`)
+}}
+
+// RegisterZfp is for an init function. The decoder needs cgo, on which reading must not depend.
+func RegisterZfp(d ZfpDecoder) { zfpDecoder = d }
+
 func methodOf(operator byte) (codec.Method, error) {
 	method, known := operators[operator]
 	if !known {
 		return 0, codec.Unsupported("it is compressed with %q, which Sheaf cannot read", cmp.Or(otherOperators[operator], fmt.Sprint("operator ", operator)))
 	} else if method == codec.Zfp {
-		return method, zfp.Available()
+		return method, zfpDecoder.Available()
 	}
 	return method, nil
 }
@@ -91,6 +103,9 @@ func (o *output) unwrap(s *codec.Stream, t bpindex.Type) error {
 //	u8 7 | u8 1 | u16 0 | u64 axes | u64 for each | u32 type | 3 x u8 release of zfp
 //	u8 parameters | for each: u8 length, key | u8 length, value | zfp's stream, with no header
 func (o *output) decodeZfp(dst, src []byte, t bpindex.Type) error {
+	if err := zfpDecoder.Available(); err != nil {
+		return err
+	}
 	d := &decoder{bigEndian: o.bigEndian, window: src, end: int64(len(src))}
 	if !bytes.HasPrefix(d.take(operatorHead), []byte{7, 1}) {
 		return field.Damaged("a zfp block has no header")
@@ -127,5 +142,5 @@ func (o *output) decodeZfp(dst, src []byte, t bpindex.Type) error {
 	if wordSize(t) < t.Size() {
 		shape[len(shape)-1] *= 2 // the parts of a complex number are two cells
 	}
-	return zfp.Decode(dst, src[d.at:], t, shape, parameters)
+	return zfpDecoder.Decode(dst, src[d.at:], t, shape, parameters)
 }

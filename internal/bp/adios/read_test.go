@@ -13,8 +13,8 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
-	"github.com/sheaf/sheaf/internal/bp/adios/zfp"
 	"github.com/sheaf/sheaf/reader"
+	"github.com/sheaf/sheaf/reader/zfp"
 )
 
 // ramp and noise are the values that the programs in testdata write.

@@ -85,11 +85,14 @@ import (
 	"unsafe"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/adios"
 	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/internal/mem"
 )
+
+func init() { adios.RegisterZfp(adios.ZfpDecoder{Available: Available, Decode: decode}) }
 
 // Available returns nil if libzfp can be used, and otherwise what to do about it.
 func Available() error { return load() }
@@ -123,13 +126,10 @@ var numbers = map[string]*regexp.Regexp{"accuracy": decimal, "rate": decimal, "p
 
 var decimal = regexp.MustCompile(`^\s*\+?(0[xX][[:xdigit:].]+([pP][-+]?\d+)?|(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)`)
 
-// Decode fills dst from a stream that has no header. shape has one to four axes, in the order
+// decode fills dst from a stream that has no header. shape has one to four axes, in the order
 // in which the writer gave them to zfp, and its cells must fill dst. Of the parameters,
 // accuracy, rate or precision applies.
-func Decode(dst, src []byte, t bpindex.Type, shape []int, parameters map[string]string) error {
-	if err := Available(); err != nil {
-		return err
-	}
+func decode(dst, src []byte, t bpindex.Type, shape []int, parameters map[string]string) error {
 	var mode byte
 	var value float64
 	for key, number := range numbers {
