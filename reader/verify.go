@@ -220,11 +220,14 @@ func (f *File) eachBatch(ctx context.Context, visit func(*batch)) {
 	visit(b)
 }
 
-var verifyBuffers = sync.Pool{New: func() any { return new([pieceSize]byte) }}
-
 // checkBatches checks all batches in parallel, and visits them in order. It cannot use
 // parallel.Ordered, because the batches are found on the way and visit runs in the caller's goroutine.
 func (f *File) checkBatches(ctx context.Context, visit func(*batch)) {
+	// Each core has one buffer, which is made at first use.
+	buffers := make(chan []byte, runtime.GOMAXPROCS(0))
+	for range cap(buffers) {
+		buffers <- nil
+	}
 	var pending []*batch
 	visitDownTo := func(left int) {
 		for ; len(pending) > left; pending = pending[1:] {
@@ -233,18 +236,20 @@ func (f *File) checkBatches(ctx context.Context, visit func(*batch)) {
 		}
 	}
 	f.eachBatch(ctx, func(b *batch) {
-		b.checking.Go(b.check)
+		b.checking.Go(func() {
+			buf := slices.Grow(<-buffers, pieceSize)
+			b.check(buf[:pieceSize])
+			buffers <- buf
+		})
 		pending = append(pending, b)
-		visitDownTo(2 * runtime.GOMAXPROCS(0))
+		visitDownTo(2 * cap(buffers))
 	})
 	visitDownTo(0)
 }
 
-func (b *batch) check() {
-	buf := verifyBuffers.Get().(*[pieceSize]byte)
-	defer verifyBuffers.Put(buf)
+func (b *batch) check(buf []byte) {
 	for _, p := range b.pieces {
-		if err := p.check(buf[:]); err != nil {
+		if err := p.check(buf); err != nil {
 			b.damage = append(b.damage, Damage{Step: p.step, Variable: p.variable.Name(), Block: p.number, Err: err})
 		}
 	}
