@@ -31,21 +31,32 @@ func (l *Link) run() {
 		case <-l.woken:
 		}
 		if address := l.nextAddress(); address != "" {
-			began := time.Now()
-			if isTimeout(l.connect(l.alive, address)) {
-				l.missed(min(time.Since(began), l.dialTimeout()))
-				l.wake()
-			}
+			l.reconnect(address)
 		}
 	}
 }
 
-// missed counts the beats that were not sent while a dial took its time, apart
-// from the one that the ticker holds.
-func (l *Link) missed(d time.Duration) {
+// reconnect dials, and if that times out, makes up for the beats that were not sent meanwhile.
+func (l *Link) reconnect(address string) {
+	began, wasStalled := time.Now(), l.dialer.Stalled()
+	if !isTimeout(l.connect(l.alive, address)) {
+		return
+	}
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.count(max(0, int(d/l.timing.Beat)-1))
+	// The ticker holds one of those beats.
+	l.count(max(0, int(min(time.Since(began), l.dialTimeout())/l.timing.Beat)-1))
+	// Waiting for a stopped voter must not use up the lease that it needs for an election when it goes on.
+	if l.isPatient() && (wasStalled || l.dialer.Stalled()) {
+		l.leaderless = 1
+	}
+	l.mu.Unlock()
+	// That beat goes before the next dial, or a run of dials would put off the reminders.
+	select {
+	case <-l.ticker.C:
+		l.beat()
+	default:
+	}
+	l.wake()
 }
 
 func (l *Link) count(beats int) {
