@@ -42,8 +42,9 @@ type variable5 struct {
 
 	// summary gathers the steps and the range. It is nil until a rank's part has been read.
 	summary *bpindex.Summary
-	// spans is what the ranks say about the shape in the step at hand. It is nil until one has written.
-	spans []span
+	// inStep is whether a rank has written it in the step at hand, and spans what they say about its shape.
+	inStep bool
+	spans  []span
 	// firstStored and lastStored are blocks that have an operator.
 	firstStored, lastStored *bpindex.Block
 }
@@ -106,6 +107,7 @@ func (f *bp5) noteEnd(why error) error {
 func (f *bp5) withData(steps []stepEntry) (_ []stepEntry, lack error) {
 	sizes := map[uint32]int64{}
 	var c contribution
+	var buffer []byte
 	lacks := func(rec *record) error {
 		r := rec.format.Reader(rec.bytes)
 		for v := range rec.writtenFields(&r) {
@@ -128,10 +130,10 @@ func (f *bp5) withData(steps []stepEntry) (_ []stepEntry, lack error) {
 		}
 		return nil
 	}
-	// A step may have nothing in the file that is cut off, so all are looked at if any is short.
+	// A step may have nothing in the file that is cut off, so all are looked at if the last is short.
 	whole := len(steps)
 	for step := len(steps) - 1; step >= 0; step-- {
-		records, _, err := f.readStep(&steps[step])
+		records, _, err := f.readStep(&steps[step], &buffer)
 		for i := range records {
 			if short := lacks(&records[i]); short != nil {
 				whole, lack = step, short
@@ -187,8 +189,9 @@ type scan5 struct {
 // record costs only the variables that it touches.
 func (s *scan5) readSteps(steps []stepEntry) error {
 	defer s.endStep()
+	var buffer []byte
 	for i := range steps {
-		variables, attributes, err := s.readStep(&steps[i])
+		variables, attributes, err := s.readStep(&steps[i], &buffer)
 		if err != nil {
 			return err
 		}
@@ -230,8 +233,8 @@ func (s *scan5) readVariable(rec *record, r *ffs.Reader, written *variableField)
 	if v.err != nil {
 		return
 	}
-	if v.spans == nil {
-		v.spans, s.inStep = make([]span, 0, v.Dims), append(s.inStep, v)
+	if !v.inStep {
+		v.inStep, s.inStep = true, append(s.inStep, v)
 	}
 	if c.form != v.form {
 		return
@@ -292,7 +295,7 @@ func (s *scan5) endStep() {
 		} else {
 			v.summary.AddStep(s.StepCount-1, append(shape, make([]int, v.Dims-len(shape))...), bpindex.Amount{})
 		}
-		v.spans = nil
+		v.inStep, v.spans = false, v.spans[:0]
 	}
 	s.inStep = s.inStep[:0]
 }

@@ -233,7 +233,7 @@ func (f *bp5) recordsOf(step int) ([]record, error) {
 	}
 	entries, size := f.entriesOf(step), int64(0)
 	for i := range entries {
-		variables, _, err := f.readStep(&entries[i])
+		variables, _, err := f.readStep(&entries[i], new([]byte))
 		if err != nil {
 			return nil, err
 		}

@@ -54,17 +54,18 @@ type record struct {
 	written ffs.List
 }
 
-// readStep returns a step's records, by rank. In md.0 it is
+// readStep returns a step's records, by rank, which last until buffer is used again. In md.0 it is
 //
 //	u64 length | u64 for each record, its length | the ranks' variables | the ranks' attributes
-func (f *bp5) readStep(s *stepEntry) (variables, attributes []record, err error) {
+func (f *bp5) readStep(s *stepEntry, buffer *[]byte) (variables, attributes []record, err error) {
 	ranks := s.files.len()
 	if s.offset+s.length > f.indexSize {
 		return nil, nil, errCutOff("md.0")
 	} else if s.length < int64(8+16*ranks) {
 		return nil, nil, field.Damaged("md.idx gives a step of %d ranks only %d bytes", ranks, s.length)
 	}
-	b := make([]byte, s.length)
+	*buffer = field.Resize(*buffer, int(s.length))
+	b := *buffer
 	if err := checksum.ReadFull(f.index, b, s.offset); err != nil {
 		return nil, nil, err
 	}

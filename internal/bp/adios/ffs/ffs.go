@@ -6,6 +6,7 @@ package ffs
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/bp/field"
@@ -127,7 +128,8 @@ func (f *Format) reader(data []byte) Reader { return Reader{format: f, data: dat
 // has reports whether count items of a size lie at an offset, and fails if not.
 func (r *Reader) has(at, count uint64, each int) bool {
 	size := uint64(len(r.data))
-	if r.Err == nil && (at > size || each <= 0 || count > (size-at)/uint64(each)) {
+	overflow, length := bits.Mul64(count, uint64(each))
+	if r.Err == nil && (at > size || each <= 0 || overflow != 0 || length > size-at) {
 		r.Err = field.Damaged("a record of %d bytes cannot have %d items of %d at offset %d", size, count, each, at)
 	}
 	return r.Err == nil
@@ -150,6 +152,10 @@ func (r *Reader) Bytes(at, size int) []byte {
 
 // Uint reads an unsigned integer of 4 or 8 bytes.
 func (r *Reader) Uint(at, size int) uint64 {
+	// Opening an output reads some twenty numbers for each block, and nearly always these.
+	if size == 8 && at >= 0 && at <= len(r.data)-8 && r.Err == nil && !r.format.bigEndian {
+		return binary.LittleEndian.Uint64(r.data[at:])
+	}
 	if r.Err == nil && size != 4 && size != 8 {
 		r.Err = field.Damaged("a record has a count of %d bytes", size)
 	}
@@ -157,8 +163,6 @@ func (r *Reader) Uint(at, size int) uint64 {
 	switch {
 	case r.Err != nil:
 		return 0
-	case size == 8 && !r.format.bigEndian:
-		return binary.LittleEndian.Uint64(b)
 	case size == 8:
 		return binary.BigEndian.Uint64(b)
 	case !r.format.bigEndian:
