@@ -7,14 +7,14 @@
 //
 // "make test-cluster" runs:
 //
-//	export    exports to HDF5, netCDF and XDMF
+//	export    exports to HDF5, netCDF and XDMF, and the command without cgo
 //	launch    launchers, and in slurm a real Slurm
 //	faults    kills, pauses and partitions
 //	storage   failed changes and losses of power, on a model of the disk
 //	memory    the memory that a rank needs
 //	scale     jobs of thousands of simulated ranks
 //	layouts   audata, h5pack, H5AD and the matrix, beside their own tools
-//	bindings  C, Fortran and Python
+//	bindings  C, C++, Fortran and Python, and the tutorial
 //
 // "make test-netfs", "make test-install" and "make bench" run:
 //

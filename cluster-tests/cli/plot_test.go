@@ -13,13 +13,12 @@ import (
 	"github.com/sheaf/sheaf/cluster-tests/rig/oracle"
 )
 
-// plate returns a folder with a small output of the demo, and a way to plot it in a
-// build without cgo.
+// plate returns a folder with a small output of the demo, and a way to plot it.
 func plate(t *testing.T, steps string) (dir string, command func(flags string) rig.Command) {
-	dir, pure := t.TempDir(), rig.BuildWithoutCgo(t, "cmd/sheaf")
-	rig.In(dir, pure, "demo", "--size", "40", "--steps", steps).Output(t)
+	dir = t.TempDir()
+	oracle.Sheaf(t, dir, "demo", "--size", "40", "--steps", steps).Output(t)
 	return dir, func(flags string) rig.Command {
-		return rig.In(dir, append([]string{pure, "plot", "heat.bp"}, strings.Fields(flags)...)...)
+		return oracle.Sheaf(t, dir, append([]string{"plot", "heat.bp"}, strings.Fields(flags)...)...)
 	}
 }
 

@@ -1,4 +1,4 @@
-package cli
+package bindings
 
 import (
 	"os"
