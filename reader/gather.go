@@ -41,7 +41,7 @@ func (s *selection) read(ctx context.Context, dst []byte) error {
 		}
 	}
 	if covered != s.Cells() || overlap(shares) {
-		fill(dst, s.summary.Fill)
+		s.fill(dst)
 	}
 	if compressed > 1 && !overlap(shares) {
 		return s.readTogether(ctx, dst, touched)

@@ -98,6 +98,8 @@ func (q *Query) Run(ctx context.Context, visit func(Match) error, selectors ...S
 		return Searched{}, err
 	case r.block != nil || r.stride != nil:
 		return Searched{}, errors.New("a query takes neither a block nor a stride")
+	case r.ghosts != nil:
+		return Searched{}, errors.New("a query fills no array, so ghost cells do not apply to it")
 	case r.box != nil && q.kind != bpindex.Global:
 		return Searched{}, fmt.Errorf("%s: the query has no global array, so a box does not apply to it", q.file.name)
 	}

@@ -21,6 +21,7 @@ type request struct {
 	steps       *stepRange
 	box         *partition.Box
 	stride      []int
+	ghosts      *ghosts
 }
 
 type stepRange struct{ first, count int }
@@ -65,9 +66,8 @@ type selection struct {
 	lattice                 // in the coordinates of the blocks
 	blocks  []bpindex.Block // all of the step's
 	chosen  []int           // the numbers of those that may contribute
+	ghosts  *ghosts         // nil if the caller's array has just the selected cells
 }
-
-func (s *selection) size() int { return s.Cells() * s.Type().Size() }
 
 // stepsIn returns the steps that a read of v goes through.
 func (v *Variable) stepsIn(r *request) ([]int, error) {
@@ -104,7 +104,7 @@ func (v *Variable) selection(r *request, step int) (*selection, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &selection{Variable: v, step: step, blocks: list.blocks}
+	s := &selection{Variable: v, step: step, blocks: list.blocks, ghosts: r.ghosts}
 	var whole partition.Box
 	switch {
 	case r.block == nil && v.Kind() == bpindex.Global:
@@ -120,7 +120,11 @@ func (v *Variable) selection(r *request, step int) (*selection, error) {
 		}
 		s.chosen, whole = []int{number}, s.blocks[number].Box
 	}
-	if s.lattice, err = r.within(whole); err != nil {
+	s.lattice, err = r.within(whole)
+	if err == nil && s.ghosts != nil {
+		err = s.ghosts.check(s.Count, v.Type().Size())
+	}
+	if err != nil {
 		return nil, v.errorf(step, "%w", err)
 	}
 	if s.chosen == nil && !s.Empty() && len(s.Start) > 0 {

@@ -143,6 +143,11 @@ int sheaf_read(sheaf_handle reader, const char *name, int64_t step, int64_t bloc
         const int64_t *count, const int64_t *stride, int type, void *data, int64_t elements)
     ENTER(goRead(reader, name, step, block, axes, start, count, stride, type, data, elements))
 
+int sheaf_read_inside(sheaf_handle reader, const char *name, int64_t step, int64_t block, int axes,
+        const int64_t *start, const int64_t *count, const int64_t *stride, int type, void *data, const int64_t *memory,
+        const int64_t *offset)
+    ENTER(goReadInside(reader, name, step, block, axes, start, count, stride, type, data, memory, offset))
+
 int sheaf_read_string(sheaf_handle reader, const char *name, int64_t step, int64_t block, char *buffer,
         int64_t capacity, int64_t *length)
     ENTER(goReadString(reader, name, step, block, buffer, capacity, length))

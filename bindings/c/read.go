@@ -188,24 +188,41 @@ func stepAndBlock(step, block C.int64_t) (selectors []reader.Selector) {
 	return selectors
 }
 
+// selectorsOf converts the arguments with which a read chooses its cells.
+func selectorsOf(step, block C.int64_t, axes C.int, start, count, stride *C.const_int64) []reader.Selector {
+	selectors := stepAndBlock(step, block)
+	if start != nil || count != nil {
+		selectors = append(selectors, reader.Box(numbers(start, axes, "start"), numbers(count, axes, "count")))
+	}
+	if stride != nil {
+		selectors = append(selectors, reader.Stride(numbers(stride, axes, "stride")))
+	}
+	return selectors
+}
+
+// read fills the caller's array, which has the given type and shape.
+func (f *listing) read(ctx context.Context, v *reader.Variable, selectors []reader.Selector, code C.int, data unsafe.Pointer, shape ...int) error {
+	e := elementOf(code)
+	if v.Type() != e.Type {
+		refuse("%s is of type %s, not %s", v.Name(), v.Type(), e.Type)
+	}
+	cells := e.view(data, shape...)
+	return waiting(func() error { return mistake(f.ReadBytes(ctx, cells, v.Name(), selectors...)) })
+}
+
 //export goRead
 func goRead(id C.sheaf_handle, name *C.const_char, step, block C.int64_t, axes C.int, start, count, stride *C.const_int64, code C.int, data unsafe.Pointer, elements C.int64_t) C.int {
-	return reading(id, func(ctx context.Context, f *listing) error {
-		e, selectors := elementOf(code), stepAndBlock(step, block)
-		v, err := f.Variable(text(name, "the name"))
-		if err != nil {
-			return err
-		} else if v.Type() != e.Type {
-			refuse("%s is of type %s, not %s", v.Name(), v.Type(), e.Type)
-		}
-		if start != nil || count != nil {
-			selectors = append(selectors, reader.Box(numbers(start, axes, "start"), numbers(count, axes, "count")))
-		}
-		if stride != nil {
-			selectors = append(selectors, reader.Stride(numbers(stride, axes, "stride")))
-		}
-		cells := e.view(data, int(elements))
-		return waiting(func() error { return mistake(f.ReadBytes(ctx, cells, v.Name(), selectors...)) })
+	return ofVariable(id, name, func(ctx context.Context, f *listing, v *reader.Variable) error {
+		return f.read(ctx, v, selectorsOf(step, block, axes, start, count, stride), code, data, int(elements))
+	})
+}
+
+//export goReadInside
+func goReadInside(id C.sheaf_handle, name *C.const_char, step, block C.int64_t, axes C.int, start, count, stride *C.const_int64, code C.int, data unsafe.Pointer, memory, offset *C.const_int64) C.int {
+	return ofVariable(id, name, func(ctx context.Context, f *listing, v *reader.Variable) error {
+		shape := numbers(memory, axes, "memory")
+		inside := reader.Inside(shape, numbers(offset, axes, "offset"))
+		return f.read(ctx, v, append(selectorsOf(step, block, axes, start, count, stride), inside), code, data, shape...)
 	})
 }
 

@@ -266,6 +266,12 @@ int sheaf_read(sheaf_handle reader, const char *name, int64_t step, int64_t bloc
                int axes, const int64_t *start, const int64_t *count, const int64_t *stride,
                int type, void *data, int64_t elements);
 
+/* The same into the cells from offset[d] of a larger array of memory[d] cells. It does not
+ * touch the cells around them, such as ghost cells. */
+int sheaf_read_inside(sheaf_handle reader, const char *name, int64_t step, int64_t block,
+                      int axes, const int64_t *start, const int64_t *count, const int64_t *stride,
+                      int type, void *data, const int64_t *memory, const int64_t *offset);
+
 /* Text comes back through a buffer of capacity bytes, which may be 0. length, unless it
  * is null, gets that of all the text. If that does not fit with its NUL, the buffer has
  * as much as does, and the call still succeeds, as snprintf does. */

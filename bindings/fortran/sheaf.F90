@@ -510,10 +510,8 @@ contains
       if (allocated(first)) first = first - 1
       if (.not. allocated(offset)) allocate (offset(axes), source=0_int64)
       if (.not. allocated(cells)) cells = memory - 2*offset
-      if (any(cells < 0 .or. cells > memory - offset)) then
-         call refuse(o, name, "an array of shape "//listed(memory)//" has no "//listed(cells)//" cells from "//listed(offset + 1))
-         return
-      end if
+      call check_inside(o, name, memory, offset, cells)
+      if (.not. ok(o)) return
       if (all(cells == memory)) deallocate (memory, offset)
       o = called(c_put_inside(self%handle, c_text(name), code, at, int(axes, c_int), &
                               global, first, cells, memory, offset, flags))
@@ -637,15 +635,15 @@ contains
       step = int(next)
    end subroutine
 
-   type(outcome) function read_cells(self, name, code, data, at, start, count, stride, step, block) result(o)
+   type(outcome) function read_cells(self, name, code, data, at, start, count, stride, ghosts, step, block) result(o)
       class(sheaf_reader), intent(in) :: self
       character(*), intent(in) :: name
       integer(c_int), intent(in) :: code
       type(*), intent(in) :: data(..)
       type(c_ptr), intent(in) :: at
-      INDICES, intent(in), optional :: start(..), count(..), stride(..)
+      INDICES, intent(in), optional :: start(..), count(..), stride(..), ghosts(..)
       integer, intent(in), optional :: step, block
-      integer(int64), allocatable :: whole(:), corner(:), first(:), cells(:), apart(:), memory(:), room(:)
+      integer(int64), allocatable :: whole(:), corner(:), first(:), cells(:), apart(:), memory(:), offset(:), room(:)
       type(variable_info) :: info
       integer :: axes
 
@@ -656,6 +654,8 @@ contains
       call take(o, name, "start", start, axes, 1, first)
       call take(o, name, "count", count, axes, 0, cells)
       call take(o, name, "stride", stride, axes, 1, apart)
+      call take(o, name, "ghosts", ghosts, axes, 0, offset)
+      if (present(ghosts) .and. rank(data) > axes) call refuse(o, name, "the array has more axes than ghosts has numbers")
       if (.not. ok(o)) return
 
       if (.not. allocated(first)) allocate (first(axes), source=1_int64)
@@ -664,12 +664,24 @@ contains
       if (.not. allocated(cells)) then
          cells = room
          if (present(start)) cells = memory(:axes)
+         if (present(start) .and. present(ghosts)) cells = memory - 2*offset
+      end if
+      if (present(ghosts)) then
+         call check_inside(o, name, memory, offset, cells)
+         if (.not. present(count) .and. any(cells /= memory - 2*offset)) then
+            call refuse(o, name, "an array of shape "//listed(memory)//" has "//listed(memory - 2*offset)// &
+                        " cells inside its ghost cells, not "//listed(cells))
+         end if
+         if (.not. ok(o)) return
       end if
       ! A rank's share may be empty, and may then start past the end.
-      if (any(cells == 0) .and. any(memory == 0)) return
+      if (any(cells == 0) .and. (any(memory == 0) .or. present(ghosts))) return
       if (any(cells > room)) then
          call refuse(o, name, "its shape "//listed(whole)//" has no "//listed(cells)//" cells from "//listed(first)// &
                      " with stride "//listed(apart))
+      else if (present(ghosts)) then
+         o = called(c_read_inside(self%handle, c_text(name), chosen(step), chosen(block), int(axes, c_int), reversed(first - 1), &
+                                  reversed(cells), reversed(apart), code, at, reversed(memory), reversed(offset)))
       else if (.not. holds(memory, cells, rank(data))) then
          call refuse(o, name, "an array of shape "//listed(memory(:rank(data)))//" cannot take "//listed(cells)//" cells")
       else if (axes == 0) then
@@ -980,6 +992,17 @@ contains
          memory(d) = size(data, d, int64)
       end do
       if (any(memory < 0)) call refuse(o, name, "an assumed-size array has no shape: pass a section of it")
+   end subroutine
+
+   ! Checks that an array of shape memory has so many cells after its first ghost cells.
+   subroutine check_inside(o, name, memory, ghosts, cells)
+      type(outcome), intent(inout) :: o
+      character(*), intent(in) :: name
+      integer(int64), intent(in) :: memory(:), ghosts(:), cells(:)
+
+      if (any(cells < 0 .or. cells > memory - ghosts)) then
+         call refuse(o, name, "an array of shape "//listed(memory)//" has no "//listed(cells)//" cells from "//listed(ghosts + 1))
+      end if
    end subroutine
 
    ! Checks a list that has a number for each axis. If it is absent, numbers stays unallocated.

@@ -219,6 +219,15 @@ interface
       integer(c_int64_t), intent(in), optional :: start(*), count(*), stride(*)
       type(c_ptr), value :: data
    end function
+   integer(c_int) function c_read_inside(handle, name, step, block, axes, start, count, stride, code, data, memory, offset) &
+      bind(c, name="sheaf_read_inside")
+      import
+      integer(c_int64_t), value :: handle, step, block
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_int), value :: axes, code
+      integer(c_int64_t), intent(in) :: start(*), count(*), stride(*), memory(*), offset(*)
+      type(c_ptr), value :: data
+   end function
    integer(c_int) function c_read_string(handle, name, step, block, buffer, capacity, length) &
       bind(c, name="sheaf_read_string")
       import

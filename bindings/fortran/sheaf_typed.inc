@@ -39,11 +39,11 @@ subroutine SET_FILL(self, name, data, stat, errmsg)
    call report(called(c_set_fill(self%handle, c_text(name), CODE, c_loc(data))), stat, errmsg)
 end subroutine
 
-subroutine GET(self, name, data, start, count, stride, step, block, stat, errmsg)
+subroutine GET(self, name, data, start, count, stride, step, block, stat, errmsg, ghosts)
    class(sheaf_reader), intent(in) :: self
    character(*), intent(in) :: name
    ELEMENT, intent(inout), target :: data(..)
-   INDICES, intent(in), optional :: start(..), count(..), stride(..)
+   INDICES, intent(in), optional :: start(..), count(..), stride(..), ghosts(..)
    integer, intent(in), optional :: step, block
    integer, intent(out), optional :: stat
    character(*), intent(inout), optional :: errmsg
@@ -51,7 +51,8 @@ subroutine GET(self, name, data, start, count, stride, step, block, stat, errmsg
    type(c_ptr) :: at
 
    call GATHER(data, flat, at)
-   call report(read_cells(self, name, CODE, data, at, start, count, stride, step, block), stat, errmsg)
+   call report(read_cells(self, name, CODE, data, at, start, count, stride, ghosts, step, block), &
+               stat, errmsg)
    if (allocated(flat)) call SCATTER(flat, data)
 end subroutine
 

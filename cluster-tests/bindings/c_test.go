@@ -23,12 +23,7 @@ func TestCWritesAppendsExportsAndReadsEveryKindOfVariable(t *testing.T) {
 	tools.Need(t, export.Available())
 	// As under mpirun, the coordinator is in rank 0, which has no HDF5.
 	dir := t.TempDir()
-	tour := rig.In(dir, compileC(t, "tour.c")).With("SHEAF_COMMAND="+rig.Sheaf(t), "PMI_SIZE=2")
-	for rank, p := range []*rig.Process{tour.With("PMI_RANK=0").Start(t), tour.With("PMI_RANK=1").Start(t)} {
-		if r := p.Wait(t); r.Code != 0 {
-			t.Fatalf("rank %d: %v", rank, r)
-		}
-	}
+	runAsTwoRanks(t, rig.In(dir, compileC(t, "tour.c")).With("SHEAF_COMMAND="+rig.Sheaf(t)))
 	const script = `import h5py; f = h5py.File("out.h5"); print(f["T"][1].tolist(), f["F"][0].T.tolist(), f["big/1/1"][-1])`
 	if got := rig.In(dir, tools.H5py(t), "-c", script).Output(t); got != "[[10, 11], [12, 13], [99, 99]] [[1.0, 2.0], [nan, nan], [3.0, 3.0]] 1.5\n" {
 		t.Errorf("h5py reads %s", got)
@@ -54,6 +49,22 @@ func TestCLeavesStepsPending(t *testing.T) {
 	if got := rig.In(dir, tools.ADIOS2(t, "python"), "-c", script).Output(t); got != "190.0\n" {
 		t.Errorf("ADIOS2 reads %s", got)
 	}
+}
+
+// runAsTwoRanks runs a program twice at once, as a launcher would.
+func runAsTwoRanks(t *testing.T, c rig.Command) {
+	t.Helper()
+	c = c.With("PMI_SIZE=2")
+	for rank, p := range []*rig.Process{c.With("PMI_RANK=0").Start(t), c.With("PMI_RANK=1").Start(t)} {
+		if r := p.Wait(t); r.Code != 0 {
+			t.Fatalf("rank %d: %v", rank, r)
+		}
+	}
+}
+
+func TestCReadsTogetherInsideGhostCells(t *testing.T) {
+	t.Parallel()
+	runAsTwoRanks(t, rig.In(t.TempDir(), compileC(t, "ghosts.c")))
 }
 
 func TestCCompresses(t *testing.T) {

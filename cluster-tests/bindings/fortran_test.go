@@ -24,12 +24,7 @@ func TestFortran(t *testing.T) {
 
 	t.Run("two ranks write and read every kind of variable", func(t *testing.T) {
 		dir := t.TempDir()
-		tour := rig.In(dir, compile(t, "fortran/tour.f90")).With("PMI_SIZE=2")
-		for rank, p := range []*rig.Process{tour.With("PMI_RANK=0").Start(t), tour.With("PMI_RANK=1").Start(t)} {
-			if r := p.Wait(t); r.Code != 0 {
-				t.Fatalf("rank %d: %v", rank, r)
-			}
-		}
+		runAsTwoRanks(t, rig.In(dir, compile(t, "fortran/tour.f90")))
 		// A row-major reader finds a(i, j) at [j-1][i-1].
 		const row = "107 207 307 407 507"
 		if got := rig.In(dir, rig.Sheaf(t), "dump", "out.bp", "A").Output(t); !strings.Contains(strings.Join(strings.Fields(got), " "), row) {
@@ -55,6 +50,10 @@ float64 1.25
 		if !strings.Contains(got, "(0,i2) (1,i2)") || !strings.Contains(got, "(0,i3) (1,i3)") {
 			t.Errorf("bpls reads\n%s", got)
 		}
+	})
+
+	t.Run("two ranks read inside ghost cells", func(t *testing.T) {
+		runAsTwoRanks(t, rig.In(t.TempDir(), compile(t, "fortran/ghosts.f90")))
 	})
 
 	t.Run("temporaries are safe and contiguous arrays are not copied", func(t *testing.T) {

@@ -17,6 +17,8 @@ from ._errors import UsageError
 Path = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
 Axes = Iterable[SupportsIndex]
 
+SLAB_BYTES = 16 << 20  # how much of an array is rearranged at a time
+
 _CODES = dict(i1=0, i2=1, i4=2, i8=4, u1=50, u2=51, u4=52, u8=54, f4=5, f8=6, c8=10, c16=11)
 DTYPES: dict[int, np.dtype[Any]] = {code: np.dtype(name) for name, code in _CODES.items()}
 _UNMASKED = (int, float, complex, np.generic, str, bytes, bytearray, memoryview, range, dict, UserString)
@@ -70,6 +72,27 @@ def packed(array: NDArray[Any]) -> NDArray[Any]:
 
 def is_packed(array: NDArray[Any]) -> bool:
     return array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative
+
+
+def enclosing_shape(array: NDArray[Any]) -> tuple[int, ...] | None:
+    """Return the shape of a packed array whose first corner is this array, if there can be one.
+
+    There is one for a view without ghost cells, such as a[1:-1, 1:-1].
+    """
+    if is_packed(array):
+        return array.shape
+    if not (array.flags.aligned and array.dtype.isnative):
+        return None
+    if array.shape[-1] > 1 and array.strides[-1] != array.itemsize:
+        return None
+    shape, inner, pitch = list(array.shape), array.ndim - 1, array.itemsize
+    for axis in reversed(range(inner)):
+        if array.shape[axis] > 1:  # NumPy gives a shorter axis any stride
+            shape[inner], rest = divmod(array.strides[axis], pitch)
+            if rest or shape[inner] < array.shape[inner]:
+                return None
+            inner, pitch = axis, array.strides[axis]
+    return tuple(shape)
 
 
 def element(code: int, value: Any) -> Any:

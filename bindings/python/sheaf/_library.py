@@ -76,6 +76,7 @@ _SIGNATURES = {
     "follow": "sp",
     "next_step": "ldp",
     "read": "lsllipppipl",
+    "read_inside": "lsllipppippp",
     "read_string": "lsllplp",
     "inquire_output": "lp",
     "failure": "lplp",

@@ -106,7 +106,8 @@ class Output:
 
         step defaults to the first that holds the variable, and counts from the output's end if
         negative. count cells are taken from start, stride apart: by default all up to the end.
-        With block, they are taken within that block. out receives them, and is returned.
+        With block, they are taken within that block. out receives them, and is returned. It may
+        be any view, such as a[1:-1, 1:-1] of an array with ghost cells.
         """
         return Variable(self._handle, name)._read(step, start, count, stride, block, out)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike, NDArray
 
 from ._calls import call, wait
-from ._convert import Axes, as_array, c_list, c_text, integers, is_packed, packed, type_code
+from ._convert import SLAB_BYTES, Axes, as_array, c_list, c_text, integers, is_packed, packed, type_code
 from ._errors import AbortedError, Error, UsageError
 from ._library import JOINED, NOW, library
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from ._writer import Writer
 
 _WRITTEN_AT_ONCE = 128 << 10  # the library only copies a smaller block, which is quick
-_SLAB_BYTES = 16 << 20
 
 
 def c_seconds(timeout: float | None) -> float:
@@ -147,9 +146,9 @@ def _slabs(array: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:
     SHEAF_COLUMN_MAJOR would spare a Fortran-ordered array even that, but every reader would
     then see it transposed, and ranks whose arrays differ in order could make no step.
     """
-    if is_packed(array) or array.nbytes <= _SLAB_BYTES:
+    if is_packed(array) or array.nbytes <= SLAB_BYTES:
         yield 0, array
         return
-    rows = max(1, _SLAB_BYTES * len(array) // array.nbytes)
+    rows = max(1, SLAB_BYTES * len(array) // array.nbytes)
     for row in range(0, len(array), rows):
         yield row, array[row : row + rows]

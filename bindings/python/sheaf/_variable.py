@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ._calls import call, number, numbers, text, wait
-from ._convert import DTYPES, Axes, c_list, c_text, element, integer, integers, is_packed
+from ._convert import DTYPES, SLAB_BYTES, Axes, c_list, c_text, element, enclosing_shape, integer, integers
 from ._errors import CancelledError, OutOfRangeError, UsageError
 from ._handle import Handle
 from ._index import expand, positions, select
@@ -163,13 +163,9 @@ class Variable:
         ):
             raise UsageError(f"{self.name}: out must be a writeable {dtype} array of shape {cells}")
 
-        result = out if out is not None and is_packed(out) else self._allocate(cells, dtype)
+        result = self._allocate(cells, dtype) if out is None else out
         self._transfer(info.type, step, index, first, gaps, result)
-        if out is None:
-            return result if axes else result[()]
-        if result is not out:
-            out[...] = result
-        return out
+        return result[()] if out is None and not axes else result
 
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         """Return an empty array, unless filling it would get the process killed."""
@@ -187,14 +183,34 @@ class Variable:
         if code == STRING:
             to[()] = text("read_string", handle, self._key, step, block)
             return
+        memory = enclosing_shape(to)
+        if memory is None:
+            return self._rearrange(code, step, block, start, stride, to)
         box = [c_list(part or None) for part in (start, to.shape, stride)]
-        args = (handle, self._key, step, block, to.ndim, *box, code, to.ctypes, to.size)
+        function = "read" if memory == to.shape else "read_inside"
+        extent: Sequence[object] = [to.size] if memory == to.shape else [c_list(memory), c_list((0,) * to.ndim)]
+        args = (handle, self._key, step, block, to.ndim, *box, code, to.ctypes, *extent)
         while True:
             # Ctrl-C is for the main thread's read, but cancels those of all threads.
             with contextlib.suppress(CancelledError):
                 if to.size * math.prod(stride) < _QUICK_CELLS:
-                    return call("read", *args)
-                return wait(handle, "read", *args)
+                    return call(function, *args)
+                return wait(handle, function, *args)
+
+    def _rearrange(
+        self, code: int, step: int, block: int, start: tuple[int, ...], stride: tuple[int, ...], to: NDArray[Any]
+    ) -> None:
+        """Fill an array that the library cannot, by halves until they are small enough to copy."""
+        if to.nbytes <= SLAB_BYTES:
+            slab = np.empty(to.shape, to.dtype)
+            self._transfer(code, step, block, start, stride, slab)
+            to[...] = slab
+            return
+        axis = next(axis for axis, length in enumerate(to.shape) if length > 1)
+        half = to.shape[axis] // 2
+        middle = (*start[:axis], start[axis] + half * stride[axis], *start[axis + 1 :])
+        for corner, part in zip((start, middle), np.split(to, [half], axis)):
+            self._rearrange(code, step, block, corner, stride, part)
 
     def _stack(self, steps: Sequence[int], parts: Sequence[int | slice]) -> NDArray[Any]:
         """Return the same index of each of some steps, along a new first axis."""

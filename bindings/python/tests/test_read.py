@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -63,6 +65,38 @@ def test_boxes_strides_blocks_and_out(r):
     for order in "CF":
         out = np.zeros((5, 6), np.float32, order)
         assert r.read("T", 3, out=out) is out and np.array_equal(out, CELLS[3])
+
+
+def test_out_may_be_any_view_and_the_cells_around_it_stay(rng, monkeypatch):
+    monkeypatch.setattr(sheaf._variable, "SLAB_BYTES", 16)
+    with sheaf.Writer("cube.bp") as w, w.step() as s:
+        s.put("T", CELLS, shape=CELLS.shape)
+    with sheaf.Reader("cube.bp") as r:
+        for _ in range(400):
+            start, stride = rng.integers(0, 4, 3), rng.choice([1, 1, 2], 3)
+            cells = CELLS[tuple(slice(at, None, by) for at, by in zip(start, stride))]
+            before, after, gaps = rng.integers(0, 3, 3), rng.integers(0, 3, 3), rng.choice([1, 1, 1, 1, 2, -1], 3)
+            ends = before + cells.shape * abs(gaps)
+            got = np.full(ends + after, -1, np.float32, rng.choice(list("CCCF")))
+            wanted, inside = got.copy(), tuple(map(slice, before, ends))
+            spaced = tuple(slice(None, None, gap) for gap in gaps)
+            wanted[inside][spaced] = cells
+            r.read("T", 0, start, stride=stride, out=got[inside][spaced])
+            np.testing.assert_array_equal(got, wanted)
+
+
+def test_out_is_not_copied_whole():
+    cells = np.arange(6 << 20, dtype=np.float64).reshape(1, 2048, -1)
+    with sheaf.Writer("big.bp", no_sync=True) as w, w.step() as s:
+        s.put("T", cells, shape=cells.shape)
+    with sheaf.Reader("big.bp") as r:
+        for order, most in ("C", 1 << 20), ("F", 17 << 20):
+            out = np.zeros((1, 2050, 3074), order=order)[:, 1:-1, 1:-1]
+            tracemalloc.start()
+            r.read("T", out=out)
+            _, peak = tracemalloc.get_traced_memory()
+            tracemalloc.stop()
+            assert peak < most and np.array_equal(out, cells)
 
 
 def test_mistakes_raise_what_python_would(r):

@@ -32,6 +32,11 @@ contains
       call pass_on(big)
       call w%end_step()
       call check(peak_kib() - before < 48*1024, "a contiguous array was copied")
+      call r%open("copies.bp")
+      big = 0
+      call r%read("whole", big, start=[1, 1], ghosts=[1, 1])
+      call r%close()
+      call check(sum(big) == 4094**2 .and. peak_kib() - before < 48*1024, "an array with ghost cells was copied")
    end subroutine
 
    subroutine pass_on(dummy)
