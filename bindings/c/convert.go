@@ -87,6 +87,7 @@ type element struct {
 	put     func(s *worker.Step, name string, data []byte, l worker.Layout) error
 	scalar  func(s *worker.Step, name string, data []byte) error
 	setFill func(w *worker.Writer, name string, data []byte) error
+	number  func(data []byte) any
 	slice   func(data []byte) any
 	// bytes returns those of a number or a slice, or nil for anything else.
 	bytes func(value any) []byte
@@ -104,7 +105,8 @@ func elementFor[T bpindex.Element]() element {
 		setFill: func(w *worker.Writer, name string, data []byte) error {
 			return worker.SetFill(w, name, mem.Load[T](data))
 		},
-		slice: func(data []byte) any { return mem.View[T](data) },
+		number: func(data []byte) any { return mem.Load[T](data) },
+		slice:  func(data []byte) any { return mem.View[T](data) },
 		bytes: func(value any) []byte {
 			if one, ok := value.(T); ok {
 				return mem.Append(nil, one)

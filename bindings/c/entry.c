@@ -112,6 +112,9 @@ int sheaf_step_done(sheaf_handle pending, int *done)
 int sheaf_set_attribute(sheaf_handle writer, const char *name, int type, const void *data, int64_t count)
     ENTER(goSetAttribute(writer, name, type, data, count))
 
+int sheaf_set_attribute_list(sheaf_handle writer, const char *name, int type, const void *data, int64_t count)
+    ENTER(goSetAttributeList(writer, name, type, data, count))
+
 int sheaf_set_fill(sheaf_handle writer, const char *name, int type, const void *value)
     ENTER(goSetFill(writer, name, type, value))
 

@@ -203,6 +203,9 @@ int sheaf_step_done(sheaf_handle pending, int *done);
  * is count pointers to text. One rank is enough. */
 int sheaf_set_attribute(sheaf_handle writer, const char *name, int type, const void *data, int64_t count);
 
+/* The same for a list of numbers, which stays a list even if it has one element. */
+int sheaf_set_attribute_list(sheaf_handle writer, const char *name, int type, const void *data, int64_t count);
+
 /* Sets what a global array's unwritten cells read as. It comes before the first put. */
 int sheaf_set_fill(sheaf_handle writer, const char *name, int type, const void *value);
 

@@ -200,7 +200,19 @@ func goSetAttribute(id C.sheaf_handle, name *C.const_char, code C.int, data C.co
 			return mistake(w.SetAttribute(name, list))
 		}
 		e := elementOf(code)
-		return mistake(w.SetAttribute(name, e.slice(e.view(unsafe.Pointer(data), int(count)))))
+		cells := e.view(unsafe.Pointer(data), int(count))
+		if count == 1 {
+			return mistake(w.SetAttribute(name, e.number(cells)))
+		}
+		return mistake(w.SetAttribute(name, e.slice(cells)))
+	})
+}
+
+//export goSetAttributeList
+func goSetAttributeList(id C.sheaf_handle, name *C.const_char, code C.int, data C.const_pointer, count C.int64_t) C.int {
+	return briefly(id, alone, func(_ context.Context, w *writer) error {
+		e := elementOf(code)
+		return mistake(w.SetAttribute(text(name, "the name"), e.slice(e.view(unsafe.Pointer(data), int(count)))))
 	})
 }
 

@@ -152,6 +152,13 @@ interface
       integer(c_int), value :: code
       type(c_ptr), value :: data
    end function
+   integer(c_int) function c_set_attribute_list(handle, name, code, data, count) bind(c, name="sheaf_set_attribute_list")
+      import
+      integer(c_int64_t), value :: handle, count
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_int), value :: code
+      type(c_ptr), value :: data
+   end function
    integer(c_int) function c_set_fill(handle, name, code, data) bind(c, name="sheaf_set_fill")
       import
       integer(c_int64_t), value :: handle

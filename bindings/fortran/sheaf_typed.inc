@@ -25,8 +25,12 @@ subroutine SET_ATTRIBUTE(self, name, data, stat, errmsg)
    type(c_ptr) :: at
 
    call GATHER(data, flat, at)
-   call report(called(c_set_attribute(self%handle, c_text(name), CODE, at, size(data, kind=int64))), &
-               stat, errmsg)
+   if (rank(data) == 0) then
+      call report(called(c_set_attribute(self%handle, c_text(name), CODE, at, 1_int64)), stat, errmsg)
+   else
+      call report(called(c_set_attribute_list(self%handle, c_text(name), CODE, at, &
+                                              size(data, kind=int64))), stat, errmsg)
+   end if
 end subroutine
 
 subroutine SET_FILL(self, name, data, stat, errmsg)

@@ -64,6 +64,7 @@ _SIGNATURES = {
     "wait_step": "ld",
     "step_done": "lp",
     "set_attribute": "lsipl",
+    "set_attribute_list": "lsipl",
     "set_fill": "lsip",
     "set_compression": "lsi",
     "abort": "ls",

@@ -200,7 +200,8 @@ class Writer:
             # NumPy has made strings of any numbers among them, so the caller's own list counts.
             texts = [c_text(item, name) for item in (value if isinstance(value, Sequence) else array.flat)]
             return call("set_attribute", handle, key, STRING_ARRAY, (c_char_p * len(texts))(*texts), len(texts))
-        call("set_attribute", handle, key, type_code(name, array.dtype), packed(array).ctypes, array.size)
+        function = "set_attribute_list" if array.ndim else "set_attribute"
+        call(function, handle, key, type_code(name, array.dtype), packed(array).ctypes, array.size)
 
     def fill(self, name: str, value: complex | np.number[Any], dtype: DTypeLike | None = None) -> None:
         """Set what a global array's unwritten cells read as, before its first put.
