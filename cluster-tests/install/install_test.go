@@ -43,7 +43,8 @@ int main(void) {
     printf("C %d %s\n", (int)steps, sheaf_version());
 }`,
 	"CMakeLists.txt": `cmake_minimum_required(VERSION 3.16)
-project(user C Fortran)
+project(user C CXX Fortran)
+set(CMAKE_CXX_STANDARD 17)
 find_package(MPI REQUIRED)
 find_package(sheaf REQUIRED)
 add_executable(steps steps.c)
@@ -52,6 +53,8 @@ add_executable(uses uses.f90)
 target_link_libraries(uses sheaf::fortran)
 add_executable(heat $ENV{ROOT}/examples/c/heat.c)
 target_link_libraries(heat sheaf::sheaf MPI::MPI_C m)
+add_executable(drift $ENV{ROOT}/examples/cpp/drift.cpp)
+target_link_libraries(drift sheaf::sheaf MPI::MPI_CXX)
 add_executable(wave $ENV{ROOT}/examples/fortran/wave_mpi.f90)
 target_link_libraries(wave sheaf::fortran_mpi)`,
 	"uses.f90": "use sheaf\ntype(sheaf_reader) :: r\ncall r%open('heat.bp')\nprint '(a, i0)', 'Fortran ', r%steps()\nend",
