@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf/sheaf/cmd/sheaf/internal/repair"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/text"
+	"github.com/sheaf/sheaf/repair"
 	"github.com/sheaf/sheaf/worker"
 )
 
