@@ -98,7 +98,8 @@ func Recover(ctx context.Context, path string, opts Options) (Result, error) {
 // finish runs a job that writes no step, and returns the output's steps.
 func finish(ctx context.Context, path string, keep *int) (int, error) {
 	// The explicit job keeps a launcher's environment from making this one rank of many.
-	opts := worker.Options{Job: &worker.Job{Size: 1}, OnLoss: worker.Abort, Logger: slog.New(slog.DiscardHandler)}
+	// SHEAF_EXPORT is meant for the program's own job.
+	opts := worker.Options{Job: &worker.Job{Size: 1}, Scratch: true, OnLoss: worker.Abort, Logger: slog.New(slog.DiscardHandler)}
 	var w *worker.Writer
 	var err error
 	if keep == nil {

@@ -211,3 +211,6 @@ int sheaf_move(const char *from, const char *to, int mode, sheaf_handle options)
 
 int sheaf_remove(const char *path, sheaf_handle options)
     ENTER(goRemove(path, options))
+
+int sheaf_recover(const char *path, sheaf_handle options)
+    ENTER(goRecover(path, options))

@@ -8,6 +8,7 @@ import "C"
 import (
 	"context"
 
+	"github.com/sheaf/sheaf/repair"
 	"github.com/sheaf/sheaf/worker"
 )
 
@@ -26,5 +27,17 @@ func goMove(from, to *C.const_char, mode C.int, opts C.sheaf_handle) C.int {
 func goRemove(path *C.const_char, opts C.sheaf_handle) C.int {
 	return withOptions(opts, func(ctx context.Context, o options) error {
 		return worker.Remove(ctx, text(path, "the path"), o.complete().Options)
+	})
+}
+
+//export goRecover
+func goRecover(path *C.const_char, opts C.sheaf_handle) C.int {
+	return withOptions(opts, func(ctx context.Context, o options) error {
+		var wanted repair.Options
+		if o.keepSteps >= 0 {
+			wanted.KeepSteps = &o.keepSteps
+		}
+		_, err := repair.Recover(ctx, text(path, "the path"), wanted)
+		return err
 	})
 }

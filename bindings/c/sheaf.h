@@ -223,7 +223,7 @@ int sheaf_abort(sheaf_handle writer, const char *why);
  *
  * They take all the parts of an output, and return SHEAF_BUSY while a job is writing it.
  * One that is cut short leaves no output in pieces, and the same call completes it. Of
- * the options they use lease. */
+ * the options, a move and a removal use lease. */
 
 /* Renames an output. With SHEAF_CREATE it fails if the name is taken, and with
  * SHEAF_REPLACE it replaces that output. */
@@ -231,6 +231,11 @@ int sheaf_move(const char *from, const char *to, int mode, sheaf_handle options)
 
 /* Deletes an output. It refuses a file that is not Sheaf's. */
 int sheaf_remove(const char *path, sheaf_handle options);
+
+/* Verifies a crashed output, and writes the index and footer that ADIOS's readers need. With
+ * SHEAF_DAMAGED it has changed nothing. It leaves a finished output alone, unless the option
+ * keep_steps shortens it. */
+int sheaf_recover(const char *path, sheaf_handle options);
 
 /* ---- Reading ---- */
 

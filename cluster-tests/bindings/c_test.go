@@ -82,7 +82,7 @@ func runAndExpectNoFiles(t *testing.T, program string) {
 	}
 }
 
-func TestCKeepsMovesAndRemovesOutputs(t *testing.T) {
+func TestCKeepsRecoversMovesAndRemovesOutputs(t *testing.T) {
 	t.Parallel()
 	runAndExpectNoFiles(t, compileC(t, "outputs.c"))
 }

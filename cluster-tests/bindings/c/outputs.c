@@ -1,4 +1,5 @@
-/* Keeps the last outputs, and moves and removes whole ones. */
+/* Keeps the last outputs, and recovers, moves and removes whole ones. */
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -21,8 +22,50 @@ static int32_t number_in(const char *path) {
     return n;
 }
 
+static sheaf_output_info info_of(const char *path) {
+    sheaf_handle r;
+    sheaf_output_info info;
+    OK(sheaf_open_reader(path, &r));
+    OK(sheaf_inquire_output(r, &info));
+    OK(sheaf_close(r));
+    return info;
+}
+
+/* This comes before any other call, after which a child could not use the library. */
+static void recover(void) {
+    sheaf_handle options, w;
+    int status;
+    if (fork() == 0) {
+        OK(sheaf_open_writer("crashed.bp", SHEAF_CREATE, 0, &w));
+        for (int32_t n = 0; n < 2; n++) {
+            OK(sheaf_begin_step(w));
+            OK(sheaf_put(w, "n", SHEAF_INT32, &n, 1, LIST(1), LIST(0), LIST(1), 0));
+            OK(sheaf_end_step(w));
+        }
+        _exit(0);
+    }
+    CHECK(wait(&status) > 0 && status == 0 && !info_of("crashed.bp").finished);
+    setenv("SHEAF_EXPORT", "crashed.h5", 1);
+    for (int twice = 0; twice < 2; twice++) OK(sheaf_recover("crashed.bp", 0));
+    unsetenv("SHEAF_EXPORT");
+    CHECK(info_of("crashed.bp").finished && info_of("crashed.bp").steps == 2);
+    OK(sheaf_options(&options));
+    OK(sheaf_set_option(options, "keep_steps", "1"));
+    OK(sheaf_recover("crashed.bp", options));
+    CHECK(info_of("crashed.bp").steps == 1);
+
+    OK(sheaf_open_writer("crashed.bp", SHEAF_APPEND, 0, &w));
+    OK(sheaf_begin_step(w));
+    OK(sheaf_end_step(w));
+    FAILS(sheaf_recover("crashed.bp", 0), SHEAF_BUSY, "crashed.bp");
+    OK(sheaf_close(w));
+    OK(sheaf_remove("crashed.bp", 0));
+    FAILS(sheaf_recover("crashed.bp", 0), SHEAF_NOT_FOUND, "crashed.bp");
+}
+
 int main(void) {
     sheaf_handle options, w;
+    recover();
     OK(sheaf_options(&options));
     OK(sheaf_set_option(options, "keep", "3"));
     for (int n = 1; n <= 5; n++) write_checkpoint(options, n);
