@@ -25,32 +25,22 @@ func (pending) kind() string                { return "a pending step" }
 type stage struct {
 	active bool
 	pool   mem.Pool
-	spans  []mem.Span
+	memory mem.Span // all of the pool, from the first copy on
+	used   int
 }
 
 // keep returns a copy of cells and true, or else cells.
 func (s *stage) keep(cells []byte) (_ []byte, copied bool) {
-	if !s.active {
+	if s.active && s.memory.Bytes == nil {
+		s.memory, _, _ = s.pool.Take(s.pool.Limit) // without the memory, writing at once does as well
+	}
+	free, aligned := s.memory.Bytes[s.used:], (len(cells)+63)&^63
+	if !s.active || aligned > len(free) {
 		return cells, false
 	}
-	// Without the memory, writing at once does as well.
-	span, ok, _ := s.pool.Take((len(cells) + 63) &^ 63)
-	if !ok {
-		return cells, false
-	}
-	s.spans = append(s.spans, span)
-	return span.Bytes[:copy(span.Bytes, cells)], true
+	s.used += aligned
+	return free[:copy(free, cells)], true
 }
-
-func (s *stage) clear() {
-	for i := range s.spans {
-		s.pool.Give(&s.spans[i])
-	}
-	s.spans = s.spans[:0]
-}
-
-//export goBeginStepAsync
-func goBeginStepAsync(id C.sheaf_handle) C.int { return begin(id, true) }
 
 //export goEndStepAsync
 func goEndStepAsync(id C.sheaf_handle, result *C.sheaf_handle) C.int {

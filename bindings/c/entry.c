@@ -74,11 +74,11 @@ int sheaf_steps(sheaf_handle handle, int64_t *steps)
     ENTER(goSteps(handle, steps))
 
 int sheaf_begin_step(sheaf_handle writer)
-    ENTER(goBeginStep(writer))
+    ENTER(goBeginStep(writer, 0))
 
 int sheaf_put(sheaf_handle writer, const char *name, int type, const void *data, int axes, const int64_t *shape,
         const int64_t *start, const int64_t *count, int flags)
-    ENTER(goPut(writer, name, type, data, axes, shape, start, count, flags))
+    ENTER(goPutInside(writer, name, type, data, axes, shape, start, count, NULL, NULL, flags))
 
 int sheaf_put_inside(sheaf_handle writer, const char *name, int type, const void *data, int axes,
         const int64_t *shape, const int64_t *start, const int64_t *count, const int64_t *memory,
@@ -95,7 +95,7 @@ int sheaf_end_step(sheaf_handle writer)
     ENTER(goEndStep(writer))
 
 int sheaf_begin_step_async(sheaf_handle writer)
-    ENTER(goBeginStepAsync(writer))
+    ENTER(goBeginStep(writer, 1))
 
 int sheaf_end_step_async(sheaf_handle writer, sheaf_handle *pending)
     ENTER(goEndStepAsync(writer, pending))

@@ -81,15 +81,13 @@ func writerOpener(path *C.const_char, mode C.int) opener {
 }
 
 //export goBeginStep
-func goBeginStep(id C.sheaf_handle) C.int { return begin(id, false) }
-
-func begin(id C.sheaf_handle, async bool) C.int {
+func goBeginStep(id C.sheaf_handle, async C.int) C.int {
 	return briefly(id, alone, func(_ context.Context, w *writer) error {
 		if w.step != nil {
 			return mistaken{fmt.Errorf("step %d has begun already", w.Steps())}
 		}
-		w.stage.clear()
-		w.step, w.stage.active = w.BeginStep(), async
+		w.step = w.BeginStep()
+		w.stage.active, w.stage.used = async != 0, 0
 		return nil
 	})
 }
@@ -106,11 +104,6 @@ func inStep(id C.sheaf_handle, body func(context.Context, *writer) error) C.int 
 
 // copiedBelow is the size under which a block is gathered into one write anyway.
 const copiedBelow = 128 << 10
-
-//export goPut
-func goPut(id C.sheaf_handle, name *C.const_char, code C.int, data C.const_pointer, axes C.int, shape, start, count *C.const_int64, flags C.int) C.int {
-	return goPutInside(id, name, code, data, axes, shape, start, count, nil, nil, flags)
-}
 
 //export goPutInside
 func goPutInside(id C.sheaf_handle, name *C.const_char, code C.int, data C.const_pointer, axes C.int, shape, start, count, memory, offset *C.const_int64, flags C.int) C.int {
@@ -159,7 +152,7 @@ func goPutInside(id C.sheaf_handle, name *C.const_char, code C.int, data C.const
 func (w *writer) flush(ctx context.Context) error {
 	err := waiting(func() error { return w.step.Flush(ctx) })
 	if err == nil {
-		w.stage.clear()
+		w.stage.used = 0
 	}
 	return err
 }
