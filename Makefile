@@ -7,7 +7,7 @@ BENCHFLAGS ?=
 # The go command, set up for this machine's HDF5.
 GO := scripts/go.sh
 
-.PHONY: help build command library install wheel dist demo test test-cluster test-long test-install test-netfs chaos bench-matrix bench-scale bench bench-c lint generate clean
+.PHONY: help build command library adios2 install wheel dist demo test test-cluster test-long test-install test-adios2 test-netfs chaos bench-matrix bench-scale bench bench-c lint generate clean
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -19,6 +19,9 @@ command: ## build bin/sheaf (CGO_ENABLED=0 leaves HDF5 out; HDF5_DIR picks one)
 
 library: ## build lib/libsheaf.so, on Linux
 	scripts/library.sh lib $(VERSION)
+
+adios2: library ## build lib/libsheaf-adios2.so, for the ADIOS2 in ADIOS2_PREFIX
+	scripts/adios2.sh lib
 
 install: build ## install the command, the library, its header and the Fortran module in PREFIX
 	scripts/place.sh "$(DESTDIR)$(PREFIX)" "$(or $(VERSION),unknown)"
@@ -37,7 +40,7 @@ demo: ## install what is missing, build, and run four workers
 	bin/sheaf demo -n 4 --force -o demo-output
 
 # The folders of cluster-tests that "make test" leaves to "make test-cluster", slowest first.
-CLUSTER := $(foreach folder,storage faults bindings export scale launch layouts memory,./cluster-tests/$(folder)/...)
+CLUSTER := $(foreach folder,storage faults bindings adios2 export scale launch layouts memory,./cluster-tests/$(folder)/...)
 
 # -count=1, because Go's test cache does not notice a newly installed reader. "make lint" runs vet.
 # The build comes first, or each test that needs the command would compile its packages again.
@@ -57,6 +60,10 @@ test-long: ## both, with the tests that take minutes and gigabytes
 test-install: ## install the last commit from a clone, a tarball and the module, and use it
 	@scripts/install.sh build languages
 	TAGS=install $(GO) test -count=1 -timeout 30m ./cluster-tests/install
+
+test-adios2: ## test libsheaf-adios2.so with MPI, DOLFINx and openPMD-api, or with the ADIOS2 in ADIOS2_PREFIX
+	@scripts/install.sh build readers languages adios2-apps
+	TAGS=adios2 $(GO) test -count=1 -timeout 30m $(TESTFLAGS) ./cluster-tests/adios2
 
 test-netfs: ## test on NFS and GlusterFS with two clients, in QEMU (NETFS picks file systems)
 	@scripts/install.sh build netfs

@@ -14,6 +14,7 @@ install -m 755 bin/sheaf "$prefix/bin"
 install -d "$prefix"/{include/sheaf,lib/pkgconfig,lib/cmake/sheaf,share/sheaf}
 install -m 755 lib/libsheaf.so.1 "$prefix/lib"
 ln -sf libsheaf.so.1 "$prefix/lib/libsheaf.so"
+[[ ! -f lib/libsheaf-adios2.so ]] || install -m 755 lib/libsheaf-adios2{,-engine}.so "$prefix/lib"
 install -m 644 bindings/c/sheaf.h bindings/c/sheaf_mpi.h bindings/cpp/sheaf.hpp "$prefix/include"
 install -m 644 bindings/cpp/sheaf/*.hpp "$prefix/include/sheaf"
 find bindings/fortran \( -name '*.F90' -o -name '*.inc' \) -exec install -m 644 -t "$prefix/share/sheaf" {} +

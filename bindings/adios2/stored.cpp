@@ -1,0 +1,67 @@
+#include "stored.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "types.h"
+
+namespace sheaf_adios2 {
+namespace {
+
+// Returns the text of a call whose last arguments are a buffer, its capacity and the text's length.
+template <class Call, class... Arguments>
+std::string fetchText(Call call, Arguments... arguments) {
+    int64_t length = 0;
+    check(call(arguments..., nullptr, 0, &length));
+    std::string text(length, '\0');
+    check(call(arguments..., text.data(), length + 1, nullptr));
+    return text;
+}
+
+}  // namespace
+
+StoredOutput::StoredOutput(const std::string &path) {
+    // Looking first keeps libsheaf's runtime out of a program that has only ADIOS2's folders.
+    std::error_code ignored;
+    absent_ = !std::filesystem::is_regular_file(path, ignored) && !std::filesystem::exists(path + ".journal", ignored);
+    if (absent_) return;
+    // Whoever opens the output next reports why it cannot be read.
+    const int status = sheaf_open_reader(path.c_str(), reader_.receive());
+    absent_ = status == SHEAF_NOT_FOUND;
+    if (status == SHEAF_OK) check(sheaf_inquire_output(reader_, &info_));
+}
+
+void StoredOutput::restore(Ledger &ledger, int64_t steps) const {
+    const sheaf_handle reader = reader_;
+    for (int64_t i = 0; i < info_.attributes; i++) ledger.restore(readAttribute(i));
+    for (int64_t i = 0; i < info_.variables; i++) {
+        const std::string name = fetchText(sheaf_variable_name, reader, i);
+        sheaf_variable_info variable;
+        int64_t first = 0;
+        check(sheaf_inquire_variable(reader, name.c_str(), &variable));
+        check(sheaf_variable_steps(reader, name.c_str(), &first, 1, nullptr));
+        if (variable.kind != SHEAF_GLOBAL || first >= steps) continue;
+        std::vector<int64_t> shape(variable.axes);
+        check(sheaf_shape(reader, name.c_str(), first, variable.axes, shape.data()));
+        if (variable.column_major) std::reverse(shape.begin(), shape.end());
+        ledger.restore(name, Dims(shape.begin(), shape.end()));
+    }
+}
+
+Attribute StoredOutput::readAttribute(int64_t index) const {
+    const sheaf_handle reader = reader_;
+    Attribute attribute;
+    attribute.name = fetchText(sheaf_attribute_name, reader, index);
+    const char *name = attribute.name.c_str();
+    int64_t count = 0;
+    check(sheaf_inquire_attribute(reader, name, &attribute.type, &count));
+    if (attribute.type == SHEAF_STRING || attribute.type == SHEAF_STRING_ARRAY) {
+        for (int64_t i = 0; i < count; i++) attribute.texts.push_back(fetchText(sheaf_read_attribute_string, reader, name, i));
+    } else {
+        attribute.numbers.resize(count * sizeOf(attribute.type));
+        check(sheaf_read_attribute(reader, name, attribute.type, attribute.numbers.data(), count));
+    }
+    return attribute;
+}
+
+}  // namespace sheaf_adios2
