@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [long, install, netfs]
+  build-tags: [long, install, netfs, adios2]
 
 linters:
   default: none

@@ -15,6 +15,7 @@
 //	scale     jobs of thousands of simulated ranks
 //	layouts   audata, h5pack, H5AD and the matrix, beside their own tools
 //	bindings  C, C++, Fortran and Python, and the tutorial
+//	adios2    ADIOS2's programs with libsheaf-adios2.so; "make test-adios2" adds MPI and applications
 //
 // "make test-netfs", "make test-install" and "make bench" run:
 //

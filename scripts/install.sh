@@ -7,8 +7,10 @@
 #   build      a C compiler, pkg-config and HDF5
 #   readers    ADIOS 1, two builds of ADIOS2, h5py, h5dump, ncdump, xarray, anndata, soundfile, flac and zfp, which the tests compare with
 #   viewers    VTK, for ParaView's readers: 1.7 GB
-#   languages  gfortran, CMake, Open MPI, MPICH, mpi4py and Python's build tools, for the bindings' tests
+#   languages  g++, gfortran, CMake, Open MPI, MPICH, mpi4py and Python's build tools, for the bindings' tests
 #   peers      ADIOS 1, ADIOS2 and HDF5 with MPI, which the benchmarks compare with
+#   adios2-apps
+#              DOLFINx and openPMD-api, which libsheaf-adios2.so is tested with
 #   slurm      Slurm and munge, whose packages may start their services
 #   network    ip, ss and nft, with which root's tests make and cut networks
 #   netfs      QEMU, a kernel, and the NFS and GlusterFS servers, unpacked and not installed: 600 MB
@@ -112,6 +114,7 @@ install_viewers() {
 
 install_languages() {
 	local missing=()
+	have c++ || missing+=(g++)
 	have gfortran || missing+=(gfortran)
 	have cmake || missing+=(cmake)
 	{ have mpirun.openmpi && [[ -n $(mpicc.openmpi --showme:incdirs 2>/dev/null) && -e $(mpicc.openmpi --showme:incdirs | cut -d' ' -f1)/mpi.h ]]; } ||
@@ -127,12 +130,19 @@ install_peers() {
 	have dpkg-query || die "The peers' programs need Debian's build of ADIOS 1."
 	local package missing=()
 	for package in libadios-openmpi-dev openmpi-bin libopenmpi-dev libhdf5-openmpi-dev libnetcdf-dev \
-		zlib1g-dev libbz2-dev liblz4-dev libblosc-dev libaec-dev python3; do
+		zlib1g-dev libbz2-dev liblz4-dev libblosc-dev libaec-dev python3 g++; do
 		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
 	done
 	apt_install ${missing[@]+"${missing[@]}"} || die "These could not be installed: ${missing[*]}"
 	conda_install peers python=3.12 'adios2=2.12.1=mpi_mpich*' mpi4py h5py pandas pysoundfile pyyaml pyarrow ||
 		die "ADIOS2 with MPI could not be installed. It needs micromamba on PATH."
+	# conda-forge's later builds lack the headers that libsheaf-adios2.so needs.
+	conda_install peers-2.10 'adios2=2.10.2=mpi_mpich*' || die "ADIOS2 2.10.2 with MPI could not be installed."
+}
+
+install_adios2_apps() {
+	conda_install dolfinx 'adios2=2.10.2=mpi_mpich*' 'fenics-dolfinx=0.10' || die "DOLFINx could not be installed. It needs micromamba on PATH."
+	conda_install openpmd 'adios2=2.10.2=nompi*' 'openpmd-api=0.16.1' || die "openPMD-api could not be installed."
 }
 
 install_slurm() {
@@ -181,7 +191,7 @@ install_linters() {
 	fi
 }
 
-usage="usage: $0 make|build|readers|viewers|languages|peers|slurm|network|netfs|linters|hdf5-1.14|hdf5-2|hdf5-parallel..."
+usage="usage: $0 make|build|readers|viewers|languages|peers|adios2-apps|slurm|network|netfs|linters|hdf5-1.14|hdf5-2|hdf5-parallel..."
 (($# > 0)) || die "$usage"
 for group; do
 	case $group in
@@ -191,6 +201,7 @@ for group; do
 	viewers) install_viewers ;;
 	languages) install_languages ;;
 	peers) install_peers ;;
+	adios2-apps) install_adios2_apps ;;
 	slurm) install_slurm ;;
 	network) install_network ;;
 	netfs) install_netfs ;;

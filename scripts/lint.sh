@@ -9,7 +9,7 @@ source scripts/hdf5.sh
 golangci_lint=$(find_golangci_lint) || die "golangci-lint $golangci_version is missing: run make lint"
 ruff=$(find_ruff) || die "ruff is missing: run make lint"
 mypy=$(command -v "$cache/adios2/bin/mypy" || command -v mypy) || die "mypy is missing: run make lint"
-TAGS=long,install,netfs
+TAGS=long,install,netfs,adios2
 use_hdf5
 
 failed=0
@@ -27,4 +27,5 @@ check "$ruff" format --no-cache --diff --quiet .
 check "$mypy" --strict --cache-dir "$cache/mypy" --config-file bindings/python/pyproject.toml bindings/python/sheaf
 check "$mypy" --strict --cache-dir "$cache/mypy" --ignore-missing-imports --follow-imports skip cluster-tests/peers
 check "$mypy" --strict --cache-dir "$cache/mypy" --ignore-missing-imports --follow-imports skip cluster-tests/layouts/matrix
+check "$mypy" --strict --cache-dir "$cache/mypy" --ignore-missing-imports --follow-imports skip cluster-tests/adios2/testdata
 exit "$failed"

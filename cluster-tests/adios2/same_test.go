@@ -1,0 +1,103 @@
+package adios2
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// These are raised by the build tag.
+var seeds, kills = 25, 3
+
+func firstSeed(t *testing.T) int {
+	seed, err := strconv.Atoi(cmp.Or(os.Getenv("SHEAF_SEED"), "1"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Log("SHEAF_SEED", seed)
+	return seed
+}
+
+// An output has its seed as its name.
+func TestRandomProgramsReadTheSame(t *testing.T) {
+	forEach(t, func(t *testing.T, a installation) {
+		operators := []string{"bzip2", "zfp"}
+		if config, _ := os.ReadFile(a.path("include/adios2/common/ADIOSConfig.h")); strings.Contains(string(config), "#define ADIOS2_HAVE_BLOSC2") {
+			operators = append(operators, "blosc")
+		}
+		count := seeds
+		if a.hasMPI() {
+			count /= 10 // its ranks spin while they wait
+		}
+		first := firstSeed(t)
+		for _, mode := range []string{"steady", "reshaping"} {
+			c := a.launch(t, "", "random.cpp", append([]string{fmt.Sprint(first), fmt.Sprint(count), mode}, operators...)...)
+			var flags, outputs []string
+			prefixes := []string{""}
+			if mode == "reshaping" {
+				c, flags = c.With("SHEAF_ADIOS2_RESHAPE=1"), []string{"--select"}
+			}
+			if mode == "reshaping" && a.hasMPI() {
+				c, prefixes = c.With("SPLIT=1"), []string{"even-", "odd-"}
+			}
+			for _, prefix := range prefixes {
+				for seed := range count {
+					outputs = append(outputs, fmt.Sprint(prefix, first+seed, ".bp"))
+				}
+			}
+			own, sheaf := a.both(t, c)
+			a.compare(t, own, sheaf, flags, outputs...)
+			first += count
+		}
+	})
+}
+
+func TestEveryLanguageReadsTheSame(t *testing.T) {
+	forEach(t, func(t *testing.T, a installation) {
+		for _, source := range []string{"tour.c", "tour.F90", "tour.py"} {
+			t.Run(source, func(t *testing.T) {
+				own, sheaf := a.both(t, a.launch(t, "", source))
+				a.compare(t, own, sheaf, nil, "out.bp")
+			})
+		}
+	})
+}
+
+func TestUnusualProgramsReadTheSame(t *testing.T) {
+	forEach(t, func(t *testing.T, a installation) {
+		for _, args := range [][]string{
+			{"write", "BP3"}, {"append"}, {"no steps"}, {"new folders"}, {"destroyed"}, {"one rank puts"},
+			{"ranks disagree", "BP5"}, {"ranks disagree", "BP4"}, {"late attribute", "BP5"}, {"late attribute", "BP4"},
+		} {
+			t.Run(strings.Join(args, " "), func(t *testing.T) {
+				output := "out.bp"
+				if args[0] == "new folders" {
+					output = "a/b/out.bp"
+				}
+				own, sheaf := a.both(t, a.launch(t, "", "cases.cpp", args...))
+				a.compare(t, own, sheaf, nil, output)
+			})
+		}
+	})
+}
+
+func TestAProgramThatExitsWithoutClosingLeavesItsStepsReadable(t *testing.T) {
+	t.Parallel()
+	a := serial(t)
+	own, sheaf := a.both(t, a.launch(t, "", "cases.cpp", "exits"))
+	a.compare(t, own, sheaf, nil, "out.bp")
+}
+
+// ADIOS2 2.10 itself gives both puts the same span.
+func TestEachSpanOfAVariableHasItsOwnMemory(t *testing.T) {
+	forEach(t, func(t *testing.T, a installation) {
+		dir := t.TempDir()
+		a.launch(t, dir, "cases.cpp", "two spans").With(a.preload(t)).Output(t)
+		if got := a.dump(t, dir, "out.bp"); !strings.Contains(got, "S int32_t [ 3 ] 01000000 02000000 03000000\n") {
+			t.Error(got)
+		}
+	})
+}
