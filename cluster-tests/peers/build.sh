@@ -7,6 +7,7 @@ source scripts/common.sh
 src=cluster-tests/peers
 mkdir -p bin/peers
 ln -sfn "$cache/peers" bin/peers/env
+ln -sfn "$cache/peers-2.10" bin/peers/env-2.10
 
 # build NAME COMMAND... runs the compiler, unless NAME is newer than all that it is made from.
 build() {
@@ -20,6 +21,10 @@ mpich=(-I"$cache/peers/include" -L"$cache/peers/lib" "-Wl,-rpath,$cache/peers/li
 build raw gcc "$src"/{bench,raw}.c "${mpich[@]}"
 build phdf5 gcc "$src"/{bench,phdf5}.c -lhdf5 "${mpich[@]}"
 build adios2 gcc -DADIOS2_USE_MPI "$src"/{bench,adios2}.c -ladios2_c_mpi -ladios2_c "${mpich[@]}"
+build adios2-2.10 gcc -DADIOS2_USE_MPI "$src"/{bench,adios2}.c -ladios2_c_mpi -ladios2_c "${mpich[@]//$cache\/peers/$cache/peers-2.10}"
+if [[ ! -e bin/peers/libsheaf-adios2.so || -n $(find bindings/adios2 -newer bin/peers/libsheaf-adios2.so) ]]; then
+	ADIOS2_PREFIX=$cache/peers-2.10 scripts/adios2.sh bin/peers lib
+fi
 build sheaf gcc "$src"/{bench,sheaf}.c -Ibindings/c -Llib "-Wl,-rpath,$PWD/lib" -lsheaf "${mpich[@]}"
 build yield.so gcc -shared -fPIC "$src/yield.c"
 lib=/usr/lib/$(gcc -print-multiarch)

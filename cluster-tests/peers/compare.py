@@ -34,6 +34,7 @@ TABLE = {
         ("bulk-single", "bulk", "sheaf-single", "adios1 phdf5 raw sheaf"),
         ("bulk-zstd", "bulk", "sheaf-zstd", "sheaf"),
         ("bulk-c", "bulk", "sheaf-c", "sheaf"),
+        ("bulk-adios2", "bulk", "sheaf-adios2", "bp5-2.10 bp5"),
         ("overlap", "overlap", "sheaf-async", "bp5-async bp5 sheaf"),
         ("small", "small", "sheaf", "bp4 bp5 phdf5 raw-fpp"),
         ("small-async", "small", "sheaf-async", "bp5"),

@@ -135,6 +135,8 @@ def measure_peer(workload: str, peer: str, scratch: Path, scale: float, cold: bo
     size = sum(path.stat().st_size for path in files_in(out))
     if size < (data.size // 2 if peer == "h5py" else data.size):
         raise Failure(f"{peer} wrote only {size} bytes for {data.size} bytes of data")
-    if peer == "sheaf-c":
+    if peer in ("sheaf-c", "sheaf-adios2"):
+        if not (out / "out.bp").is_file():
+            raise Failure(f"{peer} did not write through Sheaf")
         execute([SHEAF, "verify", out / "out.bp"])
     return Figures(seconds, blocked, peak, size)

@@ -71,6 +71,7 @@ PEERS = {
     "bp5-direct": ("adios2", "BP5", BP5 + ",DirectIO=On,DirectIOAlignOffset=4096"),
     "bp5-nostats": ("adios2", "BP5", BP5.replace("StatsLevel=1", "StatsLevel=0")),
     "bp5-default": ("adios2", "BP5", ""),
+    "bp5-2.10": ("adios2-2.10", "BP5", BP5),
     "phdf5": ("phdf5", "", ""),
     "raw": ("raw", "shared", ""),
     "raw-mmap": ("raw", "shared", "fallocate,mmap"),
@@ -78,6 +79,7 @@ PEERS = {
     "raw-fpp": ("raw", "fpp", ""),
     "raw-fpp-direct": ("raw", "fpp", "fallocate,direct"),
     "sheaf-c": ("sheaf", "", ""),
+    "sheaf-adios2": ("adios2-2.10", "BP5", BP5),  # with libsheaf-adios2.so preloaded
 }
 EXPORTERS = {"export": ("bp2h5", "reorganize", "cp"), "export-gzip": ("h5py",), "export-link": ()}
 # These are "sheaf bench", with flags.
@@ -91,7 +93,7 @@ SHEAVES: dict[str, list[str]] = {
 
 # Several peers free their buffers every step. This keeps the memory, in huge pages.
 MALLOC = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1"
-AS_SHIPPED = ("bp5-default", "bp2h5", "sheaf-c")
+AS_SHIPPED = ("bp5-default", "bp2h5", "sheaf-c", "sheaf-adios2")
 
 
 def fits(workload: str, peer: str) -> bool:
@@ -110,12 +112,14 @@ def fits(workload: str, peer: str) -> bool:
         return peer in EXPORTERS[workload]
     if peer == "sheaf-bp5":
         return WORKLOADS[workload][1] in ("read", "slice", "open")
+    if peer == "sheaf-adios2":
+        return WORKLOADS[workload][1] == "write"
     unfit = {"write": (), "durable": ("buffered", "async"), "open": ("sheaf-c", "sheaf-async", "raw", "nostats")}
     words = unfit.get(WORKLOADS[workload][1], ("sheaf-c", "sheaf-async"))
     return (peer in PEERS or peer in SHEAVES) and not any(word in peer for word in words)
 
 
-def launcher(program: str, ranks: int) -> list[object]:
+def launcher(program: str, ranks: int, preload: tuple[Path, ...] = ()) -> list[object]:
     """Returns the MPI launcher's command, kept to shared memory and loopback."""
     crowded = ranks > len(os.sched_getaffinity(0))
     if program == "adios1":
@@ -125,7 +129,9 @@ def launcher(program: str, ranks: int) -> list[object]:
         )
         return [*words.split()]
     words = f"-launcher fork -iface lo -n {ranks} -genv MPIR_CVAR_CH4_NETMOD ucx -genv UCX_TLS self,sm"
-    return [ENV_BIN / "mpiexec.hydra", *words.split(), *(["-genv", "LD_PRELOAD", BIN / "yield.so"] if crowded else [])]
+    libraries = ":".join(map(str, (*preload, BIN / "yield.so") if crowded else preload))
+    folder = BIN / "env-2.10/bin" if program == "adios2-2.10" else ENV_BIN
+    return [folder / "mpiexec.hydra", *words.split(), *(["-genv", "LD_PRELOAD", libraries] if libraries else [])]
 
 
 def driver(mode: str, peer: str, folder: Path, data: Data, ranks: int, sleep_ms: int, warm: bool) -> list[object]:
@@ -139,7 +145,8 @@ def driver(mode: str, peer: str, folder: Path, data: Data, ranks: int, sleep_ms:
     else:
         params = BP5_READ if engine == "BP5" and peer not in AS_SHIPPED else ""
     sizes = [data.writers, data.steps, data.variables, *data.block]
-    return [*launcher(program, ranks), BIN / program, mode, folder, engine, params, *sizes, sleep_ms, int(warm)]
+    start = launcher(program, ranks, (BIN / "libsheaf-adios2.so",) if peer == "sheaf-adios2" else ())
+    return [*start, BIN / program, mode, folder, engine, params, *sizes, sleep_ms, int(warm)]
 
 
 def exporter(peer: str, source: Path, target: Path, ranks: int) -> list[object]:
