@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"unsafe"
@@ -15,12 +16,16 @@ import (
 // which every reader loads; more than this belongs in a variable.
 const maxAttribute = 16 << 20
 
-// An Attribute is a named constant. The attributes of a variable T are called "T/name".
+// An Attribute is a name and one of its values. The attributes of a variable T are called "T/name".
 type Attribute struct {
 	Name string
 	Type Type
 
 	Count int
+	// List marks a list of one number, which BP's own indexes do not tell from that number.
+	List bool
+	// ChangedAt is set by an [AttributeHistory]: the step from which this value replaces another, or 0.
+	ChangedAt int
 	// Data is the value as an index stores it: the elements, or strings each after its u16 length.
 	Data []byte
 	// Texts takes the place of Data in a format whose strings may be too long for that.
@@ -43,7 +48,8 @@ func NewAttribute(name string, value any) (Attribute, error) {
 		return Attribute{}, errors.New("the value is nil")
 	}
 	a := Attribute{Name: name, Type: StringArray}
-	if v.Kind() != reflect.Slice {
+	isList := v.Kind() == reflect.Slice
+	if !isList {
 		a.Type = String
 		v = reflect.Append(reflect.Zero(reflect.SliceOf(v.Type())), v)
 	}
@@ -53,6 +59,7 @@ func NewAttribute(name string, value any) (Attribute, error) {
 	kind := v.Type().Elem().Kind()
 	if t, ok := typeOfKind(kind); ok {
 		a.Type, a.Data = t, unsafe.Slice((*byte)(v.UnsafePointer()), a.Count*t.Size())
+		a.List = isList && a.Count == 1
 	} else if kind != reflect.String {
 		return Attribute{}, fmt.Errorf("the value is a %T, not a number, a string or a slice of either", value)
 	}
@@ -70,15 +77,14 @@ func NewAttribute(name string, value any) (Attribute, error) {
 	return a, nil
 }
 
-// Value returns a number, a string or a slice of either. BP does not tell a
-// number from a slice of one, so that comes back as a number.
+// Value returns a number, a string or a slice of either.
 func (a Attribute) Value() any {
 	switch {
 	case a.Type == String:
 		return a.strings()[0]
 	case a.Type == StringArray:
 		return a.strings()
-	case a.Count == 1:
+	case a.Count == 1 && !a.List:
 		return types[a.Type].one(a.Data)
 	}
 	return types[a.Type].many(a.Data)
@@ -97,7 +103,30 @@ func (a Attribute) strings() []string {
 }
 
 func (a Attribute) sameValue(b Attribute) bool {
-	return a.Type == b.Type && bytes.Equal(a.Data, b.Data)
+	return a.Type == b.Type && a.List == b.List && a.Rounded == b.Rounded && bytes.Equal(a.Data, b.Data) && slices.Equal(a.Texts, b.Texts)
+}
+
+// appendAttributeValue appends all of an attribute but its name. With n for a varint:
+//
+//	u8 type | n count, or 0 for a list of one number | value | n file | n entry | n payload
+func appendAttributeValue(b []byte, a *Attribute) []byte {
+	count := a.Count
+	if a.List {
+		count = 0
+	}
+	b = append(field.AppendNum(append(b, byte(a.Type)), count), a.Data...)
+	return field.AppendNum(field.AppendNum(field.AppendNum(b, a.File), a.Entry), a.Payload)
+}
+
+// attribute is the inverse of appendAttributeValue.
+func (d *decoder) attribute(a *Attribute) {
+	a.Type, a.Count = Type(d.U8()), d.Num(math.MaxInt)
+	a.List = a.Count == 0 && a.Type.Size() > 0
+	if a.List {
+		a.Count = 1
+	}
+	a.Data = d.attributeValue(a.Type, a.Count)
+	a.File, a.Entry, a.Payload = d.Num32(), d.Offset(), d.Offset()
 }
 
 // attributeValue reads count elements of type t and returns their bytes.

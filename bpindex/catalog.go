@@ -9,6 +9,8 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/spelling"
+
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/internal/bp/field"
@@ -21,7 +23,7 @@ type Catalog struct {
 
 	output      uuid.UUID
 	variables   []*Summary // in order of first appearance
-	byName      map[string]*Summary
+	byName      spelling.Map[*Summary]
 	generations []generationRun
 	missing     map[int][]int // by step
 }
@@ -35,7 +37,7 @@ type generationRun struct {
 
 // NewCatalog returns the catalog of an output that has no steps.
 func NewCatalog(output uuid.UUID) Catalog {
-	return Catalog{output: output, byName: map[string]*Summary{}, missing: map[int][]int{}}
+	return Catalog{output: output, missing: map[int][]int{}}
 }
 
 // Steps returns the number of steps.
@@ -52,15 +54,21 @@ func (c *Catalog) Variables() []*Summary {
 // ByID returns the variables in order of first appearance. The caller must not change the list.
 func (c *Catalog) ByID() []*Summary { return c.variables }
 
-// Variable returns the variable of that name, or nil.
-func (c *Catalog) Variable(name string) *Summary { return c.byName[name] }
+// Variable returns the variable that has exactly that name, or nil.
+func (c *Catalog) Variable(name string) *Summary {
+	s, _ := c.byName.Exact(name)
+	return s
+}
+
+// Spellings returns the variables' names that differ from name at most in the slashes at their ends.
+func (c *Catalog) Spellings(name string) []string { return c.byName.Spellings(name) }
 
 // Lookup is Variable for one that has the given position in a step, which is usually its ID.
 func (c *Catalog) Lookup(name string, position int) *Summary {
 	if position < len(c.variables) && c.variables[position].Name == name {
 		return c.variables[position]
 	}
-	return c.byName[name]
+	return c.Variable(name)
 }
 
 // Define adds a variable that is in no step yet.
@@ -71,7 +79,8 @@ func (c *Catalog) Define(def Definition, r Range) *Summary {
 // Enter adds a variable whose summary the caller has made, and gives it its ID.
 func (c *Catalog) Enter(s *Summary) *Summary {
 	s.ID = len(c.variables)
-	c.variables, c.byName[s.Name] = append(c.variables, s), s
+	c.variables = append(c.variables, s)
+	c.byName.Set(s.Name, s)
 	return s
 }
 
@@ -220,7 +229,7 @@ func (c *Catalog) DecodeDirectory(b []byte, maxGroups int, legacy bool) (rest []
 	}
 	for n := d.Count(11); n > 0 && d.Err == nil; n-- {
 		def := d.definition()
-		if c.byName[def.Name] != nil || def.Kind == Joined {
+		if c.Variable(def.Name) != nil || def.Kind == Joined {
 			d.Fail("%q is defined twice or left unresolved", def.Name)
 		}
 		d.runs(c.Define(def, d.rangeOf(def.Type)), c.StepCount)

@@ -24,7 +24,7 @@ func ExampleMerger() {
 		fragments[rank], _ = fragment.AppendBinary(nil)
 	}
 	catalog := bpindex.NewCatalog(uuid.New())
-	merger := bpindex.NewMerger(&catalog, "sheaf")
+	merger := bpindex.NewMerger(&catalog, new(bpindex.AttributeHistory), "sheaf")
 	if _, err := merger.Stage(fragments, false); err != nil {
 		fmt.Println(err)
 		return

@@ -15,7 +15,7 @@ import (
 //	variable   definition | shape, if any | n blocks, and the list
 //	block      n rank | n file | n entry | n payload - entry |
 //	           scalar: value.  array: start, if global | count | range
-//	attribute  str name | u8 type | n count | value | n file | n entry | n payload
+//	attribute  str name | u8 type | n count, or 0 for a list of one number | value | n file | n entry | n payload
 //
 // The stored lengths of compressed blocks follow.
 func (s *Step) AppendBinary(b []byte) ([]byte, error) {
@@ -29,9 +29,8 @@ func (s *Step) AppendBinary(b []byte) ([]byte, error) {
 		b = appendVariable(b, &s.Variables[i])
 	}
 	b = field.AppendNum(b, len(s.Attributes))
-	for _, a := range s.Attributes {
-		b = field.AppendNum(append(field.AppendStr(b, a.Name), byte(a.Type)), a.Count)
-		b = field.AppendNum(field.AppendNum(field.AppendNum(append(b, a.Data...), a.File), a.Entry), a.Payload)
+	for i := range s.Attributes {
+		b = appendAttributeValue(field.AppendStr(b, s.Attributes[i].Name), &s.Attributes[i])
 	}
 	return appendStored(b, s), nil
 }
@@ -70,10 +69,8 @@ func (sd *StepDecoder) Decode(s *Step, data []byte) error {
 	}
 	s.Attributes = field.Resize(s.Attributes, d.Count(8))
 	for i := range s.Attributes {
-		a := &s.Attributes[i]
-		a.Name, a.Type, a.Count = d.name(), Type(d.U8()), d.Num(math.MaxInt)
-		a.Data = d.attributeValue(a.Type, a.Count)
-		a.File, a.Entry, a.Payload = d.Num32(), d.Offset(), d.Offset()
+		s.Attributes[i].Name = d.name()
+		d.attribute(&s.Attributes[i])
 	}
 	d.stored(s)
 	return d.Finish()

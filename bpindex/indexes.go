@@ -56,15 +56,14 @@ func (x Indexes) EncodeAttributes(attributes []Attribute, firstID int) []byte {
 	return append(field.AppendU64(field.AppendU32(nil, len(attributes)), len(entries)), entries...)
 }
 
-// DecodeAttributes adds the entries of an attributes index to a map, by name. They refer to index.
-func (Indexes) DecodeAttributes(index []byte, into map[string]Attribute) error {
+// DecodeAttributes returns the entries of an attributes index. They refer to index.
+func (Indexes) DecodeAttributes(index []byte) (attributes []Attribute, _ error) {
 	d := newDecoder(index)
 	n := d.U32()
 	for d.Take(8); n > 0 && d.Err == nil; n-- {
-		a := d.attributeEntry()
-		into[a.Name] = a
+		attributes = append(attributes, d.attributeEntry())
 	}
-	return d.Finish()
+	return attributes, d.Finish()
 }
 
 func (d *decoder) attributeEntry() Attribute {

@@ -1,12 +1,15 @@
 package bpindex
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/sheaf/sheaf/internal/spelling"
 
 	"github.com/sheaf/sheaf/partition"
 )
@@ -19,9 +22,12 @@ const maxEntry = math.MaxUint32
 type Merger struct {
 	// MaxEntry is the most bytes in a variable's index entry. Tests lower it.
 	MaxEntry int64
+	// ExactNames keeps a name from being taken for another spelling of it, as "/a" is of "a".
+	ExactNames bool
 
-	catalog *Catalog
-	indexes Indexes
+	catalog    *Catalog
+	attributes *AttributeHistory
+	indexes    Indexes
 
 	// Decompositions that were found free of overlaps, as lists of starts and counts.
 	disjoint              map[string][]int
@@ -31,12 +37,14 @@ type Merger struct {
 	stagedSets int64         // the bytes of index that the staged steps take
 	buffers    []*mergedStep // one for each staged step, and then spare ones
 	fragment   Step
+	// stagedAttributes has the names that only staged steps have.
+	stagedAttributes spelling.Map[bool]
 }
 
 // NewMerger returns a merger for the steps that follow those of c. The caller adds the
-// merged steps to c.
-func NewMerger(c *Catalog, group string) *Merger {
-	return &Merger{MaxEntry: maxEntry, catalog: c, indexes: Indexes{group}, disjoint: map[string][]int{}}
+// merged steps to c, and their attributes to h.
+func NewMerger(c *Catalog, h *AttributeHistory, group string) *Merger {
+	return &Merger{MaxEntry: maxEntry, catalog: c, attributes: h, indexes: Indexes{group}, disjoint: map[string][]int{}}
 }
 
 // Stage merges the encoded fragments of all ranks, listed by rank, into the next step, and
@@ -56,16 +64,11 @@ func (mg *Merger) Stage(fragments [][]byte, allowOverlap bool) (more bool, err e
 		mg.buffers = append(mg.buffers, new(mergedStep))
 	}
 	m := mg.buffers[len(mg.staged)]
-	m.reset()
-	for rank, data := range fragments {
-		var fragment *Step
-		if data != nil {
-			fragment = &mg.fragment
-			if err := m.decoder.Decode(fragment, data); err != nil {
-				return false, fmt.Errorf("rank %d's index of step %d: %w", rank, mg.catalog.Steps()+len(mg.staged), err)
-			}
-		}
-		if err := m.add(rank, fragment); err != nil {
+	if err := mg.merge(m, fragments, nil); err != nil {
+		return false, err
+	}
+	if stored := mg.respellings(m, fragments); stored != nil {
+		if err := mg.merge(m, fragments, stored); err != nil {
 			return false, err
 		}
 	}
@@ -73,14 +76,37 @@ func (mg *Merger) Stage(fragments [][]byte, allowOverlap bool) (more bool, err e
 	if err != nil {
 		return false, err
 	}
+	mg.RespellAttributes(m.step.Attributes)
 	mg.staged, mg.stagedSets = append(mg.staged, &m.step), mg.stagedSets+m.sets
 	return routine && mg.stagedSets < mg.MaxEntry/4, nil
+}
+
+// merge makes m the step of the fragments. The variables that stored has get those names instead.
+func (mg *Merger) merge(m *mergedStep, fragments [][]byte, stored map[string]string) error {
+	m.reset()
+	for rank, data := range fragments {
+		var fragment *Step
+		if data != nil {
+			fragment = &mg.fragment
+			if err := m.decoder.Decode(fragment, data); err != nil {
+				return fmt.Errorf("rank %d's index of step %d: %w", rank, mg.catalog.Steps()+len(mg.staged), err)
+			}
+			for i := 0; stored != nil && i < len(fragment.Variables); i++ {
+				v := &fragment.Variables[i]
+				v.Name = cmp.Or(stored[v.Name], v.Name)
+			}
+		}
+		if err := m.add(rank, fragment); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // TakeStaged returns the staged steps and forgets them. They are valid until the next Stage.
 func (mg *Merger) TakeStaged() []*Step {
 	steps := mg.staged
-	mg.staged, mg.stagedSets = mg.staged[:0], 0
+	mg.staged, mg.stagedSets, mg.stagedAttributes = mg.staged[:0], 0, spelling.Map[bool]{}
 	return steps
 }
 
@@ -288,7 +314,7 @@ func (m *attributeMerger) add(rank int, attributes []Attribute) {
 		}
 		if i, seen := m.positions[a.Name]; !seen {
 			m.positions[a.Name], m.merged, m.ranks = len(m.merged), append(m.merged, a), append(m.ranks, rank)
-		} else if other := m.merged[i]; m.clash == nil && !a.sameValue(other) {
+		} else if other := m.merged[i]; m.clash == nil && (a.Type != other.Type || !bytes.Equal(a.Data, other.Data)) {
 			m.clash = fmt.Errorf("attribute %s: rank %d has %s, rank %d has %s", a.Name, rank, a.brief(), m.ranks[i], other.brief())
 		}
 	}

@@ -29,7 +29,14 @@ type Source interface {
 	Wrote(job Identity) bool
 	Variables() []*Summary
 	Variable(name string) *Summary
+	Spellings(name string) []string
 	ByStep() iter.Seq2[int, *Summary]
+
+	// It gets these by embedding an [AttributeHistory].
+	Attributes() []Attribute
+	AttributesAt(step int) []Attribute
+	AttributeAt(name string, step int) (Attribute, bool)
+	AttributeSpellings(name string) []string
 
 	// Format names the version of BP and the writer, as in "BP3, written by Sheaf".
 	Format() string
@@ -41,8 +48,6 @@ type Source interface {
 	Finished() bool
 	// Failure returns why the job that finished the output ended early, if it did.
 	Failure() string
-	// Attributes returns the attributes, sorted by name, each with its last value.
-	Attributes() []Attribute
 	// Unreadable returns an [Unreadable] for each variable and attribute that is left out.
 	Unreadable() []error
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sheaf/sheaf/internal/spelling"
+
 	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -130,8 +132,11 @@ func CheckName(name string) error {
 	if err := CheckText(name); err != nil {
 		return fmt.Errorf("the name %w", err)
 	}
+	if spelling.Bare(name) == "" {
+		return errors.New("the name is empty but for slashes")
+	}
 	for part := range strings.SplitSeq(name, "/") {
-		if part == "" || part == "." || part == ".." {
+		if part == "." || part == ".." {
 			return fmt.Errorf("the name has the part %q between its slashes", part)
 		}
 	}

@@ -149,6 +149,7 @@ func (j *job) tell(notice string) {
 func (j *job) appendSteps(fragments [][]byte, result *machine.Result) (err error) {
 	j.commitBegan = time.Now()
 	journal := j.store.journal
+	journal.ExactNames = j.state.Settings.ExactNames
 	for step := range slices.Chunk(fragments, j.state.Size) {
 		more, refusal := journal.Stage(step, j.state.Settings.AllowOverlap)
 		if refusal != nil {
@@ -182,5 +183,6 @@ func (j *job) appendAttributes(fragments [][]byte, result *machine.Result) error
 	if len(attributes) == 0 {
 		return nil
 	}
+	j.store.journal.ExactNames = j.state.Settings.ExactNames
 	return j.store.journal.AppendAttributes(attributes)
 }

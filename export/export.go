@@ -52,8 +52,8 @@ type Options struct {
 	// Progress, if set, is told how many bytes of arrays are done: first none,
 	// and last all. The total may be zero. Calls never overlap.
 	Progress func(done, total int64)
-	// Remark, if set, is told at the end what the XDMF file leaves out or does without,
-	// and why a link had to be a copy.
+	// Remark, if set, is told at the end which values of attributes are left out, what the XDMF
+	// file leaves out or does without, and why a link had to be a copy.
 	Remark func(string)
 	// Opened, if set, is shown the source before anything is written, so that the caller can
 	// look at the very steps that are exported. It must not close the file or keep it.
@@ -155,6 +155,9 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 	}
 	old.DropLinks(g.fsys, target)
 	stamp.Stamp{Links: s.hardLinks.dir()}.DropLinks(g.fsys, target) // if the export has failed
+	if values := s.Superseded(); err == nil && values != "" && opts.Remark != nil {
+		opts.Remark("left out: " + values + "; an export of one step has that step's values")
+	}
 	if err == nil && opts.Link && s.hardLinks.linkErr != nil && opts.Remark != nil {
 		opts.Remark(fmt.Sprintf("the arrays were copied, not linked: %v", s.hardLinks.linkErr))
 	}

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/sheaf/sheaf/reader"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/export/plan"
@@ -87,8 +90,8 @@ func (s *sink) write(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, a := range s.Source.Attributes() {
-		if err := cmp.Or(context.Cause(ctx), s.writeAttribute(a.Name, a.Value)); err != nil {
+	for _, a := range s.Attributes() {
+		if err := cmp.Or(context.Cause(ctx), s.writeAttribute(a)); err != nil {
 			return err
 		}
 	}
@@ -96,7 +99,7 @@ func (s *sink) write(ctx context.Context) error {
 }
 
 // writeCaveats adds two attributes, if they apply. One lists the steps that were committed without
-// some rank, whose cells hold fill values. The other lists what could not be read.
+// some rank, whose cells hold fill values. The other lists what the export lacks.
 func (s *sink) writeCaveats() (err error) {
 	var partial []int64
 	for _, step := range s.Steps {
@@ -110,6 +113,9 @@ func (s *sink) writeCaveats() (err error) {
 	var leftOut []string
 	for _, cause := range s.Source.Unreadable() {
 		leftOut = append(leftOut, cause.Error())
+	}
+	if values := s.Superseded(); values != "" {
+		leftOut = append(leftOut, values)
 	}
 	if leftOut != nil {
 		err = cmp.Or(err, s.out.SetAttribute("/", leftOutAttribute, storable(leftOut)))
@@ -133,7 +139,7 @@ func (s *sink) writeVariable(ctx context.Context, v *plan.Variable) error {
 	if err == nil && v.ColumnMajor() && v.Kind() != bpindex.Scalar {
 		err = s.out.SetAttribute(at, orderAttribute, "column-major")
 	}
-	if err == nil && strings.Contains(at, plan.ShortPrefix) {
+	if err == nil && (strings.Contains(at, plan.ShortPrefix) || v.TreeName != strings.TrimLeft(v.Name(), "/")) {
 		err = s.out.SetAttribute(at, nameAttribute, storable(v.Name()))
 	}
 	return err
@@ -199,24 +205,23 @@ func (s *sink) copyArray(ctx context.Context, v *plan.Variable, a *plan.Array) e
 	})
 }
 
-func (s *sink) writeAttribute(name string, value any) error {
-	object, key, owner := s.PlaceAttribute(name)
-	switch v := s.Chosen(owner); {
-	case owner == "":
-		if err := s.makeGroups(object); err != nil {
+func (s *sink) writeAttribute(a plan.Attribute) error {
+	switch {
+	case a.Owner == nil:
+		if err := s.makeGroups(a.Object); err != nil {
 			return err
 		}
-	case v == nil:
-		return nil // the variable was not chosen
-	case s.NetCDF && key == plan.EscapePrefix+plan.FillAttribute && isFill(v, value):
-		key = plan.FillAttribute
+	case s.NetCDF && a.Key == plan.EscapePrefix+plan.FillAttribute && isFill(a.Owner, a.Attribute):
+		a.Key = plan.FillAttribute
 	}
-	return s.out.SetAttribute(object, key, storable(value))
+	return s.out.SetAttribute(a.Object, a.Key, storable(a.Value))
 }
 
 // isFill reports whether a writer's own _FillValue is one that netCDF accepts.
-func isFill(v *plan.Variable, value any) bool {
-	return v.Stacked() && v.Real() && identical(v.Fill(), v.Type().Decode(nil)) && fmt.Sprintf("%T", value) == v.Type().String()
+func isFill(v *plan.Variable, a reader.Attribute) bool {
+	value := reflect.ValueOf(a.Value)
+	single := value.Kind() != reflect.Slice || value.Len() == 1
+	return v.Stacked() && v.Real() && identical(v.Fill(), v.Type().Decode(nil)) && a.Type == v.Type() && single
 }
 
 // makeGroups makes a group and those above it, where they are missing.

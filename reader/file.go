@@ -1,12 +1,14 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
+
+	"github.com/sheaf/sheaf/internal/spelling"
 
 	"github.com/google/uuid"
 
@@ -22,7 +24,7 @@ var (
 	ErrNotBP = bpindex.ErrNotBP
 	// ErrDamaged means that bytes of the output are missing or have changed.
 	ErrDamaged = bpindex.ErrDamaged
-	// ErrNotFound means that there is no such variable, step or block.
+	// ErrNotFound means that there is no such variable, attribute, step or block.
 	ErrNotFound = errors.New("not found")
 )
 
@@ -106,42 +108,37 @@ func (f *File) Variables() []*Variable {
 	return variables
 }
 
-// Variable returns the variable of that name. A leading slash is ignored.
+// Variable returns the variable of that name. If there is none, it takes the only one whose name
+// differs just in the slashes at its ends, so "T" finds "/T".
 func (f *File) Variable(name string) (*Variable, error) {
-	bare := strings.TrimLeft(name, "/")
-	summary := f.index.Variable(bare)
-	// ADIOS2 can write both "/a" and "a". The first is then left out, and must not read as the second.
-	if summary == nil || name != bare {
-		for _, err := range f.index.Unreadable() {
-			if u, ok := errors.AsType[bpindex.Unreadable](err); ok && !u.Attribute && (u.Name == name || u.Name == bare && summary == nil) {
-				return nil, fmt.Errorf("%s: %w", f.name, u)
-			}
-		}
+	if summary := f.index.Variable(name); summary != nil {
+		return &Variable{f, summary}, nil
 	}
-	if summary == nil {
+	stored, err := f.choose(name, false, f.index.Spellings(name))
+	if err != nil {
+		return nil, err
+	} else if stored == "" {
 		return nil, fmt.Errorf("%s: variable %q %w%s", f.name, name, ErrNotFound, f.suggest(name))
 	}
-	return &Variable{f, summary}, nil
+	return &Variable{f, f.index.Variable(stored)}, nil
 }
 
-// An Attribute is a named constant. The attributes of a variable T are called "T/name".
-type Attribute struct {
-	Name string
-	Type bpindex.Type
-	// Value is a number, a string or a slice of either. A slice of one number
-	// comes back as that number.
-	Value any
-	// Rounded means that ADIOS stored the value as a long double, and it is the nearest float64.
-	Rounded bool
-}
-
-// Attributes returns the attributes, sorted by name.
-func (f *File) Attributes() []Attribute {
-	var attributes []Attribute
-	for _, a := range f.index.Attributes() {
-		attributes = append(attributes, Attribute{Name: a.Name, Type: a.Type, Value: a.Value(), Rounded: a.Rounded})
+// choose returns the one of its stored spellings that the name of a variable or attribute
+// stands for, or "" if there is none.
+func (f *File) choose(name string, attribute bool, spellings []string) (string, error) {
+	if slices.Contains(spellings, name) {
+		return name, nil
 	}
-	return attributes
+	// What is left out must not read as another of its spellings.
+	for _, err := range f.index.Unreadable() {
+		if u, ok := errors.AsType[bpindex.Unreadable](err); ok && u.Attribute == attribute && spelling.Bare(u.Name) == spelling.Bare(name) {
+			return "", fmt.Errorf("%s: %w", f.name, u)
+		}
+	}
+	if len(spellings) > 1 {
+		return "", fmt.Errorf("%s: %q %w: it could be any of %q, so give the exact name", f.name, name, ErrNotFound, spellings)
+	}
+	return cmp.Or(spellings...), nil
 }
 
 // Format names the version of BP and the writer, as in "BP3, written by Sheaf"

@@ -39,10 +39,16 @@ func (f *File) Query(condition string) (*Query, error) {
 	}
 	q := &Query{file: f}
 	var types []bpindex.Type
+	var stored []string
 	for _, name := range expression.Names {
 		v, err := f.Variable(name)
 		if err != nil {
 			return nil, err
+		}
+		repeated := slices.Contains(stored, v.Name())
+		stored = append(stored, v.Name())
+		if repeated {
+			continue
 		}
 		if q.kind == bpindex.Scalar {
 			q.kind = v.Kind()
@@ -51,6 +57,7 @@ func (f *File) Query(condition string) (*Query, error) {
 		}
 		q.variables, types = append(q.variables, v), append(types, v.Type())
 	}
+	expression.Respell(stored)
 	if q.condition, err = expression.Bind(types); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.name, err)
 	}

@@ -155,7 +155,7 @@ func TestGroupsAndTheAttributesOfAVariable(t *testing.T) {
 	}
 	v, err := f.Variable("a/x")
 	must(t, err)
-	if fmt.Sprint(v.Attributes()) != "[{units string m false}]" {
+	if fmt.Sprint(v.Attributes()) != "[{units string m 0 false}]" {
 		t.Error(v.Attributes())
 	}
 	for name, want := range map[string]string{"Y": `nearest is "a/b/y"`, "a/xx": "that is an attribute"} {

@@ -23,8 +23,8 @@ func (f *File) snapshotOf(steps int) string {
 }
 
 // OpenSnapshot opens an output with just the steps of a [File.Snapshot]. It fails
-// with [ErrNotFound] if they are not there. The attributes, and whether the output
-// is finished, are those of now.
+// with [ErrNotFound] if they are not there. The attributes have the values of those steps
+// and of a close that followed them. Whether the output is finished is as of now.
 func OpenSnapshot(path, snapshot string) (*File, error) {
 	return OpenSnapshotIn(storage.OS, path, snapshot)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/spelling"
+
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/partition"
@@ -16,7 +18,7 @@ type Variable struct {
 	summary *bpindex.Summary
 }
 
-// Name returns the variable's name, which has no leading slash.
+// Name returns the variable's name, as its writer gave it.
 func (v *Variable) Name() string { return v.summary.Name }
 
 // Type returns the type of the elements.
@@ -99,8 +101,8 @@ func (v *Variable) blocks(step int) ([]bpindex.Block, error) {
 
 func (v *Variable) list(step int) (*blockList, error) {
 	if !v.In(step) {
-		if step < 0 || step >= v.file.Steps() {
-			return nil, fmt.Errorf("%s: step %d %w: the output has %d steps", v.file.name, step, ErrNotFound, v.file.Steps())
+		if err := v.file.checkStep(step); err != nil {
+			return nil, err
 		}
 		return nil, v.errorf(step, "%w: it was not written in this step", ErrNotFound)
 	}
@@ -111,17 +113,24 @@ func (v *Variable) list(step int) (*blockList, error) {
 	return list, nil
 }
 
+func (f *File) checkStep(step int) error {
+	if step < 0 || step >= f.Steps() {
+		return fmt.Errorf("%s: step %d %w: the output has %d steps", f.name, step, ErrNotFound, f.Steps())
+	}
+	return nil
+}
+
 func (v *Variable) errorf(step int, format string, args ...any) error {
 	return fmt.Errorf("%s: step %d: %s: %w", v.file.name, step, v.Name(), v.file.explain(step, fmt.Errorf(format, args...)))
 }
 
 // Members lists what lies directly in a group, which is what a slash in a name
 // makes: the variable "fluid/p" is in the group "fluid", and that in the group "".
-// Both lists are sorted, and have whole names.
+// Slashes at the ends of a name do not count. Both lists are sorted, and have whole names.
 func (f *File) Members(group string) (groups []string, variables []*Variable) {
 	prefix := strings.TrimLeft(strings.TrimRight(group, "/")+"/", "/")
 	for _, v := range f.Variables() {
-		rest, inside := strings.CutPrefix(v.Name(), prefix)
+		rest, inside := strings.CutPrefix(spelling.Bare(v.Name()), prefix)
 		if below, _, deeper := strings.Cut(rest, "/"); inside && deeper {
 			groups = append(groups, prefix+below)
 		} else if inside {
@@ -132,22 +141,9 @@ func (f *File) Members(group string) (groups []string, variables []*Variable) {
 	return slices.Compact(groups), variables
 }
 
-// Attributes returns the attributes of the variable, named without its own name:
-// "T/units" is T's "units".
-func (v *Variable) Attributes() (own []Attribute) {
-	for _, a := range v.file.Attributes() {
-		if name, ok := strings.CutPrefix(a.Name, v.Name()+"/"); ok {
-			a.Name = name
-			own = append(own, a)
-		}
-	}
-	return own
-}
-
 // suggest returns the end of the message about a name that no variable has.
 func (f *File) suggest(name string) string {
-	name = strings.TrimLeft(name, "/")
-	if slices.ContainsFunc(f.index.Attributes(), func(a bpindex.Attribute) bool { return a.Name == name }) {
+	if len(f.index.AttributeSpellings(name)) > 0 {
 		return ": that is an attribute"
 	}
 	var known []string

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sheaf/sheaf/internal/spelling"
+
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/codec"
@@ -13,14 +15,14 @@ import (
 // compression is the levels at which a rank's arrays are stored.
 type compression struct {
 	level  int
-	byName map[string]int
+	byName spelling.Map[int]
 }
 
-func (c *compression) of(name string) int {
-	if level, ok := c.byName[name]; ok {
+func (w *Writer) levelOf(name string) int {
+	if level, ok := setting(w, &w.compression.byName, name); ok {
 		return level
 	}
-	return c.level
+	return w.compression.level
 }
 
 func checkLevel(level int) error {
@@ -40,14 +42,10 @@ func (w *Writer) SetCompression(name string, level int) error {
 	} else if err := w.usable(); err != nil {
 		return err
 	}
-	name = trim(name)
 	if err := cmp.Or(bpindex.CheckName(name), checkLevel(level)); err != nil {
 		return w.errorf("%s: %w", brief(name), err)
 	}
-	if w.compression.byName == nil {
-		w.compression.byName = map[string]int{}
-	}
-	w.compression.byName[name] = level
+	w.compression.byName.Set(name, level)
 	return nil
 }
 

@@ -76,7 +76,7 @@ func badLayouts(t *testing.T, s *worker.Step) {
 
 func badNames(t *testing.T, w *worker.Writer, s *worker.Step) {
 	for name, want := range map[string]string{
-		"": "is empty", "/": "is empty", "a//b": `the part ""`, "a/": `the part ""`, "a/../b": `the part ".."`,
+		"": "is empty", "/": "is empty", "a/../b": `the part ".."`,
 		"a\x00b": "NUL", "\xff": "not UTF-8", strings.Repeat("n", bpindex.MaxText+1): "too long: 32768 bytes",
 	} {
 		for _, err := range []error{

@@ -20,6 +20,8 @@ type model struct {
 	steps      int
 	variables  []*variable
 	attributes map[string]any
+	// rewound has, by number of steps, the attributes that a rewind to those leaves.
+	rewound []map[string]any
 }
 
 type variable struct {
@@ -111,7 +113,7 @@ func (v *variable) summaryOf(values []byte) summary {
 
 // rewind forgets the steps from the given one on.
 func (m *model) rewind(steps int) {
-	m.steps = steps
+	m.steps, m.attributes, m.rewound = steps, maps.Clone(m.rewound[steps]), m.rewound[:steps+1]
 	for _, v := range m.variables {
 		maps.DeleteFunc(v.steps, func(step int, _ *instance) bool { return step >= steps })
 	}

@@ -36,6 +36,9 @@ type Options struct {
 	// AllowOverlap accepts blocks that overlap. A cell then has the value from
 	// the highest rank that wrote it, and from that rank's last Put.
 	AllowOverlap bool
+	// ExactNames keeps names apart that differ only in the slashes at their ends, as ADIOS2
+	// does. By default a Put of "/T" continues an existing "T".
+	ExactNames bool
 
 	// Compression, from 1 to 9, has every array shuffled and compressed with zstd at
 	// that level. See [Writer.SetCompression]. Of the stock readers, only an ADIOS2
@@ -153,7 +156,7 @@ func (o *Options) exchange() *collective.Exchange {
 func (o *Options) settings(env launcher.Env, path string) (s wire.Settings, err error) {
 	s = wire.Settings{
 		Group: o.Group, Files: o.Files, Keep: o.Keep, Replace: o.Replace || o.Keep > 0,
-		AllowOverlap: o.AllowOverlap, Durable: o.Durable, NoSync: o.NoSync,
+		AllowOverlap: o.AllowOverlap, ExactNames: o.ExactNames, Durable: o.Durable, NoSync: o.NoSync,
 		OnLoss: cmp.Or(wire.Policy(o.OnLoss), wire.Policy(env[launcher.EnvOnLoss]), wire.Abort),
 	}
 	timeouts, err := env.Timeouts(o.Lease, o.JoinTimeout)

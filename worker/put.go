@@ -14,7 +14,9 @@ import (
 // unchanged until the step's Close or Flush returns. A rank may put any number of
 // blocks of a variable, empty ones too. A Put that fails has no effect.
 //
-// A variable keeps its type, kind, order and number of axes in all steps.
+// A variable keeps its type, kind, order and number of axes in all steps. Its name is stored as
+// it is first given, and another spelling, such as "/T" for "T", then means the same variable. Only
+// if one rank puts both spellings in one step are they two variables. See also [Options.ExactNames].
 func Put[T bpindex.Element](s *Step, name string, data []T, layout Layout) error {
 	return s.put(name, func(name string) error { return s.w.putArray(name, bpindex.TypeOf[T](), mem.Bytes(data), &layout) })
 }
@@ -40,7 +42,6 @@ func (s *Step) put(name string, add func(name string) error) error {
 	if err := s.usable(); err != nil {
 		return err
 	}
-	name = trim(name)
 	var err error
 	if !s.w.names.expects(name) {
 		err = bpindex.CheckName(name)
@@ -70,7 +71,7 @@ func (w *Writer) putArray(name string, t bpindex.Type, data []byte, l *Layout) e
 		return err
 	}
 	def := bpindex.Definition{Name: name, Type: t, Kind: l.kind, Dims: len(l.count), ColumnMajor: l.columnMajor}
-	if f, ok := w.fills[name]; ok {
+	if f, ok := setting(w, &w.fills, name); ok {
 		def.Fill = f.value
 		if f.Type != t {
 			return fmt.Errorf("it is %s, and its fill value is %s", t, f.Type)
@@ -79,7 +80,7 @@ func (w *Writer) putArray(name string, t bpindex.Type, data []byte, l *Layout) e
 
 	d := w.buffered
 	axes := func(list []int) []int { return d.axes(list, def.Dims, l.columnMajor) }
-	p := native.Payload{Box: partition.Box{Start: axes(l.start), Count: axes(l.count)}, Data: data, Level: w.compression.of(name)}
+	p := native.Payload{Box: partition.Box{Start: axes(l.start), Count: axes(l.count)}, Data: data, Level: w.levelOf(name)}
 	var shape []int
 	switch l.kind {
 	case bpindex.Global:

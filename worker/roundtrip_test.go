@@ -34,6 +34,7 @@ func TestRandomOutputsReadBackAsWritten(t *testing.T) {
 		t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
 		g := &generator{t: t, rng: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "values"), 0))}
 		g.attributes, g.pending = map[string]any{}, map[string]any{}
+		g.rewound = []map[string]any{{}}
 		for i := range g.pick("variables", 1, 2, 4, 6) {
 			g.variables = append(g.variables, g.variable(i))
 		}
@@ -148,6 +149,7 @@ var text = rapid.Map(rapid.String(), func(s string) string { return strings.Repl
 func (g *generator) commitAttributes() {
 	maps.Copy(g.attributes, g.pending)
 	clear(g.pending)
+	g.rewound = append(g.rewound[:g.steps], maps.Clone(g.attributes))
 }
 
 func (g *generator) step() {

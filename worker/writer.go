@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/sheaf/sheaf/internal/spelling"
 
 	"github.com/sheaf/sheaf/internal/storage"
 
@@ -58,8 +61,9 @@ type Writer struct {
 	began       bool // the rank has begun a step
 	buffered    *stepBuffer
 	names       variableOrder
-	fills       map[string]fill
+	fills       spelling.Map[fill]
 	compression compression
+	exactNames  bool
 	dropWarning runtime.Cleanup
 
 	failure error // what ended the writer
@@ -88,7 +92,7 @@ func Append(ctx context.Context, path string, opts Options) (*Writer, error) {
 
 // Rewind is Append that keeps only the first steps, for a restart from an older
 // checkpoint. The others stay until the first new step is acknowledged, or the writer is
-// closed. Attributes are kept.
+// closed. The values that attributes got in the dropped steps go with them.
 func Rewind(ctx context.Context, path string, steps int, opts Options) (*Writer, error) {
 	if steps < 0 {
 		return nil, opts.exchange().Agree(ctx, fmt.Errorf("%s: cannot keep %d steps", path, steps))
@@ -114,7 +118,8 @@ func prepare(path string, opts *Options, mode func(*wire.Settings)) (*Writer, *w
 	if err != nil {
 		return nil, nil, err
 	}
-	w := &Writer{fsys: opts.FS, name: path, env: launcher.Environ(), log: cmp.Or(opts.Logger, slog.Default()), fills: map[string]fill{}}
+	w := &Writer{fsys: opts.FS, name: path, env: launcher.Environ(), log: cmp.Or(opts.Logger, slog.Default())}
+	w.exactNames = opts.ExactNames
 	w.buffered, w.names.positions = new(stepBuffer), map[string]int{}
 	w.unstoredAttributes = new(unstoredAttributes)
 	w.warnIfDropped()
@@ -149,18 +154,17 @@ func (w *Writer) Steps() int {
 	return w.queue.committed + len(w.queue.steps)
 }
 
-// SetAttribute sets a constant: a number, a string, or a slice of either. That of
-// variable T is called "T/name". It is stored with the next step, or at Close.
+// SetAttribute sets a number, a string, or a slice of either, which stays a list even
+// if it has one element. An attribute of variable T is called "T/name". The value is
+// stored with the next step, or at Close, and holds until a later step has another.
 //
-// One rank is enough. Ranks that set it in the same step must agree, and a later
-// step's value replaces an earlier one.
+// One rank is enough. Ranks that set it in the same step must agree.
 func (w *Writer) SetAttribute(name string, value any) error {
 	if w.redundant {
 		return nil
 	} else if err := w.usable(); err != nil {
 		return err
 	}
-	name = trim(name)
 	a, err := bpindex.NewAttribute(name, value)
 	if err != nil {
 		return w.errorf("attribute %s: %w", brief(name), err)
@@ -184,15 +188,32 @@ func SetFill[T bpindex.Element](w *Writer, name string, value T) error {
 	} else if err := w.usable(); err != nil {
 		return err
 	}
-	name = trim(name)
 	if err := bpindex.CheckName(name); err != nil {
 		return w.errorf("%s: %w", brief(name), err)
 	}
-	if _, put := w.names.find(name); put && w.open != nil {
+	if w.open != nil && w.hasPut(name) {
 		return w.errorf("%s: the fill value must be set before the first Put", name)
 	}
-	w.fills[name] = fill{bpindex.TypeOf[T](), string(mem.Append(nil, value))}
+	w.fills.Set(name, fill{bpindex.TypeOf[T](), string(mem.Append(nil, value))})
 	return nil
+}
+
+// hasPut reports whether the open step has a variable that would take its fill value from that name.
+func (w *Writer) hasPut(name string) bool {
+	bare := spelling.Bare(name)
+	return slices.ContainsFunc([]string{name, bare, "/" + bare}, func(other string) bool {
+		_, put := w.names.find(other)
+		_, hasOwn := w.fills.Exact(other)
+		return put && (other == name || !w.exactNames && !hasOwn)
+	})
+}
+
+// setting returns what was set for a variable under its name, or else under another spelling of it.
+func setting[T any](w *Writer, settings *spelling.Map[T], name string) (T, bool) {
+	if w.exactNames {
+		return settings.Exact(name)
+	}
+	return settings.Find(name)
 }
 
 // Close waits for the pending steps, for the other ranks to close, for the indexes
@@ -299,9 +320,6 @@ func (w *Writer) usable() error {
 func (w *Writer) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %w", w.name, fmt.Errorf(format, args...))
 }
-
-// trim drops the leading slash that ADIOS's users put on names.
-func trim(name string) string { return strings.TrimLeft(name, "/") }
 
 // brief makes a name fit for an error, even one about that name.
 func brief(name string) string {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -210,24 +209,6 @@ func wantCells(t *testing.T, f *reader.File, name string, step int, want ...int3
 	t.Helper()
 	if got, err := reader.Read[int32](t.Context(), f, name, reader.Step(step)); err != nil || !slices.Equal(got, want) {
 		t.Errorf("step %d: %s is %v, want %v: %v", step, name, got, want, err)
-	}
-}
-
-func TestBP5NamesThatDifferByALeadingSlashAreNotConfused(t *testing.T) {
-	t.Parallel()
-	f := writeBP5(t, `
-with job(WRITE) as (io, engine):
-    for i, name in enumerate(["/a", "a", "/b"]):
-        put(io, engine, name, [i])
-        io.DefineAttribute(name, name)
-`)
-	wantCells(t, f, "a", 0, 1)
-	wantCells(t, f, "/b", 0, 2)
-	if _, err := f.Variable("/a"); !errors.Is(err, errors.ErrUnsupported) {
-		t.Errorf("/a gives %v", err)
-	}
-	if got := fmt.Sprint(f.Attributes()); got != "[{a string a false} {b string /b false}]" || len(f.Unreadable()) != 2 {
-		t.Errorf("the attributes are %s, and it leaves out %v", got, f.Unreadable())
 	}
 }
 

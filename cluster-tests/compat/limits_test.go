@@ -37,6 +37,17 @@ var limits = []struct {
 		Steps:      oracle.Steps{{oracle.Row("température/θ 水", 0, 2, 0, 1.5, 2.5), {Name: "🌾", Data: "größe"}}},
 		Attributes: oracle.Attributes{"température/θ 水/unité": "°C"},
 	}, nil},
+	{"names with slashes at their ends", script.Script{
+		Steps:      oracle.Steps{{oracle.Row("/g/x", 0, 2, 0, 1.5, 2.5), {Name: "/s", Data: 1.5}, oracle.Row("y/", 0, 1, 0, 3.5)}},
+		Attributes: oracle.Attributes{"/g/x/units": "K", "/one": []float64{1.5}, "y//units": "m"},
+	}, oracle.Exceptions{oracle.H5py: func(f oracle.Facts) {
+		given := maps.Clone(f)
+		clear(f)
+		for key, facts := range given {
+			key.Name = strings.Trim(strings.ReplaceAll(key.Name, "//", "/"), "/")
+			f[key] = facts
+		}
+	}}},
 	{"string that grows", script.Script{Steps: oracle.Steps{{{Name: "s", Data: "ab"}}, {{Name: "s", Data: "longer"}}}},
 		oracle.Exceptions{oracle.Bpls1: shows("s", oracle.ValuesOf, 1, "lo")}},
 	{"10 axes", script.Script{Steps: oracle.Steps{manyAxes(10, 0), manyAxes(10, 1)}}, nil},

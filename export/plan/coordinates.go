@@ -25,9 +25,9 @@ func (p *Plan) FindCoordinates(ctx context.Context) error {
 	judged := map[role]bool{}
 	for _, user := range slices.Clone(p.Variables) {
 		for i, wanted := range slices.Concat(user.AxisNames, user.timeNames()) {
-			for name := range scopes(user.Name(), wanted) {
+			for name := range scopes(user.TreeName, wanted) {
 				r := role{name, i < len(user.AxisNames)}
-				if judged[r] || !p.names.variables[name] || p.names.groups[name] {
+				if judged[r] || p.names.variables[name] == "" || p.names.groups[name] {
 					continue
 				}
 				judged[r] = true
@@ -52,7 +52,7 @@ func (v *Variable) timeNames() []string {
 func (p *Plan) consider(ctx context.Context, name string, forAxis bool) error {
 	v := p.byName[name]
 	if v == nil {
-		source, err := p.Source.Variable(name)
+		source, err := p.Source.Variable(p.names.variables[name])
 		if err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func scopes(from, name string) iter.Seq[string] {
 
 // nearest returns the exported variable that a name stands for, seen from another.
 func (p *Plan) nearest(from *Variable, name string) *Variable {
-	for full := range scopes(from.Name(), name) {
+	for full := range scopes(from.TreeName, name) {
 		// A variable that has others below it is stored inside its group, where netCDF does not look.
 		if v := p.byName[full]; v != nil && !p.names.groups[full] {
 			return v
@@ -130,12 +130,9 @@ func (p *Plan) nearest(from *Variable, name string) *Variable {
 // Visible returns the variable that a name stands for, seen from another, even if it is not
 // exported. It returns nil if there is none.
 func (p *Plan) Visible(from *Variable, name string) *reader.Variable {
-	for full := range scopes(from.Name(), name) {
-		// The reader answers an unknown name by comparing it with every other, for a suggestion.
-		if !p.names.variables[full] {
-			continue
-		}
-		if v, err := p.Source.Variable(full); err == nil {
+	for full := range scopes(from.TreeName, name) {
+		if given := p.names.variables[full]; given != "" {
+			v, _ := p.Source.Variable(given) // the source has listed it
 			return v
 		}
 	}

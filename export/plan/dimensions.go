@@ -176,9 +176,9 @@ func (p *Plan) usedNames() map[string]bool {
 	for _, v := range p.Variables {
 		note(v.Path)
 	}
-	for name := range p.Attributes {
-		if object, _, owner := p.PlaceAttribute(name); owner == "" {
-			note(object)
+	for _, a := range p.attributes {
+		if a.ownerName == "" {
+			note(a.Object)
 		}
 	}
 	return used

@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/sheaf/sheaf/internal/spelling"
+
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -43,21 +45,68 @@ const netCDFName = 255
 
 // names places the variables and attributes of one output in HDF5's tree, so that no two
 // get the same path and each BP name can be recovered from its path.
+//
+// It goes by tree names. That of a variable is its name without the slashes at the ends, unless the
+// output has another spelling of it too. Then it is the name as given, whose empty parts get escaped.
 type names struct {
-	variables map[string]bool
-	groups    map[string]bool // every name that has a variable below it
+	treeNames spelling.Map[string] // of the variables, by their given names
+	variables map[string]string    // the given names, by tree name
+	groups    map[string]bool      // every name that has a variable below it
 	netCDF    bool
 }
 
 func newNames(variables []string, netCDF bool) names {
-	n := names{variables: map[string]bool{}, groups: map[string]bool{}, netCDF: netCDF}
+	n := names{variables: map[string]string{}, groups: map[string]bool{}, netCDF: netCDF}
 	for _, name := range variables {
-		n.variables[name] = true
+		n.treeNames.Set(name, name)
+	}
+	for _, given := range variables {
+		name := given
+		if bare := spelling.Bare(name); bare != name && bare != "" && len(n.treeNames.Spellings(name)) == 1 {
+			name = bare
+		}
+		n.treeNames.Set(given, name)
+		n.variables[name] = given
 		for group := Parent(name); group != "" && !n.groups[group]; group = Parent(group) {
 			n.groups[group] = true
 		}
 	}
 	return n
+}
+
+// attributeNames returns the tree name of each attribute. That begins with the tree name of its
+// variable, if it has one. Of several spellings that would get one tree name, all but the closest get "".
+func (n names) attributeNames(given []string) []string {
+	treeNames, taken := make([]string, len(given)), map[string]bool{}
+	for _, rule := range []func(name string) string{
+		func(name string) string { return underOwner(name, n.treeNames.Exact) },
+		func(name string) string { return underOwner(name, n.treeNames.Find) },
+		func(name string) string { return strings.TrimLeft(name, "/") },
+	} {
+		// A name without a leading slash goes first.
+		for _, slashed := range []bool{false, true} {
+			for i, name := range given {
+				if treeNames[i] != "" || strings.HasPrefix(name, "/") != slashed {
+					continue
+				}
+				if treeName := rule(name); !taken[treeName] {
+					treeNames[i], taken[treeName] = treeName, true
+				}
+			}
+		}
+	}
+	return treeNames
+}
+
+// underOwner replaces the longest variable's name that an attribute's name begins with by that
+// variable's tree name. It returns "" if there is no such variable.
+func underOwner(attribute string, treeName func(variable string) (string, bool)) string {
+	for owner := Parent(attribute); owner != ""; owner = Parent(owner) {
+		if name, ok := treeName(owner); ok {
+			return name + attribute[len(owner):]
+		}
+	}
+	return ""
 }
 
 // Parent returns what comes before the last slash of a name. Unlike path.Dir, it does not clean it.
@@ -77,10 +126,9 @@ func (n names) variable(name string) string {
 	return n.escapePath(name)
 }
 
-// PlaceAttribute returns the path of the object that gets an attribute, and the attribute's name
+// placeAttribute returns the path of the object that gets an attribute, and the attribute's name
 // there. The object is the variable named owner or, if that is empty, a group that may not exist yet.
-func (p *Plan) PlaceAttribute(name string) (object, key, owner string) {
-	n := p.names
+func (n names) placeAttribute(name string) (object, key, owner string) {
 	above := Parent(name)
 	if above == "" {
 		return "/", n.escapeAttribute(name), ""
@@ -88,7 +136,7 @@ func (p *Plan) PlaceAttribute(name string) (object, key, owner string) {
 	for owner := above; owner != ""; owner = Parent(owner) {
 		// A dataset cannot hold a group, so the rest of the name becomes the attribute's. That does
 		// not apply to a variable that has others below it, which is a group already.
-		if n.variables[owner] && (owner == above || !n.groups[owner]) {
+		if n.variables[owner] != "" && (owner == above || !n.groups[owner]) {
 			return n.variable(owner), n.escapeAttribute(name[len(owner)+1:]), owner
 		}
 	}
@@ -114,7 +162,7 @@ func (n names) escapeAttribute(name string) string {
 // are reserved, except where netCDF's limit makes it shorten the name.
 func (n names) escape(name string) string {
 	switch {
-	case name == "" || name == "." || name == ".." || !utf8.ValidString(name) || strings.Contains(name, "\x00"): // only ADIOS writes these
+	case name == "" || name == "." || name == ".." || !utf8.ValidString(name) || strings.Contains(name, "\x00"):
 		fallthrough
 	case n.netCDF && (name[0] == ' ' || strings.ContainsFunc(name, unicode.IsControl) || !norm.NFC.IsNormalString(name)):
 		name = fmt.Sprintf("%s%x", hexPrefix, name)

@@ -3,22 +3,25 @@ package plan
 import (
 	"math/rand/v2"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 )
 
 // Names drawn from the parts most likely to clash must never meet.
 func TestNamesNeverMeet(t *testing.T) {
-	parts := []string{"a", "0", "CLASS", valueMember, StepsScale[1:], EscapePrefix + "CLASS", EscapePrefix + valueMember, "..", hexPrefix + "2e2e"}
+	parts := []string{"a", "", "", "0", "CLASS", valueMember, StepsScale[1:], EscapePrefix + "CLASS", EscapePrefix + valueMember, "..", hexPrefix + "2e2e"}
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		draw := func(n int) (list []string) {
-			for range n {
+			for len(list) < n {
 				name := ""
 				for range 1 + random.IntN(3) {
 					name += "/" + parts[random.IntN(len(parts))]
 				}
-				list = append(list, name[1:])
+				if name != "/" && !slices.Contains(list, name[1:]) {
+					list = append(list, name[1:])
+				}
 			}
 			return list
 		}
@@ -33,12 +36,17 @@ func TestNamesNeverMeet(t *testing.T) {
 		}
 		var groups []string
 		for _, name := range variables {
-			claim(n.variable(name), name)
-			groups = append(groups, path.Dir(n.variable(name)))
+			treeName, _ := n.treeNames.Exact(name)
+			claim(n.variable(treeName), name)
+			groups = append(groups, path.Dir(n.variable(treeName)))
 		}
-		for _, name := range draw(60) {
-			object, key, owner := (&Plan{names: n}).PlaceAttribute(name)
-			claim(object+"@"+key, name)
+		attributes := draw(60)
+		for i, treeName := range n.attributeNames(attributes) {
+			object, key, owner := n.placeAttribute(treeName)
+			if treeName == "" {
+				key = n.escapeAttribute(attributes[i])
+			}
+			claim(object+"@"+key, attributes[i])
 			if owner == "" {
 				groups = append(groups, object)
 			}

@@ -29,20 +29,23 @@ type Plan struct {
 	NetCDF bool
 	// Steps are the numbers of the chosen steps.
 	Steps []int
-	// Variables are the chosen variables, sorted by name.
+	// Variables are the chosen variables, sorted by tree name.
 	Variables []*Variable
-	// Attributes are all of the output's, by name.
-	Attributes map[string]any
 
-	names  names // of all variables, so that a variable's path does not depend on the choice
-	byName map[string]*Variable
+	names  names                      // of all variables, so that a variable's path does not depend on the choice
+	byName map[string]*Variable       // by tree name
 	cuts   map[string]selection.Range // by the name of the axis
 	box    selection.List
+
+	attributes []Attribute
+	values     map[string]any // of the attributes, by tree name
 }
 
 // A Variable is a chosen variable, and the part of it that is exported.
 type Variable struct {
 	*reader.Variable
+	// TreeName is its name without the slashes at the ends, unless only those tell it from another.
+	TreeName string
 	// Path is where its dataset or group lies.
 	Path string
 	// ChosenSteps are the chosen steps that hold it. There is at least one.
@@ -126,7 +129,7 @@ func New(in *reader.File, opts Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Source: in, NetCDF: opts.NetCDF, Attributes: map[string]any{}, box: box, byName: map[string]*Variable{}, cuts: map[string]selection.Range{}}
+	p := &Plan{Source: in, NetCDF: opts.NetCDF, box: box, byName: map[string]*Variable{}, cuts: map[string]selection.Range{}}
 	var all []string
 	for _, v := range in.Variables() {
 		all = append(all, v.Name())
@@ -139,8 +142,8 @@ func New(in *reader.File, opts Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, a := range in.Attributes() {
-		p.Attributes[a.Name] = a.Value
+	if err := p.takeAttributes(steps == nil); err != nil {
+		return nil, err
 	}
 	fits := box == nil
 	for _, c := range chosen {
@@ -170,12 +173,12 @@ func New(in *reader.File, opts Options) (*Plan, error) {
 	return p, nil
 }
 
-// Chosen returns the variable of that name, or nil if it is not exported.
+// Chosen returns the variable of that tree name, or nil if it is not exported.
 func (p *Plan) Chosen(name string) *Variable { return p.byName[name] }
 
 func (p *Plan) add(v *Variable) {
-	at, _ := slices.BinarySearchFunc(p.Variables, v.Name(), func(v *Variable, name string) int { return strings.Compare(v.Name(), name) })
-	p.Variables, p.byName[v.Name()] = slices.Insert(p.Variables, at, v), v
+	at, _ := slices.BinarySearchFunc(p.Variables, v.TreeName, func(v *Variable, name string) int { return strings.Compare(v.TreeName, name) })
+	p.Variables, p.byName[v.TreeName] = slices.Insert(p.Variables, at, v), v
 }
 
 // axisAttributes are those in which a writer may name a variable's axes.
@@ -183,10 +186,11 @@ var axisAttributes = []string{"dimensions", "dims", "_ARRAY_DIMENSIONS"}
 
 // describe reads the names of a variable's axes from its attributes.
 func (p *Plan) describe(source *reader.Variable, steps []int) *Variable {
-	v := &Variable{Variable: source, Path: p.names.variable(source.Name()), ChosenSteps: steps}
+	treeName, _ := p.names.treeNames.Exact(source.Name())
+	v := &Variable{Variable: source, TreeName: treeName, Path: p.names.variable(treeName), ChosenSteps: steps}
 	for _, key := range axisAttributes {
-		names, _ := p.Attributes[v.Name()+"/"+key].([]string)
-		if text, ok := p.Attributes[v.Name()+"/"+key].(string); ok {
+		names, _ := p.Attribute(v, key).([]string)
+		if text, ok := p.Attribute(v, key).(string); ok {
 			names = strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" ,()[]", r) })
 		}
 		names = slices.Clone(names)
@@ -215,7 +219,7 @@ func (p *Plan) describe(source *reader.Variable, steps []int) *Variable {
 func (p *Plan) narrow(v *Variable) error {
 	names := v.AxisNames
 	if names == nil && v.Axes() == 1 {
-		names = []string{Base(v.Name())}
+		names = []string{Base(v.TreeName)}
 	}
 	switch {
 	case v.Kind() != bpindex.Global:

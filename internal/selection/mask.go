@@ -5,28 +5,34 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sheaf/sheaf/internal/spelling"
 )
 
 // A Mask is a name, a shell pattern or a regular expression, which must match all of a name.
-// Names have lost their leading slash, so a mask may have one or not.
+// It need not have the slashes at the ends of a name, and may have a leading one that the name lacks.
 type Mask struct {
 	name    string // empty for a regular expression
 	matches func(name string) bool
 }
 
 // Among returns the test by which the mask chooses among names. If the mask is one of the names it
-// takes only that one, since a name such as "a[0]" would be out of reach as a pattern.
+// takes only that one, since a name such as "a[0]" would be out of reach as a pattern. Failing
+// that, it takes the names that are other spellings of it.
 func (m Mask) Among(names []string) func(name string) bool {
-	if m.name != "" && slices.Contains(names, m.name) {
-		return func(name string) bool { return name == m.name }
+	same := func(name string) bool { return name == m.name }
+	respelled := func(name string) bool { return spelling.Bare(name) == spelling.Bare(m.name) }
+	for _, takes := range []func(string) bool{same, respelled} {
+		if m.name != "" && slices.ContainsFunc(names, takes) {
+			return takes
+		}
 	}
 	return m.matches
 }
 
 // Glob returns the mask for a name or a shell pattern.
 func Glob(pattern string) Mask {
-	pattern = strings.TrimLeft(pattern, "/")
-	return Mask{pattern, glob(pattern)}
+	return Mask{pattern, glob(spelling.Bare(pattern))}
 }
 
 // Regexp returns the mask for a regular expression.
@@ -40,7 +46,8 @@ func Regexp(expression string) (Mask, error) {
 	if strings.HasPrefix(strings.TrimPrefix(expression, "^"), "/") {
 		slash = "/"
 	}
-	return Mask{matches: func(name string) bool { return re.FindString(slash+name) == slash+name }}, nil
+	whole := func(name string) bool { return re.FindString(name) == name }
+	return Mask{matches: func(name string) bool { return whole(name) || whole(slash+spelling.Bare(name)) }}, nil
 }
 
 // glob returns the test for a shell pattern, in which only a slash matches a slash.
@@ -54,7 +61,7 @@ func glob(mask string) func(name string) bool {
 		levels = append(levels, re)
 	}
 	return func(name string) bool {
-		return slices.EqualFunc(levels, strings.Split(name, "/"), (*regexp.Regexp).MatchString)
+		return slices.EqualFunc(levels, strings.Split(spelling.Bare(name), "/"), (*regexp.Regexp).MatchString)
 	}
 }
 

@@ -50,9 +50,8 @@ func (c *layout) axisSources(v *plan.Variable) []axisSource {
 
 // perAxis returns an attribute's number for each stored axis, or nil.
 func (c *layout) perAxis(v *plan.Variable, key string) []float64 {
-	name := v.Name() + "/" + key
-	value, ok := c.Attributes[name]
-	if !ok {
+	name, value := v.TreeName+"/"+key, c.Attribute(v, key)
+	if value == nil {
 		return nil
 	}
 	numbers := finite(value)

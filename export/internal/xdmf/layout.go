@@ -110,7 +110,7 @@ func (c *layout) groupOf(ctx context.Context, v *plan.Variable) (*fieldGroup, er
 	own.placed = slices.ContainsFunc(axisSources, func(r axisSource) bool { return r.stated })
 	return own, v.Arrays(ctx, func(a *plan.Array) (err error) {
 		for row := 0; row < len(a.Steps) && a.Box.Cells() > 0; row++ {
-			field := Field{Name: v.Name(), Dataset: a.Path, Type: v.Type()}
+			field := Field{Name: v.TreeName, Dataset: a.Path, Type: v.Type()}
 			if a.Stacked {
 				field.Row, field.Rows = row, len(a.Steps)
 			}

@@ -13,21 +13,40 @@ import (
 	"github.com/sheaf/sheaf/internal/codec"
 )
 
-// An attribute has the last value that was written for it.
+// An attribute has the last value that was written for it, and those of earlier steps.
 type attribute struct {
-	bpindex.Attribute
-	member member
-	target *variable // of a reference
-	err    error
+	attributeValue
+	earlier []attributeValue
+	member  member
+	target  *variable // of a reference
 }
 
+type attributeValue struct {
+	bpindex.Attribute
+	set bpindex.Moment
+	err error
+}
+
+// replace gives the attribute a new value. It keeps the present one if that is from an earlier step.
+func (a *attribute) replace(value attributeValue) {
+	if a.set != value.set {
+		a.earlier = append(a.earlier, a.attributeValue)
+	}
+	a.attributeValue = value
+}
+
+// readAttribute reads an entry of the attributes index. Only BP4 has an index for each step.
 func (s *scan) readAttribute(e entry) {
+	value := attributeValue{Attribute: bpindex.Attribute{Type: e.typ}}
+	if s.version == 4 {
+		value.set = bpindex.InStep(s.StepCount - 1)
+	}
 	a := s.attributes[e.member]
 	if a == nil {
-		a = &attribute{member: e.member}
+		a = &attribute{attributeValue: value, member: e.member}
 		s.attributes[e.member], s.attributeList = a, append(s.attributeList, a)
 	}
-	a.Type, a.Count, a.err = e.typ, 0, nil
+	a.replace(value)
 	if e.typ != typeReference && e.typ != typeLongDouble {
 		a.err = checkType(e.typ)
 	}
@@ -104,7 +123,7 @@ func (s *scan5) setAttribute(r *ffs.Reader, name string, values ffs.List, isText
 		r.Err = cmp.Or(r.Err, field.Damaged("one has no name"))
 		return
 	}
-	code, value := int(name[0])-'0', attribute{Attribute: bpindex.Attribute{Name: name[1:]}}
+	code, value := int(name[0])-'0', attributeValue{Attribute: bpindex.Attribute{Name: name[1:]}, set: bpindex.InStep(s.StepCount - 1)}
 	isArray := code > arrayCodes
 	if isArray {
 		code -= arrayCodes
@@ -126,6 +145,7 @@ func (s *scan5) setAttribute(r *ffs.Reader, name string, values ffs.List, isText
 		value.err = checkType(typeLongDouble)
 	default:
 		value.Count, value.Data = values.Len/size, bytes.Clone(s.littleEndian(r.Bytes(values.At(0), values.Len), value.Type))
+		value.List = isArray && value.Count == 1
 		if value.Type == typeLongDouble && r.Err == nil {
 			value.err = value.round(s.bigEndian)
 		}
@@ -133,24 +153,27 @@ func (s *scan5) setAttribute(r *ffs.Reader, name string, values ffs.List, isText
 	if r.Err != nil {
 		return
 	}
-	if a := s.attributes[name[1:]]; a != nil {
-		*a = value
-	} else {
-		s.attributes[name[1:]], s.attributeList = &value, append(s.attributeList, &value)
+	a := s.attributes[value.Name]
+	if a == nil {
+		a = &attribute{attributeValue: value}
+		s.attributes[value.Name], s.attributeList = a, append(s.attributeList, a)
 	}
+	a.replace(value)
+}
+
+// check reports a value that cannot be read.
+func (a *attributeValue) check() error {
+	if a.err == nil && (a.Count == 0 || a.Type == typeReference) {
+		return codec.Unsupported("it has no value")
+	}
+	return a.err
 }
 
 // resolve gives a reference the last value of its variable, as ADIOS 1 does, and
 // returns an error if the attribute has no value.
 func (a *attribute) resolve() error {
-	if a.err != nil {
-		return a.err
-	}
-	if a.Type != typeReference {
-		if a.Count == 0 {
-			return codec.Unsupported("it has no value")
-		}
-		return nil
+	if a.err != nil || a.Type != typeReference {
+		return a.check()
 	}
 	v := a.target
 	if v == nil || v.err != nil || v.written.Kind != bpindex.Scalar {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -35,7 +34,7 @@ type bp5 struct {
 // A variable5 is what the open finds out about a variable.
 type variable5 struct {
 	form
-	name string // as the writer gave it
+	name string
 	// lossy means that values may read back outside the range that the writer found.
 	lossy bool
 	err   error
@@ -311,32 +310,17 @@ func (s *scan5) finish() {
 				v.lossy, v.err = v.lossy || lossy, err
 			}
 		}
-		name, clash := listedName(v.name, s.variables)
-		if !names.admit(name, false, cmp.Or(clash, v.err)) {
+		if !names.admit(v.name, false, v.err) {
 			continue
 		}
 		if v.lossy {
 			v.summary.Range = bpindex.UnknownRange()
 		}
-		v.summary.Definition = bpindex.Definition{Name: name, Type: v.Type, Kind: v.Kind, Dims: v.Dims, ColumnMajor: v.ColumnMajor}
+		v.summary.Definition = bpindex.Definition{Name: v.name, Type: v.Type, Kind: v.Kind, Dims: v.Dims, ColumnMajor: v.ColumnMajor}
 		s.Enter(v.summary)
-		s.byName[name] = v
-	}
-	for _, a := range s.attributeList {
-		name, clash := listedName(a.Name, s.attributes)
-		a.Name, a.err = name, cmp.Or(clash, a.err)
+		s.byName[v.name] = v
 	}
 	s.keepAttributes(s.attributeList)
-}
-
-// listedName drops a name's leading slashes. If the writer has also used the name without
-// them, it returns the name as given, and the reason to leave that one out.
-func listedName[T any](given string, all map[string]*T) (string, error) {
-	name := strings.TrimLeft(given, "/")
-	if name != given && all[name] != nil {
-		return given, codec.Unsupported("there is also a %q, and Sheaf ignores a leading slash", name)
-	}
-	return name, nil
 }
 
 // checkOperator finds out from a block's first byte whether its operator may have changed the

@@ -56,7 +56,7 @@ func TestBP5OfSeveralRanks(t *testing.T) {
 	}))
 	least, greatest := variable(t, f, "grid").Range()
 	got := fmt.Sprint(f.Format(), f.Finished(), files, least, greatest, f.Attributes(), variable(t, f, "rows").Shape(0))
-	const want = "BP5, written by ADIOS2 2.12.1true [0 0 1 0 0 1 0 1] 0 207 [{grid/spacing float64 [0.5 0.25] false} {phase string from step 2 false}] [3 2]"
+	const want = "BP5, written by ADIOS2 2.12.1true [0 0 1 0 0 1 0 1] 0 207 [{grid/spacing float64 [0.5 0.25] 0 false} {phase string from step 2 2 false}] [3 2]"
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

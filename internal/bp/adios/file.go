@@ -1,15 +1,14 @@
 package adios
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -27,6 +26,7 @@ var ErrReadOnly = codec.Unsupported("ADIOS wrote it, and Sheaf only reads such f
 // An output is what all versions have in common. With their blocks and process groups, it is a [bpindex.Source].
 type output struct {
 	bpindex.Catalog
+	bpindex.AttributeHistory
 
 	version  int    // of BP
 	writer   string // the library's name and release
@@ -35,8 +35,7 @@ type output struct {
 	active   bool   // a writer of a directory has it open, or died with it open
 	failure  string
 
-	sortedAttributes []bpindex.Attribute
-	unreadable       []error
+	unreadable []error
 
 	fsys      storage.FS
 	path      string
@@ -118,13 +117,12 @@ func openPart(fsys storage.FS, path string) (*storage.File, int64, error) {
 
 // These methods are described at [bpindex.Source].
 
-func (o *output) Format() string                  { return fmt.Sprintf("BP%d, written by %s", o.version, o.writer) }
-func (o *output) Identity() bpindex.Identity      { return bpindex.Identity{} }
-func (o *output) Finished() bool                  { return !o.active }
-func (o *output) Failure() string                 { return o.failure }
-func (o *output) Attributes() []bpindex.Attribute { return o.sortedAttributes }
-func (o *output) Unreadable() []error             { return o.unreadable }
-func (o *output) Setup() bpindex.Setup            { return bpindex.Setup{Subfiles: o.subfiles} }
+func (o *output) Format() string             { return fmt.Sprintf("BP%d, written by %s", o.version, o.writer) }
+func (o *output) Identity() bpindex.Identity { return bpindex.Identity{} }
+func (o *output) Finished() bool             { return !o.active }
+func (o *output) Failure() string            { return o.failure }
+func (o *output) Unreadable() []error        { return o.unreadable }
+func (o *output) Setup() bpindex.Setup       { return bpindex.Setup{Subfiles: o.subfiles} }
 
 // Setup gives the name of the first group, of which ADIOS 1 may write several.
 func (f *File) Setup() bpindex.Setup {
@@ -138,6 +136,7 @@ func (f *File) Setup() bpindex.Setup {
 // Rewind forgets all but the first steps. The ranges of the variables still cover all steps.
 func (o *output) Rewind(steps int) error {
 	o.Catalog = o.Prefix(steps)
+	o.RewindAttributes(steps)
 	return nil
 }
 
@@ -197,13 +196,23 @@ func (n names) admit(name string, attribute bool, err error) bool {
 	return err == nil
 }
 
-// keepAttributes lists those that have a value.
+// keepAttributes lists those whose last value can be read.
 func (o *output) keepAttributes(all []*attribute) {
 	names := o.newNames()
 	for _, a := range all {
-		if names.admit(a.Name, true, a.resolve()) {
-			o.sortedAttributes = append(o.sortedAttributes, a.Attribute)
+		if !names.admit(a.Name, true, a.resolve()) {
+			continue
+		}
+		var lost error
+		for _, value := range append(a.earlier, a.attributeValue) {
+			if err := value.check(); err != nil {
+				value.Attribute, lost = bpindex.Attribute{}, cmp.Or(lost, err)
+			}
+			value.Name = a.Name
+			o.SetAttribute(value.Attribute, value.set)
+		}
+		if lost != nil {
+			o.unreadable = append(o.unreadable, fmt.Errorf("an earlier value of attribute %q: %w", a.Name, lost))
 		}
 	}
-	slices.SortFunc(o.sortedAttributes, func(a, b bpindex.Attribute) int { return strings.Compare(a.Name, b.Name) })
 }

@@ -14,7 +14,7 @@ import (
 const longDoubleSize = 16
 
 // round turns an attribute's long doubles, whose bytes are in little-endian order, into float64s.
-func (a *attribute) round(wasBigEndian bool) error {
+func (a *attributeValue) round(wasBigEndian bool) error {
 	var values []float64
 	for b := range slices.Chunk(a.Data, longDoubleSize) {
 		readings := readLongDouble(binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[8:]), wasBigEndian)

@@ -5,6 +5,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/spelling"
+
 	"github.com/sheaf/sheaf/bpindex"
 )
 
@@ -72,10 +74,10 @@ func (s *scan) eachEntry(at, end int64, visit func(entry)) {
 		e := entry{id: d.number(d.idSize), member: member{group: string(d.str()), name: string(d.str())}}
 		if s.version == 4 {
 			d.skip(2)
-		} else if dir := strings.TrimRight(string(d.str()), "/"); dir != "" {
-			e.name = dir + "/" + strings.TrimLeft(e.name, "/")
+		} else if dir := string(d.str()); dir != "" {
+			e.name = strings.TrimRight(dir, "/") + "/" + strings.TrimLeft(e.name, "/")
 		}
-		e.name, e.typ = strings.TrimLeft(e.name, "/"), d.typeCode()
+		e.typ = d.typeCode()
 		if d.has(d.number(8), setHeaderSize) && d.at < d.end && !strings.Contains(e.name, "__adios__") {
 			visit(e)
 		}
@@ -135,10 +137,11 @@ func (s *scan) finish() error {
 func (s *scan) namer() func(member) string {
 	owner, shared := map[string]string{}, map[string]bool{}
 	note := func(m member) {
-		if group, ok := owner[m.name]; ok && group != m.group {
-			shared[m.name] = true
+		name := spelling.Bare(m.name)
+		if group, ok := owner[name]; ok && group != m.group {
+			shared[name] = true
 		}
-		owner[m.name] = m.group
+		owner[name] = m.group
 	}
 	for m := range s.variables {
 		note(m)
@@ -147,8 +150,8 @@ func (s *scan) namer() func(member) string {
 		note(m)
 	}
 	return func(m member) string {
-		if len(shared) > 0 && (shared[m.name] || shared[path.Dir(m.name)]) {
-			return strings.TrimLeft(m.group+"/"+m.name, "/")
+		if name := spelling.Bare(m.name); len(shared) > 0 && m.group != "" && (shared[name] || shared[path.Dir(name)]) {
+			return m.group + "/" + strings.TrimLeft(m.name, "/")
 		}
 		return m.name
 	}

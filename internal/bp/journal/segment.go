@@ -118,6 +118,8 @@ type Segment struct {
 	Head Head
 	// Legacy means a format version before 3, in which a rewind takes effect with the head.
 	Legacy bool
+	// Undated means a format version before 4, in which a rewind keeps the attributes.
+	Undated bool
 }
 
 // Position returns the position of an offset in the segment.

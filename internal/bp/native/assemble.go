@@ -33,9 +33,10 @@ const (
 )
 
 func (x *Index) plan(offset int64) *assembly {
-	dir := directory{Setup: x.setup, failure: x.failure, nextFile: x.allocated.NextFile, catalog: x.Catalog}
+	last := x.Attributes()
+	dir := directory{Setup: x.setup, failure: x.failure, nextFile: x.allocated.NextFile, catalog: x.Catalog, history: x.AppendHistory(nil, last)}
 	a := &assembly{Index: x, indexes: dir.indexes(), directory: dir.encode()}
-	a.attributes = a.indexes.EncodeAttributes(x.Attributes(), len(x.ByID())+1)
+	a.attributes = a.indexes.EncodeAttributes(last, len(x.ByID())+1)
 	guarded := newLayout(&dir, 0, int64(len(a.directory))).attributes + int64(len(a.attributes))
 	a.layout = newLayout(&dir, offset+checksum.Size(guarded), int64(len(a.directory)))
 	a.layout.end = a.layout.notes + guarded

@@ -14,10 +14,12 @@ import (
 	"github.com/sheaf/sheaf/internal/bp/label"
 )
 
-// This also holds the writer to the bytes of format version 3.
+// This also holds the writer to the bytes of format version 4.
 func TestAnIndexIsWrittenAgainByteForByte(t *testing.T) {
-	for _, name := range []string{"v3/single.bp", "v3/subfiles.bp"} {
-		x, want := openGolden(t, name), golden(t, name)
+	for _, name := range []string{"v4/single.bp", "v4/unfinished.bp.journal/2.ended/0.index"} {
+		want := golden(t, name)
+		x, err := fromFooter(want)
+		must(t, err)
 		offset := x.base.layout.sums()
 		// What was there before must not show through.
 		file := memory{b: slices.Concat(want[:offset], bytes.Repeat([]byte{0xff}, len(want)-int(offset)))}
@@ -30,7 +32,7 @@ func TestAnIndexIsWrittenAgainByteForByte(t *testing.T) {
 
 // The versions differ only in what ADIOS does not read.
 func TestTheIndexesOfEarlierVersionsAreWrittenAgainByteForByte(t *testing.T) {
-	for _, name := range []string{"v1/single.bp", "v1/subfiles.bp", "v1/appended.bp", "v2/single.bp"} {
+	for _, name := range []string{"v1/single.bp", "v1/subfiles.bp", "v1/appended.bp", "v2/single.bp", "v3/single.bp", "v3/subfiles.bp"} {
 		x := openGolden(t, name)
 		file := finish(t, x)
 		again, err := fromFooter(file)
@@ -44,7 +46,7 @@ func TestTheIndexesOfEarlierVersionsAreWrittenAgainByteForByte(t *testing.T) {
 }
 
 func TestAJournalAndItsFooterAgree(t *testing.T) {
-	for _, name := range []string{"v1/unfinished.bp", "v1/closing.bp", "v3/rewound.bp"} {
+	for _, name := range []string{"v1/unfinished.bp", "v1/closing.bp", "v3/rewound.bp", "v4/unfinished.bp"} {
 		file := finish(t, openGolden(t, name))
 		finished, err := fromFooter(file)
 		must(t, err)

@@ -3,9 +3,7 @@ package native
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/google/uuid"
@@ -25,6 +23,7 @@ import (
 // a Journal is extending it.
 type Index struct {
 	bpindex.Catalog
+	bpindex.AttributeHistory
 
 	fsys      storage.FS
 	path      string
@@ -47,7 +46,6 @@ type Index struct {
 	dropped     []stepRange // the steps that each rewind removed
 	stranded    error
 
-	attributes map[string]bpindex.Attribute
 	// The first steps are in the private index of a finished output, the rest in the journal.
 	base    *privateIndex
 	records []journal.Record
@@ -83,7 +81,7 @@ func NewIndex(output uuid.UUID, setup bpindex.Setup) *Index {
 
 func (x *Index) reset(id bpindex.Identity, setup bpindex.Setup) {
 	x.id, x.setup, x.finished, x.failure = id, setup, false, ""
-	x.Catalog, x.attributes, x.base, x.end = bpindex.NewCatalog(id.Output), map[string]bpindex.Attribute{}, nil, journal.Link{}
+	x.Catalog, x.AttributeHistory, x.base, x.end = bpindex.NewCatalog(id.Output), bpindex.AttributeHistory{}, nil, journal.Link{}
 	x.records, x.dropped, x.allocated, x.replacing, x.rewinding = nil, nil, journal.AllocatedSpace{}, false, false
 }
 
@@ -97,20 +95,25 @@ func (x *Index) adopt(t *privateIndex) (err error) {
 	if x.Catalog, err = t.firstSteps(t.catalog.Steps()); err != nil {
 		return err
 	}
-	return t.readAttributes(x.attributes)
+	return t.readAttributes(&x.AttributeHistory)
 }
 
 // apply extends the index by a journal record.
 func (x *Index) apply(step *bpindex.Step, record journal.Record) error {
+	set := bpindex.AtClose(x.Steps())
 	if record.IsStep {
+		set = bpindex.InStep(x.Steps())
 		if err := x.Add(step, record.Segment.Job); err != nil {
 			return err
 		}
 		x.records = append(x.records, record)
 	}
+	if record.Segment.Undated {
+		set = bpindex.Undated
+	}
 	for _, a := range step.Attributes {
 		a.Data = slices.Clone(a.Data) // or it would keep the whole record alive
-		x.attributes[a.Name] = a
+		x.SetAttribute(a, set)
 	}
 	return nil
 }
@@ -154,11 +157,6 @@ func (x *Index) Unreadable() []error { return nil }
 
 // Allocated returns the bounds of the space that has been used or given out.
 func (x *Index) Allocated() journal.AllocatedSpace { return x.allocated }
-
-// Attributes returns the attributes, sorted by name, each with its last value.
-func (x *Index) Attributes() []bpindex.Attribute {
-	return slices.SortedFunc(maps.Values(x.attributes), func(a, b bpindex.Attribute) int { return strings.Compare(a.Name, b.Name) })
-}
 
 func (x *Index) blocks(s *bpindex.Summary, step int) ([]bpindex.Block, error) {
 	if !s.In(step) {

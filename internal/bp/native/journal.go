@@ -34,7 +34,7 @@ func StartJournal(file journal.File, index *Index, leader LeaderTerm, space jour
 	}
 	index.id, index.allocated, index.finished, index.rewinding = job, space, false, false
 	index.end = journal.Link{Position: writer.Position()}
-	return &Journal{bpindex.NewMerger(&index.Catalog, index.setup.Group), index, writer}, nil
+	return &Journal{bpindex.NewMerger(&index.Catalog, &index.AttributeHistory, index.setup.Group), index, writer}, nil
 }
 
 // Position returns the end of the last record.
@@ -62,6 +62,7 @@ func (j *Journal) AppendStaged() (crowded []string, err error) {
 // AppendAttributes records attributes that were set after the last step.
 func (j *Journal) AppendAttributes(attributes []bpindex.Attribute) error {
 	defer j.advance()
+	j.RespellAttributes(attributes)
 	return j.writer.Append([]*bpindex.Step{{Attributes: attributes}}, j.index.apply)
 }
 

@@ -163,7 +163,7 @@ func TestJoinedRowsCannotOverflow(t *testing.T) {
 func TestAttributesKeepTheirTypeAndValue(t *testing.T) {
 	type name string
 	for _, test := range [][2]any{
-		{int8(-1), int8(-1)}, {7, int64(7)}, {[]uint{1, 2}, []uint64{1, 2}}, {[]float32{3}, float32(3)}, {[]complex64{1i, 2}, []complex64{1i, 2}},
+		{int8(-1), int8(-1)}, {7, int64(7)}, {[]uint{1, 2}, []uint64{1, 2}}, {[]float32{3}, []float32{3}}, {[]complex64{1i, 2}, []complex64{1i, 2}},
 		{"", ""}, {name("n"), "n"}, {[]string{""}, []string{""}}, {[]name{"a", "é"}, []string{"a", "é"}}, {[]byte("ab"), []byte("ab")},
 	} {
 		a, err := bpindex.NewAttribute("a", test[0])

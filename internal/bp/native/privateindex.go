@@ -23,18 +23,21 @@ type privateIndex struct {
 
 // A directory is the part of the private index that is read at open. With n for a varint:
 //
-//	setup | n next subfile | catalog | str failure, if there was one
+//	setup | n next subfile | catalog | n length, and the history of the attributes | str failure, if there was one
 type directory struct {
 	bpindex.Setup
 	failure  string
 	nextFile uint32
 	catalog  bpindex.Catalog
+	history  []byte
+	undated  bool // it is from before format version 4, and has no history
 }
 
 func (dir *directory) indexes() bpindex.Indexes { return bpindex.Indexes{Group: dir.Group} }
 
 func (dir *directory) encode() []byte {
 	b := dir.catalog.AppendDirectory(field.AppendNum(journal.AppendSetup(nil, dir.Setup), dir.nextFile))
+	b = append(field.AppendNum(b, len(dir.history)), dir.history...)
 	if dir.failure != "" {
 		b = field.AppendStr(b, dir.failure)
 	}
@@ -47,6 +50,9 @@ func (dir *directory) decode(b []byte, room int64, legacy bool) error {
 	dir.Setup, dir.nextFile = journal.DecodeSetup(&d), d.Num32()
 	if d.Err == nil {
 		d.Rest, d.Err = dir.catalog.DecodeDirectory(d.Rest, int(room/dir.indexes().GroupEntrySize()), legacy)
+	}
+	if !dir.undated {
+		dir.history = d.Take(d.Count(1))
 	}
 	if len(d.Rest) > 0 {
 		dir.failure = string(d.Str())
@@ -73,7 +79,7 @@ func readPrivateIndex(file io.ReaderAt, size, labelAt int64) (*privateIndex, err
 	if err != nil {
 		return nil, err
 	}
-	t.catalog = bpindex.NewCatalog(l.Output)
+	t.catalog, t.undated = bpindex.NewCatalog(l.Output), l.Undated
 	if err := t.decode(b, end-labelAt, l.Legacy); err != nil {
 		return nil, fmt.Errorf("index: %w", err)
 	}
@@ -108,12 +114,21 @@ func (t *privateIndex) eachPiece(offset, count, size int64, visit func(first int
 	return nil
 }
 
-func (t *privateIndex) readAttributes(into map[string]bpindex.Attribute) error {
+func (t *privateIndex) readAttributes(into *bpindex.AttributeHistory) error {
 	b, err := t.read(t.layout.attributes, t.layout.end-t.layout.attributes)
 	if err != nil {
 		return err
 	}
-	return t.indexes().DecodeAttributes(b, into)
+	last, err := t.indexes().DecodeAttributes(b)
+	if err != nil {
+		return err
+	} else if !t.undated {
+		return into.DecodeHistory(t.history, last, t.catalog.Steps())
+	}
+	for _, a := range last {
+		into.SetAttribute(a, bpindex.Undated)
+	}
+	return nil
 }
 
 // blocks reads the sets and notes of a variable in a step that holds it.

@@ -8,7 +8,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 )
 
-// Rewind forgets all but the first steps, and keeps the attributes. Nothing is
+// Rewind forgets all but the first steps and the values that attributes had in them. Nothing is
 // written: the head of the next journal segment records it.
 func (x *Index) Rewind(steps int) error {
 	if steps < 0 || steps > x.Steps() {
@@ -18,6 +18,7 @@ func (x *Index) Rewind(steps int) error {
 	if steps == x.Steps() {
 		return nil
 	}
+	x.RewindAttributes(steps)
 	inBase := min(steps, x.baseSteps())
 	kept := x.records[:steps-inBase]
 	x.dropped = append(x.dropped, stepRange{inBase, x.baseSteps(), x.records[len(kept):]})
@@ -33,7 +34,7 @@ func (x *Index) Rewind(steps int) error {
 		if err != nil {
 			return err
 		}
-		step.Attributes = nil
+		step.Attributes = nil // the history has them
 		if err := x.apply(step, record); err != nil {
 			return err
 		}

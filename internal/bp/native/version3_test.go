@@ -1,6 +1,7 @@
 package native_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,6 +32,30 @@ func TestOutputsOfVersion3StillRead(t *testing.T) {
 	}
 }
 
+func TestOutputsOfVersion4StillRead(t *testing.T) {
+	for name, want := range map[string]string{
+		"single":     "K [7] 0 done; K [7] 1 done; K [7] 2 done; ",
+		"unfinished": "K [7] 0; K [7] 11; ",
+	} {
+		f, err := reader.Open("testdata/v4/" + name + ".bp")
+		rig.Must(t, err)
+		var got strings.Builder
+		for step := range f.Steps() {
+			attributes, err := f.AttributesAt(step)
+			rig.Must(t, err)
+			var values []string
+			for _, a := range attributes {
+				values = append(values, fmt.Sprint(a.Value))
+			}
+			got.WriteString(strings.Join(values, " ") + "; ")
+		}
+		if got.String() != want || f.Variables()[0].Name() != "/T" {
+			t.Errorf("%s has %s and %s", name, &got, f.Variables()[0].Name())
+		}
+		rig.Must(t, f.Close())
+	}
+}
+
 // blockLines returns the lines of a listing that give a block's place and values.
 func blockLines(t *testing.T, path string) []string {
 	t.Helper()
@@ -44,6 +69,7 @@ func TestOutputsOfEveryVersionTakeAppendsAndMoves(t *testing.T) {
 		"v1": {"single", "subfiles", "appended", "unfinished", "closing", "aborted"},
 		"v2": {"single", "unfinished"},
 		"v3": {"single", "subfiles", "rewound", "rewinding", "replacing"},
+		"v4": {"single", "unfinished"},
 	}
 	for version, names := range samples {
 		for _, name := range names {

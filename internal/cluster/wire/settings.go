@@ -17,6 +17,7 @@ type Settings struct {
 	Append       bool
 	KeepSteps    int // with Append; negative keeps all
 	AllowOverlap bool
+	ExactNames   bool `msgpack:",omitempty"`
 	Durable      bool
 	NoSync       bool
 	OnLoss       Policy

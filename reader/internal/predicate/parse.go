@@ -32,6 +32,20 @@ type Expression struct {
 	comparisons []comparison
 }
 
+// Respell replaces each name by the one at its position in stored. Names that become the same are merged.
+func (e *Expression) Respell(stored []string) {
+	e.Names = nil
+	for _, name := range stored {
+		if !slices.Contains(e.Names, name) {
+			e.Names = append(e.Names, name)
+		}
+	}
+	for i := range e.comparisons {
+		c := &e.comparisons[i]
+		c.variable = slices.Index(e.Names, stored[c.variable])
+	}
+}
+
 // A node is '&' or '|' of its two sides, '!' of the left, or the comparison numbered test.
 type node struct {
 	op          byte
@@ -205,7 +219,7 @@ func (p *parser) compare(name operand, op string, value operand) (*node, error) 
 		n, err := p.compare(name, "==", value)
 		return negate(n), err
 	}
-	if name.text = strings.TrimLeft(name.text, "/"); !slices.Contains(p.Names, name.text) {
+	if !slices.Contains(p.Names, name.text) {
 		p.Names = append(p.Names, name.text)
 	}
 	p.comparisons = append(p.comparisons, comparison{slices.Index(p.Names, name.text), op, value.text})

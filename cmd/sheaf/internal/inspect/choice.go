@@ -41,9 +41,12 @@ type Choice struct {
 	Request
 	File *reader.File
 	// Variables are in the order of the masks, and those of one mask by name.
-	Variables  []*Variable
+	Variables []*Variable
+	// Attributes have their values in the last step that Steps takes or, without Steps, their last values.
 	Attributes []reader.Attribute
-	steps      []int // the numbers that Steps takes
+
+	steps         []int              // the numbers that Steps takes
+	allAttributes []reader.Attribute // as for Attributes, whatever the masks
 }
 
 // A Variable is one that was chosen.
@@ -63,12 +66,15 @@ func (r Request) Choose(f *reader.File) (*Choice, error) {
 	}
 	r.ByBlock = r.ByBlock || r.Blocks != nil
 	c := &Choice{Request: r, File: f, steps: steps}
+	if c.allAttributes, err = c.attributeValues(); err != nil {
+		return nil, err
+	}
 	if len(r.Masks) == 0 {
 		return c, c.takeAll()
 	}
-	taken := map[string]bool{}
+	taken, takenAttributes := map[string]bool{}, map[string]bool{}
 	for _, mask := range r.Masks {
-		variables, attributes, err := r.match(f, mask)
+		variables, attributes, err := c.match(mask)
 		if err != nil {
 			return nil, err
 		}
@@ -76,15 +82,14 @@ func (r Request) Choose(f *reader.File) (*Choice, error) {
 		if len(applicable)+len(attributes) == 0 {
 			return nil, err
 		}
-		// A variable and an attribute may share a name, and none begins with a slash.
 		for _, v := range applicable {
 			if !taken[v.Name()] {
 				taken[v.Name()], c.Variables = true, append(c.Variables, v)
 			}
 		}
 		for _, a := range attributes {
-			if !taken["/"+a.Name] {
-				taken["/"+a.Name], c.Attributes = true, append(c.Attributes, a)
+			if !takenAttributes[a.Name] {
+				takenAttributes[a.Name], c.Attributes = true, append(c.Attributes, a)
 			}
 		}
 	}
@@ -92,7 +97,7 @@ func (r Request) Choose(f *reader.File) (*Choice, error) {
 }
 
 func (c *Choice) takeAll() (err error) {
-	variables, attributes := c.candidates(c.File)
+	variables, attributes := c.candidates(c.File, c.allAttributes)
 	c.Attributes = attributes
 	c.Variables, err = c.applicable(variables)
 	// A step may hold nothing, but a block that no variable has is a mistake.
@@ -218,12 +223,13 @@ func (r Request) CheckMasks() error {
 }
 
 // match returns what a mask takes. It is an error if that is nothing.
-func (r Request) match(f *reader.File, mask string) ([]*reader.Variable, []reader.Attribute, error) {
+func (c *Choice) match(mask string) ([]*reader.Variable, []reader.Attribute, error) {
+	r, f := c.Request, c.File
 	compiled, err := r.compile(mask)
 	if err != nil {
 		return nil, nil, err
 	}
-	variables, attributes := r.candidates(f)
+	variables, attributes := r.candidates(f, c.allAttributes)
 	takes := compiled.Among(r.Names(f))
 	variables = slices.DeleteFunc(variables, func(v *reader.Variable) bool { return !takes(v.Name()) })
 	attributes = slices.DeleteFunc(attributes, func(a reader.Attribute) bool { return !takes(a.Name) })
@@ -235,12 +241,15 @@ func (r Request) match(f *reader.File, mask string) ([]*reader.Variable, []reade
 
 func (r Request) unmatched(f *reader.File, mask string, matches func(string) bool) error {
 	_, err := f.Variable(mask)
+	isAttribute := slices.ContainsFunc(f.Attributes(), func(a reader.Attribute) bool { return matches(a.Name) })
 	switch {
+	case isAttribute && (r.WithAttributes || r.OnlyAttributes):
+		return fmt.Errorf("attribute %q %w: it is first set in a later step", mask, reader.ErrNotFound)
 	case r.OnlyAttributes:
 		return fmt.Errorf("attribute %q %w%s", mask, reader.ErrNotFound, text.Nearest(mask, r.Names(f)))
 	case err == nil:
 		return fmt.Errorf("%q is a variable's name, which it does not match as a regular expression: leave out -e", mask)
-	case slices.ContainsFunc(f.Attributes(), func(a reader.Attribute) bool { return matches(a.Name) }):
+	case isAttribute:
 		return fmt.Errorf("%w; -a takes attributes too", err)
 	case r.Regexp:
 		return fmt.Errorf("%w; a regular expression must match all of a name", err)
@@ -249,19 +258,19 @@ func (r Request) unmatched(f *reader.File, mask string, matches func(string) boo
 }
 
 // candidates returns what the masks choose from. The caller may change the slices.
-func (r Request) candidates(f *reader.File) (variables []*reader.Variable, attributes []reader.Attribute) {
+func (r Request) candidates(f *reader.File, all []reader.Attribute) (variables []*reader.Variable, attributes []reader.Attribute) {
 	if !r.OnlyAttributes {
 		variables = f.Variables()
 	}
 	if r.WithAttributes || r.OnlyAttributes {
-		attributes = slices.Clone(f.Attributes())
+		attributes = slices.Clone(all)
 	}
 	return variables, attributes
 }
 
 // Names returns the names that the masks choose from.
 func (r Request) Names(f *reader.File) (names []string) {
-	variables, attributes := r.candidates(f)
+	variables, attributes := r.candidates(f, f.Attributes())
 	for _, v := range variables {
 		names = append(names, v.Name())
 	}

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sheaf/sheaf/reader"
+
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/text"
 )
@@ -64,9 +66,27 @@ func (t *textDump) all(ctx context.Context) error {
 		}
 	}
 	for _, a := range t.Attributes {
-		fmt.Fprintf(t.out, "%s%s  %s  attribute: %s\n", t.comment, text.Name(a.Name), a.Type, valueText(a.Value))
+		t.attribute(a)
 	}
 	return nil
+}
+
+// attribute prints a value or, if steps were asked for and the attribute changes within them, the value of each.
+func (t *textDump) attribute(a reader.Attribute) {
+	heading := fmt.Sprintf("%s%s  %s  attribute", t.comment, text.Name(a.Name), a.Type)
+	if !t.changes(a) || !t.ByStep && t.Steps == nil {
+		fmt.Fprintf(t.out, "%s: %s\n", heading, valueText(a.Value))
+		return
+	}
+	fmt.Fprintln(t.out, heading)
+	for _, step := range t.steps {
+		for _, value := range t.valuesAt(step, []string{a.Name}) {
+			fmt.Fprintf(t.out, "%s  %s: %s\n", t.comment, stepTitle(t.File, step), valueText(value.Value))
+		}
+	}
+	if a.ChangedAt == t.File.Steps() {
+		fmt.Fprintf(t.out, "%s  at the close: %s\n", t.comment, valueText(a.Value))
+	}
 }
 
 func (t *textDump) variable(ctx context.Context, v *Variable, shape string, steps ...int) error {

@@ -20,7 +20,7 @@ func (d *Dump) JSON(ctx context.Context, w io.Writer) error {
 	}
 	attributes := d.Attributes
 	if !d.WithAttributes && !d.OnlyAttributes {
-		attributes = d.File.Attributes()
+		attributes = d.allAttributes
 	}
 	out := buffered(w)
 	fmt.Fprint(out, "{")
@@ -143,6 +143,16 @@ func document(out *bufio.Writer, c *Choice, attributes []reader.Attribute, membe
 	fmt.Fprint(out, "},\n\"attributes\":{")
 	for i, a := range attributes {
 		fmt.Fprintf(out, "%s\n %s:%s", comma(i), text.JSONString(a.Name), jsonValue(a.Value))
+	}
+	if changing := c.changing(attributes); len(changing) > 0 && (c.ByStep || c.Steps != nil) {
+		fmt.Fprint(out, "},\n\"attributes_per_step\":{")
+		for i, step := range c.steps {
+			fmt.Fprintf(out, "%s\n \"%d\":{", comma(i), step)
+			for j, a := range c.valuesAt(step, changing) {
+				fmt.Fprintf(out, "%s%s:%s", comma(j), text.JSONString(a.Name), jsonValue(a.Value))
+			}
+			fmt.Fprint(out, "}")
+		}
 	}
 	if partial := partialSteps(f); len(partial) > 0 {
 		fmt.Fprint(out, "},\n\"missing_ranks\":{")

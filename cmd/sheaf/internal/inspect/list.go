@@ -2,10 +2,12 @@ package inspect
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -39,7 +41,7 @@ func (l *Listing) check(ctx context.Context) error {
 // attributes returns all of them if nothing was named.
 func (l *Listing) attributes() []reader.Attribute {
 	if len(l.Masks) == 0 {
-		return l.File.Attributes()
+		return l.allAttributes
 	}
 	return l.Attributes
 }
@@ -112,13 +114,21 @@ func (l *Listing) attributeTable(w *bufio.Writer) error {
 		if i == 0 {
 			fmt.Fprintln(out, "\nATTRIBUTE\tTYPE\tVALUE")
 		}
-		value := valueText(a.Value)
-		if short := fmt.Sprintf("%.100s", value); short != value && !l.Long {
-			value = short + "..."
+		cells := l.attributeCells(a)
+		if l.changes(a) {
+			cells = append(cells, "last of several values")
 		}
-		row(out, text.Name(a.Name), a.Type.String(), value)
+		row(out, cells...)
 	}
 	return out.Flush()
+}
+
+func (l *Listing) attributeCells(a reader.Attribute) []string {
+	value := valueText(a.Value)
+	if short := fmt.Sprintf("%.100s", value); short != value && !l.Long {
+		value = short + "..."
+	}
+	return []string{text.Name(a.Name), a.Type.String(), value}
 }
 
 // JSON prints what Text does, as one object.
@@ -208,8 +218,12 @@ func (l *Listing) steps(w *bufio.Writer) error {
 		}
 		return nil
 	}
-	for _, step := range l.AllSteps() {
-		if err := l.stepTable(w, step); err != nil {
+	changing, steps := l.changing(l.attributes()), l.AllSteps()
+	if len(changing) > 0 {
+		steps = l.Choice.steps
+	}
+	for _, step := range steps {
+		if err := cmp.Or(l.stepTable(w, step), l.stepAttributes(w, step, changing)); err != nil {
 			return err
 		}
 		for _, v := range l.Variables {
@@ -223,7 +237,10 @@ func (l *Listing) steps(w *bufio.Writer) error {
 
 func (l *Listing) stepTable(w io.Writer, step int) error {
 	out := columns(w)
-	fmt.Fprintf(out, "\n%s\n  VARIABLE\tTYPE\tSHAPE\tMIN\tMAX\n", stepTitle(l.File, step))
+	fmt.Fprintf(out, "\n%s\n", stepTitle(l.File, step))
+	if slices.ContainsFunc(l.Variables, func(v *Variable) bool { return v.Has(step) }) {
+		fmt.Fprintln(out, "  VARIABLE\tTYPE\tSHAPE\tMIN\tMAX")
+	}
 	for _, v := range l.Variables {
 		if !v.Has(step) {
 			continue
@@ -238,6 +255,19 @@ func (l *Listing) stepTable(w io.Writer, step int) error {
 			cells = append(cells, soleValue(parts)...)
 		}
 		row(out, cells...)
+	}
+	return out.Flush()
+}
+
+// stepAttributes prints the values that the named attributes have in a step.
+func (l *Listing) stepAttributes(w io.Writer, step int, names []string) error {
+	out := columns(w)
+	for i, a := range l.valuesAt(step, names) {
+		if i == 0 {
+			fmt.Fprintln(out, "  ATTRIBUTE\tTYPE\tVALUE")
+		}
+		fmt.Fprint(out, "  ")
+		row(out, l.attributeCells(a)...)
 	}
 	return out.Flush()
 }

@@ -174,7 +174,8 @@ func (s *subject) name() string {
 
 // units returns the end of the label for the values, such as " (K)".
 func (s *subject) units() string {
-	for _, a := range s.variable.Attributes() {
+	attributes, _ := s.variable.AttributesAt(s.steps[len(s.steps)-1]) // the step exists
+	for _, a := range attributes {
 		if units, _ := a.Value.(string); a.Name == "units" && units != "" {
 			return " (" + units + ")"
 		}
