@@ -34,6 +34,7 @@ type broker struct {
 	nats       *transport.NATSListener
 	heartbeats heartbeatReplies
 	sockets    sockets
+	census     census
 	probes     probes
 	log        *slog.Logger
 }
@@ -103,7 +104,7 @@ func whyNotListen(address string) error {
 func (b *broker) connect(config *Config) (err error) {
 	b.address = strings.Join(config.NATS, ",")
 	b.conn, err = b.bus.Connect(config.env, config.NATS,
-		nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond), nats.IgnoreAuthErrorAbort(),
+		nats.Name("sheaf"), nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond), nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectJitter(50*time.Millisecond, 50*time.Millisecond),
 		nats.PingInterval(250*time.Millisecond), nats.MaxPingsOutstanding(3),
 		nats.ReconnectBufSize(-1), // a late reply is no use: the client has asked again

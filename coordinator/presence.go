@@ -3,13 +3,16 @@ package coordinator
 import (
 	"crypto/tls"
 	"maps"
+	"math"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
@@ -26,18 +29,48 @@ func (b *broker) presence(c machine.Peer) machine.Presence {
 		return machine.Present
 	case b.server == nil:
 		return b.probe(c.ID)
-	}
-	var address net.Addr
-	if conn := b.server.GetClient(c.Conn); conn != nil {
-		address = conn.RemoteAddress()
-	}
-	switch {
-	case address == nil && c.EndsWithConnection: // it never reconnects
+	case c.EndsWithConnection && b.addressOf(c.Conn) == nil: // it never reconnects
 		return machine.Gone
-	case address == nil, !b.sockets.hostAnswers(address):
-		return machine.Unreachable
+	case b.isConnected(c.Conn), slices.ContainsFunc(b.connectionsOf(c.ID), b.isConnected):
+		return machine.Present
 	}
-	return machine.Present
+	return machine.Unreachable
+}
+
+// addressOf returns nil unless the voter's own server has an open connection with that number.
+func (b *broker) addressOf(number uint64) net.Addr {
+	if conn := b.server.GetClient(number); conn != nil {
+		return conn.RemoteAddress()
+	}
+	return nil
+}
+
+func (b *broker) isConnected(number uint64) bool {
+	address := b.addressOf(number)
+	return address != nil && b.sockets.hostAnswers(address)
+}
+
+// A census has the numbers of the connections to the voter's own server, by their names. It finds
+// those on which the leader has heard nothing: a client's spare one, or one whose messages are
+// still in the leader's queue.
+type census struct {
+	mu     sync.Mutex
+	byName map[string][]uint64
+	taken  time.Time
+}
+
+func (b *broker) connectionsOf(client uuid.UUID) []uint64 {
+	c := &b.census
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.taken) >= probeInterval {
+		list, _ := b.server.Connz(&server.ConnzOptions{Limit: math.MaxInt32}) // only bad options fail
+		c.byName, c.taken = map[string][]uint64{}, time.Now()
+		for _, conn := range list.Conns {
+			c.byName[conn.Name] = append(c.byName[conn.Name], conn.Cid)
+		}
+	}
+	return c.byName[transport.ClientName(client)]
 }
 
 // sockets are the connections of the voter's own NATS server that may be from other hosts.

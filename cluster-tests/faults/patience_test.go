@@ -61,11 +61,15 @@ func endless(path string) play.Rank {
 func stopAndResume(j *job, rank int) {
 	j.t.Helper()
 	j.advance(2)
-	pid := j.pid(rank)
-	rig.Must(j.t, syscall.Kill(pid, syscall.SIGSTOP))
+	rig.Must(j.t, syscall.Kill(j.pid(rank), syscall.SIGSTOP))
+	resumeWhenNamedTwice(j, rank)
+}
+
+func resumeWhenNamedTwice(j *job, rank int) {
+	j.t.Helper()
 	inflicted("rank or coordinator stopped for 30 s")
 	j.says(2, fmt.Sprintf(stopped, fmt.Sprint("rank ", rank)))
-	rig.Must(j.t, syscall.Kill(pid, syscall.SIGCONT))
+	rig.Must(j.t, syscall.Kill(j.pid(rank), syscall.SIGCONT))
 	j.advance(3)
 	j.finish()
 }
@@ -108,6 +112,17 @@ func TestLateAndStoppedRanksAreWaitedForAndNamed(t *testing.T) {
 		c.site, _, _ = strings.Cut(firstLine(t, rig.In("", actor(t, play.Part{NATS: new(play.NATS)})...).Start(t)), " ")
 		c.add(host{})
 		stopAndResume(launchOn(t, endless(c.output("out")), isolated(host{}, host{}), c.env()...), 1)
+	}
+	tests["the leader dies while rank 1 is stopped"] = func(t *testing.T) {
+		c := standing(t, 3)
+		// A rank that begins with the leader has no other reason to connect to its successor.
+		leader := c.leader()
+		c.voters = append([]*voter{leader}, c.others(leader)...)
+		j := launch(t, endless(c.output("out")), 2, c.env()...)
+		j.advance(40)
+		rig.Must(t, syscall.Kill(j.pid(1), syscall.SIGSTOP))
+		leader.kill()
+		resumeWhenNamedTwice(j, 1)
 	}
 	tests["sheaf run's voters are stopped"] = func(t *testing.T) {
 		tmp := t.TempDir()

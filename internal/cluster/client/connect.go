@@ -70,12 +70,11 @@ func isTimeout(err error) bool {
 // connect replaces the connection by one to address.
 func (l *Link) connect(ctx context.Context, address string) error {
 	l.mu.Lock()
-	old := l.conn
+	if l.conn != nil {
+		l.setSpare(l.address, l.conn)
+	}
 	l.conn, l.address, l.unanswered, l.silent, l.answered = nil, address, 0, 0, false
 	l.mu.Unlock()
-	if old != nil {
-		go old.Close() // it would wait for a paused server to take what is buffered
-	}
 
 	conn, err := l.dialer.Dial(ctx, address, l.dialTimeout())
 	if isTimeout(err) {
@@ -96,6 +95,7 @@ func (l *Link) use(conn transport.Conn) error {
 		return err
 	}
 	l.conn = conn
+	l.setSpare(l.address, nil)
 	if l.pending == nil && l.seq > 0 { // a new link's first request is about to follow
 		l.sendBeat()
 	}

@@ -124,6 +124,9 @@ func (l *Link) disconnect() {
 	l.send(&wire.Request{Beat: &wire.Beat{Last: true}})
 	conn := l.conn
 	l.conn = nil
+	for address := range l.spares {
+		l.setSpare(address, nil)
+	}
 	l.mu.Unlock()
 	if conn != nil {
 		conn.Close() // which flushes

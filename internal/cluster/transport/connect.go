@@ -74,7 +74,7 @@ func Check(addresses []string) error {
 
 // Connect connects to one of the addresses. env has the credentials for a site's servers.
 func (b *Bus) Connect(env launcher.Env, addresses []string, options ...nats.Option) (*nats.Conn, error) {
-	options = append(options, nats.Name("sheaf"), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	options = append(options, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	local := !slices.ContainsFunc(addresses, func(address string) bool { return !IsLoopback(address) })
 	urls := strings.Join(addresses, ",")
 	var conn *nats.Conn

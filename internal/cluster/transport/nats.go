@@ -27,6 +27,9 @@ func (b *Bus) Dialer(env launcher.Env, client uuid.UUID, ranks int) *Dialer {
 	return &Dialer{bus: b, client: client, ranks: ranks, env: env, ungreeted: map[string]*socket{}}
 }
 
+// ClientName returns the name under which a NATS server lists each of a client's connections.
+func ClientName(client uuid.UUID) string { return "sheaf " + client.String() }
+
 // Dial connects to an address. The timeout applies to the server's greeting, and again to the handshake.
 func (d *Dialer) Dial(ctx context.Context, address string, timeout time.Duration) (Conn, error) {
 	greeted, err := d.awaitGreeting(ctx, address, timeout)
@@ -35,7 +38,7 @@ func (d *Dialer) Dial(ctx context.Context, address string, timeout time.Duration
 	}
 	dialer := &socketDialer{socket: greeted, timeout: timeout}
 	conn, err := d.bus.Connect(d.env, []string{address},
-		nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(timeout),
+		nats.Name(ClientName(d.client)), nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(timeout),
 		// Heartbeats decide whether the server is dead. The library would give up on one that is only stopped.
 		nats.FlusherTimeout(0), nats.PingInterval(0),
 		nats.WriteBufferSize(1), // or a goroutine would have to be woken to send each message

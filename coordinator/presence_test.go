@@ -1,0 +1,80 @@
+package coordinator
+
+import (
+	"crypto/rand"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/coordinator/internal/machine"
+	"github.com/sheaf/sheaf/internal/cluster/client"
+	"github.com/sheaf/sheaf/internal/cluster/wire"
+)
+
+// startVoterStandIn starts a broker that leaves each request to serve.
+func startVoterStandIn(t *testing.T, secret string, serve func(*broker, *wire.Request)) *broker {
+	config := Config{Secret: secret}
+	rig.Must(t, config.complete())
+	b, err := startBroker(&config)
+	rig.Must(t, err)
+	t.Cleanup(b.close)
+	rig.Must(t, b.listen(func(r *wire.Request) { serve(b, r) }))
+	return b
+}
+
+func dialAsRank(t *testing.T, secret string, addresses ...string) *client.Link {
+	timing := client.Timing{Lease: time.Minute, Beat: 10 * time.Millisecond, Patience: time.Hour}
+	link, err := client.Dial(t.Context(), client.Contact{Addresses: addresses, Secret: secret}, timing)
+	rig.Must(t, err)
+	t.Cleanup(link.Close)
+	return link
+}
+
+// A new leader knows only a rank's ID, and a rank that is stopped or starved tells it no more.
+func TestAVoterThatHasNeverHeardARankKnowsWhetherItExists(t *testing.T) {
+	secret, heard := rand.Text(), make(chan uuid.UUID, 1)
+	leader := startVoterStandIn(t, secret, func(b *broker, r *wire.Request) {
+		b.reply(r, wire.Reply{Term: 1})
+		if len(heard) == 0 {
+			heard <- r.From
+		}
+	})
+	successor := startVoterStandIn(t, secret, func(b *broker, r *wire.Request) {
+		b.reply(r, wire.Reply{NotLeader: true, Leader: leader.address})
+	})
+	link := dialAsRank(t, secret, leader.address, successor.address)
+	rank := machine.Peer{ID: <-heard}
+	rig.Until(t, "the rank is present", func() bool { return successor.presence(rank) == machine.Present })
+	link.Close()
+	rig.Until(t, "the rank is unreachable", func() bool { return successor.presence(rank) == machine.Unreachable })
+}
+
+// The rank is sent on to a voter that never completes the handshake, as one that is starved may not.
+func TestARankThatIsBetweenVotersStaysPresent(t *testing.T) {
+	starved, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	rig.Must(t, err)
+	defer starved.Close()
+	secret, heard := rand.Text(), make(chan *wire.Request, 1)
+	first := startVoterStandIn(t, secret, func(b *broker, r *wire.Request) {
+		if len(heard) == 0 {
+			heard <- r
+		}
+		b.reply(r, wire.Reply{NotLeader: true, Leader: starved.Addr().String()})
+	})
+	link := dialAsRank(t, secret, first.address)
+	conn, err := starved.Accept()
+	rig.Must(t, err)
+	defer conn.Close()
+	r := <-heard
+	for range 20 { // a connection that had been closed would be gone after some round trips
+		rig.Must(t, first.conn.Flush())
+		if p := first.presence(machine.Peer{ID: r.From, Conn: r.Conn}); p != machine.Present {
+			t.Fatalf("the rank's presence is %d", p)
+		}
+	}
+	link.Close()
+	rig.Until(t, "the rank is unreachable", func() bool { return first.presence(machine.Peer{ID: r.From}) == machine.Unreachable })
+}
