@@ -32,7 +32,7 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options, excha
 		defer stop()
 	}
 	if exchange == nil {
-		defer w.env.Explain(w.place, w.warner())()
+		defer w.env.Explain(w.place, client.AwaitsLease(w.fsys, join.Path), w.warner())()
 		w.link, err = w.rendezvous(join, opts).Connect(ctx)
 	} else {
 		w.link, err = w.rendezvous(join, opts).Introduce(ctx, exchange, join)

@@ -114,7 +114,7 @@ func (t *Team) watch(ctx context.Context) (_ context.Context, stop func()) {
 	if t.job == nil {
 		ctx, stop = t.env.WatchSiblings(ctx, t.place)
 		if t.rounds <= 1 {
-			context.AfterFunc(ctx, t.env.Explain(t.place, t.warn))
+			context.AfterFunc(ctx, t.env.Explain(t.place, func() bool { return false }, t.warn))
 		}
 		return ctx, stop
 	}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/sheaf/sheaf/cluster-tests/faults/play"
 	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/internal/cluster/client"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
 	"github.com/sheaf/sheaf/worker"
 )
@@ -38,6 +40,13 @@ func restart(t *testing.T, path string, env ...string) *job {
 	return j
 }
 
+func blamesNoRank(t *testing.T, logs string) {
+	t.Helper()
+	if strings.Contains(logs, "needs the other ranks") {
+		t.Errorf("the wait for a lease is blamed on ranks that are there:\n%s", logs)
+	}
+}
+
 func TestARestartAfterACrash(t *testing.T) {
 	t.Parallel()
 	const waits = "for the lease of an earlier job to run out"
@@ -47,6 +56,9 @@ func TestARestartAfterACrash(t *testing.T) {
 			crash(t, play.Rank{Path: path}, make([]host, 2), "SHEAF_LEASE=1h")
 			if holder, dead := new(fence.Watch).Holder(path); holder != 0 || !dead {
 				t.Errorf("a reader finds the holder %d, dead: %t", holder, dead)
+			}
+			if client.AwaitsLease(storage.OS, path)() {
+				t.Error("a restart would take itself to wait for the lease")
 			}
 			restart(t, path)
 		},
@@ -59,7 +71,9 @@ func TestARestartAfterACrash(t *testing.T) {
 			rig.NeedNamespaces(t)
 			path := output(t)
 			crash(t, play.Rank{Path: path}, isolated(host{}, host{}), "SHEAF_LEASE=12s")
-			rig.Contains(t, restart(t, path).logs(), waits, "SHEAF_LEASE was 12s", "waiting for rank 0 to join", "may be waiting out the lease")
+			logs := restart(t, path).logs()
+			rig.Contains(t, logs, waits, "SHEAF_LEASE was 12s", "waiting for rank 0 to join", "may be waiting out the lease")
+			blamesNoRank(t, logs)
 		},
 		"by sheaf recover waits for a job on another host, and says why": func(t *testing.T) {
 			rig.NeedNamespaces(t)
@@ -72,7 +86,9 @@ func TestARestartAfterACrash(t *testing.T) {
 			rig.NeedNamespaces(t)
 			c := standing(t, 1)
 			crash(t, play.Rank{Path: c.output("out")}, isolated(host{}, host{}), append(c.env(), "SHEAF_LEASE=12s")...)
-			rig.Contains(t, restart(t, c.output("out"), c.env()...).logs(), waits, "SHEAF_LEASE was 12s")
+			logs := restart(t, c.output("out"), c.env()...).logs()
+			rig.Contains(t, logs, waits, "SHEAF_LEASE was 12s")
+			blamesNoRank(t, logs)
 		},
 		"waits for a dead voter that may come back": func(t *testing.T) {
 			c := standing(t, 1)

@@ -129,6 +129,16 @@ func (b *outputBoard) lookIn(ctx context.Context, r *Rendezvous, g paths.Generat
 	return nil, nil
 }
 
+// AwaitsLease returns a function that reports whether an earlier job holds an output, so that
+// no rank can open it yet. A job that is still opening has a lease that beats, and no segment.
+func AwaitsLease(fsys storage.FS, output string) func() bool {
+	watch := &fence.Watch{FS: fsys}
+	return func() bool {
+		number, _ := watch.Holder(output)
+		return number != 0 && (!watch.SeenAlive() || fence.HasSegment(fsys, []paths.Generation{{Output: output, Number: number}}))
+	}
+}
+
 // A FileBoard is a file of its own, for ranks that write no output.
 type FileBoard struct {
 	fsys   storage.FS

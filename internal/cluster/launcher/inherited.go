@@ -20,8 +20,9 @@ var hasExplained atomic.Bool
 // Explain is for the wait in which a job's ranks first meet, which never ends for a serial
 // program that has inherited a rank's variables. Unless stop is called first, it says which
 // variables were believed, and how to run alone. That takes a second, or five in a process
-// that the launcher itself has started, where a late rank is the likelier cause.
-func (env Env) Explain(place Place, say func(text string)) (stop func()) {
+// that the launcher itself has started, where a late rank is the likelier cause. That
+// time begins anew whenever awaitsLease reports that an earlier job keeps the ranks waiting.
+func (env Env) Explain(place Place, awaitsLease func() bool, say func(text string)) (stop func()) {
 	if own, err := env.Place(); err != nil || own != place || place.Size == 1 || hasExplained.Load() {
 		return func() {}
 	}
@@ -29,18 +30,29 @@ func (env Env) Explain(place Place, say func(text string)) (stop func()) {
 	size := l.sizeVariable(env)
 	text := fmt.Sprintf("this process takes itself for rank %d of %d, because %s=%d and %s=%d, and needs the other ranks; to run it alone, set %s",
 		place.Rank, place.Size, l.rank, place.Rank, size, place.Size, alone)
-	explainIf := func(wanted bool) {
-		if wanted && !hasExplained.Swap(true) {
+	var stopped atomic.Bool
+	timer := time.AfterFunc(time.Second, func() {
+		delay := firstMention
+		if l.mayBeInherited(env) && (place.Size <= fewRanks || place.Speaks() || l.descendsFromRank(env)) {
+			delay = time.Second
+		} else if !place.Speaks() {
+			return
+		}
+		for left := delay - time.Second; !stopped.Load(); left -= time.Second {
+			if awaitsLease() {
+				left = delay + time.Second // the lease may last until just before the next look
+			} else if left <= 0 {
+				break
+			}
+			time.Sleep(time.Second)
+		}
+		if !stopped.Load() && !hasExplained.Swap(true) {
 			say(text)
 		}
-	}
-	soon := time.AfterFunc(time.Second, func() {
-		explainIf(l.mayBeInherited(env) && (place.Size <= fewRanks || place.Speaks() || l.descendsFromRank(env)))
 	})
-	later := time.AfterFunc(firstMention, func() { explainIf(place.Speaks()) })
 	return func() {
-		soon.Stop()
-		later.Stop()
+		stopped.Store(true)
+		timer.Stop()
 	}
 }
 
