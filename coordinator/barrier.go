@@ -152,6 +152,9 @@ func (l *leader) review(b *barrier, asker *participant, now time.Time) *wire.Err
 	}
 	elapsed := min(now.Sub(b.reviewed), 2*interval)
 	b.reviewed = now
+	if err := l.rules.CheckBarrier(arrival); err != nil {
+		return err
+	}
 	for rank, member := range b.members {
 		if now.Sub(member.heard) <= 2*interval {
 			continue
@@ -166,6 +169,8 @@ func (l *leader) review(b *barrier, asker *participant, now time.Time) *wire.Err
 		}
 		switch {
 		case p != machine.Gone && member.unreachable <= arrival.Lease+wire.QueueTime(arrival.Size):
+		case member.answered > 0 && member.Left && member.request == nil && !member.inJob:
+			return machine.SkippedError(rank, arrival.Size, "has left the team")
 		case member.answered > 0 || member.heard.After(asker.arrived):
 			return wire.Errorf(wire.Aborted, "rank %d of %d %s", rank, arrival.Size, how)
 		default: // it may be of an earlier launch

@@ -101,7 +101,7 @@ func (t *Team) round(ctx context.Context, message string, counts []int64, failur
 	ctx, stop := t.watch(ctx)
 	defer stop()
 	reply, err := t.link.Call(ctx, wire.Request{Barrier: &wire.Barrier{
-		Topic: t.topic, Round: t.rounds, Token: t.place.Job, Rank: t.Rank(), Size: t.Size(),
+		Topic: t.topic, Round: t.rounds, Token: t.place.Job, Output: t.output, Rank: t.Rank(), Size: t.Size(),
 		Broadcast: message, Counts: counts, Failure: wire.Pack(failure), Timeout: t.timeouts.JoinTimeout, Lease: t.timeouts.Lease,
 	}})
 	t.failed = err != nil

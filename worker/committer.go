@@ -21,6 +21,7 @@ type committer struct {
 	groups  *native.GroupWriter
 	durable bool
 	space   space
+	team    *Team // once it has been asked for
 
 	steps    int  // committed
 	unsynced bool // something has been written since the last sync
@@ -145,6 +146,9 @@ func (c *committer) send(ctx context.Context, encoded []byte, last wire.Page) (r
 			page, end = last, len(encoded)
 		}
 		page.Offset, page.Data = offset, encoded[offset:end]
+		if c.team != nil {
+			page.Rounds = c.team.rounds
+		}
 		switch reply, err = c.link.Call(ctx, wire.Request{Page: &page}); {
 		case errors.Is(err, wire.Restart):
 			offset = 0

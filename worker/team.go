@@ -35,8 +35,9 @@ type Team struct {
 	folder    string
 	hasFolder bool
 
-	// job, in a writer's team, ends with the cause of the job's failure.
-	job context.Context
+	// job, in a writer's team, ends with the cause of the job's failure. output is the job's path.
+	job    context.Context
+	output string
 	// Any other team has these instead.
 	env   launcher.Env
 	board *client.FileBoard
@@ -86,6 +87,7 @@ func joinTeam(ctx context.Context, env launcher.Env, path string, place launcher
 
 // Team returns the ranks of the writer's job as a team. As at a step, they wait for a slow rank
 // without a limit, and stop waiting if the job fails. Closing the writer leaves the team.
+// An operation fails if a rank ends a step, or closes, in its place.
 // The team must not be used while steps are pending, and the job's policy must be [Abort].
 func (w *Writer) Team(ctx context.Context) (*Team, error) {
 	if err := w.usable(); err != nil || w.team != nil {
@@ -102,7 +104,7 @@ func (w *Writer) Team(ctx context.Context) (*Team, error) {
 	place := launcher.Place{Rank: w.Rank(), Size: w.Size(), Job: w.joined.Token}
 	w.team = &Team{
 		connection: connection{link: link}, place: place, topic: topicOf(place, w.joined.Path+".team"),
-		timeouts: launcher.Timeouts{Lease: w.joined.Settings.Lease}, job: w.link.Alive(),
+		timeouts: launcher.Timeouts{Lease: w.joined.Settings.Lease}, job: w.link.Alive(), output: w.joined.Path,
 		// Every job on this output has the same folder, and so replaces one that a crashed job has left.
 		fsys: w.fsys, folder: folderBeside(w.joined.Path, topicOf(launcher.Place{}, w.joined.Path)),
 	}

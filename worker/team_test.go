@@ -149,3 +149,54 @@ func TestTheTeamOfAWriterHearsWhyARankHasAborted(t *testing.T) {
 		}
 	}
 }
+
+func TestARankThatSkipsACollectiveCallIsNamed(t *testing.T) {
+	for cause, instead := range map[string]func(*worker.Writer) error{
+		"has closed the output": func(w *worker.Writer) error { return w.Close(t.Context()) },
+		"has ended a step":      func(w *worker.Writer) error { return w.BeginStep().Close(t.Context()) },
+	} {
+		// Rank 0 skips the only barrier, and rank 1 the second of two.
+		for skipping := range 2 {
+			job := jobtest.Create(t, filepath.Join(t.TempDir(), "out.bp"), 2, worker.Options{})
+			errs := inParallel(2, func(rank int) (err error) {
+				w, calls := job.Writers[rank], skipping+1
+				defer func() { w.Abort(t.Context(), err) }()
+				if rank == skipping {
+					calls--
+				}
+				for range calls {
+					team, err := w.Team(t.Context())
+					if err == nil {
+						err = team.Barrier(t.Context(), nil)
+					}
+					if err != nil {
+						return err
+					}
+				}
+				return instead(w)
+			})
+			for _, err := range errs {
+				rig.Contains(t, fmt.Sprint(err), fmt.Sprint("rank ", skipping, " of 2 ", cause), "the same collective calls")
+			}
+		}
+	}
+}
+
+func TestARankThatLeavesItsTeamEarlyIsNamed(t *testing.T) {
+	for leaving := range 2 {
+		path, id := filepath.Join(t.TempDir(), "out.h5"), rand.Text()
+		errs := inParallel(2, func(rank int) error {
+			team, err := worker.JoinTeam(t.Context(), path, worker.Job{Rank: rank, Size: 2, ID: id})
+			if err != nil {
+				return err
+			}
+			defer team.Leave(t.Context())
+			if err := team.Barrier(t.Context(), nil); err != nil || rank == leaving {
+				return err
+			}
+			return team.Barrier(t.Context(), nil)
+		})
+		rig.Must(t, errs[leaving])
+		rig.Contains(t, fmt.Sprint(errs[1-leaving]), fmt.Sprint("rank ", leaving, " of 2 has left the team"))
+	}
+}

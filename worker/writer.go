@@ -51,7 +51,6 @@ type Writer struct {
 	place  launcher.Place
 	log    *slog.Logger
 	joined *wire.Join
-	team   *Team // once it has been asked for
 
 	// While the queue has steps, only its goroutine may use the committer.
 	committer

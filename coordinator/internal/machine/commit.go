@@ -211,3 +211,28 @@ func (c *Controller) warn(crowded []string, steps int) {
 		c.warnings = append(c.warnings, fmt.Sprintf("step %d is partial: it lacks %s", c.job.Steps+i, missing))
 	}
 }
+
+// CheckBarrier fails if a barrier of a job's writers can never be full, because a rank that
+// has not entered it waits for the others to end a step, or to close.
+func (l *Leader) CheckBarrier(b *wire.Barrier) *wire.Error {
+	for _, c := range l.jobs {
+		if c.job.Path != b.Output || c.job.Token != b.Token {
+			continue
+		}
+		for rank, f := range c.received {
+			switch {
+			case f.last == nil || f.last.Page.Rounds >= b.Round:
+			case f.closing():
+				return SkippedError(rank, b.Size, "has closed the output")
+			default:
+				return SkippedError(rank, b.Size, "has ended a step")
+			}
+		}
+	}
+	return nil
+}
+
+// SkippedError is the failure of a barrier in whose place a rank has done something else.
+func SkippedError(rank, size int, instead string) *wire.Error {
+	return wire.Errorf(wire.Aborted, "rank %d of %d %s while others wait in a collective operation: all ranks must make the same collective calls", rank, size, instead)
+}

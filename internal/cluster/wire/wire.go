@@ -109,6 +109,8 @@ type Page struct {
 	Data   []byte
 	Commit *Commit `msgpack:",omitempty"`
 	Close  *Close  `msgpack:",omitempty"`
+	// Rounds counts the barriers that the rank has entered with its job's team.
+	Rounds int `msgpack:",omitempty"`
 }
 
 // A Commit ends a rank's step, in which it used so many bytes up to Cursor.
@@ -169,6 +171,8 @@ type Barrier struct {
 	Counts         []int64 `msgpack:",omitempty"`
 	Failure        *Error  `msgpack:",omitempty"`
 	Timeout, Lease time.Duration
+	// Output is the path that the ranks write, if they are the writers of a job.
+	Output string `msgpack:",omitempty"`
 }
 
 // Passed is the outcome of a barrier. A leader may die when it has answered only some of the
