@@ -94,8 +94,8 @@ func (c *Controller) linger() {
 	for _, r := range b.requests {
 		c.replyWithOutcome(r)
 	}
-	for _, e := range b.expired {
-		c.dismiss(e.ID)
+	for _, s := range b.expired {
+		c.dismiss(s.ID)
 	}
 	for _, exit := range b.exits {
 		if exit.Rank >= 0 && exit.Rank < len(j.Members) && j.Members[exit.Rank].Attempt <= exit.Attempt {

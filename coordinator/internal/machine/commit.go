@@ -50,8 +50,8 @@ func (c *Controller) gatherStep() error {
 	case len(b.exits) > 0:
 		return c.handleExit()
 	case len(b.expired) > 0:
-		if e := pop(&b.expired); e.member {
-			c.lose(e.rank, e.how, nil)
+		if s := pop(&b.expired); s.member {
+			c.lose(s.rank, s.lost, nil)
 		}
 		return nil
 	}

@@ -66,7 +66,7 @@ type events struct {
 	requests []*wire.Request
 	reported bool // by the launcher
 	exits    []wire.Exit
-	expired  []expiry
+	expired  []*session // those that a tick has found to be lost
 	elapsed  time.Duration
 }
 

@@ -17,11 +17,11 @@ func (c *Controller) gatherRanks() error {
 	case len(b.requests) > 0:
 		return c.receiveJoin(pop(&b.requests))
 	case len(b.expired) > 0:
-		e := pop(&b.expired)
-		if e.member {
-			return c.loseJoined(e.rank, e.how, false)
+		s := pop(&b.expired)
+		if s.member {
+			return c.loseJoined(s.rank, s.lost, false)
 		}
-		c.dismiss(e.ID)
+		c.dismiss(s.ID)
 		return nil
 	case len(b.exits) > 0:
 		exit := pop(&b.exits)

@@ -41,14 +41,8 @@ type verdict struct {
 	excused time.Duration
 	// awaited is for how much of the silence it has held other ranks up.
 	awaited time.Duration
-	lost    string
-}
-
-// An expiry is a worker that a tick has found to be lost. It stands even if the worker is
-// heard from before its turn comes.
-type expiry struct {
-	*session
-	how string
+	// lost says how it was lost. That stands even if it is heard from before its turn comes.
+	lost string
 }
 
 // isQuiet reports whether a worker has missed more than one heartbeat.
@@ -109,7 +103,7 @@ func (c *Controller) probed(peers []Peer, presences []Presence) error {
 		}
 		c.judge(s, presences[i])
 		if s.lost != "" {
-			c.batch.expired = append(c.batch.expired, expiry{s, s.lost})
+			c.batch.expired = append(c.batch.expired, s)
 		} else if s.awaited > 0 {
 			awaited = append(awaited, s)
 		}

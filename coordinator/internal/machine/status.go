@@ -3,6 +3,7 @@ package machine
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,25 +16,20 @@ const shownRanks = 8
 // NameRanks lists the first few ranks that match, as in "ranks 2, 5".
 func NameRanks(size int, match func(rank int) bool) string {
 	var names []string
-	count := 0
 	for rank := range size {
 		if match(rank) {
-			count++
-			if count <= shownRanks {
-				names = append(names, fmt.Sprint(rank))
-			}
+			names = append(names, strconv.Itoa(rank))
 		}
 	}
-	switch list := strings.Join(names, ", "); {
-	case count == 0:
+	switch {
+	case len(names) == 0:
 		return "no rank"
-	case count == 1:
-		return "rank " + list
-	case count > shownRanks:
-		return fmt.Sprintf("ranks %s and %d more", list, count-shownRanks)
-	default:
-		return "ranks " + list
+	case len(names) == 1:
+		return "rank " + names[0]
+	case len(names) > shownRanks:
+		return fmt.Sprintf("ranks %s and %d more", strings.Join(names[:shownRanks], ", "), len(names)-shownRanks)
 	}
+	return "ranks " + strings.Join(names, ", ")
 }
 
 // Status describes as many jobs as fit in a reply, by path, and counts the others. It needs
