@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/sheaf/sheaf/internal/bp"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -57,7 +56,7 @@ func spareOutput(fsys storage.FS, target string) error {
 		return nil
 	}
 	_ = index.Close() // it was only read
-	return &wire.Error{Errno: uint32(syscall.EEXIST), Text: target + " is a BP output: give the export another name"}
+	return fmt.Errorf("%s is a BP output: give the export another name%.0w", target, fs.ErrExist)
 }
 
 // adoptExport has the exporter judge a file that has no stamp, by way of a symbolic link in
@@ -85,7 +84,7 @@ func (j *job) adoptExport() error {
 	}
 	err = errors.Join(err, j.store.fsys.RemoveAll(filepath.Dir(staged)))
 	if err != nil {
-		return &wire.Error{Errno: uint32(syscall.EEXIST), Text: fmt.Sprintf("cannot replace the export: %v; move it away, or give the export another name", err)}
+		return fmt.Errorf("cannot replace the export: %v; move it away, or give the export another name%.0w", err, fs.ErrExist)
 	}
 	return nil
 }
@@ -108,8 +107,7 @@ func (j *job) export() error {
 	own := stamped && earlier.IsFrom(j.store.fsys, j.path, j.state.Identity.Output)
 	err = publish.Move(staged, settings.Export, publish.Options{FS: j.store.fsys, Replace: own || settings.ReplaceExport})
 	if errors.Is(err, fs.ErrExist) {
-		text := fmt.Sprintf("%s has appeared or changed since the job began, and is left alone: run sheaf export to make the export", settings.Export)
-		return &wire.Error{Errno: uint32(syscall.EEXIST), Text: text}
+		return fmt.Errorf("%s has appeared or changed since the job began, and is left alone: run sheaf export to make the export%.0w", settings.Export, fs.ErrExist)
 	}
 	if err == nil {
 		earlier.DropLinks(j.store.fsys, settings.Export)

@@ -25,7 +25,7 @@ type job struct {
 	// The rest belongs to the goroutine.
 	state       *machine.Job
 	store       store
-	ticker      *time.Ticker
+	ticks       <-chan time.Time
 	commitBegan time.Time // zero unless a step is being committed
 }
 
@@ -34,7 +34,7 @@ func (l *leader) start(controller *machine.Controller) {
 	state := controller.Job()
 	j := &job{
 		leader: l, controller: controller, log: l.log.With("output", state.Path, "job", state.ID), path: state.Path,
-		woken: make(chan struct{}, 1), state: state, store: store{fsys: l.config.FS, path: state.Path}, ticker: time.NewTicker(controller.Interval()),
+		woken: make(chan struct{}, 1), state: state, store: store{fsys: l.config.FS, path: state.Path}, ticks: time.Tick(controller.Interval()),
 	}
 	j.exporting, j.cancelExport = context.WithCancelCause(l.ctx)
 	l.jobs[controller] = j
@@ -42,7 +42,6 @@ func (l *leader) start(controller *machine.Controller) {
 }
 
 func (j *job) run(ctx context.Context) {
-	defer j.ticker.Stop()
 	defer j.store.close()
 	defer j.cancelExport(nil)
 	var result machine.Result
@@ -86,7 +85,7 @@ func (j *job) perform(ctx context.Context, a *machine.Action, result *machine.Re
 		select {
 		case <-ctx.Done():
 		case <-j.woken:
-		case <-j.ticker.C:
+		case <-j.ticks:
 			result.Tick = true
 		}
 	case machine.Pause:

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,11 +36,10 @@ func (s *store) open(o *machine.Open, settings wire.Settings) (err error) {
 	}
 	// Other hosts see only what has been synced, and a reader or the next leader may be on one.
 	shared := o.Page > 0
-	out := &s.out
 	exists := fence.Preflight(s.fsys, s.path, wire.Settings{}) != nil
-	out.Sync = settings.Durable || !settings.NoSync && (shared || exists)
+	s.out.Sync = settings.Durable || !settings.NoSync && (shared || exists)
 	if exists && settings.Append {
-		if exists, err = out.HasOutput(); err != nil {
+		if exists, err = s.out.HasOutput(); err != nil {
 			return fmt.Errorf("cannot append: %w", err)
 		}
 	}
@@ -59,7 +57,7 @@ func (s *store) open(o *machine.Open, settings wire.Settings) (err error) {
 	}
 	if err == nil && settings.Keep > 1 {
 		s.series = native.NewSeries(s.path, settings.Keep)
-		err = out.PrepareRotation(settings.Keep)
+		err = s.out.PrepareRotation(settings.Keep)
 	}
 	if err != nil {
 		return err
@@ -84,8 +82,7 @@ func (s *store) open(o *machine.Open, settings wire.Settings) (err error) {
 
 // load reads the output that a job appends to, and checks that it is all there.
 func (s *store) load(settings wire.Settings) (_ machine.Effect, err error) {
-	out := &s.out
-	s.index, err = out.OpenToChange(func(*native.Index) bool { return true })
+	s.index, err = s.out.OpenToChange(func(*native.Index) bool { return true })
 	if err == nil {
 		err = s.index.CheckAppendable(s.out.Context())
 	}
@@ -113,35 +110,32 @@ func (s *store) load(settings wire.Settings) (_ machine.Effect, err error) {
 
 // tidy finishes the clean-up of earlier jobs, and renames the subfiles of an output that was moved by hand.
 func (s *store) tidy() error {
-	out := &s.out
-	err := out.DiscardAbandoned()
+	err := s.out.DiscardAbandoned()
 	if err == nil && s.index.Replacing() {
-		err = out.DiscardReplaced(s.index.Identity().Output)
+		err = s.out.DiscardReplaced(s.index.Identity().Output)
 	}
 	if err == nil && s.index.Setup().Subfiles {
-		err = out.RestoreNames(s.index)
+		err = s.out.RestoreNames(s.index)
 	}
 	return err
 }
 
 // prepareReplace deletes the files of abandoned jobs, which hold no step. The old output stays whole.
 func (s *store) prepareReplace() error {
-	out := &s.out
-	if err := out.DiscardAbandoned(); err != nil {
+	if err := s.out.DiscardAbandoned(); err != nil {
 		return err
 	}
-	return out.ClaimRenamed()
+	return s.out.ClaimRenamed()
 }
 
 // continueJournal starts the segment of a job that appends.
 func (s *store) continueJournal(o *machine.Open) error {
-	out := &s.out
-	allocated, err := out.Allocated(s.index)
+	allocated, err := s.out.Allocated(s.index)
 	if err == nil && s.durable {
-		out.Sync = true
-		err = out.SyncHistory(s.index)
-	} else if err == nil && out.Sync {
-		err = out.SyncJournal()
+		s.out.Sync = true
+		err = s.out.SyncHistory(s.index)
+	} else if err == nil && s.out.Sync {
+		err = s.out.SyncJournal()
 	}
 	if err != nil {
 		return err
@@ -151,13 +145,13 @@ func (s *store) continueJournal(o *machine.Open) error {
 	}
 	// The job writes where the index was, so the file grows only by its own steps.
 	_, allocated.HighWater = s.index.Base()
-	if err := out.SaveBase(s.index); err != nil {
+	if err := s.out.SaveBase(s.index); err != nil {
 		return err
 	}
 	if err := s.startSegment(o.Salt, allocated); err != nil {
 		return err
 	}
-	return out.Truncate(allocated.HighWater)
+	return s.out.Truncate(allocated.HighWater)
 }
 
 func (s *store) createSingleFile(effect machine.Effect) error {
@@ -175,7 +169,7 @@ func (s *store) createSingleFile(effect machine.Effect) error {
 			return err
 		}
 	}
-	if err := s.createDataFiles(map[uint32]string{0: path}); err != nil {
+	if err := s.createDataFile(s.out.Access(), path, 0); err != nil {
 		return err
 	}
 	return s.out.SyncDirs(s.out.Folder())
@@ -204,11 +198,7 @@ func (s *store) createSubfiles(o *machine.Open, wanted int) error {
 			o.Granted.NextFile = max(o.Granted.NextFile, o.NextFile)
 		}
 	}
-	numbers := make([]uint32, len(files))
-	for i := range numbers {
-		numbers[i] = o.Granted.NextFile + uint32(i)
-	}
-	return s.addSubfiles(numbers...)
+	return s.addSubfiles(o.Granted.NextFile, len(files))
 }
 
 // addSubfile makes the file that the next rank to rejoin will be given.
@@ -221,46 +211,42 @@ func (s *store) addSubfile(state *machine.Job) error {
 			return err
 		}
 	}
-	return s.addSubfiles(number)
+	return s.addSubfiles(number, 1)
 }
 
-func (s *store) addSubfiles(numbers ...uint32) error {
-	out := &s.out
+func (s *store) addSubfiles(first uint32, count int) error {
 	if err := s.fsys.EnsureDir(paths.SubfileDir(s.path)); err != nil {
 		return err
 	}
-	files := map[uint32]string{}
-	for _, number := range numbers {
-		files[number] = paths.Data(s.path, true, number)
-	}
-	if err := s.createDataFiles(files); err != nil {
-		return err
-	}
-	if err := out.AddAliases(numbers...); err != nil {
-		return err
-	}
-	return out.SyncDirs(paths.SubfileDir(s.path), out.Folder())
-}
-
-// createDataFiles makes files that hold only their labels, by number.
-func (s *store) createDataFiles(files map[uint32]string) error {
-	access := s.out.Access()
-	for _, number := range slices.Sorted(maps.Keys(files)) {
-		file, err := access.Create(files[number])
-		if err != nil {
+	access, numbers := s.out.Access(), make([]uint32, count)
+	for i := range numbers {
+		numbers[i] = first + uint32(i)
+		if err := s.createDataFile(access, paths.Data(s.path, true, numbers[i]), numbers[i]); err != nil {
 			return err
 		}
-		_, err = file.WriteAt(native.DataLabel(s.index.Identity(), number, s.series), 0)
-		if err == nil && s.durable {
-			err = file.Sync()
-		}
-		if errors.Is(s.out.Check(), fence.ErrLost) {
-			return errors.Join(fence.ErrLost, s.retract(file), file.Close())
-		}
-		if err := errors.Join(err, file.Close()); err != nil {
-			// A file without its label could never be shown to be safe to delete, so it goes now.
-			return errors.Join(err, s.out.Discard(files[number]))
-		}
+	}
+	if err := s.out.AddAliases(numbers...); err != nil {
+		return err
+	}
+	return s.out.SyncDirs(paths.SubfileDir(s.path), s.out.Folder())
+}
+
+// createDataFile makes a file that holds only its label.
+func (s *store) createDataFile(access storage.Access, path string, number uint32) error {
+	file, err := access.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(native.DataLabel(s.index.Identity(), number, s.series), 0)
+	if err == nil && s.durable {
+		err = file.Sync()
+	}
+	if errors.Is(s.out.Check(), fence.ErrLost) {
+		return errors.Join(fence.ErrLost, s.retract(file), file.Close())
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		// A file without its label could never be shown to be safe to delete, so it goes now.
+		return errors.Join(err, s.out.Discard(path))
 	}
 	return nil
 }

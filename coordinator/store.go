@@ -62,9 +62,9 @@ func (s *store) resume(state *machine.Job) (err error) {
 	}
 	return s.commit(state, func() error {
 		// The steps of earlier jobs will be found only by way of this segment.
-		if out := &s.out; !s.durable && state.Effect != machine.Create && !state.Settings.NoSync {
-			out.Sync = true
-			if err := out.SyncJournal(); err != nil {
+		if !s.durable && state.Effect != machine.Create && !state.Settings.NoSync {
+			s.out.Sync = true
+			if err := s.out.SyncJournal(); err != nil {
 				return err
 			}
 		}
@@ -90,16 +90,10 @@ func (s *store) commit(state *machine.Job, writeMark func() error) error {
 	if err := writeMark(); err != nil {
 		return err
 	}
-	if err := s.out.Check(); err != nil {
+	if err := s.out.Check(); err != nil || !due {
 		return err
 	}
-	if due {
-		if err := s.afterTakeover(state); err != nil {
-			return err
-		}
-		s.chooseSync(state)
-	}
-	return nil
+	return s.afterTakeover(state)
 }
 
 // restoreRewound undoes a rewind that no step has followed, by loading the index of all the old
@@ -142,8 +136,7 @@ func (s *store) writeIndex(state *machine.Job, old wire.Extent) error {
 	if err := s.mark(state); err != nil {
 		return err
 	}
-	out := &s.out
-	main, err := out.WriteIndex(s.index, s.dataFile(state, 0), state.Index.Offset)
+	main, err := s.out.WriteIndex(s.index, s.dataFile(state, 0), state.Index.Offset)
 	if err != nil {
 		return err
 	}
@@ -152,11 +145,11 @@ func (s *store) writeIndex(state *machine.Job, old wire.Extent) error {
 			return err
 		}
 	}
-	if err := out.InstallMain(main); err != nil || old.Length != state.Index.Length {
+	if err := s.out.InstallMain(main); err != nil || old.Length != state.Index.Length {
 		return err
 	}
 	// The old leader's place gets the bytes that it would write, so that it changes nothing if it wakes.
-	_, err = out.WriteIndex(s.index, s.path, old.Offset)
+	_, err = s.out.WriteIndex(s.index, s.path, old.Offset)
 	return err
 }
 

@@ -22,9 +22,8 @@ func (s *store) takeoverIsDue(state *machine.Job) bool {
 
 // beforeTakeover makes the first step durable, and hides rewound steps from ADIOS.
 func (s *store) beforeTakeover(state *machine.Job) error {
-	out := &s.out
 	// A job that is not durable is on this host, so its ranks' writes are in this kernel.
-	for i := 0; out.Sync && !s.durable && i < len(state.Files); i++ {
+	for i := 0; s.out.Sync && !s.durable && i < len(state.Files); i++ {
 		if err := s.fsys.SyncFile(s.dataFile(state, state.Files[i].Number)); err != nil {
 			return err
 		}
@@ -33,10 +32,10 @@ func (s *store) beforeTakeover(state *machine.Job) error {
 	if state.Effect != machine.Rewind || !state.Setup.Subfiles || !s.index.BaseIsStale() {
 		return nil
 	}
-	if err := out.SaveBase(s.index); err != nil {
+	if err := s.out.SaveBase(s.index); err != nil {
 		return err
 	}
-	return out.InstallPlaceholder(state.Identity)
+	return s.out.InstallPlaceholder(state.Identity)
 }
 
 // afterTakeover gives a replacement the output's name.
@@ -48,6 +47,7 @@ func (s *store) afterTakeover(state *machine.Job) error {
 		_ = s.clearReplaced(state) // this is tried again at the end, and reported then
 	}
 	s.tookOver = true
+	s.chooseSync(state)
 	return nil
 }
 
@@ -75,13 +75,12 @@ func (s *store) clearReplaced(state *machine.Job) error {
 	if s.cleared || state.Effect != machine.Replace {
 		return nil
 	}
-	out := &s.out
-	err := errors.Join(out.DiscardReplaced(state.Identity.Output), s.out.DiscardOlder())
+	err := errors.Join(s.out.DiscardReplaced(state.Identity.Output), s.out.DiscardOlder())
 	if !state.Setup.Subfiles {
-		out.RemoveEmptyDirs()
+		s.out.RemoveEmptyDirs()
 	}
 	if state.Settings.Keep > 1 {
-		err = errors.Join(err, out.DiscardOutgoing())
+		err = errors.Join(err, s.out.DiscardOutgoing())
 	}
 	s.cleared = err == nil
 	return err
