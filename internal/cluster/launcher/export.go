@@ -38,11 +38,7 @@ func (env Env) ExportOf(output string) (string, error) {
 	if export == "" || firstOutput.path != output {
 		return "", nil
 	}
-	claim := env.claimByEnvironment
-	if env[EnvExportClaim] != "" {
-		claim = env.claimByLink
-	}
-	own, err := claim(export, output)
+	own, err := env.claim(export, output)
 	if err != nil {
 		return "", fmt.Errorf("cannot claim the export %s: %w", export, err)
 	}
@@ -52,21 +48,17 @@ func (env Env) ExportOf(output string) (string, error) {
 	return export, nil
 }
 
-func (env Env) claimByLink(export, output string) (bool, error) {
-	// A program may give a child another export, which then has a claim of its own.
-	link := env[EnvExportClaim] + digest(export)
-	err := os.Symlink(output, link)
-	if errors.Is(err, fs.ErrExist) {
-		owner, err := os.Readlink(link)
-		return owner == output, err
+// claim reports whether the export is this output's, by a link if it can make one.
+func (env Env) claim(export, output string) (bool, error) {
+	if prefix := env[EnvExportClaim]; prefix != "" {
+		// A program may give a child another export, which then has a claim of its own.
+		link := prefix + digest(export)
+		if err := os.Symlink(output, link); err == nil || errors.Is(err, fs.ErrExist) {
+			owner, err := os.Readlink(link)
+			return owner == output, err
+		}
+		// The rank is in a container or on another host, and does not see the folder.
 	}
-	if err != nil { // the rank is in a container or on another host, and does not see the folder
-		return env.claimByEnvironment(export, output)
-	}
-	return true, nil
-}
-
-func (env Env) claimByEnvironment(export, output string) (bool, error) {
 	if owner, taken := strings.CutPrefix(env[EnvExportTaken], digest(export)); taken {
 		return owner == digest(output), nil
 	}

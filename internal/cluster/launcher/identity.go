@@ -28,22 +28,20 @@ func openMPILaunch(env Env) string {
 	return joined(env, "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports")
 }
 
-// jsrun's namespace is the number of a step within LSF's job.
-func jsrunLaunch(env Env) string {
-	return joined(env, "LSB_JOBID", "LSB_JOBINDEX", "PMIX_NAMESPACE")
+var (
+	// jsrun's namespace is the number of a step within LSF's job.
+	jsrunLaunch = namedBy("LSB_JOBID", "LSB_JOBINDEX", "PMIX_NAMESPACE")
+	// A Flux job's ID is unique only within its instance. Newer releases give the IDs of the
+	// enclosing instances too.
+	fluxLaunch = namedBy("FLUX_JOB_ID", "FLUX_JOB_ID_PATH")
+	// A job that is requeued keeps its number, and so may a job of another cluster.
+	slurmLaunch = namedBy("SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_RESTART_COUNT", "SLURM_STEP_ID")
+	palsLaunch  = namedBy("PALS_APID")
+)
+
+func namedBy(variables ...string) func(Env) string {
+	return func(env Env) string { return joined(env, variables...) }
 }
-
-// A Flux job's ID is unique only within its instance. Newer releases give the IDs of the
-// enclosing instances too.
-func fluxLaunch(env Env) string {
-	return joined(env, "FLUX_JOB_ID", "FLUX_JOB_ID_PATH")
-}
-
-func palsLaunch(env Env) string { return env["PALS_APID"] }
-
-func pmixLaunch(env Env) string { return env["PMIX_NAMESPACE"] }
-
-func alpsLaunch(env Env) string { return env["ALPS_APP_ID"] }
 
 // torchrun's run ID is the user's, or "none", but no two launches have one port of a host at
 // once. The count of restarts is left out, since each host keeps its own.
@@ -54,11 +52,6 @@ func torchLaunch(env Env) string {
 		launch += "." + host
 	}
 	return launch
-}
-
-// A job that is requeued keeps its number, and so may a job of another cluster.
-func slurmLaunch(env Env) string {
-	return joined(env, "SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_RESTART_COUNT", "SLURM_STEP_ID")
 }
 
 // pmiLaunch is for Hydra, and for others that speak its protocol, as srun, Flux and PALS can.

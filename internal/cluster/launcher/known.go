@@ -50,9 +50,9 @@ var launchers = []launcher{
 	// Other launchers of PyTorch programs follow torchrun.
 	{rank: "RANK", size: "WORLD_SIZE", applies: has("WORLD_SIZE"), launch: torchLaunch, localSizes: []string{"LOCAL_WORLD_SIZE"}, remote: true},
 	{rank: "PALS_RANKID", launch: palsLaunch, localSizes: []string{"PALS_LOCAL_SIZE"}, remote: true},
-	{rank: "ALPS_APP_PE", launch: alpsLaunch, remote: true},
+	{rank: "ALPS_APP_PE", launch: namedBy("ALPS_APP_ID"), remote: true},
 	{rank: "PMI_ID", launch: pmiLaunch, localSizes: []string{"MPI_LOCALNRANKS"}, remote: true, daemons: hydraProxies},
-	{rank: "PMIX_RANK", applies: isNoSingleton, launch: pmixLaunch, remote: true},
+	{rank: "PMIX_RANK", applies: isNoSingleton, launch: namedBy("PMIX_NAMESPACE"), remote: true},
 }
 
 func has(variable string) func(env Env) bool {

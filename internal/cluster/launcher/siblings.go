@@ -35,8 +35,7 @@ func (env Env) awaitExit(ctx context.Context, place Place) error {
 	}
 	// A launcher that is still starting its ranks has more of them at each look.
 	const steadyLooks = 3
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
+	ticks := time.Tick(time.Second)
 	for steady, before := 0, 0; ; {
 		s.refresh()
 		if len(s.children) != before || !s.isShort() {
@@ -50,7 +49,7 @@ func (env Env) awaitExit(ctx context.Context, place Place) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-ticker.C:
+		case <-ticks:
 		}
 	}
 }

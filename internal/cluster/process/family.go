@@ -41,10 +41,16 @@ func Ancestor(names ...string) (_ Relative, found bool) {
 	return Relative{}, false
 }
 
+// read returns one of its files in /proc, or "" if that is hidden, as another user's may be.
+func (r Relative) read(name string) string {
+	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", r.PID, name))
+	return string(data)
+}
+
 // HasLoaded reports whether it is known to have mapped a file whose name has one of the prefixes.
 func (r Relative) HasLoaded(prefixes ...string) bool {
-	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", r.PID)) // another user's is hidden
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.Contains(string(maps), "/"+prefix) })
+	maps := r.read("maps")
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.Contains(maps, "/"+prefix) })
 }
 
 // Children returns those that have not exited.
@@ -58,22 +64,15 @@ func (r Relative) Children() (children []Relative) {
 	return children
 }
 
-// Args returns its command line, or nil if that cannot be read.
-func (r Relative) Args() (args []string) {
-	if p, err := procfs.NewProc(r.PID); err == nil {
-		args, _ = p.CmdLine()
-	}
-	return args
+// Args returns its command line, which is one empty string if that cannot be read.
+func (r Relative) Args() []string {
+	return strings.Split(strings.TrimRight(r.read("cmdline"), "\x00"), "\x00")
 }
 
 // Getenv returns a variable of the environment with which it was started, or "" if that
 // cannot be read.
 func (r Relative) Getenv(name string) string {
-	var environment []string
-	if p, err := procfs.NewProc(r.PID); err == nil {
-		environment, _ = p.Environ()
-	}
-	for _, variable := range environment {
+	for variable := range strings.SplitSeq(r.read("environ"), "\x00") {
 		if value, found := strings.CutPrefix(variable, name+"="); found {
 			return value
 		}
