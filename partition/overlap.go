@@ -20,18 +20,20 @@ func FindOverlap(boxes []Box) (i, j int, found bool) {
 			ids = append(ids, id)
 		}
 	}
-	return s.search(ids)
+	found = s.search(ids)
+	return s.i, s.j, found
 }
 
 type overlapSearch struct {
 	boxes  []Box
 	starts []int // scratch
+	i, j   int   // the pair, once it is found
 }
 
 // fewBoxes is the size below which comparing all pairs beats cutting.
 const fewBoxes = 8
 
-func (s *overlapSearch) search(ids []int) (i, j int, found bool) {
+func (s *overlapSearch) search(ids []int) bool {
 	if len(ids) <= fewBoxes {
 		return s.allPairs(ids)
 	}
@@ -48,10 +50,7 @@ func (s *overlapSearch) search(ids []int) (i, j int, found bool) {
 			above = append(above, id)
 		}
 	}
-	if i, j, found = s.search(below); found {
-		return i, j, true
-	}
-	return s.search(above)
+	return s.search(below) || s.search(above)
 }
 
 // bestCut tries the median start on each axis, and the start after it, and
@@ -83,15 +82,13 @@ func (s *overlapSearch) bestCut(ids []int) (axis, plane int, ok bool) {
 	return axis, plane, ok
 }
 
-func (s *overlapSearch) allPairs(ids []int) (i, j int, found bool) {
-	for n, i := range ids {
-		for _, j := range ids[n+1:] {
-			if s.boxes[i].Overlaps(s.boxes[j]) {
-				return i, j, true
-			}
+func (s *overlapSearch) allPairs(ids []int) bool {
+	for n := range ids {
+		if s.across(ids[n:n+1], ids[n+1:]) {
+			return true
 		}
 	}
-	return 0, 0, false
+	return false
 }
 
 // Two boxes meet on an axis if the one that starts later starts within the other:
@@ -105,7 +102,7 @@ func (s *overlapSearch) compareStarts(a, b, axis int) int {
 
 // stab finds an overlap if one of points stabs one of spans on axis, and the two
 // meet on the axes before. All pairs must be known to meet on the axes after.
-func (s *overlapSearch) stab(spans, points []int, axis int) (i, j int, found bool) {
+func (s *overlapSearch) stab(spans, points []int, axis int) bool {
 	if axis < 0 || min(len(spans), len(points)) <= fewBoxes {
 		return s.across(spans, points)
 	}
@@ -114,7 +111,7 @@ func (s *overlapSearch) stab(spans, points []int, axis int) (i, j int, found boo
 	return s.stabSorted(spans, points, axis)
 }
 
-func (s *overlapSearch) stabSorted(spans, points []int, axis int) (i, j int, found bool) {
+func (s *overlapSearch) stabSorted(spans, points []int, axis int) bool {
 	if min(len(spans), len(points)) <= fewBoxes {
 		return s.across(spans, points)
 	}
@@ -128,26 +125,20 @@ func (s *overlapSearch) stabSorted(spans, points []int, axis int) (i, j int, fou
 			bySome = append(bySome, id)
 		}
 	}
-	if i, j, found = s.stab(byAll, points, axis-1); !found {
-		i, j, found = s.stab(points, byAll, axis-1)
-	}
-	if !found {
-		i, j, found = s.stabSorted(bySome, points[:len(points)/2], axis)
-	}
-	if !found {
-		i, j, found = s.stabSorted(bySome, points[len(points)/2:], axis)
-	}
-	return i, j, found
+	half := len(points) / 2
+	return s.stab(byAll, points, axis-1) || s.stab(points, byAll, axis-1) ||
+		s.stabSorted(bySome, points[:half], axis) || s.stabSorted(bySome, points[half:], axis)
 }
 
 // across compares each box of one list with each of another.
-func (s *overlapSearch) across(these, those []int) (i, j int, found bool) {
+func (s *overlapSearch) across(these, those []int) bool {
 	for _, i := range these {
 		for _, j := range those {
 			if i != j && s.boxes[i].Overlaps(s.boxes[j]) {
-				return min(i, j), max(i, j), true
+				s.i, s.j = min(i, j), max(i, j)
+				return true
 			}
 		}
 	}
-	return 0, 0, false
+	return false
 }
