@@ -46,8 +46,6 @@ func listenForVoters(config *Config, nonce string, logger hclog.Logger) (*networ
 	return n, nil
 }
 
-func (n *network) watch(r *raft.Raft) { n.raft.Store(r) }
-
 // AppendEntries keeps trying to replicate for as long as that makes sense. Left to
 // itself the library backs off for up to ten seconds, in which a voter that has
 // come back is of no use to the quorum.
@@ -83,11 +81,6 @@ func (n *network) note(id raft.ServerID, err error) {
 	} else if _, was := n.down.Swap(id, true); !was && n.stream.ctx.Err() == nil {
 		n.log.Info("voter is unreachable", "voter", bare(id), "error", err)
 	}
-}
-
-func (n *network) isDown(id raft.ServerID) bool {
-	_, down := n.down.Load(id)
-	return down
 }
 
 // A stream makes the connections. The caller names the nonce that it expects as the

@@ -15,7 +15,7 @@ func (l *leader) status() *wire.Status {
 		state := "follower"
 		if member.ID == l.voter.self.ID {
 			state = "leader"
-		} else if l.voter.network.isDown(member.ID) {
+		} else if _, down := l.voter.network.down.Load(member.ID); down {
 			state = "unreachable"
 		}
 		status.Voters = append(status.Voters, wire.VoterStatus{Name: bare(member.ID), State: state})

@@ -106,7 +106,7 @@ func startClusterVoter(c *Config, d *disk, name string) (_ *voter, err error) {
 	if v.raft, err = raft.NewRaft(config, v.fsm, logs, d, snapshots, v.network); err != nil {
 		return nil, fmt.Errorf("the log in %s: %w", c.Dir, err)
 	}
-	v.network.watch(v.raft)
+	v.network.raft.Store(v.raft)
 	if !v.alone() {
 		return v, nil
 	}

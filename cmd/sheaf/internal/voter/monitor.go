@@ -16,7 +16,8 @@ import (
 // serveMetrics answers /metrics and /healthz until the listener is closed. The answers hold no name or path.
 func serveMetrics(listener net.Listener, stats func() coordinator.Stats) {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector(stats), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	own := prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collect(stats(), out) })
+	registry.MustRegister(own, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
@@ -33,11 +34,7 @@ func serveMetrics(listener net.Listener, stats func() coordinator.Stats) {
 	_ = server.Serve(listener) // it ends only with the listener
 }
 
-type collector func() coordinator.Stats
-
-func (c collector) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, out) }
-
-func (c collector) Collect(out chan<- prometheus.Metric) {
+func collect(s coordinator.Stats, out chan<- prometheus.Metric) {
 	describe := func(name, help string) *prometheus.Desc { return prometheus.NewDesc("sheaf_"+name, help, nil, nil) }
 	gauge := func(name string, value float64, help string) {
 		out <- prometheus.MustNewConstMetric(describe(name, help), prometheus.GaugeValue, value)
@@ -45,7 +42,6 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	counter := func(name string, value uint64, help string) {
 		out <- prometheus.MustNewConstMetric(describe(name+"_total", help), prometheus.CounterValue, float64(value))
 	}
-	s := c()
 	gauge("healthy", oneIf(s.Healthy), "1 if this voter knows a leader and is connected to NATS.")
 	gauge("leader", oneIf(s.Leading), "1 if this voter leads.")
 	gauge("voters", float64(s.Voters), "Members of the cluster.")
