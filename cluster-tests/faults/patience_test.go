@@ -109,7 +109,7 @@ func TestLateAndStoppedRanksAreWaitedForAndNamed(t *testing.T) {
 	tests["a site's NATS/rank 1 is stopped"] = func(t *testing.T) {
 		rig.NeedNamespaces(t)
 		c := newCluster(t)
-		c.site, _, _ = strings.Cut(firstLine(t, rig.In("", actor(t, play.Part{NATS: new(play.NATS)})...).Start(t)), " ")
+		c.site, _, _ = strings.Cut(firstLine(t, host{}.command(actor(t, play.Part{NATS: new(play.NATS)})...).Start(t)), " ")
 		c.add(host{})
 		stopAndResume(launchOn(t, endless(c.output("out")), isolated(host{}, host{}), c.env()...), 1)
 	}
@@ -210,7 +210,7 @@ func TestTheDeadAreNotWaitedFor(t *testing.T) {
 	tests["a rank dies behind a site's NATS"] = func(t *testing.T) {
 		rig.NeedNamespaces(t)
 		c := newCluster(t)
-		c.site, _, _ = strings.Cut(firstLine(t, rig.In("", actor(t, play.Part{NATS: new(play.NATS)})...).Start(t)), " ")
+		c.site, _, _ = strings.Cut(firstLine(t, host{}.command(actor(t, play.Part{NATS: new(play.NATS)})...).Start(t)), " ")
 		c.add(host{})
 		j := launchOn(t, part(c.output("out")), isolated(host{}, host{}), c.env()...)
 		j.fail(1, "rank 1 on ", "has not been heard from for 10s")
