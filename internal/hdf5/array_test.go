@@ -89,7 +89,7 @@ func TestH5pyReadsAndEditsArrays(t *testing.T) {
 		f.WriteArray("lists", hdf5.Plan{Type: listType, Shape: []int{n}}, lists),
 		f.WriteArray("empty", hdf5.Plan{Type: textType, Shape: []int{0}, Chunk: 5}, hdf5.Cells{}),
 		f.WriteArray("scalar", hdf5.Plan{Type: textType}, hdf5.Cells{Data: []byte("one"), Ends: []int64{3}}),
-		f.SetAttribute("/", "yes", true), f.SetAttribute("/", "grid", hdf5.Shaped{Values: []int64{1, 2, 3, 4}, Shape: []int{2, 2}}),
+		f.SetAttribute("/", "yes", true), f.SetAttribute("/", "grid", [][2]int64{{1, 2}, {3, 4}}),
 		f.Close())
 
 	python(t, `

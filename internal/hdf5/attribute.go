@@ -7,8 +7,6 @@ import (
 	"math"
 	"reflect"
 	"unsafe"
-
-	"github.com/sheaf/sheaf/partition"
 )
 
 // The format gives an attribute's name, with its NUL, a 16-bit length. The
@@ -16,7 +14,7 @@ import (
 const maxAttributeName = math.MaxUint16 - 1
 
 // SetAttribute gives the object at path a new attribute. A number, bool or string is
-// stored as a scalar, and a slice of them with one axis unless it is [Shaped].
+// stored as a scalar, a slice of them with one axis, and a slice of arrays of numbers with two.
 func (f *File) SetAttribute(path, name string, value any) error {
 	return do("set attribute "+name+" of", path, func(c *call) {
 		if value == nil {
@@ -27,18 +25,12 @@ func (f *File) SetAttribute(path, name string, value any) error {
 			c.characters(c.open(f, path), name, text)
 			return
 		}
-		shaped, given := value.(Shaped)
-		if given {
-			value = shaped.Values
-		}
 		element, shape := reflect.TypeOf(value), []int(nil)
 		if element.Kind() == reflect.Slice {
 			element, shape = element.Elem(), []int{reflect.ValueOf(value).Len()}
 		}
-		if given && (shape == nil || partition.Whole(shaped.Shape).Cells() != shape[0]) {
-			c.failf("the values do not have shape %v", shaped.Shape)
-		} else if given {
-			shape = shaped.Shape
+		if element.Kind() == reflect.Array {
+			element, shape = element.Elem(), append(shape, element.Len())
 		}
 		c.attribute(c.open(f, path), name, c.storedType(f, element), c.dataspace(shape...), c.encode(value))
 	})

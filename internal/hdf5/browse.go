@@ -1,44 +1,32 @@
 package hdf5
 
 /*
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <hdf5.h>
 
-// A list of names, each after a byte that says whether its link is hard, and before a NUL.
-typedef struct { char *text; size_t length, room; } names;
-
-static herr_t add_name(names *list, const char *name, int hard) {
-	size_t size = strlen(name) + 1;
-	if (list->length + size + 1 > list->room) {
-		char *more = realloc(list->text, list->room = 2 * (list->length + size + 1));
-		if (more == NULL)
-			return -1;
-		list->text = more;
-	}
-	list->text[list->length++] = hard ? 'h' : 's';
-	memcpy(list->text + list->length, name, size);
-	list->length += size;
-	return 0;
-}
-
+// In a list, each name comes after a byte that says whether its link is hard, and before a NUL.
 static herr_t add_link(hid_t group, const char *name, const H5L_info_t *info, void *list) {
-	return add_name(list, name, info->type == H5L_TYPE_HARD);
+	return fprintf(list, "%c%s%c", info->type == H5L_TYPE_HARD ? 'h' : 's', name, 0) < 0 ? -1 : 0;
 }
 
 static herr_t add_attribute(hid_t object, const char *name, const H5A_info_t *info, void *list) {
-	return add_name(list, name, 1);
+	return fprintf(list, "h%s%c", name, 0) < 0 ? -1 : 0;
 }
 
 // To sort names the library fills a table, and after an error it frees even what it has not
 // filled in. So the names are asked for unsorted. The library still builds that table for the attributes
 // in a header. Looking up a missing name beforehand decodes them all, and fails cleanly on damage.
-static herr_t list_names(hid_t object, int attributes, names *list) {
-	if (!attributes)
-		return H5Literate(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_link, list);
-	if (H5Aexists(object, "\x01") < 0)
+static herr_t list_names(hid_t object, int attributes, char **text, size_t *length) {
+	FILE *list = open_memstream(text, length);
+	herr_t status = -1;
+	if (list == NULL)
 		return -1;
-	return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_attribute, list);
+	if (!attributes)
+		status = H5Literate(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_link, list);
+	else if (H5Aexists(object, "\x01") >= 0)
+		status = H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_attribute, list);
+	return fclose(list) == 0 ? status : -1;
 }
 */
 import "C"
@@ -53,10 +41,11 @@ import (
 )
 
 func (c *call) eachName(object C.hid_t, attributes C.int, visit func(name string, hard bool)) {
-	var list C.names
-	c.check(C.list_names(object, attributes, &list))
-	text := C.GoStringN(list.text, C.int(list.length))
-	C.free(unsafe.Pointer(list.text))
+	var list *C.char
+	var length C.size_t
+	c.check(C.list_names(object, attributes, &list, &length))
+	text := C.GoStringN(list, C.int(length))
+	C.free(unsafe.Pointer(list))
 	entries := strings.FieldsFunc(text, func(r rune) bool { return r == 0 })
 	slices.SortFunc(entries, func(a, b string) int { return strings.Compare(a[1:], b[1:]) })
 	for _, entry := range entries {

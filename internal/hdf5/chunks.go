@@ -30,7 +30,7 @@ func (a *Array) Seal(chunk int) (uint64, error) {
 		return 0, err
 	}
 	var sum [4]byte
-	if _, err := a.file.reader.ReadAt(sum[:], p.address+p.size-4); err != nil {
+	if _, err := a.file.direct.ReadAt(sum[:], p.address+p.size-4); err != nil {
 		return 0, fmt.Errorf("hdf5: read %s: chunk %d: %w", a.path, chunk, err)
 	}
 	return uint64(p.size)<<32 | uint64(le.Uint32(sum[:])), nil
@@ -45,7 +45,7 @@ func (a *Array) locationOf(chunk int) (location, error) {
 	if ahead := a.located.Load(); ahead != nil && chunk >= ahead.first && chunk-ahead.first < len(ahead.places) {
 		return ahead.places[chunk-ahead.first], nil
 	}
-	end, fixed := chunk+1, a.file.writer == nil
+	end, fixed := chunk+1, !a.file.writable
 	if fixed {
 		end = max(end, min(chunk+256, locateBelow, (a.Rows()+a.Chunk-1)/a.Chunk))
 	}
@@ -110,7 +110,7 @@ func (a *Array) decodeMembers(first, count int, members []string) (all []Cells, 
 		rows := min(end-first, a.Chunk-first%a.Chunk)
 		pieces, first = append(pieces, chunk[first%a.Chunk*stride:][:rows*stride]), first+rows
 	}
-	offset, heap := 0, heapReader{file: a.file.reader, size: a.file.heapSize}
+	offset, heap := 0, heapReader{file: a.file.direct, size: a.file.heapSize}
 	for _, m := range a.Type.Members {
 		at, size := offset, m.Stored()
 		offset += size

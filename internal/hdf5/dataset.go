@@ -13,11 +13,9 @@ import (
 	"github.com/sheaf/sheaf/partition"
 )
 
-// A Dataset is an array in a File.
+// A Dataset is an array in a File that is written by boxes. It is closed with its file.
 type Dataset struct {
-	id      C.hid_t
-	path    string
-	shape   []int
+	array   Array // which has the path, the shape and the library's handle
 	element reflect.Type
 	storage Storage
 }
@@ -25,7 +23,7 @@ type Dataset struct {
 // CreateDataset makes a dataset whose elements have the type of fill, in a
 // group that must exist. A number is recorded as the fill value.
 func (f *File) CreateDataset(path string, shape []int, fill any, storage Storage) (*Dataset, error) {
-	d := &Dataset{id: closed, path: path, shape: slices.Clone(shape), element: reflect.TypeOf(fill), storage: storage}
+	d := &Dataset{array: Array{Plan: Plan{Shape: slices.Clone(shape)}, file: f, path: path, id: int64(closed), offset: -1}, element: reflect.TypeOf(fill), storage: storage}
 	return d, do("create dataset", path, func(c *call) {
 		if fill == nil {
 			c.failf("no element type")
@@ -43,7 +41,7 @@ func (f *File) CreateDataset(path string, shape []int, fill any, storage Storage
 		}
 		name, link := c.text(path), c.linkProperties()
 		if c.err == nil {
-			d.id = c.keep(C.H5Dcreate2(f.id, name, datatype, space, link, creation, C.H5P_DEFAULT))
+			c.adopt(&d.array, C.H5Dcreate2(f.id, name, datatype, space, link, creation, C.H5P_DEFAULT))
 		}
 	})
 }
@@ -52,7 +50,7 @@ func (d *Dataset) holdsStrings() bool { return d.element.Kind() == reflect.Strin
 
 // Write stores little-endian numbers, in row-major order, in box.
 func (d *Dataset) Write(box partition.Box, data []byte) error {
-	return do("write", d.path, func(c *call) {
+	return do("write", d.array.path, func(c *call) {
 		size := int(d.element.Size())
 		if d.holdsStrings() || len(data)%size != 0 {
 			c.failf("%d bytes are not elements of type %v", len(data), d.element)
@@ -64,7 +62,7 @@ func (d *Dataset) Write(box partition.Box, data []byte) error {
 
 // WriteValues stores a slice of the dataset's type, in row-major order, in box.
 func (d *Dataset) WriteValues(box partition.Box, values any) error {
-	return do("write", d.path, func(c *call) {
+	return do("write", d.array.path, func(c *call) {
 		if reflect.TypeOf(values) != reflect.SliceOf(d.element) {
 			c.failf("got a %T for a []%v", values, d.element)
 			return
@@ -75,30 +73,24 @@ func (d *Dataset) WriteValues(box partition.Box, values any) error {
 
 func (d *Dataset) write(c *call, box partition.Box, cells int, data unsafe.Pointer) {
 	switch {
-	case !box.Within(d.shape):
-		c.failf("%v is outside shape %v", box, d.shape)
+	case !box.Within(d.array.Shape):
+		c.failf("%v is outside shape %v", box, d.array.Shape)
 	case cells != box.Cells():
 		c.failf("%d values for the %d cells of %v", cells, box.Cells(), box)
 	case cells > 0:
-		selection := c.temp(C.H5Dget_space(d.id))
-		if len(d.shape) > 0 {
+		selection := c.temp(C.H5Dget_space(C.hid_t(d.array.id)))
+		if len(d.array.Shape) > 0 {
 			c.selectBox(selection, box)
 		}
 		datatype, memory := c.datatype(d.element), c.dataspace(box.Count...)
 		if c.err == nil {
-			c.check(C.H5Dwrite(d.id, datatype, memory, selection, C.H5P_DEFAULT, data))
+			c.check(C.H5Dwrite(C.hid_t(d.array.id), datatype, memory, selection, C.H5P_DEFAULT, data))
 		}
 	}
 }
 
-// Close releases the dataset, even when it fails.
-func (d *Dataset) Close() error {
-	return do("close", d.path, func(c *call) {
-		id := d.id
-		d.id = closed
-		c.check(C.H5Dclose(id))
-	})
-}
+// Close releases the dataset before its file would.
+func (d *Dataset) Close() error { return d.array.Close() }
 
 // arrange puts a storage into the creation properties of a dataset that has space.
 func (c *call) arrange(creation, space C.hid_t, s Storage, cell int) {
@@ -137,14 +129,11 @@ func (c *call) selectBox(space C.hid_t, box partition.Box) {
 
 // Offset returns where in the file the cells of a dataset lie, in row-major order.
 // It must have been allocated, and have cells.
-func (d *Dataset) Offset() (offset int64, err error) {
-	err = do("locate", d.path, func(c *call) {
-		offset = int64(C.H5Dget_offset(d.id))
-		if offset < 0 {
-			c.failf("it has no space of its own")
-		}
-	})
-	return offset, err
+func (d *Dataset) Offset() (int64, error) {
+	if d.array.offset < 0 {
+		return 0, fmt.Errorf("hdf5: locate %s: it has no space of its own", d.array.path)
+	}
+	return d.array.offset, nil
 }
 
 // arrangeChunks puts the shape of chunks and their filters into the creation properties of a
@@ -180,10 +169,10 @@ var spareChunks = sync.Pool{New: func() any { return new(chunk) }}
 func (d *Dataset) WriteChunk(start []int, cells []byte) error {
 	shape, cell := d.storage.Chunk, int(d.element.Size())
 	if len(start) != len(shape) || len(cells) != partition.Whole(shape).Cells()*cell {
-		return fmt.Errorf("hdf5: write %s: %d bytes at %v are not a chunk of shape %v", d.path, len(cells), start, shape)
+		return fmt.Errorf("hdf5: write %s: %d bytes at %v are not a chunk of shape %v", d.array.path, len(cells), start, shape)
 	}
 	k := spareChunks.Get().(*chunk)
 	defer spareChunks.Put(k)
 	k.encode(d.storage.Filters, cells, cell)
-	return do("write", d.path, func(c *call) { c.writeChunk(d.id, sizes(start), k) })
+	return do("write", d.array.path, func(c *call) { c.writeChunk(C.hid_t(d.array.id), sizes(start), k) })
 }

@@ -272,6 +272,6 @@ func (c *call) hasPlainAddresses(f *File) bool {
 // readTextsOf has the call follow heap references itself, unless the library may have unwritten ones.
 func (c *call) readTextsOf(f *File) {
 	if f.heapSize > 0 {
-		c.heap = &heapReader{file: f.reader, size: f.heapSize}
+		c.heap = &heapReader{file: f.direct, size: f.heapSize}
 	}
 }

@@ -17,6 +17,8 @@ import (
 	"cmp"
 	"os"
 	"reflect"
+
+	"github.com/sheaf/sheaf/internal/storage"
 )
 
 const (
@@ -37,17 +39,18 @@ type File struct {
 	// heapSize is the file's, if its heap can be read without the library, and otherwise 0.
 	heapSize  int64
 	validated map[string]uint64 // the address of each checked path, if the file's headers have no checksums
-	direct
+	direct    *storage.File     // the file's own descriptor, for the bytes that need not pass the library
+	writable  bool
 }
 
-func newFile(path string, style Style) *File {
-	return &File{id: closed, style: style, named: map[reflect.Kind]bool{}, arrays: map[*Array]bool{}, direct: direct{fsys: style.FS, path: path}}
+func newFile(style Style) *File {
+	return &File{id: closed, style: style, named: map[reflect.Kind]bool{}, arrays: map[*Array]bool{}}
 }
 
 // Create makes an empty HDF5 file at path, in place of whatever is there. It
 // takes no file lock, which parallel file systems often lack.
 func Create(path string, style Style) (*File, error) {
-	f := newFile(path, style)
+	f := newFile(style)
 	err := do("create", path, func(c *call) {
 		access := c.writeAccess()
 		// The format of 1.8 is the oldest that holds attributes over 64 KiB.
@@ -74,12 +77,12 @@ func Create(path string, style Style) (*File, error) {
 			_ = again.Close() // it has done nothing
 		}
 	}
-	return f.opened(err)
+	return f.opened(path, err)
 }
 
 // Edit opens a file in order to change it. It should be a copy: a failure leaves it damaged.
 func Edit(path string) (*File, error) {
-	f := newFile(path, Style{Earliest: true})
+	f := newFile(Style{Earliest: true})
 	err := do("open", path, func(c *call) {
 		access, name := c.writeAccess(), c.text(path)
 		// That is the default only before version 2.
@@ -95,13 +98,14 @@ func Edit(path string) (*File, error) {
 			c.failf("it has short addresses, a user block or paged space: h5repack makes an ordinary file of it")
 		}
 	})
-	return f.opened(err)
+	return f.opened(path, err)
 }
 
 // opened completes the opening of a file for writing, or undoes it after an error.
-func (f *File) opened(err error) (*File, error) {
+func (f *File) opened(path string, err error) (*File, error) {
 	if err == nil {
-		err = f.open(true)
+		f.writable = true
+		f.direct, err = f.style.FS.Open(path)
 	}
 	if err != nil {
 		_ = f.Close() // which fails if it never opened
@@ -141,8 +145,7 @@ func (f *File) CreateGroup(path string) error {
 	})
 }
 
-// Close writes out what is buffered, without syncing it. The file's datasets
-// must be closed first. After an error the file is good only for removal.
+// Close writes out what is buffered, without syncing it. After an error the file is good only for removal.
 func (f *File) Close() error {
 	err := do("close", "file", func(c *call) {
 		for a := range f.arrays {
@@ -153,7 +156,10 @@ func (f *File) Close() error {
 		f.id = closed
 		c.check(C.H5Fclose(id))
 	})
-	return cmp.Or(err, f.close())
+	if f.direct != nil {
+		err = cmp.Or(err, f.direct.Close())
+	}
+	return err
 }
 
 // objectProperties leaves out time stamps, so that equal content gives equal bytes.

@@ -62,7 +62,7 @@ func (f *File) Store(t Type, values Cells, references []byte, stride int) error 
 				le.PutUint64(reference[4:], le.Uint64(reference[4:])+uint64(address))
 			}
 		}
-		if _, err := f.writer.WriteAt(b, address); err != nil {
+		if _, err := f.direct.WriteAt(b, address); err != nil {
 			return err
 		}
 	}

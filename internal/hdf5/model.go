@@ -162,12 +162,6 @@ func (f *File) SetAttributes(path string, attributes map[string]any) error {
 	return nil
 }
 
-// Shaped is a slice that [File.SetAttribute] is to store with several axes.
-type Shaped struct {
-	Values any
-	Shape  []int
-}
-
 // Texts returns cells that are texts.
 func (c Cells) Texts() []string {
 	all, texts, start := string(c.Data), make([]string, len(c.Ends)), int64(0)

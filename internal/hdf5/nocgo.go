@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -19,7 +20,8 @@ func Available() error { return errNoCgo }
 // These stand in for the real API, so that callers need no build tags.
 type (
 	File struct {
-		direct
+		direct   *storage.File
+		writable bool
 		heapSize int64
 	}
 	Dataset struct{}

@@ -20,20 +20,20 @@ import (
 
 // Open opens a file for reading, with no file lock. An error that is not about its content matches [ErrAccess].
 func Open(path string) (*File, error) {
-	f := newFile(path, Style{})
+	f := newFile(Style{})
 	info, err := storage.OS.Stat(path)
 	if err == nil && !info.Mode().IsRegular() { // opening a pipe would wait for its writer
 		err = fmt.Errorf("%s is not a regular file", path)
 	} else if err == nil {
 		// Opening it first refreshes this host's cache, so the library finds a file that another host has just made.
-		err = f.open(false)
+		f.direct, err = storage.OS.OpenToRead(path)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w%.0w", err, ErrAccess)
 	}
-	root, err := checkRoot(f.reader, info.Size())
+	root, err := checkRoot(f.direct, info.Size())
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("hdf5: open %s: %w", path, err), f.close())
+		return nil, errors.Join(fmt.Errorf("hdf5: open %s: %w", path, err), f.direct.Close())
 	}
 	err = do("open", path, func(c *call) {
 		access, name := c.temp(C.H5Pcreate(C.H5P_CLS_FILE_ACCESS_ID_g)), c.text(path)
@@ -68,7 +68,7 @@ func (c *call) validate(f *File, name string) bool {
 		return false
 	}
 	// That is an address, which newer versions call a token.
-	if err := checkHeader(f.reader, f.heapSize, le.Uint64(link.u[:])); err != nil {
+	if err := checkHeader(f.direct, f.heapSize, le.Uint64(link.u[:])); err != nil {
 		c.failf("%s: %w", name, err)
 		return false
 	}
@@ -79,7 +79,7 @@ func (c *call) validate(f *File, name string) bool {
 // validateChunks is for an array whose chunks the library will decode.
 func (c *call) validateChunks(a *Array) {
 	if address := a.file.validated[path.Clean("/"+a.path)]; address != 0 && c.err == nil {
-		c.err = checkChunks(a.file.reader, a.file.heapSize, address)
+		c.err = checkChunks(a.file.direct, a.file.heapSize, address)
 	}
 }
 

@@ -6,47 +6,12 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"sync/atomic"
-
-	"github.com/sheaf/sheaf/internal/storage"
 )
 
 // ErrAccess means that a path leads to no regular file that can be opened. It adds nothing to a message.
 var ErrAccess = errors.New("the file cannot be opened")
-
-// direct is a file's own descriptor, for the bytes that need not pass the library.
-type direct struct {
-	path   string
-	fsys   storage.FS
-	reader interface {
-		io.ReaderAt
-		io.Closer
-	}
-	writer *storage.File
-}
-
-func (d *direct) open(writable bool) error {
-	open := d.fsys.OpenToRead
-	if writable {
-		open = d.fsys.Open
-	}
-	file, err := open(d.path)
-	if err != nil {
-		return err
-	}
-	d.reader = file
-	if writable {
-		d.writer = file
-	}
-	return nil
-}
-
-func (d *direct) close() error {
-	if d.reader == nil {
-		return nil
-	}
-	return d.reader.Close()
-}
 
 // An Array is a dataset that is read and written by rows. It is safe for concurrent
 // use, and is closed with its file.
@@ -74,7 +39,7 @@ func (a *Array) ReadAt(p []byte, at int64) (int, error) {
 		return 0, fmt.Errorf("hdf5: read %s: it has %v, not numbers", a.path, a.Type)
 	}
 	if a.Direct && a.Chunk == 0 {
-		n, err := a.file.reader.ReadAt(p, a.offset+at)
+		n, err := a.file.direct.ReadAt(p, a.offset+at)
 		if errors.Is(err, io.EOF) {
 			err = fmt.Errorf("hdf5: read %s: the file is cut off", a.path)
 		}
@@ -114,7 +79,7 @@ func (a *Array) WriteAt(p []byte, at int64) (int, error) {
 	} else if !a.Direct || a.Chunk > 0 {
 		return 0, fmt.Errorf("hdf5: write %s: it is not contiguous", a.path)
 	}
-	return a.file.writer.WriteAt(p, a.offset+at)
+	return a.file.direct.WriteAt(p, a.offset+at)
 }
 
 // Offset returns where in the file the cells of a contiguous array are, so that they can be
@@ -124,7 +89,7 @@ func (a *Array) Offset() int64 { return a.offset }
 // Preallocate sets aside the disk space of a contiguous array, where that makes writing faster.
 func (a *Array) Preallocate() error {
 	if size := int64(a.Rows()) * int64(a.RowSize()); a.Direct && a.Chunk == 0 && size >= 1<<20 {
-		return a.file.writer.Allocate(a.offset, size)
+		return a.file.direct.Allocate(a.offset, size)
 	}
 	return nil
 }
@@ -140,6 +105,8 @@ type Writer struct {
 	filling *chunkJob
 	busy    []*chunkJob // in order
 	err     error
+
+	references []byte // for WriteCells
 }
 
 type chunkJob struct {
@@ -181,6 +148,17 @@ func (w *Writer) Write(p []byte) (n int, _ error) {
 		}
 	}
 	return n, w.err
+}
+
+// WriteCells is Write for cells that may be texts or lists, which it first puts in the heap.
+func (w *Writer) WriteCells(cells Cells) error {
+	if t := w.array.Type; t.variableLength() && w.err == nil {
+		size := ReferenceSize * len(cells.Ends)
+		w.references = slices.Grow(w.references[:0], size)[:size]
+		w.err, cells.Data = w.array.file.Store(t, cells, w.references, ReferenceSize), w.references
+	}
+	_, err := w.Write(cells.Data)
+	return err
 }
 
 // idleJob returns a new job. Once enough are running, it finishes the oldest and returns that for reuse.
@@ -234,15 +212,6 @@ func (f *File) WriteArray(path string, plan Plan, cells Cells) error {
 	if err != nil {
 		return err
 	}
-	data := cells.Data
-	if plan.Type.variableLength() {
-		data = make([]byte, ReferenceSize*len(cells.Ends))
-		err = f.Store(plan.Type, cells, data, ReferenceSize)
-	}
-	if err == nil {
-		w := a.NewWriter(0)
-		_, _ = w.Write(data) // Close repeats the error
-		err = w.Close()
-	}
-	return cmp.Or(err, a.Close())
+	w := a.NewWriter(0)
+	return cmp.Or(w.WriteCells(cells), w.Close(), a.Close())
 }

@@ -80,13 +80,13 @@ func (im *importer) writeObs(ctx context.Context) {
 }
 
 func (im *importer) writeTexts(ctx context.Context, path string, text func(m *machineRows, to []byte, t int64) []byte) {
-	w, kind := im.out, hdf5.Type{Class: hdf5.Text}
-	a := w.Reserve(path, hdf5.Plan{Type: kind, Shape: []int{im.rows}})
+	w := im.out
+	a := w.Reserve(path, hdf5.Plan{Type: hdf5.Type{Class: hdf5.Text}, Shape: []int{im.rows}})
 	if a == nil {
 		return
 	}
 	var texts hdf5.Cells
-	next, references := im.eachSnapshot(), make([]byte, min(im.rows, streamCells)*hdf5.ReferenceSize)
+	next, out := im.eachSnapshot(), a.NewWriter(0)
 	for first := 0; first < im.rows && w.Err == nil; first += streamCells {
 		texts.Data, texts.Ends = texts.Data[:0], texts.Ends[:0]
 		for row := first; row < min(im.rows, first+streamCells); row++ {
@@ -94,10 +94,7 @@ func (im *importer) writeTexts(ctx context.Context, path string, text func(m *ma
 			texts.Data = text(m, texts.Data, t)
 			texts.Ends = append(texts.Ends, int64(len(texts.Data)))
 		}
-		references = references[:len(texts.Ends)*hdf5.ReferenceSize]
-		if w.Err = cmp.Or(w.File.Store(kind, texts, references, hdf5.ReferenceSize), context.Cause(ctx)); w.Err == nil {
-			_, w.Err = a.WriteAt(references, int64(first)*hdf5.ReferenceSize)
-		}
+		w.Err = cmp.Or(out.WriteCells(texts), context.Cause(ctx))
 	}
 	w.Err = cmp.Or(w.Err, a.Close())
 }

@@ -9,7 +9,6 @@ import (
 	"hash"
 	"io"
 	"math"
-	"slices"
 	"sort"
 	"sync"
 
@@ -81,32 +80,23 @@ func (p *partition) fill(ctx context.Context, h5 *hdf5.File) (offset int64, err 
 		}
 		if s == p.last {
 			offset = arrays[0].Offset()
-		} else if err := p.fillGroup(ctx, h5, s, arrays); err != nil {
+		} else if err := p.fillGroup(ctx, s, arrays); err != nil {
 			return 0, err
 		}
 	}
 	return offset, nil
 }
 
-func (p *partition) fillGroup(ctx context.Context, h5 *hdf5.File, s *fieldGroup, arrays []*hdf5.Array) (err error) {
+func (p *partition) fillGroup(ctx context.Context, s *fieldGroup, arrays []*hdf5.Array) (err error) {
 	writers := make([]*hdf5.Writer, len(arrays))
 	for i, a := range arrays {
 		writers[i] = a.NewWriter(0)
 	}
-	var references []byte
 	// Variable-length values are stored in row order, so that the heap does not depend on the workers.
 	err = p.scan(ctx, s, nil, func(b *block) error {
-		for i, m := range s.members {
-			data := b.cells[i].Data
-			if m.inHeap() {
-				references = slices.Grow(references[:0], b.rows*hdf5.ReferenceSize)[:b.rows*hdf5.ReferenceSize]
-				if err := h5.Store(m.cell, b.cells[i], references, hdf5.ReferenceSize); err != nil {
-					return fmt.Errorf("field %s: %w", m.name, err)
-				}
-				data = references
-			}
-			if _, err := writers[i].Write(data); err != nil {
-				return err
+		for i, w := range writers {
+			if err := w.WriteCells(b.cells[i]); err != nil {
+				return fmt.Errorf("field %s: %w", s.members[i].name, err)
 			}
 		}
 		return nil

@@ -3,7 +3,6 @@ package matrix
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -33,7 +32,7 @@ func (b *builder) write(ctx context.Context, top []entryList) error {
 			b.file.WriteArray(name+"_labels", b.plan(unsigned(1), len(l.text)), hdf5.Cells{Data: l.text}),
 			b.file.WriteArray(name+"_offsets", b.plan(unsigned(8), len(l.offsets)), hdf5.Cells{Data: mem.Bytes(l.offsets)}))
 	}
-	shapes := hdf5.Shaped{Values: int64s(slices.Concat(b.nest()...)), Shape: []int{len(b.BlockShapes), 2}}
+	shapes := mem.View[[2]int64](mem.Bytes(b.BlockShapes))
 	return cmp.Or(err, b.file.SetAttributes("/", attributes{
 		"format": format, "format_version": int64(formatVersion), "shape": int64s(b.whole().Count),
 		"nnz": nnz, "dtype": b.DType, "order": b.Order, "duplicates": b.Duplicates, "block_shapes": shapes,
