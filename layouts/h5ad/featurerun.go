@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sheaf/sheaf/internal/parallel"
 	"github.com/sheaf/sheaf/internal/text"
@@ -74,22 +73,15 @@ func (e *featureEdit) run(ctx context.Context, opts table.Options, store func(fi
 	for i := range blocks {
 		blocks[i] = &block{featureEdit: e, plans: plans}
 	}
-	var progress sync.Mutex
-	done := 0
+	advance := opts.Counter(rows)
 	err := parallel.Ordered(ctx, (rows+step-1)/step, workers, func(worker, i int) error {
 		first := i * step
 		count := min(step, rows-first)
 		if err := blocks[worker].fill(ctx, first, count); err != nil {
 			return err
 		}
-		if err := store(first, blocks[worker]); err != nil || opts.Progress == nil {
-			return err
-		}
-		progress.Lock()
-		defer progress.Unlock()
-		done += count
-		opts.Progress(int64(done), int64(rows))
-		return nil
+		defer advance(count)
+		return store(first, blocks[worker])
 	}, nil)
 	for _, b := range blocks {
 		e.change.FailedCells += b.failed

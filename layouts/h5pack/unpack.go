@@ -180,7 +180,7 @@ func (u *unpacker) writeRows(ctx context.Context, root *os.Root) error {
 	}
 
 	const batch = 64 // rows, which may be long lists
-	columns := make([][]any, len(u.chosen))
+	columns, advance := make([][]any, len(u.chosen)), u.opts.Counter(u.rows)
 	for first := 0; first < u.rows; first += batch {
 		count := min(batch, u.rows-first)
 		for i, f := range u.chosen {
@@ -199,9 +199,7 @@ func (u *unpacker) writeRows(ctx context.Context, root *os.Root) error {
 		if _, err := file.Write(lines); err != nil {
 			return err
 		}
-		if u.opts.Progress != nil {
-			u.opts.Progress(int64(first+count), int64(u.rows))
-		}
+		advance(count)
 	}
 	for _, e := range extractors {
 		if e != nil && e.renamed > 0 {

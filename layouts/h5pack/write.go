@@ -10,7 +10,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
@@ -48,9 +47,8 @@ type packWriter struct {
 	last       *fieldGroup // the group that is written after libhdf5 has closed the file, if any
 	attributes map[string]any
 
-	concurrentPartitions, workersEach int // partitions at a time, and goroutines for each
-	progressMu                        sync.Mutex
-	done                              int64
+	concurrentPartitions, workersEach int            // partitions at a time, and goroutines for each
+	advance                           func(rows int) // each group counts its own
 }
 
 func newPackWriter(ctx context.Context, set *table.Set, target string, opts table.Options) (w *packWriter, err error) {
@@ -79,6 +77,7 @@ func newPackWriter(ctx context.Context, set *table.Set, target string, opts tabl
 			w.last, largest = s, plan.RowSize()
 		}
 	}
+	w.advance = opts.Counter(len(w.groups) * w.rows())
 	workers := cmp.Or(max(opts.Workers, 0), parallel.Default())
 	w.concurrentPartitions = min(workers, len(w.partitions))
 	w.workersEach = (workers + w.concurrentPartitions - 1) / w.concurrentPartitions
@@ -86,15 +85,6 @@ func newPackWriter(ctx context.Context, set *table.Set, target string, opts tabl
 }
 
 func (w *packWriter) rows() int { return w.groups[0].Rows() }
-
-func (w *packWriter) advance(rows int) {
-	w.progressMu.Lock()
-	defer w.progressMu.Unlock()
-	w.done += int64(rows)
-	if w.opts.Progress != nil {
-		w.opts.Progress(w.done/int64(len(w.groups)), int64(w.rows()))
-	}
-}
 
 // leastBytes is what the lists take, or 0 if that is not known.
 func (w *packWriter) leastBytes() (bytes int64) {

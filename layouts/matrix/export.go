@@ -65,7 +65,7 @@ func (m *Matrix[T]) Export(ctx context.Context, target, format string, opts tabl
 func (m *Matrix[T]) inOrder(ctx context.Context, counts []int, opts table.Options, visit func([]entry) error) error {
 	var s sorter
 	var band []entry
-	var done int64
+	advance := opts.Counter(int(m.nnz))
 	for first, end := 0, 0; first < len(counts); first = end {
 		for n := 0; end < len(counts) && n < bandEntries; end++ {
 			n += counts[end]
@@ -85,10 +85,7 @@ func (m *Matrix[T]) inOrder(ctx context.Context, counts []int, opts table.Option
 				return err
 			}
 		}
-		done += int64(len(band))
-		if opts.Progress != nil {
-			opts.Progress(done, m.nnz)
-		}
+		advance(len(band))
 	}
 	return nil
 }

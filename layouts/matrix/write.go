@@ -3,7 +3,6 @@ package matrix
 import (
 	"cmp"
 	"context"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -74,22 +73,12 @@ func (b *builder) writeBlocks(ctx context.Context, blocks []pendingBlock, nnz in
 		fill leafWriter
 		entryList
 	}
-	var (
-		ready    = make(chan job, b.maxQueuedLeaves())
-		counting sync.Mutex
-		done     int64
-	)
+	ready, advance := make(chan job, b.maxQueuedLeaves()), b.opts.Counter(int(nnz))
 	group, ctx := errgroup.WithContext(ctx)
 	run := func(s *sorter, j job) error {
 		mem.Tidy()
-		err := j.fill(s, j.entryList)
-		counting.Lock()
-		defer counting.Unlock()
-		done += int64(j.n)
-		if b.opts.Progress != nil {
-			b.opts.Progress(done, nnz)
-		}
-		return err
+		defer advance(j.n)
+		return j.fill(s, j.entryList)
 	}
 	create := func(s *sorter) (err error) {
 		defer close(ready)

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -55,6 +56,21 @@ func (o *Options) pipelineWorkers() int {
 func (o *Options) Remarkf(format string, args ...any) {
 	if o.Remark != nil {
 		o.Remark(fmt.Sprintf(format, args...))
+	}
+}
+
+// Counter returns a function that adds rows to those that are done, of so many in all, and tells Progress.
+// Several goroutines may call it at once.
+func (o *Options) Counter(total int) (advance func(rows int)) {
+	var mu sync.Mutex
+	var done int64
+	return func(rows int) {
+		mu.Lock()
+		defer mu.Unlock()
+		done += int64(rows)
+		if o.Progress != nil {
+			o.Progress(done, int64(total))
+		}
 	}
 }
 

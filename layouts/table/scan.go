@@ -30,7 +30,7 @@ func Scan[S any](ctx context.Context, t *Table, opts Options, prepare, emit func
 		Batch
 		own S
 	}
-	states := make([]state, opts.pipelineWorkers())
+	states, advance := make([]state, opts.pipelineWorkers()), opts.Counter(t.Rows())
 	return parallel.Ordered(ctx, len(t.Parts), len(states), func(worker, part int) error {
 		s := &states[worker]
 		s.First, s.Rows = firsts[part], t.Parts[part]
@@ -46,15 +46,13 @@ func Scan[S any](ctx context.Context, t *Table, opts Options, prepare, emit func
 			return nil
 		}
 		return prepare(&s.own, &s.Batch)
-	}, func(worker, part int) (err error) {
-		if emit != nil {
-			s := &states[worker]
-			err = emit(&s.own, &s.Batch)
+	}, func(worker, part int) error {
+		s := &states[worker]
+		defer advance(s.Rows)
+		if emit == nil {
+			return nil
 		}
-		if err == nil && opts.Progress != nil {
-			opts.Progress(int64(firsts[part+1]), int64(firsts[len(t.Parts)]))
-		}
-		return err
+		return emit(&s.own, &s.Batch)
 	})
 }
 
