@@ -3,7 +3,6 @@ package h5ad
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -269,8 +268,9 @@ func fieldsOf(c *feature.Column) []string {
 func (e *featureEdit) frame() *Frame {
 	frame, fields := new(*e.old), make([][]string, len(featureFields)) // a copy keeps the name of the index
 	frame.Index, frame.Columns = []string{}, nil
+	var oldRows []int64
 	for _, p := range e.planned {
-		frame.Index = append(frame.Index, p.id)
+		frame.Index, oldRows = append(frame.Index, p.id), append(oldRows, int64(p.old))
 		var row []string
 		if p.computed != nil {
 			row = fieldsOf(p.computed)
@@ -288,22 +288,8 @@ func (e *featureEdit) frame() *Frame {
 	}
 	for _, c := range e.old.Columns {
 		if !slices.Contains(featureFields, c.Name) {
-			frame.Columns = append(frame.Columns, e.rearranged(c))
+			frame.Columns = append(frame.Columns, c.Take(oldRows))
 		}
 	}
 	return frame
-}
-
-// rearranged returns a column of the old var with a row for each planned feature.
-func (e *featureEdit) rearranged(c Column) Column {
-	old := reflect.ValueOf(c.Values)
-	values, missing := reflect.MakeSlice(old.Type(), len(e.planned), len(e.planned)), make([]bool, len(e.planned))
-	for i, p := range e.planned {
-		missing[i] = p.old < 0 || c.Missing != nil && c.Missing[p.old]
-		if p.old >= 0 {
-			values.Index(i).Set(old.Index(p.old))
-		}
-	}
-	c.Values, c.Missing = values.Interface(), missing
-	return c
 }

@@ -138,7 +138,7 @@ func replaceText(path, old, new string) func(*anndata.Writer) {
 		if len(plan.Shape) == 0 {
 			w.Text(path, texts[0])
 		} else {
-			w.Texts(path, texts)
+			w.Texts(path, table.Texts(texts))
 		}
 	}
 }

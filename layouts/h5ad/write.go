@@ -154,8 +154,7 @@ func (im *importer) leastSize() (bytes int64) {
 func (im *importer) write(ctx context.Context) error {
 	w := im.out
 	w.Root()
-	w.Frame("/var", "_index", nil)
-	w.Texts("/var/_index", nil)
+	w.WriteFrame("/var", &Frame{})
 	if im.settings.Output.Dtype == "float32" {
 		anndata.Put[float32](w, "/X", nil, im.rows, 0)
 	} else {

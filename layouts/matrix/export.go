@@ -189,7 +189,7 @@ func (m *Matrix[T]) writeH5AD(ctx context.Context, f *hdf5.File, opts table.Opti
 	for i, a := range []*Axis{m.Rows(), m.Cols()} {
 		frame := [2]string{"/obs", "/var"}[i]
 		w.Frame(frame, "_index", nil)
-		w.Strings(frame+"/_index", hdf5.Cells{Data: a.labels.text, Ends: mem.View[int64](mem.Bytes(a.labels.offsets[1:]))})
+		w.Texts(frame+"/_index", table.Values{Data: a.labels.text, Ends: mem.View[int64](mem.Bytes(a.labels.offsets[1:]))})
 	}
 	w.Group("/X", "csr_matrix", "0.1.0")
 	if err := cmp.Or(w.Err, f.SetAttribute("/X", "shape", []int64{int64(m.Rows().Len()), int64(m.Cols().Len())})); err != nil {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/layouts/internal/category"
+	"github.com/sheaf/sheaf/layouts/table"
 )
 
 // A Frame is a dataframe in memory.
@@ -30,6 +32,23 @@ type Column struct {
 	// A categorical that was read has these, to be written as it was.
 	categories any
 	ordered    bool
+}
+
+// Take returns a column of the rows at these positions. Position -1 gives a missing value.
+func (c Column) Take(rows []int64) Column {
+	from := reflect.ValueOf(c.Values)
+	values, missing := reflect.MakeSlice(from.Type(), len(rows), len(rows)), make([]bool, len(rows))
+	for i, row := range rows {
+		missing[i] = row < 0 || c.Missing != nil && c.Missing[row]
+		if row >= 0 {
+			values.Index(i).Set(from.Index(int(row)))
+		}
+	}
+	c.Values, c.Missing = values.Interface(), nil
+	if slices.Contains(missing, true) {
+		c.Missing = missing
+	}
+	return c
 }
 
 // Column returns the column of that name, or nil.
@@ -59,7 +78,7 @@ func (w *Writer) WriteFrame(path string, frame *Frame) {
 		index = "_index"
 	}
 	w.Frame(path, index, names)
-	w.Texts(path+"/"+index, frame.Index)
+	w.Texts(path+"/"+index, table.Texts(frame.Index))
 	for _, c := range frame.Columns {
 		w.Column(path+"/"+c.Name, c)
 	}
@@ -97,7 +116,7 @@ func (w *Writer) Column(path string, c Column) {
 		}
 		Put(w, path, values)
 	case []string:
-		w.Texts(path, values)
+		w.Texts(path, table.Texts(values))
 	default:
 		w.do(func() error { return fmt.Errorf("%s cannot be a column of %T", path, c.Values) })
 	}
@@ -248,37 +267,8 @@ func readCategorical(f *hdf5.File, path string, first, count int) (c Column, err
 	if !ok || slices.ContainsFunc(codes, func(code int64) bool { return code < -1 || code >= int64(levels) }) {
 		return c, fmt.Errorf("%s has codes that are not those of its %d categories", path, levels)
 	}
-	if slices.Contains(codes, -1) {
-		c.Missing = make([]bool, count)
-		for i, code := range codes {
-			c.Missing[i] = code < 0
-		}
-	}
 	ordered, _ := f.AttributeNamed(path, "ordered")
-	c.categories, c.ordered = categories, ordered == true
-	switch categories := categories.(type) {
-	case []string:
-		c.Values = pick(categories, codes)
-	case []int64:
-		c.Values = pick(categories, codes)
-	case []uint64:
-		c.Values = pick(categories, codes)
-	case []float64:
-		c.Values = pick(categories, codes)
-	case []bool:
-		c.Values = pick(categories, codes)
-	}
-	return c, nil
-}
-
-func pick[T any](categories []T, codes []int64) []T {
-	values := make([]T, len(codes))
-	for i, code := range codes {
-		if code >= 0 {
-			values[i] = categories[code]
-		}
-	}
-	return values
+	return Column{Values: categories, categories: categories, ordered: ordered == true}.Take(codes), nil
 }
 
 func readPlain(f *hdf5.File, path string, first, count int) (any, error) {

@@ -50,18 +50,14 @@ func OpenArray(f *hdf5.File, path string, axes int) (*hdf5.Array, error) {
 // Shape returns that of an element which has rows: an array, a column, a dataframe,
 // a ragged array or a sparse matrix.
 func Shape(f *hdf5.File, path string) ([]int, error) {
-	switch Encoding(f, path) {
-	case "dataframe":
+	if Encoding(f, path) == "dataframe" {
 		index, _, err := FrameKeys(f, path)
 		if err != nil {
 			return nil, err
 		}
 		path += "/" + index
-		if f.Has(path + "/values") {
-			path += "/values"
-		} else if f.Has(path + "/codes") {
-			path += "/codes"
-		}
+	}
+	switch Encoding(f, path) {
 	case "categorical":
 		path += "/codes"
 	case "nullable-string-array", "nullable-integer", "nullable-boolean":

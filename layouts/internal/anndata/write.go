@@ -8,6 +8,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/layouts/table"
 )
 
 // A Writer adds elements to a file. After its first error it does nothing.
@@ -60,11 +61,16 @@ func (w *Writer) Frame(path, index string, columns []string) {
 	w.Attribute(path, "column-order", append([]string{}, columns...))
 }
 
-// Strings writes an array of texts.
-func (w *Writer) Strings(path string, texts hdf5.Cells) {
-	plan := hdf5.Plan{Type: hdf5.Type{Class: hdf5.Text}, Shape: []int{len(texts.Ends)}}
-	w.do(func() error { return w.File.WriteArray(path, plan, texts) })
-	w.tag(path, "string-array", "0.2.0")
+func (w *Writer) array(path, encoding string, t hdf5.Type, v table.Values, shape ...int) {
+	w.do(func() error {
+		return w.File.WriteArray(path, hdf5.Plan{Type: t, Shape: shape}, hdf5.Cells{Data: v.Data, Ends: v.Ends})
+	})
+	w.tag(path, encoding, "0.2.0")
+}
+
+// Texts writes an array of texts.
+func (w *Writer) Texts(path string, texts table.Values) {
+	w.array(path, "string-array", hdf5.Type{Class: hdf5.Text}, texts, len(texts.Ends))
 }
 
 // A Number is a type of cell that is read with conversion.
@@ -92,10 +98,7 @@ func Put[T Number | bool](w *Writer, path string, values []T, shape ...int) {
 	if shape == nil {
 		shape = []int{len(values)}
 	}
-	w.do(func() error {
-		return w.File.WriteArray(path, hdf5.Plan{Type: TypeOf[T](), Shape: shape}, hdf5.Cells{Data: mem.Bytes(values)})
-	})
-	w.tag(path, "array", "0.2.0")
+	w.array(path, "array", TypeOf[T](), table.Values{Data: mem.Bytes(values)}, shape...)
 }
 
 // Reserve makes an array that the caller fills. It is nil after an error.
@@ -122,24 +125,10 @@ func (w *Writer) Remove(path string) {
 	}
 }
 
-func cellsOf(texts ...string) (cells hdf5.Cells) {
-	for _, text := range texts {
-		cells.Data = append(cells.Data, text...)
-		cells.Ends = append(cells.Ends, int64(len(cells.Data)))
-	}
-	return cells
-}
-
 // Text writes a single string.
 func (w *Writer) Text(path, text string) {
-	w.do(func() error {
-		return w.File.WriteArray(path, hdf5.Plan{Type: hdf5.Type{Class: hdf5.Text}}, cellsOf(text))
-	})
-	w.tag(path, "string", "0.2.0")
+	w.array(path, "string", hdf5.Type{Class: hdf5.Text}, table.Texts([]string{text}))
 }
-
-// Texts is [Writer.Strings] for a slice.
-func (w *Writer) Texts(path string, texts []string) { w.Strings(path, cellsOf(texts...)) }
 
 // Categorical makes one whose categories are like the Values of a [Column]. The caller adds the array path/codes.
 func (w *Writer) Categorical(path string, categories any, ordered bool) {

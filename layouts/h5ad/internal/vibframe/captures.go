@@ -1,8 +1,6 @@
 package vibframe
 
 import (
-	"errors"
-	"io/fs"
 	"math"
 	"slices"
 	"sync"
@@ -17,6 +15,8 @@ type Family int
 const (
 	Waveforms Family = iota
 	Spectra
+	// definitions are waveforms whose Window is their mode_definition_id.
+	definitions
 )
 
 // The flat columns of both tables. Those from point on make up a channel.
@@ -53,7 +53,7 @@ type schema struct {
 	lists [ListColumns]field
 }
 
-var schemas = func() (s [2]schema) {
+var schemas = func() (s [3]schema) {
 	s[Waveforms] = schema{
 		flat: [flatColumns]field{
 			taken: {"t", times, true}, snapshot: {"snap_t", times, true}, speed: {"speed_hz", floats, true},
@@ -69,6 +69,8 @@ var schemas = func() (s [2]schema) {
 	p.file, p.flat[length] = "spectra.parquet", field{"lines", integers, false}
 	p.flat[fmin], p.flat[fmax] = field{"fmin_hz", floats, false}, field{"fmax_hz", floats, false}
 	p.flat[window], p.flat[detector], p.flat[power] = field{"window", texts, true}, field{"spectrum_detector", texts, true}, field{"power", flags, true}
+	s[definitions] = *w
+	s[definitions].flat[window] = field{"mode_definition_id", texts, true}
 	return s
 }()
 
@@ -228,7 +230,7 @@ func (sh *spanBuffer) channel(family Family, row int, words []string) (_ *Channe
 		c.Fmin = 0 // not -0
 	}
 	positive := func(hz float32) bool { return hz > 0 && hz <= math.MaxFloat32 }
-	if family == Waveforms && !positive(c.SampleRate) {
+	if family != Spectra && !positive(c.SampleRate) {
 		return nil, contractErrorf("sample_rate_hz is %v, and must be above 0", c.SampleRate)
 	} else if family == Spectra && !positive(c.Fmax-c.Fmin) {
 		return nil, contractErrorf("fmin_hz is %v and fmax_hz is %v, which is no range", c.Fmin, c.Fmax)
@@ -258,42 +260,15 @@ func (sh *spanBuffer) capture(c *Capture, family Family, row int) error {
 	return nil
 }
 
-// ReadDefinitions visits the waveforms of the i-th machine that have a mode_definition_id.
-// Only labels need that, so no other pass reads it.
+// ReadDefinitions visits the waveforms of the i-th machine with their mode_definition_id, which is
+// empty where it is null. Only labels need that, so no other pass reads it.
 func (s *Source) ReadDefinitions(machine int, visit func(c *Capture, definition string)) error {
-	// It takes the place of a column that only spectra have.
-	wider := schemas[Waveforms]
-	wider.flat[window] = field{"mode_definition_id", texts, true}
-	err := s.withTable(machine, Waveforms, func(f *file) error {
-		t, err := readFooter(f)
-		if err != nil {
-			return err
-		}
-		all := &surveyor{footer: t, schema: &wider, file: f}
-		err = t.findAll(wider.flat[:], all.flatAt[:])
-		for group, first := 0, int64(0); group < len(t.RowGroups) && err == nil; group++ {
-			if rows := t.RowGroups[group].NumRows; rows > 0 {
-				_, err = all.addSpans(group, first, rows)
-				first += rows
-			}
-		}
-		var sh spanBuffer
-		for i := 0; i < len(all.Spans) && err == nil; i++ {
-			w, c := category.Dictionary[string]{}, Capture{}
-			err = sh.read(f, &wider, &all.Spans[i], &w)
-			for row := 0; row < all.Spans[i].Rows && err == nil; row++ {
-				if c.Channel, err = sh.channel(Waveforms, row, w.Levels); err == nil {
-					err = sh.capture(&c, Waveforms, row)
-				}
-				if err == nil && sh.cells[window][row].known {
-					visit(&c, c.Channel.Window)
-				}
-			}
-		}
-		return err
-	})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	found, err := s.Survey(machine, definitions)
+	for i := 0; err == nil && i < len(found.Spans); i++ {
+		err = s.ReadCaptures(machine, definitions, &found.Spans[i], func(c *Capture) error {
+			visit(c, c.Channel.Window)
+			return nil
+		})
 	}
 	return err
 }

@@ -9,12 +9,8 @@ import (
 // rules. Any other error means that it is absent, damaged or unsafe.
 var ErrContract = errors.New("not valid VibFrame")
 
-type contractError struct{ error }
-
-func (contractError) Is(target error) bool { return target == ErrContract }
-
 func contractErrorf(format string, args ...any) error {
-	return contractError{fmt.Errorf(format, args...)}
+	return fmt.Errorf("%w%.0w", fmt.Errorf(format, args...), ErrContract)
 }
 
 func damagedf(format string, args ...any) error {

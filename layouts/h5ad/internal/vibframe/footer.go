@@ -10,6 +10,8 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sheaf/sheaf/internal/bp/checksum"
 )
 
 const (
@@ -66,21 +68,11 @@ func unmarshal(data []byte, into any) (int, error) {
 	return r.BytesRead(), err
 }
 
-func readAt(f io.ReaderAt, p []byte, at int64) error {
-	n, err := f.ReadAt(p, at)
-	if n == len(p) {
-		return nil
-	} else if errors.Is(err, io.EOF) {
-		return damagedf("it is cut off")
-	}
-	return err
-}
-
 func readFooter(f *file) (*footer, error) {
 	var tail [8]byte
 	if f.size < int64(len(magic)+len(tail)) {
 		return nil, damagedf("it has only %d bytes", f.size)
-	} else if err := readAt(f, tail[:], f.size-8); err != nil {
+	} else if err := checksum.ReadFull(f, tail[:], f.size-8); err != nil {
 		return nil, err
 	}
 	size := int64(binary.LittleEndian.Uint32(tail[:]))
@@ -94,7 +86,7 @@ func readFooter(f *file) (*footer, error) {
 		return nil, damagedf("its footer claims %d bytes", size)
 	}
 	data := make([]byte, size)
-	if err := readAt(f, data, t.end); err != nil {
+	if err := checksum.ReadFull(f, data, t.end); err != nil {
 		return nil, err
 	} else if _, err := unmarshal(data, &t.FileMetaData); err != nil {
 		return nil, damagedf("its footer: %v", err)

@@ -14,6 +14,8 @@ type Table struct {
 	// Rows have a cell for each column: nil, bool, int64, float64 or string, or for a
 	// nested column []any or map[string]any. An integer keeps the unit that it has.
 	Rows [][]any
+
+	flat map[int]int // for each leaf of the schema that is a whole column, its place in Columns
 }
 
 // A Column has a name, and a type: bool, int32, int64, timestamp (in microseconds), float32,
@@ -41,13 +43,11 @@ func ParseTable(data []byte) (_ *Table, err error) {
 	if err != nil {
 		return nil, damagedf("%v", err)
 	}
-	table := new(Table)
-	for _, field := range f.Schema().Fields() {
+	table := &Table{flat: map[int]int{}}
+	for i, field := range f.Root().Columns() {
 		c := Column{field.Name(), "nested"}
-		for i := range t.leaves {
-			if l := &t.leaves[i]; l.field == c.Name && field.Leaf() && !field.Repeated() {
-				c.Type = string(l.kind())
-			}
+		if field.Leaf() && !field.Repeated() {
+			c.Type, table.flat[field.Index()] = string(t.leaves[field.Index()].kind()), i
 		}
 		table.Columns = append(table.Columns, c)
 	}
@@ -110,36 +110,22 @@ func (t *Table) add(schema *parquet.Schema, group parquet.RowGroup) error {
 }
 
 func (t *Table) cells(schema *parquet.Schema, row parquet.Row) ([]any, error) {
-	cells, leaf := make([]any, len(t.Columns)), 0
-	var nested map[string]any
-	for i, c := range t.Columns {
-		field := schema.Fields()[i]
-		if c.Type == "nested" && nested == nil {
-			nested = map[string]any{}
-			if err := schema.Reconstruct(&nested, row); err != nil {
-				return nil, err
-			}
+	cells := make([]any, len(t.Columns))
+	if len(t.flat) < len(cells) {
+		nested := map[string]any{}
+		if err := schema.Reconstruct(&nested, row); err != nil {
+			return nil, err
 		}
-		cells[i] = nested[c.Name]
-		for j := leaf; j < len(row) && c.Type != "nested"; j++ {
-			if row[j].Column() == leaf {
-				cells[i] = plain(row[j])
-				break
-			}
+		for i, c := range t.Columns {
+			cells[i] = nested[c.Name]
 		}
-		leaf += leavesOf(field)
+	}
+	for _, value := range row {
+		if i, isFlat := t.flat[value.Column()]; isFlat {
+			cells[i] = plain(value)
+		}
 	}
 	return cells, nil
-}
-
-func leavesOf(node parquet.Node) (n int) {
-	if node.Leaf() {
-		return 1
-	}
-	for _, field := range node.Fields() {
-		n += leavesOf(field)
-	}
-	return n
 }
 
 func plain(v parquet.Value) any {

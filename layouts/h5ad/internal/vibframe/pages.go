@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sheaf/sheaf/internal/bp/checksum"
 	"github.com/sheaf/sheaf/internal/codec"
 
 	"github.com/andybalholm/brotli"
@@ -84,7 +85,7 @@ func (p *pageReader) readHeader(at int64) (h header, err error) {
 	// Statistics can make a header long.
 	for size := int64(512); ; size *= 8 {
 		data := make([]byte, min(size, p.End-at))
-		if err := readAt(p.file, data, at); err != nil {
+		if err := checksum.ReadFull(p.file, data, at); err != nil {
 			return h, err
 		}
 		h = header{}
@@ -115,7 +116,7 @@ func (p *pageReader) readHeader(at int64) (h header, err error) {
 // readBody returns a page's bytes. In version 2 the levels come apart from the rest.
 func (p *pageReader) readBody(h *header) (levels, rest []byte, err error) {
 	p.packed = resize(p.packed, int(h.CompressedPageSize))
-	if err := readAt(p.file, p.packed, h.body); err != nil {
+	if err := checksum.ReadFull(p.file, p.packed, h.body); err != nil {
 		return nil, nil, err
 	} else if h.CRC != 0 && uint32(h.CRC) != crc32.ChecksumIEEE(p.packed) {
 		return nil, nil, damagedf("the page before byte %d fails its checksum", h.next)
