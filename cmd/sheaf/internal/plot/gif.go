@@ -2,70 +2,50 @@ package plot
 
 import (
 	"bytes"
-	"compress/lzw"
-	"encoding/binary"
 	"image"
+	"image/gif"
 	"io"
 	"slices"
 )
 
-// A gifWriter writes a looping GIF a frame at a time, where image/gif needs them all
-// in memory. The frames have one size, and one palette of 256 colours.
+// A gifWriter writes a looping GIF a frame at a time, where image/gif needs them all in memory.
+// It has that package encode each frame as a file of its own, and joins those. The frames have
+// one size, and one palette of 256 colours.
 //
 //	header   "GIF89a", width, height, flags, background, aspect, palette
 //	loop     21 FF, "NETSCAPE2.0", repeat for ever
-//	a frame  21 F9, disposal, delay;  2C, left, top, width, height;  LZW in blocks
+//	frames
 //	end      3B
 type gifWriter struct {
 	w        io.Writer
-	delay    uint16 // in hundredths of a second
+	delay    int // in hundredths of a second
 	previous *image.Paletted
 }
 
 func (g *gifWriter) add(img *image.Paletted) error {
-	var out []byte
-	changed := img.Rect
+	const headerSize, loop = 13 + 3*256, "\x21\xff\x0bNETSCAPE2.0\x03\x01\x00\x00\x00"
+	changed := img
+	if g.previous != nil { // what a frame does not cover stays as it was
+		changed = img.SubImage(changedRows(g.previous, img)).(*image.Paletted)
+	}
+	var file bytes.Buffer
+	whole := image.Config{ColorModel: img.Palette, Width: img.Rect.Dx(), Height: img.Rect.Dy()}
+	err := gif.EncodeAll(&file, &gif.GIF{Image: []*image.Paletted{changed}, Delay: []int{g.delay}, Disposal: []byte{gif.DisposalNone}, Config: whole})
+	if err != nil {
+		return err
+	}
+	out := file.Bytes()[headerSize : file.Len()-1]
 	if g.previous == nil {
-		out = append(appendShorts([]byte("GIF89a"), img.Rect.Dx(), img.Rect.Dy()), 0xf7, 0, 0)
-		for _, c := range img.Palette {
-			red, green, blue, _ := c.RGBA()
-			out = append(out, byte(red>>8), byte(green>>8), byte(blue>>8))
-		}
-		out = append(out, "\x21\xff\x0bNETSCAPE2.0\x03\x01\x00\x00\x00"...)
-	} else {
-		changed = changedRows(g.previous, img)
+		out = slices.Concat(file.Bytes()[:headerSize], []byte(loop), out)
 	}
 	g.previous = img
-
-	const drawOver = 1 << 2 // what a frame does not cover stays as it was
-	out = append(appendShorts(append(out, 0x21, 0xf9, 4, drawOver), int(g.delay)), 0, 0)
-	out = append(appendShorts(append(out, 0x2c), 0, changed.Min.Y, changed.Dx(), changed.Dy()), 0, 8)
-
-	var packed bytes.Buffer
-	compressor := lzw.NewWriter(&packed, lzw.LSB, 8)
-	if _, err := compressor.Write(img.Pix[changed.Min.Y*img.Stride : changed.Max.Y*img.Stride]); err != nil {
-		return err
-	}
-	if err := compressor.Close(); err != nil {
-		return err
-	}
-	for block := range slices.Chunk(packed.Bytes(), 255) {
-		out = append(append(out, byte(len(block))), block...)
-	}
-	_, err := g.w.Write(append(out, 0))
+	_, err = g.w.Write(out)
 	return err
 }
 
 func (g *gifWriter) close() error {
 	_, err := g.w.Write([]byte{0x3b})
 	return err
-}
-
-func appendShorts(b []byte, values ...int) []byte {
-	for _, v := range values {
-		b = binary.LittleEndian.AppendUint16(b, uint16(v))
-	}
-	return b
 }
 
 // changedRows returns the rows from the first to the last that differ, and at least one.

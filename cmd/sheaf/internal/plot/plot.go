@@ -127,7 +127,7 @@ func (s *subject) render(ctx context.Context, w io.Writer) (_ Report, err error)
 	fig.noted = noted
 	encode, finish := func(img *image.Paletted) error { return png.Encode(w, img) }, func() error { return nil }
 	if s.animated {
-		movie := &gifWriter{w: w, delay: uint16(math.Round(100 / s.FPS))}
+		movie := &gifWriter{w: w, delay: int(math.Round(100 / s.FPS))}
 		encode, finish = movie.add, movie.close
 	}
 	var title heading

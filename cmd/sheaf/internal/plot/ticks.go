@@ -97,22 +97,16 @@ func labels(integers []string, exponent int) []string {
 	scientific := exponent > 3 && longest+exponent > 6 || longest+exponent < -2
 	written := make([]string, len(integers))
 	for i, digits := range integers {
-		digits, negative := strings.CutPrefix(digits, "-")
-		switch {
-		case digits == "0" && (scientific || exponent >= 0):
-		case scientific:
-			power := strconv.Itoa(exponent + len(digits) - 1)
-			digits = strings.TrimSuffix(strings.TrimRight(digits[:1]+"."+digits[1:], "0"), ".") + "e" + power
-		case exponent >= 0:
-			digits += strings.Repeat("0", exponent)
-		default:
-			digits = strings.Repeat("0", max(0, 1-exponent-len(digits))) + digits
-			digits = digits[:len(digits)+exponent] + "." + digits[len(digits)+exponent:]
+		value, _ := new(big.Rat).SetString(digits + "e" + strconv.Itoa(exponent))
+		label := value.FloatString(max(0, -exponent))
+		if scientific && digits == "0" {
+			label = digits
+		} else if scientific {
+			point := strings.IndexAny(digits, "123456789") + 1
+			mantissa := strings.TrimSuffix(strings.TrimRight(digits[:point]+"."+digits[point:], "0"), ".")
+			label = mantissa + "e" + strconv.Itoa(exponent+len(digits)-point)
 		}
-		if negative {
-			digits = "-" + digits
-		}
-		written[i] = strings.ReplaceAll(digits, "-", "−")
+		written[i] = strings.ReplaceAll(label, "-", "−")
 	}
 	return written
 }
