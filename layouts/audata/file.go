@@ -39,7 +39,7 @@ func Open(path string, remark func(string)) (*File, error) {
 	}
 	f := &File{path: path, hdf: hdf, remark: remark, said: map[string]bool{}, Origin: unixEpoch}
 	if f.Meta, err = readMeta(hdf, "/"); err == nil && f.Meta[originKey] != nil {
-		f.Origin, err = f.parseOrigin(f.Meta[originKey])
+		f.Origin, err = parseOrigin(f.Meta[originKey], f.remarkf)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), hdf.Close())
@@ -58,14 +58,6 @@ func (f *File) remarkf(format string, args ...any) {
 	}
 }
 
-func (f *File) parseOrigin(value any) (time.Time, error) {
-	origin, doubt, err := parseOrigin(value)
-	if doubt != "" {
-		f.remarkf("%s", doubt)
-	}
-	return origin, err
-}
-
 // originOf returns the time origin of the nearest enclosing group that has one.
 func (f *File) originOf(path string) (time.Time, error) {
 	for _, group := range slices.Backward(groupsOf(path)) {
@@ -78,7 +70,7 @@ func (f *File) originOf(path string) (time.Time, error) {
 		} else if meta[originKey] == nil {
 			continue
 		}
-		origin, err := f.parseOrigin(meta[originKey])
+		origin, err := parseOrigin(meta[originKey], f.remarkf)
 		if err == nil && !origin.Equal(f.Origin) {
 			f.remarkf("times in %s count from that group's origin, %s, which audata itself ignores", group, origin.Format(originLayout))
 		}

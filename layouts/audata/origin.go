@@ -28,13 +28,12 @@ var (
 	}
 )
 
-// parseOrigin reads the value of time_origin. If it had to assume something, doubt is a remark for the
-// user.
-func parseOrigin(value any) (origin time.Time, doubt string, err error) {
+// parseOrigin reads the value of time_origin. If it has to assume something, it says so with remarkf.
+func parseOrigin(value any, remarkf func(string, ...any)) (origin time.Time, err error) {
 	if number, ok := value.(json.Number); ok {
 		seconds, _ := number.Float64()
 		if ns, ok := instant(unixEpoch, seconds); ok {
-			return time.Unix(0, ns).UTC(), "", nil
+			return time.Unix(0, ns).UTC(), nil
 		}
 	}
 	text, _ := value.(string)
@@ -43,7 +42,7 @@ func parseOrigin(value any) (origin time.Time, doubt string, err error) {
 		origin, err = time.Parse(time.DateTime, m[1]+" "+cmp.Or(m[2], "00:00")+cmp.Or(m[3], ":00"))
 	}
 	if m == nil || err != nil {
-		return origin, "", fmt.Errorf("the time origin %.60q is not a time such as %q", fmt.Sprint(value), originLayout)
+		return origin, fmt.Errorf("the time origin %.60q is not a time such as %q", fmt.Sprint(value), originLayout)
 	}
 	zone, sign := m[4], m[5]
 	hours, _ := strconv.Atoi(m[6])
@@ -54,6 +53,7 @@ func parseOrigin(value any) (origin time.Time, doubt string, err error) {
 		east = -east
 	}
 	usual, known := abbreviations[zone]
+	var doubt string
 	switch {
 	case sign != "" && zone != "" && east != 0:
 		doubt = "is read with the opposite sign, as audata does"
@@ -67,9 +67,9 @@ func parseOrigin(value any) (origin time.Time, doubt string, err error) {
 	}
 	origin = origin.Add(-time.Duration(east) * time.Minute)
 	if doubt != "" {
-		doubt = fmt.Sprintf("the time origin %q %s: here it is %s", text, doubt, origin.Format(originLayout))
+		remarkf("the time origin %q %s: here it is %s", text, doubt, origin.Format(originLayout))
 	}
-	return origin, doubt, nil
+	return origin, nil
 }
 
 // exactBelow is the seconds up to which a float64 holds every nanosecond: 48 days.

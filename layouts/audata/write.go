@@ -93,7 +93,7 @@ func checkPaths(set *table.Set) error {
 }
 
 func givenOrigin(value any, opts table.Options) (time.Time, error) {
-	origin, doubt, err := parseOrigin(value)
+	origin, err := parseOrigin(value, opts.Remarkf)
 	switch {
 	case err != nil:
 		return origin, err
@@ -101,8 +101,6 @@ func givenOrigin(value any, opts table.Options) (time.Time, error) {
 		return origin, fmt.Errorf("the time origin %v is finer than the microseconds that audata keeps", value)
 	case max(origin.Unix(), -origin.Unix()) > maxSeconds:
 		return origin, fmt.Errorf("the time origin %v is outside the years 1678 to 2261", value)
-	case doubt != "":
-		opts.Remarkf("%s", doubt)
 	}
 	return origin, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // The kinds of error, for [errors.Is]. They add nothing to a message.
@@ -22,22 +23,16 @@ var (
 	ErrSerialization = errors.New("serialization error")
 )
 
-type kindError struct {
-	error
-	kind error
-}
-
-func (e *kindError) Unwrap() []error { return []error{e.error, e.kind} }
-
 // errorf returns a new error of a kind.
 func errorf(kind error, format string, args ...any) error {
-	return &kindError{fmt.Errorf(format, args...), kind}
+	return fmt.Errorf("%w%.0w", fmt.Errorf(format, args...), kind)
 }
 
 // withKind gives an error a kind, unless it is nil, has one or is a cancellation.
 func withKind(kind, err error) error {
-	if _, has := errors.AsType[*kindError](err); has || err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	settled := []error{ErrConfiguration, ErrSourceAccess, ErrMissingSignal, ErrFeature, ErrContract, ErrSerialization, context.Canceled, context.DeadlineExceeded}
+	if err == nil || slices.ContainsFunc(settled, func(target error) bool { return errors.Is(err, target) }) {
 		return err
 	}
-	return &kindError{err, kind}
+	return errorf(kind, "%w", err)
 }

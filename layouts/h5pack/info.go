@@ -35,11 +35,7 @@ type SourceInfo struct {
 
 // Describe reads no rows. Unlike [Open], it accepts a virtual file with bad partitions.
 func Describe(path string) (*Description, error) {
-	top, err := inspectShard(path)
-	if err != nil {
-		return nil, err
-	}
-	links, err := top.links()
+	top, links, err := inspectWhole(path)
 	if err != nil {
 		return nil, err
 	}

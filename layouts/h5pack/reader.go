@@ -52,11 +52,7 @@ type FieldInfo struct {
 // Open opens a file that h5pack or Sheaf wrote. If it is virtual, every partition is
 // checked first, and the error for a bad one matches [ErrPartition].
 func Open(path string) (*Reader, error) {
-	top, err := inspectShard(path)
-	if err != nil {
-		return nil, err
-	}
-	links, err := top.links()
+	top, links, err := inspectWhole(path)
 	if err != nil {
 		return nil, err
 	}

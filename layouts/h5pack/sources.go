@@ -25,13 +25,12 @@ type link struct {
 	err   error
 }
 
-// links finds and checks a virtual file's partitions. There are none if its rows are its own.
+// inspectWhole describes a file, and finds and checks its partitions. There are none if its rows are its own.
 //
 // They are read directly, since the library would give zeros for one that it cannot find.
-func (s *shard) links() ([]link, error) {
-	links, err := s.listLinks()
-	if err != nil {
-		return nil, err
+func inspectWhole(path string) (s *shard, links []link, err error) {
+	if s, err = inspectShard(path); err == nil {
+		links, err = s.listLinks()
 	}
 	var first *shard
 	for i := range links {
@@ -44,7 +43,7 @@ func (s *shard) links() ([]link, error) {
 			l.err = first.checkCompatible(l.shard)
 		}
 	}
-	return links, nil
+	return s, links, err
 }
 
 func (s *shard) listLinks() (links []link, _ error) {

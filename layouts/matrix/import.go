@@ -94,13 +94,9 @@ func Import(ctx context.Context, in Input, target string, s Settings, opts table
 	}, Write, target, opts)
 }
 
-func extension(path string) string {
-	return strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")), ".")
-}
-
 func guessFormat(path string) string {
-	if name := extension(path); name == "csv" || name == "mtx" {
-		return name
+	if extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")); extension == ".csv" || extension == ".mtx" {
+		return extension[1:]
 	}
 	if isRegular(path) {
 		if f, err := os.Open(path); err == nil {

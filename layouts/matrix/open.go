@@ -11,6 +11,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/layouts/internal/anndata"
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -114,28 +115,24 @@ func (s *source) readHeader() error {
 
 // readIntegers reads a whole array of an axis's labels. It must have the length that is
 // expected, so that one damaged number does not decide how much memory is taken.
-func (s *source) readIntegers(axis int, suffix string, length uint64) (numbers, error) {
+func readIntegers[T uint8 | uint64](s *source, axis int, suffix string, length uint64) ([]T, error) {
 	name := axisNames[axis] + suffix
-	a, err := s.file.OpenArray(name)
+	a, err := anndata.OpenArray(s.file, name, 1)
 	if err != nil {
-		return numbers{}, s.damaged("%w", err)
+		return nil, s.damaged("%w", err)
 	}
 	defer a.Close()
-	if !isInteger(a.Type) || len(a.Shape) != 1 {
-		return numbers{}, s.damaged("%s has %v in the shape %v", name, a.Type, a.Shape)
+	if !isInteger(a.Type) || a.Type.Size > anndata.TypeOf[T]().Size {
+		return nil, s.damaged("%s has %v in the shape %v", name, a.Type, a.Shape)
+	} else if uint64(a.Rows()) != length {
+		return nil, s.mismatch(axis)
 	}
-	var data []byte
-	if err = a.CheckStored(); err == nil && uint64(a.Rows()) != length {
-		return numbers{}, s.mismatch(axis)
-	} else if err == nil {
-		// Unlike the library, ReadAt checks the size that a chunk inflates to.
-		data = mem.Aligned(a.Rows() * a.Type.Size)
-		_, err = a.ReadAt(data, 0)
-	}
+	// Unlike the library, ReadRows checks the size that a chunk inflates to.
+	values, err := anndata.ReadRows[T](a, 0, a.Rows(), nil)
 	if err != nil {
-		return numbers{}, s.damaged("%w", err)
+		return nil, s.damaged("%w", err)
 	}
-	return numbers{data, a.Type.Size, a.Type.Class == hdf5.Signed}, nil
+	return values, nil
 }
 
 func (s *source) mismatch(axis int) error {
@@ -144,28 +141,21 @@ func (s *source) mismatch(axis int) error {
 
 func (s *source) readLabels(axis int) error {
 	a, n := &s.axes[axis], s.root.Count[axis]
-	offsets, err := s.readIntegers(axis, "_offsets", uint64(n+1))
+	ends, err := readIntegers[uint64](s, axis, "_offsets", uint64(n+1))
 	if err != nil {
 		return err
 	}
-	text, err := s.readIntegers(axis, "_labels", offsets.at(n))
+	text, err := readIntegers[uint8](s, axis, "_labels", ends[n])
 	if err != nil {
 		return err
 	}
-	ends := mem.View[uint64](offsets.data)
-	if offsets.size != 8 {
-		ends = make([]uint64, len(offsets.data)/offsets.size)
-		for i := range ends {
-			ends[i] = offsets.at(i)
-		}
-	}
-	a.source, a.noun, a.labels = s, axisNouns[axis], labels{text.data, ends}
-	if text.size != 1 || ends[0] != 0 {
+	a.source, a.noun, a.labels = s, axisNouns[axis], labels{text, ends}
+	if ends[0] != 0 {
 		return s.mismatch(axis)
 	}
 	a.sorted = true
 	for id := range a.Len() {
-		if ends[id] >= ends[id+1] || ends[id+1] > uint64(len(text.data)) {
+		if ends[id] >= ends[id+1] || ends[id+1] > uint64(len(text)) {
 			return s.damaged("the offsets of its %s labels do not rise", a.noun)
 		}
 		a.sorted = a.sorted && (id == 0 || bytes.Compare(a.labels.at(id-1), a.labels.at(id)) < 0)

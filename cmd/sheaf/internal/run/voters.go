@@ -44,11 +44,9 @@ func startVoters(ctx context.Context, job *Job) (v *voters, err error) {
 		}
 		v = &voters{contact: client.Contact{Addresses: []string{own.Address()}, Secret: own.Secret()}, close: own.Close}
 	default:
-		c, err := startCluster(ctx, job)
-		if err != nil {
+		if v, err = startCluster(ctx, job); err != nil {
 			return nil, err
 		}
-		v = &voters{contact: c.contact, close: c.close}
 	}
 	if v.link, err = client.Dial(ctx, v.contact, timing); err != nil {
 		return nil, errors.Join(err, v.close())
@@ -96,7 +94,7 @@ type cluster struct {
 
 // startCluster runs job.Voter with the flags --data and --join. It must print its
 // address when it is ready, and end with its standard input.
-func startCluster(ctx context.Context, job *Job) (_ *cluster, err error) {
+func startCluster(ctx context.Context, job *Job) (_ *voters, err error) {
 	c := &cluster{job: job, contact: client.Contact{Secret: rand.Text()}}
 	if c.dir, err = os.MkdirTemp("", "sheaf-voters-"); err != nil {
 		return nil, err
@@ -114,7 +112,7 @@ func startCluster(ctx context.Context, job *Job) (_ *cluster, err error) {
 		c.contact.Addresses = append(c.contact.Addresses, address)
 		c.running.Go(func() { c.restartOnExit(args, address, ended) })
 	}
-	return c, nil
+	return &voters{contact: c.contact, close: c.close}, nil
 }
 
 // start returns when a voter is ready. ended will say how it ended.
