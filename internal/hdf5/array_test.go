@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/arrays"
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
@@ -124,10 +125,10 @@ with h5py.File(sys.argv[1], "r+") as f:
 		must(t, err)
 		same(t, name, []any{got, a.Direct}, []any{mem.Bytes(numbers)[8 : 6*n-4], name != "theirs"})
 	}
-	got, _, err := readArray(f, "lists")
+	got, _, err := arrays.Read(f, "lists")
 	must(t, err)
 	same(t, "lists", got, lists)
-	got, _, err = readArray(f, "fixed")
+	got, _, err = arrays.Read(f, "fixed")
 	must(t, err)
 	same(t, "fixed", got.Texts(), []string{"ab", "", "abc"})
 	table, err = f.OpenArray("table")
@@ -193,26 +194,12 @@ func TestADamagedHeapIsAnError(t *testing.T) {
 			f, err := hdf5.Open(path)
 			must(t, err)
 			_, ofAttribute := f.Attributes("/")
-			if _, _, ofArray := readArray(f, "x"); ofAttribute == nil && ofArray == nil {
+			if _, _, ofArray := arrays.Read(f, "x"); ofAttribute == nil && ofArray == nil {
 				t.Errorf("a change %d bytes before %q went unnoticed", back, text)
 			}
 			must(t, f.Close())
 		}
 	}
-}
-
-// readArray returns all cells of an array, and how they were stored.
-func readArray(f *hdf5.File, path string) (hdf5.Cells, hdf5.Plan, error) {
-	a, err := f.OpenArray(path)
-	if err != nil {
-		return hdf5.Cells{}, hdf5.Plan{}, err
-	}
-	defer a.Close()
-	cells, err := a.Read(0, a.Rows())
-	if err != nil {
-		return hdf5.Cells{}, hdf5.Plan{}, err
-	}
-	return cells[0], a.Plan, nil
 }
 
 // BenchmarkWriter fills an array from a producer that has a copy to make for each chunk.

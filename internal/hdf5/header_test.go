@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/arrays"
 	"github.com/sheaf/sheaf/internal/hdf5"
 )
 
@@ -165,7 +166,7 @@ for name, at, value in ("good", 0, None), ("short", 0, 1), ("skipped", 4, 1):
 	for name, damaged := range map[string]bool{"good": false, "short": true, "skipped": true} {
 		f, err := hdf5.Open(filepath.Join(dir, name))
 		must(t, err)
-		if _, _, err = readArray(f, "x"); damaged != (err != nil) || damaged && !strings.Contains(err.Error(), "index of its chunks") {
+		if _, _, err = arrays.Read(f, "x"); damaged != (err != nil) || damaged && !strings.Contains(err.Error(), "index of its chunks") {
 			t.Errorf("%s gave %v", name, err)
 		}
 		must(t, f.Close())

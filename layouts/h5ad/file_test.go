@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/arrays"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/layouts/h5ad"
@@ -115,7 +116,7 @@ func TestReaderGivesWhatIsExpected(t *testing.T) {
 // replaceNumbers returns a change to one cell of an array.
 func replaceNumbers[T anndata.Number](path string, cell int, value T) func(*anndata.Writer) {
 	return func(w *anndata.Writer) {
-		cells, plan, err := readArray(w.File, path)
+		cells, plan, err := arrays.Read(w.File, path)
 		w.Err = err
 		if err == nil {
 			values := mem.View[T](cells.Data)
@@ -128,7 +129,7 @@ func replaceNumbers[T anndata.Number](path string, cell int, value T) func(*annd
 
 func replaceText(path, old, new string) func(*anndata.Writer) {
 	return func(w *anndata.Writer) {
-		cells, plan, err := readArray(w.File, path)
+		cells, plan, err := arrays.Read(w.File, path)
 		texts := cells.Texts()
 		for i := range texts {
 			texts[i] = strings.Replace(texts[i], old, new, 1)
@@ -239,18 +240,4 @@ func TestDamageGivesErrors(t *testing.T) {
 	if refused < rounds/4 {
 		t.Errorf("seed %d: only %d of %d damaged files were refused", seed, refused, rounds)
 	}
-}
-
-// readArray returns all cells of an array, and how they were stored.
-func readArray(f *hdf5.File, path string) (hdf5.Cells, hdf5.Plan, error) {
-	a, err := f.OpenArray(path)
-	if err != nil {
-		return hdf5.Cells{}, hdf5.Plan{}, err
-	}
-	defer a.Close()
-	cells, err := a.Read(0, a.Rows())
-	if err != nil {
-		return hdf5.Cells{}, hdf5.Plan{}, err
-	}
-	return cells[0], a.Plan, nil
 }

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/arrays"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/layouts/h5ad"
 	"github.com/sheaf/sheaf/layouts/internal/anndata"
@@ -25,7 +26,7 @@ func TestEditsKeepTruthUndecodedAndTheFileSmall(t *testing.T) {
 		succeeds(t, err)
 		defer f.Close()
 		for _, name := range []string{records, parquet, "/obsm/ground_truth/fault", "/obs/snapshot_id", "/obsm/raw_waveforms/node2-data"} {
-			cells, _, err := readArray(f, name)
+			cells, _, err := arrays.Read(f, name)
 			succeeds(t, err)
 			all = append(all, cells)
 		}
