@@ -134,7 +134,7 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 		if in.path == "-" && crew.Job.Size > 1 {
 			return nil, errors.New("ranks cannot share standard input: give a file, or --alone")
 		}
-		f, err := openCSV(ctx, in.path, m.CSV)
+		f, err := csv.Open(ctx, in.path, m.CSV)
 		if err != nil {
 			return nil, err
 		}
@@ -158,32 +158,6 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 		t.Name, set.Tables[i] = inputs[i].table, t.Table
 	}
 	return set, nil
-}
-
-// openCSV returns as soon as ctx ends. A read from a terminal or a pipe cannot be interrupted, so it is
-// left running.
-func openCSV(ctx context.Context, path string, opts table.CSV) (*csv.File, error) {
-	type result struct {
-		file *csv.File
-		err  error
-	}
-	opened := make(chan result)
-	go func() {
-		f, err := csv.Open(path, opts)
-		select {
-		case opened <- result{f, err}:
-		case <-ctx.Done():
-			if err == nil {
-				_ = f.Close() // it was only read
-			}
-		}
-	}()
-	select {
-	case r := <-opened:
-		return r.file, r.err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
 }
 
 // checkSettings finds, before the input is read, what [Write] would refuse in a set's Meta.

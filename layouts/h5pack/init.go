@@ -60,7 +60,7 @@ func Init(ctx context.Context, csvPath, target string, opts InitOptions) (g Gues
 	if err != nil {
 		return g, err
 	}
-	file, err := csv.Open(csvPath, opts.CSV)
+	file, err := csv.Open(ctx, csvPath, opts.CSV)
 	if err != nil {
 		return g, err
 	}

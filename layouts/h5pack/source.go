@@ -28,7 +28,7 @@ func readDataset(ctx context.Context, crew *table.Crew, d *datasetConfig, target
 	if path == "-" { // not standard input
 		path = "./-"
 	}
-	file, err := csv.Open(path, opts.CSV)
+	file, err := csv.Open(ctx, path, opts.CSV)
 	if err != nil {
 		return nil, err
 	}

@@ -134,7 +134,7 @@ func onlyUnpacked(folder, csvPath string) error {
 		return err
 	}
 	known := map[string]bool{".DS_Store": true}
-	if file, err := csv.Open(csvPath, table.CSV{HeaderLine: 1}); err == nil { // an unreadable file accounts for no field
+	if file, err := csv.Open(context.Background(), csvPath, table.CSV{HeaderLine: 1}); err == nil { // an unreadable file accounts for no field
 		defer file.Close()
 		for _, column := range file.Columns {
 			if field, ok := strings.CutSuffix(column, pathSuffixes[0]); ok {

@@ -72,7 +72,7 @@ func Import(ctx context.Context, in Input, target string, s Settings, opts table
 			return nil, errors.New("ranks cannot share standard input or a pipe: give a file, or --alone")
 		}
 		set, _ := s.Describe() // it has been checked
-		f, err := in.open()
+		f, err := in.open(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -109,23 +109,23 @@ func guessFormat(path string) string {
 	return "tsv"
 }
 
-func (in *Input) open() (*csv.File, error) {
+func (in *Input) open(ctx context.Context) (*csv.File, error) {
 	switch in.Format {
 	case "tsv":
-		return csv.OpenPlain(in.Path, '\t', 3, in.CSV.Encoding)
+		return csv.OpenPlain(ctx, in.Path, '\t', 3, in.CSV.Encoding)
 	case "mtx":
-		return csv.OpenPlain(in.Path, 0x1f, 1, in.CSV.Encoding) // whole lines
+		return csv.OpenPlain(ctx, in.Path, 0x1f, 1, in.CSV.Encoding) // whole lines
 	}
 	// A first row that is a triple is no header. Only a file can be opened twice to find that out.
 	if bare := in.CSV; bare.HeaderLine == 0 && in.Columns == nil && isRegular(in.Path) {
 		bare.NoHeader = true
-		if f, err := csv.Open(in.Path, bare); err == nil && beginsWithTriple(f) {
+		if f, err := csv.Open(ctx, in.Path, bare); err == nil && beginsWithTriple(f) {
 			return f, nil
 		} else if err == nil {
 			_ = f.Close() // it has only read
 		}
 	}
-	f, err := csv.Open(in.Path, in.CSV)
+	f, err := csv.Open(ctx, in.Path, in.CSV)
 	if err == nil && !in.CSV.NoHeader && in.CSV.HeaderLine == 0 && in.Columns == nil && len(f.Columns) == 3 && csv.IsNumber([]byte(f.Columns[2])) {
 		return nil, cmp.Or(fmt.Errorf("%s: the first row is an entry and not a header: use --no-header", f.Name), f.Close())
 	}

@@ -4,12 +4,14 @@ package matrix
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
@@ -215,5 +217,22 @@ func TestALostBlockIsNotTakenForAnEmptyOne(t *testing.T) {
 		}
 		value, err := m.Cell("e", "v")
 		same(t, "a cell elsewhere", []any{value, err}, []any{5, nil})
+	}
+}
+
+func TestCancelWhileAPipeIsSilent(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe.tsv")
+	must(t, syscall.Mkfifo(pipe, 0o666))
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		w, err := os.OpenFile(pipe, os.O_WRONLY, 0) // which waits for the import to open the other end
+		cancel()
+		if err == nil {
+			<-t.Context().Done()
+			_ = w.Close()
+		}
+	}()
+	if err := Import(ctx, Input{Path: pipe}, pipe+".h5", Settings{}, quick); !errors.Is(err, context.Canceled) {
+		t.Error(err)
 	}
 }

@@ -3,7 +3,7 @@
 //
 // A [table.Source] reads typed columns so:
 //
-//	f, err := csv.Open(path, options) // close it in the Set's Close
+//	f, err := csv.Open(ctx, path, options) // close it in the Set's Close
 //	t, err := f.Survey(ctx, crew, hints)
 //	t.Table                           // for the Set: give it a Name; its Read is pass 2
 //	t.Facts[i]                        // what pass 1 saw in column i

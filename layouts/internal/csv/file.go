@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -58,18 +59,20 @@ type part struct {
 // Open finds out a file's delimiter and header, and where its parts begin.
 // The path "-" is standard input. That, pipes, gzip and encodings other than UTF-8 are
 // copied to the temporary folder until Close.
-func Open(path string, opts table.CSV) (*File, error) {
-	return open(path, opts, dialect{delimiter: opts.Delimiter})
+func Open(ctx context.Context, path string, opts table.CSV) (*File, error) {
+	return open(ctx, path, opts, dialect{delimiter: opts.Delimiter})
 }
 
 // OpenPlain opens a file that has no header, and in which quotes and spaces are text
 // like any other. Its columns are called 0, 1 and so on, and are as many as given, or
 // with 0, as the first row has. Rows of nothing but spaces and delimiters are skipped.
-func OpenPlain(path string, delimiter byte, columns int, encoding string) (*File, error) {
-	return open(path, table.CSV{Delimiter: delimiter, NoHeader: true, Encoding: encoding}, dialect{delimiter: delimiter, plain: true, width: columns})
+func OpenPlain(ctx context.Context, path string, delimiter byte, columns int, encoding string) (*File, error) {
+	return open(ctx, path, table.CSV{Delimiter: delimiter, NoHeader: true, Encoding: encoding}, dialect{delimiter: delimiter, plain: true, width: columns})
 }
 
-func open(path string, opts table.CSV, d dialect) (*File, error) {
+// open returns as soon as ctx ends. A read from a terminal or a pipe cannot be interrupted, so it is
+// left running.
+func open(ctx context.Context, path string, opts table.CSV, d dialect) (*File, error) {
 	if err := checkOptions(opts); err != nil {
 		return nil, err
 	}
@@ -77,21 +80,30 @@ func open(path string, opts table.CSV, d dialect) (*File, error) {
 	if path == "-" {
 		f.Name = "standard input"
 	}
-	err := f.text.open(path)
-	if err == nil {
-		err = f.decode()
-	}
-	if err == nil {
-		err = f.layOut()
-	}
-	if err != nil {
+	done := make(chan error, 1)
+	go func() { done <- f.layOut(path) }()
+	select {
+	case err := <-done:
+		if err == nil {
+			return f, nil
+		}
 		_ = f.Close() // it has only read
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
+	case <-ctx.Done():
+		go func() {
+			<-done
+			_ = f.Close()
+		}()
+		return nil, context.Cause(ctx)
 	}
-	return f, nil
 }
 
-func (f *File) layOut() error {
+func (f *File) layOut(path string) error {
+	if err := f.text.open(path); err != nil {
+		return err
+	} else if err := f.decode(); err != nil {
+		return err
+	}
 	return f.text.with(func(r *io.SectionReader) error {
 		start, err := f.sniff(r)
 		if err != nil {

@@ -167,7 +167,7 @@ func TestShapes(t *testing.T) {
 }
 
 func TestFind(t *testing.T) {
-	f, err := Open(save(t, " File Name ,x,X,é\n"), table.CSV{})
+	f, err := Open(t.Context(), save(t, " File Name ,x,X,é\n"), table.CSV{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -201,7 +201,7 @@ func allRows(t interface{ Fatal(...any) }, f *File) (rows [][]string, lines []in
 }
 
 func TestPlain(t *testing.T) {
-	f, err := OpenPlain(save(t, "\"a\t b \t1\r\n\r\n\t\t\r\n  \r\n\tc\t\r\n"), '\t', 3, "")
+	f, err := OpenPlain(t.Context(), save(t, "\"a\t b \t1\r\n\r\n\t\t\r\n  \r\n\tc\t\r\n"), '\t', 3, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -231,7 +231,7 @@ func TestPartsEndBetweenRows(t *testing.T) {
 		want, wantLines = append(want, []string{fmt.Sprint(i), text}), append(wantLines, line)
 		line += 1 + strings.Count(text, "\n")
 	}
-	f, err := Open(save(t, content+string(body)), table.CSV{})
+	f, err := Open(t.Context(), save(t, content+string(body)), table.CSV{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -258,7 +258,7 @@ func TestWrittenTextIsReadBackExactly(t *testing.T) {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		f, err := Open(path, table.CSV{})
+		f, err := Open(t.Context(), path, table.CSV{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -269,7 +269,7 @@ func TestWrittenTextIsReadBackExactly(t *testing.T) {
 }
 
 func TestAWrittenDashIsNoRule(t *testing.T) {
-	f, err := Open(save(t, "a,b\n,\"'-\"\n,1\n"), table.CSV{})
+	f, err := Open(t.Context(), save(t, "a,b\n,\"'-\"\n,1\n"), table.CSV{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -293,7 +293,7 @@ func TestPipe(t *testing.T) {
 	}
 	written := make(chan error)
 	go func() { written <- os.WriteFile(path, []byte("a;b\n1;2\n"), 0o600) }()
-	f, err := Open(path, table.CSV{})
+	f, err := Open(t.Context(), path, table.CSV{})
 	if err != nil || <-written != nil {
 		t.Fatal(err)
 	}
@@ -310,7 +310,7 @@ func TestFilesHoldNoDescriptors(t *testing.T) {
 	}
 	paths, before := []string{save(t, "a\n1\n"), save(t, zipped("a\n1\n"))}, count()
 	for i := range 100 {
-		f, err := Open(paths[i%2], table.CSV{})
+		f, err := Open(t.Context(), paths[i%2], table.CSV{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -323,7 +323,7 @@ func TestFilesHoldNoDescriptors(t *testing.T) {
 
 func TestChangedFileIsRefused(t *testing.T) {
 	path := save(t, "a\n1\n2\n")
-	f, err := Open(path, table.CSV{})
+	f, err := Open(t.Context(), path, table.CSV{})
 	if err != nil || os.Truncate(path, 4) != nil {
 		t.Fatal(err)
 	}

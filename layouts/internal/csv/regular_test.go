@@ -68,7 +68,7 @@ func TestRowsAreCountedAsTheyAreRead(t *testing.T) {
 		"a\tb\nc\td\n": 2, "a\tb\nc\td": 2, "a\tb\r\nc\td\r\n": 2, "a\tb\rc\td\r": 2, "é\tb\n": 1, "\ufeffa\tb\n": 1,
 		"a\tb\r\n\r\nc\td": 2, "a\tb\r\rc\td": 2, "a\tb\n\t\n": 1, "a\tb\n  ": 1, "a\tb\n c\td\n": 2,
 	} {
-		f, err := OpenPlain(save(t, text), '\t', 2, "")
+		f, err := OpenPlain(t.Context(), save(t, text), '\t', 2, "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -87,7 +87,7 @@ func TestColumnsAreAppendedAsTheirCellsAre(t *testing.T) {
 		content += numbers[i] + "\t" + texts[i] + "\n"
 	}
 	var b Block
-	f, err := OpenPlain(save(t, content), '\t', 2, "")
+	f, err := OpenPlain(t.Context(), save(t, content), '\t', 2, "")
 	if err != nil || f.ReadPart(0, &b) != nil {
 		t.Fatal(err)
 	}

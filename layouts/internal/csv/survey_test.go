@@ -23,7 +23,7 @@ func save(t testing.TB, content string) string {
 }
 
 func surveyed(t testing.TB, content string, opts table.CSV, crew *table.Crew, hints ...Hint) (*Table, error) {
-	f, err := Open(save(t, content), opts)
+	f, err := Open(t.Context(), save(t, content), opts)
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +162,7 @@ func BenchmarkBothPasses(b *testing.B) {
 			path, opts := save(b, string(content)), table.Options{Workers: 1}
 			b.SetBytes(int64(len(content)))
 			for b.Loop() {
-				f, err := Open(path, table.CSV{})
+				f, err := Open(b.Context(), path, table.CSV{})
 				if err != nil {
 					b.Fatal(err)
 				}
