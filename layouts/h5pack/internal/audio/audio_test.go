@@ -168,7 +168,14 @@ def sound(name):
 mp3, old, new = sound("a.mp3"), b"TAG" + bytes(125), b"ID3\3\0\0\0\0\x7f\0" + bytes(127 << 7)
 for name, content in {"ogg.joined": sound("a.ogg") + sound("a.ogg"), "mp3.joined": mp3 + mp3,
         "tags.joined": new + mp3 + old + new + mp3, "tagged": new + mp3 + new + old}.items():
-    open(name, "wb").write(content)`)
+    open(name, "wb").write(content)
+sf.write("adpcm.wav", np.zeros(4000), 8000, "IMA_ADPCM")
+wav = open("adpcm.wav", "rb").read()
+at = wav.index(b"data") + 4
+open("adpcm.wav", "wb").write(b"RIFF" + bytes(4) + wav[8:at] + bytes(4) + wav[at + 4:])`)
+	if info, err := audio.Probe(dir + "/adpcm.wav"); err == nil || !strings.Contains(err.Error(), "never closed") {
+		t.Errorf("a compressed WAV file without its length gave %+v, %v", info, err)
+	}
 	for _, name := range []string{"ogg", "mp3", "tags"} {
 		if _, err := audio.Probe(filepath.Join(dir, name+".joined")); err == nil || !strings.Contains(err.Error(), "several streams") {
 			t.Errorf("%s: got %v", name, err)

@@ -45,7 +45,7 @@ func (s *source) plainWAV() (*wav, error) {
 		return nil, nil
 	}
 	w := &wav{Info: Info{Format: WAV}}
-	length, wideLength := int64(-1), int64(-1)
+	length, wideLength, neverClosed := int64(-1), int64(-1), false
 	var b [40]byte
 	for at, n := int64(12), 0; length < 0 || w.Channels == 0; n++ {
 		if n == maxChunks {
@@ -67,8 +67,8 @@ func (s *source) plainWAV() (*wav, error) {
 				err = w.parseFormat(body)
 			}
 		case "data":
-			size, err = s.dataLength(at, size, wideLength, w.width*w.Channels)
-			w.offset, length = at, size
+			length, err = s.dataLength(at, size, wideLength, w.width*w.Channels)
+			w.offset, neverClosed, size = at, size == 0 && length > 0, length
 		}
 		if err != nil {
 			return nil, err
@@ -79,7 +79,9 @@ func (s *source) plainWAV() (*wav, error) {
 			at++
 		}
 	}
-	if w.width == 0 {
+	if w.width == 0 && neverClosed { // libsndfile would give no frames, and no error
+		return nil, fmt.Errorf("the WAV header gives no length for its %d bytes of compressed sound: the file was never closed", length)
+	} else if w.width == 0 {
 		return nil, nil
 	}
 	w.Frames = length / int64(w.width*w.Channels)
