@@ -51,7 +51,7 @@ func goDimensionName(id C.sheaf_handle, name *C.const_char, index C.int64_t, buf
 		d := item(all, index, "dimension")
 		path := d.Path
 		if d.Coordinate != nil {
-			path = d.Coordinate.Name() // as the other functions spell it, without netCDF's escapes
+			path = d.Coordinate.TreeName // without netCDF's escapes
 		}
 		giveText(plan.Base(path), buffer, capacity, length)
 	})

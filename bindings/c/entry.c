@@ -194,17 +194,35 @@ int sheaf_dimension_coordinate(sheaf_handle reader, const char *name, int64_t in
     ENTER(goDimensionCoordinate(reader, name, index, buffer, capacity, length))
 
 int sheaf_attribute_name(sheaf_handle reader, int64_t index, char *buffer, int64_t capacity, int64_t *length)
-    ENTER(goAttributeName(reader, index, buffer, capacity, length))
+    ENTER(goAttributeNameAt(reader, SHEAF_DEFAULT, index, buffer, capacity, length))
 
 int sheaf_inquire_attribute(sheaf_handle reader, const char *name, int *type, int64_t *count)
-    ENTER(goInquireAttribute(reader, name, type, count))
+    ENTER(goInquireAttributeAt(reader, name, SHEAF_DEFAULT, type, count, NULL))
 
 int sheaf_read_attribute(sheaf_handle reader, const char *name, int type, void *data, int64_t elements)
-    ENTER(goReadAttribute(reader, name, type, data, elements))
+    ENTER(goReadAttributeAt(reader, name, SHEAF_DEFAULT, type, data, elements))
 
 int sheaf_read_attribute_string(sheaf_handle reader, const char *name, int64_t index, char *buffer, int64_t capacity,
         int64_t *length)
-    ENTER(goReadAttributeString(reader, name, index, buffer, capacity, length))
+    ENTER(goReadAttributeStringAt(reader, name, SHEAF_DEFAULT, index, buffer, capacity, length))
+
+int sheaf_count_attributes_at(sheaf_handle reader, int64_t step, int64_t *count)
+    ENTER(goCountAttributesAt(reader, step, count))
+
+int sheaf_attribute_name_at(sheaf_handle reader, int64_t step, int64_t index, char *buffer, int64_t capacity,
+        int64_t *length)
+    ENTER(goAttributeNameAt(reader, step, index, buffer, capacity, length))
+
+int sheaf_inquire_attribute_at(sheaf_handle reader, const char *name, int64_t step, int *type, int64_t *count,
+        int *is_list)
+    ENTER(goInquireAttributeAt(reader, name, step, type, count, is_list))
+
+int sheaf_read_attribute_at(sheaf_handle reader, const char *name, int64_t step, int type, void *data, int64_t elements)
+    ENTER(goReadAttributeAt(reader, name, step, type, data, elements))
+
+int sheaf_read_attribute_string_at(sheaf_handle reader, const char *name, int64_t step, int64_t index, char *buffer,
+        int64_t capacity, int64_t *length)
+    ENTER(goReadAttributeStringAt(reader, name, step, index, buffer, capacity, length))
 
 int sheaf_move(const char *from, const char *to, int mode, sheaf_handle options)
     ENTER(goMove(from, to, mode, options))

@@ -8,9 +8,6 @@ import "C"
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
-	"unsafe"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/reader"
@@ -28,7 +25,7 @@ func item[T any](list []T, index C.int64_t, what string) T {
 func goInquireOutput(id C.sheaf_handle, info *C.sheaf_output_info) C.int {
 	return reading(id, func(_ context.Context, f *listing) error {
 		*need(info, "info") = C.sheaf_output_info{
-			steps: C.int64_t(f.Steps()), variables: C.int64_t(len(f.variables())), attributes: C.int64_t(len(f.attributes())),
+			steps: C.int64_t(f.Steps()), variables: C.int64_t(len(f.variables())), attributes: C.int64_t(len(f.attributesAt(C.SHEAF_DEFAULT))),
 			finished: flag(f.Finished()), checksummed: flag(f.Checksummed()),
 		}
 		return nil
@@ -159,65 +156,5 @@ func goInquireBlock(id C.sheaf_handle, name *C.const_char, step, block C.int64_t
 		giveList(b.Box.Start, &info.start[0], C.SHEAF_MAX_AXES, nil)
 		giveList(b.Box.Count, &info.count[0], C.SHEAF_MAX_AXES, nil)
 		return nil
-	})
-}
-
-//export goAttributeName
-func goAttributeName(id C.sheaf_handle, index C.int64_t, buffer *C.char, capacity C.int64_t, length *C.int64_t) C.int {
-	return reading(id, func(_ context.Context, f *listing) error {
-		giveText(item(f.attributes(), index, "attribute").Name, buffer, capacity, length)
-		return nil
-	})
-}
-
-// ofAttribute is use for a call about one attribute, which has either bytes or strings.
-func ofAttribute(id C.sheaf_handle, name *C.const_char, body func(a reader.Attribute, bytes []byte, texts []string)) C.int {
-	return reading(id, func(_ context.Context, f *listing) error {
-		name := strings.TrimLeft(text(name, "the name"), "/")
-		i, found := slices.BinarySearchFunc(f.attributes(), name, func(a reader.Attribute, name string) int { return strings.Compare(a.Name, name) })
-		if !found {
-			return fmt.Errorf("attribute %q %w", name, reader.ErrNotFound)
-		}
-		a := f.attributes()[i]
-		switch v := a.Value.(type) {
-		case string:
-			body(a, nil, []string{v})
-		case []string:
-			body(a, nil, v)
-		default:
-			body(a, elementOf(C.int(a.Type)).bytes(v), nil)
-		}
-		return nil
-	})
-}
-
-//export goInquireAttribute
-func goInquireAttribute(id C.sheaf_handle, name *C.const_char, code *C.int, count *C.int64_t) C.int {
-	return ofAttribute(id, name, func(a reader.Attribute, bytes []byte, texts []string) {
-		give(code, C.int(a.Type))
-		give(count, C.int64_t(len(texts)+len(bytes)/max(1, a.Type.Size())))
-	})
-}
-
-//export goReadAttribute
-func goReadAttribute(id C.sheaf_handle, name *C.const_char, code C.int, data unsafe.Pointer, elements C.int64_t) C.int {
-	return ofAttribute(id, name, func(a reader.Attribute, bytes []byte, _ []string) {
-		e := elementOf(code)
-		if e.Type != a.Type {
-			refuse("%s is of type %s, not %s", a.Name, a.Type, e.Type)
-		} else if n := len(bytes) / e.Size(); n != int(elements) {
-			refuse("%s has %d elements, not %d", a.Name, n, elements)
-		}
-		copy(e.view(data, int(elements)), bytes)
-	})
-}
-
-//export goReadAttributeString
-func goReadAttributeString(id C.sheaf_handle, name *C.const_char, index C.int64_t, buffer *C.char, capacity C.int64_t, length *C.int64_t) C.int {
-	return ofAttribute(id, name, func(a reader.Attribute, _ []byte, texts []string) {
-		if texts == nil {
-			refuse("%s is of type %s, not string", a.Name, a.Type)
-		}
-		giveText(item(texts, index, "string"), buffer, capacity, length)
 	})
 }

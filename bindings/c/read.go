@@ -30,7 +30,7 @@ type source struct {
 type listing struct {
 	*reader.File
 	variables  func() []*reader.Variable
-	attributes func() []reader.Attribute
+	attributes attributeCache
 	dimensions dimensionCache
 
 	mu         sync.Mutex
@@ -42,7 +42,7 @@ func newListing(f *reader.File) *listing {
 	if f == nil {
 		return nil
 	}
-	return &listing{File: f, variables: sync.OnceValue(f.Variables), attributes: sync.OnceValue(f.Attributes)}
+	return &listing{File: f, variables: sync.OnceValue(f.Variables)}
 }
 
 func (*source) kind() string { return "a reader" }

@@ -7,6 +7,9 @@
  * Names and strings are UTF-8. Steps, blocks and indices count from 0. Arrays are
  * row-major unless a flag says otherwise.
  *
+ * Names are stored and listed as given. A name that does not exist stands for the only
+ * one that differs from it just in the slashes at its ends, so "T" finds "/T".
+ *
  * Any thread may use any handle. Calls on a writer or a follower take turns, and
  * those on a reader run at once. A child that is forked after the first call must
  * exec: in it, every call fails with SHEAF_FORKED. A signal handler that interrupts a
@@ -87,6 +90,8 @@ int sheaf_cancel(sheaf_handle handle);
  *   keep_steps         with SHEAF_APPEND, keep only so many steps
  *   group              the name of the BP group
  *   allow_overlap, durable, no_sync, finish_on_signal      true or false
+ *   exact_names        true to keep names apart that differ only in the slashes at their ends.
+ *                      By default a put of "/T" continues an existing "T"
  *   on_loss            abort, wait or continue
  *   lease, join_timeout      a duration, such as 30s
  *   compression        a level from 1 to 9 for every array: see sheaf_set_compression
@@ -198,9 +203,9 @@ int sheaf_wait_step(sheaf_handle pending, double seconds);
 /* Sets done to 1 if sheaf_wait_step would not wait, and otherwise to 0. */
 int sheaf_step_done(sheaf_handle pending, int *done);
 
-/* Sets a constant of count elements. That of the variable T is called "T/name". For
- * SHEAF_STRING, data is the text and count is ignored; for SHEAF_STRING_ARRAY it
- * is count pointers to text. One rank is enough. */
+/* Sets an attribute of count elements, from the open or next step on. That of the variable T
+ * is called "T/name". For SHEAF_STRING, data is the text and count is ignored; for
+ * SHEAF_STRING_ARRAY it is count pointers to text. One rank is enough. */
 int sheaf_set_attribute(sheaf_handle writer, const char *name, int type, const void *data, int64_t count);
 
 /* The same for a list of numbers, which stays a list even if it has one element. */
@@ -345,12 +350,22 @@ int sheaf_dimension_name(sheaf_handle reader, const char *name, int64_t index,
 int sheaf_dimension_coordinate(sheaf_handle reader, const char *name, int64_t index,
                                char *buffer, int64_t capacity, int64_t *length);
 
+/* These give the last value of each attribute. */
 int sheaf_attribute_name(sheaf_handle reader, int64_t index, char *buffer, int64_t capacity, int64_t *length);
 /* count is that of its numbers or strings. Either pointer may be null. */
 int sheaf_inquire_attribute(sheaf_handle reader, const char *name, int *type, int64_t *count);
 int sheaf_read_attribute(sheaf_handle reader, const char *name, int type, void *data, int64_t elements);
 int sheaf_read_attribute_string(sheaf_handle reader, const char *name, int64_t index,
                                 char *buffer, int64_t capacity, int64_t *length);
+
+/* These give the attributes that have a value in a step, or with SHEAF_DEFAULT the last values.
+ * is_list tells a list of one element from a single value, and may be null. */
+int sheaf_count_attributes_at(sheaf_handle reader, int64_t step, int64_t *count);
+int sheaf_attribute_name_at(sheaf_handle reader, int64_t step, int64_t index, char *buffer, int64_t capacity, int64_t *length);
+int sheaf_inquire_attribute_at(sheaf_handle reader, const char *name, int64_t step, int *type, int64_t *count, int *is_list);
+int sheaf_read_attribute_at(sheaf_handle reader, const char *name, int64_t step, int type, void *data, int64_t elements);
+int sheaf_read_attribute_string_at(sheaf_handle reader, const char *name, int64_t step, int64_t index,
+                                   char *buffer, int64_t capacity, int64_t *length);
 
 #ifdef __cplusplus
 }

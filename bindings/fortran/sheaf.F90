@@ -333,12 +333,12 @@ contains
 
    subroutine open_writer(self, path, mode, keep_steps, rank, size, job, files, group, export, durable, no_sync, &
                           allow_overlap, finish_on_signal, on_loss, lease, join_timeout, stat, errmsg, buffer, compression, keep, &
-                          comm)
+                          comm, exact_names)
       class(sheaf_writer), intent(inout) :: self
       character(*), intent(in) :: path
       integer, intent(in), optional :: mode, keep_steps, rank, size, files, compression, keep
       character(*), intent(in), optional :: job, group, export, on_loss, buffer
-      logical, intent(in), optional :: durable, no_sync, allow_overlap, finish_on_signal
+      logical, intent(in), optional :: durable, no_sync, allow_overlap, finish_on_signal, exact_names
       real, intent(in), optional :: lease, join_timeout
       type(sheaf_communicator), intent(in), optional :: comm
       integer, intent(out), optional :: stat
@@ -357,6 +357,7 @@ contains
       call set_option(o, options, "no_sync", flag=no_sync)
       call set_option(o, options, "allow_overlap", flag=allow_overlap)
       call set_option(o, options, "finish_on_signal", flag=finish_on_signal)
+      call set_option(o, options, "exact_names", flag=exact_names)
       call set_option(o, options, "on_loss", text=on_loss)
       call set_option(o, options, "compression", number=compression)
       call set_option(o, options, "buffer", text=buffer)
@@ -764,49 +765,54 @@ contains
       call report(o, stat, errmsg)
    end subroutine
 
-   subroutine read_attribute_string(self, name, data, stat, errmsg)
+   subroutine read_attribute_string(self, name, data, stat, errmsg, step)
       class(sheaf_reader), intent(in) :: self
       character(*), intent(in) :: name
       character(:), allocatable, intent(out) :: data
       integer, intent(out), optional :: stat
       character(*), intent(inout), optional :: errmsg
+      integer, intent(in), optional :: step
       type(outcome) :: o
       type(sheaf_text), allocatable :: texts(:)
 
-      call attribute_texts(o, self, name, texts)
+      call attribute_texts(o, self, name, step, texts)
       if (size(texts) /= 1) call refuse(o, name, "it is a list of strings, which needs an array of sheaf_text")
       data = ""
       if (ok(o)) data = texts(1)%text
       call report(o, stat, errmsg)
    end subroutine
 
-   subroutine read_attribute_strings(self, name, data, stat, errmsg)
+   subroutine read_attribute_strings(self, name, data, stat, errmsg, step)
       class(sheaf_reader), intent(in) :: self
       character(*), intent(in) :: name
       type(sheaf_text), allocatable, intent(out) :: data(:)
       integer, intent(out), optional :: stat
       character(*), intent(inout), optional :: errmsg
+      integer, intent(in), optional :: step
       type(outcome) :: o
 
-      call attribute_texts(o, self, name, data)
+      call attribute_texts(o, self, name, step, data)
       call report(o, stat, errmsg)
    end subroutine
 
-   subroutine attribute_texts(o, self, name, texts)
+   subroutine attribute_texts(o, self, name, step, texts)
       type(outcome), intent(out) :: o
       class(sheaf_reader), intent(in) :: self
       character(*), intent(in) :: name
+      integer, intent(in), optional :: step
       type(sheaf_text), allocatable, intent(inout) :: texts(:)
       character(:), allocatable :: text
       integer(int64) :: n, i, length
-      integer(c_int) :: code
+      integer(c_int) :: code, listing
 
-      o = called(c_inquire_attribute(self%handle, c_text(name), code, n))
+      n = 0
+      call check_choice(o, name, step)
+      if (ok(o)) o = called(c_inquire_attribute(self%handle, c_text(name), chosen(step), code, n, listing))
       allocate (texts(merge(n, 0_int64, ok(o))))
       do i = 1, size(texts)
          length = 0
          do while (needs_room(o, text, length))
-            o = called(c_read_attribute_string(self%handle, c_text(name), i - 1, text, len(text, int64), length))
+            o = called(c_read_attribute_string(self%handle, c_text(name), chosen(step), i - 1, text, len(text, int64), length))
          end do
          call move_alloc(text, texts(i)%text)
       end do
@@ -814,26 +820,35 @@ contains
 
    ! ---- Listing ----
 
-   subroutine list(self, variables, attributes, stat, errmsg)
+   subroutine list(self, variables, attributes, stat, errmsg, step)
       class(sheaf_reader), intent(in) :: self
       type(sheaf_text), allocatable, intent(out), optional :: variables(:), attributes(:)
       integer, intent(out), optional :: stat
       character(*), intent(inout), optional :: errmsg
+      integer, intent(in), optional :: step
       type(outcome) :: o
       type(output_info) :: info
 
-      o = called(c_inquire_output(self%handle, info))
-      if (ok(o) .and. present(variables)) call list_names(o, self, c_variable_name, info%variables, variables)
-      if (ok(o) .and. present(attributes)) call list_names(o, self, c_attribute_name, info%attributes, attributes)
+      call check_choice(o, "list", step)
+      if (present(step) .and. present(variables)) call refuse(o, "list", "a step applies only to attributes")
+      if (ok(o) .and. present(variables)) then
+         o = called(c_inquire_output(self%handle, info))
+         if (ok(o)) call list_names(o, self, info%variables, variables)
+      end if
+      if (ok(o) .and. present(attributes)) then
+         o = called(c_count_attributes(self%handle, chosen(step), info%attributes))
+         if (ok(o)) call list_names(o, self, info%attributes, attributes, chosen(step))
+      end if
       call report(o, stat, errmsg)
    end subroutine
 
-   subroutine list_names(o, self, c_name, n, names)
+   ! Lists the variables or, if attributes_step is given, the attributes in that step.
+   subroutine list_names(o, self, n, names, attributes_step)
       type(outcome), intent(inout) :: o
       class(sheaf_reader), intent(in) :: self
-      procedure(c_variable_name) :: c_name
       integer(int64), intent(in) :: n
       type(sheaf_text), allocatable, intent(out) :: names(:)
+      integer(int64), intent(in), optional :: attributes_step
       character(:), allocatable :: text
       integer(int64) :: i, length
 
@@ -841,7 +856,11 @@ contains
       do i = 1, n
          length = 0
          do while (needs_room(o, text, length))
-            o = called(c_name(self%handle, i - 1, text, len(text, int64), length))
+            if (present(attributes_step)) then
+               o = called(c_attribute_name(self%handle, attributes_step, i - 1, text, len(text, int64), length))
+            else
+               o = called(c_variable_name(self%handle, i - 1, text, len(text, int64), length))
+            end if
          end do
          call move_alloc(text, names(i)%text)
       end do
@@ -880,17 +899,21 @@ contains
       call report(o, stat, errmsg)
    end subroutine
 
-   subroutine inquire_attribute(self, name, type, size, stat, errmsg)
+   subroutine inquire_attribute(self, name, type, size, stat, errmsg, step, is_list)
       class(sheaf_reader), intent(in) :: self
       character(*), intent(in) :: name
       integer, intent(out), optional :: type, size
       integer, intent(out), optional :: stat
       character(*), intent(inout), optional :: errmsg
+      integer, intent(in), optional :: step
+      logical, intent(out), optional :: is_list
       type(outcome) :: o
-      integer(c_int) :: code
+      integer(c_int) :: code, listing
       integer(int64) :: n
 
-      o = called(c_inquire_attribute(self%handle, c_text(name), code, n))
+      call check_choice(o, name, step)
+      if (ok(o)) o = called(c_inquire_attribute(self%handle, c_text(name), chosen(step), code, n, listing))
+      if (ok(o) .and. present(is_list)) is_list = listing /= 0
       if (ok(o) .and. present(type)) type = code
       if (ok(o) .and. present(size)) size = int(n)
       call report(o, stat, errmsg)

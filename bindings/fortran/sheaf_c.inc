@@ -254,10 +254,15 @@ interface
       character(kind=c_char), intent(out) :: buffer(*)
       integer(c_int64_t), intent(out) :: length
    end function
-   integer(c_int) function c_attribute_name(handle, index, buffer, capacity, length) &
-      bind(c, name="sheaf_attribute_name")
+   integer(c_int) function c_count_attributes(handle, step, count) bind(c, name="sheaf_count_attributes_at")
       import
-      integer(c_int64_t), value :: handle, index, capacity
+      integer(c_int64_t), value :: handle, step
+      integer(c_int64_t), intent(out) :: count
+   end function
+   integer(c_int) function c_attribute_name(handle, step, index, buffer, capacity, length) &
+      bind(c, name="sheaf_attribute_name_at")
+      import
+      integer(c_int64_t), value :: handle, step, index, capacity
       character(kind=c_char), intent(out) :: buffer(*)
       integer(c_int64_t), intent(out) :: length
    end function
@@ -292,24 +297,25 @@ interface
       character(kind=c_char), intent(in) :: name(*)
       type(block_info), intent(out) :: info
    end function
-   integer(c_int) function c_inquire_attribute(handle, name, code, count) bind(c, name="sheaf_inquire_attribute")
+   integer(c_int) function c_inquire_attribute(handle, name, step, code, count, is_list) &
+      bind(c, name="sheaf_inquire_attribute_at")
       import
-      integer(c_int64_t), value :: handle
+      integer(c_int64_t), value :: handle, step
       character(kind=c_char), intent(in) :: name(*)
-      integer(c_int), intent(out) :: code
+      integer(c_int), intent(out) :: code, is_list
       integer(c_int64_t), intent(out) :: count
    end function
-   integer(c_int) function c_read_attribute(handle, name, code, data, elements) bind(c, name="sheaf_read_attribute")
+   integer(c_int) function c_read_attribute(handle, name, step, code, data, elements) bind(c, name="sheaf_read_attribute_at")
       import
-      integer(c_int64_t), value :: handle, elements
+      integer(c_int64_t), value :: handle, step, elements
       character(kind=c_char), intent(in) :: name(*)
       integer(c_int), value :: code
       type(c_ptr), value :: data
    end function
-   integer(c_int) function c_read_attribute_string(handle, name, index, buffer, capacity, length) &
-      bind(c, name="sheaf_read_attribute_string")
+   integer(c_int) function c_read_attribute_string(handle, name, step, index, buffer, capacity, length) &
+      bind(c, name="sheaf_read_attribute_string_at")
       import
-      integer(c_int64_t), value :: handle, index, capacity
+      integer(c_int64_t), value :: handle, step, index, capacity
       character(kind=c_char), intent(in) :: name(*)
       character(kind=c_char), intent(out) :: buffer(*)
       integer(c_int64_t), intent(out) :: length

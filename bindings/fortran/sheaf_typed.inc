@@ -60,18 +60,22 @@ subroutine GET(self, name, data, start, count, stride, step, block, stat, errmsg
    if (allocated(flat)) call SCATTER(flat, data)
 end subroutine
 
-subroutine GET_ATTRIBUTE(self, name, data, stat, errmsg)
+subroutine GET_ATTRIBUTE(self, name, data, stat, errmsg, step)
    class(sheaf_reader), intent(in) :: self
    character(*), intent(in) :: name
    ELEMENT, intent(inout), target :: data(..)
    integer, intent(out), optional :: stat
    character(*), intent(inout), optional :: errmsg
+   integer, intent(in), optional :: step
    ELEMENT, allocatable, target :: flat(:)
    type(c_ptr) :: at
+   type(outcome) :: o
 
    call GATHER(data, flat, at)
-   call report(called(c_read_attribute(self%handle, c_text(name), CODE, at, size(data, kind=int64))), &
-               stat, errmsg)
+   call check_choice(o, name, step)
+   if (ok(o)) o = called(c_read_attribute(self%handle, c_text(name), chosen(step), CODE, at, &
+                                          size(data, kind=int64)))
+   call report(o, stat, errmsg)
    if (allocated(flat)) call SCATTER(flat, data)
 end subroutine
 

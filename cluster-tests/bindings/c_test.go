@@ -67,6 +67,16 @@ func TestCReadsTogetherInsideGhostCells(t *testing.T) {
 	runAsTwoRanks(t, rig.In(t.TempDir(), compileC(t, "ghosts.c")))
 }
 
+// adiosSamples returns the folder of the files that ADIOS wrote.
+func adiosSamples(t *testing.T) string {
+	return filepath.Join(rig.Root(t), "internal/bp/adios/testdata")
+}
+
+func TestCReadsNamesAndAttributesAsWritten(t *testing.T) {
+	t.Parallel()
+	rig.In(t.TempDir(), compileC(t, "attributes.c"), adiosSamples(t)).Output(t)
+}
+
 func TestCCompresses(t *testing.T) {
 	t.Parallel()
 	rig.In(t.TempDir(), compileC(t, "compress.c")).Output(t)

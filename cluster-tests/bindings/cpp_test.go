@@ -21,7 +21,7 @@ func (m mpi) compileCpp(t *testing.T, source string) string {
 func TestCppWritesReadsAndEndsItsWritersSafely(t *testing.T) {
 	t.Parallel()
 	tour := compileCpp(t, tools.Tool(t, "g++", "g++"), "-std=c++20", "-pedantic", "-Wshadow", "-Wconversion", "-Wsign-conversion", "-D_GLIBCXX_ASSERTIONS", "cpp/tour.cpp")
-	r := rig.In(t.TempDir(), tour).Run(t)
+	r := rig.In(t.TempDir(), tour, adiosSamples(t)).Run(t)
 	// A destructor prints only what no exception reports.
 	const unreplaced = "kept.bp: the writer is aborted: it was destroyed before its first step"
 	want := []string{

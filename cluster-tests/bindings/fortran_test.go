@@ -56,6 +56,10 @@ float64 1.25
 		runAsTwoRanks(t, rig.In(t.TempDir(), compile(t, "fortran/ghosts.f90")))
 	})
 
+	t.Run("names and attributes read as written", func(t *testing.T) {
+		rig.In(t.TempDir(), compile(t, "fortran/attributes.f90"), adiosSamples(t)).Output(t)
+	})
+
 	t.Run("temporaries are safe and contiguous arrays are not copied", func(t *testing.T) {
 		rig.In(t.TempDir(), compile(t, "fortran/arrays.f90")).Output(t)
 	})

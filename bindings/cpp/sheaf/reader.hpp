@@ -39,6 +39,12 @@ private:
     std::optional<Dims> start_, count_, stride_, memory_, offset_;
 };
 
+struct AttributeInfo {
+    int type;           // an element type of sheaf.h
+    std::int64_t count; // of its numbers or strings
+    bool is_list;       // tells a list of one element from a single value
+};
+
 namespace detail {
 
 // C takes -1 for the default, which nobody who computes a step's number expects.
@@ -177,32 +183,39 @@ public:
         }
     }
 
-    // The names of the attributes, in order.
-    std::vector<std::string> attributes() const {
-        sheaf_output_info info;
-        detail::check(sheaf_inquire_output(handle(), &info));
+    // The names of the attributes, in order: all of them, or those that have a value in a step.
+    std::vector<std::string> attributes(std::optional<std::int64_t> step = {}) const {
+        std::int64_t at = detail::chosen("attributes", step), count = 0;
+        detail::check(sheaf_count_attributes_at(handle(), at, &count));
         std::vector<std::string> names;
-        for (std::int64_t i = 0; i < info.attributes; i++) names.push_back(detail::text_of(sheaf_attribute_name, handle(), i));
+        for (std::int64_t i = 0; i < count; i++) names.push_back(detail::text_of(sheaf_attribute_name_at, handle(), at, i));
         return names;
     }
 
-    // Returns an attribute as a number, a std::string, or a std::vector of either.
+    AttributeInfo inquire_attribute(const std::string &name, std::optional<std::int64_t> step = {}) const {
+        AttributeInfo info{};
+        int is_list = 0;
+        detail::check(sheaf_inquire_attribute_at(handle(), detail::c_text(name), detail::chosen(name, step), &info.type, &info.count, &is_list));
+        info.is_list = is_list != 0;
+        return info;
+    }
+
+    // Returns an attribute's last value, or that in a step, as a number, a std::string, or a std::vector of either.
     template <class T>
-    T attribute(const std::string &name) const {
+    T attribute(const std::string &name, std::optional<std::int64_t> step = {}) const {
         if constexpr (std::is_same_v<T, std::string> || !detail::is_array<T>) {
-            std::vector<T> list = attribute<std::vector<T>>(name);
+            std::vector<T> list = attribute<std::vector<T>>(name, step);
             if (list.size() != 1) detail::refuse(name, "it has " + std::to_string(list.size()) + " elements, which need a std::vector");
             return list[0];
         } else {
-            std::int64_t count = 0;
-            detail::check(sheaf_inquire_attribute(handle(), detail::c_text(name), nullptr, &count));
+            std::int64_t count = inquire_attribute(name, step).count, at = detail::chosen(name, step);
             T list;
             if constexpr (std::is_same_v<detail::Element<T>, std::string>) {
                 for (std::int64_t i = 0; i < count; i++)
-                    list.push_back(detail::text_of(sheaf_read_attribute_string, handle(), name.c_str(), i));
+                    list.push_back(detail::text_of(sheaf_read_attribute_string_at, handle(), name.c_str(), at, i));
             } else {
                 list.resize(static_cast<std::size_t>(count));
-                detail::check(sheaf_read_attribute(handle(), name.c_str(), type_of<detail::Element<T>>(), list.data(), count));
+                detail::check(sheaf_read_attribute_at(handle(), name.c_str(), at, type_of<detail::Element<T>>(), list.data(), count));
             }
             return list;
         }

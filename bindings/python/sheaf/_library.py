@@ -91,10 +91,11 @@ _SIGNATURES = {
     "count_dimensions": "lsp",
     "dimension_name": "lslplp",
     "dimension_coordinate": "lslplp",
-    "attribute_name": "llplp",
-    "inquire_attribute": "lspp",
-    "read_attribute": "lsipl",
-    "read_attribute_string": "lslplp",
+    "count_attributes_at": "llp",
+    "attribute_name_at": "lllplp",
+    "inquire_attribute_at": "lslppp",
+    "read_attribute_at": "lslipl",
+    "read_attribute_string_at": "lsllplp",
 }
 
 

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from ._calls import call, number, numbers, text, wait
 from ._communicator import Comm, opening
-from ._convert import DTYPES, Axes, Path, c_list, c_text, integers
+from ._convert import DTYPES, Axes, Path, c_list, c_text, integer, integers
 from ._errors import FinishedError, NoStepError, NotFoundError, UsageError
 from ._handle import Handle
-from ._library import STRING, STRING_ARRAY, OutputInfo, library
+from ._library import DEFAULT, STRING, STRING_ARRAY, OutputInfo, library
+from ._names import Names
 from ._variable import Variable, step_number
 
 
@@ -59,25 +60,34 @@ class Output:
 
     @property
     def variables(self) -> dict[str, Variable]:
-        """The variables, by name."""
+        """The variables, by name. As a key, "T" also finds "/T" if that is its only other spelling."""
         names = (text("variable_name", self._handle.id, i) for i in range(self._info().variables))
-        return {name: Variable(self._handle, name) for name in names}
+        return Names({name: Variable(self._handle, name) for name in names})
 
     @property
     def attributes(self) -> dict[str, Any]:
-        """All attributes, by full name: each a string, a list of strings, a number or an array."""
-        names = (text("attribute_name", self._handle.id, i) for i in range(self._info().attributes))
-        return {name: self._attribute(c_text(name)) for name in names}
+        """The last value of each attribute, by full name: a string, a list of strings, a number or an array."""
+        return self._attributes(DEFAULT, self._info().attributes)
 
-    def _attribute(self, key: bytes) -> Any:
-        handle, code = self._handle.id, c_int()
-        count = number("inquire_attribute", handle, key, byref(code))
+    def attributes_at(self, step: int) -> dict[str, Any]:
+        """Return the attributes as they were in a step, which counts from the output's end if negative."""
+        step = step_number(self._handle, integer(step, "step"))
+        return self._attributes(step, number("count_attributes_at", self._handle.id, step))
+
+    def _attributes(self, step: int, count: int) -> Names[Any]:
+        names = (text("attribute_name_at", self._handle.id, step, i) for i in range(count))
+        return Names({name: self._attribute(c_text(name), step) for name in names})
+
+    def _attribute(self, key: bytes, step: int) -> Any:
+        handle, code, count, is_list = self._handle.id, c_int(), c_int64(), c_int()
+        call("inquire_attribute_at", handle, key, step, byref(code), byref(count), byref(is_list))
+        values: list[str] | NDArray[Any]
         if code.value in (STRING, STRING_ARRAY):
-            texts = [text("read_attribute_string", handle, key, i) for i in range(count)]
-            return texts[0] if code.value == STRING else texts
-        values = np.empty(count, DTYPES[code.value])
-        call("read_attribute", handle, key, code, values.ctypes, count)
-        return values[0] if count == 1 else values
+            values = [text("read_attribute_string_at", handle, key, step, i) for i in range(count.value)]
+        else:
+            values = np.empty(count.value, DTYPES[code.value])
+            call("read_attribute_at", handle, key, step, code, values.ctypes, count)
+        return values if is_list else values[0]
 
     def __getitem__(self, name: str) -> Variable:
         variable = Variable(self._handle, name)

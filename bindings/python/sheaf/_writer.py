@@ -127,6 +127,7 @@ class Writer:
         job: str | None = None,
         group: str | None = None,
         allow_overlap: bool = False,
+        exact_names: bool = False,
         durable: bool = False,
         no_sync: bool = False,
         finish_on_signal: bool = False,
@@ -146,6 +147,7 @@ class Writer:
             "job": job,
             "group": group,
             "allow_overlap": allow_overlap,
+            "exact_names": exact_names,
             "durable": durable,
             "no_sync": no_sync,
             "finish_on_signal": finish_on_signal,
@@ -185,7 +187,10 @@ class Writer:
         return number("steps", self._handle.id)
 
     def attribute(self, name: str, value: str | Sequence[str] | ArrayLike) -> None:
-        """Set a string, a number, or a list of either. An attribute of the variable T is called "T/name"."""
+        """Set a string, a number, or a list of either, from the open or next step on.
+
+        An attribute of the variable T is called "T/name".
+        """
         self._set_attribute(name, value)
         self._drop.unsaved[name] = None
 

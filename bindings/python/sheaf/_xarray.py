@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,12 +19,41 @@ from ._reader import Reader
 from ._variable import Variable
 
 
-def base(name: str) -> str:
-    return name.rpartition("/")[2]
+def places(names: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """Return the group of each name, and its label there.
+
+    Slashes at the ends of both are dropped. If only they tell a name from another, its label is the whole name.
+    """
+    split = {}
+    for name in names:
+        group, _, label = name.strip("/").rpartition("/")
+        split[name] = group.rstrip("/"), label
+    users = Counter(split.values())
+    for name, (group, label) in split.items():
+        is_plain = name == f"{group}/{label}".lstrip("/")
+        if not label or (users[group, label] > 1 and not is_plain):
+            split[name] = group, name
+    return split
 
 
-def parent(name: str) -> str:
-    return name.rpartition("/")[0]
+def by_owner(attributes: dict[str, Any], variables: dict[str, Variable]) -> dict[str, dict[str, Any]]:
+    """Return attributes by the name of their variable as it is listed, or else by that of their group."""
+    spellings = Counter(name.strip("/") for name in variables)
+    owners = {name.strip("/"): name for name in variables if name.strip("/") and spellings[name.strip("/")] == 1}
+    exact = set(variables)
+
+    def distance(name: str) -> tuple[bool, bool]:
+        return name.rpartition("/")[0] not in exact, name != name.strip("/")
+
+    owned: dict[str, dict[str, Any]] = {}
+    # Of two spellings of one attribute, the closer gets the short name, and the other keeps its whole name.
+    for name in sorted(attributes, key=distance):
+        owner, _, key = name.rstrip("/").rpartition("/")
+        if owner not in exact:
+            owner = owners.get(owner.strip("/"), owner.strip("/"))
+        own = owned.setdefault(owner, {})
+        own[name if key in own else key] = attributes[name]
+    return owned
 
 
 class Source:
@@ -93,13 +123,11 @@ class Store(AbstractDataStore):
     def load(self) -> tuple[dict[str, Any], dict[str, Any]]:
         reader, group = self._source.reader(), self._group
         variables, attributes = reader.variables, reader.attributes
-        if group and not any(name.startswith(group + "/") for name in [*variables, *attributes]):
+        if group and not any(name.lstrip("/").startswith(group + "/") for name in [*variables, *attributes]):
             raise MissingKeyError(f"there is no group {group!r}")
-        owned: dict[str, dict[str, Any]] = {}
-        for name, value in attributes.items():
-            owned.setdefault(parent(name), {})[base(name)] = value
+        owned, placed = by_owner(attributes, variables), places(variables)
 
-        members = [variable for name, variable in variables.items() if parent(name) == group]
+        members = [variable for name, variable in variables.items() if placed[name][0] == group]
         if members:
             members[0]._find_coordinates()
         shown: dict[str, Variable] = {}
@@ -107,7 +135,7 @@ class Store(AbstractDataStore):
         result = {}
         for variable in members:
             for axis, (dimension, coordinate) in enumerate(variable._dimensions()):
-                shown[base(variable.name)] = variable
+                shown[placed[variable.name][1]] = variable
                 if coordinate:
                     coordinates[dimension] = variables[coordinate]
                 elif axis == 0 and dimension not in result:  # steps without a time are labelled by their numbers

@@ -165,3 +165,12 @@ def test_a_read_beyond_the_memory_is_refused_before_it_is_allocated():
             with pytest.raises(MemoryError, match="read it by boxes"):
                 read()
         assert r["a"][0, :1] == [1]
+
+
+def test_bp5_and_zfp_read(root):
+    samples = root / "internal/bp/adios/testdata"
+    with sheaf.Reader(samples / "adios2_bp5.bp") as r:
+        assert r["grid"][2].tolist() == [[200, 201, 202, 203], [204, 205, 206, 207]]
+        assert [r.attributes_at(step)["phase"] for step in (1, 2)] == ["from step 0", "from step 2"]
+    with sheaf.Reader(samples / "adios2_bp5_odd.bp") as r:
+        np.testing.assert_allclose(r.read("zfp"), np.arange(603) / 4, atol=0.1)

@@ -176,7 +176,27 @@ static void follow() {
     THROWS(SHEAF_NOT_FOUND, "moved.bp", Reader("moved.bp"));
 }
 
-int main() {
+static void attributes(const std::string &samples) {
+    Writer w("steps.bp");
+    for (int n = 0; n < 2; n++) {
+        w.set_attribute("/count", n);
+        if (n == 1) w.set_attribute("list", {n});
+        add_step(w, n);
+    }
+    w.close();
+    Reader r("steps.bp");
+    CHECK(r.attributes(0) == Strings{"/count"} && r.attribute<int>("count", 0) == 0 && r.attribute<int>("count") == 1);
+    CHECK(r.inquire_attribute("list").is_list && !r.inquire_attribute("count", 1).is_list);
+    THROWS(SHEAF_NOT_FOUND, "step 0", r.attribute<Ints>("list", 0));
+
+    r = Reader(samples + "/adios2_bp5.bp");
+    CHECK(r.read<double>("grid", Selection().step(2)).at(7) == 207 && r.attribute<std::string>("phase", 1) == "from step 0");
+    CHECK(std::abs(Reader(samples + "/adios2_bp5_odd.bp").read<double>("zfp").at(400) - 100) <= 0.1);
+}
+
+int main(int argc, char **argv) {
+    CHECK(argc == 2);
+    attributes(argv[1]);
     write();
     read();
     unwind();

@@ -1,0 +1,127 @@
+//go:build cgo
+
+package main
+
+// #include "internal.h"
+import "C"
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/sheaf/sheaf/reader"
+)
+
+// An attributeCache holds the attributes of the step that was last listed, because C asks
+// for their names and strings one by one.
+type attributeCache struct {
+	mu     sync.Mutex
+	filled bool
+	step   C.int64_t
+	sorted []reader.Attribute
+}
+
+// attributesAt returns the attributes of a step, or for SHEAF_DEFAULT their last values.
+func (f *listing) attributesAt(step C.int64_t) []reader.Attribute {
+	c := &f.attributes
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.filled && c.step == step:
+	case step == C.SHEAF_DEFAULT:
+		c.sorted = f.Attributes()
+	default:
+		c.sorted = orRefuse(f.AttributesAt(int(step)))
+	}
+	c.filled, c.step = true, step
+	return c.sorted
+}
+
+// attributeAt returns one attribute of a step, or for SHEAF_DEFAULT its last value.
+func (f *listing) attributeAt(name string, step C.int64_t) reader.Attribute {
+	sorted := f.attributesAt(step)
+	if i, found := slices.BinarySearchFunc(sorted, name, func(a reader.Attribute, name string) int { return cmp.Compare(a.Name, name) }); found {
+		return sorted[i]
+	}
+	// The reader knows the other spellings, and why there is no such attribute.
+	if step == C.SHEAF_DEFAULT {
+		return orRefuse(f.Attribute(name))
+	}
+	return orRefuse(f.AttributeAt(name, int(step)))
+}
+
+// orRefuse returns a value, or ends the call with its error.
+func orRefuse[T any](value T, err error) T {
+	if err != nil {
+		panic(refusal{err})
+	}
+	return value
+}
+
+//export goCountAttributesAt
+func goCountAttributesAt(id C.sheaf_handle, step C.int64_t, count *C.int64_t) C.int {
+	return reading(id, func(_ context.Context, f *listing) error {
+		*need(count, "the count's address") = C.int64_t(len(f.attributesAt(step)))
+		return nil
+	})
+}
+
+//export goAttributeNameAt
+func goAttributeNameAt(id C.sheaf_handle, step, index C.int64_t, buffer *C.char, capacity C.int64_t, length *C.int64_t) C.int {
+	return reading(id, func(_ context.Context, f *listing) error {
+		giveText(item(f.attributesAt(step), index, "attribute").Name, buffer, capacity, length)
+		return nil
+	})
+}
+
+// ofAttribute is use for a call about one attribute, which has either bytes or strings.
+func ofAttribute(id C.sheaf_handle, name *C.const_char, step C.int64_t, body func(a reader.Attribute, bytes []byte, texts []string)) C.int {
+	return reading(id, func(_ context.Context, f *listing) error {
+		a := f.attributeAt(text(name, "the name"), step)
+		switch v := a.Value.(type) {
+		case string:
+			body(a, nil, []string{v})
+		case []string:
+			body(a, nil, v)
+		default:
+			body(a, elementOf(C.int(a.Type)).bytes(v), nil)
+		}
+		return nil
+	})
+}
+
+//export goInquireAttributeAt
+func goInquireAttributeAt(id C.sheaf_handle, name *C.const_char, step C.int64_t, code *C.int, count *C.int64_t, isList *C.int) C.int {
+	return ofAttribute(id, name, step, func(a reader.Attribute, bytes []byte, texts []string) {
+		give(code, C.int(a.Type))
+		give(count, C.int64_t(len(texts)+len(bytes)/max(1, a.Type.Size())))
+		give(isList, C.int(flag(reflect.TypeOf(a.Value).Kind() == reflect.Slice)))
+	})
+}
+
+//export goReadAttributeAt
+func goReadAttributeAt(id C.sheaf_handle, name *C.const_char, step C.int64_t, code C.int, data unsafe.Pointer, elements C.int64_t) C.int {
+	return ofAttribute(id, name, step, func(a reader.Attribute, bytes []byte, _ []string) {
+		e := elementOf(code)
+		if e.Type != a.Type {
+			refuse("%s is of type %s, not %s", a.Name, a.Type, e.Type)
+		} else if n := len(bytes) / e.Size(); n != int(elements) {
+			refuse("%s has %d elements, not %d", a.Name, n, elements)
+		}
+		copy(e.view(data, int(elements)), bytes)
+	})
+}
+
+//export goReadAttributeStringAt
+func goReadAttributeStringAt(id C.sheaf_handle, name *C.const_char, step, index C.int64_t, buffer *C.char, capacity C.int64_t, length *C.int64_t) C.int {
+	return ofAttribute(id, name, step, func(a reader.Attribute, _ []byte, texts []string) {
+		if texts == nil {
+			refuse("%s is of type %s, not string", a.Name, a.Type)
+		}
+		giveText(item(texts, index, "string"), buffer, capacity, length)
+	})
+}
