@@ -136,7 +136,7 @@ install_peers() {
 	apt_install ${missing[@]+"${missing[@]}"} || die "These could not be installed: ${missing[*]}"
 	conda_install peers python=3.12 'adios2=2.12.1=mpi_mpich*' mpi4py h5py pandas pysoundfile pyyaml pyarrow ||
 		die "ADIOS2 with MPI could not be installed. It needs micromamba on PATH."
-	# conda-forge's later builds lack the headers that libsheaf-adios2.so needs.
+	# conda-forge's 2.12 lacks the headers that libsheaf-adios2.so needs.
 	conda_install peers-2.10 'adios2=2.10.2=mpi_mpich*' || die "ADIOS2 2.10.2 with MPI could not be installed."
 }
 

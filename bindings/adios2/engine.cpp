@@ -80,8 +80,9 @@ void Engine::put(adios2::core::VariableBase &variable, const void *data, Lifetim
         PutCall put(variable, data, m_IO, format_, ranks_);
         Block &block = put.block;
         const bool hasOperator = !variable.m_Operations.empty() && !variable.m_SingleValue;
-        if (hasOperator && !adoptOperator(put, variable))
-            if (ranks_.isRoot()) sayOnce(path_ + ": arrays with the operator " + variable.m_Operations[0]->m_TypeString + " are stored uncompressed");
+        const bool losesCompression = hasOperator && !adoptOperator(put, variable);
+        if (losesCompression && ranks_.isRoot())
+            sayOnce(path_ + ": arrays with the operator " + variable.m_Operations[0]->m_TypeString + " are stored uncompressed");
 
         // Programs have come to rely on the cases in which ADIOS2 takes a deferred put's data at once.
         const bool atOnce = format_ == Format::BP5 && (block.bytes < parameters_.minDeferredSize || !block.memoryCount.empty() || hasOperator);

@@ -59,12 +59,14 @@ std::vector<Join> Ledger::mergeArrays(const std::vector<Report> &reports) {
     for (auto &[name, array] : arrays) {
         if (!array.hasCells)
             throw Refusal(name + " has only empty blocks in this step. Sheaf stores none, so ADIOS2 would not find the array there");
-        if (!array.starts.empty()) {
+        const bool joined = !array.starts.empty();
+        if (joined) {
             std::partial_sum(array.starts.begin(), array.starts.end(), array.starts.begin());
             std::replace(array.shape.begin(), array.shape.end(), adios2::JoinedDim, array.starts.back());
             joins.push_back({name, std::move(array.starts)});
         }
-        checkShape(name, array.shape);
+        // Of several ranks' joined array, BP5's reader selects only the first rank's rows. So its readers make a selection.
+        if (!joined || reports.size() == 1) checkShape(name, array.shape);
     }
     return joins;
 }

@@ -47,6 +47,7 @@ std::optional<Format> formatOf(const std::string &engine, const std::string &nam
 std::string obstacle(const IO &io, const std::string &engine, const std::string &path, Mode mode) {
     if (engine == "filestream") return "the engine FileStream is for readers that follow it";
     if (const std::string unsupported = unsupportedParameter(io); !unsupported.empty()) return "Sheaf cannot honour " + unsupported;
+    if (Handle options; sheaf_options(options.receive()) == SHEAF_FORKED) return "this process was forked from one that had used Sheaf";
     if (adios2::helper::EndsWith(path, "/")) return "its name is that of a folder";
     std::error_code ignored;
     if (!std::filesystem::is_directory(path, ignored)) return "";
@@ -73,11 +74,7 @@ std::string chooseReader(const IO &io, const std::string &path) {
     const StoredOutput stored(path);
     if (!stored.exists()) return io.m_EngineType;
     if (!parameter(io, "selectsteps").empty()) throw Refusal("ADIOS2 ignores SelectSteps in the BP3 that Sheaf wrote");
-    if (!stored.isFinished()) {
-        const int status = sheaf_recover(path.c_str(), 0);
-        if (status == SHEAF_BUSY) throw Refusal("a job is writing it through Sheaf, and ADIOS2 can read it only once it is closed");
-        check(status);
-    }
+    if (!stored.isFinished()) stored.recover();
     return "BP3";
 }
 

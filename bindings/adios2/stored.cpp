@@ -1,5 +1,9 @@
 #include "stored.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -20,7 +24,7 @@ std::string fetchText(Call call, Arguments... arguments) {
 
 }  // namespace
 
-StoredOutput::StoredOutput(const std::string &path) {
+StoredOutput::StoredOutput(const std::string &path) : path_(path) {
     // Looking first keeps libsheaf's runtime out of a program that has only ADIOS2's folders.
     std::error_code ignored;
     absent_ = !std::filesystem::is_regular_file(path, ignored) && !std::filesystem::exists(path + ".journal", ignored);
@@ -31,9 +35,22 @@ StoredOutput::StoredOutput(const std::string &path) {
     if (status == SHEAF_OK) check(sheaf_inquire_output(reader_, &info_));
 }
 
+void StoredOutput::recover() const {
+    // Ranks that each open the output alone take turns, or they would take each other for its job.
+    const int journal = ::open((path_ + ".journal").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (journal >= 0) flock(journal, LOCK_EX);
+    const int status = sheaf_recover(path_.c_str(), 0);
+    if (journal >= 0) ::close(journal);
+    if (status == SHEAF_BUSY) throw Refusal("a job is writing it through Sheaf, and ADIOS2 can read it only once it is closed");
+    check(status);
+}
+
 void StoredOutput::restore(Ledger &ledger, int64_t steps) const {
     const sheaf_handle reader = reader_;
-    for (int64_t i = 0; i < info_.attributes; i++) ledger.restore(readAttribute(i));
+    const int64_t last = steps == info_.steps ? int64_t{SHEAF_DEFAULT} : steps - 1;
+    int64_t attributes = 0;
+    check(sheaf_count_attributes_at(reader, last, &attributes));
+    for (int64_t i = 0; i < attributes; i++) ledger.restore(readAttribute(last, i));
     for (int64_t i = 0; i < info_.variables; i++) {
         const std::string name = fetchText(sheaf_variable_name, reader, i);
         sheaf_variable_info variable;
@@ -48,18 +65,18 @@ void StoredOutput::restore(Ledger &ledger, int64_t steps) const {
     }
 }
 
-Attribute StoredOutput::readAttribute(int64_t index) const {
+Attribute StoredOutput::readAttribute(int64_t step, int64_t index) const {
     const sheaf_handle reader = reader_;
     Attribute attribute;
-    attribute.name = fetchText(sheaf_attribute_name, reader, index);
+    attribute.name = fetchText(sheaf_attribute_name_at, reader, step, index);
     const char *name = attribute.name.c_str();
     int64_t count = 0;
-    check(sheaf_inquire_attribute(reader, name, &attribute.type, &count));
+    check(sheaf_inquire_attribute_at(reader, name, step, &attribute.type, &count, nullptr));
     if (attribute.type == SHEAF_STRING || attribute.type == SHEAF_STRING_ARRAY) {
-        for (int64_t i = 0; i < count; i++) attribute.texts.push_back(fetchText(sheaf_read_attribute_string, reader, name, i));
+        for (int64_t i = 0; i < count; i++) attribute.texts.push_back(fetchText(sheaf_read_attribute_string_at, reader, name, step, i));
     } else {
         attribute.numbers.resize(count * sizeOf(attribute.type));
-        check(sheaf_read_attribute(reader, name, attribute.type, attribute.numbers.data(), count));
+        check(sheaf_read_attribute_at(reader, name, step, attribute.type, attribute.numbers.data(), count));
     }
     return attribute;
 }

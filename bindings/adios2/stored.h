@@ -19,12 +19,16 @@ public:
     bool isFinished() const { return info_.finished; }
     int64_t steps() const { return exists() ? info_.steps : 0; }
 
+    // Gives the output of a job that died its footer. It throws a Refusal if the job lives.
+    void recover() const;
+
     // Tells a ledger of the attributes and arrays in the first so many steps.
     void restore(Ledger &ledger, int64_t steps) const;
 
 private:
-    Attribute readAttribute(int64_t index) const;
+    Attribute readAttribute(int64_t step, int64_t index) const;
 
+    const std::string path_;
     Handle reader_;
     sheaf_output_info info_{};
     bool absent_ = false;

@@ -142,6 +142,28 @@ func TestAFolderWithOtherFilesIsLeftToADIOS2(t *testing.T) {
 	}
 }
 
+func TestAForkedChildWritesWithADIOS2(t *testing.T) {
+	t.Parallel()
+	a, dir := serial(t), t.TempDir()
+	r := a.launch(t, dir, "cases.cpp", "forks").With(a.preload(t)).Run(t)
+	if !strings.Contains(r.Stderr, "was forked") || !isFile(dir, "parent.bp") || !isFile(dir, "out.bp/md.idx") {
+		t.Error(r)
+	}
+}
+
+func TestAnOldBP3OrBP4OutputIsReplaced(t *testing.T) {
+	forEach(t, func(t *testing.T, a installation) {
+		for _, engine := range []string{"BP3", "BP4"} {
+			dir := t.TempDir()
+			a.launch(t, dir, "cases.cpp", "write", engine).Output(t)
+			a.launch(t, dir, "cases.cpp", "late attribute", engine).With(a.preload(t)).Output(t)
+			if got := a.steps(t, dir); got != "1" {
+				t.Errorf("%s: there are %s steps", engine, got)
+			}
+		}
+	})
+}
+
 func TestReadingALiveOutputIsRefused(t *testing.T) {
 	forEach(t, func(t *testing.T, a installation) {
 		r := a.launch(t, t.TempDir(), "cases.cpp", "read while writing").With(a.preload(t)).Run(t)

@@ -56,3 +56,18 @@ func TestAKilledProgramKeepsEveryStepThatEnded(t *testing.T) {
 		}
 	})
 }
+
+func TestSeveralReadersMayFindACrashedOutputAtOnce(t *testing.T) {
+	t.Parallel()
+	a, dir := serial(t), t.TempDir()
+	a.launch(t, dir, "cases.cpp", "dies").With(a.preload(t)).Output(t)
+	var readers []*rig.Process
+	for range 4 {
+		readers = append(readers, a.launch(t, dir, "cases.cpp", "read", "BP5").With(a.preload(t)).Start(t))
+	}
+	for _, reader := range readers {
+		if r := reader.Wait(t); r.Stdout != "2\n" {
+			t.Error(r)
+		}
+	}
+}

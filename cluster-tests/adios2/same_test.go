@@ -38,7 +38,11 @@ func TestRandomProgramsReadTheSame(t *testing.T) {
 			var flags, outputs []string
 			prefixes := []string{""}
 			if mode == "reshaping" {
-				c, flags = c.With("SHEAF_ADIOS2_RESHAPE=1"), []string{"--select"}
+				c = c.With("SHEAF_ADIOS2_RESHAPE=1")
+			}
+			// By itself, BP5's reader selects only the first rank's part of a joined array.
+			if mode == "reshaping" || a.hasMPI() {
+				flags = []string{"--select"}
 			}
 			if mode == "reshaping" && a.hasMPI() {
 				c, prefixes = c.With("SPLIT=1"), []string{"even-", "odd-"}
@@ -69,7 +73,8 @@ func TestEveryLanguageReadsTheSame(t *testing.T) {
 func TestUnusualProgramsReadTheSame(t *testing.T) {
 	forEach(t, func(t *testing.T, a installation) {
 		for _, args := range [][]string{
-			{"write", "BP3"}, {"append"}, {"no steps"}, {"new folders"}, {"destroyed"}, {"one rank puts"},
+			{"write", "BP3"}, {"append"}, {"no steps"}, {"new folders"}, {"destroyed"}, {"both spellings"}, {"one rank puts"},
+			{"one rank's value"}, {"empty step"},
 			{"ranks disagree", "BP5"}, {"ranks disagree", "BP4"}, {"late attribute", "BP5"}, {"late attribute", "BP4"},
 		} {
 			t.Run(strings.Join(args, " "), func(t *testing.T) {
@@ -98,6 +103,18 @@ func TestEachSpanOfAVariableHasItsOwnMemory(t *testing.T) {
 		a.launch(t, dir, "cases.cpp", "two spans").With(a.preload(t)).Output(t)
 		if got := a.dump(t, dir, "out.bp"); !strings.Contains(got, "S int32_t [ 3 ] 01000000 02000000 03000000\n") {
 			t.Error(got)
+		}
+	})
+}
+
+func TestOnlyAJoinedArrayOfSeveralRanksMayGrowUnasked(t *testing.T) {
+	forEach(t, func(t *testing.T, a installation) {
+		c := a.launch(t, t.TempDir(), "cases.cpp", "growing join")
+		if a.hasMPI() {
+			own, sheaf := a.both(t, c)
+			a.compare(t, own, sheaf, []string{"--select"}, "out.bp")
+		} else if r := c.With(a.preload(t)).Run(t); r.Code != 3 || !strings.Contains(r.Stderr, "rows changes its shape from [1] to [2]") {
+			t.Error(r)
 		}
 	})
 }

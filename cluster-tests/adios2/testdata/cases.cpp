@@ -1,6 +1,7 @@
 // Usage: cases CASE [ENGINE [PARAMETERS]]
 //
 // Runs one small program, which writes out.bp. If ADIOS2 throws, it prints the message and exits with 3.
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -81,6 +82,20 @@ static const std::map<std::string, std::function<void()>> kCases = {
     {"destroyed", [] { open(), step(), step(); }},
     {"exits", [] { open(), step(), step(), std::exit(0); }},
     {"dies before a step", [] { open(), _exit(0); }},
+    {"dies", [] { open(), step(), step(), _exit(0); }},
+    {"forks", [] {
+         engine = world->open(io, "parent.bp", Mode::Write), step(), engine.Close();
+         if (fork() == 0) open(), step(), engine.Close(), _exit(0);
+         wait(nullptr);
+     }},
+    {"empty step", [] { open(), step(), engine.BeginStep(), engine.EndStep(), step(), engine.Close(); }},
+    {"one rank's value", second([] { engine.Put(io.DefineVariable<double>("each", {adios2::LocalValueDim}), 2.5); })},
+    {"growing join", [] {
+         auto rows = io.DefineVariable<double>("rows", {adios2::JoinedDim}, {}, {1});
+         open();
+         for (size_t count = 1; count <= 3; count++) rows.SetSelection({{}, {count}}), engine.Put(rows, kData + world->rank), engine.EndStep();
+         engine.Close();
+     }},
     {"endless", [] {
          for (open(Mode::Append);;) {
              step();

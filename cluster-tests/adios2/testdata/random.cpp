@@ -45,7 +45,7 @@ private:
 
     Plan drawPlan(size_t i, const std::vector<std::string> &operators) {
         Plan plan{};
-        plan.name = pick<std::string>({"T", "mesh/x", "data/0/E", "a b", "é"}) + std::to_string(i);
+        plan.name = pick<std::string>({"T", "mesh/x", "/data/0/E", "a b", "é"}) + std::to_string(i);
         plan.kind = pick<Kind>({kGlobal, kGlobal, kGlobal, kLocal, kJoined, kScalar, kLocalValue, kString});
         if (plan.kind == kJoined && (columnMajor_ || !bp5_)) plan.kind = kGlobal;  // ADIOS2 cannot read its own
         plan.type = below(12);
@@ -74,7 +74,7 @@ private:
         if (below(2)) io_.SetParameter(bp5_ ? "NumSubFiles" : "NumAggregators", std::to_string(1 + below(3)));
         if (bp5_ && below(3) == 0) io_.SetParameter("AsyncWrite", "Naive");
         if (bp5_ && below(2)) io_.SetParameter("MinDeferredSize", "1");
-        if (bp5_ && below(2)) io_.SetParameter("AppendAfterSteps", pick<std::string>({"0", "-1", "99"}));
+        if (bp5_ && below(2)) io_.SetParameter("AppendAfterSteps", pick<std::string>({"0", "1", "2", "-1", "-2", "99"}));
         if (!bp5_) io_.SetParameter("InitialBufferSize", "40Mb");  // a span cannot make BP4's buffer grow
         defineAttribute();
         engine_ = world_.open(io_, path_, mode);

@@ -24,7 +24,7 @@ def write(name: str) -> None:
         count = 2 + number
         position = iteration.particles["e"]["position"]["x"]
         position.reset_dataset(pmd.Dataset(np.dtype("float32"), [count]))
-        position.store_chunk([0], [count]).current_buffer()[:] = np.arange(count)
+        position.store_chunk([0], [count]).current_buffer()[:] = np.arange(count, dtype="float32")
         offset = iteration.particles["e"]["positionOffset"]["x"]
         offset.reset_dataset(pmd.Dataset(np.dtype("float32"), [count]))
         offset.make_constant(np.float32(1))
