@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/adios/ffs"
 	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/codec"
-	"github.com/sheaf/sheaf/partition"
 )
 
 // A bp5 is an open output of BP version 5.
@@ -264,13 +262,7 @@ func (v *variable5) adopt(c *contribution) error {
 func (v *variable5) addBlock(b *bpindex.Block) {
 	v.summary.Range = v.Type.Union(v.summary.Range, b.Range)
 	for d := range v.spans {
-		s := &v.spans[d]
-		if d == v.joined {
-			s.greatest = min(s.greatest+b.Box.Count[d], 2*bpindex.MaxBytes)
-			s.reached = s.greatest
-		} else {
-			s.reached = max(s.reached, b.Box.Start[d]+b.Box.Count[d])
-		}
+		v.spans[d].cover(b.Box.Start[d], b.Box.Count[d], d == v.joined)
 	}
 	if b.Transform != nil {
 		v.lastStored = &bpindex.Block{File: b.File, Payload: b.Payload}
@@ -282,18 +274,13 @@ func (v *variable5) addBlock(b *bpindex.Block) {
 func (s *scan5) endStep() {
 	var shape []int
 	for _, v := range s.inStep {
-		shape = shape[:0]
-		for _, span := range v.spans {
-			shape = append(shape, span.length())
-		}
-		size, ok := partition.Size(shape, v.Type.Size())
-		if v.Kind == bpindex.Global && (!ok || size > bpindex.MaxBytes || len(shape) > 0 && slices.Min(shape) < 0) {
-			v.err = cmp.Or(v.err, field.Damaged("it has the impossible shape %v", shape))
-		} else if v.Kind != bpindex.Global {
+		var err error
+		if v.Kind != bpindex.Global {
 			v.summary.AddStep(s.StepCount-1, nil, bpindex.Amount{})
-		} else {
-			v.summary.AddStep(s.StepCount-1, append(shape, make([]int, v.Dims-len(shape))...), bpindex.Amount{})
+		} else if shape, err = v.shapeOf(shape, v.spans); err == nil {
+			v.summary.AddStep(s.StepCount-1, shape, bpindex.Amount{})
 		}
+		v.err = cmp.Or(v.err, err)
 		v.inStep, v.spans = false, v.spans[:0]
 	}
 	s.inStep = s.inStep[:0]

@@ -148,12 +148,7 @@ func (v *variable) finish() error {
 	}
 	for i := 0; i < len(v.steps) && v.Kind == bpindex.Global; i++ {
 		step := &v.steps[i]
-		step.shape = make([]int, v.Dims)
-		for d, span := range step.spans {
-			step.shape[d] = span.length()
-		}
-		if size, ok := partition.Size(step.shape, v.Type.Size()); !ok || size > bpindex.MaxBytes {
-			v.err = field.Damaged("it has the impossible shape %v", step.shape)
+		if step.shape, v.err = v.shapeOf(nil, step.spans); v.err != nil {
 			return v.err
 		}
 		step.spans = nil
@@ -247,14 +242,34 @@ func widen(spans []span, axes []axis, joined int, empty bool) []span {
 	for i, a := range axes {
 		s := &spans[i]
 		s.least, s.greatest = min(s.least, int(a.size)), max(s.greatest, int(a.size))
-		if i == joined {
-			s.greatest = min(s.greatest+int(a.count), 2*bpindex.MaxBytes)
-			s.reached = s.greatest
-		} else if !empty {
-			s.reached = max(s.reached, int(a.start+a.count))
+		if i == joined || !empty {
+			s.cover(int(a.start), int(a.count), i == joined)
 		}
 	}
 	return spans
+}
+
+// cover extends the span by a block's cells. Along a joined axis they follow those of the earlier blocks.
+func (s *span) cover(start, count int, joined bool) {
+	if joined {
+		s.greatest = min(s.greatest+count, 2*bpindex.MaxBytes)
+		s.reached = s.greatest
+	} else {
+		s.reached = max(s.reached, start+count)
+	}
+}
+
+// shapeOf returns the shape of a global array in a step, in the memory of buffer if that is enough.
+func (f *form) shapeOf(buffer []int, spans []span) ([]int, error) {
+	shape := field.Resize(buffer, f.Dims)
+	clear(shape)
+	for d, span := range spans {
+		shape[d] = span.length()
+	}
+	if size, ok := partition.Size(shape, f.Type.Size()); !ok || size > bpindex.MaxBytes {
+		return shape, field.Damaged("it has the impossible shape %v", shape)
+	}
+	return shape, nil
 }
 
 // length returns the size of the axis, on which blocks may disagree. A writer may enlarge
