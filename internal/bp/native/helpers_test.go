@@ -112,7 +112,7 @@ func describe(x *Index) (string, error) {
 	var text strings.Builder
 	fmt.Fprintln(&text, x.Identity(), x.Setup(), x.Allocated().NextFile)
 	for step := range x.Steps() {
-		fmt.Fprintln(&text, step, x.Origin(step), x.Missing(step))
+		fmt.Fprintln(&text, step, x.Origin(step), x.Missing(step), x.AttributesAt(step))
 	}
 	for _, a := range x.Attributes() {
 		fmt.Fprintln(&text, a, a.Value())

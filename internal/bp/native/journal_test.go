@@ -3,10 +3,15 @@ package native
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sheaf/sheaf/internal/storage"
+	"github.com/sheaf/sheaf/internal/storage/paths"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/journal"
@@ -182,4 +187,36 @@ func TestAttributesKeepTheirTypeAndValue(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestANewLeaderKeepsTheAttributeValuesOfMarkedSteps(t *testing.T) {
+	generation := paths.Generation{Output: filepath.Join(t.TempDir(), "out.bp"), Number: 1}
+	must(t, os.MkdirAll(filepath.Dir(generation.Segment(2)), 0o777))
+	x := NewIndex(testID.Output, bpindex.Setup{Group: "g", Subfiles: true})
+	for term, name := range []string{"/phase", "phase"} {
+		var file memory
+		j, err := StartJournal(&file, x, LeaderTerm{Generation: 1, Term: uint64(2 + term)}, journal.AllocatedSpace{})
+		must(t, err)
+		// The leader dies before it marks its third step.
+		for i, add := range []func(*Journal, ...*bpindex.Step) ([]string, error){commit, commit, record} {
+			step := cellsOf("x", 1)
+			a, err := bpindex.NewAttribute(name, 10*term+i)
+			step.Attributes = append(step.Attributes, a)
+			_, addErr := add(j, step)
+			must(t, err, addErr)
+		}
+		must(t, os.WriteFile(generation.Segment(uint64(2+term)), file.b, 0o666))
+		opened, err := Open(storage.OS, generation.Output)
+		must(t, err)
+		t.Cleanup(func() { must(t, opened.Close()) })
+		x = opened
+	}
+	for step, want := range []int64{0, 1, 10, 11} {
+		if got := x.AttributesAt(step); len(got) != 1 || got[0].Name != "/phase" || got[0].Value() != want {
+			t.Errorf("step %d has %v, want the value %d", step, got, want)
+		}
+	}
+	finished, err := fromFooter(finish(t, x))
+	must(t, err)
+	wantSame(t, finished, x)
 }
