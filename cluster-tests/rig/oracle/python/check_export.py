@@ -26,7 +26,8 @@ def array(values, kind, shape):
 
 def datasets(variables):
     """Yields the path and the contents of each dataset that the layout promises."""
-    for name, v in variables.items():
+    for given, v in variables.items():
+        name = given.strip("/")
         steps = v.get("step_ids", range(v["steps"]))
         if "blocks" in v:
             for step, blocks in zip(steps, v["blocks"]):
