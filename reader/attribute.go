@@ -16,7 +16,7 @@ type Attribute struct {
 	Name string
 	Type bpindex.Type
 	// Value is a number, a string or a slice of either. A list of one element is a slice too, except for
-	// a number in a file that cannot tell: ADIOS's BP1 to BP4, and Sheaf's before format version 4.
+	// a number in a file that cannot tell: ADIOS's BP1 to BP4, and Sheaf's before format version 3.
 	Value any
 	// ChangedAt is the step from which this value replaces an earlier one, or 0 if it replaces none.
 	ChangedAt int

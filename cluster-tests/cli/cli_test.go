@@ -71,7 +71,7 @@ func TestBadUsageIsStatus2(t *testing.T) {
 
 func TestVersionAndHelp(t *testing.T) {
 	t.Parallel()
-	if got := oracle.Sheaf(t, "", "--version").Output(t); !regexp.MustCompile(`^sheaf \S+ \(format 4, with HDF5\)\n$`).MatchString(got) {
+	if got := oracle.Sheaf(t, "", "--version").Output(t); !regexp.MustCompile(`^sheaf \S+ \(format 3, with HDF5\)\n$`).MatchString(got) {
 		t.Errorf("the version is %q", got)
 	}
 	rig.Contains(t, oracle.Sheaf(t, "", "--help").Output(t), "demo", "run", "ls", "dump", "export", "bench")

@@ -36,7 +36,7 @@ func NewReader(file io.ReaderAt, size int64, at Position) (*Reader, error) {
 	if l.Generation != at.Generation || l.Fields[0] != at.Term {
 		return nil, field.Damaged("it was written as generation %d, term %d", l.Generation, l.Fields[0])
 	}
-	s := &Segment{File: file, Job: l.Identity, Term: at.Term, Legacy: l.Legacy, Undated: l.Undated}
+	s := &Segment{File: file, Job: l.Identity, Term: at.Term, Legacy: l.Legacy}
 	kind, body, err := s.scan(label.Size, size).next()
 	if err == nil && kind != headRecord || errors.Is(err, io.EOF) {
 		return nil, field.Damaged("its first record is missing")

@@ -116,10 +116,9 @@ type Segment struct {
 	Job  bpindex.Identity
 	Term uint64
 	Head Head
-	// Legacy means a format version before 3, in which a rewind takes effect with the head.
+	// Legacy means a format version before 3, in which a rewind takes effect with the head
+	// and keeps the attributes.
 	Legacy bool
-	// Undated means a format version before 4, in which a rewind keeps the attributes.
-	Undated bool
 }
 
 // Position returns the position of an offset in the segment.

@@ -9,10 +9,10 @@ import (
 	"github.com/sheaf/sheaf/internal/bp/label"
 )
 
-// This also holds the journal's writer to the bytes of format version 4. Version 3 has the same records.
+// This also holds the journal's writer to the bytes of format version 3.
 func TestASegmentIsWrittenAgainByteForByte(t *testing.T) {
-	for _, name := range []string{"v4/unfinished", "v3/rewound", "v3/rewinding", "v3/replacing"} {
-		want, err := os.ReadFile("../native/testdata/" + name + ".bp.journal/2.ended/2.seg")
+	for _, name := range []string{"rewound", "rewinding", "replacing"} {
+		want, err := os.ReadFile("../native/testdata/v3/" + name + ".bp.journal/2.ended/2.seg")
 		must(t, err)
 		l, err := label.Read(bytes.NewReader(want), 0, label.Segment)
 		must(t, err)
@@ -33,9 +33,6 @@ func TestASegmentIsWrittenAgainByteForByte(t *testing.T) {
 				must(t, err)
 				got = s.seal(got, start, 0)
 			}
-		}
-		if l.Undated {
-			copy(want, l.Encode()) // the label has the version
 		}
 		if !bytes.Equal(got, want) {
 			t.Errorf("%s comes out differently", name)

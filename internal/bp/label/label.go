@@ -18,7 +18,7 @@ import (
 
 // FormatVersion is the version of the labels, private index and journal that this
 // release writes. It reads all earlier ones.
-const FormatVersion = 4
+const FormatVersion = 3
 
 // Size is the length of a label.
 const Size = 64
@@ -39,10 +39,8 @@ type Label struct {
 	bpindex.Identity
 	Kind   byte
 	Fields [3]uint64
-	// Legacy means a version before 3, whose directories and heads have no salts.
+	// Legacy means a version before 3, which has no salts, and whose attributes do not belong to steps.
 	Legacy bool
-	// Undated means a version before 4, whose attributes do not belong to steps.
-	Undated bool
 }
 
 // The kinds of label, and what their fields hold.
@@ -90,7 +88,6 @@ func Read(r io.ReaderAt, offset int64, kind byte) (Label, error) {
 	return Label{
 		Identity: bpindex.Identity{Output: uuid.UUID(b[16:32]), Generation: le.Uint32(b[12:]), Salt: le.Uint32(b[56:])},
 		Legacy:   version < 3,
-		Undated:  version < 4,
 		Kind:     kind,
 		Fields:   [3]uint64{le.Uint64(b[32:]), le.Uint64(b[40:]), le.Uint64(b[48:])},
 	}, nil

@@ -14,12 +14,10 @@ import (
 	"github.com/sheaf/sheaf/internal/bp/label"
 )
 
-// This also holds the writer to the bytes of format version 4.
+// This also holds the writer to the bytes of format version 3.
 func TestAnIndexIsWrittenAgainByteForByte(t *testing.T) {
-	for _, name := range []string{"v4/single.bp", "v4/unfinished.bp.journal/2.ended/0.index"} {
-		want := golden(t, name)
-		x, err := fromFooter(want)
-		must(t, err)
+	for _, name := range []string{"v3/single.bp", "v3/subfiles.bp"} {
+		x, want := openGolden(t, name), golden(t, name)
 		offset := x.base.layout.sums()
 		// What was there before must not show through.
 		file := memory{b: slices.Concat(want[:offset], bytes.Repeat([]byte{0xff}, len(want)-int(offset)))}
@@ -32,7 +30,7 @@ func TestAnIndexIsWrittenAgainByteForByte(t *testing.T) {
 
 // The versions differ only in what ADIOS does not read.
 func TestTheIndexesOfEarlierVersionsAreWrittenAgainByteForByte(t *testing.T) {
-	for _, name := range []string{"v1/single.bp", "v1/subfiles.bp", "v1/appended.bp", "v2/single.bp", "v3/single.bp", "v3/subfiles.bp"} {
+	for _, name := range []string{"v1/single.bp", "v1/subfiles.bp", "v1/appended.bp", "v2/single.bp"} {
 		x := openGolden(t, name)
 		file := finish(t, x)
 		again, err := fromFooter(file)
@@ -46,7 +44,7 @@ func TestTheIndexesOfEarlierVersionsAreWrittenAgainByteForByte(t *testing.T) {
 }
 
 func TestAJournalAndItsFooterAgree(t *testing.T) {
-	for _, name := range []string{"v1/unfinished.bp", "v1/closing.bp", "v3/rewound.bp", "v4/unfinished.bp"} {
+	for _, name := range []string{"v1/unfinished.bp", "v1/closing.bp", "v3/rewound.bp"} {
 		file := finish(t, openGolden(t, name))
 		finished, err := fromFooter(file)
 		must(t, err)

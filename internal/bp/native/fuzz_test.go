@@ -100,7 +100,7 @@ func readPayload(x *Index, data io.ReaderAt, s *bpindex.Summary, step int, b *bp
 
 // mainFiles returns small main files that hold nothing but an index.
 func mainFiles(f *testing.F) (files [][]byte) {
-	for _, name := range []string{"v1/single.bp", "v1/subfiles.bp", "v1/appended.bp", "v1/closing.bp", "v3/single.bp", "v4/single.bp"} {
+	for _, name := range []string{"v1/single.bp", "v1/subfiles.bp", "v1/appended.bp", "v1/closing.bp", "v3/single.bp"} {
 		files = append(files, finish(f, openGolden(f, name)))
 	}
 	j, _ := newJournal(f)

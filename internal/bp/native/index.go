@@ -108,7 +108,7 @@ func (x *Index) apply(step *bpindex.Step, record journal.Record) error {
 		}
 		x.records = append(x.records, record)
 	}
-	if record.Segment.Undated {
+	if record.Segment.Legacy {
 		set = bpindex.Undated
 	}
 	for _, a := range step.Attributes {

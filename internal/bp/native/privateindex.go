@@ -30,7 +30,7 @@ type directory struct {
 	nextFile uint32
 	catalog  bpindex.Catalog
 	history  []byte
-	undated  bool // it is from before format version 4, and has no history
+	legacy   bool // it is from before format version 3, and has no salts and no history
 }
 
 func (dir *directory) indexes() bpindex.Indexes { return bpindex.Indexes{Group: dir.Group} }
@@ -45,13 +45,13 @@ func (dir *directory) encode() []byte {
 }
 
 // decode checks the counts against room, which is the length of the three indexes.
-func (dir *directory) decode(b []byte, room int64, legacy bool) error {
+func (dir *directory) decode(b []byte, room int64) error {
 	d := field.Decoder{Rest: b}
 	dir.Setup, dir.nextFile = journal.DecodeSetup(&d), d.Num32()
 	if d.Err == nil {
-		d.Rest, d.Err = dir.catalog.DecodeDirectory(d.Rest, int(room/dir.indexes().GroupEntrySize()), legacy)
+		d.Rest, d.Err = dir.catalog.DecodeDirectory(d.Rest, int(room/dir.indexes().GroupEntrySize()), dir.legacy)
 	}
-	if !dir.undated {
+	if !dir.legacy {
 		dir.history = d.Take(d.Count(1))
 	}
 	if len(d.Rest) > 0 {
@@ -79,8 +79,8 @@ func readPrivateIndex(file io.ReaderAt, size, labelAt int64) (*privateIndex, err
 	if err != nil {
 		return nil, err
 	}
-	t.catalog, t.undated = bpindex.NewCatalog(l.Output), l.Undated
-	if err := t.decode(b, end-labelAt, l.Legacy); err != nil {
+	t.catalog, t.legacy = bpindex.NewCatalog(l.Output), l.Legacy
+	if err := t.decode(b, end-labelAt); err != nil {
 		return nil, fmt.Errorf("index: %w", err)
 	}
 	t.layout = newLayout(&t.directory, notes, labelAt-directoryAt)
@@ -122,7 +122,7 @@ func (t *privateIndex) readAttributes(into *bpindex.AttributeHistory) error {
 	last, err := t.indexes().DecodeAttributes(b)
 	if err != nil {
 		return err
-	} else if !t.undated {
+	} else if !t.legacy {
 		return into.DecodeHistory(t.history, last, t.catalog.Steps())
 	}
 	for _, a := range last {

@@ -8,7 +8,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 )
 
-// Rewind forgets all but the first steps and the values that attributes had in them. Nothing is
+// Rewind keeps only the first steps, and the values that attributes got up to then. Nothing is
 // written: the head of the next journal segment records it.
 func (x *Index) Rewind(steps int) error {
 	if steps < 0 || steps > x.Steps() {

@@ -20,37 +20,25 @@ func TestOutputsOfVersion3StillRead(t *testing.T) {
 	} {
 		f, err := reader.Open("testdata/v3/" + name + ".bp")
 		rig.Must(t, err)
-		var want []int32
-		for _, first := range firstCells {
-			want = append(want, first, first+1, first+2, first+3)
+		if f.Steps() != len(firstCells) {
+			t.Fatalf("%s has %d steps", name, f.Steps())
 		}
-		got, err := reader.Read[int32](t.Context(), f, "T", reader.Steps(0, f.Steps()))
-		if err != nil || !slices.Equal(got, want) || f.Attributes()[0].Value != "K" {
-			t.Errorf("%s has %v and %v: %v", name, got, f.Attributes(), err)
+		status := " status=done"
+		if name == "rewound" {
+			status = ""
 		}
-		rig.Must(t, f.Close())
-	}
-}
-
-func TestOutputsOfVersion4StillRead(t *testing.T) {
-	for name, want := range map[string]string{
-		"single":     "K [7] 0 done; K [7] 1 done; K [7] 2 done; ",
-		"unfinished": "K [7] 0; K [7] 11; ",
-	} {
-		f, err := reader.Open("testdata/v4/" + name + ".bp")
-		rig.Must(t, err)
-		var got strings.Builder
-		for step := range f.Steps() {
+		for step, first := range firstCells {
+			cells, cellsErr := reader.Read[int32](t.Context(), f, "/T", reader.Step(step))
 			attributes, err := f.AttributesAt(step)
-			rig.Must(t, err)
-			var values []string
+			rig.Must(t, cellsErr, err)
+			got := fmt.Sprint(f.Variables()[0].Name(), cells)
 			for _, a := range attributes {
-				values = append(values, fmt.Sprint(a.Value))
+				got += fmt.Sprint(" ", a.Name, "=", a.Value)
 			}
-			got.WriteString(strings.Join(values, " ") + "; ")
-		}
-		if got.String() != want || f.Variables()[0].Name() != "/T" {
-			t.Errorf("%s has %s and %s", name, &got, f.Variables()[0].Name())
+			want := fmt.Sprintf("/T[%d %d %d %d] /T/units=K first=%[1]d one=[7]%[5]s", first, first+1, first+2, first+3, status)
+			if got != want {
+				t.Errorf("step %d of %s has %s, not %s", step, name, got, want)
+			}
 		}
 		rig.Must(t, f.Close())
 	}
@@ -69,7 +57,6 @@ func TestOutputsOfEveryVersionTakeAppendsAndMoves(t *testing.T) {
 		"v1": {"single", "subfiles", "appended", "unfinished", "closing", "aborted"},
 		"v2": {"single", "unfinished"},
 		"v3": {"single", "subfiles", "rewound", "rewinding", "replacing"},
-		"v4": {"single", "unfinished"},
 	}
 	for version, names := range samples {
 		for _, name := range names {
