@@ -63,7 +63,8 @@ test-install: ## install the last commit from a clone, a tarball and the module,
 
 test-adios2: ## test libsheaf-adios2.so with MPI, DOLFINx and openPMD-api, or with the ADIOS2 in ADIOS2_PREFIX
 	@scripts/install.sh build readers languages adios2-apps
-	TAGS=adios2 $(GO) test -count=1 -timeout 30m $(TESTFLAGS) ./cluster-tests/adios2
+	ADIOS2_PREFIX="$(abspath $(ADIOS2_PREFIX))" ADIOS2_SOURCE="$(abspath $(ADIOS2_SOURCE))" TAGS=adios2 \
+		$(GO) test -count=1 -timeout 30m $(TESTFLAGS) ./cluster-tests/adios2
 
 test-netfs: ## test on NFS and GlusterFS with two clients, in QEMU (NETFS picks file systems)
 	@scripts/install.sh build netfs

@@ -25,7 +25,7 @@ Attribute Attribute::of(const adios2::core::AttributeBase &attribute, const adio
         copy.texts.assign(texts, texts + count);
         if (copy.isList) copy.type = SHEAF_STRING_ARRAY;
     }
-#define COPY_NUMBERS(T)                                    \
+#define COPY_NUMBERS(T)                                       \
     if (attribute.m_Type == adios2::helper::GetDataType<T>()) \
         copy.numbers.assign(reinterpret_cast<const char *>(elementsOf<T>(attribute)), count * sizeof(T));
     ADIOS2_FOREACH_PRIMITIVE_STDTYPE_1ARG(COPY_NUMBERS)

@@ -25,7 +25,9 @@ const char *engineType(Format format) { return format == Format::BP5 ? "BP5Write
 
 }  // namespace
 
-std::string pathOf(const std::string &name, Format format) { return format == Format::BP3 ? adios2::helper::AddExtension(name, ".bp") : name; }
+std::string pathOf(const std::string &name, Format format) {
+    return format == Format::BP3 ? adios2::helper::AddExtension(name, ".bp") : name;
+}
 
 Engine::Engine(adios2::core::IO &io, const std::string &name, adios2::Mode mode, adios2::helper::Comm comm, Format format)
     : adios2::core::Engine(engineType(format), io, name, mode, std::move(comm)),
@@ -54,7 +56,8 @@ void Engine::attempt(Work work) noexcept {
 }
 
 adios2::StepStatus Engine::BeginStep(adios2::StepMode, float) {
-    if (m_BetweenStepPairs && format_ == Format::BP5) throw std::logic_error("sheaf: " + path_ + ": BeginStep was called twice without EndStep");
+    if (m_BetweenStepPairs && format_ == Format::BP5)
+        throw std::logic_error("sheaf: " + path_ + ": BeginStep was called twice without EndStep");
     ensureStep();
     return adios2::StepStatus::OK;
 }
@@ -85,8 +88,9 @@ void Engine::put(adios2::core::VariableBase &variable, const void *data, Lifetim
             sayOnce(path_ + ": arrays with the operator " + variable.m_Operations[0]->m_TypeString + " are stored uncompressed");
 
         // Programs have come to rely on the cases in which ADIOS2 takes a deferred put's data at once.
-        const bool atOnce = format_ == Format::BP5 && (block.bytes < parameters_.minDeferredSize || !block.memoryCount.empty() || hasOperator);
-        block.lifetime = lifetime == Lifetime::Deferred && (atOnce || variable.m_SingleValue) ? Lifetime::Call : lifetime;
+        const bool bp5Copies = block.bytes < parameters_.minDeferredSize || !block.memoryCount.empty() || hasOperator;
+        const bool atOnce = variable.m_SingleValue || (format_ == Format::BP5 && bp5Copies);
+        block.lifetime = lifetime == Lifetime::Deferred && atOnce ? Lifetime::Call : lifetime;
         if (lifetime == Lifetime::Span) {
             block.memoryStart.clear();
             block.memoryCount.clear();

@@ -37,17 +37,19 @@ private:
     template <class T>
     using Variable = adios2::core::Variable<T>;
 
-#define PUTS(T)                                                                                              \
+#define PUTS(T)                                                                                            \
     void DoPutSync(Variable<T> &variable, const T *data) override { put(variable, data, Lifetime::Call); } \
     void DoPutDeferred(Variable<T> &variable, const T *data) override { put(variable, data, Lifetime::Deferred); }
     ADIOS2_FOREACH_STDTYPE_1ARG(PUTS)
 #undef PUTS
 
-#define SPANS(T, name)                                                                                               \
+#define SPANS(T, name)                                                                                         \
     void DoPut(Variable<T> &variable, adios2::core::Span<T> &span, bool initialize, const T &value) override { \
-        putSpan(variable, span, initialize ? value : static_cast<T>(0));                                                     \
+        putSpan(variable, span, initialize ? value : static_cast<T>(0));                                       \
     }                                                                                                          \
-    T *DoBufferData_##name(int span, size_t offset, size_t) noexcept override { return reinterpret_cast<T *>(spans_[span].memory + offset); }
+    T *DoBufferData_##name(int span, size_t offset, size_t) noexcept override {                                \
+        return reinterpret_cast<T *>(spans_[span].memory + offset);                                            \
+    }
     ADIOS2_FOREACH_PRIMITVE_STDTYPE_2ARGS(SPANS)
 #undef SPANS
 

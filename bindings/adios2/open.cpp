@@ -19,7 +19,9 @@ namespace {
 using adios2::Mode;
 using adios2::core::IO;
 
-const char *registeredName(Format format) { return format == Format::BP5 ? "sheaf-bp5" : format == Format::BP4 ? "sheaf-bp4" : "sheaf-bp3"; }
+const char *registeredName(Format format) {
+    return format == Format::BP5 ? "sheaf-bp5" : format == Format::BP4 ? "sheaf-bp4" : "sheaf-bp3";
+}
 
 void registerEngines() {
     for (const Format format : {Format::BP3, Format::BP4, Format::BP5}) {

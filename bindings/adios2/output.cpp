@@ -31,7 +31,9 @@ __attribute__((destructor)) void finishUnclosedOutputs() {
     for (Output *output : registry().outputs) output->abort("the program exited without closing the engine");
 }
 
-void setOption(sheaf_handle options, const char *name, int64_t value) { check(sheaf_set_option(options, name, std::to_string(value).c_str())); }
+void setOption(sheaf_handle options, const char *name, int64_t value) {
+    check(sheaf_set_option(options, name, std::to_string(value).c_str()));
+}
 
 }  // namespace
 

@@ -2,7 +2,7 @@
 // what they write.
 //
 // The tests use conda-forge's 2.10.2. The build tag adios2 adds its build with MPI, DOLFINx and openPMD-api.
-// ADIOS2_PREFIX, with ADIOS2_SOURCE if need be, names another installation to test in their place.
+// ADIOS2_PREFIX, with ADIOS2_SOURCE if need be, names another conda environment to test in their place.
 package adios2
 
 import (

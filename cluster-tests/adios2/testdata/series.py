@@ -15,9 +15,9 @@ def write(name: str) -> None:
     if "%T" not in name:
         series.iteration_encoding = pmd.Iteration_Encoding.group_based
     for number in (0, 10, 20):
-        iteration = series.iterations[number]
+        iteration = series.write_iterations()[number]
         iteration.time = number / 4
-        cells = np.arange(6.0).reshape(2, 3) + number
+        cells: np.ndarray = np.arange(6.0).reshape(2, 3) + number
         field = iteration.meshes["E"]["x"]
         field.reset_dataset(pmd.Dataset(cells.dtype, [2, 3]))
         field.store_chunk(cells, [0, 0], [2, 3])
