@@ -3,6 +3,7 @@ package coordinator
 import (
 	"crypto/rand"
 	"net"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -77,4 +78,24 @@ func TestARankThatIsBetweenVotersStaysPresent(t *testing.T) {
 	}
 	link.Close()
 	rig.Until(t, "the rank is unreachable", func() bool { return first.presence(machine.Peer{ID: r.From}) == machine.Unreachable })
+}
+
+// The leader answers nothing, and the other voter keeps sending the rank back to it.
+func TestARankComesBackToASlowLeaderWithoutAHandshake(t *testing.T) {
+	var latest atomic.Uint64
+	var redirects atomic.Int32
+	secret := rand.Text()
+	slow := startVoterStandIn(t, secret, func(_ *broker, r *wire.Request) { latest.Store(r.Conn) })
+	follower := startVoterStandIn(t, secret, func(b *broker, r *wire.Request) {
+		b.reply(r, wire.Reply{NotLeader: true, Leader: slow.address})
+		redirects.Add(1)
+	})
+	dialAsRank(t, secret, slow.address, follower.address)
+	rig.Until(t, "the leader hears the rank", func() bool { return latest.Load() != 0 })
+	first := latest.Load()
+	rig.Until(t, "the rank has been sent back often", func() bool { return redirects.Load() >= 40 })
+	// A starved test may miss a redirect, and the rank then dials anew.
+	if dials := latest.Load() - first; dials > 10 {
+		t.Errorf("the rank has connected %d more times", dials)
+	}
 }

@@ -69,13 +69,10 @@ func isTimeout(err error) bool {
 
 // connect replaces the connection by one to address.
 func (l *Link) connect(ctx context.Context, address string) error {
-	l.mu.Lock()
-	if l.conn != nil {
-		l.setSpare(l.address, l.conn)
+	hadSpare := l.switchTo(address)
+	if hadSpare {
+		return nil
 	}
-	l.conn, l.address, l.unanswered, l.silent, l.answered = nil, address, 0, 0, false
-	l.mu.Unlock()
-
 	conn, err := l.dialer.Dial(ctx, address, l.dialTimeout())
 	if isTimeout(err) {
 		l.timeouts++
@@ -90,7 +87,7 @@ func (l *Link) connect(ctx context.Context, address string) error {
 func (l *Link) use(conn transport.Conn) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := conn.Receive(func(reply wire.Reply) { l.receive(conn, reply) }, func() { l.broken(conn) }); err != nil {
+	if err := l.listen(conn); err != nil {
 		go conn.Close()
 		return err
 	}
@@ -101,6 +98,10 @@ func (l *Link) use(conn transport.Conn) error {
 	}
 	l.resend()
 	return nil
+}
+
+func (l *Link) listen(conn transport.Conn) error {
+	return conn.Receive(func(reply wire.Reply) { l.receive(conn, reply) }, func() { l.broken(conn) })
 }
 
 // dialTimeout is long for the only voter, since there is no other to try. With several

@@ -72,11 +72,11 @@ type Link struct {
 	reminder launcher.Reminder
 
 	mu         sync.Mutex
-	spares     map[string]transport.Conn // by address
-	conn       transport.Conn            // nil between connections
-	address    string                    // of conn, or the last that was tried
-	redirect   string                    // where another voter says that the leader is
-	seq        uint64                    // of the last request
+	spares     map[string]*spare // by address
+	conn       transport.Conn    // nil between connections
+	address    string            // of conn, or the last that was tried
+	redirect   string            // where another voter says that the leader is
+	seq        uint64            // of the last request
 	pending    *call
 	passed     *wire.Passed // the last barrier
 	passedTerm uint64       // of the leader that answered it
@@ -102,7 +102,7 @@ func Dial(ctx context.Context, contact Contact, timing Timing) (*Link, error) {
 		return nil, err
 	}
 	l := &Link{contact: contact, timing: timing, id: uuid.New(), woken: make(chan struct{}, 1), stopped: make(chan struct{})}
-	l.spares = map[string]transport.Conn{}
+	l.spares = map[string]*spare{}
 	l.alive, l.end = context.WithCancelCause(context.Background())
 	bus := transport.New(contact.Secret, transport.IsSite(contact.Addresses[0]))
 	l.dialer = bus.Dialer(contact.Env, l.id, timing.Ranks)
@@ -232,13 +232,17 @@ func (l *Link) offer() int {
 func (l *Link) receive(from transport.Conn, reply wire.Reply) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.conn != nil && from != l.conn {
-		return // a spare connection may get a copy of each reply
+	// A spare connection may get a copy of each reply, so only the late answer to a request counts there.
+	if isAnswer := reply.Seq != 0 && !reply.Resend; l.conn != nil && from != l.conn && !isAnswer {
+		return
 	}
 	l.silent = 0
 	if reply.NotLeader {
 		if from == l.conn && reply.Leader != "" && reply.Leader != l.address {
 			l.redirect = reply.Leader
+			if s := l.spares[reply.Leader]; s != nil {
+				s.silent = false // the other voter hears it, so it is only slow
+			}
 			l.wake()
 		}
 		return

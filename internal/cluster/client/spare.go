@@ -1,33 +1,59 @@
 package client
 
 import (
+	"math/rand/v2"
 	"time"
 
 	"github.com/sheaf/sheaf/internal/cluster/transport"
 )
 
-// A leader takes a silent client for dead unless it has an open connection to it. A client
-// that is stopped or starved cannot make one when the lead changes, and a leader that is starved
-// may not accept one within a lease. So beside the connection that it uses, a link holds a spare
-// one to each other voter. The spares carry no requests.
+// A spare is an open connection that the link is not using. The link holds one to each other voter.
+//
+// A leader takes a silent client for dead unless it has an open connection to it, and a client
+// that is stopped or starved cannot make one when the lead changes. Spares also let ranks look
+// for the leader without handshakes, which would make a slow leader ever slower.
+type spare struct {
+	transport.Conn
+	// silent means that its voter did not answer. Only a new connection shows whether that is stopped.
+	silent bool
+}
 
-// setSpare replaces the spare connection to an address by conn, which may be nil. It is called
+// setSpare replaces the spare connection to an address by s, which may be nil. It is called
 // with l.mu held.
-func (l *Link) setSpare(address string, conn transport.Conn) {
+func (l *Link) setSpare(address string, s *spare) {
 	if transport.IsSite(address) {
 		address = "" // any of a site's servers shows the client to all voters
 	}
 	if old := l.spares[address]; old != nil {
 		go old.Close() // it would wait for a paused server to take what is buffered
 	}
-	l.spares[address] = conn
+	l.spares[address] = s
+}
+
+// switchTo leaves the present connection, and reports whether a spare one to address has taken its place.
+func (l *Link) switchTo(address string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != nil {
+		l.setSpare(l.address, &spare{l.conn, l.silent > maxUnanswered})
+	}
+	l.conn, l.address, l.unanswered, l.silent, l.answered = nil, address, 0, 0, false
+	s := l.spares[address]
+	if s == nil || s.silent || !s.VoterExists() {
+		return false
+	}
+	delete(l.spares, address)
+	l.conn = s.Conn
+	l.sendBeat() // a leader that lacks the pending request asks for it
+	return true
 }
 
 // keepSpares connects to the voters that the link has not used, and to any that restarts. It
 // has a dialer of its own, so that a voter which is down delays no heartbeat.
 func (l *Link) keepSpares(dialer *transport.Dialer) {
 	defer dialer.Close()
-	for pause := l.timing.Beat; ; {
+	// The ranks of a large job spread their handshakes out, or those would delay raft's heartbeats.
+	for pause := l.timing.Beat + rand.N(l.queueTime()+1); ; {
 		select {
 		case <-l.alive.Done():
 			return
@@ -48,7 +74,7 @@ func (l *Link) missingSpares() (addresses []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, address := range l.contact.Addresses {
-		if spare := l.spares[address]; l.answered && address != l.address && (spare == nil || !spare.VoterExists()) {
+		if s := l.spares[address]; l.answered && address != l.address && (s == nil || !s.VoterExists()) {
 			addresses = append(addresses, address)
 		}
 	}
@@ -58,8 +84,10 @@ func (l *Link) missingSpares() (addresses []string) {
 func (l *Link) addSpare(address string, conn transport.Conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.setSpare(address, conn)
-	if l.alive.Err() != nil { // disconnect may have closed the others already
-		l.setSpare(address, nil)
+	// If the link has ended, disconnect may have closed the other spares already.
+	if err := l.listen(conn); err != nil || l.alive.Err() != nil || address == l.address {
+		go conn.Close()
+		return
 	}
+	l.setSpare(address, &spare{Conn: conn})
 }
