@@ -8,7 +8,6 @@ import "C"
 import (
 	"context"
 
-	"github.com/sheaf/sheaf/repair"
 	"github.com/sheaf/sheaf/worker"
 )
 
@@ -33,11 +32,11 @@ func goRemove(path *C.const_char, opts C.sheaf_handle) C.int {
 //export goRecover
 func goRecover(path *C.const_char, opts C.sheaf_handle) C.int {
 	return withOptions(opts, func(ctx context.Context, o options) error {
-		var wanted repair.Options
+		var wanted worker.RecoverOptions
 		if o.keepSteps >= 0 {
 			wanted.KeepSteps = &o.keepSteps
 		}
-		_, err := repair.Recover(ctx, text(path, "the path"), wanted)
+		_, err := worker.Recover(ctx, text(path, "the path"), wanted)
 		return err
 	})
 }

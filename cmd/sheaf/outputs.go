@@ -12,7 +12,6 @@ import (
 
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/text"
-	"github.com/sheaf/sheaf/repair"
 	"github.com/sheaf/sheaf/worker"
 )
 
@@ -76,7 +75,7 @@ If it is cut short, each output is whole or gone. Run it again to delete what is
 }
 
 func recoverCommand() *cobra.Command {
-	var opts repair.Options
+	var opts worker.RecoverOptions
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "recover FILE",
@@ -95,7 +94,7 @@ damaged or if a job is still writing it.`,
 	return cmd
 }
 
-func recoverOutput(ctx context.Context, path string, opts repair.Options, asJSON bool) error {
+func recoverOutput(ctx context.Context, path string, opts worker.RecoverOptions, asJSON bool) error {
 	// It runs a coordinator of its own, whatever job's script it is in.
 	if err := errors.Join(os.Unsetenv(launcher.EnvCoordinator), os.Unsetenv(launcher.EnvExport)); err != nil {
 		return err
@@ -106,7 +105,7 @@ func recoverOutput(ctx context.Context, path string, opts repair.Options, asJSON
 		wipe()
 		remarkOn(path, "waiting out the lease of its last job, to be sure that it is dead")
 	}
-	result, err := repair.Recover(ctx, path, opts)
+	result, err := worker.Recover(ctx, path, opts)
 	wipe()
 	switch {
 	case err != nil:

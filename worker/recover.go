@@ -1,4 +1,4 @@
-package repair
+package worker
 
 import (
 	"context"
@@ -13,11 +13,10 @@ import (
 	"github.com/sheaf/sheaf/internal/storage/fence"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/reader"
-	"github.com/sheaf/sheaf/worker"
 )
 
-// Options adjust a recovery. The zero value verifies and keeps every step.
-type Options struct {
+// RecoverOptions adjust a recovery. The zero value verifies and keeps every step.
+type RecoverOptions struct {
 	// KeepSteps, if set, drops all but so many steps, from a finished output too.
 	KeepSteps *int
 	// SkipVerify writes the footer without reading the blocks.
@@ -30,82 +29,86 @@ type Options struct {
 	Waiting func()
 }
 
-// A Result says what a recovery did.
-type Result struct {
+// A Recovery says what a recovery did.
+type Recovery struct {
 	// Steps is how many the output has now, and Dropped how many more it had.
 	Steps, Dropped int
 	// Changed is false for an output that was finished and is left alone.
 	Changed bool
 }
 
-// Recover finishes the output at path. It fails with [worker.ErrBusy] while a job
-// is writing it, and with a [*DamageError] if a step that it would keep is damaged.
-func Recover(ctx context.Context, path string, opts Options) (Result, error) {
+// Recover gives a crashed output the indexes and footer that ADIOS's readers need. Sheaf's own
+// reader needs neither. It is a call for one process, not for every rank.
+//
+// It fails with [ErrBusy] while a job is writing the output, and changes nothing if a step that
+// it would keep is damaged. It writes only as a job of one rank that appends no step, so it is
+// fenced like any other job, and may be cut short at any point.
+func Recover(ctx context.Context, path string, opts RecoverOptions) (Recovery, error) {
 	holders, err := findHolders(path)
 	if err != nil {
-		return Result{}, err
+		return Recovery{}, err
 	}
 	f, err := reader.Open(path)
 	if err != nil {
-		return Result{}, err
+		return Recovery{}, err
 	}
 	defer f.Close()
 	if !f.Checksummed() {
-		return Result{}, fmt.Errorf("%s: cannot recover: %w", path, adios.ErrReadOnly)
+		return Recovery{}, fmt.Errorf("%s: cannot recover: %w", path, adios.ErrReadOnly)
 	}
 	if err := f.Stranded(); err != nil {
-		return Result{}, fmt.Errorf("%s: cannot recover: %w", path, err)
+		return Recovery{}, fmt.Errorf("%s: cannot recover: %w", path, err)
 	}
 	keep := f.Steps()
 	if opts.KeepSteps != nil {
 		keep = *opts.KeepSteps
 	}
 	if keep < 0 || keep > f.Steps() {
-		return Result{}, fmt.Errorf("%s: cannot keep %d steps: it has %d", path, keep, f.Steps())
+		return Recovery{}, fmt.Errorf("%s: cannot keep %d steps: it has %d", path, keep, f.Steps())
 	}
 	if f.Finished() && keep == f.Steps() {
-		return Result{Steps: keep}, nil
+		return Recovery{Steps: keep}, nil
 	}
 
 	if err := holders.refuseStopped(); err != nil {
-		return Result{}, fmt.Errorf("%s: %w", path, err)
+		return Recovery{}, fmt.Errorf("%s: %w", path, err)
 	}
 	if !opts.SkipVerify {
 		// Verifying may take hours, so it stops as soon as the job proves to be alive.
 		watched, stop := holders.watch(ctx)
-		err := verify(watched, f, path, keep, opts.Progress)
+		err := verifySteps(watched, f, path, keep, opts.Progress)
 		stop()
-		if errors.Is(err, worker.ErrBusy) {
-			return Result{}, fmt.Errorf("%s: %w", path, err)
+		if errors.Is(err, ErrBusy) {
+			return Recovery{}, fmt.Errorf("%s: %w", path, err)
 		} else if err != nil {
-			return Result{}, err
+			return Recovery{}, err
 		}
 	}
 	if !holders.areGone() && opts.Waiting != nil {
 		opts.Waiting()
 	}
-	steps, err := finish(ctx, path, opts.KeepSteps)
+	steps, err := runEmptyJob(ctx, path, opts.KeepSteps)
 	if err != nil {
-		return Result{}, err
+		return Recovery{}, err
 	}
 	if steps > keep && !opts.SkipVerify {
 		// The job committed more after the look at its journal, and then ended.
 		err = verifyAgain(ctx, path, opts.Progress)
 	}
-	return Result{Steps: steps, Dropped: f.Steps() - keep, Changed: true}, err
+	return Recovery{Steps: steps, Dropped: f.Steps() - keep, Changed: true}, err
 }
 
-// finish runs a job that writes no step, and returns the output's steps.
-func finish(ctx context.Context, path string, keep *int) (int, error) {
+// runEmptyJob runs a job that writes no step, and returns the output's steps.
+func runEmptyJob(ctx context.Context, path string, keep *int) (int, error) {
 	// The explicit job keeps a launcher's environment from making this one rank of many.
 	// SHEAF_EXPORT is meant for the program's own job.
-	opts := worker.Options{Job: &worker.Job{Size: 1}, Scratch: true, OnLoss: worker.Abort, Logger: slog.New(slog.DiscardHandler)}
-	var w *worker.Writer
+	opts := Options{Job: &Job{Size: 1}, Scratch: true, OnLoss: Abort, Logger: slog.New(slog.DiscardHandler)}
+	var w *Writer
 	var err error
 	if keep == nil {
-		w, err = worker.Append(ctx, path, opts)
+		w, err = Append(ctx, path, opts)
 	} else {
-		w, err = worker.Rewind(ctx, path, *keep, opts)
+		w, err = Rewind(ctx, path, *keep, opts)
 	}
 	if err != nil {
 		return 0, err
@@ -113,49 +116,44 @@ func finish(ctx context.Context, path string, keep *int) (int, error) {
 	return w.Steps(), w.Close(ctx)
 }
 
-// A DamageError means that an output was left unfinished because it is damaged. ADIOS's readers
+// A damageError means that an output was left unfinished because it is damaged. ADIOS's readers
 // check nothing, and would return wrong values from it.
-type DamageError struct {
-	// First is the damage in the earliest step.
-	First reader.Damage
-	// Count is the number of damaged parts.
-	Count int
+type damageError struct {
+	first reader.Damage // that in the earliest step, which is -1 for the index
+	count int           // of the damaged parts
 	path  string
 }
 
-// Intact returns how many steps come before all damage, or -1 if the index is damaged.
-func (e *DamageError) Intact() int { return e.First.Step }
+func (e *damageError) Unwrap() error { return e.first.Err }
 
-func (e *DamageError) Unwrap() error { return e.First.Err }
-
-func (e *DamageError) Error() string {
-	text := e.First.Err.Error()
-	if e.Count > 1 {
-		text += fmt.Sprintf(" (and %d more, which sheaf verify lists)", e.Count-1)
+func (e *damageError) Error() string {
+	text := e.first.Err.Error()
+	if e.count > 1 {
+		text += fmt.Sprintf(" (and %d more, which sheaf verify lists)", e.count-1)
 	}
 	text += fmt.Sprintf("\n%s is not recovered, because other readers would not notice the damage: ", e.path)
-	switch e.Intact() {
+	switch e.first.Step {
 	case -1:
 		return text + "its index cannot be copied"
 	case 0:
 		return text + "it begins in the first step, so --keep-steps saves none"
 	}
-	return text + fmt.Sprintf("--keep-steps %d saves the intact steps before it", e.Intact())
+	return text + fmt.Sprintf("--keep-steps %d saves the intact steps before it", e.first.Step)
 }
 
-// verify reports damage that the first keep steps depend on.
-func verify(ctx context.Context, f *reader.File, path string, keep int, progress func(done, total int64)) error {
-	refusal := &DamageError{path: path}
+// verifySteps reports damage that the first keep steps depend on.
+func verifySteps(ctx context.Context, f *reader.File, path string, keep int, progress func(done, total int64)) error {
+	refusal := &damageError{path: path}
 	_, err := f.Verify(ctx, func(d reader.Damage) {
 		if d.Step >= keep {
 			return
 		}
-		refusal.Count++
-		if refusal.Count == 1 || d.Step < refusal.First.Step {
-			refusal.First = d
+		refusal.count++
+		if refusal.count == 1 || d.Step < refusal.first.Step {
+			refusal.first = d
 		}
 	}, progress)
-	if err == nil && refusal.Count > 0 {
+	if err == nil && refusal.count > 0 {
 		return refusal
 	}
 	return err
@@ -167,9 +165,9 @@ func verifyAgain(ctx context.Context, path string, progress func(done, total int
 		return err
 	}
 	defer f.Close()
-	err = verify(ctx, f, path, f.Steps(), progress)
-	if damage, ok := errors.AsType[*DamageError](err); ok {
-		return fmt.Errorf("%w (its job added steps during the recovery, and they have the footer too)", damage.First.Err)
+	err = verifySteps(ctx, f, path, f.Steps(), progress)
+	if damage, ok := errors.AsType[*damageError](err); ok {
+		return fmt.Errorf("%w (its job added steps during the recovery, and they have the footer too)", damage.first.Err)
 	}
 	return err
 }
@@ -195,7 +193,7 @@ func findHolders(path string) (holders, error) {
 	return h, nil
 }
 
-// refuseStopped returns [worker.ErrBusy] for a holder that is stopped, which watch would miss.
+// refuseStopped returns [ErrBusy] for a holder that is stopped, which watch would miss.
 func (h holders) refuseStopped() error {
 	for g, pulse := range h {
 		if pulse.Job(storage.OS, g) == process.Stopped {
@@ -215,7 +213,7 @@ func (h holders) areGone() bool {
 	return true
 }
 
-// watch returns a context that ends with [worker.ErrBusy] once a holder beats.
+// watch returns a context that ends with [ErrBusy] once a holder beats.
 func (h holders) watch(ctx context.Context) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
@@ -229,7 +227,7 @@ func (h holders) watch(ctx context.Context) (_ context.Context, stop func()) {
 			}
 			for g, before := range h {
 				if now, err := fence.ReadLease(storage.OS, g); err == nil && before != "" && now != before {
-					cancel(worker.ErrBusy)
+					cancel(ErrBusy)
 				}
 			}
 		}
