@@ -125,19 +125,22 @@ func (s *selection) gather(ctx context.Context, dst []byte, b *bpindex.Block, fi
 	for run := range s.runs(b.Box) {
 		run = partition.Run{Dst: run.Dst * cell, Src: run.Src * cell, Len: run.Len * cell}
 		if len(near) > 0 && (run.Src-end >= checksum.Page || run.Src+run.Len-near[0].Src > windowSize) {
-			if err := readRuns(dst, near, window[:], read); err != nil {
+			if err := s.readRuns(dst, near, window[:], read); err != nil {
 				return err
 			}
 			near = near[:0]
 		}
 		near, end = append(near, run), run.Src+run.Len
 	}
-	return readRuns(dst, near, window[:], read)
+	return s.readRuns(dst, near, window[:], read)
 }
 
 // readRuns copies runs of bytes from a block into dst, with one read. Several runs go
 // through window, which must be long enough to span them.
-func readRuns(dst []byte, runs []partition.Run, window []byte, read func(p []byte, at int64) error) error {
+func (s *selection) readRuns(dst []byte, runs []partition.Run, window []byte, read func(p []byte, at int64) error) error {
+	if s.ghosts != nil {
+		return s.readInside(dst, runs, window, read)
+	}
 	first, last := runs[0], runs[len(runs)-1]
 	if len(runs) == 1 {
 		return read(dst[first.Dst:][:first.Len], int64(first.Src))
@@ -190,12 +193,12 @@ func (s *selection) gatherCompressed(ctx context.Context, dst []byte, b *bpindex
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		if len(runs) == 1 {
-			return readRuns(dst, runs, nil, read)
+		if len(runs) == 1 && s.ghosts == nil {
+			return s.readRuns(dst, runs, nil, read)
 		}
 		window := pieceBuffers.Get().(*[codec.PieceSize]byte)
 		defer pieceBuffers.Put(window)
-		return readRuns(dst, runs, window[:], read)
+		return s.readRuns(dst, runs, window[:], read)
 	}
 	var group errgroup.Group
 	var runs []partition.Run // in bytes, and in one piece

@@ -1,6 +1,7 @@
 package reader_test
 
 import (
+	"fmt"
 	"math"
 	"path/filepath"
 	"runtime"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader"
 	"github.com/sheaf/sheaf/worker"
@@ -84,6 +86,73 @@ func TestALargeReadInsideGhostCellsMakesNoCopy(t *testing.T) {
 		if used := after.TotalAlloc - before.TotalAlloc; level == 0 && used > uint64(len(cells))*8/2 {
 			t.Errorf("the read allocates %d bytes", used)
 		}
+	}
+}
+
+// sideBySide writes an array of distinct cells as so many blocks along its last axis.
+func sideBySide(t testing.TB, shape []int, blocks, level int) (*reader.File, []float64) {
+	whole, last := partition.Whole(shape), len(shape)-1
+	cells := make([]float64, whole.Cells())
+	for i := range cells {
+		cells[i] = float64(i)
+	}
+	job := jobtest.Create(t, filepath.Join(t.TempDir(), "out.bp"), 1, worker.Options{Compression: level, NoSync: true})
+	job.Step(func(s *worker.Step, _ int) error {
+		for i := range blocks {
+			box := partition.Whole(shape)
+			box.Count[last] /= blocks
+			box.Start[last] = i * box.Count[last]
+			must(t, worker.Put(s, "T", cells, worker.Global(shape, box.Start, box.Count).Inside(shape, box.Start)))
+		}
+		return nil
+	})
+	job.Close()
+	f, err := reader.Open(job.Path)
+	must(t, err)
+	t.Cleanup(func() { f.Close() })
+	return f, cells
+}
+
+// padded returns the memory shape and the offset for one ghost cell on every side.
+func padded(shape []int) (memory, offset []int) {
+	for _, n := range shape {
+		memory, offset = append(memory, n+2), append(offset, 1)
+	}
+	return memory, offset
+}
+
+func TestRowsOfAnyLengthCrossTheEndsOfReadsAndPieces(t *testing.T) {
+	for _, shape := range [][]int{{50000, 6}, {5000, 3, 1, 6}, {30, 5002}, {7, 20002}, {2, 300002}} {
+		for _, c := range []struct{ blocks, level int }{{1, 0}, {2, 0}, {1, 1}, {2, 1}} {
+			f, cells := sideBySide(t, shape, c.blocks, c.level)
+			memory, offset := padded(shape)
+			want := surrounded(cells, shape, memory, offset)
+			got := slices.Repeat([]float64{ghost}, len(want))
+			must(t, reader.ReadInto(t.Context(), f, got, "T", reader.Inside(memory, offset)))
+			if !slices.Equal(got, want) {
+				t.Errorf("the shape %v differs in %d blocks at level %d", shape, c.blocks, c.level)
+			}
+		}
+	}
+}
+
+// BenchmarkInside compares a read into ghost cells with a read and a copy.
+func BenchmarkInside(b *testing.B) {
+	for _, shape := range [][]int{{1 << 19, 3}, {1 << 17, 3, 3}, {1 << 18, 6}, {2048, 1023}} {
+		f, cells := sideBySide(b, shape, 2-shape[len(shape)-1]%2, 0)
+		memory, offset := padded(shape)
+		array := make([]float64, partition.Whole(memory).Cells())
+		b.Run(fmt.Sprint(shape, "/inside"), func(b *testing.B) {
+			for b.Loop() {
+				must(b, reader.ReadInto(b.Context(), f, array, "T", reader.Inside(memory, offset)))
+			}
+		})
+		b.Run(fmt.Sprint(shape, "/copied"), func(b *testing.B) {
+			for b.Loop() {
+				must(b, reader.ReadInto(b.Context(), f, cells, "T"))
+				partition.Copy(mem.Bytes(array), partition.Whole(memory), mem.Bytes(cells), partition.Box{Start: offset, Count: shape}, 8)
+			}
+		})
 	}
 }
 
