@@ -6,52 +6,58 @@ package main
 import "C"
 
 import (
-	"cmp"
 	"context"
 	"reflect"
-	"slices"
-	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/sheaf/sheaf/reader"
 )
 
-// An attributeCache holds the attributes of the step that was last listed, because C asks
-// for their names and strings one by one.
+// An attributeCache holds the step's attributes that were last listed, and the attribute that was
+// last looked up, because C asks for names and strings one by one.
 type attributeCache struct {
-	mu     sync.Mutex
-	filled bool
+	listed atomic.Pointer[listedAttributes]
+	found  atomic.Pointer[foundAttribute]
+}
+
+type listedAttributes struct {
 	step   C.int64_t
 	sorted []reader.Attribute
 }
 
+type foundAttribute struct {
+	step C.int64_t
+	name string // as the caller spelled it
+	reader.Attribute
+}
+
 // attributesAt returns the attributes of a step, or for SHEAF_DEFAULT their last values.
 func (f *listing) attributesAt(step C.int64_t) []reader.Attribute {
-	c := &f.attributes
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch {
-	case c.filled && c.step == step:
-	case step == C.SHEAF_DEFAULT:
-		c.sorted = f.Attributes()
-	default:
-		c.sorted = orRefuse(f.AttributesAt(int(step)))
+	if step == C.SHEAF_DEFAULT {
+		return f.lastValues()
 	}
-	c.filled, c.step = true, step
-	return c.sorted
+	listed := f.attributes.listed.Load()
+	if listed == nil || listed.step != step {
+		listed = &listedAttributes{step, orRefuse(f.AttributesAt(int(step)))}
+		f.attributes.listed.Store(listed)
+	}
+	return listed.sorted
 }
 
 // attributeAt returns one attribute of a step, or for SHEAF_DEFAULT its last value.
 func (f *listing) attributeAt(name string, step C.int64_t) reader.Attribute {
-	sorted := f.attributesAt(step)
-	if i, found := slices.BinarySearchFunc(sorted, name, func(a reader.Attribute, name string) int { return cmp.Compare(a.Name, name) }); found {
-		return sorted[i]
+	if found := f.attributes.found.Load(); found != nil && found.step == step && found.name == name {
+		return found.Attribute
 	}
-	// The reader knows the other spellings, and why there is no such attribute.
+	found := &foundAttribute{step: step, name: name}
 	if step == C.SHEAF_DEFAULT {
-		return orRefuse(f.Attribute(name))
+		found.Attribute = orRefuse(f.Attribute(name))
+	} else {
+		found.Attribute = orRefuse(f.AttributeAt(name, int(step)))
 	}
-	return orRefuse(f.AttributeAt(name, int(step)))
+	f.attributes.found.Store(found)
+	return found.Attribute
 }
 
 // orRefuse returns a value, or ends the call with its error.

@@ -25,7 +25,7 @@ func item[T any](list []T, index C.int64_t, what string) T {
 func goInquireOutput(id C.sheaf_handle, info *C.sheaf_output_info) C.int {
 	return reading(id, func(_ context.Context, f *listing) error {
 		*need(info, "info") = C.sheaf_output_info{
-			steps: C.int64_t(f.Steps()), variables: C.int64_t(len(f.variables())), attributes: C.int64_t(len(f.attributesAt(C.SHEAF_DEFAULT))),
+			steps: C.int64_t(f.Steps()), variables: C.int64_t(len(f.variables())), attributes: C.int64_t(len(f.lastValues())),
 			finished: flag(f.Finished()), checksummed: flag(f.Checksummed()),
 		}
 		return nil

@@ -30,6 +30,7 @@ type source struct {
 type listing struct {
 	*reader.File
 	variables  func() []*reader.Variable
+	lastValues func() []reader.Attribute
 	attributes attributeCache
 	dimensions dimensionCache
 
@@ -42,7 +43,7 @@ func newListing(f *reader.File) *listing {
 	if f == nil {
 		return nil
 	}
-	return &listing{File: f, variables: sync.OnceValue(f.Variables)}
+	return &listing{File: f, variables: sync.OnceValue(f.Variables), lastValues: sync.OnceValue(f.Attributes)}
 }
 
 func (*source) kind() string { return "a reader" }
