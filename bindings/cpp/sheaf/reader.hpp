@@ -47,7 +47,7 @@ struct AttributeInfo {
 
 namespace detail {
 
-// C takes -1 for the default, which nobody who computes a step's number expects.
+// Returns a step or block as C takes it. A negative one is refused, because C would take -1 for the default.
 inline std::int64_t chosen(const std::string &name, std::optional<std::int64_t> number) {
     if (number && *number < 0) refuse(name, "steps and blocks count from 0");
     return number.value_or(SHEAF_DEFAULT);
@@ -260,7 +260,7 @@ public:
     explicit Follower(const std::string &path) { detail::check(sheaf_follow(detail::c_text(path), &handle_.id)); }
 
     // Waits for a step, and returns its number, or nothing once every rank has closed the output. It throws
-    // SHEAF_WRITERS_GONE if the job ends otherwise, and SHEAF_NO_STEP if a time from 0 seconds runs out.
+    // SHEAF_WRITERS_GONE if the job ends otherwise, and SHEAF_NO_STEP if the time runs out. A negative time has no limit.
     std::optional<std::int64_t> next(double seconds = -1) {
         std::int64_t step = 0;
         int status = sheaf_next_step(handle(), seconds, &step);

@@ -4,6 +4,7 @@
 
 #include <sheaf.h>
 
+#include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -15,6 +16,9 @@
 #include <type_traits>
 #include <utility>
 #include <vector>
+#if __cplusplus >= 202002L
+#include <span>
+#endif
 
 namespace sheaf {
 
@@ -104,6 +108,16 @@ inline constexpr bool is_array = false;
 template <class T>
 inline constexpr bool is_array<T, std::void_t<Element<T>>> = true;
 
+// A view refers to cells that it does not own, so they outlive a temporary view.
+template <class T>
+inline constexpr bool is_view = false;
+template <class T>
+inline constexpr bool is_view<Span<T>> = true;
+#if __cplusplus >= 202002L
+template <class T, std::size_t extent>
+inline constexpr bool is_view<std::span<T, extent>> = true;
+#endif
+
 template <class T>
 inline constexpr bool is_text = std::is_constructible_v<std::string, const T &>;
 
@@ -119,6 +133,19 @@ inline void check(int status) {
 inline const char *c_text(const std::string &text) {
     if (text.find('\0') != std::string::npos) refuse(text.c_str(), "a name, a path or a string cannot hold NUL");
     return text.c_str();
+}
+
+// Copies a string of any type. An array of char ends at its first NUL, or else with its last element.
+template <class T>
+std::string string_of(const std::string &name, const T &text) {
+    if constexpr (std::is_array_v<T>) {
+        return std::string(std::begin(text), std::find(std::begin(text), std::end(text), '\0'));
+    } else {
+        if constexpr (std::is_pointer_v<T>) {
+            if (text == nullptr) refuse(name, "the string is a null pointer");
+        }
+        return std::string(text);
+    }
 }
 
 inline std::string listed(const Dims &numbers) {

@@ -59,8 +59,8 @@ struct Job {
     std::string path;
     std::string aborted; // why, if it was
     bool in_step = false;
-    // The writer replaces or rewinds, and has begun no step, so a close would drop old steps for no new one.
-    // Once it has begun one, the library keeps the old steps unless a new one is acknowledged.
+    // True while a writer that replaces or rewinds has begun no step: a close would then drop the old steps.
+    // After a step has begun, the library keeps the old steps until a new one is acknowledged.
     bool close_drops_steps = false;
 
     void check_not_aborted() const {
@@ -79,14 +79,14 @@ struct Job {
         aborted = *why ? why : "it gave no reason";
     }
 
-    // Aborts from a destructor. If no exception is on its way to tell the user, this does.
+    // Aborts from a destructor, and prints the reason unless an exception will report the failure.
     void abandon(const char *why, bool unwinding) noexcept {
         if (handle != 0 && !unwinding) std::fprintf(stderr, "sheaf: %s: the writer is aborted: %s\n", path.c_str(), why);
         abort(why);
     }
 };
 
-// A Scope tells whether an exception is destroying it. One that was in flight before it was made does not count.
+// A Scope tells whether an exception is destroying its owner. It ignores exceptions that were thrown before it was made.
 class Scope {
 public:
     bool unwinding() const noexcept { return std::uncaught_exceptions() > exceptions_; }
@@ -134,7 +134,7 @@ public:
     template <class T>
     void put(const std::string &name, const T &value) {
         if constexpr (detail::is_text<T>) {
-            detail::check(sheaf_put_string(id(), detail::c_text(name), detail::c_text(std::string(value))));
+            detail::check(sheaf_put_string(id(), detail::c_text(name), detail::c_text(detail::string_of(name, value))));
         } else {
             static_assert(!detail::is_array<T>, "an array needs a sheaf::Layout");
             detail::check(sheaf_put(id(), detail::c_text(name), type_of<T>(), &value, 0, nullptr, nullptr, nullptr, 0));
@@ -152,7 +152,8 @@ public:
     void put_deferred(const std::string &name, const Array &array, const Layout &layout) {
         put_block(name, array, layout, 0);
     }
-    template <class Array>
+    // A temporary that owns its cells would be gone before they are written.
+    template <class Array, class = std::enable_if_t<!detail::is_view<Array>>>
     void put_deferred(const std::string &name, const Array &&temporary, const Layout &layout) = delete;
 
     // Waits for all ranks. Once it returns, no crash can lose the step. After SHEAF_REFUSED the writer can go on.
@@ -246,11 +247,12 @@ public:
     void set_attribute(const std::string &name, const T &value) {
         const char *key = detail::c_text(name);
         if constexpr (detail::is_text<T>) {
-            detail::check(sheaf_set_attribute(handle(), key, SHEAF_STRING, detail::c_text(std::string(value)), 1));
+            detail::check(sheaf_set_attribute(handle(), key, SHEAF_STRING, detail::c_text(detail::string_of(name, value)), 1));
         } else if constexpr (!detail::is_array<T>) {
             detail::check(sheaf_set_attribute(handle(), key, type_of<T>(), &value, 1));
         } else if constexpr (detail::is_text<detail::Element<const T>>) {
-            std::vector<std::string> texts(std::data(value), std::data(value) + std::size(value));
+            std::vector<std::string> texts;
+            for (std::size_t i = 0; i < std::size(value); i++) texts.push_back(detail::string_of(name, std::data(value)[i]));
             std::vector<const char *> list;
             for (const std::string &text : texts) list.push_back(detail::c_text(text));
             detail::check(sheaf_set_attribute(handle(), key, SHEAF_STRING_ARRAY, list.data(), static_cast<std::int64_t>(list.size())));
@@ -274,7 +276,7 @@ public:
         detail::check(sheaf_set_compression(handle(), detail::c_text(name), level));
     }
 
-    // Waits until no step is pending. It, or else close, throws for the refused steps that nobody has waited for.
+    // Waits until no step is pending. A refused step that nobody has waited for makes this throw, or else close.
     void wait() { detail::check(sheaf_wait(handle(), -1)); }
     // The same, but returns false if the time runs out first.
     [[nodiscard]] bool wait_for(double seconds) { return detail::waited(sheaf_wait(handle(), seconds > 0 ? seconds : 0)); }

@@ -5,6 +5,10 @@
 
 #include "check.hpp"
 
+template <class Array>
+constexpr bool may_defer = requires(Step step, Layout layout) { step.put_deferred("a", std::declval<Array>(), layout); };
+static_assert(may_defer<Ints &> && !may_defer<Ints> && !may_defer<const Ints> && !may_defer<std::array<int, 2>>);
+
 static void write() {
     Writer w("out.bp", Mode::create, {{"files", 1}, {"no_sync", true}, {"on_loss", "abort"}});
     CHECK(w.rank() == 0 && w.size() == 1);
@@ -12,19 +16,22 @@ static void write() {
     w.set_compression("big", 1);
     w.set_attribute("T/units", "K");
     w.set_attribute("long", std::string(1000, 'x'));
-    w.set_attribute("axes", {"y", "x"});
+    const char unterminated[2][1] = {{'y'}, {'x'}}, *none = nullptr;
+    w.set_attribute("axes", unterminated);
+    THROWS(SHEAF_BAD_ARGUMENT, "none: the string is a null pointer", w.set_attribute("none", none));
+    THROWS(SHEAF_BAD_ARGUMENT, "none: the string is a null pointer", w.set_attribute("none", {"y", none}));
     w.set_attribute("limits", {-3.0f, 4.0f});
     w.set_attribute("dt", 0.5);
     Step step = w.begin_step();
     std::array ghosts{-1, -1, -1, -1, -1, 1, 2, -1};
     step.put("T", ghosts, Layout::global(std::vector<std::size_t>{2, 2}, {1, 0}, {1, 2}).inside({2, 4}, {1, 1}));
-    step.put("F", std::span(ghosts).subspan(5, 2), Layout::global({2, 1}, {0, 0}, {2, 1}).column_major());
+    step.put_deferred("F", std::span(ghosts).subspan(5, 2), Layout::global({2, 1}, {0, 0}, {2, 1}).column_major());
     std::vector<double> big(40000, 1.5);
     step.put("big", big, Layout::local({big.size()}));
     big.assign(big.size(), 2.5);
     step.put_deferred("big", big, Layout::local({big.size()}));
     const unsigned long long rows[] = {7, 8, 9};
-    step.put("rows", sheaf::Span(rows, 1), Layout::joined({1}));
+    step.put_deferred("rows", sheaf::Span(rows, 1), Layout::joined({1}));
     step.put("rows", rows, Layout::joined({3}));
     step.put("z", std::complex(1.0f, -1.0f));
     step.put("name", std::string_view("größer", 7));
