@@ -59,6 +59,17 @@ def test_names_are_listed_as_given_and_found_by_their_other_spelling(slashed):
                 look_up("a/")
 
 
+def test_the_rest_of_a_dict_takes_the_other_spelling_too(slashed):
+    with sheaf.Reader(slashed) as r:
+        keys, attributes = r.variables.keys(), r.attributes.copy()
+        assert "T" in keys and keys >= {"T", "x"} and list(keys) == list(r) == list(reversed(keys))[::-1]
+    with pytest.raises(KeyError, match="could be any of"):
+        attributes.pop("title/")
+    assert (attributes.pop("T/units"), attributes.pop("T/units", None)) == ("K", None)
+    del attributes["fluid/model"], attributes["title"]
+    assert "/fluid/model" not in attributes and attributes["title"] == "one"
+
+
 def test_xarray_drops_the_slashes_unless_they_tell_names_apart(slashed):
     with xarray.open_dataset(slashed, engine="sheaf") as data:
         assert set(data.data_vars) == {"T", "/a", "a"} and data.attrs == {"title": "two", "/title": "one"}

@@ -85,6 +85,15 @@ def test_out_may_be_any_view_and_the_cells_around_it_stay(rng, monkeypatch):
             np.testing.assert_array_equal(got, wanted)
 
 
+def test_out_may_repeat_a_row_or_be_unaligned(r):
+    row = np.zeros(6, np.float32)
+    r.read("T", 3, out=np.lib.stride_tricks.as_strided(row, (5, 6), (0, 4)))
+    assert row.tolist() in CELLS[3].tolist()
+    unaligned = np.zeros(5 * 8 * 4 + 1, np.uint8)[1:].view(np.float32).reshape(5, 8)
+    r.read("T", 3, out=unaligned[::-1, 1:-1])
+    np.testing.assert_array_equal(unaligned[::-1], np.pad(CELLS[3], [(0, 0), (1, 1)]))
+
+
 def test_out_is_not_copied_whole():
     cells = np.arange(6 << 20, dtype=np.float64).reshape(1, 2048, -1)
     with sheaf.Writer("big.bp", no_sync=True) as w, w.step() as s:
