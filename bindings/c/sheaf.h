@@ -7,8 +7,8 @@
  * Names and strings are UTF-8. Steps, blocks and indices count from 0. Arrays are
  * row-major unless a flag says otherwise.
  *
- * Names are stored and listed as given. A name that does not exist stands for the only
- * one that differs from it just in the slashes at its ends, so "T" finds "/T".
+ * Names are stored and listed as given. If a name does not exist, a look-up ignores the
+ * slashes at its ends, so "T" finds "/T". It fails if that leaves several names.
  *
  * Any thread may use any handle. Calls on a writer or a follower take turns, and
  * those on a reader run at once. A child that is forked after the first call must
@@ -237,9 +237,9 @@ int sheaf_move(const char *from, const char *to, int mode, sheaf_handle options)
 /* Deletes an output. It refuses a file that is not Sheaf's. */
 int sheaf_remove(const char *path, sheaf_handle options);
 
-/* Verifies a crashed output, and writes the index and footer that ADIOS's readers need. With
- * SHEAF_DAMAGED it has changed nothing. It leaves a finished output alone, unless the option
- * keep_steps shortens it. */
+/* Verifies a crashed output, and writes the index and footer that ADIOS's readers need. If a
+ * step is damaged, it returns SHEAF_DAMAGED and changes nothing. It leaves a finished output
+ * alone, unless the option keep_steps shortens it. It uses no other option. */
 int sheaf_recover(const char *path, sheaf_handle options);
 
 /* ---- Reading ---- */
@@ -279,8 +279,8 @@ int sheaf_read(sheaf_handle reader, const char *name, int64_t step, int64_t bloc
                int axes, const int64_t *start, const int64_t *count, const int64_t *stride,
                int type, void *data, int64_t elements);
 
-/* The same into the cells from offset[d] of a larger array of memory[d] cells. It does not
- * touch the cells around them, such as ghost cells. */
+/* The same into part of a larger array, which has memory[d] cells along each axis d. The cells
+ * that are read begin at offset[d]. Those around them, such as ghost cells, are not touched. */
 int sheaf_read_inside(sheaf_handle reader, const char *name, int64_t step, int64_t block,
                       int axes, const int64_t *start, const int64_t *count, const int64_t *stride,
                       int type, void *data, const int64_t *memory, const int64_t *offset);
