@@ -9,11 +9,10 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/sheaf/sheaf/internal/spelling"
-
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/internal/bp/field"
+	"github.com/sheaf/sheaf/internal/spelling"
 )
 
 // A Catalog sums up the steps of an output. It grows with the number of names and of

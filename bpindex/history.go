@@ -153,6 +153,9 @@ func (h *AttributeHistory) DecodeHistory(b []byte, last []Attribute, steps int) 
 				v.Attribute = last[i]
 				v.List = d.Bool()
 			}
+			if v.List && (v.Count != 1 || v.Type.Size() == 0) {
+				d.Fail("attribute %q is marked as a list of one number, and has %d elements of %s", v.Name, v.Count, v.Type)
+			}
 			if j > 0 {
 				v.ChangedAt = v.set.firstStep()
 			}

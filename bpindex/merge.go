@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/spelling"
-
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -67,10 +66,8 @@ func (mg *Merger) Stage(fragments [][]byte, allowOverlap bool) (more bool, err e
 	if err := mg.merge(m, fragments, nil); err != nil {
 		return false, err
 	}
-	if stored := mg.respellings(m, fragments); stored != nil {
-		if err := mg.merge(m, fragments, stored); err != nil {
-			return false, err
-		}
+	if err := mg.respell(m, fragments); err != nil {
+		return false, err
 	}
 	routine, err := mg.checkStep(m, allowOverlap)
 	if err != nil {
@@ -81,7 +78,7 @@ func (mg *Merger) Stage(fragments [][]byte, allowOverlap bool) (more bool, err e
 	return routine && mg.stagedSets < mg.MaxEntry/4, nil
 }
 
-// merge makes m the step of the fragments. The variables that stored has get those names instead.
+// merge makes m the step of the fragments. A variable whose name is a key of stored is renamed to that key's value.
 func (mg *Merger) merge(m *mergedStep, fragments [][]byte, stored map[string]string) error {
 	m.reset()
 	for rank, data := range fragments {
@@ -145,8 +142,9 @@ type firstRank struct {
 // A mergedStep is the step that fragments are merged into. Its memory is reused for later steps.
 type mergedStep struct {
 	step       Step
-	positions  map[string]int // in step.Variables
-	firstRanks []firstRank    // by position
+	positions  map[string]int  // in step.Variables, by the names in the fragments
+	bareNames  map[string]bool // the memory of hasTwoSpellings
+	firstRanks []firstRank     // by position
 	attributes attributeMerger
 	sets       int64 // the bytes of index that the step takes
 	decoder    StepDecoder
@@ -154,7 +152,7 @@ type mergedStep struct {
 
 func (m *mergedStep) reset() {
 	if m.positions == nil {
-		m.positions = map[string]int{}
+		m.positions, m.bareNames = map[string]int{}, map[string]bool{}
 	}
 	clear(m.positions)
 	m.step = Step{Groups: m.step.Groups[:0], Variables: m.step.Variables[:0]}

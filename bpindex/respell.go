@@ -10,37 +10,58 @@ import (
 // stored as "a" if the output has only that, and ranks that spell a new name differently get the
 // lowest rank's spelling. The exception is a step that uses both on purpose: then they are two names.
 
-// respellings returns, for the variables of a merged step that must be stored under another
-// spelling, that spelling. It allocates nothing if the catalog has all of the names.
-func (mg *Merger) respellings(m *mergedStep, fragments [][]byte) (stored map[string]string) {
-	var inStep spelling.Map[bool] // filled when the first new name is met
-	var distinct map[string]bool  // filled when the first name with several spellings is met
+// respell gives the variables of a merged step the spellings under which they are stored.
+func (mg *Merger) respell(m *mergedStep, fragments [][]byte) error {
+	if mg.ExactNames || mg.knowsAll(m.step.Variables) {
+		return nil
+	}
+	if m.hasTwoSpellings() {
+		return mg.merge(m, fragments, mg.respellings(m, fragments))
+	}
+	// A program that says "/a" to an output that has "a" comes here in every step, so this allocates nothing.
 	for i := range m.step.Variables {
-		name := m.step.Variables[i].Name
-		if mg.ExactNames || mg.catalog.Lookup(name, i) != nil {
-			continue
+		v := &m.step.Variables[i]
+		if known, ok := mg.catalog.byName.Find(v.Name); ok {
+			v.Name = known.Name
 		}
-		if inStep.Len() == 0 {
-			for j := range m.step.Variables {
-				inStep.Set(m.step.Variables[j].Name, true)
-			}
+	}
+	return nil
+}
+
+// knowsAll reports whether the catalog has exactly the names of a step's variables.
+func (mg *Merger) knowsAll(variables []Variable) bool {
+	for i := range variables {
+		if mg.catalog.Lookup(variables[i].Name, i) == nil {
+			return false
 		}
-		used, known := inStep.Spellings(name), mg.catalog.Spellings(name)
-		if len(used) > 1 && distinct == nil {
-			distinct = distinguished(fragments)
-		}
-		if len(known) > 1 || distinct[spelling.Bare(name)] {
-			continue
-		}
-		first := slices.MinFunc(used, func(a, b string) int { return m.positions[a] - m.positions[b] })
-		if len(known) == 1 {
-			first = known[0]
-		}
-		if first != name {
-			if stored == nil {
-				stored = map[string]string{}
-			}
-			stored[name] = first
+	}
+	return true
+}
+
+// hasTwoSpellings reports whether the names of two variables are spellings of each other.
+func (m *mergedStep) hasTwoSpellings() bool {
+	clear(m.bareNames)
+	for i := range m.step.Variables {
+		m.bareNames[spelling.Bare(m.step.Variables[i].Name)] = true
+	}
+	return len(m.bareNames) < len(m.step.Variables)
+}
+
+// respellings maps the names in a merged step to those under which they are stored. It leaves
+// out the names whose spellings are different variables.
+func (mg *Merger) respellings(m *mergedStep, fragments [][]byte) map[string]string {
+	var inStep spelling.Map[bool]
+	for name := range m.positions {
+		inStep.Set(name, true)
+	}
+	stored, distinct := map[string]string{}, distinguished(fragments)
+	for name := range m.positions {
+		switch known := mg.catalog.Spellings(name); {
+		case len(known) > 1 || distinct[spelling.Bare(name)]:
+		case len(known) == 1:
+			stored[name] = known[0]
+		default:
+			stored[name] = slices.MinFunc(inStep.Spellings(name), func(a, b string) int { return m.positions[a] - m.positions[b] })
 		}
 	}
 	return stored

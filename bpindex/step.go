@@ -6,9 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/sheaf/sheaf/internal/spelling"
-
 	"github.com/sheaf/sheaf/internal/codec"
+	"github.com/sheaf/sheaf/internal/spelling"
 	"github.com/sheaf/sheaf/partition"
 )
 

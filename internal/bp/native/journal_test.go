@@ -10,11 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf/sheaf/internal/storage"
-	"github.com/sheaf/sheaf/internal/storage/paths"
-
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/journal"
+	"github.com/sheaf/sheaf/internal/storage"
+	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
 var goldenSegments = []string{

@@ -2,6 +2,7 @@ package native
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -70,5 +71,37 @@ func TestAStagedStepIsCheckedAgainstThoseBeforeIt(t *testing.T) {
 	}
 	if _, err = j.AppendStaged(); err != nil || j.index.Steps() != 2 {
 		t.Errorf("%d steps, %v", j.index.Steps(), err)
+	}
+}
+
+// A program that restarts on an output of version 1 or 2 says "/v" where that has "v", in every step.
+func TestAnotherSpellingCostsAStepNoAllocation(t *testing.T) {
+	allocations := func(prefix string) float64 {
+		j, _ := newJournal(t)
+		_, err := j.Stage(smallStep("v"), false)
+		must(t, err)
+		_, err = j.AppendStaged()
+		must(t, err)
+		fragments := smallStep(prefix)
+		return testing.AllocsPerRun(20, func() {
+			_, err := j.Stage(fragments, false)
+			if name := j.TakeStaged()[0].Variables[49].Name; err != nil || name != "v49" {
+				t.Fatal(name, err)
+			}
+		})
+	}
+	if same, other := allocations("v"), allocations("/v"); other > same {
+		t.Errorf("a step makes %v allocations, and %v with the stored spelling", other, same)
+	}
+}
+
+func TestOnlyOneNumberCanBeMarkedAsAList(t *testing.T) {
+	for _, value := range []any{[]int8{1, 2}, "a"} {
+		a, err := bpindex.NewAttribute("a", value)
+		must(t, err)
+		err = new(bpindex.AttributeHistory).DecodeHistory([]byte{0, 0, 1}, []bpindex.Attribute{a}, 1)
+		if !errors.Is(err, bpindex.ErrDamaged) {
+			t.Errorf("%v gives %v", value, err)
+		}
 	}
 }
