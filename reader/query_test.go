@@ -138,13 +138,15 @@ func TestGroupsAndTheAttributesOfAVariable(t *testing.T) {
 	job := create(t, 1, 1)
 	must(t, job.Writers[0].SetAttribute("a/x/units", "m"), job.Writers[0].SetAttribute("a/xx", 1))
 	job.Step(func(s *worker.Step, _ int) (err error) {
-		for _, name := range []string{"a", "a/x", "a/b/y", "a/b/z", "ab/x"} {
+		for _, name := range []string{"a", "a/x", "a/b/y", "a/b/z", "ab/x", "/d//x", "d//e/x"} {
 			err = errors.Join(err, worker.PutScalar(s, name, 1))
 		}
 		return err
 	})
 	f := open(t, job.Path)
-	for group, want := range map[string][]string{"": {"a", "ab", "a"}, "/a/": {"a/b", "a/x"}, "none": nil} {
+	for group, want := range map[string][]string{
+		"": {"a", "ab", "d", "a"}, "/a/": {"a/b", "a/x"}, "none": nil, "d": {"d//e", "/d//x"}, "d//e": {"d//e/x"},
+	} {
 		got, variables := f.Members(group)
 		for _, v := range variables {
 			got = append(got, v.Name())

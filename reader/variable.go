@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf/sheaf/internal/spelling"
-
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/spelling"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -130,9 +129,12 @@ func (v *Variable) errorf(step int, format string, args ...any) error {
 func (f *File) Members(group string) (groups []string, variables []*Variable) {
 	prefix := strings.TrimLeft(strings.TrimRight(group, "/")+"/", "/")
 	for _, v := range f.Variables() {
-		rest, inside := strings.CutPrefix(spelling.Bare(v.Name()), prefix)
+		name := spelling.Bare(v.Name())
+		rest, inside := strings.CutPrefix(name, prefix)
+		// A doubled slash makes no group, since that would be this one again.
+		rest = strings.TrimLeft(rest, "/")
 		if below, _, deeper := strings.Cut(rest, "/"); inside && deeper {
-			groups = append(groups, prefix+below)
+			groups = append(groups, name[:len(name)-len(rest)]+below)
 		} else if inside {
 			variables = append(variables, v)
 		}
