@@ -5,11 +5,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sheaf/sheaf/internal/spelling"
-
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/codec"
+	"github.com/sheaf/sheaf/internal/spelling"
 )
 
 // compression is the levels at which a rank's arrays are stored.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
@@ -79,6 +80,18 @@ func TestTwoSpellingsOfOneRankAndStepAreTwoNames(t *testing.T) {
 		_, err = f.Attribute("a/units/")
 		wantError(t, err, `any of ["/a/units" "a/units"]`)
 	})
+}
+
+func TestAFillValueMustComeBeforeAPutOfAnySpelling(t *testing.T) {
+	job := create(t, 1, worker.Options{})
+	job.Step(func(s *worker.Step, _ int) error {
+		for _, name := range []string{"/a", "b/", "/c/"} {
+			must(t, worker.Put(s, name, []int32{1}, line(2, 0, 1)))
+			wantError(t, worker.SetFill(job.Writers[0], strings.Trim(name, "/"), int32(9)), "before the first Put")
+		}
+		return nil
+	})
+	job.Close()
 }
 
 func TestExactNamesAreNeverTakenForEachOther(t *testing.T) {

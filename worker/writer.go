@@ -11,14 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheaf/sheaf/internal/spelling"
-
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/internal/spelling"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
@@ -200,7 +198,7 @@ func SetFill[T bpindex.Element](w *Writer, name string, value T) error {
 // hasPut reports whether the open step has a variable that would take its fill value from that name.
 func (w *Writer) hasPut(name string) bool {
 	bare := spelling.Bare(name)
-	return slices.ContainsFunc([]string{name, bare, "/" + bare}, func(other string) bool {
+	return slices.ContainsFunc([]string{name, bare, "/" + bare, bare + "/", "/" + bare + "/"}, func(other string) bool {
 		_, put := w.names.find(other)
 		_, hasOwn := w.fills.Exact(other)
 		return put && (other == name || !w.exactNames && !hasOwn)
