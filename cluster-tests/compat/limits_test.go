@@ -48,6 +48,9 @@ var limits = []struct {
 			f[key] = facts
 		}
 	}}},
+	{"two spellings of an attribute", script.Script{
+		Steps: oracle.Steps{{oracle.Plain}}, Attributes: oracle.Attributes{"/a": 1.5, "a": 2.5},
+	}, oracle.Exceptions{oracle.Bpls1: shows("a", "attribute", 0, 1.5)}},
 	{"string that grows", script.Script{Steps: oracle.Steps{{{Name: "s", Data: "ab"}}, {{Name: "s", Data: "longer"}}}},
 		oracle.Exceptions{oracle.Bpls1: shows("s", oracle.ValuesOf, 1, "lo")}},
 	{"10 axes", script.Script{Steps: oracle.Steps{manyAxes(10, 0), manyAxes(10, 1)}}, nil},
