@@ -11,10 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/export"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/stamp"
 	"github.com/sheaf/sheaf/worker"
 )

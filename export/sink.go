@@ -8,13 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf/sheaf/reader"
-
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/partition"
+	"github.com/sheaf/sheaf/reader"
 )
 
 // A sink writes a plan as an HDF5 file, which is also how netCDF-4 is stored.

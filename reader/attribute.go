@@ -31,9 +31,9 @@ func attributeOf(a *bpindex.Attribute) Attribute {
 // Attributes returns the attributes, sorted by name, each with its last value.
 func (f *File) Attributes() []Attribute { return f.attributesAt(bpindex.LastValue) }
 
-// AttributesAt returns the attributes that have a value in a step, sorted by name. A value that
-// was set after a job's last step is not that step's, unless the attribute had none before:
-// then it holds for all earlier steps.
+// AttributesAt returns the attributes that have a value in a step, sorted by name. A value that was
+// set after a job's last step does not change that step. If it is the attribute's first value,
+// however, it describes the whole output, and all earlier steps have it.
 func (f *File) AttributesAt(step int) ([]Attribute, error) {
 	if err := f.checkStep(step); err != nil {
 		return nil, err
@@ -92,8 +92,9 @@ func (v *Variable) AttributesAt(step int) ([]Attribute, error) {
 }
 
 func (v *Variable) attributesAt(step int) (own []Attribute) {
+	// The first prefix is the variable's own spelling. The others apply only if no other variable can be meant.
 	prefixes := []string{v.Name() + "/"}
-	if len(v.file.index.Spellings(v.Name())) == 1 {
+	if len(v.file.index.Spellings(v.Name())) == 1 && v.file.leftOut(v.Name(), false) == nil {
 		prefixes = append(prefixes, strings.TrimLeft(prefixes[0], "/"), spelling.Bare(v.Name())+"/")
 	}
 	stored, taken := v.file.index.AttributesAt(step), map[string]bool{}

@@ -8,12 +8,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sheaf/sheaf/internal/spelling"
-
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp"
+	"github.com/sheaf/sheaf/internal/spelling"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 )
@@ -130,15 +129,23 @@ func (f *File) choose(name string, attribute bool, spellings []string) (string, 
 		return name, nil
 	}
 	// What is left out must not read as another of its spellings.
-	for _, err := range f.index.Unreadable() {
-		if u, ok := errors.AsType[bpindex.Unreadable](err); ok && u.Attribute == attribute && spelling.Bare(u.Name) == spelling.Bare(name) {
-			return "", fmt.Errorf("%s: %w", f.name, u)
-		}
+	if err := f.leftOut(name, attribute); err != nil {
+		return "", fmt.Errorf("%s: %w", f.name, err)
 	}
 	if len(spellings) > 1 {
 		return "", fmt.Errorf("%s: %q %w: it could be any of %q, so give the exact name", f.name, name, ErrNotFound, spellings)
 	}
 	return cmp.Or(spellings...), nil
+}
+
+// leftOut returns why a variable or attribute with some spelling of a name cannot be read, or nil if there is none.
+func (f *File) leftOut(name string, attribute bool) error {
+	for _, err := range f.index.Unreadable() {
+		if u, ok := errors.AsType[bpindex.Unreadable](err); ok && u.Attribute == attribute && spelling.Bare(u.Name) == spelling.Bare(name) {
+			return u
+		}
+	}
+	return nil
 }
 
 // Format names the version of BP and the writer, as in "BP3, written by Sheaf"

@@ -9,6 +9,7 @@ import (
 	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/oracle"
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
+	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/reader"
 )
 
@@ -84,4 +85,41 @@ func TestADIOS2sNamesAndAttributesReadAsWritten(t *testing.T) {
 		rig.Contains(t, oracle.Sheaf(t, dir, strings.Fields(command)...).Output(t), want)
 	}
 	rig.Expect(t, oracle.Sheaf(t, dir, "dump", "BP5.bp", "-A", "later", "--step", "0").Run(t), 1, "first set in a later step")
+}
+
+// writeOneUnreadable has ADIOS2 write "a", and "/a" with an operator that Sheaf lacks.
+const writeOneUnreadable = `
+import adios2.bindings as adios2, numpy
+adios = adios2.ADIOS()
+io = adios.DeclareIO("io")
+engine = io.Open("out.bp", adios2.Mode.Write)
+cells = numpy.zeros((4, 4), "uint8")
+plain, packed = (io.DefineVariable(name, cells, [4, 4], [0, 0], [4, 4]) for name in ["a", "/a"])
+packed.AddOperation(adios.DefineOperator("png", "png", {}), {"bit_depth": "8", "color_type": "PNG_COLOR_TYPE_GRAY"})
+io.DefineAttribute("/a/units", "K")
+engine.BeginStep()
+for variable in plain, packed:
+    engine.Put(variable, cells, adios2.Mode.Sync)
+engine.EndStep()
+engine.Close()
+`
+
+func TestAVariableThatIsLeftOutIsNotTakenForItsOtherSpelling(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	rig.In(dir, tools.ADIOS2(t, "python"), "-c", writeOneUnreadable).Output(t)
+	for _, command := range []string{"export out.bp out.h5 /a", "dump out.bp /a --csv"} {
+		rig.Expect(t, oracle.Sheaf(t, dir, strings.Fields(command)...).Run(t), 1, `compressed with "png"`)
+	}
+
+	f, err := reader.Open(filepath.Join(dir, "out.bp"))
+	rig.Must(t, err)
+	defer f.Close()
+	v, err := f.Variable("a")
+	rig.Must(t, err)
+	p, err := plan.New(f, plan.Options{})
+	rig.Must(t, err)
+	if exported := p.Attributes(); len(v.Attributes()) > 0 || len(exported) != 1 || exported[0].Owner != nil {
+		t.Errorf("a has the attributes %v, and an export has %v", v.Attributes(), exported)
+	}
 }

@@ -8,9 +8,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/sheaf/sheaf/internal/spelling"
-
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/sheaf/sheaf/internal/spelling"
 )
 
 // The names that the layout adds. Stored files depend on them, so they never change.
@@ -46,8 +46,8 @@ const netCDFName = 255
 // names places the variables and attributes of one output in HDF5's tree, so that no two
 // get the same path and each BP name can be recovered from its path.
 //
-// It goes by tree names. That of a variable is its name without the slashes at the ends, unless the
-// output has another spelling of it too. Then it is the name as given, whose empty parts get escaped.
+// It works with tree names. A variable's tree name is its name without the slashes at the ends. If the
+// output has two spellings of the name, it is the name as given, and the path escapes the empty parts.
 type names struct {
 	treeNames spelling.Map[string] // of the variables, by their given names
 	variables map[string]string    // the given names, by tree name
@@ -55,17 +55,21 @@ type names struct {
 	netCDF    bool
 }
 
-func newNames(variables []string, netCDF bool) names {
+// newNames places the variables. Those that are left out get only a tree name, so
+// that their attributes do not go to a variable with another spelling of it.
+func newNames(variables, leftOut []string, netCDF bool) names {
 	n := names{variables: map[string]string{}, groups: map[string]bool{}, netCDF: netCDF}
-	for _, name := range variables {
-		n.treeNames.Set(name, name)
+	all := slices.Concat(variables, leftOut)
+	for _, given := range all {
+		n.treeNames.Set(given, given)
+	}
+	for _, given := range all {
+		if bare := spelling.Bare(given); bare != given && bare != "" && len(n.treeNames.Spellings(given)) == 1 {
+			n.treeNames.Set(given, bare)
+		}
 	}
 	for _, given := range variables {
-		name := given
-		if bare := spelling.Bare(name); bare != name && bare != "" && len(n.treeNames.Spellings(name)) == 1 {
-			name = bare
-		}
-		n.treeNames.Set(given, name)
+		name, _ := n.treeNames.Exact(given)
 		n.variables[name] = given
 		for group := Parent(name); group != "" && !n.groups[group]; group = Parent(group) {
 			n.groups[group] = true
@@ -75,7 +79,8 @@ func newNames(variables []string, netCDF bool) names {
 }
 
 // attributeNames returns the tree name of each attribute. That begins with the tree name of its
-// variable, if it has one. Of several spellings that would get one tree name, all but the closest get "".
+// variable, if it has one. If several attributes would get one tree name, it goes to the one that
+// spells the variable's name exactly, or else has no leading slash. The others get "".
 func (n names) attributeNames(given []string) []string {
 	treeNames, taken := make([]string, len(given)), map[string]bool{}
 	for _, rule := range []func(name string) string{

@@ -26,7 +26,7 @@ func TestNamesNeverMeet(t *testing.T) {
 			return list
 		}
 		variables := draw(12)
-		n := newNames(variables, seed%2 == 0)
+		n := newNames(variables, nil, seed%2 == 0)
 		owners := map[string]string{StepsScale: "the layout"}
 		claim := func(place, name string) {
 			if other, taken := owners[place]; taken && other != name {

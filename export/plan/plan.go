@@ -134,11 +134,12 @@ func New(in *reader.File, opts Options) (*Plan, error) {
 	for _, v := range in.Variables() {
 		all = append(all, v.Name())
 	}
-	p.names = newNames(all, opts.NetCDF)
+	leftOut := selection.LeftOut(in.Unreadable(), false)
+	p.names = newNames(all, leftOut, opts.NetCDF)
 	if p.Steps, err = steps.Steps(in.Steps()); err != nil {
 		return nil, err
 	}
-	chosen, err := p.chooseVariables(opts.Variables, all, steps)
+	chosen, err := p.chooseVariables(opts.Variables, append(all, leftOut...), steps)
 	if err != nil {
 		return nil, err
 	}

@@ -1,11 +1,13 @@
 package selection
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/spelling"
 )
 
@@ -28,6 +30,17 @@ func (m Mask) Among(names []string) func(name string) bool {
 		}
 	}
 	return m.matches
+}
+
+// LeftOut returns the names of the variables, or else the attributes, that an output cannot give. They belong among the
+// names for [Mask.Among], so that a mask which names one does not take another spelling in its place.
+func LeftOut(unreadable []error, attributes bool) (names []string) {
+	for _, err := range unreadable {
+		if u, ok := errors.AsType[bpindex.Unreadable](err); ok && u.Attribute == attributes {
+			names = append(names, u.Name)
+		}
+	}
+	return names
 }
 
 // Glob returns the mask for a name or a shell pattern.

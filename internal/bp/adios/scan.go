@@ -5,9 +5,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/sheaf/sheaf/internal/spelling"
-
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/spelling"
 )
 
 // A scan is the one pass over an index that opens a file.

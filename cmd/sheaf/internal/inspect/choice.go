@@ -230,7 +230,7 @@ func (c *Choice) match(mask string) ([]*reader.Variable, []reader.Attribute, err
 		return nil, nil, err
 	}
 	variables, attributes := r.candidates(f, c.allAttributes)
-	takes := compiled.Among(r.Names(f))
+	takes := compiled.Among(append(r.Names(f), r.leftOut(f)...))
 	variables = slices.DeleteFunc(variables, func(v *reader.Variable) bool { return !takes(v.Name()) })
 	attributes = slices.DeleteFunc(attributes, func(a reader.Attribute) bool { return !takes(a.Name) })
 	if len(variables)+len(attributes) == 0 {
@@ -266,6 +266,17 @@ func (r Request) candidates(f *reader.File, all []reader.Attribute) (variables [
 		attributes = slices.Clone(all)
 	}
 	return variables, attributes
+}
+
+// leftOut returns the names that the masks would also choose from, if they could be read.
+func (r Request) leftOut(f *reader.File) (names []string) {
+	if !r.OnlyAttributes {
+		names = selection.LeftOut(f.Unreadable(), false)
+	}
+	if r.WithAttributes || r.OnlyAttributes {
+		names = append(names, selection.LeftOut(f.Unreadable(), true)...)
+	}
+	return names
 }
 
 // Names returns the names that the masks choose from.

@@ -10,10 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sheaf/sheaf/reader"
-
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/text"
+	"github.com/sheaf/sheaf/reader"
 )
 
 const perLine = 6
