@@ -120,6 +120,23 @@ for i, step in enumerate([1, 3]):
 	view(t, `same(0, "S", ramp(3, 20, 30))`, withXDMF(t, source, "out.h5", export.Options{Variables: []string{"S"}, Steps: "-1"}))
 }
 
+func TestXDMFOfAMeshThatMoves(t *testing.T) {
+	var w *worker.Writer
+	source := job{
+		steps: 3,
+		setUp: func(opened *worker.Writer) error { w = opened; return nil },
+		put: func(s *worker.Step, _, step int) error {
+			err := errors.Join(putRamp(s, "/T", step, 2, 3), w.SetAttribute("T/origin", []int{0, 10 * step}))
+			if step == 1 {
+				err = errors.Join(err, w.SetAttribute("/T/spacing", []float64{2}))
+			}
+			return err
+		},
+	}.write(t)
+	view(t, `for i in range(3): same(i, "T", ramp(i, 2, 3), [0, 2], 10 * i + 2 * np.arange(3))`,
+		withXDMF(t, source, "out.h5", export.Options{}, `"T/origin"`))
+}
+
 func TestXDMFOfFieldsThatDiffer(t *testing.T) {
 	source := job{steps: 3, put: func(s *worker.Step, _, step int) error {
 		err := errors.Join(putRamp(s, "grows", step, 2, 5+step), putRamp(s, "mesh", step, 3, 4))

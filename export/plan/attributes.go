@@ -30,14 +30,14 @@ func (p *Plan) takeAttributes(allSteps bool) (err error) {
 	for i, a := range values {
 		given[i] = a.Name
 	}
-	p.values = make(map[string]any, len(values))
+	p.values = make(map[string]reader.Attribute, len(values))
 	for i, name := range p.names.attributeNames(given) {
 		a := Attribute{Attribute: values[i], Object: "/"}
 		if name == "" {
 			a.Key = p.names.escapeAttribute(a.Name)
 		} else {
 			a.Object, a.Key, a.ownerName = p.names.placeAttribute(name)
-			p.values[name] = a.Value
+			p.values[name] = a.Attribute
 		}
 		p.attributes = append(p.attributes, a)
 	}
@@ -54,8 +54,18 @@ func (p *Plan) Attributes() (chosen []Attribute) {
 	return chosen
 }
 
-// Attribute returns the value of a variable's attribute, or nil.
-func (p *Plan) Attribute(v *Variable, key string) any { return p.values[v.TreeName+"/"+key] }
+// attribute returns the exported value of a variable's attribute, or nil.
+func (p *Plan) attribute(v *Variable, key string) any { return p.values[v.TreeName+"/"+key].Value }
+
+// AttributeAt returns the value that a variable's attribute has in a chosen step, or nil. An
+// attribute that has had only one value has that in all steps, whenever it was set.
+func (p *Plan) AttributeAt(v *Variable, key string, step int) any {
+	a := p.values[v.TreeName+"/"+key]
+	if step < a.ChangedAt {
+		a, _ = p.Source.AttributeAt(a.Name, step) // it fails only if there is no value yet
+	}
+	return a.Value
+}
 
 // Superseded names the attributes that have other values in some chosen steps than those which
 // are exported. It returns "" if there are none.

@@ -38,7 +38,7 @@ type Plan struct {
 	box    selection.List
 
 	attributes []Attribute
-	values     map[string]any // of the attributes, by tree name
+	values     map[string]reader.Attribute // the attributes, by tree name
 }
 
 // A Variable is a chosen variable, and the part of it that is exported.
@@ -190,8 +190,8 @@ func (p *Plan) describe(source *reader.Variable, steps []int) *Variable {
 	treeName, _ := p.names.treeNames.Exact(source.Name())
 	v := &Variable{Variable: source, TreeName: treeName, Path: p.names.variable(treeName), ChosenSteps: steps}
 	for _, key := range axisAttributes {
-		names, _ := p.Attribute(v, key).([]string)
-		if text, ok := p.Attribute(v, key).(string); ok {
+		names, _ := p.attribute(v, key).([]string)
+		if text, ok := p.attribute(v, key).(string); ok {
 			names = strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" ,()[]", r) })
 		}
 		names = slices.Clone(names)

@@ -28,8 +28,8 @@ type axisKey struct {
 	step int // of the array
 }
 
-func (c *layout) axisSources(v *plan.Variable) []axisSource {
-	origin, spacing := c.perAxis(v, "origin"), c.perAxis(v, "spacing")
+func (c *layout) axisSources(v *plan.Variable, step int) []axisSource {
+	origin, spacing := c.perAxis(v, "origin", step), c.perAxis(v, "spacing", step)
 	axisSources := make([]axisSource, v.Axes())
 	for d := range axisSources {
 		r := axisSource{spacing: 1}
@@ -48,9 +48,9 @@ func (c *layout) axisSources(v *plan.Variable) []axisSource {
 	return axisSources
 }
 
-// perAxis returns an attribute's number for each stored axis, or nil.
-func (c *layout) perAxis(v *plan.Variable, key string) []float64 {
-	name, value := v.TreeName+"/"+key, c.Attribute(v, key)
+// perAxis returns an attribute's number for each stored axis in a step, or nil.
+func (c *layout) perAxis(v *plan.Variable, key string, step int) []float64 {
+	value := c.AttributeAt(v, key, step)
 	if value == nil {
 		return nil
 	}
@@ -59,7 +59,7 @@ func (c *layout) perAxis(v *plan.Variable, key string) []float64 {
 		numbers = slices.Repeat(numbers, v.Axes())
 	}
 	if len(numbers) != v.Axes() || key == "spacing" && slices.Contains(numbers, 0) {
-		c.remark("the XDMF file ignores %q: it needs 1 or %d finite numbers, and no spacing of zero", name, v.Axes())
+		c.remark("the XDMF file ignores %q: it needs 1 or %d finite numbers, and no spacing of zero", v.TreeName+"/"+key, v.Axes())
 		return nil
 	}
 	if v.ColumnMajor() {

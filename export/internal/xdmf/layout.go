@@ -105,9 +105,7 @@ func (c *layout) checkField(v *plan.Variable) error {
 
 // groupOf returns the fieldGroup of one field.
 func (c *layout) groupOf(ctx context.Context, v *plan.Variable) (*fieldGroup, error) {
-	axisSources := c.axisSources(v)
 	own := &fieldGroup{fields: []*plan.Variable{v}, frames: map[int]*frame{}}
-	own.placed = slices.ContainsFunc(axisSources, func(r axisSource) bool { return r.stated })
 	return own, v.Arrays(ctx, func(a *plan.Array) (err error) {
 		for row := 0; row < len(a.Steps) && a.Box.Cells() > 0; row++ {
 			field := Field{Name: v.TreeName, Dataset: a.Path, Type: v.Type()}
@@ -115,7 +113,8 @@ func (c *layout) groupOf(ctx context.Context, v *plan.Variable) (*fieldGroup, er
 				field.Row, field.Rows = row, len(a.Steps)
 			}
 			step, f := a.Steps[row], &frame{Frame: Frame{Fields: []Field{field}}}
-			for d, r := range axisSources {
+			for d, r := range c.axisSources(v, step) {
+				own.placed = own.placed || r.stated
 				f.cells[d] = span{v.Shape(step)[d], a.Box.Start[d], a.Box.Count[d], a.Stride[d]}
 				if f.Mesh[d], err = c.axis(ctx, r, step, f.cells[d]); err != nil {
 					return err
