@@ -50,7 +50,11 @@ var limits = []struct {
 	}}},
 	{"two spellings of an attribute", script.Script{
 		Steps: oracle.Steps{{oracle.Plain}}, Attributes: oracle.Attributes{"/a": 1.5, "a": 2.5},
-	}, oracle.Exceptions{oracle.Bpls1: shows("a", "attribute", 0, 1.5)}},
+	}, oracle.Exceptions{
+		oracle.Bpls1: shows("a", "attribute", 0, 1.5),
+		// The export has both, as its own tests show, but this judge drops the leading slashes of names.
+		oracle.H5py: func(f oracle.Facts) { f.Drop("/a") },
+	}},
 	{"string that grows", script.Script{Steps: oracle.Steps{{{Name: "s", Data: "ab"}}, {{Name: "s", Data: "longer"}}}},
 		oracle.Exceptions{oracle.Bpls1: shows("s", oracle.ValuesOf, 1, "lo")}},
 	{"10 axes", script.Script{Steps: oracle.Steps{manyAxes(10, 0), manyAxes(10, 1)}}, nil},
