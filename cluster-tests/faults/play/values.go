@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/sheaf/sheaf/reader"
@@ -27,6 +28,7 @@ func Begin(w *worker.Writer, run, n int) (*worker.Step, error) {
 	}
 	step := w.BeginStep()
 	return step, errors.Join(
+		w.SetAttribute("origin", []int{run, n}),
 		worker.Put(step, "T", row, worker.Global([]int{w.Size(), len(row)}, []int{w.Rank(), 0}, []int{1, len(row)})),
 		worker.PutScalar(step, "run", int64(run)))
 }
@@ -34,7 +36,7 @@ func Begin(w *worker.Writer, run, n int) (*worker.Step, error) {
 // ErrWrong means that a read succeeded, and gave a value that was not put.
 var ErrWrong = errors.New("wrong value")
 
-// Check compares every cell of a step with what was put, and returns the run that wrote it.
+// Check compares every cell and the attribute of a step with what was put, and returns the run that wrote it.
 func Check(ctx context.Context, f *reader.File, step int) (run int, err error) {
 	runs, err := reader.Read[int64](ctx, f, "run", reader.Step(step))
 	if err != nil {
@@ -44,6 +46,9 @@ func Check(ctx context.Context, f *reader.File, step int) (run int, err error) {
 	cells, err := reader.Read[float64](ctx, f, "T", reader.Step(step))
 	if err != nil {
 		return 0, err
+	}
+	if origin, err := f.AttributeAt("origin", step); err != nil || !reflect.DeepEqual(origin.Value, []int64{runs[0], int64(step)}) {
+		return 0, fmt.Errorf("%w: step %d of run %d: the attribute is %v: %v", ErrWrong, step, run, origin.Value, err)
 	}
 	missing := f.Missing(step)
 	for at, got := range cells {
