@@ -17,8 +17,8 @@ import (
 
 func queryCommand() *cobra.Command {
 	var (
-		search               inspect.Search
-		asJSON, asCSV, trust bool
+		search        inspect.Search
+		asJSON, asCSV bool
 	)
 	cmd := &cobra.Command{
 		Use:   "query FILE CONDITION",
@@ -34,15 +34,15 @@ func queryCommand() *cobra.Command {
 			}
 			return reader.CheckCondition(args[1])
 		},
-		RunE: action(func(ctx context.Context, args []string) (err error) {
-			if search.File, err = openRemarking(args[0]); err != nil {
+		RunE: action(func(ctx context.Context, args []string) error {
+			f, err := openRemarking(args[0])
+			if err != nil {
 				return err
 			}
-			defer search.File.Close()
-			if search.Query, err = search.File.Query(args[1]); err != nil {
+			defer f.Close()
+			if err := search.Prepare(f, args[1]); err != nil {
 				return about(args[0], err)
 			}
-			search.Query.TrustRanges = trust
 			switch {
 			case asJSON:
 				return about(args[0], search.JSON(ctx, os.Stdout))
@@ -61,7 +61,7 @@ func queryCommand() *cobra.Command {
 	parsedFlag(cmd, &search.Box, "box", "", selection.ParseList, "only these cells: `RANGES` as in NumPy, such as 10:20,:,-1")
 	intFlag(cmd, &search.Limit, "limit", "", 1, math.MaxInt, "stop after `N` matches")
 	cmd.Flags().BoolVar(&search.Count, "count", false, "print only the number of matches")
-	cmd.Flags().BoolVar(&trust, "trust-ranges", false, "skip blocks of floats that ADIOS wrote too, which is safe if they have no NaN")
+	cmd.Flags().BoolVar(&search.TrustRanges, "trust-ranges", false, "skip blocks of floats that ADIOS wrote too, which is safe if they have no NaN")
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")

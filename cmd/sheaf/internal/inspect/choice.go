@@ -179,19 +179,13 @@ func (c *Choice) Takes(step int) bool {
 }
 
 // AllSteps returns the steps that were chosen of any variable, in order.
-func (c *Choice) AllSteps() (steps []int) {
-	held := make([]bool, c.File.Steps())
-	for _, v := range c.Variables {
-		for _, step := range v.Chosen {
-			held[step] = true
-		}
-	}
-	for step := range held {
-		if held[step] {
-			steps = append(steps, step)
-		}
-	}
-	return steps
+func (c *Choice) AllSteps() []int {
+	return slices.DeleteFunc(slices.Clone(c.steps), func(step int) bool { return !c.holdsAny(step) })
+}
+
+// holdsAny reports whether a step was chosen of any variable.
+func (c *Choice) holdsAny(step int) bool {
+	return slices.ContainsFunc(c.Variables, func(v *Variable) bool { return v.Has(step) })
 }
 
 // Has reports whether a step is among the chosen ones.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -69,24 +70,23 @@ func stepTitle(f *reader.File, step int) string {
 	return fmt.Sprintf("step %d", step)
 }
 
-func shapeText(v *reader.Variable) string {
+// shapeText gives a variable's shape in some of its steps, with a range for each axis that changes.
+func shapeText(v *Variable, steps ...int) string {
 	if v.Kind() != bpindex.Global {
 		return v.Kind().String()
 	}
-	steps := v.Steps()
-	shape := v.Shape(steps[0])
-	lengths := make([]string, len(shape))
-	for d, n := range shape {
-		lengths[d] = fmt.Sprint(n)
-		if !v.ShapeChanges() {
-			continue
-		}
+	if !v.ShapeChanges() {
+		steps = steps[:1]
+	}
+	var lengths []string
+	for d, n := range v.Shape(steps[0]) {
 		least, most := n, n
-		for _, step := range steps {
+		for _, step := range steps[1:] {
 			least, most = min(least, v.Shape(step)[d]), max(most, v.Shape(step)[d])
 		}
+		lengths = append(lengths, strconv.Itoa(least))
 		if least != most {
-			lengths[d] = fmt.Sprintf("%d..%d", least, most)
+			lengths[d] += ".." + strconv.Itoa(most)
 		}
 	}
 	return strings.Join(lengths, " x ")

@@ -33,15 +33,14 @@ func (d *Dump) CSV(ctx context.Context, w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		if lead == nil {
-			// The step has only scalars, which take one line.
-			err = t.lines(ctx, out, &Part{Step: step, Block: -1}, 0)
+		parts := []Part{{Step: step, Block: -1}} // a step that has only scalars takes one line
+		if lead != nil {
+			parts = lead.parts
 		}
-		for i := 0; lead != nil && i < len(lead.parts) && err == nil; i++ {
-			err = t.lines(ctx, out, &lead.parts[i], i)
-		}
-		if err != nil {
-			return err
+		for i := range parts {
+			if err := t.lines(ctx, out, &parts[i], i); err != nil {
+				return err
+			}
 		}
 	}
 	return out.Flush()
@@ -104,7 +103,7 @@ func (t *table) load(step int) (lead *column, err error) {
 			lead = c
 		case !slices.EqualFunc(lead.parts, c.parts, sameCells):
 			return nil, fmt.Errorf("step %d: %s (%s) and %s (%s) do not have the same cells, so they cannot share a table: name variables of one shape",
-				step, lead.Name(), shapeIn(lead.Variable, step), c.Name(), shapeIn(c.Variable, step))
+				step, lead.Name(), shapeText(lead.Variable, step), c.Name(), shapeText(c.Variable, step))
 		}
 	}
 	return lead, nil

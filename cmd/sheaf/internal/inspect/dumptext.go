@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/reader"
 )
@@ -52,14 +51,14 @@ func (t *textDump) all(ctx context.Context) error {
 				if !v.Has(step) {
 					continue
 				}
-				if err := t.variable(ctx, v, shapeIn(v, step), step); err != nil {
+				if err := t.variable(ctx, v, shapeText(v, step), step); err != nil {
 					return err
 				}
 			}
 		}
 	} else {
 		for _, v := range t.Variables {
-			if err := t.variable(ctx, v, shapeText(v.Variable), v.Chosen...); err != nil {
+			if err := t.variable(ctx, v, shapeText(v, v.Steps()...), v.Chosen...); err != nil {
 				return err
 			}
 		}
@@ -160,12 +159,4 @@ func appendIndex(dst []byte, index []int, separator string) []byte {
 		dst = strconv.AppendInt(dst, int64(i), 10)
 	}
 	return dst
-}
-
-// shapeIn is shapeText for one step.
-func shapeIn(v *Variable, step int) string {
-	if v.Kind() != bpindex.Global {
-		return v.Kind().String()
-	}
-	return string(appendIndex(nil, v.Shape(step), " x "))
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"reflect"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -59,7 +58,7 @@ func (l *Listing) Text(ctx context.Context, w io.Writer) error {
 	for _, remark := range Remarks(f) {
 		fmt.Fprintln(out, remark)
 	}
-	for _, section := range []func(*bufio.Writer) error{l.variables, l.steps, l.attributeTable, l.processGroups} {
+	for _, section := range []func(*bufio.Writer) error{l.variables, l.steps, l.lastAttributes, l.processGroups} {
 		if err := section(out); err != nil {
 			return err
 		}
@@ -79,7 +78,7 @@ func (l *Listing) variables(w *bufio.Writer) error {
 	fmt.Fprintln(out, "\nVARIABLE\tTYPE\tSTEPS\tSHAPE\tMIN\tMAX")
 	for _, v := range l.Variables {
 		least, greatest := v.Range()
-		cells := []string{text.Name(v.Name()), v.Type().String(), fmt.Sprint(len(v.Chosen)), shapeText(v.Variable), valueText(least), valueText(greatest)}
+		cells := []string{text.Name(v.Name()), v.Type().String(), fmt.Sprint(len(v.Chosen)), shapeText(v, v.Steps()...), valueText(least), valueText(greatest)}
 		if l.Long && v.Kind() == bpindex.Scalar && len(v.Chosen) == 1 {
 			parts, err := v.Parts(v.Chosen[0])
 			if err != nil {
@@ -108,27 +107,33 @@ func soleValue(parts []Part) []string {
 	return []string{"= " + valueText(parts[0].Info.Value)}
 }
 
-func (l *Listing) attributeTable(w *bufio.Writer) error {
-	out := columns(w)
-	for i, a := range l.attributes() {
-		if i == 0 {
-			fmt.Fprintln(out, "\nATTRIBUTE\tTYPE\tVALUE")
-		}
-		cells := l.attributeCells(a)
-		if l.changes(a) {
-			cells = append(cells, "last of several values")
-		}
-		row(out, cells...)
+func (l *Listing) lastAttributes(w *bufio.Writer) error {
+	if len(l.attributes()) > 0 {
+		fmt.Fprintln(w)
 	}
-	return out.Flush()
+	return l.attributeTable(w, l.attributes(), false)
 }
 
-func (l *Listing) attributeCells(a reader.Attribute) []string {
-	value := valueText(a.Value)
-	if short := fmt.Sprintf("%.100s", value); short != value && !l.Long {
-		value = short + "..."
+// attributeTable prints the last values of attributes or, indented, those of one step.
+func (l *Listing) attributeTable(w io.Writer, attributes []reader.Attribute, inStep bool) error {
+	out, indent := columns(w), ""
+	if inStep {
+		indent = "  "
 	}
-	return []string{text.Name(a.Name), a.Type.String(), value}
+	for i, a := range attributes {
+		if i == 0 {
+			row(out, indent+"ATTRIBUTE", "TYPE", "VALUE")
+		}
+		value := valueText(a.Value)
+		if short := fmt.Sprintf("%.100s", value); short != value && !l.Long {
+			value = short + "..."
+		}
+		if !inStep && l.changes(a) {
+			value += "\tlast of several values"
+		}
+		row(out, indent+text.Name(a.Name), a.Type.String(), value)
+	}
+	return out.Flush()
 }
 
 // JSON prints what Text does, as one object.
@@ -223,7 +228,7 @@ func (l *Listing) steps(w *bufio.Writer) error {
 		steps = l.Choice.steps
 	}
 	for _, step := range steps {
-		if err := cmp.Or(l.stepTable(w, step), l.stepAttributes(w, step, changing)); err != nil {
+		if err := cmp.Or(l.stepTable(w, step), l.attributeTable(w, l.valuesAt(step, changing), true)); err != nil {
 			return err
 		}
 		for _, v := range l.Variables {
@@ -238,7 +243,7 @@ func (l *Listing) steps(w *bufio.Writer) error {
 func (l *Listing) stepTable(w io.Writer, step int) error {
 	out := columns(w)
 	fmt.Fprintf(out, "\n%s\n", stepTitle(l.File, step))
-	if slices.ContainsFunc(l.Variables, func(v *Variable) bool { return v.Has(step) }) {
+	if l.holdsAny(step) {
 		fmt.Fprintln(out, "  VARIABLE\tTYPE\tSHAPE\tMIN\tMAX")
 	}
 	for _, v := range l.Variables {
@@ -249,25 +254,12 @@ func (l *Listing) stepTable(w io.Writer, step int) error {
 		if err != nil {
 			return err
 		}
-		cells := []string{"  " + text.Name(v.Name()), v.Type().String(), shapeIn(v, step), valueText(least), valueText(greatest)}
+		cells := []string{"  " + text.Name(v.Name()), v.Type().String(), shapeText(v, step), valueText(least), valueText(greatest)}
 		if l.Long && v.Kind() == bpindex.Scalar && least == nil {
 			parts, _ := v.Parts(step) // check has reported any error
 			cells = append(cells, soleValue(parts)...)
 		}
 		row(out, cells...)
-	}
-	return out.Flush()
-}
-
-// stepAttributes prints the values that the named attributes have in a step.
-func (l *Listing) stepAttributes(w io.Writer, step int, names []string) error {
-	out := columns(w)
-	for i, a := range l.valuesAt(step, names) {
-		if i == 0 {
-			fmt.Fprintln(out, "  ATTRIBUTE\tTYPE\tVALUE")
-		}
-		fmt.Fprint(out, "  ")
-		row(out, l.attributeCells(a)...)
 	}
 	return out.Flush()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -15,30 +16,28 @@ import (
 	"github.com/sheaf/sheaf/reader"
 )
 
-// A Search prints the matches of a query.
+// A Search prints the matches of a query. [Search.Prepare] comes first.
 type Search struct {
-	File  *reader.File
-	Query *reader.Query
 	Steps *selection.Range
 	Box   selection.List
 	// Limit, unless 0, is the most matches to find.
 	Limit int
 	// Count prints only how many there are.
 	Count bool
+	// TrustRanges is that of [reader.Query].
+	TrustRanges bool
 
-	sum     reader.Searched
-	limited bool
+	file      *reader.File
+	query     *reader.Query
+	selectors [][]reader.Selector // for each step
+	sum       reader.Searched
+	limited   bool
 }
 
 var errEnough = errors.New("the limit is reached")
 
-// run calls begin once the choice has proved sound, and then print for each match.
-func (s *Search) run(ctx context.Context, begin func(), print func(reader.Match) error) error {
-	steps, err := s.selectors()
-	if err != nil {
-		return err
-	}
-	begin()
+// run calls print for each match.
+func (s *Search) run(ctx context.Context, print func(reader.Match) error) error {
 	printed := 0
 	visit := func(m reader.Match) error {
 		s.limited = printed == s.Limit && s.Limit > 0
@@ -51,8 +50,8 @@ func (s *Search) run(ctx context.Context, begin func(), print func(reader.Match)
 	if s.Count {
 		visit = nil
 	}
-	for _, selectors := range steps {
-		sum, err := s.Query.Run(ctx, visit, selectors...)
+	for _, selectors := range s.selectors {
+		sum, err := s.query.Run(ctx, visit, selectors...)
 		s.sum = reader.Searched{Matches: s.sum.Matches + sum.Matches, Steps: s.sum.Steps + sum.Steps, Blocks: s.sum.Blocks + sum.Blocks, Skipped: s.sum.Skipped + sum.Skipped}
 		if s.limited {
 			s.sum.Matches--
@@ -64,17 +63,21 @@ func (s *Search) run(ctx context.Context, begin func(), print func(reader.Match)
 	return nil
 }
 
-// selectors resolves the box for each step that holds all the variables, since the
-// shape may change.
-func (s *Search) selectors() (steps [][]reader.Selector, _ error) {
-	chosen, err := s.Steps.Steps(s.File.Steps())
-	if err != nil {
-		return nil, err
+// Prepare checks the condition, the steps and the box before anything is printed. It resolves
+// the box for each step that holds all the variables, since the shape may change.
+func (s *Search) Prepare(f *reader.File, condition string) (err error) {
+	if s.query, err = f.Query(condition); err != nil {
+		return err
 	}
-	variables := s.Query.Variables()
+	s.file, s.query.TrustRanges = f, s.TrustRanges
+	chosen, err := s.Steps.Steps(f.Steps())
+	if err != nil {
+		return err
+	}
+	variables := s.query.Variables()
 	array := slices.IndexFunc(variables, func(v *reader.Variable) bool { return v.Kind() == bpindex.Global })
 	if s.Box != nil && array < 0 {
-		return nil, errors.New("the query has no global array, so a box does not apply to it")
+		return errors.New("the query has no global array, so a box does not apply to it")
 	}
 	for _, step := range chosen {
 		if slices.ContainsFunc(variables, func(v *reader.Variable) bool { return !v.In(step) }) {
@@ -84,13 +87,13 @@ func (s *Search) selectors() (steps [][]reader.Selector, _ error) {
 		if s.Box != nil {
 			box, _, err := s.Box.Resolve(variables[array].Shape(step))
 			if err != nil {
-				return nil, fmt.Errorf("step %d: %s: %w", step, variables[array].Name(), err)
+				return fmt.Errorf("step %d: %s: %w", step, variables[array].Name(), err)
 			}
 			selectors = append(selectors, reader.Box(box.Start, box.Count))
 		}
-		steps = append(steps, selectors)
+		s.selectors = append(s.selectors, selectors)
 	}
-	return steps, nil
+	return nil
 }
 
 // Summary says what the search found, and what it saved.
@@ -107,9 +110,9 @@ func (s *Search) Summary() string {
 
 // Text prints a line for each match, or the count.
 func (s *Search) Text(ctx context.Context, w io.Writer) error {
-	out, variables := buffered(w), s.Query.Variables()
-	err := s.run(ctx, func() {}, func(m reader.Match) error {
-		fmt.Fprint(out, stepTitle(s.File, m.Step))
+	out, variables := buffered(w), s.query.Variables()
+	err := s.run(ctx, func(m reader.Match) error {
+		fmt.Fprint(out, stepTitle(s.file, m.Step))
 		if m.Block >= 0 {
 			fmt.Fprintf(out, ", block %d", m.Block)
 		}
@@ -135,20 +138,21 @@ func (s *Search) CSV(ctx context.Context, w io.Writer) error {
 		names []string
 		axes  int
 	)
-	for _, v := range s.Query.Variables() {
+	for _, v := range s.query.Variables() {
 		names, axes = append(names, text.CSVCell(v.Name())), max(axes, v.Axes())
 		if v.Kind() == bpindex.Local {
 			own = []string{"step", "block"}
 		}
 	}
-	partial := len(partialSteps(s.File)) > 0
+	partial := len(partialSteps(s.file)) > 0
 	if partial {
 		own = slices.Insert(own, 1, "partial")
 	}
-	return cmp.Or(s.run(ctx, func() { fmt.Fprintln(out, csvHeader(own, axes, names)) }, func(m reader.Match) error {
+	fmt.Fprintln(out, csvHeader(own, axes, names))
+	return cmp.Or(s.run(ctx, func(m reader.Match) error {
 		line := strconv.AppendInt(out.AvailableBuffer(), int64(m.Step), 10)
 		if partial {
-			line = append(line, ',', '0'+byte(min(1, len(s.File.Missing(m.Step)))))
+			line = append(line, ',', '0'+byte(min(1, len(s.file.Missing(m.Step)))))
 		}
 		if m.Block >= 0 {
 			line = strconv.AppendInt(append(line, ','), int64(m.Block), 10)
@@ -164,18 +168,17 @@ func (s *Search) CSV(ctx context.Context, w io.Writer) error {
 // JSON prints one object, which docs/reference/script-output.md describes.
 func (s *Search) JSON(ctx context.Context, w io.Writer) error {
 	var names []string
-	for _, v := range s.Query.Variables() {
+	for _, v := range s.query.Variables() {
 		names = append(names, v.Name())
 	}
 	out, printed := buffered(w), 0
-	err := s.run(ctx, func() {
-		fmt.Fprintf(out, `{"variables":%s,`, jsonValue(names))
-		if !s.Count {
-			fmt.Fprint(out, `"matches":[`)
-		}
-	}, func(m reader.Match) error {
+	fmt.Fprintf(out, `{"variables":%s,`, jsonValue(names))
+	if !s.Count {
+		fmt.Fprint(out, `"matches":[`)
+	}
+	err := s.run(ctx, func(m reader.Match) error {
 		line := fmt.Appendf(out.AvailableBuffer(), "%s\n {\"step\":%d,", comma(printed), m.Step)
-		if len(s.File.Missing(m.Step)) > 0 {
+		if len(s.file.Missing(m.Step)) > 0 {
 			line = append(line, `"partial":true,`...)
 		}
 		printed++
@@ -200,13 +203,10 @@ func (s *Search) JSON(ctx context.Context, w io.Writer) error {
 func (e *exactFloats) appendAll(dst []byte, values []any) []byte {
 	for i, value := range values {
 		dst = append(dst, comma(i)...)
-		switch x := value.(type) {
-		case float32:
-			dst = e.append(dst, float64(x))
-		case float64:
-			dst = e.append(dst, x)
-		default:
-			dst = fmt.Append(dst, x)
+		if x := reflect.ValueOf(value); x.CanFloat() {
+			dst = e.append(dst, x.Float())
+		} else {
+			dst = fmt.Append(dst, value)
 		}
 	}
 	return dst
