@@ -154,9 +154,9 @@ func (c *conversion) integer(dst []byte, magnitude uint64, negative bool) []byte
 	if magnitude != 0 || c.precision != 0 {
 		dst = strconv.AppendUint(dst, magnitude, base)
 	}
-	dst = insert(dst, digits, '0', c.precision-(len(dst)-digits))
+	dst = slices.Insert(dst, digits, zeros[:max(0, c.precision-(len(dst)-digits))]...)
 	if c.verb == 'o' && c.alt && !bytes.HasPrefix(dst[digits:], []byte("0")) {
-		dst = insert(dst, digits, '0', 1)
+		dst = slices.Insert(dst, digits, '0')
 	}
 	return c.finish(dst, start, digits, c.precision < 0)
 }
@@ -186,7 +186,7 @@ func (c *conversion) float(dst []byte, x float64) []byte {
 		if verb == 'e' {
 			point = digits + 1
 		}
-		dst = insert(dst, point, '.', 1)
+		dst = slices.Insert(dst, point, '.')
 	}
 	return c.finish(dst, start, digits, true)
 }
@@ -223,25 +223,15 @@ func (c *conversion) finish(dst []byte, start, digits int, mayZero bool) []byte 
 			dst[i] -= lowerCase
 		}
 	}
-	switch lack := c.width - (len(dst) - start); {
+	switch lack := max(0, c.width-(len(dst)-start)); {
 	case c.left:
-		return insert(dst, len(dst), ' ', lack)
+		return append(dst, spaces[:lack]...)
 	case c.zero && mayZero:
-		return insert(dst, digits, '0', lack)
+		return slices.Insert(dst, digits, zeros[:lack]...)
 	default:
-		return insert(dst, start, ' ', lack)
+		return slices.Insert(dst, start, spaces[:lack]...)
 	}
 }
 
-// insert puts n copies of b, if n is positive, before dst[at].
-func insert(dst []byte, at int, b byte, n int) []byte {
-	if n <= 0 {
-		return dst
-	}
-	dst = slices.Grow(dst, n)[:len(dst)+n]
-	copy(dst[at+n:], dst[at:])
-	for i := range n {
-		dst[at+i] = b
-	}
-	return dst
-}
+// No padding is longer than these.
+var zeros, spaces = bytes.Repeat([]byte("0"), widest), bytes.Repeat([]byte(" "), widest)
