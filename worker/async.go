@@ -29,13 +29,11 @@ func (p *Pending) Wait(ctx context.Context) error {
 	case <-p.done:
 	case <-ctx.Done():
 	}
-	select {
-	case <-p.done:
-		p.reported.Store(true)
-		return p.err
-	default:
+	if !isClosed(p.done) {
 		return context.Cause(ctx)
 	}
+	p.reported.Store(true)
+	return p.err
 }
 
 // CloseAsync is Close that leaves the writing and the waiting to the background. It

@@ -8,20 +8,13 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/codec"
-	"github.com/sheaf/sheaf/internal/spelling"
 )
 
-// compression is the levels at which a rank's arrays are stored.
-type compression struct {
-	level  int
-	byName spelling.Map[int]
-}
-
 func (w *Writer) levelOf(name string) int {
-	if level, ok := setting(w, &w.compression.byName, name); ok {
+	if level, ok := setting(w, &w.levels, name); ok {
 		return level
 	}
-	return w.compression.level
+	return w.level
 }
 
 func checkLevel(level int) error {
@@ -44,7 +37,7 @@ func (w *Writer) SetCompression(name string, level int) error {
 	if err := cmp.Or(bpindex.CheckName(name), checkLevel(level)); err != nil {
 		return w.errorf("%s: %w", brief(name), err)
 	}
-	w.compression.byName.Set(name, level)
+	w.levels.Set(name, level)
 	return nil
 }
 

@@ -56,7 +56,7 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options, excha
 		w.disconnect(ctx)
 		return nil
 	}
-	w.compression = compression{level: opts.Compression}
+	w.level = opts.Compression
 	if w.file, err = openDataFile(w.fsys, join.Path, joined); err != nil {
 		return err
 	}

@@ -59,7 +59,8 @@ type Writer struct {
 	buffered    *stepBuffer
 	names       variableOrder
 	fills       spelling.Map[fill]
-	compression compression
+	level       int // of compression, for the arrays that levels lacks
+	levels      spelling.Map[int]
 	exactNames  bool
 	dropWarning runtime.Cleanup
 

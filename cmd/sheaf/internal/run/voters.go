@@ -132,12 +132,9 @@ func (c *cluster) start(args []string) (address string, ended <-chan string, err
 	}
 	c.running.Go(func() {
 		defer ours.Close()
-		select {
-		case <-gone:
-		case <-c.ctx.Done():
-			p.signal(syscall.SIGKILL) // its log is about to be deleted
-			<-gone
-		}
+		stop := context.AfterFunc(c.ctx, func() { p.signal(syscall.SIGKILL) }) // its log is about to be deleted
+		defer stop()
+		<-gone
 	})
 	defer time.AfterFunc(startTimeout, func() { p.signal(syscall.SIGKILL) }).Stop()
 	if address, err = bufio.NewReader(ours).ReadString('\n'); err != nil {
