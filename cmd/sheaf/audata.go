@@ -101,14 +101,14 @@ on a copy, which then takes the file's place, so a failure changes nothing.`,
 // pairFlag adds a flag that takes NAME=VALUE, any number of times.
 func pairFlag[T any](cmd *cobra.Command, into *map[string]T, name string, parse func(string) (T, error), usage string) {
 	*into = map[string]T{}
-	cmd.Flags().Var(parsed(func(text string) (err error) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
 		key, value, ok := strings.Cut(text, "=")
 		if !ok || key == "" {
 			return errors.New("it must be a name, an equals sign and a value")
 		}
 		(*into)[key], err = parse(value)
 		return err
-	}), name, usage)
+	})
 }
 
 var timeUnits = map[string]time.Duration{
@@ -139,9 +139,9 @@ func (m *audataImport) addFlags(cmd *cobra.Command) {
 	}, "the `UNIT` of numbers in time and timedelta columns: ns, us, ms, s, min, h or d (default s)")
 	flags.StringVar(&o.Epoch, "epoch", "", "what numbers in time columns count from: origin, unix or a `TIME` (default: origin, or unix if all are over 3e8 s)")
 	for _, key := range []string{"title", "author", "organization"} {
-		flags.Var(parsed(func(text string) error { o.Meta[key] = text; return nil }), key, "the file's "+key)
+		flags.Func(key, "the `TEXT` of the file's "+key, func(text string) error { o.Meta[key] = text; return nil })
 	}
-	flags.Var(parsed(func(text string) error {
+	flags.Func("meta", "`[GROUP=]JSON`: an object of keys for the file's .meta, or for a group's", func(text string) error {
 		group, object, named := strings.Cut(text, "=")
 		if strings.HasPrefix(strings.TrimSpace(text), "{") || !named {
 			o.Meta[".meta"] = text
@@ -149,7 +149,7 @@ func (m *audataImport) addFlags(cmd *cobra.Command) {
 			o.Meta[group+"/.meta"] = object
 		}
 		return nil
-	}), "meta", "`[GROUP=]JSON`: an object of keys for the file's .meta, or for a group's")
+	})
 	csvFlags(cmd, &o.CSV)
 	tableFlags(cmd, &m.converting)
 }

@@ -30,28 +30,24 @@ func openAudata(path string) (*audata.File, error) {
 }
 
 func audataLsCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return reporting(&cobra.Command{
 		Use:   "ls FILE",
 		Short: "List the metadata, tables and columns of an audata file",
 		Args:  operands(1, 1),
-		RunE: action(func(_ context.Context, args []string) error {
-			f, err := openAudata(args[0])
-			if err != nil {
-				return oneLine(err)
-			}
-			defer f.Close()
-			entries, err := f.List()
-			if err != nil {
-				return oneLine(err)
-			} else if asJSON {
-				return printJSON(map[string]any{"origin": f.Origin, "meta": f.Meta, "entries": entries})
-			}
-			return listAudata(f, entries)
-		}),
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with all metadata and levels")
-	return cmd
+	}, "print JSON, with all metadata and levels", func(_ context.Context, args []string, asJSON bool) error {
+		f, err := openAudata(args[0])
+		if err != nil {
+			return oneLine(err)
+		}
+		defer f.Close()
+		entries, err := f.List()
+		if err != nil {
+			return oneLine(err)
+		} else if asJSON {
+			return printJSON(map[string]any{"origin": f.Origin, "meta": f.Meta, "entries": entries})
+		}
+		return listAudata(f, entries)
+	})
 }
 
 func listAudata(f *audata.File, entries []audata.Entry) error {
@@ -133,7 +129,7 @@ unless it sees otherwise, and says so. --scan assumes nothing.`,
 	flags.BoolVar(&r.Scan, "scan", false, "look at the time of every row")
 	flags.StringSliceVar(&r.Columns, "columns", nil, "only these `COLUMNS`, in this order")
 	flags.BoolVar(&r.Seconds, "seconds", false, "print times as stored: seconds from the origin")
-	parsedFlag(cmd, &r.Zone, "zone", "", layouts.ParseZone, "the zone of printed times, and of --from and --to if they state none (default: UTC)")
+	parsedFlag(cmd, &r.Zone, "zone", "", layouts.ParseZone, "the `ZONE` of printed times, and of --from and --to if they state none (default: UTC)")
 	flags.BoolVar(&r.JSON, "json", false, "print a JSON object on a line for each row")
 	flags.StringVarP(&r.output, "output", "o", "", "write to `FILE`, which appears all at once")
 	outputFlags(cmd, &r.Options)

@@ -55,19 +55,13 @@ func optionalIntFlag(cmd *cobra.Command, value **int, name, usage string) {
 	})
 }
 
-// A parsed is a flag whose text a function reads, so that a bad one is bad usage.
-type parsed func(text string) error
-
-func (parsed) String() string          { return "" }
-func (parsed) Type() string            { return "string" }
-func (p parsed) Set(text string) error { return p(text) }
-
-// parsedFlag adds a flag that leaves value alone unless it is given.
+// parsedFlag adds a flag whose text parse reads, so that a bad one is bad usage. It leaves value
+// alone unless it is given. usage must name the text, in back quotes.
 func parsedFlag[T any](cmd *cobra.Command, value *T, name, short string, parse func(string) (T, error), usage string) {
-	cmd.Flags().VarP(parsed(func(text string) (err error) {
+	cmd.Flags().FuncP(name, short, usage, func(text string) (err error) {
 		*value, err = parse(text)
 		return err
-	}), name, short, usage)
+	})
 }
 
 // given returns the first of the named flags that is on the command line, or "".
@@ -78,10 +72,11 @@ func given(cmd *cobra.Command, names ...string) string {
 	return ""
 }
 
-// choiceFlag adds a flag that takes one of the allowed words. They replace the %s in usage.
+// choiceFlag adds a flag that takes one of the allowed words, in any case. They replace the %s in usage.
 func choiceFlag(cmd *cobra.Command, value *string, name, usage string, allowed ...string) {
 	list := strings.Join(allowed[:len(allowed)-1], ", ") + " or " + allowed[len(allowed)-1]
 	parsedFlag(cmd, value, name, "", func(text string) (string, error) {
+		text = strings.ToLower(text)
 		if !slices.Contains(allowed, text) {
 			return "", errors.New("it must be " + list)
 		}

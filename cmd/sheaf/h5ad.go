@@ -52,14 +52,12 @@ func withH5ad(path string, use func(*h5ad.File) error) error {
 // h5adReport returns a command that reports on one file, as text or as JSON. The settings of -c are only checked.
 func h5adReport(use, short string, report func(ctx context.Context, f *h5ad.File, path string, asJSON bool) error) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: operands(1, 1)}
-	asJSON := cmd.Flags().Bool("json", false, "report the result as JSON")
-	cmd.RunE = action(func(ctx context.Context, args []string) error {
+	return reporting(cmd, "report the result as JSON", func(ctx context.Context, args []string, asJSON bool) error {
 		if _, err := h5adSettings(cmd); err != nil {
 			return oneLine(err)
 		}
-		return withH5ad(args[0], func(f *h5ad.File) error { return report(ctx, f, args[0], *asJSON) })
+		return withH5ad(args[0], func(f *h5ad.File) error { return report(ctx, f, args[0], asJSON) })
 	})
-	return cmd
 }
 
 func validateH5ad(ctx context.Context, f *h5ad.File, path string, asJSON bool) error {

@@ -60,14 +60,14 @@ func (m *h5adFeatureFlags) add(cmd *cobra.Command) {
 		"proc_mode_id": &s.ProcModeID, "config_id": &s.ConfigID, "unit": &s.Unit, "signal_family": &s.SignalFamily,
 	}
 	const keys = "machine, point_id, proc_mode_id, channel_id, config_id, signal_family, unit or source"
-	cmd.Flags().Var(parsed(func(text string) error {
+	cmd.Flags().Func("select", "`KEY=VALUE`: only the channels with this "+keys, func(text string) error {
 		key, value, ok := strings.Cut(text, "=")
 		if !ok || lists[key] == nil {
 			return errors.New("it must be KEY=VALUE, with the key " + keys)
 		}
 		*lists[key], m.selected = append(*lists[key], value), true
 		return nil
-	}), "select", "`KEY=VALUE`: only the channels with this "+keys)
+	})
 	if cmd.Name() == "add" {
 		choiceFlag(cmd, &m.onConflict, "on-conflict", "the `POLICY` for a feature that the file has: %s (default error)", "error", "replace", "variant")
 	}
@@ -98,7 +98,7 @@ func h5adEditCommand(edit func(context.Context, string, h5ad.Settings, table.Opt
 	var m h5adFeatureFlags
 	var output string
 	var catalog bool
-	cmd.Args = operands(1, 1<<20)
+	cmd.Args = operands(1, -1)
 	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
 		named := len(args) > 1 || cmd.Flag("config").Changed
 		switch {

@@ -75,32 +75,28 @@ The work is done on a copy, which then takes the file's place, so a failure chan
 }
 
 func truthListCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return reporting(&cobra.Command{
 		Use:     "list FILE",
 		Aliases: []string{"ls"},
 		Short:   "List the evaluation files: source, path, size and SHA-256",
 		Args:    operands(1, 1),
-		RunE: action(func(_ context.Context, args []string) error {
-			return withH5ad(args[0], func(f *h5ad.File) error {
-				files, err := f.EvaluationFiles()
-				if err != nil {
-					return err
-				} else if asJSON {
-					return printJSON(map[string]any{"evaluation_files": append([]h5ad.EvaluationFile{}, files...)})
-				} else if len(files) == 0 {
-					remarkOn(args[0], "it has no evaluation files")
-				}
-				w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-				for _, e := range files {
-					fmt.Fprintf(w, "%s\t%s\t%d\t%s\n", text.Line(e.Source), text.Line(e.Path), e.Size, text.Line(e.SHA256))
-				}
-				return w.Flush()
-			})
-		}),
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	}, "print JSON", func(_ context.Context, args []string, asJSON bool) error {
+		return withH5ad(args[0], func(f *h5ad.File) error {
+			files, err := f.EvaluationFiles()
+			if err != nil {
+				return err
+			} else if asJSON {
+				return printJSON(map[string]any{"evaluation_files": append([]h5ad.EvaluationFile{}, files...)})
+			} else if len(files) == 0 {
+				remarkOn(args[0], "it has no evaluation files")
+			}
+			w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+			for _, e := range files {
+				fmt.Fprintf(w, "%s\t%s\t%d\t%s\n", text.Line(e.Source), text.Line(e.Path), e.Size, text.Line(e.SHA256))
+			}
+			return w.Flush()
+		})
+	})
 }
 
 func truthReadCommand() *cobra.Command {

@@ -208,35 +208,31 @@ func verifyChecksums(ctx context.Context, list string, asJSON, quiet bool) error
 }
 
 func h5packInfoCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return reporting(&cobra.Command{
 		Use:   "info FILE",
 		Short: "List a file's attributes, datasets and partitions",
 		Long: `List a file's attributes, and each dataset's shape, type and attributes. The partitions
 of a virtual file are checked: if one is missing or has changed, the status is 1.`,
 		Args: operands(1, 1),
-		RunE: action(func(_ context.Context, args []string) error {
-			d, err := h5pack.Describe(args[0])
-			if err != nil {
-				return oneLine(err)
+	}, "print JSON", func(_ context.Context, args []string, asJSON bool) error {
+		d, err := h5pack.Describe(args[0])
+		if err != nil {
+			return oneLine(err)
+		}
+		if asJSON {
+			d.Attributes = text.FiniteJSON(d.Attributes).(map[string]any)
+			for i := range d.Datasets {
+				d.Datasets[i].Attributes = text.FiniteJSON(d.Datasets[i].Attributes).(map[string]any)
 			}
-			if asJSON {
-				d.Attributes = text.FiniteJSON(d.Attributes).(map[string]any)
-				for i := range d.Datasets {
-					d.Datasets[i].Attributes = text.FiniteJSON(d.Datasets[i].Attributes).(map[string]any)
-				}
-				err = printJSON(d)
-			} else {
-				err = printDescription(d)
-			}
-			if i := slices.IndexFunc(d.Sources, func(s h5pack.SourceInfo) bool { return s.Problem != "" }); i >= 0 {
-				return oneLine(fmt.Errorf("%s: %w: %s", d.Path, h5pack.ErrPartition, d.Sources[i].Problem))
-			}
-			return err
-		}),
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+			err = printJSON(d)
+		} else {
+			err = printDescription(d)
+		}
+		if i := slices.IndexFunc(d.Sources, func(s h5pack.SourceInfo) bool { return s.Problem != "" }); i >= 0 {
+			return oneLine(fmt.Errorf("%s: %w: %s", d.Path, h5pack.ErrPartition, d.Sources[i].Problem))
+		}
+		return err
+	})
 }
 
 func printDescription(d *h5pack.Description) error {

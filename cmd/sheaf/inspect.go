@@ -151,26 +151,21 @@ func remarkOn(path, remark string) {
 }
 
 func followCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return reporting(&cobra.Command{
 		Use:   "follow FILE [VARIABLE...]",
 		Short: "Print a line for each step of a live output, until its job ends",
 		Long: `Print a line for each step of a live output, with min and max, until its job ends.
 The status is 0 if the job closed the output, and 1 if its writers are gone.`,
 		Args:              operands(1, -1),
 		ValidArgsFunction: completeOperands(-1, new(inspect.Request)),
-		RunE: action(func(ctx context.Context, args []string) error {
-			remark := func(remark string) { remarkOn(args[0], remark) }
-			return oneLine(inspect.Follow(ctx, os.Stdout, args[0], args[1:], asJSON, remark))
-		}),
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print each line as JSON")
-	return cmd
+	}, "print each line as JSON", func(ctx context.Context, args []string, asJSON bool) error {
+		remark := func(remark string) { remarkOn(args[0], remark) }
+		return oneLine(inspect.Follow(ctx, os.Stdout, args[0], args[1:], asJSON, remark))
+	})
 }
 
 func verifyCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return reporting(&cobra.Command{
 		Use:   "verify FILE",
 		Short: "Check every checksum of an output",
 		Long: `Check every checksum of an output: its index or journal, the labels of its data
@@ -179,11 +174,8 @@ files, and every block. Each damaged part is listed, and then the status is 1.
 ADIOS stores no checksums. Of its files every block is read, which finds what is
 missing or does not decompress, but not a changed value.`,
 		Args: operands(1, 1),
-		RunE: action(func(ctx context.Context, args []string) error {
-			draw, wipe := progressBar(inBytes)
-			return inspect.Verify(ctx, os.Stdout, args[0], asJSON, draw, wipe)
-		}),
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	}, "print JSON", func(ctx context.Context, args []string, asJSON bool) error {
+		draw, wipe := progressBar(inBytes)
+		return inspect.Verify(ctx, os.Stdout, args[0], asJSON, draw, wipe)
+	})
 }

@@ -69,6 +69,13 @@ func action(work func(ctx context.Context, args []string) error) func(*cobra.Com
 	}
 }
 
+// reporting completes a command whose work prints text or, with --json, JSON. usage is that flag's.
+func reporting(cmd *cobra.Command, usage string, work func(ctx context.Context, args []string, asJSON bool) error) *cobra.Command {
+	asJSON := cmd.Flags().Bool("json", false, usage)
+	cmd.RunE = action(func(ctx context.Context, args []string) error { return work(ctx, args, *asJSON) })
+	return cmd
+}
+
 // stopSignals leaves out the hang-up under nohup.
 func stopSignals() []os.Signal {
 	if signal.Ignored(syscall.SIGHUP) {

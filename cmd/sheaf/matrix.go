@@ -132,7 +132,7 @@ func matrixExportCommand() *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	choiceFlag(cmd, &format, "format", "%s (default: by OUT's extension)", "tsv", "csv", "mtx", "h5ad")
+	choiceFlag(cmd, &format, "format", "the `FORMAT`: %s (default: by OUT's extension)", "tsv", "csv", "mtx", "h5ad")
 	flags.BoolVar(&transpose, "transpose", false, "make the columns the rows")
 	outputFlags(cmd, &c.Options)
 	return cmd

@@ -66,15 +66,15 @@ func (c *converting) reports() bool { return c.asJSON && c.place().Rank == 0 }
 
 // csvFlags adds the flags that settle what a CSV file leaves open.
 func csvFlags(cmd *cobra.Command, o *table.CSV) {
-	parsedFlag(cmd, &o.Delimiter, "delimiter", "", parseDelimiter, "what separates the cells: a character, or comma, semicolon, tab or space (default: detect)")
-	parsedFlag(cmd, &o.Decimal, "decimal", "", parseDecimal, "the decimal mark: point or comma (default: detect)")
+	parsedFlag(cmd, &o.Delimiter, "delimiter", "", parseDelimiter, "the `MARK` between the cells: a character, or comma, semicolon, tab or space (default: detect)")
+	parsedFlag(cmd, &o.Decimal, "decimal", "", parseDecimal, "the decimal `MARK`: point or comma (default: detect)")
 	parsedFlag(cmd, &o.Encoding, "encoding", "", func(name string) (string, error) { return name, layouts.CheckEncoding(name) },
-		"the text's encoding, such as windows-1250, unless it has a byte order mark (default: UTF-8)")
+		"the text's `ENCODING`, such as windows-1250, unless it has a byte order mark (default: UTF-8)")
 	intFlag(cmd, &o.HeaderLine, "header-line", "", 0, math.MaxInt32, "the line, from 1, that names the columns (default: detect)")
 	cmd.Flags().BoolVar(&o.NoHeader, "no-header", false, "no line names the columns: call them 0, 1, ...")
 	intFlag(cmd, &o.SkipRows, "skip-rows", "", 0, math.MaxInt32, "ignore so many rows before the data, such as one of units")
-	parsedFlag(cmd, &o.DateOrder, "date-order", "", parseDateOrder, "how to read dates like 01/02/03: dmy, mdy or ymd (default: detect)")
-	parsedFlag(cmd, &o.Zone, "zone", "", layouts.ParseZone, "the zone of times that state none, such as Europe/Oslo or +02:00 (default: UTC)")
+	choiceFlag(cmd, &o.DateOrder, "date-order", "the `ORDER` in dates like 01/02/03: %s (default: detect)", "dmy", "mdy", "ymd")
+	parsedFlag(cmd, &o.Zone, "zone", "", layouts.ParseZone, "the `ZONE` of times that state none, such as Europe/Oslo or +02:00 (default: UTC)")
 	cmd.Flags().StringArrayVar(&o.Missing, "missing", nil, "a `word` that stands for an empty cell; may be repeated")
 }
 
@@ -102,11 +102,4 @@ func parseDecimal(text string) (byte, error) {
 		return mark, nil
 	}
 	return 0, errors.New("it must be point or comma")
-}
-
-func parseDateOrder(text string) (string, error) {
-	if order := strings.ToLower(text); order == "dmy" || order == "mdy" || order == "ymd" {
-		return order, nil
-	}
-	return "", errors.New("it must be dmy, mdy or ymd")
 }
