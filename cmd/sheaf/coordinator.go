@@ -73,12 +73,6 @@ func secretFlag(cmd *cobra.Command, file *string) {
 	cmd.Flags().StringVar(file, "secret-file", "", "the `FILE` that holds the secret (default: SHEAF_SECRET or SHEAF_SECRET_FILE)")
 }
 
-// voterCommand is how sheaf run starts each of several voters.
-func voterCommand(verbose bool) ([]string, error) {
-	self, err := os.Executable()
-	return []string{self, "coordinator", "--supervised", fmt.Sprint("--verbose=", verbose)}, err
-}
-
 func (v *voterFlags) check() (err error) {
 	if v.Dir == "" || v.Root == "" && !v.supervised {
 		return errors.New("--data and --root are required")

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/demo"
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/run"
@@ -30,7 +31,7 @@ func demoCommand() *cobra.Command {
 		if err := d.Prepare(cmd.Flags().Changed("size")); err != nil {
 			return err
 		}
-		return launchDemo(ctx, &d, asJSON)
+		return launchDemo(ctx, &d, cmd.Flags(), asJSON)
 	})
 	intFlag(cmd, &d.Job.Ranks, "ranks", "n", 1, maxRanks, "the number of processes")
 	intFlag(cmd, &d.Steps, "steps", "", 1, math.MaxInt32, "the number of steps that the output is to have")
@@ -57,24 +58,14 @@ func rankFlag(cmd *cobra.Command, isRank *bool) {
 	cmd.Flags().Lookup("as-rank").Hidden = true
 }
 
-func launchDemo(ctx context.Context, d *demo.Demo, asJSON bool) error {
-	self, err := os.Executable()
+func launchDemo(ctx context.Context, d *demo.Demo, flags *pflag.FlagSet, asJSON bool) error {
+	self, err := equip(&d.Job, false)
 	if err != nil {
 		return err
 	}
-	d.Job.Command = []string{
-		self, "demo", "--as-rank", "--output=" + d.Dir, "--size", strconv.Itoa(d.Size), "--steps", strconv.Itoa(d.Steps),
-		"--files", strconv.Itoa(d.Files), "--compress", strconv.Itoa(d.Compression),
-	}
-	if d.Resume {
-		d.Job.Command = append(d.Job.Command, "--resume")
-	} else if d.Job.Force {
-		d.Job.Command = append(d.Job.Command, "--force")
-	}
-	if d.Job.Voter, err = voterCommand(false); err != nil {
-		return err
-	}
-	d.Job.Signals, d.Job.Logger = signals(), logger(false)
+	// The ranks get the flags that were given, and the size, which may come from a checkpoint.
+	d.Job.Command = []string{self, "demo", "--as-rank", "--size=" + strconv.Itoa(d.Size)}
+	flags.Visit(func(f *pflag.Flag) { d.Job.Command = append(d.Job.Command, "--"+f.Name+"="+f.Value.String()) })
 	if d.Job.Export == "" {
 		fmt.Fprintln(os.Stderr, "sheaf: no heat.h5:", export.Available())
 	}

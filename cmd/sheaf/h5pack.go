@@ -7,19 +7,17 @@ import (
 )
 
 func h5packCommand() *cobra.Command {
+	v := new(verbosity)
 	cmd := group("h5pack", "Pack audio files and their annotations in h5pack's layout, and read such files",
-		h5packInitCommand(), h5packPackCommand(), h5packUnpackCommand(), h5packVirtualCommand(),
-		h5packInfoCommand(), h5packShowCommand(), h5packChecksumCommand())
-	cmd.PersistentFlags().BoolP("quiet", "q", false, "print only results, warnings and errors")
-	cmd.PersistentFlags().BoolP("verbose", "v", false, "print more about the work")
+		h5packInitCommand(v), h5packPackCommand(v), h5packUnpackCommand(v), h5packVirtualCommand(v),
+		h5packInfoCommand(), h5packShowCommand(v), h5packChecksumCommand(v))
+	cmd.PersistentFlags().BoolVarP(&v.quiet, "quiet", "q", false, "print only results, warnings and errors")
+	cmd.PersistentFlags().BoolVarP(&v.verbose, "verbose", "v", false, "print more about the work")
 	return cmd
 }
 
-// isSet reads one of the parent command's switches.
-func isSet(cmd *cobra.Command, name string) bool {
-	set, _ := cmd.Flags().GetBool(name) // which exists
-	return set
-}
+// verbosity is the switches that all h5pack commands share.
+type verbosity struct{ quiet, verbose bool }
 
 // replaceFlags gives h5pack's name and Sheaf's to the same switch.
 func replaceFlags(cmd *cobra.Command, replace *bool, usage string) {
@@ -51,7 +49,7 @@ func takesWords(cmd *cobra.Command, name string, wanted func(word string) bool) 
 		}
 		if err := cmd.Flags().Parse(spelt); err != nil {
 			return err
-		} else if isSet(cmd, "help") {
+		} else if cmd.Flags().Changed("help") {
 			return cmd.Help()
 		} else if err := check(cmd, cmd.Flags().Args()); err != nil {
 			return err

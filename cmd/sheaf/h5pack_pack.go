@@ -16,13 +16,14 @@ import (
 
 type packing struct {
 	converting
-	pack                       h5pack.PackOptions
-	config, dataset, output    string
-	unattended, quiet, verbose bool
+	*verbosity
+	pack                    h5pack.PackOptions
+	config, dataset, output string
+	unattended              bool
 }
 
-func h5packPackCommand() *cobra.Command {
-	p := packing{pack: h5pack.PackOptions{Storage: h5pack.Storage{Level: new(4)}}}
+func h5packPackCommand(v *verbosity) *cobra.Command {
+	p := packing{verbosity: v, pack: h5pack.PackOptions{Storage: h5pack.Storage{Level: new(4)}}}
 	cmd := &cobra.Command{
 		Use:   "pack -d DATASET -o OUT",
 		Short: "Pack a data set of h5pack.yaml into HDF5 files",
@@ -32,8 +33,7 @@ share the work. An OUT that ends in .bp is a BP file, for sheaf export --layout 
 		Example: `  sheaf h5pack pack -d speech -o speech.h5
   sheaf h5pack pack -c corpus/h5pack.yaml -d train -o train -f 10000 --create-virtual -u`,
 		Args: operands(0, 0),
-		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			p.quiet, p.verbose = isSet(cmd, "quiet"), isSet(cmd, "verbose")
+		PreRunE: func(*cobra.Command, []string) error {
 			if p.dataset == "" || p.output == "" {
 				return errors.New("--dataset and --output are both needed")
 			}
@@ -104,19 +104,17 @@ func describePlan(plan h5pack.Plan) string {
 	return text.Line(fmt.Sprintf("%s of %s into %s", text.Counted(plan.Rows, "row"), text.Counted(len(plan.Fields), "field"), strings.Join(files, ", ")))
 }
 
-func h5packInitCommand() *cobra.Command {
+func h5packInitCommand(v *verbosity) *cobra.Command {
 	var (
 		c      converting
 		opts   h5pack.InitOptions
 		output string
-		quiet  bool
 	)
 	cmd := &cobra.Command{
 		Use:     "init CSV",
 		Short:   "Write a configuration for a CSV file, with a parser guessed for each column",
 		Example: "  sheaf h5pack init dataset.csv -d speech",
 		Args:    operands(1, 1),
-		PreRun:  func(cmd *cobra.Command, _ []string) { quiet = isSet(cmd, "quiet") },
 		RunE: interruptible(func(ctx context.Context, args []string) error {
 			if c.place().Rank > 0 {
 				return nil // one rank is enough
@@ -127,7 +125,7 @@ func h5packInitCommand() *cobra.Command {
 				guess, err = h5pack.Init(ctx, args[0], output, opts)
 				return err
 			})
-			if err != nil || quiet && !c.asJSON {
+			if err != nil || v.quiet && !c.asJSON {
 				return oneLine(err)
 			} else if c.asJSON {
 				return printJSON(guess)

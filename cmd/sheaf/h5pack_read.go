@@ -22,7 +22,7 @@ import (
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
-func h5packUnpackCommand() *cobra.Command {
+func h5packUnpackCommand(v *verbosity) *cobra.Command {
 	var c converting
 	var folder string
 	cmd := &cobra.Command{
@@ -36,7 +36,7 @@ the same values again. Nothing is written outside the folder, whatever paths the
 	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
 		var done h5pack.Unpacked
 		err := c.run(args[0], func(opts table.Options) (err error) {
-			if isSet(cmd, "quiet") {
+			if v.quiet {
 				opts.Progress = nil
 			}
 			done, err = h5pack.Unpack(ctx, args[0], cmp.Or(folder, strings.TrimSuffix(args[0], filepath.Ext(args[0]))), opts)
@@ -44,7 +44,7 @@ the same values again. Nothing is written outside the folder, whatever paths the
 		})
 		if err == nil && c.asJSON {
 			return printJSON(done)
-		} else if err == nil && !isSet(cmd, "quiet") {
+		} else if err == nil && !v.quiet {
 			fmt.Printf("unpacked %s of %s into %s\n", text.Counted(done.Rows, "row"), text.Counted(done.Fields, "field"), text.Name(done.Folder))
 		}
 		return oneLine(err)
@@ -56,7 +56,7 @@ the same values again. Nothing is written outside the folder, whatever paths the
 	return cmd
 }
 
-func h5packVirtualCommand() *cobra.Command {
+func h5packVirtualCommand(v *verbosity) *cobra.Command {
 	var (
 		opts               h5pack.VirtualOptions
 		search             = h5pack.Search{Partitions: true}
@@ -92,7 +92,7 @@ types, sample rates, channels and categories.`,
 			return oneLine(suggestForce(err))
 		}
 		what, asks := text.Counted(len(parts), "file")+" in "+text.Name(output), !unattended && atTerminal()
-		for i := 0; (asks || isSet(cmd, "verbose")) && i < len(parts); i++ {
+		for i := 0; (asks || v.verbose) && i < len(parts); i++ {
 			fmt.Fprintln(os.Stderr, text.Name(parts[i]))
 		}
 		if asks {
@@ -104,7 +104,7 @@ types, sample rates, channels and categories.`,
 			return oneLine(err)
 		} else if asJSON {
 			return printJSON(map[string]any{"output": output, "sources": parts})
-		} else if !isSet(cmd, "quiet") {
+		} else if !v.quiet {
 			fmt.Println("joined", what)
 		}
 		return nil
@@ -124,7 +124,7 @@ types, sample rates, channels and categories.`,
 	return cmd
 }
 
-func h5packChecksumCommand() *cobra.Command {
+func h5packChecksumCommand(v *verbosity) *cobra.Command {
 	var (
 		search            h5pack.Search
 		save              string
@@ -147,7 +147,7 @@ is 1. Given other files or folders, print the SHA-256 of each, or of each .h5 fi
 	}
 	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
 		if isList(args[0]) {
-			return oneLine(verifyChecksums(ctx, args[0], asJSON, isSet(cmd, "quiet")))
+			return oneLine(verifyChecksums(ctx, args[0], asJSON, v.quiet))
 		}
 		files, err := search.Find(args)
 		if err == nil && save != "" {
@@ -258,7 +258,7 @@ func printDescription(d *h5pack.Description) error {
 	return out.Flush()
 }
 
-func h5packShowCommand() *cobra.Command {
+func h5packShowCommand(v *verbosity) *cobra.Command {
 	var s preview.Options
 	cmd := &cobra.Command{
 		Use:   "show FILE",
@@ -268,7 +268,7 @@ func h5packShowCommand() *cobra.Command {
 		Args: cobra.MatchAll(operands(1, 1), func(*cobra.Command, []string) error { return s.Check() }),
 	}
 	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
-		s.Verbose = isSet(cmd, "verbose")
+		s.Verbose = v.verbose
 		out := bufio.NewWriter(os.Stdout)
 		return oneLine(cmp.Or(preview.Show(ctx, out, args[0], s), out.Flush()))
 	})

@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -36,14 +38,14 @@ their own, and one that dies is started again.`,
 			job.OnLoss = cmp.Or(job.OnLoss, wire.Policy(launcher.Environ()[launcher.EnvOnLoss]))
 			return job.Complete()
 		},
-		RunE: action(func(ctx context.Context, args []string) (err error) {
+		RunE: action(func(ctx context.Context, args []string) error {
 			if job.Export != "" && job.Exporter == nil {
 				return export.Available()
 			}
-			if job.Voter, err = voterCommand(verbose); err != nil {
+			if _, err := equip(&job, verbose); err != nil {
 				return err
 			}
-			job.Command, job.Signals, job.Logger = args, signals(), logger(verbose)
+			job.Command = args
 			return run.Run(ctx, job)
 		}),
 	}
@@ -58,6 +60,15 @@ their own, and one that dies is started again.`,
 	flags.DurationVar(&job.Grace, "grace", run.DefaultGrace, "how long ranks get to end before each harder signal")
 	flags.BoolVarP(&verbose, "verbose", "v", false, "log the coordinator's events")
 	return cmd
+}
+
+// equip gives a job this process's signals and log, and the command that starts each of several
+// voters. It returns the path of this program.
+func equip(job *run.Job, verbose bool) (self string, err error) {
+	self, err = os.Executable()
+	job.Voter = []string{self, "coordinator", "--supervised", fmt.Sprint("--verbose=", verbose)}
+	job.Signals, job.Logger = signals(), logger(verbose)
+	return self, err
 }
 
 func votersFlag(cmd *cobra.Command, voters *int) {
