@@ -105,6 +105,10 @@ func oneLine(err error) error {
 
 func (in *inspection) print(ctx context.Context, f *reader.File, path string) error {
 	chosen, err := in.request.Choose(f)
+	// A plain listing leaves the blocks alone: there may be millions.
+	if err == nil && (in.values || chosen.ByStep || chosen.ByBlock) {
+		err = chosen.Check(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/sheaf/sheaf/partition"
 )
 
-// A Dump prints the values of a choice. Each format checks the choice first, so
+// A Dump prints the values of a choice. It must have passed [Choice.Check], so
 // that only damage or a failed write can cut the output short.
 type Dump struct {
 	*Choice

@@ -18,9 +18,6 @@ import (
 // CSV prints a header and a line for each cell: its step, block and index, and then
 // the variables side by side. A scalar is repeated on each line of its step.
 func (d *Dump) CSV(ctx context.Context, w io.Writer) error {
-	if err := d.Check(ctx); err != nil {
-		return err
-	}
 	t, err := d.table()
 	if err != nil {
 		return err

@@ -23,9 +23,6 @@ func (d *Dump) NPY(ctx context.Context, w io.Writer) error {
 		return fmt.Errorf("a .npy file holds one variable, and %d are chosen: name one", len(d.Variables))
 	}
 	v := d.Variables[0]
-	if err := d.Check(ctx); err != nil {
-		return err
-	}
 	shape, letters, err := d.arrayShape(v)
 	if err != nil {
 		return err

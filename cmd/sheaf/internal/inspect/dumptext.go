@@ -30,9 +30,6 @@ func (d *Dump) Text(ctx context.Context, w io.Writer) error {
 			}
 		}
 	}
-	if err := d.Check(ctx); err != nil {
-		return err
-	}
 	// After an error, what was read so far is still right.
 	return cmp.Or(t.all(ctx), t.out.Flush())
 }

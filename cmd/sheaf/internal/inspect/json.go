@@ -15,9 +15,6 @@ import (
 
 // JSON prints the values as one object, which docs/reference/script-output.md describes.
 func (d *Dump) JSON(ctx context.Context, w io.Writer) error {
-	if err := d.Check(ctx); err != nil {
-		return err
-	}
 	attributes := d.Attributes
 	if !d.WithAttributes && !d.OnlyAttributes {
 		attributes = d.allAttributes

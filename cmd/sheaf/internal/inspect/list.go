@@ -18,6 +18,7 @@ import (
 )
 
 // A Listing describes a choice from the index alone, without reading any array.
+// With ByStep or ByBlock, the choice must have passed [Choice.Check].
 type Listing struct {
 	*Choice
 	Path string
@@ -29,14 +30,6 @@ type Listing struct {
 	ProcessGroups bool
 }
 
-// check leaves the blocks alone unless they are to be listed: there may be millions.
-func (l *Listing) check(ctx context.Context) error {
-	if l.ByStep || l.ByBlock {
-		return l.Check(ctx)
-	}
-	return nil
-}
-
 // attributes returns all of them if nothing was named.
 func (l *Listing) attributes() []reader.Attribute {
 	if len(l.Masks) == 0 {
@@ -46,10 +39,7 @@ func (l *Listing) attributes() []reader.Attribute {
 }
 
 // Text prints a table of the variables and one of the attributes, and then those asked for.
-func (l *Listing) Text(ctx context.Context, w io.Writer) error {
-	if err := l.check(ctx); err != nil {
-		return err
-	}
+func (l *Listing) Text(_ context.Context, w io.Writer) error {
 	f, out := l.File, buffered(w)
 	fmt.Fprintf(out, "%s: %s, %s, %s\n", text.Name(l.Path), text.Counted(f.Steps(), "step"), text.Counted(len(f.Variables()), "variable"), text.Counted(len(f.Attributes()), "attribute"))
 	if l.Verbose {
@@ -137,10 +127,7 @@ func (l *Listing) attributeTable(w io.Writer, attributes []reader.Attribute, inS
 }
 
 // JSON prints what Text does, as one object.
-func (l *Listing) JSON(ctx context.Context, w io.Writer) error {
-	if err := l.check(ctx); err != nil {
-		return err
-	}
+func (l *Listing) JSON(_ context.Context, w io.Writer) error {
 	f, out := l.File, buffered(w)
 	fmt.Fprintf(out, `{"group":%s,"steps":%d,"finished":%t,`, text.JSONString(f.Group()), f.Steps(), f.Finished())
 	if why := f.Failure(); why != "" {
@@ -256,7 +243,7 @@ func (l *Listing) stepTable(w io.Writer, step int) error {
 		}
 		cells := []string{"  " + text.Name(v.Name()), v.Type().String(), shapeText(v, step), valueText(least), valueText(greatest)}
 		if l.Long && v.Kind() == bpindex.Scalar && least == nil {
-			parts, _ := v.Parts(step) // check has reported any error
+			parts, _ := v.Parts(step) // Check has reported any error
 			cells = append(cells, soleValue(parts)...)
 		}
 		row(out, cells...)
