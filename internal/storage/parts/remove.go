@@ -46,7 +46,7 @@ func (h *Held) remove() error {
 	return err
 }
 
-// finalizeToDiscard is settle for an output that is about to go, so that one rename can end
+// finalizeToDiscard is finalize for an output that is about to go, so that one rename can end
 // it. If it cannot be read, or there is no room for its index, it just loses its journal.
 func (h *Held) finalizeToDiscard() error {
 	err := h.finalize()

@@ -114,12 +114,8 @@ func serveBarriers(w *Workload, sockets []*os.File) (most figures) {
 func round(x, scale float64) float64 { return math.Round(x*scale) / scale }
 
 func treeSize(dir string) (size int64, err error) {
-	err = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		info, err := entry.Info()
-		if err == nil {
+	err = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
 			size += info.Size()
 		}
 		return err
