@@ -128,7 +128,7 @@ func (mg *Merger) checkStep(m *mergedStep, allowOverlap bool) (routine bool, err
 			return false, fmt.Errorf("%s: %w", v.Name, err)
 		}
 		m.sets += setsSize(v)
-		routine = routine && known != nil && known.Total().Bytes < mg.MaxEntry/4
+		routine = routine && known != nil && known.Total().Bytes < mg.MaxEntry/4 && !bringsFirstBlock(v, known)
 	}
 	m.step.Attributes = m.attributes.merged
 	return routine, m.attributes.clash
@@ -232,10 +232,20 @@ func (mg *Merger) checkVariable(v *Variable, known *Summary, rank int, allowOver
 	if err := v.CheckBlocks(); err != nil {
 		return fmt.Errorf("%w%s", err, v.orderNote())
 	}
+	// ADIOS2 takes a variable's kind from its first block, and knows a local array only by a count.
+	if v.Kind == Local && bringsFirstBlock(v, known) && onlyZeros(v.Blocks[0].Box.Count) {
+		return fmt.Errorf("the first block of this local array, from rank %d, has the count %v, and ADIOS2 would take that for a scalar in BP3",
+			v.Blocks[0].Rank, v.Blocks[0].Box.Count)
+	}
 	if v.Kind != Global || stacked || allowOverlap {
 		return nil
 	}
 	return mg.checkOverlap(v)
+}
+
+// bringsFirstBlock reports whether a variable has a block in this step, and in no earlier one.
+func bringsFirstBlock(v *Variable, known *Summary) bool {
+	return len(v.Blocks) > 0 && (known == nil || known.Total().Blocks == 0)
 }
 
 // stack puts a joined variable's blocks one after another along the first axis.

@@ -2,6 +2,8 @@ package bpindex
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/partition"
@@ -59,7 +61,23 @@ func appendDimensions(b []byte, shape []int, box partition.Box) []byte {
 		le.PutUint64(one[8:], uint64(axis(shape, d)))
 		le.PutUint64(one[16:], uint64(axis(box.Start, d)))
 	}
+	// ADIOS2 takes dimensions that are all zero for those of a scalar, so the first axis gets a mark.
+	if onlyZeros(box.Count) && onlyZeros(shape) {
+		if len(shape) == 0 {
+			le.PutUint64(axes[8:], joinedLength)
+		} else {
+			le.PutUint64(axes[16:], 1)
+		}
+	}
 	return b
+}
+
+// joinedLength is ADIOS's global length for the axis of a joined array. It is the only one that
+// ADIOS2 does not adopt as the shape of the local array that the block belongs to.
+const joinedLength = math.MaxUint64 - 1
+
+func onlyZeros(list []int) bool {
+	return !slices.ContainsFunc(list, func(n int) bool { return n != 0 })
 }
 
 // axis returns list[d], or the zero that BP stores where there is no list.
@@ -225,8 +243,11 @@ func (d *decoder) dimensions() partition.Box {
 	box := partition.Box{Start: d.Zeros(axes), Count: d.Zeros(axes)}
 	for i := range axes {
 		box.Count[i] = d.U64()
-		d.U64() // the shape, which the catalog has too
+		length := d.Fixed(8) // of the shape, which the catalog has too
 		box.Start[i] = d.U64()
+		if length == 0 && box.Count[i] == 0 {
+			box.Start[i] = 0 // without the mark that appendDimensions may have made
+		}
 	}
 	return box
 }

@@ -92,8 +92,8 @@ type Group struct {
 	Offset int64
 }
 
-// A Variable is one variable in one step. Empty blocks are left out, because
-// the stock readers mistake them for scalars, so it may have none.
+// A Variable is one variable in one step. Empty blocks are left out unless the
+// writer asks for them, so it may have none.
 type Variable struct {
 	Definition
 	Shape  []int // Global and Joined only
@@ -173,7 +173,7 @@ func (v *Variable) CheckBlocks() error {
 			return fmt.Errorf("rank %d's local block %v does not start at zero", b.Rank, b.Box)
 		}
 		size, ok := sizeOf(b.Box.Count, v.Type)
-		if !ok || b.Box.Empty() || len(b.Box.Count) != v.Dims {
+		if !ok || len(b.Box.Count) != v.Dims {
 			return fmt.Errorf("rank %d's block has the impossible size %v", b.Rank, b.Box.Count)
 		}
 		if b.Stored != 0 && (v.Kind == Scalar || !codec.Plausible(b.Stored, size)) {

@@ -18,7 +18,7 @@ const (
 	keptLists = 16
 )
 
-// A blockList is a variable's blocks in one step.
+// A blockList is a variable's blocks in one step, without the empty ones.
 type blockList struct {
 	blocks []bpindex.Block
 
@@ -71,12 +71,17 @@ func (l *blockLists) get(index bpindex.Source, variable *bpindex.Summary, step i
 		return list, nil
 	}
 	blocks, err := index.Blocks(variable, step)
+	if slices.ContainsFunc(blocks, isEmpty) {
+		blocks = slices.DeleteFunc(slices.Clone(blocks), isEmpty) // the index may keep its list
+	}
 	list = &blockList{blocks: blocks}
 	if err == nil && len(blocks) >= worthKeeping {
 		l.keep(key, list)
 	}
 	return list, err
 }
+
+func isEmpty(b bpindex.Block) bool { return b.Box.Empty() }
 
 func (l *blockLists) keep(key listKey, list *blockList) {
 	l.mu.Lock()

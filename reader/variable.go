@@ -72,7 +72,7 @@ type BlockInfo struct {
 }
 
 // Blocks lists the blocks in a step, by rank and then in the order written.
-// Empty blocks are not stored, so there may be none.
+// Empty blocks are left out, so there may be none.
 func (v *Variable) Blocks(step int) ([]BlockInfo, error) {
 	blocks, err := v.blocks(step)
 	if err != nil {

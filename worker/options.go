@@ -19,7 +19,7 @@ import (
 )
 
 // Options configure an output. The zero value works. All ranks must agree on
-// them, apart from Compression, Buffer, Job, Communicator, Exporter, Logger and FinishOnSignal.
+// them, apart from EmptyBlocks, Compression, Buffer, Job, Communicator, Exporter, Logger and FinishOnSignal.
 type Options struct {
 	// Files is 1 for one self-contained file, or the number of subfiles. The
 	// default is one for each rank, up to 64 or one for each host. An append
@@ -39,6 +39,10 @@ type Options struct {
 	// ExactNames keeps names apart that differ only in the slashes at their ends, as ADIOS2
 	// does. By default a Put of "/T" continues an existing "T".
 	ExactNames bool
+	// EmptyBlocks stores blocks that have no cells, so that ADIOS2's reader numbers the blocks and
+	// steps as they were put. Sheaf's readers never list them. A step is then refused if a local
+	// array's first block in the output has a count of only zeros, which ADIOS2 takes for a scalar.
+	EmptyBlocks bool
 
 	// Compression, from 1 to 9, has every array shuffled and compressed with zstd at
 	// that level. See [Writer.SetCompression]. Of the stock readers, only an ADIOS2

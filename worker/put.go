@@ -90,10 +90,15 @@ func (w *Writer) putArray(name string, t bpindex.Type, data []byte, l *Layout) e
 		shape[0] = 0
 	}
 	var err error
-	if p.Variable, err = d.variable(&w.names, def, shape); err != nil || p.Box.Empty() {
+	if p.Variable, err = d.variable(&w.names, def, shape); err != nil {
 		return err
 	}
-	if l.ghosts {
+	switch empty := p.Box.Empty(); {
+	case empty && !w.emptyBlocks:
+		return nil
+	case empty:
+		p.Data = nil // it may hold ghost cells
+	case l.ghosts:
 		surround(&p, axes(l.memory), axes(l.offset))
 	}
 	d.payloads = append(d.payloads, p)

@@ -62,6 +62,7 @@ type Writer struct {
 	level       int // of compression, for the arrays that levels lacks
 	levels      spelling.Map[int]
 	exactNames  bool
+	emptyBlocks bool
 	dropWarning runtime.Cleanup
 
 	failure error // what ended the writer
@@ -117,7 +118,7 @@ func prepare(path string, opts *Options, mode func(*wire.Settings)) (*Writer, *w
 		return nil, nil, err
 	}
 	w := &Writer{fsys: opts.FS, name: path, env: launcher.Environ(), log: cmp.Or(opts.Logger, slog.Default())}
-	w.exactNames = opts.ExactNames
+	w.exactNames, w.emptyBlocks = opts.ExactNames, opts.EmptyBlocks
 	w.buffered, w.names.positions = new(stepBuffer), map[string]int{}
 	w.unstoredAttributes = new(unstoredAttributes)
 	w.warnIfDropped()

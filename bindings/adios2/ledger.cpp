@@ -12,7 +12,6 @@ namespace {
 struct MergedArray {
     Dims shape;
     std::vector<size_t> starts;  // empty unless it is joined
-    bool hasCells = false;
 };
 
 std::string show(const Dims &shape) {
@@ -47,8 +46,7 @@ std::vector<Join> Ledger::mergeArrays(const std::vector<Report> &reports) {
     for (size_t rank = 0; rank < reports.size(); rank++) {
         for (const Contribution &part : reports[rank].arrays) {
             MergedArray &array = arrays[part.name];
-            if (!array.hasCells) array.shape = part.shape;
-            array.hasCells |= part.hasCells;
+            if (array.shape.empty()) array.shape = part.shape;
             if (joinedAxis(part.shape) == part.shape.size()) continue;
             array.starts.resize(reports.size() + 1);
             array.starts[rank + 1] = part.rows;
@@ -57,8 +55,6 @@ std::vector<Join> Ledger::mergeArrays(const std::vector<Report> &reports) {
 
     std::vector<Join> joins;
     for (auto &[name, array] : arrays) {
-        if (!array.hasCells)
-            throw Refusal(name + " has only empty blocks in this step. Sheaf stores none, so ADIOS2 would not find the array there");
         const bool joined = !array.starts.empty();
         if (joined) {
             std::partial_sum(array.starts.begin(), array.starts.end(), array.starts.begin());

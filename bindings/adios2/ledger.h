@@ -15,10 +15,9 @@ struct Contribution {
     std::string name;
     Dims shape;
     size_t rows = 0;  // of a joined array: this rank's length along the joined axis
-    bool hasCells = false;
 
     template <class Codec>
-    void fields(Codec &codec) { codec(name, shape, rows, hasCells); }
+    void fields(Codec &codec) { codec(name, shape, rows); }
 };
 
 struct Report {

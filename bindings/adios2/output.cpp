@@ -47,6 +47,7 @@ Output::Output(const std::string &path, bool append, const Parameters &parameter
         check(sheaf_options(options.receive()));
         setOption(options, "allow_overlap", 1);
         setOption(options, "exact_names", 1);
+        setOption(options, "empty_blocks", 1);
         setOption(options, "files", parameters.files);
         if (kept > 0) setOption(options, "keep_steps", kept);
         tried = true;

@@ -81,8 +81,6 @@ PutCall::PutCall(VariableBase &variable, const void *data, const adios2::core::I
     block.data = data;
     block.bytes = adios2::helper::GetTotalSize(block.count) * variable.m_ElementSize;
 
-    if (definition.kind == Kind::Local && block.bytes == 0)
-        throw Refusal(variable.m_Name + " is a local array with an empty block. Sheaf stores none, so the blocks' numbers would shift");
     if (variable.m_MemoryCount.empty() || block.bytes == 0) return;
     const bool columnMajor = io.m_ArrayOrder == adios2::ArrayOrdering::ColumnMajor;
     if (format == Format::BP5 && block.count.size() > 1 && columnMajor != (io.m_HostLanguage == "Fortran"))

@@ -21,6 +21,14 @@ bool hasShape(Kind kind) { return kind == Kind::Global || kind == Kind::Joined; 
 // Reports whether only the end of the step settles where a variable's blocks go, or which of them count.
 bool staysUntilEnd(const Definition &definition) { return definition.kind == Kind::Joined || definition.lastPutWins; }
 
+// A rank that has no cells may give its empty block any place.
+void moveInside(Block &block, const Dims &shape) {
+    for (size_t d = 0; d < shape.size(); d++) {
+        block.start[d] = std::min(block.start[d], shape[d]);
+        block.count[d] = std::min(block.count[d], shape[d] - block.start[d]);
+    }
+}
+
 }  // namespace
 
 void Step::begin(sheaf_handle writer) {
@@ -41,7 +49,7 @@ void Step::add(PutCall put) {
     }
     const size_t position = find(std::move(put.definition));
     Variable &variable = variables_[position];
-    if (block.bytes == 0) return;
+    if (block.bytes == 0) block.lifetime = Lifetime::Owned;
     if (variable.kind == Kind::Joined) variable.rows += block.count[joinedAxis(variable.shape)];
     if (variable.lastPutWins) variable.blocks.clear();
 
@@ -126,7 +134,7 @@ bool Step::hasNews() const {
     return std::any_of(variables_.begin(), variables_.end(), [this](const Variable &variable) {
         if (variable.kind != Kind::Global) return variable.kind == Kind::Joined;
         const auto reported = reportedShapes_.find(variable.name);
-        return variable.blocks.empty() || reported == reportedShapes_.end() || reported->second != variable.shape;
+        return reported == reportedShapes_.end() || reported->second != variable.shape;
     });
 }
 
@@ -134,8 +142,8 @@ std::vector<Contribution> Step::report() {
     std::vector<Contribution> arrays;
     for (const Variable &variable : variables_) {
         if (!hasShape(variable.kind)) continue;
-        arrays.push_back({variable.name, variable.shape, variable.rows, !variable.blocks.empty()});
-        if (!variable.blocks.empty()) reportedShapes_[variable.name] = variable.shape;
+        arrays.push_back({variable.name, variable.shape, variable.rows});
+        reportedShapes_[variable.name] = variable.shape;
     }
     return arrays;
 }
@@ -159,7 +167,8 @@ void Step::finish(const std::vector<Join> &joins, int rank) {
 void Step::pass(Variable &variable, size_t end) {
     const char *name = cString(variable.name, "a variable's name");
     for (; variable.passed < end; variable.passed++) {
-        const Block &block = variable.blocks[variable.passed];
+        Block &block = variable.blocks[variable.passed];
+        if (block.bytes == 0) moveInside(block, variable.shape);
         if (variable.type == SHEAF_STRING) {
             check(sheaf_put_string(writer_, name, static_cast<const char *>(block.data)));
             continue;

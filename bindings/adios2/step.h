@@ -34,7 +34,7 @@ public:
     // Gives each global array the shape that its variable has now.
     void updateShapes(const adios2::core::IO &io);
 
-    // Reports whether rank 0 must hear of this step's arrays: one is joined, empty, new or reshaped.
+    // Reports whether rank 0 must hear of this step's arrays: one is joined, new or reshaped.
     bool hasNews() const;
     std::vector<Contribution> report();
 
@@ -43,7 +43,7 @@ public:
 
 private:
     struct Variable : Definition {
-        std::vector<Block> blocks;  // in the order of the puts, without the empty ones
+        std::vector<Block> blocks;  // in the order of the puts
         size_t passed = 0;          // how many of them libsheaf has
         size_t rows = 0;            // along the joined axis
         bool hasSpan = false;

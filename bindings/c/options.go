@@ -53,6 +53,7 @@ func (o *options) byName() map[string]any {
 		"allow_overlap": &o.AllowOverlap, "durable": &o.Durable, "no_sync": &o.NoSync, "finish_on_signal": &o.FinishOnSignal,
 		"on_loss": &o.OnLoss, "lease": &o.Lease, "join_timeout": &o.JoinTimeout, "export": &o.Export,
 		"buffer": &o.Buffer, "compression": &o.Compression, "keep": &o.Keep, "exact_names": &o.ExactNames,
+		"empty_blocks": &o.EmptyBlocks,
 	}
 }
 

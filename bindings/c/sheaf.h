@@ -92,6 +92,7 @@ int sheaf_cancel(sheaf_handle handle);
  *   allow_overlap, durable, no_sync, finish_on_signal      true or false
  *   exact_names        true to keep names apart that differ only in the slashes at their ends.
  *                      By default a put of "/T" continues an existing "T"
+ *   empty_blocks       true to store blocks that have no cells, for ADIOS2's reader to count
  *   on_loss            abort, wait or continue
  *   lease, join_timeout      a duration, such as 30s
  *   compression        a level from 1 to 9 for every array: see sheaf_set_compression

@@ -7,6 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
 )
 
 // These are raised by the build tag.
@@ -89,6 +92,19 @@ func TestUnusualProgramsReadTheSame(t *testing.T) {
 	})
 }
 
+func TestEmptyBlocksKeepTheirNumbersAndLeaveRangesAlone(t *testing.T) {
+	forEach(t, func(t *testing.T, a installation) {
+		own, sheaf := a.both(t, a.launch(t, "", "cases.cpp", "no particles"))
+		a.compare(t, own, sheaf, nil, "out.bp")
+		// In ADIOS2's own BP5, empty blocks can spoil the min and max.
+		for _, bpls := range []string{a.path("bin/bpls"), tools.ADIOS1(t, "bpls")} {
+			if listing := rig.In(sheaf, bpls, "-l", "out.bp", "all", "mine").Output(t); strings.Count(listing, "= 2 / 4") != 2 {
+				t.Errorf("%s lists\n%s", bpls, listing)
+			}
+		}
+	})
+}
+
 func TestAProgramThatExitsWithoutClosingLeavesItsStepsReadable(t *testing.T) {
 	t.Parallel()
 	a := serial(t)
@@ -101,7 +117,7 @@ func TestEachSpanOfAVariableHasItsOwnMemory(t *testing.T) {
 	forEach(t, func(t *testing.T, a installation) {
 		dir := t.TempDir()
 		a.launch(t, dir, "cases.cpp", "two spans").With(a.preload(t)).Output(t)
-		if got := a.dump(t, dir, "out.bp"); !strings.Contains(got, "S int32_t [ 3 ] 01000000 02000000 03000000\n") {
+		if got := a.dump(t, dir, "out.bp"); !strings.Contains(got, " [ 3 ] 01000000 02000000 03000000\n") {
 			t.Error(got)
 		}
 	})

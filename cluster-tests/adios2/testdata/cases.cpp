@@ -90,6 +90,19 @@ static const std::map<std::string, std::function<void()>> kCases = {
      }},
     {"empty step", [] { open(), step(), engine.BeginStep(), engine.EndStep(), step(), engine.Close(); }},
     {"one rank's value", second([] { engine.Put(io.DefineVariable<double>("each", {adios2::LocalValueDim}), 2.5); })},
+    {"no particles", [] {
+         auto all = array("all", 4), none = array("none", 0);
+         auto mine = io.DefineVariable<double>("mine", {}, {}, {1});
+         open();
+         for (const auto &counts : {Dims{2, 0}, Dims{0, 0}, Dims{0, 3}}) {
+             for (const size_t count : counts) {
+                 all.SetSelection({{4 * size_t(world->rank)}, {count}}), mine.SetSelection({{}, {count}});
+                 for (const auto &variable : {all, none, mine}) engine.Put(variable, count ? kData + 1 : nullptr, Mode::Sync);
+             }
+             engine.EndStep();
+         }
+         engine.Close();
+     }},
     {"growing join", [] {
          auto rows = io.DefineVariable<double>("rows", {adios2::JoinedDim}, {}, {1});
          open();
@@ -126,8 +139,7 @@ static const std::map<std::string, std::function<void()>> kCases = {
     {"appended attribute", [] { io.DefineAttribute("time", 1.5), open(Mode::Append), step(), engine.Close(); }},
     {"appended shape", [] { array("T"), open(Mode::Append), step(), engine.Close(); }},
     {"changed shape", second([] { io.InquireVariable<double>("T").SetShape({99999}); })},
-    {"empty array", second([] { engine.Put(array("none", 0), kData); })},
-    {"empty local block", second([] { engine.Put(io.DefineVariable<double>("mine", {}, {}, {0}), kData); })},
+    {"empty first block", second([] { engine.Put(io.DefineVariable<double>("mine", {}, {}, {0}), kData); })},
     {"long double", second([] { engine.Put(io.DefineVariable<long double>("wide"), 1.0L); })},
     {"char", second([] { engine.Put(array<char>("text"), "ab"); })},
     {"local string", second([] { engine.Put(io.DefineVariable<std::string>("host", {adios2::LocalValueDim}), std::string("a")); })},

@@ -24,12 +24,28 @@ static void print(const std::vector<std::string> &texts) {
     for (const std::string &text : texts) std::printf(" \"%s\"", text.c_str());
 }
 
+static void printDims(const adios2::Dims &dims) {
+    std::printf(" [");
+    for (const size_t length : dims) std::printf(" %zu", length);
+    std::printf(" ]");
+}
+
+// In an array whose shape is all zeros, Sheaf's blocks have a mark in place of a start.
+template <class T>
+static void printBlocks(adios2::Engine &engine, adios2::Variable<T> variable) {
+    const adios2::Dims shape = variable.Shape();
+    for (const auto &block : engine.BlocksInfo(variable, engine.CurrentStep())) {
+        std::printf(" block");
+        if (shape != adios2::Dims(shape.size())) printDims(block.Start);
+        printDims(block.Count);
+    }
+}
+
 template <class T>
 static void printSelection(adios2::Engine &engine, adios2::Variable<T> variable, const adios2::Dims &extent) {
-    std::printf(" [");
-    for (const size_t length : extent) std::printf(" %zu", length);
-    std::printf(" ]");
+    printDims(extent);
     std::vector<T> values(variable.SelectionSize());
+    values.reserve(1);  // ADIOS2 refuses a null pointer, going by another block's count
     engine.Get(variable, values.data(), adios2::Mode::Sync);
     print(values);
 }
@@ -39,9 +55,11 @@ static void printVariable(adios2::Engine &engine, adios2::Variable<T> variable) 
     if (variable.ShapeID() != adios2::ShapeID::LocalArray) {
         const adios2::Dims shape = variable.Shape();
         if (selectAll && !shape.empty()) variable.SetSelection({adios2::Dims(shape.size()), shape});
+        if (!shape.empty()) printBlocks(engine, variable);
         printSelection(engine, variable, shape);
         return;
     }
+    printDims(variable.Shape());
     const size_t blocks = engine.BlocksInfo(variable, engine.CurrentStep()).size();
     for (size_t block = 0; block < blocks; block++) {
         variable.SetBlockSelection(block);

@@ -7,6 +7,7 @@
 #include <memory>
 #include <numeric>
 #include <random>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -77,6 +78,7 @@ private:
         if (bp5_ && below(2)) io_.SetParameter("AppendAfterSteps", pick<std::string>({"0", "1", "2", "-1", "-2", "99"}));
         if (!bp5_) io_.SetParameter("InitialBufferSize", "40Mb");  // a span cannot make BP4's buffer grow
         defineAttribute();
+        begun_.clear();
         engine_ = world_.open(io_, path_, mode);
         for (size_t step = 0, steps = 1 + below(3); step < steps; step++) {
             // The last step may be left for Close to end, and in BP5 for the first put to begin.
@@ -156,6 +158,11 @@ private:
     void putArray(const Plan &plan) {
         Dims shape = plan.shape, zeros(shape.size());
         if (reshaping_ && !plan.constant) shape[plan.joinedAxis] += below(3);
+        // From its own BP4, ADIOS2 misreads a block whose dimensions are all zero.
+        const bool mayHaveNoCells = !plan.constant && !plan.ghosts && plan.operation.empty();
+        const bool zerosAreSafe = bp5_ || shape.size() > 1;
+        const bool noCells = mayHaveNoCells && below(5) == 0;
+        if (noCells && reshaping_ && zerosAreSafe && plan.kind == kGlobal) shape[plan.joinedAxis] = 0;
         Dims declared = shape;
         if (plan.kind == kJoined) declared[plan.joinedAxis] = adios2::JoinedDim;
         auto array = variable<T>(plan.name, plan.kind == kLocal ? Dims{} : declared, plan.kind == kGlobal ? zeros : Dims{}, shape, plan.constant);
@@ -166,16 +173,19 @@ private:
         if (plan.kind == kGlobal && !plan.constant && !shapeComesLast) array.SetShape(shape);
 
         const size_t blocks = plan.kind == kJoined && !reshaping_ ? 2 : 1 + below(3), spanAt = below(blocks);
-        const bool mayBeEmpty = (plan.kind == kGlobal || (plan.kind == kJoined && reshaping_)) && !plan.constant && !plan.ghosts && plan.operation.empty();
+        const bool mayBeEmpty = mayHaveNoCells && (plan.kind == kGlobal || (plan.kind == kJoined ? reshaping_ : zerosAreSafe));
         for (int rank = 0; rank < world_.size; rank++) {
             for (size_t block = 0; block < blocks; block++) {
                 Dims start = zeros, count = shape;
                 // Blocks overlap, leave holes, and may be empty.
                 for (size_t d = 0; plan.kind != kJoined && !plan.constant && d < (plan.operation.empty() ? shape.size() : 1); d++) {
+                    if (shape[d] == 0) continue;
                     start[d] = below(shape[d]);
                     count[d] = 1 + below(shape[d] - start[d]);
                 }
-                if (mayBeEmpty && block > 0 && below(5) == 0) count[plan.joinedAxis] = 0;
+                // Sheaf refuses a local array whose first block has a count of only zeros.
+                const bool needsCells = plan.kind == kLocal && shape.size() == 1 && begun_.insert(plan.name).second;
+                if (mayBeEmpty && !needsCells && (noCells || below(4) == 0)) count[plan.joinedAxis] = 0;
                 const size_t seed = below(999);
                 const bool sync = below(2);
                 if (rank != world_.rank) continue;
@@ -214,6 +224,7 @@ private:
     const bool reshaping_;
     bool bp5_, columnMajor_;
     std::vector<Plan> plans_;
+    std::set<std::string> begun_;  // the local arrays that have a block in this job
     adios2::IO io_;
     adios2::Engine engine_;
     std::vector<std::function<void()>> spanFills_, overwrites_;

@@ -23,8 +23,7 @@ const (
 	largeBlock = 128 << 10
 )
 
-// A Payload is a block that waits to be written. It is never empty, unless it
-// is a string.
+// A Payload is a block that waits to be written.
 type Payload struct {
 	// Variable is a position in the fragment's Variables.
 	Variable int
