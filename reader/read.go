@@ -50,7 +50,7 @@ func (f *File) ReadBytes(ctx context.Context, dst []byte, name string, selectors
 	case p.Type() == bpindex.String:
 		return p.errorf("its type is string, not a number")
 	case float64(len(dst)) != p.size():
-		return p.errorf("the selection is %.0f bytes, and the buffer has %d", p.size(), len(dst))
+		return p.errorf("the selection is %.0f cells of %s, or %.0f bytes, and the buffer has %d bytes", p.size()/float64(p.Type().Size()), p.Type(), p.size(), len(dst))
 	}
 	return p.read(ctx, dst)
 }

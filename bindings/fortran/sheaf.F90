@@ -679,7 +679,7 @@ contains
       if (any(cells == 0) .and. (any(memory == 0) .or. present(ghosts))) return
       if (any(cells > room)) then
          call refuse(o, name, "its shape "//listed(whole)//" has no "//listed(cells)//" cells from "//listed(first)// &
-                     " with stride "//listed(apart))
+                     " with stride "//listed(apart)//": give count, or ghosts, if the array is larger than what is to be read")
       else if (present(ghosts)) then
          o = called(c_read_inside(self%handle, c_text(name), chosen(step), chosen(block), int(axes, c_int), reversed(first - 1), &
                                   reversed(cells), reversed(apart), code, at, reversed(memory), reversed(offset)))
@@ -736,7 +736,7 @@ contains
       integer, intent(in), optional :: step, block
 
       if ((present(step) .and. chosen(step) < 0) .or. (present(block) .and. chosen(block) < 0)) then
-         call refuse(o, name, "steps and blocks count from 0")
+         call refuse(o, name, "steps and blocks count from 0, and not back from the last")
       end if
    end subroutine
 
@@ -1024,7 +1024,8 @@ contains
       integer(int64), intent(in) :: memory(:), ghosts(:), cells(:)
 
       if (any(cells < 0 .or. cells > memory - ghosts)) then
-         call refuse(o, name, "an array of shape "//listed(memory)//" has no "//listed(cells)//" cells from "//listed(ghosts + 1))
+         call refuse(o, name, "an array of shape "//listed(memory)//" has no "//listed(cells)//" cells from "//listed(ghosts + 1)// &
+                     ", after its "//listed(ghosts)//" ghost cells")
       end if
    end subroutine
 

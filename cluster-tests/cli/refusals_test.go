@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
@@ -115,6 +116,8 @@ func TestImpossiblePaths(t *testing.T) {
 		refused(t, oracle.Sheaf(t, dir, "export", "--force", "source.bp", target), strings.TrimSuffix(target, "/out"), cause)
 	}
 	refused(t, oracle.Sheaf(t, dir, "run", "-n", "2", "--force", "--", writer, "folder"), "folder: is a directory")
+	rig.Must(t, os.CopyFS(filepath.Join(dir, "theirs.bp"), fstest.MapFS{"md.idx": {}}))
+	refused(t, oracle.Sheaf(t, dir, "run", "--", writer, "theirs.bp"), "theirs.bp", "output of ADIOS2", "remove it")
 	refused(t, oracle.Sheaf(t, dir, "run", "--force", "--export", "folder", "--", writer), "folder: is a directory")
 	refused(t, oracle.Sheaf(t, dir, "export", "--force", "source.bp", "folder"), "folder is not a regular file")
 	refused(t, oracle.Sheaf(t, dir, "run", "-n", "2", "--", "./absent"), "cannot run ./absent")

@@ -49,7 +49,7 @@ namespace detail {
 
 // Returns a step or block as C takes it. A negative one is refused, because C would take -1 for the default.
 inline std::int64_t chosen(const std::string &name, std::optional<std::int64_t> number) {
-    if (number && *number < 0) refuse(name, "steps and blocks count from 0");
+    if (number && *number < 0) refuse(name, "steps and blocks count from 0, and not back from the last");
     return number.value_or(SHEAF_DEFAULT);
 }
 

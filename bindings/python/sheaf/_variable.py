@@ -161,7 +161,8 @@ class Variable:
         if out is not None and not (
             isinstance(out, np.ndarray) and out.flags.writeable and (out.shape, out.dtype) == (cells, dtype)
         ):
-            raise UsageError(f"{self.name}: out must be a writeable {dtype} array of shape {cells}")
+            given = f"{out.dtype} of shape {out.shape}" if isinstance(out, np.ndarray) else type(out).__name__
+            raise UsageError(f"{self.name}: out must be a writeable {dtype} array of shape {cells}, and is {given}")
 
         result = self._allocate(cells, dtype) if out is None else out
         self._transfer(info.type, step, index, first, gaps, result)

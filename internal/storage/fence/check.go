@@ -22,6 +22,9 @@ func Preflight(fsys storage.FS, output string, settings wire.Settings) error {
 	if settings.Append && adios.Wrote(fsys, output) {
 		return fmt.Errorf("cannot append: %w", adios.ErrReadOnly)
 	}
+	if adios.IsDirectory(fsys, output) {
+		return fmt.Errorf("%w: it is a BP4 or BP5 output of ADIOS2, which Sheaf does not replace: remove it, or choose another name", unix.EISDIR)
+	}
 	if err := checkName(fsys, output); err != nil {
 		return err
 	}
@@ -42,7 +45,7 @@ func Preflight(fsys storage.FS, output string, settings wire.Settings) error {
 		found = "subfiles of that name already exist in " + paths.SubfileDir(output)
 	}
 	if found != "" && !settings.Replace && !settings.Append {
-		return exists(found + `: remove it, or have the program replace it (Replace, SHEAF_REPLACE or the mode "w")`)
+		return exists(found + `: remove it, append to it, or have the program replace it (Replace, SHEAF_REPLACE, Mode::replace or the mode "w")`)
 	}
 	if settings.Export == "" {
 		return nil

@@ -3,6 +3,7 @@ package inspect
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/selection"
@@ -247,6 +248,8 @@ func (r Request) unmatched(f *reader.File, mask string, matches func(string) boo
 		return fmt.Errorf("%w; -a takes attributes too", err)
 	case r.Regexp:
 		return fmt.Errorf("%w; a regular expression must match all of a name", err)
+	case strings.HasSuffix(mask, "/*"):
+		return fmt.Errorf("%w; * does not match a slash", err)
 	}
 	return err
 }

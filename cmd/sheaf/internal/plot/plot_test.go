@@ -14,6 +14,7 @@ import (
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/reader"
 	"github.com/sheaf/sheaf/worker"
 )
 
@@ -131,6 +132,23 @@ func TestUnitsAreDrawn(t *testing.T) {
 	none := still(t, array(t, []int{1, 2}, 2), Options{})
 	if slices.Equal(pictures[0].Pix, pictures[1].Pix) || !slices.Equal(pictures[2].Pix, none.Pix) {
 		t.Error("the picture does not depend on just the units that are text")
+	}
+}
+
+func TestUnitsThatChangeAreAllNamed(t *testing.T) {
+	job := jobtest.Create(t, filepath.Join(t.TempDir(), "in.bp"), 1, worker.Options{})
+	for _, units := range []string{"K", "K", "degF", "degC", "degC"} {
+		must(t, job.Writers[0].SetAttribute("x/units", units))
+		job.Step(func(s *worker.Step, _ int) error { return whole(s, "x", []int{1, 2}, 2) })
+	}
+	job.Close()
+	f, err := reader.Open(job.Path)
+	must(t, err)
+	defer f.Close()
+	for want, steps := range map[string][]int{" (K)": {0, 1}, " (degC)": {4}, " (K, then degC)": {1, 3}, " (K, then degF, then degC)": {0, 1, 2, 3, 4}} {
+		if got := (&subject{variable: f.Variables()[0], steps: steps}).units(); got != want {
+			t.Errorf("steps %v have the units %q, not %q", steps, got, want)
+		}
 	}
 }
 

@@ -172,15 +172,26 @@ func (s *subject) name() string {
 	return s.variable.Name()
 }
 
-// units returns the end of the label for the values, such as " (K)".
+// units returns the end of the label for the values, such as " (K)". Units that change
+// between the steps are all named.
 func (s *subject) units() string {
-	attributes, _ := s.variable.AttributesAt(s.steps[len(s.steps)-1]) // the step exists
-	for _, a := range attributes {
-		if units, _ := a.Value.(string); a.Name == "units" && units != "" {
-			return " (" + units + ")"
+	var all []string
+	for i := len(s.steps) - 1; i >= 0; {
+		attributes, _ := s.variable.AttributesAt(s.steps[i]) // the step exists
+		at := slices.IndexFunc(attributes, func(a reader.Attribute) bool { return a.Name == "units" })
+		if at < 0 {
+			break
 		}
+		if units, _ := attributes[at].Value.(string); units != "" && !slices.Contains(all, units) {
+			all = slices.Insert(all, 0, units)
+		}
+		since, _ := slices.BinarySearch(s.steps[:i], attributes[at].ChangedAt)
+		i = since - 1
 	}
-	return ""
+	if len(all) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(all, ", then ") + ")"
 }
 
 func (s *subject) heading(f frame) heading {
