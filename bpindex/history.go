@@ -32,7 +32,7 @@ func (m Moment) firstStep() int { return int(m-1) / 2 }
 // a close describes the whole output, so that value holds for the earlier steps too.
 //
 // It grows with the number of changes, and not of steps. The zero value is empty.
-type AttributeHistory struct{ timelines spelling.Map[*timeline] }
+type AttributeHistory struct{ timelines spelling.Map[timeline] }
 
 // A timeline is the values of one attribute, in order. There is at least one.
 type timeline []datedValue
@@ -42,15 +42,10 @@ type datedValue struct {
 	set Moment
 }
 
-// SetAttribute records a value, which must not be from before the attribute's last one. An
-// attribute with no elements means that there is no value from then on.
+// SetAttribute records a value. It replaces the attribute's last one, unless it is from a later
+// moment. An attribute with no elements means that there is no value from then on.
 func (h *AttributeHistory) SetAttribute(a Attribute, set Moment) {
-	t, known := h.timelines.Exact(a.Name)
-	if !known {
-		t = new(timeline)
-		h.timelines.Set(a.Name, t)
-	}
-	values := *t
+	values, _ := h.timelines.Exact(a.Name)
 	if n := len(values); n > 0 && values[n-1].set >= set {
 		values, set = values[:n-1], values[n-1].set
 	}
@@ -60,15 +55,15 @@ func (h *AttributeHistory) SetAttribute(a Attribute, set Moment) {
 	if n := len(values); n == 0 || !a.sameValue(values[n-1].Attribute) {
 		values = append(values, datedValue{a, set})
 	}
-	*t = values
+	h.timelines.Set(a.Name, values)
 }
 
 // RewindAttributes forgets the values that were set after the first steps and their close.
 func (h *AttributeHistory) RewindAttributes(steps int) {
-	var kept spelling.Map[*timeline]
+	var kept spelling.Map[timeline]
 	for name, t := range h.timelines.All() {
-		if values := slices.Clip((*t)[:t.countUpTo(AtClose(steps))]); len(values) > 0 {
-			kept.Set(name, &values)
+		if values := slices.Clip(t[:t.countUpTo(AtClose(steps))]); len(values) > 0 {
+			kept.Set(name, values)
 		}
 	}
 	h.timelines = kept
@@ -129,12 +124,12 @@ func (h *AttributeHistory) AttributeSpellings(name string) []string {
 func (h *AttributeHistory) AppendHistory(b []byte, last []Attribute) []byte {
 	for i := range last {
 		t, _ := h.timelines.Exact(last[i].Name)
-		earlier := (*t)[:len(*t)-1]
+		earlier := t[:len(t)-1]
 		b = field.AppendNum(b, len(earlier))
 		for j := range earlier {
 			b = appendAttributeValue(field.AppendNum(b, int(earlier[j].set)), &earlier[j].Attribute)
 		}
-		b = field.AppendBool(field.AppendNum(b, int((*t)[len(earlier)].set)), last[i].List)
+		b = field.AppendBool(field.AppendNum(b, int(t[len(earlier)].set)), last[i].List)
 	}
 	return b
 }
@@ -163,7 +158,7 @@ func (h *AttributeHistory) DecodeHistory(b []byte, last []Attribute, steps int) 
 				d.Fail("the values of attribute %q are out of order", v.Name)
 			}
 		}
-		h.timelines.Set(last[i].Name, &values)
+		h.timelines.Set(last[i].Name, values)
 	}
 	return d.Finish()
 }

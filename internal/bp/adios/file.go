@@ -199,12 +199,14 @@ func (n names) admit(name string, attribute bool, err error) bool {
 // keepAttributes lists those whose last value can be read.
 func (o *output) keepAttributes(all []*attribute) {
 	names := o.newNames()
+	var values []attributeValue
 	for _, a := range all {
 		if !names.admit(a.Name, true, a.resolve()) {
 			continue
 		}
 		var lost error
-		for _, value := range append(a.earlier, a.attributeValue) {
+		values = append(append(values[:0], a.earlier...), a.attributeValue)
+		for _, value := range values {
 			if err := value.check(); err != nil {
 				value.Attribute, lost = bpindex.Attribute{}, cmp.Or(lost, err)
 			}

@@ -134,6 +134,9 @@ func (s *scan) finish() error {
 // namer returns a function that names a member. A name that several groups use gets its group
 // in front, and so do the attributes of such a variable.
 func (s *scan) namer() func(member) string {
+	if s.hasOneGroup() {
+		return func(m member) string { return m.name }
+	}
 	owner, shared := map[string]string{}, map[string]bool{}
 	note := func(m member) {
 		name := spelling.Bare(m.name)
@@ -154,4 +157,16 @@ func (s *scan) namer() func(member) string {
 		}
 		return m.name
 	}
+}
+
+// hasOneGroup reports whether all variables and attributes are in the same group, so that no name can be shared.
+func (s *scan) hasOneGroup() bool {
+	groups := map[string]bool{}
+	for _, v := range s.variableList {
+		groups[v.member.group] = true
+	}
+	for _, a := range s.attributeList {
+		groups[a.member.group] = true
+	}
+	return len(groups) <= 1
 }
