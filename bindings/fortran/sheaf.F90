@@ -1024,8 +1024,8 @@ contains
       integer(int64), intent(in) :: memory(:), ghosts(:), cells(:)
 
       if (any(cells < 0 .or. cells > memory - ghosts)) then
-         call refuse(o, name, "an array of shape "//listed(memory)//" has no "//listed(cells)//" cells from "//listed(ghosts + 1)// &
-                     ", after its "//listed(ghosts)//" ghost cells")
+         call refuse(o, name, "an array of shape "//listed(memory)//" has no "//listed(cells)//" cells from "// &
+                     listed(ghosts + 1)//", after its "//listed(ghosts)//" ghost cells")
       end if
    end subroutine
 
