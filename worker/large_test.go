@@ -9,9 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader"

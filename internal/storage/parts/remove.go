@@ -7,11 +7,10 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
 )
 

@@ -17,14 +17,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sheaf/sheaf/internal/storage"
-
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
 
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
 )
 

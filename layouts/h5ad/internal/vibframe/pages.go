@@ -10,13 +10,13 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sheaf/sheaf/internal/bp/checksum"
-	"github.com/sheaf/sheaf/internal/codec"
-
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sheaf/sheaf/internal/bp/checksum"
+	"github.com/sheaf/sheaf/internal/codec"
 )
 
 const (
