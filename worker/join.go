@@ -78,7 +78,8 @@ func (w *Writer) warner() func(text string) {
 func (w *Writer) rendezvous(join *wire.Join, opts *Options) *client.Rendezvous {
 	return &client.Rendezvous{
 		Env: w.env, Place: w.place, Board: client.OutputBoard(w.fsys, join), Warn: w.warner(),
-		Timeouts: launcher.Timeouts{Lease: join.Settings.Lease, Patience: join.Settings.Patience, JoinTimeout: join.Settings.JoinTimeout},
+		Timeouts:      launcher.Timeouts{Lease: join.Settings.Lease, Patience: join.Settings.Patience, JoinTimeout: join.Settings.JoinTimeout},
+		ExportFromEnv: opts.Export == "" && !opts.Scratch && w.env[launcher.EnvExport] != "",
 		Host: func(ctx context.Context, spread bool) (contact client.Contact, err error) {
 			if err := fence.Preflight(w.fsys, join.Path, join.Settings); err != nil {
 				return contact, err

@@ -27,6 +27,8 @@ type Rendezvous struct {
 	Host func(ctx context.Context, spread bool) (Contact, error)
 	// Warn is told what the rank is waiting for.
 	Warn func(text string)
+	// ExportFromEnv means that the environment asks for an export, and the program does not.
+	ExportFromEnv bool
 
 	// extension is added to the join timeout while rank 0 may be waiting out an earlier job's lease.
 	extension time.Duration
@@ -53,6 +55,14 @@ func (r *Rendezvous) Introduce(ctx context.Context, exchange *collective.Exchang
 	spread, err := exchange.Survey(ctx, "write", join.Path)
 	if err != nil {
 		return nil, err
+	}
+	// The environment's export is for the launch's first output, and only some ranks may have opened that.
+	taken, err := exchange.Any(ctx, r.ExportFromEnv && join.Settings.Export == "")
+	if err != nil {
+		return nil, err
+	}
+	if taken && r.ExportFromEnv {
+		join.Settings.Export, join.Settings.ReplaceExport = "", join.Settings.Replace
 	}
 	join.Collective = true
 	var contact Contact

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/process"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -106,6 +107,12 @@ func isUnanimous(votes []byte) bool {
 		}
 	}
 	return true
+}
+
+// Any reports whether a condition holds on any rank.
+func (x *Exchange) Any(ctx context.Context, holds bool) (bool, error) {
+	sum, err := x.round(ctx, field.AppendBool(nil, holds), nil)
+	return sum[0] != 0, err
 }
 
 // Broadcast returns rank 0's message, which is not empty.
