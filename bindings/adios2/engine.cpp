@@ -140,7 +140,11 @@ void Engine::EndStep() {
     ensureStep();
     const unsigned news = stopPutting();
     if (!allKnowFailure_) commit(ranks_.combine(news));
-    throwIfFailed();
+    // With AsyncWrite the other ranks go on, so this one must meet them in the next EndStep or Close to throw with them.
+    if (parameters_.async && !allKnowFailure_ && ranks_.size > 1 && !failure_.empty())
+        output_.abort(failure_);
+    else
+        throwIfFailed();
 }
 
 void Engine::DoClose(int) {
