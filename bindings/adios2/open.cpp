@@ -51,6 +51,8 @@ std::string obstacle(const IO &io, const std::string &engine, const std::string 
     if (const std::string unsupported = unsupportedParameter(io); !unsupported.empty()) return "Sheaf cannot honour " + unsupported;
     if (Handle options; sheaf_options(options.receive()) == SHEAF_FORKED) return "this process was forked from one that had used Sheaf";
     if (adios2::helper::EndsWith(path, "/")) return "its name is that of a folder";
+    if (engine != "bp3" && hasStraySubfiles(path))
+        return path + ".dir may hold the data of an output that was renamed. If it does not, delete it";
     std::error_code ignored;
     if (!std::filesystem::is_directory(path, ignored)) return "";
     if (!isAdiosFolder(path)) return "it is a link, or a folder that has other files";
@@ -77,6 +79,7 @@ std::string chooseReader(const IO &io, const std::string &path) {
     if (!stored.exists()) return io.m_EngineType;
     if (!parameter(io, "selectsteps").empty()) throw Refusal("ADIOS2 ignores SelectSteps in the BP3 that Sheaf wrote");
     if (!stored.isFinished()) stored.recover();
+    stored.checkSubfiles();
     return "BP3";
 }
 

@@ -40,6 +40,8 @@ void setOption(sheaf_handle options, const char *name, int64_t value) {
 Output::Output(const std::string &path, bool append, const Parameters &parameters, const Ranks &ranks, Ledger &ledger)
     : path_(path), absolutePath_(std::filesystem::absolute(path)), async_(parameters.async), isRoot_(ranks.isRoot()) {
     const auto kept = decode<int64_t>(ranks.onRoot(path, [&] { return encode(prepare(append, parameters, ledger)); }));
+    // Programs and scripts rename, copy and delete ADIOS2's output by its one name, which would leave subfiles behind.
+    const int files = decode<int>(ranks.broadcast(encode(parameters.files > 0 || prefersSubfiles() ? parameters.files : 1)));
     const sheaf_communicator communicator = ranks.forSheaf();
     bool tried = false;
     try {
@@ -48,7 +50,7 @@ Output::Output(const std::string &path, bool append, const Parameters &parameter
         setOption(options, "allow_overlap", 1);
         setOption(options, "exact_names", 1);
         setOption(options, "empty_blocks", 1);
-        setOption(options, "files", parameters.files);
+        setOption(options, "files", files);
         if (kept > 0) setOption(options, "keep_steps", kept);
         tried = true;
         check(sheaf_open_writer_on(&communicator, path.c_str(), kept == 0 ? SHEAF_REPLACE : SHEAF_APPEND, options, &writer_));

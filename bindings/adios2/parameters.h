@@ -18,7 +18,7 @@ struct Parameters {
     // Returns how many of an output's steps an append keeps.
     int64_t stepsToKeep(int64_t stored) const;
 
-    int files = 0;  // 0 for Sheaf's default
+    int files = 0;  // 0 if the program gives no number
     bool async = false;
     size_t minDeferredSize = 0;  // smaller deferred puts are as good as sync ones
     int64_t appendAfterSteps = -1;

@@ -22,7 +22,7 @@ std::string environment(const char *name) {
 bool matches(const std::string &patterns, const std::string &path) {
     const std::string base = path.substr(path.rfind('/') + 1);
     std::istringstream list(patterns);
-    for (std::string pattern; std::getline(list, pattern, ',');)
+    for (std::string pattern; std::getline(list >> std::ws, pattern, ',');)
         if (fnmatch(pattern.c_str(), path.c_str(), 0) == 0 || fnmatch(pattern.c_str(), base.c_str(), 0) == 0) return true;
     return false;
 }
@@ -43,6 +43,8 @@ bool isChosen(const std::string &path) {
 
 bool mayReshape() { return environment("SHEAF_ADIOS2_RESHAPE") == "1"; }
 
+bool prefersSubfiles() { return environment("SHEAF_ADIOS2_SUBFILES") == "1"; }
+
 std::string explain(const std::exception &error, const std::string &path) {
     std::string message = error.what();
     if (message.rfind(path + ": ", 0) != 0) message = path + ": " + message;
@@ -56,6 +58,7 @@ void sayOnce(const std::string &line) {
     static auto &mutex = *new std::mutex;
     static auto &said = *new std::set<std::string>;
     const std::lock_guard lock(mutex);
+    if (said.size() == 1000) said.clear();  // a file for each step must not fill the memory
     if (said.insert(line).second) std::fprintf(stderr, "sheaf: %s\n", line.c_str());
 }
 

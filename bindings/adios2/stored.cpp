@@ -22,12 +22,23 @@ std::string fetchText(Call call, Arguments... arguments) {
     return text;
 }
 
+bool hasFileOrJournal(const std::string &path) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path, ignored) || std::filesystem::exists(path + ".journal", ignored);
+}
+
+bool hasSubfiles(const std::string &path) {
+    std::error_code ignored;
+    return std::filesystem::directory_iterator(path + ".dir", ignored) != std::filesystem::directory_iterator();
+}
+
 }  // namespace
+
+bool hasStraySubfiles(const std::string &path) { return hasSubfiles(path) && !hasFileOrJournal(path); }
 
 StoredOutput::StoredOutput(const std::string &path) : path_(path) {
     // Looking first keeps libsheaf's runtime out of a program that has only ADIOS2's folders.
-    std::error_code ignored;
-    absent_ = !std::filesystem::is_regular_file(path, ignored) && !std::filesystem::exists(path + ".journal", ignored);
+    absent_ = !hasFileOrJournal(path);
     if (absent_) return;
     // Whoever opens the output next reports why it cannot be read.
     const int status = sheaf_open_reader(path.c_str(), reader_.receive());
@@ -43,6 +54,29 @@ void StoredOutput::recover() const {
     if (journal >= 0) ::close(journal);
     if (status == SHEAF_BUSY) throw Refusal("a job is writing it through Sheaf, and ADIOS2 can read it only once it is closed");
     check(status);
+}
+
+// One cell is enough, since its checksum depends on the job that wrote it.
+void StoredOutput::checkSubfiles() const {
+    if (!hasSubfiles(path_)) return;
+    const sheaf_handle reader = reader_;
+    for (int64_t i = 0; i < info_.variables; i++) {
+        const std::string name = fetchText(sheaf_variable_name, reader, i);
+        sheaf_variable_info variable;
+        check(sheaf_inquire_variable(reader, name.c_str(), &variable));
+        if (variable.kind == SHEAF_SCALAR) continue;
+        std::vector<int64_t> steps(variable.steps);
+        check(sheaf_variable_steps(reader, name.c_str(), steps.data(), variable.steps, nullptr));
+        for (const int64_t step : steps) {
+            int64_t blocks = 0;
+            check(sheaf_count_blocks(reader, name.c_str(), step, &blocks));
+            if (blocks == 0) continue;
+            const std::vector<int64_t> start(variable.axes, 0), count(variable.axes, 1);
+            sheaf_value cell;
+            check(sheaf_read(reader, name.c_str(), step, 0, variable.axes, start.data(), count.data(), nullptr, variable.type, &cell, 1));
+            return;
+        }
+    }
 }
 
 void StoredOutput::restore(Ledger &ledger, int64_t steps) const {

@@ -8,6 +8,9 @@
 
 namespace sheaf_adios2 {
 
+// Reports whether a path has subfiles and no output that they belong to. Writing there would delete them.
+bool hasStraySubfiles(const std::string &path);
+
 class StoredOutput {
 public:
     explicit StoredOutput(const std::string &path);
@@ -21,6 +24,9 @@ public:
 
     // Gives the output of a job that died its footer. It throws a Refusal if the job lives.
     void recover() const;
+
+    // Throws if the subfiles are another output's, which ADIOS2 would not notice.
+    void checkSubfiles() const;
 
     // Tells a ledger of the attributes and arrays in the first so many steps.
     void restore(Ledger &ledger, int64_t steps) const;

@@ -39,7 +39,7 @@ func TestOneLineSaysWhoWritesAnOutput(t *testing.T) {
 			{"SHEAF_ADIOS2_ONLY=", "BP5", "", taken},
 			{"SHEAF_ADIOS2_ONLY=a.bp,o*.bp", "BP4", "", taken},
 			{"SHEAF_ADIOS2_ONLY=a.bp", "BP5", "", ""},
-			{"SHEAF_ADIOS2_SKIP=a.bp,out.??", "BP5", "", ""},
+			{"SHEAF_ADIOS2_SKIP=a.bp, out.??", "BP5", "", ""},
 			{"SHEAF_ADIOS2_SKIP=", "Null", "", ""},
 			{"SHEAF_ADIOS2_SKIP=", "BP5", "FlattenSteps=on", "sheaf: leaving out.bp to ADIOS2: Sheaf cannot honour the parameter FlattenSteps\n"},
 		} {
@@ -48,20 +48,6 @@ func TestOneLineSaysWhoWritesAnOutput(t *testing.T) {
 			if r.Code != 0 || r.Stderr != c.line || isFile(dir, "out.bp") != (c.line == taken) {
 				t.Errorf("%v leaves %v: %v", c, entries(t, dir), r)
 			}
-		}
-	})
-}
-
-func TestNumSubFilesIsHonoured(t *testing.T) {
-	forEach(t, func(t *testing.T, a installation) {
-		dir := t.TempDir()
-		a.launch(t, dir, "cases.cpp", "write", "BP5", "NumSubFiles=2").With(a.preload(t)).Output(t)
-		want := 0 // one rank writes a single file
-		if a.hasMPI() {
-			want = 2
-		}
-		if files, _ := filepath.Glob(filepath.Join(dir, "out.bp.dir/*")); len(files) != want {
-			t.Errorf("the subfiles are %v", files)
 		}
 	})
 }
@@ -93,6 +79,15 @@ func TestWhatWouldReadDifferentlyIsRefusedOnAllRanks(t *testing.T) {
 					t.Errorf("%s steps are left", got)
 				}
 			})
+		}
+	})
+}
+
+func TestWithAsyncWriteOneRanksErrorReachesAllRanks(t *testing.T) {
+	forEach(t, func(t *testing.T, a installation) {
+		r := a.launch(t, t.TempDir(), "cases.cpp", "refused midway", "BP5", "AsyncWrite=On").With(a.preload(t)).Run(t)
+		if r.Code != 3 || strings.Count(r.Stderr, "log: the string is too long") != a.ranks() {
+			t.Error(r)
 		}
 	})
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <vector>
@@ -63,6 +64,16 @@ static size_t readBack() {
     return steps;
 }
 
+// Returns the pages that the process may write to, and its lowest free descriptor.
+static std::string usage() {
+    std::string pages;
+    std::ifstream statm("/proc/self/statm");
+    for (int field = 0; field < 6; field++) statm >> pages;
+    const int descriptor = dup(0);
+    close(descriptor);
+    return pages + " " + std::to_string(descriptor);
+}
+
 static const double kData[8] = {1, 2, 3, 4, 5, 6, 7, 8};
 
 static const std::map<std::string, std::function<void()>> kCases = {
@@ -87,6 +98,18 @@ static const std::map<std::string, std::function<void()>> kCases = {
          engine = world->open(io, "parent.bp", Mode::Write), step(), engine.Close();
          if (fork() == 0) open(), step(), engine.Close(), _exit(0);
          wait(nullptr);
+     }},
+    {"series", [] {
+         for (int i = 1; i <= 100; i++) {
+             engine = world->open(io, std::to_string(i) + ".bp", Mode::Write), step(), engine.Close();
+             if (i % 50 == 0) std::printf("%s\n", usage().c_str());
+         }
+     }},
+    {"log first", [] {
+#if ADIOS2_USE_MPI
+         if (world->rank == 1) io.Open("log.bp", Mode::Write, MPI_COMM_SELF).Close();
+#endif
+         open(), step(), engine.Close();
      }},
     {"empty step", [] { open(), step(), engine.BeginStep(), engine.EndStep(), step(), engine.Close(); }},
     {"one rank's value", second([] { engine.Put(io.DefineVariable<double>("each", {adios2::LocalValueDim}), 2.5); })},
@@ -144,6 +167,11 @@ static const std::map<std::string, std::function<void()>> kCases = {
     {"char", second([] { engine.Put(array<char>("text"), "ab"); })},
     {"local string", second([] { engine.Put(io.DefineVariable<std::string>("host", {adios2::LocalValueDim}), std::string("a")); })},
     {"long string", second([] { engine.Put(io.DefineVariable<std::string>("log"), std::string(40000, 'x')); })},
+    {"refused midway", [] {
+         open(), step();
+         step([] { engine.Put(io.DefineVariable<std::string>("log"), std::string(40000, 'x')); });
+         step(), engine.Close();
+     }},
     {"refused at once", [] {
          open();
          step([] { engine.Put(io.DefineVariable<long double>("wide"), 1.0L); });
