@@ -6,6 +6,7 @@
 #define _GNU_SOURCE
 #include <adios2/common/ADIOSConfig.h>
 #include <dlfcn.h>
+#include <limits.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -18,6 +19,8 @@
 #define OPEN "_ZN6adios24core2IO4OpenERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEENS_4ModeE"
 #define OPEN_ON_COMM OPEN "NS_6helper4CommE"    /* up to 2.10 */
 #define OPEN_WITH_METADATA OPEN_ON_COMM "PKcm" /* from 2.11 */
+
+#define ENGINE "libsheaf-adios2-engine.so"
 
 #define nullptr NULL /* it ends ADIOS2_FEATURE_LIST */
 
@@ -59,14 +62,28 @@ static void check_build(void) {
             STOP("libsheaf-adios2.so was built for an ADIOS2 that differs from this program's in the option %s. " REBUILD, *option);
 }
 
+/* The engine's library lies beside this one, at the end of any link. It is located as early as can be, because
+ * LD_PRELOAD may have a relative path, and the program may change its working directory. */
+static char engine_path[PATH_MAX + sizeof ENGINE];
+
+__attribute__((constructor)) static void locate_engine(void) {
+    Dl_info self;
+    if (*engine_path) return;
+    if (dladdr(engine_path, &self) && realpath(self.dli_fname, engine_path))
+        strcpy(strrchr(engine_path, '/') + 1, ENGINE);
+    else
+        strcpy(engine_path, ENGINE);
+}
+
 static void load_engine(void) {
     const char *path = NULL;
     if (!dl_iterate_phdr(find_core, &path) || !(adios2_core = dlopen(path, RTLD_LAZY | RTLD_NOLOAD)))
         STOP("libsheaf-adios2.so needs ADIOS2 as a shared library, and this program has not loaded libadios2_core.so.\n");
     check_build();
-    void *engine = dlopen("$ORIGIN/libsheaf-adios2-engine.so", RTLD_NOW | RTLD_LOCAL);
+    locate_engine(); /* another library's constructor may be opening an output before ours has run */
+    void *engine = dlopen(engine_path, RTLD_NOW | RTLD_LOCAL);
     if (!engine || !(engine_open = (__typeof__(engine_open))dlsym(engine, "sheaf_adios2_open")))
-        STOP("libsheaf-adios2.so cannot load its engine: %s\n", dlerror());
+        STOP("libsheaf-adios2.so cannot load its engine: %s. Keep it in one folder with " ENGINE " and libsheaf.so.1.\n", dlerror());
 }
 
 /* The overloads differ only in trailing arguments, which one that lacks them ignores. */
