@@ -160,7 +160,7 @@ void Engine::DoClose(int) {
         commit(news | kReport);
     }
     attempt([&] { output_.close(); });
-    if (!failure_.empty()) output_.abort(failure_);
+    if (!failure_.empty()) output_.fail(failure_);
     // A destructor that closes the engine must not throw while an earlier error unwinds the stack.
     if (std::uncaught_exceptions() == 0) throwIfFailed();
 }
@@ -212,7 +212,7 @@ Verdict Engine::judge(const std::vector<std::string> &messages) {
 
 void Engine::throwIfFailed() {
     if (failure_.empty()) return;
-    output_.abort(failure_);
+    output_.fail(failure_);
     throw std::runtime_error(failure_);
 }
 

@@ -16,6 +16,7 @@ namespace {
 struct Registry {
     std::mutex mutex;
     std::set<Output *> outputs;
+    std::set<std::string> failed;  // the paths, on rank 0
 };
 
 Registry &registry() {
@@ -29,6 +30,8 @@ __attribute__((destructor)) void finishUnclosedOutputs() {
     const std::unique_lock lock(registry().mutex, std::try_to_lock);
     if (!lock) return;  // a signal handler has called exit in the middle of an open or a close
     for (Output *output : registry().outputs) output->abort("the program exited without closing the engine");
+    // A C or Fortran program that ignores its error codes runs on, and the error is then far up in its log.
+    for (const std::string &path : registry().failed) sayOnce(path + " is incomplete, because of the earlier error in writing it");
 }
 
 void setOption(sheaf_handle options, const char *name, int64_t value) {
@@ -65,6 +68,7 @@ Output::Output(const std::string &path, bool append, const Parameters &parameter
     if (isRoot_) sayOnce("writing " + path + " in place of ADIOS2");
     const std::lock_guard lock(registry().mutex);
     registry().outputs.insert(this);
+    if (!append) registry().failed.erase(path);
 }
 
 Output::~Output() {
@@ -108,6 +112,12 @@ void Output::close() {
 void Output::abort(const std::string &why) noexcept {
     if (writer_ && sheaf_abort(std::exchange(writer_, 0), why.c_str()) == SHEAF_FORKED) return;
     restoreFolder();
+}
+
+void Output::fail(const std::string &why) {
+    abort(why);
+    const std::lock_guard lock(registry().mutex);
+    if (isRoot_) registry().failed.insert(path_);
 }
 
 void Output::acknowledged() {

@@ -28,6 +28,9 @@ public:
     // Ends the job, and finishes the output with the steps that have ended. After a close it does nothing.
     void abort(const std::string &why) noexcept;
 
+    // Aborts for an error, of which the user is reminded when the program exits.
+    void fail(const std::string &why);
+
 private:
     int64_t prepare(bool append, const Parameters &parameters, Ledger &ledger) const;
     void acknowledged();

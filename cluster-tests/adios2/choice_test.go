@@ -75,6 +75,7 @@ func TestWhatWouldReadDifferentlyIsRefusedOnAllRanks(t *testing.T) {
 				if r.Code != 3 || strings.Count(r.Stderr, cause) != a.ranks() || !strings.Contains(r.Stderr, hint) {
 					t.Fatal(r)
 				}
+				rig.Contains(t, r.Stderr, "out.bp is incomplete")
 				if got := a.steps(t, dir); got != steps {
 					t.Errorf("%s steps are left", got)
 				}
@@ -174,6 +175,17 @@ func TestAnotherReleaseIsStopped(t *testing.T) {
 	if r.Code != 1 || !strings.Contains(r.Stderr, "built for ADIOS2 2.10.2, and this program uses 2.12.1") || len(entries(t, dir)) > 0 {
 		t.Error(r)
 	}
+}
+
+func TestALinkToTheLibraryWorksAndALoneCopySaysWhatIsMissing(t *testing.T) {
+	t.Parallel()
+	a, dir := serial(t), t.TempDir()
+	library := strings.TrimPrefix(a.preload(t), "LD_PRELOAD=")
+	rig.Must(t, os.Symlink(library, filepath.Join(dir, "link.so")))
+	rig.In(dir, "cp", library, "copy.so").Output(t)
+	c := a.launch(t, dir, "cases.cpp", "write")
+	rig.Expect(t, c.With("LD_PRELOAD=./link.so").Run(t), 0, taken)
+	rig.Expect(t, c.With("LD_PRELOAD=./copy.so").Run(t), 1, filepath.Base(dir)+"/libsheaf-adios2-engine.so", "in one folder")
 }
 
 func TestPreloadingBringsNoOtherLibraryIntoAProcess(t *testing.T) {
