@@ -35,6 +35,7 @@ TABLE = {
         ("bulk-zstd", "bulk", "sheaf-zstd", "sheaf"),
         ("bulk-c", "bulk", "sheaf-c", "sheaf"),
         ("bulk-adios2", "bulk", "sheaf-adios2", "bp5-2.10 bp5"),
+        ("bulk-adios2-default", "bulk", "sheaf-adios2-default", "bp5-default"),
         ("overlap", "overlap", "sheaf-async", "bp5-async bp5 sheaf"),
         ("small", "small", "sheaf", "bp4 bp5 phdf5 raw-fpp"),
         ("small-async", "small", "sheaf-async", "bp5"),

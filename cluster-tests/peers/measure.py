@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from packing import PACKINGS, Packing
-from programs import AS_SHIPPED, MALLOC, SHEAF, SHEAVES, WORKLOADS, driver, exporter
+from programs import AS_SHIPPED, MALLOC, PRELOADED, SHEAF, SHEAVES, WORKLOADS, driver, exporter
 
 
 class Failure(Exception):
@@ -135,7 +135,7 @@ def measure_peer(workload: str, peer: str, scratch: Path, scale: float, cold: bo
     size = sum(path.stat().st_size for path in files_in(out))
     if size < (data.size // 2 if peer == "h5py" else data.size):
         raise Failure(f"{peer} wrote only {size} bytes for {data.size} bytes of data")
-    if peer in ("sheaf-c", "sheaf-adios2"):
+    if peer in ("sheaf-c", *PRELOADED):
         if not (out / "out.bp").is_file():
             raise Failure(f"{peer} did not write through Sheaf")
         execute([SHEAF, "verify", out / "out.bp"])

@@ -79,8 +79,11 @@ PEERS = {
     "raw-fpp": ("raw", "fpp", ""),
     "raw-fpp-direct": ("raw", "fpp", "fallocate,direct"),
     "sheaf-c": ("sheaf", "", ""),
-    "sheaf-adios2": ("adios2-2.10", "BP5", BP5),  # with libsheaf-adios2.so preloaded
+    "sheaf-adios2": ("adios2-2.10", "BP5", BP5),
+    "sheaf-adios2-default": ("adios2-2.10", "BP5", ""),
 }
+# These run with libsheaf-adios2.so preloaded.
+PRELOADED = ("sheaf-adios2", "sheaf-adios2-default")
 EXPORTERS = {"export": ("bp2h5", "reorganize", "cp"), "export-gzip": ("h5py",), "export-link": ()}
 # These are "sheaf bench", with flags.
 SHEAVES: dict[str, list[str]] = {
@@ -93,7 +96,7 @@ SHEAVES: dict[str, list[str]] = {
 
 # Several peers free their buffers every step. This keeps the memory, in huge pages.
 MALLOC = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1"
-AS_SHIPPED = ("bp5-default", "bp2h5", "sheaf-c", "sheaf-adios2")
+AS_SHIPPED = ("bp5-default", "bp2h5", "sheaf-c", *PRELOADED)
 
 
 def fits(workload: str, peer: str) -> bool:
@@ -112,7 +115,7 @@ def fits(workload: str, peer: str) -> bool:
         return peer in EXPORTERS[workload]
     if peer == "sheaf-bp5":
         return WORKLOADS[workload][1] in ("read", "slice", "open")
-    if peer == "sheaf-adios2":
+    if peer in PRELOADED:
         return WORKLOADS[workload][1] == "write"
     unfit = {"write": (), "durable": ("buffered", "async"), "open": ("sheaf-c", "sheaf-async", "raw", "nostats")}
     words = unfit.get(WORKLOADS[workload][1], ("sheaf-c", "sheaf-async"))
@@ -145,7 +148,7 @@ def driver(mode: str, peer: str, folder: Path, data: Data, ranks: int, sleep_ms:
     else:
         params = BP5_READ if engine == "BP5" and peer not in AS_SHIPPED else ""
     sizes = [data.writers, data.steps, data.variables, *data.block]
-    start = launcher(program, ranks, (BIN / "libsheaf-adios2.so",) if peer == "sheaf-adios2" else ())
+    start = launcher(program, ranks, (BIN / "libsheaf-adios2.so",) if peer in PRELOADED else ())
     return [*start, BIN / program, mode, folder, engine, params, *sizes, sleep_ms, int(warm)]
 
 
