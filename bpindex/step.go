@@ -120,6 +120,7 @@ type Block struct {
 type Transform struct {
 	Method uint8 // its meaning is up to the [Source]
 	Stored int64 // the length of the payload
+	Detail any   // whatever else the [Source] needs to decompress it
 }
 
 // CheckName reports whether name can name a variable, attribute or group. Its

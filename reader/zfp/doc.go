@@ -1,4 +1,4 @@
-// Package zfp lets package reader read the blocks that ADIOS2 has compressed with zfp. It is apart
+// Package zfp lets package reader read the blocks that ADIOS has compressed with zfp. It is apart
 // because it needs cgo. Import it for that effect alone:
 //
 //	import _ "github.com/sheaf/sheaf/reader/zfp"

@@ -134,15 +134,13 @@ var methods = map[string]codec.Method{
 //
 //	ADIOS 1, zlib and bzip2    u64 size | u8 0 if it was stored as it is
 //	ADIOS 1, lz4 and blosc     u32 full chunks | u32 stored size of the last; both 0 likewise
-//	ADIOS2                     u64 size | u64 stored size
+//	ADIOS2, and zfp            u64 size | u64 stored size | see bareZfp
 func (f *File) transform(s *set) (bpindex.Transform, error) {
 	if len(s.method) == 0 || s.hasValue {
 		return bpindex.Transform{}, nil
 	}
 	method, ok := methods[string(s.method)]
-	if method == codec.Zfp && (f.adios1 || len(s.metadata) > 32) {
-		return bpindex.Transform{}, codec.Unsupported(`it is compressed with "zfp" in the form from before ADIOS2 2.8, which Sheaf cannot read`)
-	} else if method == codec.Zfp && zfpDecoder.Available() != nil {
+	if method == codec.Zfp && zfpDecoder.Available() != nil {
 		return bpindex.Transform{}, zfpDecoder.Available()
 	}
 	if !ok || !f.adios1 && method != codec.Bzip2 && method != codec.Blosc && method != codec.Zfp {
@@ -151,10 +149,11 @@ func (f *File) transform(s *set) (bpindex.Transform, error) {
 	size, stored, meta := s.cells()*uint64(s.typ.Size()), s.stored, s.metadata
 	sized := len(meta) >= 8 && number(meta[:8], f.bigEndian) == size
 	chunked := (method == codec.LZ4 || method == codec.Blosc) && len(meta) >= 8
+	statesStored := !f.adios1 || method == codec.Zfp
 	switch {
-	case !f.adios1 && sized && len(meta) >= 16:
+	case statesStored && sized && len(meta) >= 16:
 		stored = number(meta[8:16], f.bigEndian)
-	case !f.adios1:
+	case statesStored:
 		stored = 0
 	case method == codec.Raw:
 	case chunked && number(meta[:8], false) == 0, !chunked && sized && len(meta) > 8 && meta[8] == 0:
@@ -167,5 +166,10 @@ func (f *File) transform(s *set) (bpindex.Transform, error) {
 	if stored == 0 || stored > bpindex.MaxBytes || !method.CanHold(stored, size) {
 		return bpindex.Transform{}, field.Damaged("the sizes of a %s block do not agree", s.method)
 	}
-	return bpindex.Transform{Method: uint8(method), Stored: int64(stored)}, nil
+	transform := bpindex.Transform{Method: uint8(method), Stored: int64(stored)}
+	var err error
+	if method == codec.Zfp && (f.adios1 || len(meta) > 32) {
+		transform.Detail, err = f.bareZfp(s)
+	}
+	return transform, err
 }

@@ -125,7 +125,7 @@ func (o *output) decodeZfp(dst, src []byte, t bpindex.Type) error {
 	}
 
 	// ADIOS2 drops the axes of one cell, and folds the first ones until zfp can take the rest.
-	shape = slices.DeleteFunc(shape, func(n int) bool { return n == 1 })
+	shape = squeeze(shape)
 	most := 3
 	if slices.Compare(o.release[:], []int{2, 11}) >= 0 {
 		most = 4
@@ -135,9 +135,6 @@ func (o *output) decodeZfp(dst, src []byte, t bpindex.Type) error {
 	for len(shape) > most {
 		shape[1] *= shape[0]
 		shape = shape[1:]
-	}
-	if len(shape) == 0 {
-		shape = []int{1}
 	}
 	if wordSize(t) < t.Size() {
 		shape[len(shape)-1] *= 2 // the parts of a complex number are two cells

@@ -48,10 +48,12 @@ func (o *output) read(data io.ReaderAt, t bpindex.Type, b *bpindex.Block, p []by
 	s := codec.Stream{File: data, Number: b.File, Offset: b.Payload, Stored: size, Size: size}
 	if b.Transform != nil {
 		s.Method, s.Stored = codec.Method(b.Transform.Method), b.Transform.Stored
-	}
-	if b.Transform != nil && !o.adios1 {
-		if err := o.unwrap(&s, t); err != nil {
-			return err
+		if bare, ok := b.Transform.Detail.(*bareZfp); ok {
+			s.Decode = bare.decode
+		} else if !o.adios1 {
+			if err := o.unwrap(&s, t); err != nil {
+				return err
+			}
 		}
 	}
 	if !o.bigEndian || s.Method == codec.Zfp { // zfp gives numbers in the order of the machine that reads

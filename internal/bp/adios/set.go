@@ -24,6 +24,7 @@ type set struct {
 	method   []byte // of compression, or empty
 	metadata []byte
 	stored   uint64 // the cells of the dimensions that id 11 replaced
+	counts   []int  // of a compressed block, in the order in which zfp got them, with any time dimension
 }
 
 type axis struct{ count, size, start uint64 }
@@ -49,7 +50,7 @@ const (
 // set reads the next set of an entry into s. It returns an error if Sheaf does not
 // support the entry. Damage is recorded in the decoder instead.
 func (d *decoder) set(s *set, t bpindex.Type, attribute bool) error {
-	*s = set{typ: t, bounds: bpindex.UnknownRange(), axes: s.axes[:0], value: s.value[:0], method: s.method[:0], metadata: s.metadata[:0]}
+	*s = set{typ: t, bounds: bpindex.UnknownRange(), axes: s.axes[:0], value: s.value[:0], method: s.method[:0], metadata: s.metadata[:0], counts: s.counts[:0]}
 	d.skip(1)
 	defer d.leave(d.enter(d.number(4)))
 	var least, bitmap uint64
@@ -139,6 +140,10 @@ func (d *decoder) transform(s *set) {
 	}
 	s.typ, s.stored = t, s.cells()
 	d.axes(s)
+	s.counts = s.counts[:0]
+	for _, a := range s.axes {
+		s.counts = append(s.counts, int(min(a.count, bpindex.MaxBytes)))
+	}
 	s.metadata = append(s.metadata[:0], d.str()...)
 }
 

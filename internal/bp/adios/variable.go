@@ -204,6 +204,9 @@ func (f *File) arrange(s *set, columnMajor bool) (form, error) {
 	if columnMajor {
 		slices.Reverse(s.axes)
 	}
+	if columnMajor && f.adios1 {
+		slices.Reverse(s.counts) // ADIOS2 gives them to zfp as they are
+	}
 	shape := form{Type: s.typ, Kind: bpindex.Global, Dims: len(s.axes), ColumnMajor: columnMajor, joined: -1}
 	for i := range s.axes {
 		a := &s.axes[i]
