@@ -67,7 +67,7 @@ static void read() {
     CHECK(ghosts == Ints{-1, -1, -1, 99, 99, -1, 1, 2, -1});
 
     THROWS(SHEAF_BAD_ARGUMENT, "the shape [4 4] needs 16", r.read_into("T", ghosts, Selection().inside({4, 4}, {1, 1})));
-    THROWS(SHEAF_BAD_ARGUMENT, "the selection is 16 bytes", r.read_into("T", ghosts));
+    THROWS(SHEAF_BAD_ARGUMENT, "the selection is 4 cells of int32", r.read_into("T", ghosts));
     THROWS(SHEAF_BAD_ARGUMENT, "int32", r.read<float>("T"));
     THROWS(SHEAF_BAD_ARGUMENT, "the number of axes is 2", r.read<int>("T", Selection().box({0}, {1})));
     THROWS(SHEAF_BAD_ARGUMENT, "at least 1", r.read<int>("T", Selection().stride({0, 1})));
