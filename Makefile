@@ -40,17 +40,17 @@ demo: ## install what is missing, build, and run four workers
 	bin/sheaf demo -n 4 --force -o demo-output
 
 # The folders of cluster-tests that "make test" leaves to "make test-cluster", slowest first.
-CLUSTER := $(foreach folder,storage faults bindings adios2 export scale launch layouts memory,./cluster-tests/$(folder)/...)
+CLUSTER := $(foreach folder,storage faults bindings compat cli adios2 export scale launch layouts memory,./cluster-tests/$(folder)/...)
 
 # -count=1, because Go's test cache does not notice a newly installed reader. "make lint" runs vet.
-# The build comes first, or each test that needs the command would compile its packages again.
-test: ## install what is missing, and test every package, the command and the files (TESTFLAGS go to "go test")
+test: ## install what is missing, and test every package (TESTFLAGS go to "go test")
 	@scripts/install.sh build readers
-	$(GO) build -o /dev/null ./cmd/sheaf
 	@$(GO) test -count=1 -vet=off -timeout 20m $(TESTFLAGS) $(filter-out $(shell go list -e -find $(CLUSTER)),$(shell go list -e -find ./...))
 
-test-cluster: ## the other tests: faults, launchers, languages, scale, and other tools on the exports
+# The build comes first, or each test that needs the command would compile its packages again.
+test-cluster: ## the tests with real processes: the command, stock readers, faults, launchers, languages and scale
 	@scripts/install.sh build readers languages network
+	$(GO) build -o /dev/null ./cmd/sheaf
 	$(GO) test -count=1 -vet=off -timeout 20m $(TESTFLAGS) $(CLUSTER)
 
 test-long: ## both, with the tests that take minutes and gigabytes

@@ -1,12 +1,10 @@
 // Package clustertests has, in its folders, the tests that run Sheaf as real processes.
-// "make test" runs those of every other package, and:
-//
-//	compat    the stock readers of ADIOS and HDF5 judge what Sheaf writes
-//	cli       the sheaf command
-//	rig       what the others share
+// Package rig is what they share. "make test" runs the tests of every other package.
 //
 // "make test-cluster" runs:
 //
+//	compat    the stock readers of ADIOS and HDF5 judge what Sheaf writes
+//	cli       the sheaf command
 //	export    exports to HDF5, netCDF and XDMF, and the command without cgo
 //	launch    launchers, and in slurm a real Slurm
 //	faults    kills, pauses and partitions
