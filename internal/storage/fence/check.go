@@ -22,10 +22,9 @@ func Preflight(fsys storage.FS, output string, settings wire.Settings) error {
 	if settings.Append && adios.Wrote(fsys, output) {
 		return fmt.Errorf("cannot append: %w", adios.ErrReadOnly)
 	}
-	if adios.IsDirectory(fsys, output) {
-		return fmt.Errorf("%w: it is a BP4 or BP5 output of ADIOS2, which Sheaf does not replace: remove it, or choose another name", unix.EISDIR)
-	}
-	if err := checkName(fsys, output); err != nil {
+	if err := checkName(fsys, output); errors.Is(err, unix.EISDIR) && adios.IsDirectory(fsys, output) {
+		return fmt.Errorf("%w: it is a BP4 or BP5 output of ADIOS2, which Sheaf does not replace: remove it, or choose another name", err)
+	} else if err != nil {
 		return err
 	}
 	generations, err := paths.Generations(fsys, output)
