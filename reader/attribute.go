@@ -91,12 +91,38 @@ func (v *Variable) AttributesAt(step int) ([]Attribute, error) {
 	return v.attributesAt(step), nil
 }
 
-func (v *Variable) attributesAt(step int) (own []Attribute) {
-	// The first prefix is the variable's own spelling. The others apply only if no other variable can be meant.
+// Attribute returns the last value of one of [Variable.Attributes], and false if the variable has none of that name.
+func (v *Variable) Attribute(name string) (Attribute, bool) {
+	index := v.file.index
+	stored, ok := index.AttributeAt(v.Name()+"/"+name, bpindex.LastValue)
+	prefixes := v.attributePrefixes()
+	for _, prefix := range prefixes[1:] {
+		for _, other := range index.AttributeSpellings(prefix + name) {
+			if !ok && strings.TrimLeft(other, "/") == prefix+name {
+				stored, ok = index.AttributeAt(other, bpindex.LastValue)
+			}
+		}
+	}
+	if !ok {
+		return Attribute{}, false
+	}
+	a := attributeOf(&stored)
+	a.Name = name
+	return a, true
+}
+
+// attributePrefixes returns what the names of the variable's attributes may begin with. The first
+// is the variable's own spelling. The others follow only if no other variable can be meant.
+func (v *Variable) attributePrefixes() []string {
 	prefixes := []string{v.Name() + "/"}
 	if len(v.file.index.Spellings(v.Name())) == 1 && v.file.leftOut(v.Name(), false) == nil {
 		prefixes = append(prefixes, strings.TrimLeft(prefixes[0], "/"), spelling.Bare(v.Name())+"/")
 	}
+	return prefixes
+}
+
+func (v *Variable) attributesAt(step int) (own []Attribute) {
+	prefixes := v.attributePrefixes()
 	stored, taken := v.file.index.AttributesAt(step), map[string]bool{}
 	for i := range stored {
 		for tier, prefix := range prefixes {

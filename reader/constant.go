@@ -1,0 +1,42 @@
+package reader
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sheaf/sheaf/bpindex"
+)
+
+// ConstantAttribute is the attribute of a variable in which its writer says whether it is a constant.
+// Its value is the integer 1 or 0, or the text "true" or "false".
+const ConstantAttribute = "constant"
+
+// Constant reports whether the variable describes the whole run and not one step, as a mesh does.
+// That is so if only the first of several steps holds it, unless [ConstantAttribute] says otherwise.
+func (v *Variable) Constant() bool {
+	if said, ok := v.Attribute(ConstantAttribute); ok && said.Type != bpindex.Float32 && said.Type != bpindex.Float64 {
+		switch strings.ToLower(fmt.Sprint(said.Value)) {
+		case "1", "true":
+			return true
+		case "0", "false":
+			return false
+		}
+	}
+	return v.file.Steps() > 1 && v.In(0) && !v.In(1) && len(v.Steps()) == 1
+}
+
+// StepFor returns the step from which to read the values that the variable has in a step, and
+// false if it has none there. That is the step itself, unless a constant was not written in it.
+// A constant then has the values of its latest earlier write, or else those of its first.
+func (v *Variable) StepFor(step int) (written int, ok bool) {
+	if v.In(step) {
+		return step, true
+	}
+	if step < 0 || step >= v.file.Steps() || !v.Constant() {
+		return 0, false
+	}
+	steps := v.Steps()
+	later, _ := slices.BinarySearch(steps, step)
+	return steps[max(later-1, 0)], true
+}
