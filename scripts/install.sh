@@ -6,7 +6,7 @@
 #   make       make itself, for a bare container
 #   build      a C compiler, pkg-config and HDF5
 #   readers    ADIOS 1, two builds of ADIOS2, h5py, h5dump, ncdump, xarray, anndata, soundfile, flac and zfp, which the tests compare with
-#   viewers    VTK, for ParaView's readers: 1.7 GB
+#   viewers    VTK, for ParaView's readers, and a current xarray with dask and GDAL: 2.5 GB
 #   languages  g++, gfortran, CMake, Open MPI, MPICH, mpi4py and Python's build tools, for the bindings' tests
 #   peers      ADIOS 1, ADIOS2 and HDF5 with MPI, which the benchmarks compare with
 #   adios2-apps
@@ -110,6 +110,8 @@ install_readers() {
 install_viewers() {
 	[[ -n ${SHEAF_VTK_PYTHON:-} ]] || conda_install vtk python=3.12 'vtk-base=9.7.*' ||
 		no_reader "VTK could not be installed. Put micromamba on PATH, or set SHEAF_VTK_PYTHON to ParaView's pvpython."
+	[[ -n ${SHEAF_XARRAY_PYTHON:-} ]] || conda_install xarray python=3.12 xarray dask-core netcdf4 h5py pytest gdal libgdal-netcdf ||
+		no_reader "A current xarray could not be installed. Put micromamba on PATH, or set SHEAF_XARRAY_PYTHON."
 }
 
 install_languages() {

@@ -95,22 +95,30 @@ var hasXarray = sync.OnceValue(func() bool {
 	return exec.Command("/usr/bin/python3", "-c", "import xarray, netCDF4, h5py").Run() == nil
 })
 
+// CurrentXarray returns the path of a Python that has a current xarray, with dask, netCDF4, h5py, pytest and GDAL.
+func CurrentXarray(t testing.TB) string {
+	t.Helper()
+	return condaPython(t, "xarray", "SHEAF_XARRAY_PYTHON", "viewers")
+}
+
 // AnnData returns the path of a Python that has anndata, awkward, h5py, SciPy and pyarrow.
 func AnnData(t testing.TB) string {
 	t.Helper()
-	python := cmp.Or(os.Getenv("SHEAF_ANNDATA_PYTHON"), filepath.Join(environment("anndata"), "bin", "python"))
-	if _, err := exec.LookPath(python); err != nil {
-		missing(t, "anndata at "+python+" (scripts/install.sh readers, or set SHEAF_ANNDATA_PYTHON)")
-	}
-	return python
+	return condaPython(t, "anndata", "SHEAF_ANNDATA_PYTHON", "readers")
 }
 
-// VTK returns the path of a Python that has ParaView's two XDMF readers.
+// VTK returns the path of a Python that has ParaView's readers of VTKHDF and XDMF.
 func VTK(t testing.TB) string {
 	t.Helper()
-	python := cmp.Or(os.Getenv("SHEAF_VTK_PYTHON"), filepath.Join(environment("vtk"), "bin", "python"))
+	return condaPython(t, "vtk", "SHEAF_VTK_PYTHON", "viewers")
+}
+
+// condaPython returns the Python of an environment that a group of scripts/install.sh makes, unless the variable names another.
+func condaPython(t testing.TB, name, variable, group string) string {
+	t.Helper()
+	python := cmp.Or(os.Getenv(variable), filepath.Join(environment(name), "bin", "python"))
 	if _, err := exec.LookPath(python); err != nil {
-		missing(t, "VTK at "+python+" (scripts/install.sh viewers, or set SHEAF_VTK_PYTHON)")
+		missing(t, name+" at "+python+" (scripts/install.sh "+group+", or set "+variable+")")
 	}
 	return python
 }
