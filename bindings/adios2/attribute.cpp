@@ -1,5 +1,7 @@
 #include "attribute.h"
 
+#include <cmath>
+
 #include "types.h"
 
 namespace sheaf_adios2 {
@@ -11,12 +13,24 @@ const T *elementsOf(const adios2::core::AttributeBase &attribute) {
     return typed.m_IsSingleValue ? &typed.m_DataSingleValue : typed.m_DataArray.data();
 }
 
+// Returns the bytes of an attribute of long doubles as doubles, or throws a Refusal if that would change a value.
+// openPMD-api stores the floats of a Python program as long doubles.
+std::string narrow(const adios2::core::AttributeBase &attribute, size_t count) {
+    const long double *wide = elementsOf<long double>(attribute);
+    const std::vector<double> narrowed(wide, wide + count);
+    for (size_t i = 0; i < count; i++)
+        if (narrowed[i] != wide[i] && !std::isnan(wide[i]))
+            throw Refusal("the attribute " + attribute.m_Name + " has a long double that is no double, which Sheaf does not store");
+    return {reinterpret_cast<const char *>(narrowed.data()), count * sizeof(double)};
+}
+
 }  // namespace
 
 Attribute Attribute::of(const adios2::core::AttributeBase &attribute, const adios2::core::IO &io) {
     Attribute copy;
     copy.name = attribute.m_Name;
-    copy.type = sheafType(attribute.m_Type, io, "the attribute " + copy.name);
+    const bool isWide = attribute.m_Type == adios2::DataType::LongDouble;
+    copy.type = sheafType(isWide ? adios2::DataType::Double : attribute.m_Type, io, "the attribute " + copy.name);
     copy.isList = !attribute.m_IsSingleValue;
     const size_t count = copy.isList ? attribute.m_Elements : 1;
     if (count == 0) throw Refusal("the attribute " + copy.name + " has no elements, which BP3 cannot store");
@@ -30,6 +44,7 @@ Attribute Attribute::of(const adios2::core::AttributeBase &attribute, const adio
         copy.numbers.assign(reinterpret_cast<const char *>(elementsOf<T>(attribute)), count * sizeof(T));
     ADIOS2_FOREACH_PRIMITIVE_STDTYPE_1ARG(COPY_NUMBERS)
 #undef COPY_NUMBERS
+    if (isWide) copy.numbers = narrow(attribute, count);
     return copy;
 }
 

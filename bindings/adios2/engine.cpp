@@ -77,10 +77,20 @@ void Engine::NotifyEngineAttribute(std::string, adios2::core::AttributeBase *att
     attempt([&] { attributes_.push_back(Attribute::of(*attribute, m_IO)); });
 }
 
+// Gives a block of a local array last axes of length 1, if it has fewer than the array's first block.
+// DOLFINx writes its ghost flags as {n, 1} at first, and later as {n}.
+void Engine::keepAxes(PutCall &put) {
+    if (put.definition.kind != Kind::Local) return;
+    Block &block = put.block;
+    const size_t axes = localAxes_.try_emplace(put.definition.name, block.count.size()).first->second;
+    if (block.count.size() < axes && block.memoryCount.empty()) block.count.resize(axes, 1);
+}
+
 void Engine::put(adios2::core::VariableBase &variable, const void *data, Lifetime lifetime) {
     ensureStep();
     attempt([&] {
         PutCall put(variable, data, m_IO, format_, ranks_);
+        keepAxes(put);
         Block &block = put.block;
         const bool hasOperator = !variable.m_Operations.empty() && !variable.m_SingleValue;
         const bool losesCompression = hasOperator && !adoptOperator(put, variable);

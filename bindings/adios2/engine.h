@@ -3,6 +3,7 @@
 
 #include <adios2/core/Engine.h>
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -68,6 +69,7 @@ private:
     template <class T>
     void putSpan(Variable<T> &variable, adios2::core::Span<T> &span, const T &value);
     void put(adios2::core::VariableBase &variable, const void *data, Lifetime lifetime);
+    void keepAxes(PutCall &put);
     void ensureStep();
     void addLatePuts();
     unsigned stopPutting();
@@ -84,6 +86,7 @@ private:
     Step step_;
 
     bool hasBegun_ = false;
+    std::map<std::string, size_t> localAxes_;  // how many the first block of each local array had
     std::vector<Attribute> attributes_;  // those that rank 0 has not heard of
     std::vector<PutCall> latePuts_;          // BP3 and BP4 store deferred puts after the sync ones
     std::vector<Span> spans_;

@@ -61,6 +61,7 @@ func TestWhatWouldReadDifferentlyIsRefusedOnAllRanks(t *testing.T) {
 			"appended shape":     "SHEAF_ADIOS2_RESHAPE=1",
 			"empty first block":  "mine: the first block of this local array",
 			"long double":        "wide has the type long double",
+			"wide attribute":     "the attribute third has a long double that is no double",
 			"char":               "text has the type char",
 			"local string":       "host is a string for each rank",
 			"long string":        "log: the string is too long",

@@ -164,6 +164,7 @@ static const std::map<std::string, std::function<void()>> kCases = {
     {"changed shape", second([] { io.InquireVariable<double>("T").SetShape({99999}); })},
     {"empty first block", second([] { engine.Put(io.DefineVariable<double>("mine", {}, {}, {0}), kData); })},
     {"long double", second([] { engine.Put(io.DefineVariable<long double>("wide"), 1.0L); })},
+    {"wide attribute", second([] { io.DefineAttribute("third", 1.0L / 3); })},
     {"char", second([] { engine.Put(array<char>("text"), "ab"); })},
     {"local string", second([] { engine.Put(io.DefineVariable<std::string>("host", {adios2::LocalValueDim}), std::string("a")); })},
     {"long string", second([] { engine.Put(io.DefineVariable<std::string>("log"), std::string(40000, 'x')); })},

@@ -36,7 +36,7 @@ func (f *File) Blocks(summary *bpindex.Summary, number int) ([]bpindex.Block, er
 			shape, err := f.arrange(&s, v.dialect.columnMajor)
 			if err == nil && s.empty() {
 				continue
-			} else if err != nil || shape != v.written {
+			} else if err != nil || s.pad(shape, v.written) != v.written {
 				return nil, errChanged
 			}
 			b, err := f.block(&s, v.Dims, groups)

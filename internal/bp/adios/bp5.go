@@ -253,7 +253,9 @@ func (s *scan5) readVariable(rec *record, r *ffs.Reader, written *variableField)
 func (v *variable5) adopt(c *contribution) error {
 	if v.summary == nil {
 		v.form, v.summary = c.form, &bpindex.Summary{Range: c.Type.RangeOf(nil)}
-	} else if c.form != v.form && len(c.blocks) > 0 {
+	}
+	c.pad(v.form)
+	if c.form != v.form && len(c.blocks) > 0 {
 		return errUneven
 	}
 	return nil

@@ -20,6 +20,19 @@ type contribution struct {
 	ints   []int           // holds the boxes
 }
 
+// pad gives the blocks the axes that they lack, unless one has a transform. See [form.padsTo].
+func (c *contribution) pad(first form) {
+	if !c.padsTo(first) || slices.ContainsFunc(c.blocks, func(b bpindex.Block) bool { return b.Transform != nil }) {
+		return
+	}
+	for i := range c.blocks {
+		count := slices.Repeat([]int{1}, first.Dims)
+		copy(count, c.blocks[i].Box.Count)
+		c.blocks[i].Box = partition.Whole(count)
+	}
+	c.form = first
+}
+
 // decode reads a field that a rank has written into c, whose slices it uses again.
 func (f *bp5) decode(c *contribution, rec *record, r *ffs.Reader, v *variableField) error {
 	*c = contribution{form: form{Type: v.typ, joined: -1}, shape: c.shape[:0], blocks: c.blocks[:0], ints: c.ints[:0]}
@@ -211,7 +224,9 @@ func (f *bp5) appendBlocks(blocks []bpindex.Block, rec *record, v *variable5) ([
 		var c contribution
 		if err := f.decode(&c, rec, &r, &rec.format.fields[n]); err != nil {
 			return nil, err
-		} else if c.form != v.form && len(c.blocks) > 0 {
+		}
+		c.pad(v.form)
+		if c.form != v.form && len(c.blocks) > 0 {
 			return nil, errChanged
 		}
 		blocks = append(blocks, c.blocks...)

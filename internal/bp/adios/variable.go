@@ -75,6 +75,9 @@ func (s *scan) readVariable(e entry, stepOf func(*set) int) {
 		if err != nil {
 			return err
 		}
+		if v.settled {
+			shape = s.set.pad(shape, v.form)
+		}
 		return v.add(&s.set, shape, step, extent{at, s.d.at})
 	})
 }
@@ -169,6 +172,25 @@ type form struct {
 	Dims        int
 	ColumnMajor bool
 	joined      int // the axis along which blocks are stacked, or -1
+}
+
+// padsTo reports whether a block of a local array has fewer axes than the array began with, and fits otherwise.
+// It is then given last axes of length 1. DOLFINx writes its ghost flags as {n, 1} at first, and later as {n}.
+func (f form) padsTo(first form) bool {
+	fewer := f.Dims < first.Dims
+	f.Dims = first.Dims
+	return fewer && f == first && f.Kind == bpindex.Local && !f.ColumnMajor
+}
+
+// pad adds those axes to a set that has no transform, and returns its form.
+func (s *set) pad(shape, first form) form {
+	if len(s.method) > 0 || !shape.padsTo(first) {
+		return shape
+	}
+	for len(s.axes) < first.Dims {
+		s.axes = append(s.axes, axis{count: 1})
+	}
+	return first
 }
 
 // arrange turns a set's axes into row-major ones with no time dimension, and
