@@ -41,6 +41,7 @@ type File struct {
 	lengths sync.Map
 
 	keptSteps keptSteps
+	watch     rewriteWatch
 }
 
 // Open opens the output whose main file is path. It also opens what ADIOS wrote:
