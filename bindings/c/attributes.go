@@ -8,9 +8,11 @@ import "C"
 import (
 	"context"
 	"reflect"
+	"strings"
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/sheaf/sheaf/internal/spelling"
 	"github.com/sheaf/sheaf/reader"
 )
 
@@ -82,6 +84,40 @@ func goAttributeNameAt(id C.sheaf_handle, step, index C.int64_t, buffer *C.char,
 		giveText(item(f.attributesAt(step), index, "attribute").Name, buffer, capacity, length)
 		return nil
 	})
+}
+
+//export goCountVariableAttributes
+func goCountVariableAttributes(id C.sheaf_handle, name *C.const_char, count *C.int64_t) C.int {
+	return ofVariable(id, name, func(_ context.Context, _ *listing, v *reader.Variable) error {
+		*need(count, "the count's address") = C.int64_t(len(v.Attributes()))
+		return nil
+	})
+}
+
+//export goVariableAttributeName
+func goVariableAttributeName(id C.sheaf_handle, name *C.const_char, index C.int64_t, whole C.int, buffer *C.char, capacity C.int64_t, length *C.int64_t) C.int {
+	return ofVariable(id, name, func(_ context.Context, f *listing, v *reader.Variable) error {
+		key := item(v.Attributes(), index, "attribute").Name
+		if whole != 0 {
+			key = f.wholeName(v, key)
+		}
+		giveText(key, buffer, capacity, length)
+		return nil
+	})
+}
+
+// wholeName returns the stored name of a variable's attribute. That may spell the variable's name with other slashes.
+func (f *listing) wholeName(v *reader.Variable, key string) string {
+	exact, other := v.Name()+"/"+key, ""
+	for _, a := range f.lastValues() {
+		if a.Name == exact {
+			return exact
+		}
+		if owner, ok := strings.CutSuffix(a.Name, "/"+key); ok && other == "" && spelling.Bare(owner) == spelling.Bare(v.Name()) {
+			other = a.Name
+		}
+	}
+	return other
 }
 
 // ofAttribute is use for a call about one attribute, which has either bytes or strings.

@@ -127,6 +127,12 @@ int sheaf_abort(sheaf_handle writer, const char *why)
 int sheaf_open_reader(const char *path, sheaf_handle *reader)
     ENTER(goOpenReader(path, reader))
 
+int sheaf_bookmark(sheaf_handle reader, char *buffer, int64_t capacity, int64_t *length)
+    ENTER(goBookmark(reader, buffer, capacity, length))
+
+int sheaf_reopen(const char *bookmark, sheaf_handle *reader)
+    ENTER(goReopen(bookmark, reader))
+
 int sheaf_open_together(const char *path, sheaf_handle options, sheaf_handle *reader)
     ENTER(goOpenTogether(path, options, reader))
 
@@ -173,6 +179,12 @@ int sheaf_inquire_variable(sheaf_handle reader, const char *name, sheaf_variable
 int sheaf_variable_steps(sheaf_handle reader, const char *name, int64_t *steps, int64_t capacity, int64_t *count)
     ENTER(goVariableSteps(reader, name, steps, capacity, count))
 
+int sheaf_is_constant(sheaf_handle reader, const char *name, int *constant)
+    ENTER(goIsConstant(reader, name, constant))
+
+int sheaf_shape_changes(sheaf_handle reader, const char *name, int *changes)
+    ENTER(goShapeChanges(reader, name, changes))
+
 int sheaf_shape(sheaf_handle reader, const char *name, int64_t step, int axes, int64_t *shape)
     ENTER(goShape(reader, name, step, axes, shape))
 
@@ -205,6 +217,13 @@ int sheaf_read_attribute(sheaf_handle reader, const char *name, int type, void *
 int sheaf_read_attribute_string(sheaf_handle reader, const char *name, int64_t index, char *buffer, int64_t capacity,
         int64_t *length)
     ENTER(goReadAttributeStringAt(reader, name, SHEAF_DEFAULT, index, buffer, capacity, length))
+
+int sheaf_count_variable_attributes(sheaf_handle reader, const char *name, int64_t *count)
+    ENTER(goCountVariableAttributes(reader, name, count))
+
+int sheaf_variable_attribute_name(sheaf_handle reader, const char *name, int64_t index, int whole, char *buffer,
+        int64_t capacity, int64_t *length)
+    ENTER(goVariableAttributeName(reader, name, index, whole, buffer, capacity, length))
 
 int sheaf_count_attributes_at(sheaf_handle reader, int64_t step, int64_t *count)
     ENTER(goCountAttributesAt(reader, step, count))

@@ -89,9 +89,29 @@ func goVariableSteps(id C.sheaf_handle, name *C.const_char, steps *C.int64_t, ca
 	})
 }
 
+//export goIsConstant
+func goIsConstant(id C.sheaf_handle, name *C.const_char, constant *C.int) C.int {
+	return ofVariable(id, name, func(_ context.Context, _ *listing, v *reader.Variable) error {
+		*need(constant, "the flag's address") = C.int(flag(v.Constant()))
+		return nil
+	})
+}
+
+//export goShapeChanges
+func goShapeChanges(id C.sheaf_handle, name *C.const_char, changes *C.int) C.int {
+	return ofVariable(id, name, func(_ context.Context, _ *listing, v *reader.Variable) error {
+		*need(changes, "the flag's address") = C.int(flag(v.ShapeChanges()))
+		return nil
+	})
+}
+
+// stepOf returns the step in which to look for the values that a variable has in the caller's step.
 func stepOf(v *reader.Variable, step C.int64_t) int {
 	if step == C.SHEAF_DEFAULT {
 		return v.Steps()[0]
+	}
+	if written, ok := v.StepFor(int(step)); ok {
+		return written
 	}
 	return int(step)
 }

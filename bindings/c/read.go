@@ -6,6 +6,7 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,6 +71,24 @@ func goOpenReader(path *C.const_char, result *C.sheaf_handle) C.int {
 	return open(0, result, func(context.Context, options) (object, error) {
 		f, err := reader.Open(text(path, "the path"))
 		return &source{listing: newListing(f)}, err
+	})
+}
+
+//export goBookmark
+func goBookmark(id C.sheaf_handle, buffer *C.char, capacity C.int64_t, length *C.int64_t) C.int {
+	return reading(id, func(_ context.Context, f *listing) error {
+		return waiting(func() error {
+			giveText(f.Bookmark(), buffer, capacity, length)
+			return nil
+		})
+	})
+}
+
+//export goReopen
+func goReopen(bookmark *C.const_char, result *C.sheaf_handle) C.int {
+	return open(0, result, func(context.Context, options) (object, error) {
+		f, err := reader.Reopen(text(bookmark, "the bookmark"))
+		return &source{listing: newListing(f)}, mistake(err)
 	})
 }
 
@@ -179,9 +198,9 @@ func goShare(id C.sheaf_handle, axes C.int, shape *C.const_int64, start, count *
 	})
 }
 
-func stepAndBlock(step, block C.int64_t) (selectors []reader.Selector) {
+func stepAndBlock(v *reader.Variable, step, block C.int64_t) (selectors []reader.Selector) {
 	if step != C.SHEAF_DEFAULT {
-		selectors = append(selectors, reader.Step(int(step)))
+		selectors = append(selectors, reader.Step(stepOf(v, step)))
 	}
 	if block != C.SHEAF_DEFAULT {
 		selectors = append(selectors, reader.Block(int(block)))
@@ -190,8 +209,8 @@ func stepAndBlock(step, block C.int64_t) (selectors []reader.Selector) {
 }
 
 // selectorsOf converts the arguments with which a read chooses its cells.
-func selectorsOf(step, block C.int64_t, axes C.int, start, count, stride *C.const_int64) []reader.Selector {
-	selectors := stepAndBlock(step, block)
+func selectorsOf(v *reader.Variable, step, block C.int64_t, axes C.int, start, count, stride *C.const_int64) []reader.Selector {
+	selectors := stepAndBlock(v, step, block)
 	if start != nil || count != nil {
 		selectors = append(selectors, reader.Box(numbers(start, axes, "start"), numbers(count, axes, "count")))
 	}
@@ -208,13 +227,16 @@ func (f *listing) read(ctx context.Context, v *reader.Variable, selectors []read
 		refuse("%s is of type %s, not %s", v.Name(), v.Type(), e.Type)
 	}
 	cells := e.view(data, shape...)
-	return waiting(func() error { return mistake(f.ReadBytes(ctx, cells, v.Name(), selectors...)) })
+	return waiting(func() error { return f.outcome(f.ReadBytes(ctx, cells, v.Name(), selectors...)) })
 }
+
+// outcome returns how a read has ended. If the output was written again meanwhile, that is the cause of any other error.
+func (f *listing) outcome(err error) error { return cmp.Or(f.CheckRewritten(), mistake(err)) }
 
 //export goRead
 func goRead(id C.sheaf_handle, name *C.const_char, step, block C.int64_t, axes C.int, start, count, stride *C.const_int64, code C.int, data unsafe.Pointer, elements C.int64_t) C.int {
 	return ofVariable(id, name, func(ctx context.Context, f *listing, v *reader.Variable) error {
-		return f.read(ctx, v, selectorsOf(step, block, axes, start, count, stride), code, data, int(elements))
+		return f.read(ctx, v, selectorsOf(v, step, block, axes, start, count, stride), code, data, int(elements))
 	})
 }
 
@@ -223,15 +245,15 @@ func goReadInside(id C.sheaf_handle, name *C.const_char, step, block C.int64_t, 
 	return ofVariable(id, name, func(ctx context.Context, f *listing, v *reader.Variable) error {
 		shape := numbers(memory, axes, "memory")
 		inside := reader.Inside(shape, numbers(offset, axes, "offset"))
-		return f.read(ctx, v, append(selectorsOf(step, block, axes, start, count, stride), inside), code, data, shape...)
+		return f.read(ctx, v, append(selectorsOf(v, step, block, axes, start, count, stride), inside), code, data, shape...)
 	})
 }
 
 //export goReadString
 func goReadString(id C.sheaf_handle, name *C.const_char, step, block C.int64_t, buffer *C.char, capacity C.int64_t, length *C.int64_t) C.int {
-	return reading(id, func(ctx context.Context, f *listing) error {
-		s, err := reader.ReadString(ctx, f.File, text(name, "the name"), stepAndBlock(step, block)...)
+	return ofVariable(id, name, func(ctx context.Context, f *listing, v *reader.Variable) error {
+		s, err := reader.ReadString(ctx, f.File, v.Name(), stepAndBlock(v, step, block)...)
 		giveText(s, buffer, capacity, length)
-		return mistake(err)
+		return f.outcome(err)
 	})
 }

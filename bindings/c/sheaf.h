@@ -248,7 +248,17 @@ int sheaf_recover(const char *path, sheaf_handle options);
 /* Opens an output in this process alone: finished, live or crashed, or ADIOS's own. */
 int sheaf_open_reader(const char *path, sheaf_handle *reader);
 
-/* Opens it on all ranks of a job, which then all have the same steps. */
+/* Gives a text with which any process can open the same steps again: the output's absolute path and its
+ * identity. It comes back as with sheaf_read_string. ADIOS gives its files no identity, so for those the
+ * first call takes a fingerprint: make it right after the open. From then on, a read fails with
+ * SHEAF_NOT_FOUND if ADIOS has written the output again. */
+int sheaf_bookmark(sheaf_handle reader, char *buffer, int64_t capacity, int64_t *length);
+
+/* Opens just the steps of a bookmark, even if the output has been appended to or finished since.
+ * It returns SHEAF_NOT_FOUND if they were rewound or replaced. */
+int sheaf_reopen(const char *bookmark, sheaf_handle *reader);
+
+/* Opens an output on all ranks of a job, which then all have the same steps. */
 int sheaf_open_together(const char *path, sheaf_handle options, sheaf_handle *reader);
 int sheaf_open_reader_on(const sheaf_communicator *communicator, const char *path, sheaf_handle options,
                          sheaf_handle *reader);
@@ -336,6 +346,13 @@ int sheaf_variable_name(sheaf_handle reader, int64_t index, char *buffer, int64_
 int sheaf_inquire_variable(sheaf_handle reader, const char *name, sheaf_variable_info *info);
 /* The numbers of the steps that hold a variable, as many as fit. count may be null. */
 int sheaf_variable_steps(sheaf_handle reader, const char *name, int64_t *steps, int64_t capacity, int64_t *count);
+/* Sets constant to 1 if the variable describes the whole run, as a mesh does, and otherwise to 0. That is so
+ * if only the first of several steps holds it, unless its attribute "NAME/constant" is 1 or 0, or "true"
+ * or "false". A constant has values, a shape and blocks in every step: those of its latest write up to
+ * that step, or else those of its first. */
+int sheaf_is_constant(sheaf_handle reader, const char *name, int *constant);
+/* Sets changes to 1 if a global array's shape differs between steps, and otherwise to 0. */
+int sheaf_shape_changes(sheaf_handle reader, const char *name, int *changes);
 /* The shape of a global array in a step. shape has room for so many axes. */
 int sheaf_shape(sheaf_handle reader, const char *name, int64_t step, int axes, int64_t *shape);
 int sheaf_count_blocks(sheaf_handle reader, const char *name, int64_t step, int64_t *blocks);
@@ -358,6 +375,12 @@ int sheaf_inquire_attribute(sheaf_handle reader, const char *name, int *type, in
 int sheaf_read_attribute(sheaf_handle reader, const char *name, int type, void *data, int64_t elements);
 int sheaf_read_attribute_string(sheaf_handle reader, const char *name, int64_t index,
                                 char *buffer, int64_t capacity, int64_t *length);
+
+/* These list the attributes of one variable. A name is such as "units", or if whole is not 0 such
+ * as "T/units", which the calls above take. */
+int sheaf_count_variable_attributes(sheaf_handle reader, const char *name, int64_t *count);
+int sheaf_variable_attribute_name(sheaf_handle reader, const char *name, int64_t index, int whole,
+                                  char *buffer, int64_t capacity, int64_t *length);
 
 /* These give the attributes that have a value in a step, or with SHEAF_DEFAULT the last values.
  * is_list tells a list of one element from a single value, and may be null. */

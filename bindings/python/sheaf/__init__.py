@@ -9,6 +9,7 @@ Each rank writes its block, and anyone reads any part:
         row = r["T"][0, 3, :]
 """
 
+from ._array import Array
 from ._errors import (
     AbortedError,
     BusyError,
@@ -33,6 +34,7 @@ from ._writer import Writer
 
 __all__ = [
     "AbortedError",
+    "Array",
     "Block",
     "BusyError",
     "DamagedError",

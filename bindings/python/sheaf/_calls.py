@@ -7,8 +7,8 @@ import threading
 from ctypes import byref, c_int64, create_string_buffer
 from typing import Any
 
-from ._errors import BY_STATUS, Error, ForkedError
-from ._library import library
+from ._errors import BY_STATUS, FORKED, Error, ForkedError
+from ._library import library_for
 
 # The library needs SIGSEGV, with which it turns a bad address into an error.
 _PROGRAMS_SIGNALS = [int(number) for number in signal.valid_signals() if number != signal.SIGSEGV]
@@ -16,11 +16,11 @@ _PROGRAMS_SIGNALS = [int(number) for number in signal.valid_signals() if number 
 
 def call(function: str, *args: Any) -> None:
     """Call sheaf_FUNCTION, which does not take long."""
-    loaded = library()
+    loaded = library_for(function)
     if status := getattr(loaded, "sheaf_" + function)(*args):
         kind, message = BY_STATUS.get(status, Error), loaded.sheaf_error_message().decode(errors="replace")
         if kind is ForkedError:
-            message += '. With multiprocessing, use the start method "spawn"'
+            message = FORKED
         raise kind(message)
 
 
@@ -60,7 +60,7 @@ def wait(handle: int, function: str, *args: Any, done: threading.Event | None = 
         # Cancelling touches only a call in progress, and this one may be just short of that.
         begun = not claim.acquire(blocking=False)
         while begun and not done.is_set():
-            library().sheaf_cancel(handle)
+            library_for("cancel").sheaf_cancel(handle)
             done.wait(0.01)
         raise
     if failures:

@@ -59,7 +59,7 @@ class DamagedError(Error):
 
 
 class ForkedError(Error):
-    """This process was forked from one that had used Sheaf."""
+    """This process was forked from one that had used Sheaf, so it can only read, and on its own."""
 
 
 class NoStepError(Error, TimeoutError):
@@ -81,6 +81,12 @@ class CancelledError(Error):
 class FinishedError(Error):
     """A follower has had the last step."""
 
+
+FORKED = (
+    "a process that was forked after its parent had used Sheaf cannot write, move or remove an output, open one "
+    "together with other ranks, or use its parent's Follower: "
+    'fork before the first open, or with multiprocessing use the start method "spawn"'
+)
 
 BY_STATUS: dict[int, type[Error]] = {
     2: UsageError,

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import os
+import threading
 import weakref
 from collections.abc import Iterator, Mapping
 from ctypes import byref, c_int, c_int64
 from typing import Any, Callable
 
-from ._calls import call, number, wait
+from ._calls import call, number, text, wait
 from ._communicator import Collective
 from ._convert import Path, c_path, c_text
-from ._errors import Error, MissingFileError, NotFoundError, UsageError
-from ._library import library
+from ._errors import FORKED, Error, ForkedError, MissingFileError, NotFoundError, UsageError
+from ._library import library_for, process
 
 _DURATIONS = ("lease", "join_timeout")
 
@@ -41,7 +42,12 @@ def option_set(options: Mapping[str, Any]) -> Iterator[int]:
     except NotFoundError as error:
         raise MissingFileError(*error.args) from None
     finally:
-        library().sheaf_close(settings)
+        library_for("close").sheaf_close(settings)
+
+
+def closer() -> Callable[[int], object]:
+    """Return what closes a handle that is opened now. In a later child it does nothing, since its library is dead."""
+    return library_for("close").sheaf_close
 
 
 class Handle:
@@ -71,7 +77,7 @@ class Handle:
             if result.value:  # it opened just as Ctrl-C came
                 drop(result.value)
             raise
-        self._id = result.value
+        self._id, self._forks = result.value, process.forks
         self._drop = weakref.finalize(self, drop, self._id)
         self.ending: tuple[type[Error], str] = (UsageError, "it is closed")
 
@@ -84,13 +90,15 @@ class Handle:
         if not self.open:
             kind, why = self.ending
             raise kind(f"{self.path}: {why}")
+        if self._forks != process.forks:
+            raise ForkedError(f"{self.path}: {FORKED}")
         return self._id
 
     def end(self, function: str, *args: Any) -> None:
         """Call a function after which the handle is gone, unless it is gone already."""
         if self.open:
             try:
-                wait(self._id, function, self._id, *args)
+                wait(self.id, function, self._id, *args)
             finally:
                 self._drop()  # which does nothing, unless Ctrl-C came before the call
 
@@ -100,4 +108,56 @@ class Handle:
         return rank.value, size.value
 
     def __reduce__(self) -> Any:
-        raise UsageError(f"{self.path}: an open output cannot be copied or pickled: pass its path")
+        raise UsageError(f"{self.path}: a Writer or a Follower cannot be copied or pickled: pass its path")
+
+    @property
+    def bookmark(self) -> str:
+        """What names the output and the steps that a reader or a follower has now."""
+        return text("bookmark", self.id)
+
+    def close(self) -> None:
+        """Close a reader or a follower, unless it is the parent's."""
+        if self._forks == process.forks:
+            self.end("close")
+        self._drop()
+
+
+class ReaderHandle:
+    """A reader's handle, which each process that uses it opens for itself, by a bookmark.
+
+    That waits for the first use. An error in unpickling would kill a pool's worker, and its task would never end.
+    """
+
+    def __init__(self, path: str, bookmark: str, opened: Handle | None = None) -> None:
+        self.path, self.bookmark, self.open = path, bookmark, True
+        # Both are by process.forks, because a child can use neither the handle nor the lock of its parent.
+        self._opened = {process.forks: opened} if opened else {}
+        self._locks: dict[int, threading.Lock] = {}
+
+    @property
+    def id(self) -> int:
+        handle = self._opened.get(process.forks)
+        if handle is None:
+            with self._locks.setdefault(process.forks, threading.Lock()):
+                handle = self._opened.get(process.forks) or self._reopen()
+        return handle.id
+
+    def _reopen(self) -> Handle:
+        if not self.open:
+            raise UsageError(f"{self.path}: it is closed")
+        try:
+            handle = Handle(c_text(self.bookmark), "reopen", options=None, drop=closer())
+        except MissingFileError as error:
+            raise MissingFileError(f"cannot open the same output again: {error}") from None
+        handle.path = self.path
+        self._opened[process.forks] = handle
+        return handle
+
+    def close(self) -> None:
+        with self._locks.setdefault(process.forks, threading.Lock()):
+            self.open = False
+        if handle := self._opened.get(process.forks):
+            handle.close()
+
+    def __reduce__(self) -> Any:
+        return ReaderHandle, (self.path, self.bookmark)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._errors import OutOfRangeError, UsageError
 
@@ -46,6 +47,13 @@ def positions(part: int | slice, length: int) -> range:
     except (TypeError, ValueError) as error:
         raise UsageError(str(error)) from None
     return taken if isinstance(taken, range) else range(taken, taken + 1)
+
+
+def restore_axes(stack: NDArray[Any], parts: Sequence[Any]) -> Any:
+    """Finish an index on a stack of steps: drop that axis if an integer chose the step, and add one for each None."""
+    if not isinstance(next(part for part in parts if part is not None), slice):
+        stack = stack[0, ...]
+    return stack[tuple(part and slice(None) for part in parts if part is None or isinstance(part, slice))]
 
 
 def select(parts: Sequence[int | slice], shape: tuple[int, ...]) -> Selection:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 import os
+import threading
 from ctypes import c_char_p, c_double, c_int, c_int32, c_int64, c_void_p
 from pathlib import Path
 
 from ._errors import Error
+from ._fork import Copier
 
 DEFAULT = -1
 MAX_AXES = 32
 STRING, STRING_ARRAY = 9, 12
 JOINED, NOW = 2, 4
+_FORKED = 13
 
 Value = c_double * 2  # as large and as aligned as the union
 
@@ -43,17 +45,51 @@ class BlockInfo(ctypes.Structure):
 
 # A letter for each argument. A handle is an l.
 _LETTERS = {"i": c_int, "l": c_int64, "d": c_double, "s": c_char_p, "p": c_void_p}
-_SIGNATURES = {
+_READING = {
     "close": "l",
     "cancel": "l",
     "options": "p",
     "set_option": "lss",
+    "place": "lpp",
+    "steps": "lp",
+    "memory_limit": "p",
+    "open_reader": "sp",
+    "bookmark": "lplp",
+    "reopen": "sp",
+    "share": "lippp",
+    "follow": "sp",
+    "next_step": "ldp",
+    "read": "lsllipppipl",
+    "read_inside": "lsllipppippp",
+    "read_string": "lsllplp",
+    "inquire_output": "lp",
+    "failure": "lplp",
+    "missing_ranks": "llplp",
+    "variable_name": "llplp",
+    "inquire_variable": "lsp",
+    "variable_steps": "lsplp",
+    "is_constant": "lsp",
+    "shape_changes": "lsp",
+    "shape": "lslip",
+    "count_blocks": "lslp",
+    "inquire_block": "lsllp",
+    "count_dimensions": "lsp",
+    "dimension_name": "lslplp",
+    "dimension_coordinate": "lslplp",
+    "count_variable_attributes": "lsp",
+    "variable_attribute_name": "lsliplp",
+    "count_attributes_at": "llp",
+    "attribute_name_at": "lllplp",
+    "inquire_attribute_at": "lslppp",
+    "read_attribute_at": "lslipl",
+    "read_attribute_string_at": "lsllplp",
+}
+# A forked child cannot make these calls. It would act in the name of its parent's rank, with its parent's locks.
+_WRITING = {
     "open_writer": "silp",
     "open_writer_on": "psilp",
     "open_reader_on": "pslp",
     "decline_open": "ps",
-    "place": "lpp",
-    "steps": "lp",
     "begin_step": "l",
     "put": "lsipipppi",
     "put_string": "lss",
@@ -70,32 +106,7 @@ _SIGNATURES = {
     "abort": "ls",
     "move": "ssil",
     "remove": "sl",
-    "memory_limit": "p",
-    "open_reader": "sp",
     "open_together": "slp",
-    "share": "lippp",
-    "follow": "sp",
-    "next_step": "ldp",
-    "read": "lsllipppipl",
-    "read_inside": "lsllipppippp",
-    "read_string": "lsllplp",
-    "inquire_output": "lp",
-    "failure": "lplp",
-    "missing_ranks": "llplp",
-    "variable_name": "llplp",
-    "inquire_variable": "lsp",
-    "variable_steps": "lsplp",
-    "shape": "lslip",
-    "count_blocks": "lslp",
-    "inquire_block": "lsllp",
-    "count_dimensions": "lsp",
-    "dimension_name": "lslplp",
-    "dimension_coordinate": "lslplp",
-    "count_attributes_at": "llp",
-    "attribute_name_at": "lllplp",
-    "inquire_attribute_at": "lslppp",
-    "read_attribute_at": "lslipl",
-    "read_attribute_string_at": "lsllplp",
 }
 
 
@@ -108,14 +119,54 @@ def locate() -> str:
     return os.environ.get("SHEAF_LIBRARY") or next((str(place) for place in places if place.exists()), name)
 
 
-@functools.cache
-def library() -> ctypes.CDLL:
-    """Load it on first use, so that a process that has only imported the package may still fork."""
-    try:
-        loaded = ctypes.CDLL(locate())  # whose calls release the GIL
-        loaded.sheaf_error_message.restype = c_char_p
-        for name, letters in _SIGNATURES.items():
-            getattr(loaded, "sheaf_" + name).argtypes = [_LETTERS[letter] for letter in letters]
-    except (OSError, AttributeError) as error:
-        raise Error(f"cannot load libsheaf ({error}): run make build, or set SHEAF_LIBRARY to its path") from None
+def _declared(loaded: ctypes.CDLL) -> ctypes.CDLL:
+    loaded.sheaf_error_message.restype = c_char_p
+    for name, letters in (_READING | _WRITING).items():
+        getattr(loaded, "sheaf_" + name).argtypes = [_LETTERS[letter] for letter in letters]
     return loaded
+
+
+class _Process:
+    """The libraries that this process has loaded. Their calls release the GIL."""
+
+    def __init__(self) -> None:
+        self.forks = 0  # between the first import and this process
+        self.lock = threading.RLock()  # a finalizer may need the library while its thread holds this
+        self.original: ctypes.CDLL | None = None
+        self.copier: Copier | None = None
+        self.working: ctypes.CDLL | None = None
+
+    def before_fork(self) -> None:
+        if self.copier:
+            self.copier.prepare()
+
+    def after_fork(self) -> None:
+        self.forks, self.lock, self.working = self.forks + 1, threading.RLock(), None
+
+
+process = _Process()
+os.register_at_fork(before=process.before_fork, after_in_child=process.after_fork)
+
+
+def library() -> ctypes.CDLL:
+    """Return the library itself. It is loaded on first use, so a child that is forked before that can also write."""
+    if process.original is None:
+        try:
+            loaded = _declared(ctypes.CDLL(locate()))
+        except (OSError, AttributeError) as error:
+            raise Error(f"cannot load libsheaf ({error}): run make build, or set SHEAF_LIBRARY to its path") from None
+        process.copier, process.original = Copier(loaded), loaded
+    return process.original
+
+
+def library_for(function: str) -> ctypes.CDLL:
+    """Return the library in which to call a function. In a forked child, reading takes a copy."""
+    if function in _WRITING:
+        return library()
+    if process.working is None:
+        with process.lock:
+            if process.working is None:
+                original = library()
+                is_dead = process.forks > 0 and original.sheaf_cancel(0) == _FORKED
+                process.working = _declared(process.copier.load()) if is_dead and process.copier else original
+    return process.working

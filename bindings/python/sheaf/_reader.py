@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from ctypes import byref, c_int, c_int64
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
+from ._attributes import attributes_at
 from ._calls import call, number, numbers, text, wait
 from ._communicator import Comm, opening
-from ._convert import DTYPES, Axes, Path, c_list, c_text, integer, integers
-from ._errors import FinishedError, NoStepError, NotFoundError, UsageError
-from ._handle import Handle
-from ._library import DEFAULT, STRING, STRING_ARRAY, OutputInfo, library
+from ._convert import Axes, Path, c_list, integer, integers
+from ._errors import Error, FinishedError, NoStepError, NotFoundError, UsageError
+from ._handle import Handle, ReaderHandle, closer
+from ._library import DEFAULT, OutputInfo
 from ._names import Names
-from ._variable import Variable, step_number
+from ._variable import Variable, plural, step_number
 
-
-def _drop(handle: int) -> None:
-    library().sheaf_close(handle)
+_LISTED = 20  # variables in a repr
 
 
 class Output:
     """What a Reader and a Follower have in common."""
 
-    _handle: Handle
+    _handle: Handle | ReaderHandle
 
     def _info(self) -> OutputInfo:
         info = OutputInfo()
@@ -67,27 +66,14 @@ class Output:
     @property
     def attributes(self) -> dict[str, Any]:
         """The last value of each attribute, by full name: a string, a list of strings, a number or an array."""
-        return self._attributes(DEFAULT, self._info().attributes)
+        try:
+            return attributes_at(self._handle.id, DEFAULT)
+        except NoStepError:
+            return Names()
 
     def attributes_at(self, step: int) -> dict[str, Any]:
         """Return the attributes as they were in a step, which counts from the output's end if negative."""
-        step = step_number(self._handle, integer(step, "step"))
-        return self._attributes(step, number("count_attributes_at", self._handle.id, step))
-
-    def _attributes(self, step: int, count: int) -> Names[Any]:
-        names = (text("attribute_name_at", self._handle.id, step, i) for i in range(count))
-        return Names({name: self._attribute(c_text(name), step) for name in names})
-
-    def _attribute(self, key: bytes, step: int) -> Any:
-        handle, code, count, is_list = self._handle.id, c_int(), c_int64(), c_int()
-        call("inquire_attribute_at", handle, key, step, byref(code), byref(count), byref(is_list))
-        values: list[str] | NDArray[Any]
-        if code.value in (STRING, STRING_ARRAY):
-            values = [text("read_attribute_string_at", handle, key, step, i) for i in range(count.value)]
-        else:
-            values = np.empty(count.value, DTYPES[code.value])
-            call("read_attribute_at", handle, key, step, code, values.ctypes, count)
-        return values if is_list else values[0]
+        return attributes_at(self._handle.id, step_number(self._handle, integer(step, "step")))
 
     def __getitem__(self, name: str) -> Variable:
         variable = Variable(self._handle, name)
@@ -95,6 +81,7 @@ class Output:
         return variable
 
     def __contains__(self, name: str) -> bool:
+        self._info()  # an output that cannot be reopened must not pass for one without the name
         try:
             self[name]
         except (NotFoundError, NoStepError):
@@ -123,13 +110,30 @@ class Output:
 
     def close(self) -> None:
         """Release the files. Arrays that were read stay valid."""
-        self._handle.end("close")
+        self._handle.close()
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.close()
 
+    def _summary(self) -> str:
+        """Return a line about the output, and one for each of its first variables."""
+        info = self._info()
+        counts = [plural(info.steps, "step"), plural(info.variables, "variable"), plural(info.attributes, "attribute")]
+        if self.failure or not info.finished:
+            counts.append(f"ended early ({self.failure})" if self.failure else "unfinished")
+        names = [text("variable_name", self._handle.id, i) for i in range(min(info.variables, _LISTED))]
+        width = max(map(len, names), default=0)
+        lines = [f"{name:{width}}  {self[name]._summary()}" for name in names]
+        if info.variables > _LISTED:
+            lines.append(f"and {info.variables - _LISTED} more")
+        return "\n  ".join([", ".join(counts), *lines])
+
     def __repr__(self) -> str:
-        return f"<sheaf.{type(self).__name__} {self._handle.path!r}>"
+        try:
+            summary = self._summary() if self._handle.open else "closed"
+        except Error as error:
+            summary = str(error)
+        return f"<sheaf.{type(self).__name__} {self._handle.path!r}: {summary}>"
 
 
 class Reader(Output):
@@ -137,6 +141,8 @@ class Reader(Output):
 
     With comm, an mpi4py communicator, all its ranks open it and get the same steps. With together,
     or with rank and size, the ranks of a job that has no communicator do so.
+
+    It can be pickled, and a forked child can use it: see reopen.
     """
 
     def __init__(
@@ -153,25 +159,45 @@ class Reader(Output):
         options = {"rank": rank, "size": size, "job": job, "join_timeout": join_timeout}
         if comm is not None:
             with opening(comm) as collective:
-                self._handle = Handle(path, "open_reader_on", options=options, drop=_drop, collective=collective)
+                opened = Handle(path, "open_reader_on", options=options, drop=closer(), collective=collective)
         elif together or (rank, size, job) != (None, None, None):
-            self._handle = Handle(path, "open_together", options=options, drop=_drop)
+            opened = Handle(path, "open_together", options=options, drop=closer())
         else:
-            self._handle = Handle(path, "open_reader", options=None, drop=_drop)
+            opened = Handle(path, "open_reader", options=None, drop=closer())
+        self._handle = ReaderHandle(opened.path, opened.bookmark, opened)
+        self._rank, self._size = opened.place()
+
+    def reopen(self) -> Reader:
+        """Return another reader of the same steps, even if this one is closed. Unpickling does the same.
+
+        Its first use opens the output, and raises NotFoundError if those steps have been rewound or replaced.
+        """
+        return copy.copy(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_handle": copy.copy(self._handle)}
+
+    def __dask_tokenize__(self) -> object:
+        return "sheaf.Reader", self._handle.bookmark, self._rank, self._size
 
     @property
     def rank(self) -> int:
-        """This process's place among those that opened the output together."""
-        return self._handle.place()[0]
+        """This process's place among those that opened the output together. A copy keeps it."""
+        return self._rank
 
     @property
     def size(self) -> int:
         """The number of those, which is 1 for a reader alone."""
-        return self._handle.place()[1]
+        return self._size
 
     def share(self, shape: Axes) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """Return the start and count of this rank's part of an array. The parts tile it."""
-        whole = integers(shape, "shape")
+        whole, size = integers(shape, "shape"), c_int()
+        call("place", self._handle.id, None, byref(size))
+        if size.value != self._size:
+            raise UsageError(
+                f"{self._handle.path}: a copy of a reader has no share: ask the one that was opened together"
+            )
         start, count = (c_int64 * len(whole))(), (c_int64 * len(whole))()
         call("share", self._handle.id, len(whole), c_list(whole), start, count)
         return tuple(start), tuple(count)
@@ -196,7 +222,7 @@ class Follower(Output):
             raise UsageError(f"timeout takes seconds from 0, or None, not {timeout!r}")
         self._seconds = -1.0 if timeout is None else float(timeout)
         self._taken = c_int64(-1)  # a step that Ctrl-C has kept from being delivered stays here
-        self._handle = Handle(path, "follow", options=None, drop=_drop)
+        self._handle = Handle(path, "follow", options=None, drop=closer())
 
     def __iter__(self) -> Follower:
         return self

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from ctypes import byref, c_int64
+from ctypes import byref, c_int, c_int64
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
+from ._array import Array, ArrayLike, NoShape, Shape
+from ._attributes import attributes_of
 from ._calls import call, number, numbers, text, wait
 from ._convert import DTYPES, SLAB_BYTES, Axes, c_list, c_text, element, enclosing_shape, integer, integers
-from ._errors import CancelledError, OutOfRangeError, UsageError
-from ._handle import Handle
-from ._index import expand, positions, select
+from ._errors import CancelledError, Error, OutOfRangeError, UsageError
+from ._handle import Handle, ReaderHandle
+from ._index import expand, positions, restore_axes, select
 from ._library import DEFAULT, STRING, BlockInfo, VariableInfo
 
 _KINDS: tuple[Literal["scalar", "global", "local"], ...] = ("scalar", "global", "local")
@@ -24,13 +27,17 @@ _QUICK_CELLS = 1 << 16  # a read that spans fewer is over before Ctrl-C could ma
 _ANY_MEMORY_HOLDS = 1 << 20  # bytes
 
 
-def step_number(handle: Handle, step: int | None) -> int:
+def step_number(handle: Handle | ReaderHandle, step: int | None) -> int:
     if step is None:
         return DEFAULT
     step, steps = integer(step, "step"), number("steps", handle.id)
     if not -steps <= step < steps:
         raise OutOfRangeError(f"{handle.path}: there is no step {step}: there are {steps}")
     return step % steps
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass(frozen=True)
@@ -44,20 +51,28 @@ class Block:
     max: Any
 
 
-class Variable:
+class Variable(ArrayLike):
     """A variable of a Reader or a Follower.
 
     It is indexed as a NumPy array whose first axis is the output's steps: v[3, 2:5, ::2].
-    A slice of steps takes those among them that hold the variable.
+    A slice of steps takes those among them that hold the variable. A constant has values in every step.
+
+    numpy.asarray and dask.array.from_array take it as an array with one row for each of its steps.
+    It can be pickled, as a Reader can.
     """
 
-    def __init__(self, handle: Handle, name: str) -> None:
+    def __init__(self, handle: Handle | ReaderHandle, name: str) -> None:
         self._handle, self._name, self._key = handle, name, c_text(name)
 
     def _info(self) -> VariableInfo:
         info = VariableInfo()  # not kept, since a follower's changes with each step
         call("inquire_variable", self._handle.id, self._key, byref(info))
         return info
+
+    def _flag(self, function: str) -> bool:
+        flag = c_int()
+        call(function, self._handle.id, self._key, byref(flag))
+        return bool(flag.value)
 
     @property
     def name(self) -> str:
@@ -85,6 +100,19 @@ class Variable:
         return numbers("variable_steps", self._handle.id, self._key)
 
     @property
+    def constant(self) -> bool:
+        """Whether it describes the whole run, as a mesh does.
+
+        That is so if only the first of several steps holds it, unless its attribute "constant" says otherwise.
+        """
+        return self._flag("is_constant")
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        """The last values of its attributes, without its own name: "T/units" is T's "units"."""
+        return attributes_of(self._handle.id, self._key)
+
+    @property
     def min(self) -> Any:
         """The least value in any step, leaving NaN out, or None. It comes from the index."""
         info = self._info()
@@ -102,9 +130,44 @@ class Variable:
         info = self._info()
         return element(info.type, info.fill) if info.type in DTYPES else None
 
-    def shape(self, step: int | None = None) -> tuple[int, ...]:
-        """Return the shape in a step, by default the first that holds it. A local array has only blocks."""
-        return self._shape(self._info(), step_number(self._handle, step))
+    @property
+    def ndim(self) -> int:
+        """The number of axes, including that of the steps."""
+        return 1 + int(self._info().axes)
+
+    @property
+    def shape(self) -> Shape | NoShape:
+        """The number of its steps and then its lengths, as a tuple. shape(step) gives the lengths in one step.
+
+        If those differ between steps, it can only be called. A local array has only blocks.
+        """
+        info = self._info()
+
+        def in_step(step: int | None) -> tuple[int, ...]:
+            return self._shape(self._info(), step_number(self._handle, step))
+
+        if _KINDS[info.kind] == "local":
+            return NoShape(f"{self.name} is a local array: read it by block", in_step)
+        if self._flag("shape_changes"):
+            return NoShape(f"{self.name} changes its shape between steps: take one at a time", in_step)
+        return Shape((info.steps, *self._shape(info, DEFAULT)), in_step)
+
+    @property
+    def array(self) -> Array:
+        """A view whose first index is a position among its steps, and not a step's number. Making it reads nothing."""
+        return Array(self)
+
+    def copy(self) -> Array:
+        """Return the view that array does. dask calls this, and then indexes the result by position."""
+        return self.array
+
+    @property
+    def chunks(self) -> tuple[int, ...]:
+        """One step of the largest block. An older dask asks for this in place of a copy, and then indexes by position."""
+        array, steps = self.array, self.steps
+        if steps[-1] >= len(steps):
+            raise UsageError(f"{self.name} is not in every step, so its rows are not its steps: pass its .array")
+        return array.chunks
 
     def _shape(self, info: VariableInfo, step: int) -> tuple[int, ...]:
         shape = (c_int64 * info.axes)()
@@ -226,27 +289,60 @@ class Variable:
             self._transfer(info.type, step, DEFAULT, selection.start, selection.stride, result[row, ...])
         return result[(slice(None), *chosen[0].finish)]
 
+    def _steps_among(self, chosen: range) -> list[int]:
+        """Return the steps that a slice reads. For a constant they are the writes that hold in the chosen steps."""
+        steps = self.steps
+        if self.constant:
+            return list(dict.fromkeys(steps[max(bisect_right(steps, step) - 1, 0)] for step in chosen))
+        held = set(steps)
+        return [step for step in chosen if step in held]
+
     def __getitem__(self, key: Any) -> Any:
-        parts = expand(key, 1 + self._info().axes)
+        parts = expand(key, self.ndim)
         when, *where = (part for part in parts if part is not None)
         if isinstance(when, slice):
-            held = set(self.steps)
-            steps = [step for step in positions(when, number("steps", self._handle.id)) if step in held]
-            result = self._stack(steps, where)
+            steps = self._steps_among(positions(when, number("steps", self._handle.id)))
         else:
-            result = self._stack([step_number(self._handle, when)], where)[0, ...]
-        return result[tuple(part and slice(None) for part in parts if part is None or isinstance(part, slice))]
+            steps = [step_number(self._handle, when)]
+        return restore_axes(self._stack(steps, where), parts)
+
+    def __len__(self) -> int:
+        """Return the number of steps that hold it."""
+        return int(self._info().steps)
 
     def __iter__(self) -> Iterator[Any]:
         """Yield its value in each step that holds it."""
         return (self[step] for step in self.steps)
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise UsageError(f"{self.name} is in a file, and cannot be an array without a copy")
-        return np.asarray(self[:], dtype)
+    def __reversed__(self) -> Iterator[Any]:
+        return (self[step] for step in reversed(self.steps))
+
+    def __reduce__(self) -> Any:
+        handle = self._handle
+        if isinstance(handle, Handle):  # a follower's, whose steps so far are taken
+            handle = ReaderHandle(handle.path, handle.bookmark)
+        return Variable, (handle, self._name)
+
+    def __dask_tokenize__(self) -> object:
+        return "sheaf.Variable", self._handle.bookmark, self._name
+
+    def _summary(self) -> str:
+        """Return a text such as "float64 (40, 40) in 5 steps [K]"."""
+        info, shape, units = self._info(), self.shape, self.attrs.get("units")
+        words = ["string" if info.type == STRING else str(self.dtype)]
+        if isinstance(shape, Shape):
+            words.append(str(shape[1:] or "scalar"))
+        else:
+            words.append("local array" if self.kind == "local" else f"{shape()}, changing,")
+        steps = number("steps", self._handle.id)
+        share = "" if info.steps == steps else f"{info.steps} of "
+        words.append("constant" if self.constant else f"in {share}{plural(steps, 'step')}")
+        if isinstance(units, str):
+            words.append(f"[{units}]")
+        return " ".join(words)
 
     def __repr__(self) -> str:
-        if not self._handle.open:
-            return f"<sheaf.Variable {self.name!r} of a closed output>"
-        return f"<sheaf.Variable {self.name!r}: {self.kind} {self.dtype} in {self._info().steps} steps>"
+        try:
+            return f"<sheaf.Variable {self.name!r}: {self._summary()}>"
+        except Error as error:
+            return f"<sheaf.Variable {self.name!r}: {error}>"

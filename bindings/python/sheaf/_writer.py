@@ -189,7 +189,8 @@ class Writer:
     def attribute(self, name: str, value: str | Sequence[str] | ArrayLike) -> None:
         """Set a string, a number, or a list of either, from the open or next step on.
 
-        An attribute of the variable T is called "T/name".
+        An attribute of the variable T is called "T/name". A bool is stored as a uint8 of 1 or 0.
+        "T/constant" says whether T is a constant: see Variable.constant.
         """
         self._set_attribute(name, value)
         self._drop.unsaved[name] = None
@@ -205,6 +206,8 @@ class Writer:
             # NumPy has made strings of any numbers among them, so the caller's own list counts.
             texts = [c_text(item, name) for item in (value if isinstance(value, Sequence) else array.flat)]
             return call("set_attribute", handle, key, STRING_ARRAY, (c_char_p * len(texts))(*texts), len(texts))
+        if array.dtype.kind == "b":
+            array = array.astype(np.uint8)
         function = "set_attribute_list" if array.ndim else "set_attribute"
         call(function, handle, key, type_code(name, array.dtype), packed(array).ctypes, array.size)
 

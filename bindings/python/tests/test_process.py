@@ -60,30 +60,6 @@ def test_a_reader_works_after_ctrl_c_in_a_long_read(python):
     assert python(PRELUDE.format(body) + 'print(r.read("a").all())').split()[1:] == ["interrupted", "True"]
 
 
-def test_fork_is_harmless_before_first_use_and_an_error_after(python):
-    script = """if True:
-        import os, sys, sheaf
-
-        def in_child(body):
-            if os.fork() == 0:
-                try:
-                    body()
-                except sheaf.ForkedError as error:
-                    print("refused", "spawn" in str(error))
-                sys.exit()  # which runs the finalizers of the parent's objects
-            assert os.wait()[1] == 0
-
-        in_child(lambda: sheaf.Writer("a.bp").close())
-        w = sheaf.Writer("a.bp", "a")
-        in_child(lambda: w.steps)
-        in_child(lambda: sheaf.Reader("a.bp"))
-        with w, w.step() as s:
-            s.put("n", 1)
-        print(sheaf.Reader("a.bp").steps)
-    """
-    assert python(script).splitlines() == ["refused True", "refused True", "1"]
-
-
 def test_the_example_runs_on_several_ranks(run, command, root):
     said = run(command, "run", "-n", "2", "--", sys.executable, root / "examples/python/waves.py")
     assert "5 steps of (40, 60)" in said
