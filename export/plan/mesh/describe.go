@@ -1,35 +1,46 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/sheaf/sheaf/reader"
 )
 
 // A Description is what the attributes of an output say of one step.
 type Description struct {
+	// Meshes may have several of one name, if their times differ.
 	Meshes []Mesh
 	// Claimed has the names of the variables that the description accounts for, besides those to
 	// which its meshes refer. Such a variable is neither shown as an image nor reported as left out.
 	Claimed []string
 	// LeftOut has the reason, by variable name, why something that is described is in no mesh.
 	LeftOut map[string]string
+	// Remarks say what else is ignored.
+	Remarks []string
 }
 
-// A describer adds to a description the meshes that one convention gives to a step. It adds nothing
-// if the output does not follow that convention. It need not check that the lengths of arrays agree.
-type describer func(ctx context.Context, in *reader.File, step int, d *Description) error
+// A describer adds to a description the meshes that one convention gives to a step.
+// It need not check that the lengths of arrays agree.
+type describer func(ctx context.Context, step int, d *Description) error
 
-// describers has one for each convention.
-var describers = []describer{}
+// conventions each return a describer for an output, or nil if the output does not follow them.
+var conventions = []func(in *reader.File) describer{newPlain}
 
-// Describe returns the meshes that an output's attributes give to a step.
-func Describe(ctx context.Context, in *reader.File, step int) (*Description, error) {
-	d := &Description{LeftOut: map[string]string{}}
-	for _, describe := range describers {
-		if err := describe(ctx, in, step, d); err != nil {
-			return nil, err
+// describe returns what the attributes of an output say of some steps.
+func describe(ctx context.Context, in *reader.File, steps []int) ([]Description, error) {
+	all := make([]Description, len(steps))
+	for i := range all {
+		all[i].LeftOut = map[string]string{}
+	}
+	for _, convention := range conventions {
+		add := convention(in)
+		for i := 0; i < len(steps) && add != nil; i++ {
+			if err := cmp.Or(context.Cause(ctx), add(ctx, steps[i], &all[i])); err != nil {
+				return nil, fmt.Errorf("step %d: %w", steps[i], err)
+			}
 		}
 	}
-	return d, nil
+	return all, nil
 }

@@ -1,5 +1,11 @@
 package mesh
 
+import (
+	"fmt"
+	"iter"
+	"slices"
+)
+
 // A Mesh is one mesh as it is in one step. Meshes of the same name in different steps are one time series.
 type Mesh struct {
 	// Name tells it from the output's other meshes, as "electrons" does.
@@ -14,6 +20,7 @@ type Mesh struct {
 }
 
 // A Part is either a Grid, or Points with any Cells. Points without cells are a point cloud.
+// A curvilinear grid has both a Grid, which then only gives its shape, and Points.
 type Part struct {
 	Grid *Grid
 	// Points has the components x, y and z. Those that it lacks are zero.
@@ -74,4 +81,75 @@ type Axis struct {
 	Origin, Spacing float64
 	// Positions, if not nil, has one component with a row for each point.
 	Positions *Array
+}
+
+// Curvilinear reports whether the part is a grid whose points are given one by one.
+func (p *Part) Curvilinear() bool { return p.Grid != nil && p.Points.Components != nil }
+
+// Count returns the numbers of points and cells. Each point of a point cloud is a cell.
+func (p *Part) Count() (points, cells int) {
+	switch {
+	case p.Grid != nil:
+		points, cells = 1, 1
+		for _, a := range p.Grid.Axes {
+			points *= a.Points
+			cells *= a.Cells()
+		}
+		return points, cells
+	case p.Cells != nil:
+		return p.Points.Rows, p.Cells.Types.Rows
+	}
+	return p.Points.Rows, p.Points.Rows
+}
+
+// Geometry returns the arrays that say where the points and cells are.
+func (p *Part) Geometry() []Array {
+	arrays := []*Array{&p.Points}
+	if c := p.Cells; c != nil {
+		arrays = append(arrays, &c.Types, &c.Connectivity, c.Sizes, c.Offsets)
+	}
+	for d := 0; p.Grid != nil && d < len(p.Grid.Axes); d++ {
+		arrays = append(arrays, p.Grid.Axes[d].Positions)
+	}
+	var present []Array
+	for _, a := range arrays {
+		if a != nil {
+			present = append(present, *a)
+		}
+	}
+	return present
+}
+
+// sources yields the sources of the mesh's geometry and fields.
+func (m *Mesh) sources() iter.Seq[*Source] {
+	return func(yield func(*Source) bool) {
+		for _, p := range m.Parts {
+			arrays := p.Geometry()
+			for _, f := range slices.Concat(p.PointData, p.CellData) {
+				arrays = append(arrays, f.Array)
+			}
+			for _, a := range arrays {
+				for s := range a.Sources() {
+					if !yield(s) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Cells returns the number of cells along the axis. A grid that is flat along it still has one.
+func (a Axis) Cells() int { return min(a.Points, max(1, a.Points-1)) }
+
+// Key returns a text that two grids share only if they have the same points.
+func (g *Grid) Key() string {
+	var key []byte
+	for _, a := range g.Axes {
+		key = fmt.Appendln(key, a.Along, a.Points, a.Origin, a.Spacing)
+		if a.Positions != nil {
+			key = fmt.Appendln(key, a.Positions.Key())
+		}
+	}
+	return string(key)
 }
