@@ -88,7 +88,7 @@ func (c *comparison) scan(group string) error {
 		switch {
 		case isVariable:
 			c.known[at] = true
-			switch steps := c.attribute(at, stepsAttribute).(type) {
+			switch steps := c.attribute(at, plan.StepsAttribute).(type) {
 			case int64:
 				c.steps = max(c.steps, int(steps)+1)
 			case []int64:
@@ -152,7 +152,7 @@ func (c *comparison) variable(ctx context.Context, v *plan.Variable, at string) 
 	}
 	return v.Arrays(ctx, func(a *plan.Array) error {
 		// The array's shape may have begun to change only after these steps.
-		if v.Kind() == bpindex.Global && !v.Stacked() && c.attribute(at, kindAttribute) == nil {
+		if v.Kind() == bpindex.Global && !v.Stacked() && c.attribute(at, plan.KindAttribute) == nil {
 			return c.array(ctx, v, a, at, slices.Index(v.ChosenSteps, a.Steps[0]))
 		}
 		return c.array(ctx, v, a, a.Path, -1)
@@ -224,7 +224,7 @@ func (c *comparison) scalar(ctx context.Context, v *plan.Variable, at string) er
 				stored = v.Type().Decode(cell)
 			}
 		}
-		if err != nil || !identical(stored, want) {
+		if err != nil || !plan.Identical(stored, want) {
 			return cmp.Or(err, errDiffers)
 		}
 	}

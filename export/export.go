@@ -77,7 +77,7 @@ func (o *Options) Check() error {
 }
 
 func (o *Options) choice(target string) plan.Options {
-	return plan.Options{Variables: o.Variables, Steps: o.Steps, Box: o.Box, NetCDF: publish.FormatOf(target) == publish.NetCDF}
+	return plan.Options{Variables: o.Variables, Steps: o.Steps, Box: o.Box, NetCDF: publish.FormatOf(target) == publish.NetCDF, Unpadded: o.XDMF}
 }
 
 // Available returns nil if this build can write HDF5, and otherwise an error
@@ -131,6 +131,9 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 	if s.Plan, err = plan.New(in, opts.choice(target)); err != nil {
 		return err
 	}
+	if err := s.FindCoordinates(ctx); err != nil {
+		return err
+	}
 	how := publish.Options{FS: opts.FS, Replace: opts.Replace, NoSync: opts.NoSync}
 	if opts.Update && !opts.Replace && g.fsys.Exists(target) {
 		if err := checkEarlier(ctx, g.fsys, in, source, target, s.NetCDF); err != nil {
@@ -157,6 +160,11 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 	stamp.Stamp{Links: s.hardLinks.dir()}.DropLinks(g.fsys, target) // if the export has failed
 	if values := s.Superseded(); err == nil && values != "" && opts.Remark != nil {
 		opts.Remark("left out: " + values + "; an export of one step has that step's values")
+	}
+	if err == nil && opts.Remark != nil {
+		for _, text := range s.Varying() {
+			opts.Remark(text)
+		}
 	}
 	if err == nil && opts.Link && s.hardLinks.linkErr != nil && opts.Remark != nil {
 		opts.Remark(fmt.Sprintf("the arrays were copied, not linked: %v", s.hardLinks.linkErr))

@@ -57,7 +57,7 @@ func (c *contiguous) add(_ context.Context, v *plan.Variable, a *plan.Array) (bo
 	if a.Bytes() < minDirectBytes {
 		return false, nil
 	}
-	d, err := c.out.CreateDataset(a.Path, a.Shape(), v.Fill(), hdf5.Storage{Allocate: true})
+	d, err := c.out.CreateDataset(a.Path, a.Shape(), fillOf(v, a), hdf5.Storage{Allocate: true})
 	if err != nil {
 		return false, err
 	}

@@ -30,9 +30,9 @@ const maxMappings = 4096
 // dataset. Each of its sources is an external dataset that holds one block position for a run of steps.
 type linker struct {
 	*sink
-	// contiguous takes the arrays that cannot be linked.
-	contiguous *contiguous
-	sources    int
+	// copies takes the arrays that cannot be linked.
+	copies  store
+	sources int
 }
 
 // A piece is a block that reaches into an array's box, or several on top of each other.
@@ -47,26 +47,26 @@ func (l *linker) add(ctx context.Context, v *plan.Variable, a *plan.Array) (bool
 	if err != nil {
 		return false, err
 	} else if !ok {
-		return l.contiguous.add(ctx, v, a)
+		return l.copies.add(ctx, v, a)
 	}
 	storage := hdf5.Storage{Blank: len(pieces) == 0}
 	if len(pieces) <= maxSegments && inOrder(a, pieces) {
 		storage.External = segments(pieces)
 	} else if runs := runsOf(stack(pieces)); len(runs) > maxMappings {
-		return l.contiguous.add(ctx, v, a)
+		return l.copies.add(ctx, v, a)
 	} else if storage.Virtual, err = l.mappings(ctx, v, a, runs); err != nil {
 		return false, err
 	}
-	l.progress.add(a.Bytes())
+	l.progress.add(l.bytesOf(a))
 	return true, l.createDataset(a.Path, a.Shape(), v.Fill(), storage)
 }
 
-func (*linker) wait() error { return nil }
+func (l *linker) wait() error { return l.copies.wait() }
 
 // piecesOf reports false if the blocks are not stored as HDF5 would read them, have
 // no link, or overlap: a virtual dataset does not say which would win.
 func (l *linker) piecesOf(ctx context.Context, v *plan.Variable, a *plan.Array) (pieces []piece, ok bool, err error) {
-	if a.Strided() {
+	if a.Strided() || a.Boxes != nil {
 		return nil, false, nil
 	}
 	for row, step := range a.Steps {

@@ -1,10 +1,8 @@
 package export
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"reflect"
 	"slices"
 
@@ -17,22 +15,23 @@ import (
 
 // writeScalar writes the lowest rank's value of each step. If ranks ever
 // disagree, it adds a table of what each of them wrote.
-func (s *sink) writeScalar(ctx context.Context, v *plan.Variable, at string) error {
-	s.attach(at, s.dimensions.Of(v, true, nil))
+func (s *sink) writeScalar(ctx context.Context, v *plan.Variable, a *plan.Array) error {
 	rows, agree := 0, true
-	err := s.writeColumn(ctx, v, at, len(v.ChosenSteps), v.Fill(), func(c *column, _ int, blocks []reader.BlockInfo) {
+	err := s.writeColumn(ctx, v, a.Path, a.Shape(), v.Fill(), func(c *column, step int, blocks []reader.BlockInfo) {
 		value := v.Fill()
 		if len(blocks) > 0 {
 			value = blocks[0].Value
 		}
-		c.add(value)
+		if a.Stacked || step == a.Steps[0] {
+			c.add(value)
+		}
 		rows += len(blocks)
-		agree = agree && !slices.ContainsFunc(blocks, func(b reader.BlockInfo) bool { return !identical(b.Value, value) })
+		agree = agree && !slices.ContainsFunc(blocks, func(b reader.BlockInfo) bool { return !plan.Identical(b.Value, value) })
 	})
 	if err != nil || agree {
 		return err
 	}
-	return s.writeRanks(ctx, v, ranksGroup+at, rows)
+	return s.writeRanks(ctx, v, ranksGroup+a.Path, rows)
 }
 
 // writeRanks writes a table with a row for each value that any rank wrote.
@@ -49,7 +48,7 @@ func (s *sink) writeRanks(ctx context.Context, v *plan.Variable, at string, rows
 		{"rank", int64(0), func(_ int, b reader.BlockInfo) any { return int64(b.Rank) }},
 		{"value", v.Fill(), func(_ int, b reader.BlockInfo) any { return b.Value }},
 	} {
-		err := s.writeColumn(ctx, v, at+"/"+field.name, rows, field.fill, func(c *column, step int, blocks []reader.BlockInfo) {
+		err := s.writeColumn(ctx, v, at+"/"+field.name, []int{rows}, field.fill, func(c *column, step int, blocks []reader.BlockInfo) {
 			for _, b := range blocks {
 				c.add(field.of(step, b))
 			}
@@ -62,13 +61,13 @@ func (s *sink) writeRanks(ctx context.Context, v *plan.Variable, at string, rows
 	return nil
 }
 
-// writeColumn writes a dataset of one axis from what visit adds for each step
+// writeColumn writes a dataset of one axis, or of none, from what visit adds for each step
 // of v, given that step's blocks in order of rank.
-func (s *sink) writeColumn(ctx context.Context, v *plan.Variable, at string, rows int, fill any,
+func (s *sink) writeColumn(ctx context.Context, v *plan.Variable, at string, shape []int, fill any,
 	visit func(c *column, step int, blocks []reader.BlockInfo),
 ) error {
-	return writeDataset(s.out, at, []int{rows}, fill, func(d *hdf5.Dataset) error {
-		c := column{dataset: d, pending: reflect.Zero(reflect.SliceOf(reflect.TypeOf(fill)))}
+	return writeDataset(s.out, at, shape, fill, func(d *hdf5.Dataset) error {
+		c := column{dataset: d, axes: len(shape), pending: reflect.Zero(reflect.SliceOf(reflect.TypeOf(fill)))}
 		for _, step := range v.ChosenSteps {
 			blocks, err := v.Blocks(step)
 			if err = cmp.Or(err, context.Cause(ctx), c.err); err != nil {
@@ -85,6 +84,7 @@ func (s *sink) writeColumn(ctx context.Context, v *plan.Variable, at string, row
 type column struct {
 	dataset *hdf5.Dataset
 	pending reflect.Value // a slice of the dataset's type
+	axes    int
 	written int
 	err     error
 }
@@ -93,7 +93,7 @@ type column struct {
 const columnBatch = 4 << 20 / bpindex.MaxText
 
 func (c *column) add(value any) {
-	c.pending = reflect.Append(c.pending, reflect.ValueOf(storable(value)))
+	c.pending = reflect.Append(c.pending, reflect.ValueOf(plan.Storable(value)))
 	if c.pending.Len() == columnBatch {
 		c.flush()
 	}
@@ -102,17 +102,7 @@ func (c *column) add(value any) {
 func (c *column) flush() {
 	n := c.pending.Len()
 	if c.err == nil {
-		c.err = c.dataset.WriteValues(partition.Box{Start: []int{c.written}, Count: []int{n}}, c.pending.Interface())
+		c.err = c.dataset.WriteValues(partition.Box{Start: []int{c.written}[:c.axes], Count: []int{n}[:c.axes]}, c.pending.Interface())
 	}
 	c.written, c.pending = c.written+n, c.pending.Slice(0, 0)
-}
-
-// identical compares numbers by their bits: a NaN equals itself, and -0 is not 0.
-func identical(a, b any) bool {
-	if _, ok := a.(string); ok {
-		return a == b
-	}
-	bitsA, _ := binary.Append(nil, binary.LittleEndian, a)
-	bitsB, _ := binary.Append(nil, binary.LittleEndian, b)
-	return bytes.Equal(bitsA, bitsB)
 }

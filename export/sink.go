@@ -6,14 +6,18 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/partition"
-	"github.com/sheaf/sheaf/reader"
+)
+
+// The groups that the HDF5 sink adds. Stored files depend on these names.
+const (
+	ranksGroup = "/" + plan.Reserved + "ranks"
+	linksGroup = "/" + plan.Reserved + "links"
 )
 
 // A sink writes a plan as an HDF5 file, which is also how netCDF-4 is stored.
@@ -25,7 +29,8 @@ type sink struct {
 
 	out        *hdf5.File
 	store      store
-	groups     map[string]bool // those that exist
+	sparse     map[string]int64 // the written bytes of each sparse array, by its path
+	groups     map[string]bool  // those that the sink has added
 	dimensions *plan.Dimensions
 	users      map[*plan.Dimension][]hdf5.Use
 	buffer     []byte
@@ -43,10 +48,7 @@ type store interface {
 
 // build writes the whole file through libhdf5, except for the cells of the extents that it returns.
 func (s *sink) build(ctx context.Context, path string, opts *Options) (unfilled []extent, err error) {
-	if err := s.FindCoordinates(ctx); err != nil {
-		return nil, err
-	}
-	total, err := s.size(ctx)
+	total, err := s.measure(ctx)
 	if err == nil && opts.Gzip == 0 && !opts.Link {
 		err = storage.CheckRoom(path, total)
 	}
@@ -54,101 +56,74 @@ func (s *sink) build(ctx context.Context, path string, opts *Options) (unfilled 
 		return nil, err
 	}
 	s.progress.start(total)
+	if err := s.AvoidDefaultFills(ctx); err != nil {
+		return nil, err
+	}
 	if s.out, err = hdf5.Create(path, hdf5.Style{Virtual: opts.Link, NetCDF: s.NetCDF, TypePrefix: "/" + plan.Reserved}); err != nil {
 		return nil, err
 	}
 	space := &contiguous{out: s.out}
-	s.store = space
-	switch {
-	case opts.Gzip > 0:
-		s.store = newCompressor(ctx, s, opts.Gzip)
-	case opts.Link:
-		s.store = &linker{sink: s, contiguous: space}
+	s.store = newChunker(ctx, s, opts.Gzip, space)
+	if opts.Link {
+		s.store = &linker{sink: s, copies: s.store}
 	}
 	// After a failure, the later errors would only repeat the cause.
 	err = cmp.Or(s.write(ctx), s.store.wait(), s.out.Close())
 	return space.placed, err
 }
 
-// size returns how many bytes of arrays there are.
-func (s *sink) size(ctx context.Context) (total int64, err error) {
+// measure finds the sparse arrays, and returns how many bytes of arrays there are to write.
+func (s *sink) measure(ctx context.Context) (total int64, err error) {
+	s.sparse = map[string]int64{}
 	for i := 0; i < len(s.Variables) && err == nil; i++ {
 		err = s.Variables[i].Arrays(ctx, func(a *plan.Array) error {
-			total = min(total, 1<<62-1) + a.Bytes()
-			return nil
+			written, sparse, err := measureSparse(ctx, s.Source, a)
+			if sparse {
+				s.sparse[a.Path] = written
+			}
+			total = min(total, 1<<62-1) + s.bytesOf(a)
+			return err
 		})
 	}
 	return total, err
 }
 
+// bytesOf returns what an array counts for in the progress.
+func (s *sink) bytesOf(a *plan.Array) int64 {
+	if written, sparse := s.sparse[a.Path]; sparse {
+		return written
+	}
+	return a.Bytes()
+}
+
 func (s *sink) write(ctx context.Context) error {
-	s.groups = map[string]bool{"/": true}
+	s.groups = map[string]bool{"": true}
 	s.dimensions, s.users = s.NewDimensions(), map[*plan.Dimension][]hdf5.Use{}
-	for _, v := range s.Variables {
-		if err := s.writeVariable(ctx, v); err != nil {
-			return err
-		}
+	if err := s.dimensions.Walk(ctx, nil, func(o *plan.Object) error { return s.writeObject(ctx, o) }); err != nil {
+		return err
 	}
-	for _, a := range s.Attributes() {
-		if err := cmp.Or(context.Cause(ctx), s.writeAttribute(a)); err != nil {
-			return err
-		}
-	}
-	return cmp.Or(s.writeCaveats(), s.writeScales(ctx))
+	return s.writeScales(ctx)
 }
 
-// writeCaveats adds two attributes, if they apply. One lists the steps that were committed without
-// some rank, whose cells hold fill values. The other lists what the export lacks.
-func (s *sink) writeCaveats() (err error) {
-	var partial []int64
-	for _, step := range s.Steps {
-		if len(s.Source.Missing(step)) > 0 {
-			partial = append(partial, int64(step))
-		}
-	}
-	if partial != nil {
-		err = s.out.SetAttribute("/", partialAttribute, partial)
-	}
-	var leftOut []string
-	for _, cause := range s.Source.Unreadable() {
-		leftOut = append(leftOut, cause.Error())
-	}
-	if values := s.Superseded(); values != "" {
-		leftOut = append(leftOut, values)
-	}
-	if leftOut != nil {
-		err = cmp.Or(err, s.out.SetAttribute("/", leftOutAttribute, storable(leftOut)))
-	}
-	return err
-}
-
-func (s *sink) writeVariable(ctx context.Context, v *plan.Variable) error {
-	at := v.Path
-	err := cmp.Or(context.Cause(ctx), s.makeGroups(plan.Parent(at)))
+func (s *sink) writeObject(ctx context.Context, o *plan.Object) (err error) {
+	s.attach(o.Path, o.Dimensions)
 	switch {
-	case err != nil:
-	case v.Kind() == bpindex.Scalar:
-		err = s.writeScalar(ctx, v, at)
-	case !v.Stacked():
-		err = s.makeSteps(v, at)
+	case o.Path == "/":
+	case o.Group:
+		err = s.out.CreateGroup(o.Path)
+	case o.Values != nil:
+		values := reflect.ValueOf(o.Values)
+		shape := []int{values.Len()}
+		err = writeDataset(s.out, o.Path, shape, reflect.Zero(values.Type().Elem()).Interface(), func(d *hdf5.Dataset) error {
+			return d.WriteValues(partition.Whole(shape), o.Values)
+		})
+	case o.Variable.Kind() == bpindex.Scalar:
+		err = s.writeScalar(ctx, o.Variable, o.Array)
+	default:
+		err = s.writeArray(ctx, o.Variable, o.Array)
 	}
-	if err == nil {
-		err = v.Arrays(ctx, func(a *plan.Array) error { return s.writeArray(ctx, v, a) })
-	}
-	if err == nil && v.ColumnMajor() && v.Kind() != bpindex.Scalar {
-		err = s.out.SetAttribute(at, orderAttribute, "column-major")
-	}
-	if err == nil && (strings.Contains(at, plan.ShortPrefix) || v.TreeName != strings.TrimLeft(v.Name(), "/")) {
-		err = s.out.SetAttribute(at, nameAttribute, storable(v.Name()))
-	}
-	return err
-}
-
-// makeSteps makes the group of a variable, and for a local array one for each step.
-func (s *sink) makeSteps(v *plan.Variable, at string) error {
-	err := cmp.Or(s.out.CreateGroup(at), s.out.SetAttribute(at, kindAttribute, v.Kind().String()))
-	for i := 0; i < len(v.ChosenSteps) && err == nil && v.Kind() == bpindex.Local; i++ {
-		err = s.out.CreateGroup(plan.Member(at, v.ChosenSteps[i]))
+	for i := 0; i < len(o.Attributes) && err == nil; i++ {
+		err = cmp.Or(context.Cause(ctx), s.out.SetAttribute(o.Path, o.Attributes[i].Key, o.Attributes[i].Value))
 	}
 	return err
 }
@@ -156,38 +131,13 @@ func (s *sink) makeSteps(v *plan.Variable, at string) error {
 // smallArray is the size up to which an array gains nothing from a store.
 const smallArray = 2 << 10
 
-func (s *sink) writeArray(ctx context.Context, v *plan.Variable, a *plan.Array) (err error) {
-	stored := false
+func (s *sink) writeArray(ctx context.Context, v *plan.Variable, a *plan.Array) error {
 	if a.Bytes() > smallArray {
-		stored, err = s.store.add(ctx, v, a)
-	}
-	if err == nil && !stored {
-		err = s.copyArray(ctx, v, a)
-	}
-	set := func(name string, value any) {
-		if err == nil {
-			err = s.out.SetAttribute(a.Path, name, value)
+		if stored, err := s.store.add(ctx, v, a); stored || err != nil {
+			return err
 		}
 	}
-	if a.Block >= 0 {
-		set(rankAttribute, int64(a.Rank))
-	}
-	if v.Cut != nil {
-		set(startAttribute, int64s(a.Box.Start))
-		set(strideAttribute, int64s(a.Stride))
-	}
-	// netCDF's readers mask the cells that have this value, so zero must not become it.
-	// xarray fails on a complex one.
-	if s.NetCDF && v.Real() && !identical(v.Fill(), v.Type().Decode(nil)) {
-		set(plan.FillAttribute, v.Fill())
-	}
-	s.attach(a.Path, s.dimensions.Of(v, a.Stacked, a.Box.Count))
-	return err
-}
-
-// copyArray writes an array through the library.
-func (s *sink) copyArray(ctx context.Context, v *plan.Variable, a *plan.Array) error {
-	return writeDataset(s.out, a.Path, a.Shape(), v.Fill(), func(d *hdf5.Dataset) error {
+	return writeDataset(s.out, a.Path, a.Shape(), fillOf(v, a), func(d *hdf5.Dataset) error {
 		for row := range a.Steps {
 			for slab := range a.Slabs() {
 				s.buffer = resize(s.buffer, slab.Cells()*a.Cell)
@@ -204,28 +154,17 @@ func (s *sink) copyArray(ctx context.Context, v *plan.Variable, a *plan.Array) e
 	})
 }
 
-func (s *sink) writeAttribute(a plan.Attribute) error {
-	switch {
-	case a.Owner == nil:
-		if err := s.makeGroups(a.Object); err != nil {
-			return err
-		}
-	case s.NetCDF && a.Key == plan.EscapePrefix+plan.FillAttribute && isFill(a.Owner, a.Attribute):
-		a.Key = plan.FillAttribute
+// fillOf returns what the cells of a dataset that are not stored read as.
+func fillOf(v *plan.Variable, a *plan.Array) any {
+	if a.Padding != nil {
+		return v.Type().Decode(a.Padding)
 	}
-	return s.out.SetAttribute(a.Object, a.Key, storable(a.Value))
+	return v.Fill()
 }
 
-// isFill reports whether a writer's own _FillValue is one that netCDF accepts.
-func isFill(v *plan.Variable, a reader.Attribute) bool {
-	value := reflect.ValueOf(a.Value)
-	single := value.Kind() != reflect.Slice || value.Len() == 1
-	return v.Stacked() && v.Real() && identical(v.Fill(), v.Type().Decode(nil)) && a.Type == v.Type() && single
-}
-
-// makeGroups makes a group and those above it, where they are missing.
+// makeGroups makes one of the sink's own groups and those above it, where they are missing.
 func (s *sink) makeGroups(group string) error {
-	if group == "" || s.groups[group] {
+	if s.groups[group] {
 		return nil
 	}
 	if err := s.makeGroups(plan.Parent(group)); err != nil {
@@ -253,47 +192,8 @@ func writeDataset(out *hdf5.File, at string, shape []int, fill any, write func(*
 	return cmp.Or(write(d), d.Close())
 }
 
-// storable replaces the NUL bytes that a string from ADIOS may have, and HDF5's cannot.
-func storable(value any) any {
-	switch value := value.(type) {
-	case string:
-		return strings.ReplaceAll(value, "\x00", "\u2400")
-	case []string:
-		list := make([]string, len(value))
-		for i := range list {
-			list[i] = storable(value[i]).(string)
-		}
-		return list
-	}
-	return value
-}
-
-func int64s(list []int) []int64 {
-	wide := make([]int64, len(list))
-	for i, n := range list {
-		wide[i] = int64(n)
-	}
-	return wide
-}
-
 // resize returns a buffer of n bytes, in the memory of b if that is enough.
 func resize(b []byte, n int) []byte { return slices.Grow(b[:0], n)[:n] }
-
-// The groups and attributes that the HDF5 sink adds. Stored files depend on these names.
-const (
-	ranksGroup = "/" + plan.Reserved + "ranks"
-	linksGroup = "/" + plan.Reserved + "links"
-
-	kindAttribute    = plan.Reserved + "kind"
-	orderAttribute   = plan.Reserved + "order"
-	rankAttribute    = plan.Reserved + "rank"
-	startAttribute   = plan.Reserved + "start"
-	strideAttribute  = plan.Reserved + "stride"
-	stepsAttribute   = plan.Reserved + "steps"
-	nameAttribute    = plan.Reserved + "name"
-	partialAttribute = plan.Reserved + "partial_steps"
-	leftOutAttribute = plan.Reserved + "left_out"
-)
 
 // noValues, followed by a length in ten columns, is the label by which netCDF
 // recognises a scale that only stands for a dimension.
@@ -308,40 +208,19 @@ func (s *sink) attach(dataset string, axes []*plan.Dimension) {
 	}
 }
 
-// writeScales stores each dimension as a dimension scale.
+// writeScales stores each dimension as a dimension scale. Only those without values still lack their datasets.
 func (s *sink) writeScales(ctx context.Context) error {
 	scales := make([]hdf5.Scale, len(s.dimensions.All))
 	for i, d := range s.dimensions.All {
-		if err := cmp.Or(context.Cause(ctx), s.createScale(d)); err != nil {
-			return err
+		scales[i] = hdf5.Scale{Path: d.Path, Label: "step", Users: s.users[d]}
+		if d.Coordinate == nil && d.Steps == nil {
+			scales[i].Label = fmt.Sprintf("%s%10d", noValues, d.Length)
+			if err := cmp.Or(context.Cause(ctx), s.createDataset(d.Path, []int{d.Length}, int8(0), hdf5.Storage{Blank: true})); err != nil {
+				return err
+			}
+		} else if s.NetCDF {
+			scales[i].Label = plan.Base(d.Path)
 		}
-		scales[i] = hdf5.Scale{Path: d.Path, Label: s.label(d), Users: s.users[d]}
 	}
 	return s.out.MakeScales(ctx, scales)
-}
-
-func (s *sink) label(d *plan.Dimension) string {
-	switch {
-	case d.Coordinate == nil && d.Steps == nil:
-		return fmt.Sprintf("%s%10d", noValues, d.Length)
-	case s.NetCDF:
-		return plan.Base(d.Path)
-	}
-	return "step"
-}
-
-func (s *sink) createScale(d *plan.Dimension) error {
-	switch {
-	case d.Coordinate != nil && d.Steps != nil:
-		return s.out.SetAttribute(d.Path, stepsAttribute, int64s(d.Steps))
-	case d.Coordinate != nil:
-		return nil
-	case d.Steps == nil:
-		return s.createDataset(d.Path, []int{d.Length}, int8(0), hdf5.Storage{Blank: true})
-	}
-	shape := []int{d.Length}
-	// Some readers mask cells that equal the fill value, so it must not be a step.
-	return writeDataset(s.out, d.Path, shape, int64(-1), func(dataset *hdf5.Dataset) error {
-		return dataset.WriteValues(partition.Whole(shape), int64s(d.Steps))
-	})
 }

@@ -1,11 +1,13 @@
 package reader
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
+	ranges "github.com/sheaf/sheaf/internal/selection"
 	"github.com/sheaf/sheaf/internal/spelling"
 	"github.com/sheaf/sheaf/internal/text"
 )
@@ -93,56 +95,58 @@ func (v *Variable) AttributesAt(step int) ([]Attribute, error) {
 
 // Attribute returns the last value of one of [Variable.Attributes], and false if the variable has none of that name.
 func (v *Variable) Attribute(name string) (Attribute, bool) {
-	index := v.file.index
-	stored, ok := index.AttributeAt(v.Name()+"/"+name, bpindex.LastValue)
-	prefixes := v.attributePrefixes()
-	for _, prefix := range prefixes[1:] {
-		for _, other := range index.AttributeSpellings(prefix + name) {
-			if !ok && strings.TrimLeft(other, "/") == prefix+name {
-				stored, ok = index.AttributeAt(other, bpindex.LastValue)
-			}
-		}
-	}
-	if !ok {
-		return Attribute{}, false
-	}
-	a := attributeOf(&stored)
-	a.Name = name
-	return a, true
+	return v.attributeAt(name, bpindex.LastValue)
 }
 
-// attributePrefixes returns what the names of the variable's attributes may begin with. The first
-// is the variable's own spelling. The others follow only if no other variable can be meant.
-func (v *Variable) attributePrefixes() []string {
-	prefixes := []string{v.Name() + "/"}
-	if len(v.file.index.Spellings(v.Name())) == 1 && v.file.leftOut(v.Name(), false) == nil {
-		prefixes = append(prefixes, strings.TrimLeft(prefixes[0], "/"), spelling.Bare(v.Name())+"/")
-	}
-	return prefixes
-}
-
-func (v *Variable) attributesAt(step int) (own []Attribute) {
-	prefixes := v.attributePrefixes()
-	stored, taken := v.file.index.AttributesAt(step), map[string]bool{}
-	for i := range stored {
-		for tier, prefix := range prefixes {
-			name := stored[i].Name
-			if tier > 0 {
-				name = strings.TrimLeft(name, "/")
-			}
-			key, ok := strings.CutPrefix(name, prefix)
-			if !ok {
-				continue
-			}
-			// Of two spellings, the one that begins with the variable's own counts.
-			if _, outranked := v.file.index.AttributeAt(prefixes[0]+key, step); tier == 0 || !outranked && !taken[key] {
-				a := attributeOf(&stored[i])
-				a.Name, taken[key] = key, true
-				own = append(own, a)
-			}
-			break
+func (v *Variable) attributeAt(key string, step int) (Attribute, bool) {
+	own := v.file.ownedAttributes()[v.Name()]
+	i, _ := slices.BinarySearchFunc(own, key, func(a ownedAttribute, key string) int { return strings.Compare(a.Key, key) })
+	for ; i < len(own) && own[i].Key == key; i++ {
+		if stored, ok := v.file.index.AttributeAt(own[i].stored, step); ok {
+			stored.Name = key
+			return attributeOf(&stored), true
 		}
 	}
-	slices.SortFunc(own, func(a, b Attribute) int { return strings.Compare(a.Name, b.Name) })
-	return own
+	return Attribute{}, false
+}
+
+func (v *Variable) attributesAt(step int) (attributes []Attribute) {
+	own := v.file.ownedAttributes()[v.Name()]
+	for i := range own {
+		if i > 0 && own[i].Key == own[i-1].Key {
+			continue
+		}
+		if a, ok := v.attributeAt(own[i].Key, step); ok {
+			attributes = append(attributes, a)
+		}
+	}
+	return attributes
+}
+
+// An ownedAttribute is one of a variable's attributes, and the whole name under which it is stored.
+type ownedAttribute struct {
+	spelling.Claim
+	stored string
+}
+
+// findOwners returns the attributes of each variable, sorted by key and then by rank.
+func (f *File) findOwners() map[string][]ownedAttribute {
+	var names spelling.Map[bool]
+	for _, v := range f.index.Variables() {
+		names.Set(v.Name, true)
+	}
+	// The attributes of a variable that is left out must not go to another with a spelling of its name.
+	for _, name := range ranges.LeftOut(f.index.Unreadable(), false) {
+		names.Set(name, true)
+	}
+	owned := map[string][]ownedAttribute{}
+	for _, a := range f.index.AttributesAt(bpindex.LastValue) {
+		for _, claim := range names.Claims(a.Name) {
+			owned[claim.Owner] = append(owned[claim.Owner], ownedAttribute{claim, a.Name})
+		}
+	}
+	for _, own := range owned {
+		slices.SortStableFunc(own, func(a, b ownedAttribute) int { return cmp.Or(strings.Compare(a.Key, b.Key), a.Rank-b.Rank) })
+	}
+	return owned
 }

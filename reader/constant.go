@@ -16,7 +16,7 @@ const ConstantAttribute = "constant"
 // That is so if only the first of several steps holds it, unless [ConstantAttribute] says otherwise.
 func (v *Variable) Constant() bool {
 	if said, ok := v.Attribute(ConstantAttribute); ok && said.Type != bpindex.Float32 && said.Type != bpindex.Float64 {
-		switch strings.ToLower(fmt.Sprint(said.Value)) {
+		switch strings.ToLower(strings.Trim(fmt.Sprint(said.Value), "[] ")) {
 		case "1", "true":
 			return true
 		case "0", "false":
@@ -36,7 +36,15 @@ func (v *Variable) StepFor(step int) (written int, ok bool) {
 	if step < 0 || step >= v.file.Steps() || !v.Constant() {
 		return 0, false
 	}
+	return v.StepNear(step), true
+}
+
+// StepNear returns the latest step that holds the variable and is not after step, or else the first that holds it.
+func (v *Variable) StepNear(step int) int {
+	if v.In(step) {
+		return step
+	}
 	steps := v.Steps()
 	later, _ := slices.BinarySearch(steps, step)
-	return steps[max(later-1, 0)], true
+	return steps[max(later-1, 0)]
 }

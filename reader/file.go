@@ -41,7 +41,9 @@ type File struct {
 	lengths sync.Map
 
 	keptSteps keptSteps
-	watch     rewriteWatch
+	// ownedAttributes returns the result of findOwners, which it calls once.
+	ownedAttributes func() map[string][]ownedAttribute
+	watch           rewriteWatch
 }
 
 // Open opens the output whose main file is path. It also opens what ADIOS wrote:
@@ -63,6 +65,7 @@ func openResolved(fsys storage.FS, path, resolved string) (*File, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	f := &File{fsys: fsys, name: path, path: resolved, index: index, checks: unverified{}}
+	f.ownedAttributes = sync.OnceValue(f.findOwners)
 	f.data = dataFiles{fsys: fsys, path: index.DataPath, subfiles: index.Setup().Subfiles}
 	if checks, ok := index.(verifier); ok {
 		f.checks = checks

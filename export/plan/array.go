@@ -26,30 +26,43 @@ type Array struct {
 	Stride      []int
 	// Cell is the size of an element in bytes.
 	Cell int
+	// Padding is set if the shape differs between the steps. Box then has the largest length of each
+	// axis, Boxes has each step's own box, and Padding is the element that fills the rest.
+	Padding []byte
+	Boxes   []partition.Box
+}
+
+// whole returns the array of some steps of a scalar or a global array.
+func (v *Variable) whole(at string, steps []int, stacked bool) *Array {
+	a := &Array{Variable: v.Name(), Steps: steps, Stacked: stacked, Block: -1, Cell: v.Type().Size(), Path: at}
+	a.Box, a.Stride, _ = v.Cut.Resolve(v.Shape(steps[0])) // narrow has tried it
+	if v.padded && len(steps) > 1 {
+		a.pad(v)
+	}
+	return a
+}
+
+// dataset returns the only array of a variable that is stacked.
+func (v *Variable) dataset() *Array {
+	if v.Timeless {
+		return v.whole(v.Path, v.ChosenSteps[:1], false)
+	}
+	return v.whole(v.Path, v.ChosenSteps, true)
 }
 
 // Arrays visits the datasets of a variable in order. A scalar has none.
 func (v *Variable) Arrays(ctx context.Context, visit func(*Array) error) error {
-	global := func(at string, steps []int, stacked bool) error {
-		box, stride, err := v.Cut.Resolve(v.Shape(steps[0]))
-		if err != nil {
-			return err
-		}
-		return visit(&Array{Variable: v.Name(), Steps: steps, Stacked: stacked, Block: -1, Box: box, Stride: stride, Cell: v.Type().Size(), Path: at})
-	}
 	switch {
 	case v.Kind() == bpindex.Scalar:
 		return nil
-	case v.Coordinate:
-		return global(v.Path, v.ChosenSteps[:1], false)
 	case v.Stacked():
-		return global(v.Path, v.ChosenSteps, true)
+		return visit(v.dataset())
 	}
 	for i, step := range v.ChosenSteps {
 		var blocks []reader.BlockInfo
 		err := context.Cause(ctx)
 		if err == nil && v.Kind() == bpindex.Global {
-			err = global(Member(v.Path, step), v.ChosenSteps[i:i+1], false)
+			err = visit(v.whole(Member(v.Path, step), v.ChosenSteps[i:i+1], false))
 		} else if err == nil {
 			blocks, err = v.Blocks(step)
 		}
@@ -102,16 +115,87 @@ func (a *Array) Strided() bool {
 // Read fills dst with a box of the dataset's row-th step. The reader fills the gaps
 // between blocks, so every cell is written.
 func (a *Array) Read(ctx context.Context, in *reader.File, dst []byte, row int, box partition.Box) error {
+	if own := partition.Whole(a.boxOf(row).Count); a.Padding != nil && !own.Contains(box) {
+		return a.readPadded(ctx, in, dst, row, box, own)
+	}
 	start := slices.Clone(box.Start)
 	for d := range start {
 		if a.Stride != nil {
 			start[d] *= a.Stride[d]
 		}
-		start[d] += a.Box.Start[d]
+		start[d] += a.boxOf(row).Start[d]
 	}
 	selectors := []reader.Selector{reader.Step(a.Steps[row]), reader.Box(start, box.Count), reader.Stride(a.Stride)}
 	if a.Block >= 0 {
 		selectors = append(selectors, reader.Block(a.Block))
 	}
 	return in.ReadBytes(ctx, dst, a.Variable, selectors...)
+}
+
+// boxOf returns the cells of the source that the dataset's row-th step holds.
+func (a *Array) boxOf(row int) partition.Box {
+	if a.Boxes != nil {
+		return a.Boxes[row]
+	}
+	return a.Box
+}
+
+// Written returns boxes of the dataset's row-th step, outside which it has only its fill value. They may overlap.
+func (a *Array) Written(in *reader.File, row int) ([]partition.Box, error) {
+	own := a.boxOf(row)
+	switch {
+	case own.Empty():
+		return nil, nil
+	case a.Block >= 0 || a.Padding != nil:
+		return []partition.Box{partition.Whole(own.Count)}, nil
+	}
+	v, err := in.Variable(a.Variable)
+	if err != nil {
+		return nil, err
+	}
+	blocks, err := v.Blocks(a.Steps[row])
+	var boxes []partition.Box
+	for _, b := range blocks {
+		for d, stride := range a.Stride {
+			// This is how many of the dataset's cells lie before a position in the source.
+			before := func(at int) int { return min(own.Count[d], max(0, at-own.Start[d]+stride-1)/stride) }
+			first, end := before(b.Box.Start[d]), before(b.Box.Start[d]+b.Box.Count[d])
+			b.Box.Start[d], b.Box.Count[d] = first, end-first
+		}
+		if !b.Box.Empty() {
+			boxes = append(boxes, b.Box)
+		}
+	}
+	return boxes, err
+}
+
+// Regions is [Array.Written] for a large step that is mostly unwritten. For any other it returns
+// the whole step, which is then quicker to read.
+func (a *Array) Regions(in *reader.File, row int) (boxes []partition.Box, sparse bool, err error) {
+	whole := []partition.Box{partition.Whole(a.Box.Count)}
+	if a.StepBytes() <= 16*slabBytes {
+		return whole, false, nil
+	}
+	boxes, err = a.Written(in, row)
+	var cells float64
+	for _, box := range boxes {
+		cells += float64(box.Cells())
+	}
+	if cells > float64(a.Box.Cells())/4 {
+		return whole, false, err
+	}
+	return boxes, true, err
+}
+
+// SlabsOf yields the pieces in which some boxes of a step are best read.
+func (a *Array) SlabsOf(boxes []partition.Box) iter.Seq[partition.Box] {
+	return func(yield func(partition.Box) bool) {
+		for _, box := range boxes {
+			for slab := range box.Slabs(slabBytes / a.Cell) {
+				if !yield(slab) {
+					return
+				}
+			}
+		}
+	}
 }

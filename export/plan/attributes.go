@@ -2,7 +2,9 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/sheaf/sheaf/reader"
 )
@@ -21,7 +23,8 @@ type Attribute struct {
 // takeAttributes takes the values that the last chosen step has or, if no steps were asked for, the last values.
 func (p *Plan) takeAttributes(allSteps bool) (err error) {
 	var values []reader.Attribute
-	if allSteps || len(p.Steps) == 0 {
+	p.lastValues = allSteps || len(p.Steps) == 0
+	if p.lastValues {
 		values = p.Source.Attributes()
 	} else if values, err = p.Source.AttributesAt(p.Steps[len(p.Steps)-1]); err != nil {
 		return err
@@ -56,6 +59,27 @@ func (p *Plan) Attributes() (chosen []Attribute) {
 
 // attribute returns the exported value of a variable's attribute, or nil.
 func (p *Plan) attribute(v *Variable, key string) any { return p.values[v.TreeName+"/"+key].Value }
+
+// Text returns the value of a variable's attribute if that is one string, and otherwise "".
+func (p *Plan) Text(v *Variable, key string) string {
+	value := p.attribute(v, key)
+	if list, _ := value.([]string); len(list) == 1 {
+		return list[0]
+	}
+	text, _ := value.(string)
+	return text
+}
+
+// words returns the names in an attribute, which is a list of them or one string.
+func (p *Plan) words(v *Variable, key string) []string {
+	if text := p.Text(v, key); text != "" {
+		if _, listed := p.attribute(v, key).([]string); !listed || v.Axes() > 1 {
+			return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",()[]", r) })
+		}
+	}
+	list, _ := p.attribute(v, key).([]string)
+	return slices.Clone(list)
+}
 
 // AttributeAt returns the value that a variable's attribute has in a chosen step, or nil. An
 // attribute that has had only one value has that in all steps, whenever it was set.

@@ -2,145 +2,172 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"iter"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/reader"
+	"github.com/sheaf/sheaf/partition"
 )
 
-// FindCoordinates marks the arrays that give the positions along a named axis. It adds those arrays,
-// and the scalars that give the time, to the plan if they were not chosen. It reads each candidate
-// to see that it is the same in all steps. It does nothing for HDF5, which has no coordinates.
+// FindCoordinates settles the shapes of netCDF's variables. It marks the arrays that give the positions
+// along a named axis. It adds those arrays, and the scalars that give the time, to the plan if they were
+// not chosen. It reads each coordinate or constant that is in several steps, to see whether it is timeless.
+// It does nothing for HDF5, where every variable keeps its steps.
 func (p *Plan) FindCoordinates(ctx context.Context) error {
 	if !p.NetCDF {
 		return nil
 	}
-	type role struct {
-		name    string
-		forAxis bool
-	}
-	judged := map[role]bool{}
-	for _, user := range slices.Clone(p.Variables) {
-		for i, wanted := range slices.Concat(user.AxisNames, user.timeNames()) {
-			for name := range scopes(user.TreeName, wanted) {
-				r := role{name, i < len(user.AxisNames)}
-				if judged[r] || p.names.variables[name] == "" || p.names.groups[name] {
-					continue
-				}
-				judged[r] = true
-				if err := p.consider(ctx, name, r.forAxis); err != nil {
+	defer p.sort()
+	judged := map[*Variable]bool{}
+	for i, settled := 0, len(p.Variables); i < len(p.Variables); i++ {
+		v := p.Variables[i]
+		if i >= settled {
+			if err := p.narrow(v, v.ChosenSteps); err != nil {
+				return err
+			}
+			p.addCompanions(v)
+		}
+		for _, c := range p.named(v, v.AxisNames) {
+			if !judged[c] {
+				judged[c] = true
+				if err := p.considerAxis(ctx, c); err != nil {
 					return err
 				}
 			}
 		}
-	}
-	return nil
-}
-
-// timeNames returns the names of the scalars that may be the coordinate of v's steps.
-func (v *Variable) timeNames() []string {
-	if v.stepName != "" {
-		return []string{v.stepName}
-	}
-	return []string{"time", "step"}
-}
-
-// consider makes a variable the coordinate of an axis, or else of the steps, if it can be.
-func (p *Plan) consider(ctx context.Context, name string, forAxis bool) error {
-	v := p.byName[name]
-	if v == nil {
-		source, err := p.Source.Variable(p.names.variables[name])
-		if err != nil {
+		if err := cmp.Or(p.settleTimeless(ctx, v), p.settlePadding(v)); err != nil {
 			return err
 		}
-		// A grid that was written once holds for the steps that lack it.
-		steps := source.Steps()
-		if len(steps) > 1 || !forAxis {
-			steps = slices.DeleteFunc(slices.Clone(p.Steps), func(step int) bool { return !source.In(step) })
-		}
-		v = p.describe(source, steps)
-		if len(steps) == 0 || p.narrow(v) != nil {
-			return nil
-		}
-	}
-	fits := v.Real() && v.Kind() == bpindex.Scalar
-	if forAxis {
-		fits = v.Real() && v.Kind() == bpindex.Global && v.Axes() == 1 && v.Stacked() && (v.AxisNames == nil || v.AxisNames[0] == Base(name))
-	}
-	if fits && forAxis {
-		var err error
-		if fits, err = p.isConstant(ctx, v); err != nil {
-			return err
-		}
-		v.Coordinate = fits
-	}
-	if fits && p.byName[name] == nil {
-		p.add(v)
-	}
-	return nil
-}
-
-// isConstant reports whether an array is the same in all its chosen steps.
-func (p *Plan) isConstant(ctx context.Context, v *Variable) (same bool, err error) {
-	if len(v.ChosenSteps) == 1 {
-		return true, nil
-	}
-	same = true
-	err = v.Arrays(ctx, func(a *Array) error {
-		for slab := range a.Slabs() {
-			first, other := make([]byte, slab.Cells()*a.Cell), make([]byte, slab.Cells()*a.Cell)
-			err := a.Read(ctx, p.Source, first, 0, slab)
-			for row := 1; row < len(a.Steps) && same && err == nil; row++ {
-				err = a.Read(ctx, p.Source, other, row, slab)
-				same = bytes.Equal(first, other)
+		for _, c := range p.named(v, v.timeNames()) {
+			if !v.Timeless && p.byName[c.TreeName] == nil && c.canBeTime() {
+				p.add(c, p.stepsOf(c.Variable))
 			}
-			if err != nil || !same {
+		}
+	}
+	// Bounds come last, because they keep their step axis if their variable does.
+	for _, v := range p.Variables {
+		if v.isBounds && v.host.Timeless {
+			if err := p.dropStepsIfSame(ctx, v); err != nil {
 				return err
 			}
 		}
-		return nil
-	})
-	return same, err
+	}
+	return nil
 }
 
-// scopes yields what a name may stand for, seen from a variable: a member of its
-// group, and then of each group above.
-func scopes(from, name string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for group := Parent(from); name != "" && yield(strings.TrimPrefix(group+"/"+name, "/")) && group != ""; {
-			group = Parent(group)
+// named returns all variables that some names may stand for in netCDF, seen from v.
+func (p *Plan) named(v *Variable, names []string) (found []*Variable) {
+	for _, name := range names {
+		for full := range scopes(v.TreeName, name) {
+			// A variable that has others below it is stored inside its group, where netCDF does not look.
+			if c := p.all[full]; c != nil && !p.names.groups[full] {
+				found = append(found, c)
+			}
 		}
 	}
+	return found
 }
 
 // nearest returns the exported variable that a name stands for, seen from another.
 func (p *Plan) nearest(from *Variable, name string) *Variable {
-	for full := range scopes(from.TreeName, name) {
-		// A variable that has others below it is stored inside its group, where netCDF does not look.
-		if v := p.byName[full]; v != nil && !p.names.groups[full] {
+	for _, v := range p.named(from, []string{name}) {
+		if p.byName[v.TreeName] != nil {
 			return v
 		}
 	}
 	return nil
 }
 
-// Visible returns the variable that a name stands for, seen from another, even if it is not
-// exported. It returns nil if there is none.
-func (p *Plan) Visible(from *Variable, name string) *reader.Variable {
-	for full := range scopes(from.TreeName, name) {
-		if given := p.names.variables[full]; given != "" {
-			v, _ := p.Source.Variable(given) // the source has listed it
-			return v
+// considerAxis makes an array the coordinate of the axis that has its name, if it can be.
+func (p *Plan) considerAxis(ctx context.Context, c *Variable) error {
+	if !c.liesAlongItself() || c.ShapeChanges() {
+		return nil
+	}
+	trial := *c
+	if p.byName[c.TreeName] == nil {
+		trial.ChosenSteps = p.coordinateSteps(c)
+		if p.narrow(&trial, trial.ChosenSteps) != nil {
+			return nil
 		}
 	}
+	err := p.dropStepsIfSame(ctx, &trial)
+	if trial.Timeless {
+		c.Coordinate, c.Timeless = true, true
+		p.add(c, trial.ChosenSteps)
+	}
+	return err
+}
+
+// settleTimeless takes the step axis from a constant, and from a coordinate that does not move. One
+// step out of several cannot show that, so there a coordinate keeps its step.
+func (p *Plan) settleTimeless(ctx context.Context, v *Variable) error {
+	mayStand := v.isAuxiliary && v.Kind() == bpindex.Global && (len(v.ChosenSteps) > 1 || len(v.Steps()) == 1)
+	if mayStand || v.Constant() {
+		return p.dropStepsIfSame(ctx, v)
+	}
 	return nil
+}
+
+// dropStepsIfSame makes v timeless if it has the same values in all its chosen steps.
+func (p *Plan) dropStepsIfSame(ctx context.Context, v *Variable) (err error) {
+	if v.Timeless || v.Kind() == bpindex.Local || v.Axes() >= maxAxes {
+		return nil
+	}
+	same, first := true, v.whole(v.Path, v.ChosenSteps[:1], false)
+	for i := 1; i < len(v.ChosenSteps) && same && err == nil; i++ {
+		if v.Kind() == bpindex.Scalar {
+			same, err = v.sameScalar(first.Steps[0], v.ChosenSteps[i])
+		} else {
+			same, err = p.sameCells(ctx, first, v.whole(v.Path, v.ChosenSteps[i:i+1], false))
+		}
+	}
+	v.Timeless = same && err == nil
+	return err
+}
+
+func (v *Variable) sameScalar(step, other int) (bool, error) {
+	a, errA := v.ScalarAt(step)
+	b, errB := v.ScalarAt(other)
+	return Identical(a, b), cmp.Or(errA, errB)
+}
+
+// sameCells compares two arrays of one step each.
+func (p *Plan) sameCells(ctx context.Context, a, b *Array) (bool, error) {
+	if !a.Box.Equal(b.Box) {
+		return false, nil
+	}
+	regions, _, errA := a.Regions(p.Source, 0)
+	others, _, errB := b.Regions(p.Source, 0)
+	if err := cmp.Or(errA, errB); err != nil {
+		return false, err
+	}
+	if !slices.EqualFunc(regions, others, partition.Box.Equal) {
+		regions = append(regions, others...)
+	}
+	var buffer []byte
+	for slab := range a.SlabsOf(regions) {
+		n := slab.Cells() * a.Cell
+		buffer = slices.Grow(buffer[:0], 2*n)[:2*n]
+		err := cmp.Or(a.Read(ctx, p.Source, buffer[:n], 0, slab), b.Read(ctx, p.Source, buffer[n:], 0, slab))
+		if err != nil || !bytes.Equal(buffer[:n], buffer[n:]) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// Varying returns a remark for each variable that is declared constant, and that keeps its
+// step axis in netCDF because its values differ. It is called after [Plan.FindCoordinates].
+func (p *Plan) Varying() (remarks []string) {
+	for _, v := range p.Variables {
+		if p.NetCDF && v.Stacked() && !v.Timeless && v.Constant() {
+			remarks = append(remarks, fmt.Sprintf("%q is declared constant, but it keeps a step axis: its %d writes are not all the same", v.Name(), len(v.ChosenSteps)))
+		}
+	}
+	return remarks
 }
 
 // length returns the length of a coordinate.
-func (v *Variable) length() int {
-	box, _, _ := v.Cut.Resolve(v.Shape(v.ChosenSteps[0])) // narrow has tried it
-	return box.Count[0]
-}
+func (v *Variable) length() int { return v.dataset().Box.Count[0] }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/reader"
 )
 
@@ -21,6 +20,8 @@ type Dimension struct {
 	// Coordinate is the variable that gives the positions along it, and that is its dataset.
 	// If it is nil, the sink must make the dataset.
 	Coordinate *Variable
+	// Clock is the scalar from which the dataset takes a time for each of Steps, or nil.
+	Clock *Variable
 }
 
 type dimensionKey struct {
@@ -58,22 +59,27 @@ func (p *Plan) NewDimensions() *Dimensions {
 	return d
 }
 
-// Of returns the dimensions of one of v's datasets. That has a first axis for the steps if it is
+// of returns the dimensions of one of v's datasets. That has a first axis for the steps if it is
 // stacked, and then axes of the given lengths. HDF5 has dimensions only for stacked datasets.
-func (d *Dimensions) Of(v *Variable, stacked bool, lengths []int) (axes []*Dimension) {
+func (d *Dimensions) of(v *Variable, stacked bool, lengths []int) (axes []*Dimension) {
 	if stacked {
 		axes = append(axes, d.ofSteps(v, v.ChosenSteps))
 	} else if !d.plan.NetCDF {
 		return nil
 	}
 	for axis, length := range lengths {
-		axes = append(axes, d.ofAxis(v, axis, len(axes), length))
+		axes = append(axes, d.ofAxis(v, axis, length))
 	}
 	return axes
 }
 
-// OfColumn is Of for a dataset of one axis that a sink adds.
-func (d *Dimensions) OfColumn(rows int) []*Dimension { return d.Of(new(Variable), false, []int{rows}) }
+// OfColumn returns the dimensions of a dataset of one axis that a sink adds.
+func (d *Dimensions) OfColumn(rows int) []*Dimension {
+	if !d.plan.NetCDF {
+		return nil
+	}
+	return []*Dimension{d.plain(dimensionKey{length: rows})}
+}
 
 func (d *Dimensions) intern(key dimensionKey, create func() *Dimension) *Dimension {
 	if d.byKey[key] == nil {
@@ -85,30 +91,45 @@ func (d *Dimensions) intern(key dimensionKey, create func() *Dimension) *Dimensi
 
 func (d *Dimensions) ofSteps(v *Variable, steps []int) *Dimension {
 	key := dimensionKey{steps: fmt.Sprint(steps)}
+	var clock *Variable
 	if d.plan.NetCDF {
-		if time := d.plan.timeOf(v); time != nil {
-			return d.ofCoordinate(time, len(steps), steps)
-		}
 		key.name = cmp.Or(v.stepName, "step")
+		if clock = d.plan.timeOf(v); clock != nil && slices.Equal(clock.ChosenSteps, steps) {
+			return d.ofCoordinate(clock, len(steps), steps)
+		} else if clock != nil {
+			key.name = clock.TreeName + "/" // no name of an axis has a slash
+		}
 	}
 	return d.intern(key, func() *Dimension {
 		path := StepsScale
-		if d.plan.NetCDF {
+		if clock != nil {
+			path = Parent(clock.Path) + "/" + d.claim(Base(clock.TreeName), "")
+		} else if d.plan.NetCDF {
 			path = "/" + d.claim(key.name, "")
 		} else if d.stepSets > 0 {
 			path = fmt.Sprintf("%s_%d", StepsScale, d.stepSets)
 		}
 		d.stepSets++
-		return &Dimension{Path: path, Length: len(steps), Steps: append([]int{}, steps...)}
+		return &Dimension{Path: path, Length: len(steps), Steps: append([]int{}, steps...), Clock: clock}
 	})
 }
 
-// ofAxis returns the dimension of an axis of v, which has a position in its dataset. Unnamed axes
-// of one length differ by position, because xarray needs two dimensions for a square array.
-func (d *Dimensions) ofAxis(v *Variable, axis, position, length int) *Dimension {
-	key := dimensionKey{axis: position, length: length}
-	if v.Coordinate {
+// ofAxis returns the dimension of an axis of v. Unnamed axes of one length differ by position, because
+// xarray needs two dimensions for a square array. The position counts the step axis even if v is
+// timeless, so that a constant shares its dimensions with the fields.
+func (d *Dimensions) ofAxis(v *Variable, axis, length int) *Dimension {
+	key := dimensionKey{axis: axis, length: length}
+	if v.Stacked() {
+		key.axis++
+	}
+	if v.Coordinate && v.length() == length {
 		return d.ofCoordinate(v, length, nil)
+	}
+	if d.plan.NetCDF && v.AxisNames == nil && axis < len(v.hostAxes) {
+		return d.ofAxis(v.host, v.hostAxes[axis], length)
+	}
+	if d.plan.NetCDF && v.AxisNames == nil && v.isBounds {
+		key = dimensionKey{name: verticesAxis, length: length}
 	}
 	if d.plan.NetCDF && v.AxisNames != nil {
 		if c := d.plan.nearest(v, v.AxisNames[axis]); c != nil && c.Coordinate && c.length() == length {
@@ -116,6 +137,12 @@ func (d *Dimensions) ofAxis(v *Variable, axis, position, length int) *Dimension 
 		}
 		key = dimensionKey{name: v.AxisNames[axis], length: length}
 	}
+	return d.plain(key)
+}
+
+// plain returns a dimension that has no coordinate.
+func (d *Dimensions) plain(key dimensionKey) *Dimension {
+	position, length := key.axis, key.length
 	return d.intern(key, func() *Dimension {
 		path := fmt.Sprintf("%s%d_%d", axisScale, position, length)
 		if d.plan.NetCDF {
@@ -143,26 +170,6 @@ func (d *Dimensions) claim(wanted, suffix string) string {
 	}
 	d.taken[name] = true
 	return name
-}
-
-// timeOf returns the scalar that is the coordinate of a variable's steps, or nil. A coordinate
-// lies along its own dimension, so the scalar must also be the first candidate for itself.
-func (p *Plan) timeOf(v *Variable) *Variable {
-	for _, c := range p.timeCandidates(v) {
-		if own := p.timeCandidates(c); len(own) > 0 && own[0] == c {
-			return c
-		}
-	}
-	return nil
-}
-
-func (p *Plan) timeCandidates(v *Variable) (found []*Variable) {
-	for _, name := range v.timeNames() {
-		if c := p.nearest(v, name); c != nil && c.Axes() == 0 && c.Real() && slices.Equal(c.ChosenSteps, v.ChosenSteps) {
-			found = append(found, c)
-		}
-	}
-	return found
 }
 
 // usedNames returns every part of the paths of the variables and of the attributes' groups.
@@ -194,20 +201,12 @@ func Labelled(ctx context.Context, in *reader.File) (map[string][]*Dimension, er
 	if err := p.FindCoordinates(ctx); err != nil {
 		return nil, err
 	}
-	dimensions, byName := p.NewDimensions(), map[string][]*Dimension{}
-	for _, v := range p.Variables {
-		if v.Kind() != bpindex.Local && !v.ShapeChanges() {
-			byName[v.Name()] = dimensions.Of(v, !v.Coordinate, v.Shape(v.ChosenSteps[0]))
-		} else if v.AxisNames != nil {
-			// The export has these arrays too, and the names of their axes are then taken.
-			err = v.Arrays(ctx, func(a *Array) error {
-				dimensions.Of(v, a.Stacked, a.Box.Count)
-				return nil
-			})
+	byName := map[string][]*Dimension{}
+	err = p.Walk(ctx, func(*Variable) bool { return false }, func(o *Object) error {
+		if v := o.Variable; v != nil && !o.Group && !v.ShapeChanges() {
+			byName[v.Name()] = o.Dimensions
 		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return byName, nil
+		return nil
+	})
+	return byName, err
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/sheaf/sheaf/internal/spelling"
+	"github.com/sheaf/sheaf/reader"
 )
 
 // The names that the layout adds. Stored files depend on them, so they never change.
@@ -24,7 +25,22 @@ const (
 	// StepsScale is the dataset that lists the steps of an HDF5 export.
 	StepsScale = "/" + Reserved + "steps"
 	// FillAttribute is where netCDF looks for a fill value.
-	FillAttribute = "_FillValue"
+	FillAttribute = reader.FillAttribute
+	// KindAttribute marks a group that is a variable.
+	KindAttribute = Reserved + "kind"
+	// StepsAttribute has the step numbers of a coordinate of times.
+	StepsAttribute = Reserved + "steps"
+
+	orderAttribute   = Reserved + "order"
+	rankAttribute    = Reserved + "rank"
+	startAttribute   = Reserved + "start"
+	strideAttribute  = Reserved + "stride"
+	shapesAttribute  = Reserved + "shapes"
+	nameAttribute    = Reserved + "name"
+	partialAttribute = Reserved + "partial_steps"
+	leftOutAttribute = Reserved + "left_out"
+
+	missingAttribute = reader.MissingAttribute
 
 	hexPrefix   = Reserved + "hex_"
 	valueMember = Reserved + "value"
@@ -79,39 +95,30 @@ func newNames(variables, leftOut []string, netCDF bool) names {
 }
 
 // attributeNames returns the tree name of each attribute. That begins with the tree name of its
-// variable, if it has one. If several attributes would get one tree name, it goes to the one that
-// spells the variable's name exactly, or else has no leading slash. The others get "".
+// variable, if it has one. If several attributes would get one tree name, it goes to the one with the
+// best claim, or else to one that has no leading slash. The others get "".
 func (n names) attributeNames(given []string) []string {
-	treeNames, taken := make([]string, len(given)), map[string]bool{}
-	for _, rule := range []func(name string) string{
-		func(name string) string { return underOwner(name, n.treeNames.Exact) },
-		func(name string) string { return underOwner(name, n.treeNames.Find) },
-		func(name string) string { return strings.TrimLeft(name, "/") },
-	} {
-		// A name without a leading slash goes first.
-		for _, slashed := range []bool{false, true} {
-			for i, name := range given {
-				if treeNames[i] != "" || strings.HasPrefix(name, "/") != slashed {
-					continue
-				}
-				if treeName := rule(name); !taken[treeName] {
-					treeNames[i], taken[treeName] = treeName, true
-				}
-			}
+	type bid struct{ attribute, rank int }
+	best := make(map[string]bid, len(given))
+	for i, name := range given {
+		treeName, rank := strings.TrimLeft(name, "/"), spelling.MaxRank+1
+		if claims := n.treeNames.Claims(name); claims != nil {
+			owner, _ := n.treeNames.Exact(claims[0].Owner)
+			treeName, rank = owner+"/"+claims[0].Key, claims[0].Rank
+		} else if n.treeNames.Claims(treeName) != nil {
+			continue // dropping the slashes would give it to a variable that does not own it
+		} else if treeName != name {
+			rank++
 		}
+		if other, taken := best[treeName]; !taken || rank < other.rank {
+			best[treeName] = bid{i, rank}
+		}
+	}
+	treeNames := make([]string, len(given))
+	for treeName, b := range best {
+		treeNames[b.attribute] = treeName
 	}
 	return treeNames
-}
-
-// underOwner replaces the longest variable's name that an attribute's name begins with by that
-// variable's tree name. It returns "" if there is no such variable.
-func underOwner(attribute string, treeName func(variable string) (string, bool)) string {
-	for owner := Parent(attribute); owner != ""; owner = Parent(owner) {
-		if name, ok := treeName(owner); ok {
-			return name + attribute[len(owner):]
-		}
-	}
-	return ""
 }
 
 // Parent returns what comes before the last slash of a name. Unlike path.Dir, it does not clean it.

@@ -21,6 +21,8 @@ type Options struct {
 	Steps, Box string
 	// NetCDF applies netCDF's rules for names and dimensions instead of HDF5's.
 	NetCDF bool
+	// Unpadded keeps a dataset for each step of an array whose shape changes, also in netCDF.
+	Unpadded bool
 }
 
 // A Plan is what an export takes from an output.
@@ -33,10 +35,15 @@ type Plan struct {
 	Variables []*Variable
 
 	names  names                      // of all variables, so that a variable's path does not depend on the choice
-	byName map[string]*Variable       // by tree name
+	all    map[string]*Variable       // chosen or not, by tree name
+	byName map[string]*Variable       // the chosen ones, by tree name
 	cuts   map[string]selection.Range // by the name of the axis
 	box    selection.List
+	// boxIsForBounds means that no other chosen array has as many axes as the box.
+	boxIsForBounds bool
+	unpadded       bool
 
+	lastValues bool // the attributes have their last values, and not those of the last chosen step
 	attributes []Attribute
 	values     map[string]reader.Attribute // the attributes, by tree name
 }
@@ -48,16 +55,34 @@ type Variable struct {
 	TreeName string
 	// Path is where its dataset or group lies.
 	Path string
-	// ChosenSteps are the chosen steps that hold it. There is at least one.
+	// ChosenSteps are the chosen steps that hold it. For a constant they are the steps that hold
+	// the values which it has in the chosen ones. A chosen variable has at least one.
 	ChosenSteps []int
 	// Cut is the part of a global array that is taken, or nil for all of it.
 	Cut selection.List
 	// AxisNames are what the writer called the axes, or nil.
 	AxisNames []string
-	// Coordinate means that it gives the positions along an axis, and is written only once.
+	// Coordinates are the variables that its attribute "coordinates" names, as in the CF conventions.
+	Coordinates []*Variable
+	// Bounds is the array that its attribute "bounds" names, or nil.
+	Bounds *Variable
+
+	// Coordinate means that it gives the positions along an axis. [Plan.FindCoordinates] sets it.
 	Coordinate bool
+	// Timeless means that it has the same values in all chosen steps, and that netCDF gets
+	// them once, with no step axis. [Plan.FindCoordinates] sets it.
+	Timeless bool
 
 	stepName string // what the writer called the axis of the steps, if anything
+
+	isAuxiliary, isBounds bool
+	// host is the variable whose axes a coordinate or bounds lie along. hostAxes has the
+	// host's axis for each of theirs, but for the last of bounds.
+	host     *Variable
+	hostAxes []int
+
+	padded bool // its shape changes, and it is one dataset even so
+	spare  any  // a value that no cell has, for netCDF's fill value
 }
 
 // Check reports options that are wrong whatever the source.
@@ -111,8 +136,11 @@ func (p *Plan) chooseVariables(masks, all []string, steps *selection.Range) (cho
 	return chosen, nil
 }
 
-// stepsOf returns the chosen steps that hold a variable.
+// stepsOf returns the steps that hold the values which a variable has in the chosen steps.
 func (p *Plan) stepsOf(v *reader.Variable) []int {
+	if v.Constant() {
+		return stepsNear(v, p.Steps)
+	}
 	steps := slices.DeleteFunc(slices.Clone(v.Steps()), func(step int) bool {
 		_, chosen := slices.BinarySearch(p.Steps, step)
 		return !chosen
@@ -123,13 +151,29 @@ func (p *Plan) stepsOf(v *reader.Variable) []int {
 	return steps
 }
 
+// stepsNear returns the results of [reader.Variable.StepNear] for some steps, in order and each once.
+func stepsNear(v *reader.Variable, steps []int) (near []int) {
+	written := v.Steps()
+	for i, step := range written {
+		// A write holds until the next one, and the first also holds before it.
+		at, _ := slices.BinarySearch(steps, step)
+		if i == 0 {
+			at = 0
+		}
+		if at < len(steps) && (i == len(written)-1 || steps[at] < written[i+1]) {
+			near = append(near, step)
+		}
+	}
+	return near
+}
+
 // New applies the options to an output. It reads no arrays.
 func New(in *reader.File, opts Options) (*Plan, error) {
 	steps, box, err := opts.ranges()
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Source: in, NetCDF: opts.NetCDF, box: box, byName: map[string]*Variable{}, cuts: map[string]selection.Range{}}
+	p := &Plan{Source: in, NetCDF: opts.NetCDF, unpadded: opts.Unpadded, box: box, byName: map[string]*Variable{}, cuts: map[string]selection.Range{}}
 	var all []string
 	for _, v := range in.Variables() {
 		all = append(all, v.Name())
@@ -146,104 +190,35 @@ func New(in *reader.File, opts Options) (*Plan, error) {
 	if err := p.takeAttributes(steps == nil); err != nil {
 		return nil, err
 	}
-	fits := box == nil
+	p.describeAll()
 	for _, c := range chosen {
-		v := p.describe(c, p.stepsOf(c))
-		if len(v.ChosenSteps) == 0 {
-			continue
-		}
-		p.add(v)
-		if v.Kind() == bpindex.Global && v.Axes() == len(box) {
-			fits = true
-			for d, name := range v.AxisNames {
-				if other, cut := p.cuts[name]; cut && other.String() != box[d].String() {
-					return nil, fmt.Errorf("the box would cut the axis %s to %v in %s, and to %v in another array: export them one at a time", name, box[d], v.Name(), other)
-				}
-				p.cuts[name] = box[d]
-			}
-		}
+		p.add(p.Describe(c), p.stepsOf(c))
 	}
-	if !fits {
-		return nil, fmt.Errorf("the box %v has %d axes, and no global array that is exported has as many", box, len(box))
+	for i := 0; i < len(p.Variables); i++ {
+		p.addCompanions(p.Variables[i])
 	}
-	for _, v := range p.Variables {
-		if err := p.narrow(v); err != nil {
-			return nil, err
-		}
-	}
-	return p, nil
+	p.sort()
+	return p, p.applyBox()
 }
 
 // Chosen returns the variable of that tree name, or nil if it is not exported.
 func (p *Plan) Chosen(name string) *Variable { return p.byName[name] }
 
-func (p *Plan) add(v *Variable) {
-	at, _ := slices.BinarySearchFunc(p.Variables, v.TreeName, func(v *Variable, name string) int { return strings.Compare(v.TreeName, name) })
-	p.Variables, p.byName[v.TreeName] = slices.Insert(p.Variables, at, v), v
+// add chooses a variable in some steps, unless there are none or it is chosen already.
+func (p *Plan) add(v *Variable, steps []int) {
+	if len(steps) > 0 && p.byName[v.TreeName] == nil {
+		v.ChosenSteps = steps
+		p.Variables, p.byName[v.TreeName] = append(p.Variables, v), v
+	}
 }
 
-// axisAttributes are those in which a writer may name a variable's axes.
-var axisAttributes = []string{"dimensions", "dims", "_ARRAY_DIMENSIONS"}
-
-// describe reads the names of a variable's axes from its attributes.
-func (p *Plan) describe(source *reader.Variable, steps []int) *Variable {
-	treeName, _ := p.names.treeNames.Exact(source.Name())
-	v := &Variable{Variable: source, TreeName: treeName, Path: p.names.variable(treeName), ChosenSteps: steps}
-	for _, key := range axisAttributes {
-		names, _ := p.attribute(v, key).([]string)
-		if text, ok := p.attribute(v, key).(string); ok {
-			names = strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" ,()[]", r) })
-		}
-		names = slices.Clone(names)
-		if v.ColumnMajor() {
-			slices.Reverse(names)
-		}
-		distinct := len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names)
-		if !distinct || slices.ContainsFunc(names, func(name string) bool { return name == "" || strings.Contains(name, "/") }) {
-			continue
-		}
-		switch len(names) {
-		case 0:
-		case v.Axes() + 1:
-			v.stepName, v.AxisNames = names[0], names[1:]
-			return v
-		case v.Axes():
-			v.AxisNames = names
-			return v
-		}
-	}
-	return v
+func (p *Plan) sort() {
+	slices.SortFunc(p.Variables, func(a, b *Variable) int { return strings.Compare(a.TreeName, b.TreeName) })
 }
 
-// narrow applies the box to a global array that has as many axes. Any other global array is cut
-// along the named axes that it shares with such an array, so that coordinates still fit their fields.
-func (p *Plan) narrow(v *Variable) error {
-	names := v.AxisNames
-	if names == nil && v.Axes() == 1 {
-		names = []string{Base(v.TreeName)}
-	}
-	switch {
-	case v.Kind() != bpindex.Global:
-	case v.Axes() == len(p.box):
-		v.Cut = p.box
-	case slices.ContainsFunc(names, func(name string) bool { return p.cuts[name].Every > 0 }):
-		for _, name := range names {
-			r := p.cuts[name]
-			r.Every = max(1, r.Every)
-			v.Cut = append(v.Cut, r)
-		}
-	}
-	for i := 0; v.Cut != nil && i < len(v.ChosenSteps); i++ {
-		if _, _, err := v.Cut.Resolve(v.Shape(v.ChosenSteps[i])); err != nil {
-			return fmt.Errorf("step %d: %s: %w", v.ChosenSteps[i], v.Name(), err)
-		}
-	}
-	return nil
-}
-
-// Stacked reports whether a variable is one dataset, with its steps along the first axis.
+// Stacked reports whether a variable is one dataset. Unless it is timeless, its steps lie along the first axis.
 func (v *Variable) Stacked() bool {
-	return v.Kind() == bpindex.Scalar || v.Kind() == bpindex.Global && !v.ShapeChanges() && v.Axes() < maxAxes
+	return v.Timeless || v.padded || v.Kind() == bpindex.Scalar || v.Kind() == bpindex.Global && !v.ShapeChanges() && v.Axes() < maxAxes
 }
 
 // Real reports whether a variable holds numbers that are not complex.

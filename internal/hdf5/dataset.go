@@ -4,6 +4,7 @@ package hdf5
 import "C"
 
 import (
+	"encoding/binary"
 	"fmt"
 	"reflect"
 	"slices"
@@ -21,7 +22,8 @@ type Dataset struct {
 }
 
 // CreateDataset makes a dataset whose elements have the type of fill, in a
-// group that must exist. A number is recorded as the fill value.
+// group that must exist. A number is recorded as the fill value, unless it is zero. That is
+// the default anyway, and GDAL and netCDF4 take a recorded fill value to mean that cells are missing.
 func (f *File) CreateDataset(path string, shape []int, fill any, storage Storage) (*Dataset, error) {
 	d := &Dataset{array: Array{Plan: Plan{Shape: slices.Clone(shape)}, file: f, path: path, id: int64(closed), offset: -1}, element: reflect.TypeOf(fill), storage: storage}
 	return d, do("create dataset", path, func(c *call) {
@@ -36,7 +38,9 @@ func (f *File) CreateDataset(path string, shape []int, fill any, storage Storage
 		datatype, space := c.storedType(f, d.element), c.dataspace(shape...)
 		creation := c.objectProperties(f, C.H5P_CLS_DATASET_CREATE_ID_g)
 		if !d.holdsStrings() { // the library insists on initialising those
-			c.check(C.H5Pset_fill_value(creation, c.datatype(d.element), c.encode(fill)))
+			if bits, _ := binary.Append(nil, binary.LittleEndian, fill); slices.ContainsFunc(bits, func(b byte) bool { return b != 0 }) {
+				c.check(C.H5Pset_fill_value(creation, c.datatype(d.element), c.encode(fill)))
+			}
 			c.arrange(creation, space, storage, int(d.element.Size()))
 		}
 		name, link := c.text(path), c.linkProperties()

@@ -23,10 +23,12 @@ const (
 	bandsBytes = 64 << 20
 )
 
-// A compressor is a store that cuts arrays into chunks, and has them filtered on all cores.
-type compressor struct {
+// A chunker is a store that cuts arrays into chunks, and has them filtered on all cores. If it
+// does not compress, it takes only the sparse arrays.
+type chunker struct {
 	*sink
 	level int
+	dense store // takes the other arrays
 
 	group   *errgroup.Group
 	working context.Context // ends at the group's first failure
@@ -35,18 +37,18 @@ type compressor struct {
 
 type chunkBuffers struct{ band, chunk []byte }
 
-func newCompressor(ctx context.Context, s *sink, level int) *compressor {
-	c := &compressor{sink: s, level: level, buffers: newFreeList[chunkBuffers]()}
+func newChunker(ctx context.Context, s *sink, level int, dense store) *chunker {
+	c := &chunker{sink: s, level: level, dense: dense, buffers: newFreeList[chunkBuffers]()}
 	c.group, c.working = errgroup.WithContext(ctx)
 	c.group.SetLimit(workers())
 	return c
 }
 
-// chunkShape returns a chunk of one step that is close to a cube, so that a slice
-// along any axis costs about the same. It divides each axis as evenly as it can.
-func chunkShape(shape []int, cell int) []int {
+// chunkShape returns a chunk of one step with at most so many cells. It is close to a cube, so that
+// a slice along any axis costs about the same. It divides each axis as evenly as it can.
+func chunkShape(shape []int, cells int) []int {
 	chunk, pieces := slices.Clone(shape), slices.Repeat([]int{1}, len(shape))
-	for partition.Whole(chunk).Cells() > chunkBytes/cell {
+	for partition.Whole(chunk).Cells() > cells {
 		d := slices.Index(chunk, slices.Max(chunk))
 		pieces[d] *= 2
 		chunk[d] = (shape[d]-1)/pieces[d] + 1
@@ -85,11 +87,37 @@ func tiles(box partition.Box, size []int) iter.Seq[partition.Box] {
 	}
 }
 
-func (c *compressor) add(_ context.Context, v *plan.Variable, a *plan.Array) (bool, error) {
-	shape, inStep := a.Shape(), chunkShape(a.Box.Count, a.Cell)
-	steps := min(len(a.Steps), max(1, minChunkBytes/(partition.Whole(inStep).Cells()*a.Cell)))
-	chunk := a.WithStep(steps, inStep)
-	d, err := c.out.CreateDataset(a.Path, shape, v.Fill(), hdf5.Storage{Chunk: chunk, Filters: hdf5.Filters{Shuffle: true, Gzip: c.level}})
+// A band is the cells of a dataset that are read at once, and the chunks that are cut from them.
+type band struct {
+	cells  partition.Box
+	chunks []partition.Box
+	bytes  int64 // for the progress
+}
+
+// denseBands visits bands that together have all chunks of an array.
+func denseBands(a *plan.Array, inStep []int, steps int, visit func(band) error) error {
+	whole := partition.Whole(a.Shape())
+	for cells := range tiles(whole, a.WithStep(steps, bandShape(a.Box.Count, inStep, a.Cell))) {
+		cells, _ = cells.Intersect(whole)
+		if err := visit(band{cells, slices.Collect(tiles(cells, a.WithStep(steps, inStep))), int64(cells.Cells() * a.Cell)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *chunker) add(ctx context.Context, v *plan.Variable, a *plan.Array) (bool, error) {
+	_, sparse := c.sparse[a.Path]
+	if !sparse && c.level == 0 {
+		return c.dense.add(ctx, v, a)
+	}
+	inStep, steps := chunkShape(a.Box.Count, sparseChunkBytes/a.Cell), 1
+	if !sparse {
+		inStep = chunkShape(a.Box.Count, chunkBytes/a.Cell)
+		steps = min(len(a.Steps), max(1, minChunkBytes/(partition.Whole(inStep).Cells()*a.Cell)))
+	}
+	storage := hdf5.Storage{Chunk: a.WithStep(steps, inStep), Filters: hdf5.Filters{Shuffle: c.level > 0, Gzip: c.level}}
+	d, err := c.out.CreateDataset(a.Path, a.Shape(), fillOf(v, a), storage)
 	if err != nil {
 		return false, err
 	}
@@ -102,19 +130,29 @@ func (c *compressor) add(_ context.Context, v *plan.Variable, a *plan.Array) (bo
 		return err
 	}
 	users.Add(1)
-	whole := partition.Whole(shape)
-	for band := range tiles(whole, a.WithStep(steps, bandShape(a.Box.Count, inStep, a.Cell))) {
-		band, _ = band.Intersect(whole)
+	start := func(b band) error {
 		if err := context.Cause(c.working); err != nil {
-			return true, release(err)
+			return err
+		}
+		if c.level == 0 {
+			return c.writeBand(c.working, a, d, b) // in order, so that the file's bytes are the same each time
 		}
 		users.Add(1)
-		c.group.Go(func() error { return release(c.writeBand(c.working, a, d, band, chunk)) })
+		c.group.Go(func() error { return release(c.writeBand(c.working, a, d, b)) })
+		return nil
 	}
-	return true, release(nil)
+	if sparse {
+		return true, release(sparseBands(c.Source, a, inStep, start))
+	}
+	return true, release(denseBands(a, inStep, steps, start))
 }
 
-func (c *compressor) writeBand(ctx context.Context, a *plan.Array, d *hdf5.Dataset, band partition.Box, chunk []int) error {
+func (c *chunker) writeBand(ctx context.Context, a *plan.Array, d *hdf5.Dataset, task band) error {
+	if len(task.chunks) == 0 {
+		c.progress.add(task.bytes)
+		return nil
+	}
+	band := task.cells
 	b := c.buffers.get()
 	defer c.buffers.put(b)
 	b.band = resize(b.band, band.Cells()*a.Cell)
@@ -128,7 +166,7 @@ func (c *compressor) writeBand(ctx context.Context, a *plan.Array, d *hdf5.Datas
 		}
 		row++
 	}
-	for tile := range tiles(band, chunk) {
+	for _, tile := range task.chunks {
 		b.chunk = resize(b.chunk, tile.Cells()*a.Cell)
 		if !band.Contains(tile) {
 			clear(b.chunk)
@@ -138,8 +176,8 @@ func (c *compressor) writeBand(ctx context.Context, a *plan.Array, d *hdf5.Datas
 			return err
 		}
 	}
-	c.progress.add(int64(len(b.band)))
+	c.progress.add(task.bytes)
 	return nil
 }
 
-func (c *compressor) wait() error { return c.group.Wait() }
+func (c *chunker) wait() error { return c.group.Wait() }
