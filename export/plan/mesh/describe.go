@@ -26,7 +26,7 @@ type Description struct {
 type describer func(ctx context.Context, step int, d *Description) error
 
 // conventions each return a describer for an output, or nil if the output does not follow them.
-var conventions = []func(in *reader.File) describer{newPlain}
+var conventions = []func(in *reader.File) describer{newPlain, newForeign}
 
 // describe returns what the attributes of an output say of some steps.
 func describe(ctx context.Context, in *reader.File, steps []int) ([]Description, error) {
