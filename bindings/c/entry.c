@@ -205,6 +205,9 @@ int sheaf_dimension_coordinate(sheaf_handle reader, const char *name, int64_t in
         int64_t *length)
     ENTER(goDimensionCoordinate(reader, name, index, buffer, capacity, length))
 
+int sheaf_describe(sheaf_handle reader, const char *group, int tree, char *buffer, int64_t capacity, int64_t *length)
+    ENTER(goDescribe(reader, group, tree, buffer, capacity, length))
+
 int sheaf_attribute_name(sheaf_handle reader, int64_t index, char *buffer, int64_t capacity, int64_t *length)
     ENTER(goAttributeNameAt(reader, SHEAF_DEFAULT, index, buffer, capacity, length))
 

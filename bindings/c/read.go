@@ -30,10 +30,11 @@ type source struct {
 // A listing is a file, with what C asks for by number.
 type listing struct {
 	*reader.File
-	variables  func() []*reader.Variable
-	lastValues func() []reader.Attribute
-	attributes attributeCache
-	dimensions dimensionCache
+	variables   func() []*reader.Variable
+	lastValues  func() []reader.Attribute
+	attributes  attributeCache
+	dimensions  dimensionCache
+	description descriptionCache
 
 	mu         sync.Mutex
 	lastBlocks blockKey // C asks for them one by one

@@ -367,6 +367,9 @@ int sheaf_dimension_name(sheaf_handle reader, const char *name, int64_t index,
 /* The name of the variable that gives the positions along a dimension, or no text if none does. */
 int sheaf_dimension_coordinate(sheaf_handle reader, const char *name, int64_t index,
                                char *buffer, int64_t capacity, int64_t *length);
+/* What the netCDF export has in a group, such as "/", as JSON. If tree is not 0, the groups below are
+ * described too. The form is for the xarray engine, and may change in any release. */
+int sheaf_describe(sheaf_handle reader, const char *group, int tree, char *buffer, int64_t capacity, int64_t *length);
 
 /* These give the last value of each attribute. */
 int sheaf_attribute_name(sheaf_handle reader, int64_t index, char *buffer, int64_t capacity, int64_t *length);

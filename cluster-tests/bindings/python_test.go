@@ -11,8 +11,18 @@ import (
 func TestThePythonPackagePassesItsOwnTests(t *testing.T) {
 	t.Parallel()
 	tools.Tool(t, "pytest-3", "python3-pytest")
-	python, source := tools.Xarray(t), filepath.Join(rig.Root(t), "bindings/python")
-	r := rig.In(t.TempDir(), python, "-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider", "--basetemp", t.TempDir(), source).With(
+	runPytest(t, tools.Xarray(t), "tests")
+}
+
+// runPytest runs some of the files or folders of bindings/python.
+func runPytest(t *testing.T, python string, paths ...string) {
+	t.Helper()
+	source := filepath.Join(rig.Root(t), "bindings/python")
+	args := []string{python, "-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider", "--basetemp", t.TempDir()}
+	for _, path := range paths {
+		args = append(args, filepath.Join(source, path))
+	}
+	r := rig.In(t.TempDir(), args...).With(
 		"PYTHONPATH="+source,
 		"PYTHONDONTWRITEBYTECODE=1",
 		"SHEAF_LIBRARY="+filepath.Join(rig.Library(t), "libsheaf.so"),

@@ -185,16 +185,6 @@ class Variable(ArrayLike):
         least, greatest = (element(code, value) if info.has_range else None for value in (info.min, info.max))
         return Block(info.rank, tuple(info.start[: info.axes]), tuple(info.count[: info.axes]), least, greatest)
 
-    def _dimensions(self) -> list[tuple[str, str]]:
-        """Return each dimension that it has in the netCDF export, with the name of its coordinate if it has one."""
-        handle, key = self._handle.id, self._key
-        axes = range(number("count_dimensions", handle, key))
-        return [(text("dimension_name", handle, key, i), text("dimension_coordinate", handle, key, i)) for i in axes]
-
-    def _find_coordinates(self) -> None:
-        """Make the library's first call about dimensions, which reads arrays, so that Ctrl-C can end it."""
-        wait(self._handle.id, "count_dimensions", self._handle.id, self._key, byref(c_int64()))
-
     def _read(
         self,
         step: int | None,

@@ -1,202 +1,186 @@
-"""The engine "sheaf" of xarray.open_dataset."""
+"""The engine "sheaf" of xarray. It shows what the netCDF export holds, as the library describes that."""
 
 from __future__ import annotations
 
+import json
 import os
-import threading
-from collections import Counter
+import posixpath
+import warnings
+from base64 import b64decode
+from collections import defaultdict
 from collections.abc import Iterable
+from ctypes import byref, c_int64
 from typing import Any
 
 import numpy as np
 import xarray
-from numpy.typing import NDArray
-from xarray.backends import AbstractDataStore, BackendArray, BackendEntrypoint, StoreBackendEntrypoint
+from xarray.backends import AbstractDataStore, BackendEntrypoint, CachingFileManager, StoreBackendEntrypoint
 from xarray.core import indexing
 
-from ._errors import MissingKeyError
+from ._calls import text, wait
+from ._convert import Path, c_text
+from ._errors import MissingKeyError, NotFoundError
 from ._reader import Reader
-from ._variable import Variable
+from ._xarray_array import LazyArray
+from ._xarray_chunks import preferred_chunks
+
+Described = dict[str, Any]  # a part of what sheaf_describe gives
+
+_MOST_NAMED = 12
 
 
-def places(names: Iterable[str]) -> dict[str, tuple[str, str]]:
-    """Return the group of each name, and its label there.
-
-    Slashes at the ends of both are dropped. If only they tell a name from another, its label is the whole name.
-    """
-    split = {}
-    for name in names:
-        group, _, label = name.strip("/").rpartition("/")
-        split[name] = group.rstrip("/"), label
-    users = Counter(split.values())
-    for name, (group, label) in split.items():
-        is_plain = name == f"{group}/{label}".lstrip("/")
-        if not label or (users[group, label] > 1 and not is_plain):
-            split[name] = group, name
-    return split
+def opened(reader: Reader, mode: str) -> Reader:
+    """Return the reader or, once xarray has closed it, another of the same steps."""
+    return reader if reader._handle.open else reader.reopen()
 
 
-def by_owner(attributes: dict[str, Any], variables: dict[str, Variable]) -> dict[str, dict[str, Any]]:
-    """Return attributes by the name of their variable as it is listed, or else by that of their group."""
-    spellings = Counter(name.strip("/") for name in variables)
-    owners = {name.strip("/"): name for name in variables if name.strip("/") and spellings[name.strip("/")] == 1}
-    exact = set(variables)
-
-    def distance(name: str) -> tuple[bool, bool]:
-        return name.rpartition("/")[0] not in exact, name != name.strip("/")
-
-    owned: dict[str, dict[str, Any]] = {}
-    # Of two spellings of one attribute, the closer gets the short name, and the other keeps its whole name.
-    for name in sorted(attributes, key=distance):
-        owner, _, key = name.rstrip("/").rpartition("/")
-        if owner not in exact:
-            owner = owners.get(owner.strip("/"), owner.strip("/"))
-        own = owned.setdefault(owner, {})
-        own[name if key in own else key] = attributes[name]
-    return owned
+def describe(reader: Reader, group: str, tree: bool) -> Described:
+    arguments = ("describe", reader._handle.id, c_text(group, "a group"), tree)
+    try:
+        wait(reader._handle.id, *arguments, None, 0, byref(c_int64()))  # the first call reads the coordinates
+    except NotFoundError as error:
+        raise MissingKeyError(f"{reader._handle.path}: {error}") from None
+    description: Described = json.loads(text(*arguments))
+    return description
 
 
-class Source:
-    """An output that is opened when it is needed, as it is again after close or in another process."""
-
-    def __init__(self, path: str) -> None:
-        self._path, self._lock = path, threading.Lock()
-        self._reader: Reader | None = None
-
-    def reader(self) -> Reader:
-        with self._lock:
-            if self._reader is None:
-                self._reader = Reader(self._path)
-            return self._reader
-
-    def close(self) -> None:
-        with self._lock:
-            reader, self._reader = self._reader, None
-        if reader is not None:
-            reader.close()
-
-    def __reduce__(self) -> tuple[type[Source], tuple[str]]:
-        return Source, (self._path,)
+def values_of(value: Described) -> Any:
+    if value["type"] == "str":
+        return value.get("texts", [])
+    return np.frombuffer(b64decode(value.get("numbers", "")), value["type"]).copy()
 
 
-class LazyArray(BackendArray):
-    """A variable's steps along a first axis."""
-
-    def __init__(self, source: Source, variable: Variable) -> None:
-        self._source, self._name, self._steps = source, variable.name, np.array(variable.steps)
-        self.shape, self.dtype = (len(self._steps), *variable.shape()), variable.dtype
-
-    def __getitem__(self, key: Any) -> Any:
-        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
-
-    def _read(self, key: tuple[Any, ...]) -> NDArray[Any]:
-        variable, steps = self._source.reader()[self._name], self._steps[key[0]]
-        parts = list(key[1:])
-        lists = {axis: part for axis, part in enumerate(parts) if isinstance(part, np.ndarray)}
-        # The library reads boxes, so a list of cells takes the sparsest box that holds them.
-        for axis, cells in lists.items():
-            parts[axis] = slice(0, 0)
-            if cells.size:
-                first = cells.min()
-                stride = max(1, np.gcd.reduce(cells - first))
-                parts[axis], lists[axis] = slice(first, cells.max() + 1, stride), (cells - first) // stride
-
-        def pick(chosen: list[int]) -> NDArray[Any]:
-            box = variable._stack(chosen, parts)
-            for axis, cells in lists.items():
-                box = box.take(cells, axis=1 + sum(isinstance(part, slice) for part in parts[:axis]))
-            return box
-
-        if steps.ndim == 0:
-            return pick([int(steps)])[0, ...]
-        if lists and steps.size:  # a step at a time, since the box may be far larger than the result
-            return np.concatenate([pick([step]) for step in steps.tolist()])
-        return pick(steps.tolist())
+def attributes_of(described: Described) -> dict[str, Any]:
+    """Return the attributes as netCDF does, which has no list of one element."""
+    lists = {attribute["key"]: values_of(attribute) for attribute in described.get("attributes", [])}
+    return {key: values[0] if len(values) == 1 else values for key, values in lists.items()}
 
 
 class Store(AbstractDataStore):
     """One group of an output, before xarray decodes its conventions."""
 
-    def __init__(self, source: Source, group: str) -> None:
-        self._source, self._group = source, group
+    def __init__(self, files: Any, group: Described, members: list[Described]) -> None:
+        self._files, self._group, self._members = files, group, members
 
     def load(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        reader, group = self._source.reader(), self._group
-        variables, attributes = reader.variables, reader.attributes
-        if group and not any(name.lstrip("/").startswith(group + "/") for name in [*variables, *attributes]):
-            raise MissingKeyError(f"there is no group {group!r}")
-        owned, placed = by_owner(attributes, variables), places(variables)
+        variables = {posixpath.basename(member["path"]): self._convert(member) for member in self._members}
+        return variables, attributes_of(self._group)
 
-        members = [variable for name, variable in variables.items() if placed[name][0] == group]
-        if members:
-            members[0]._find_coordinates()
-        shown: dict[str, Variable] = {}
-        coordinates: dict[str, Variable] = {}
-        result = {}
-        for variable in members:
-            for axis, (dimension, coordinate) in enumerate(variable._dimensions()):
-                shown[placed[variable.name][1]] = variable
-                if coordinate:
-                    coordinates[dimension] = variables[coordinate]
-                elif axis == 0 and dimension not in result:  # steps without a time are labelled by their numbers
-                    result[dimension] = xarray.Variable([dimension], np.array(variable.steps, np.int64))
-        for name, variable in (shown | coordinates).items():
-            result[name] = self._convert(variable, dict(owned.get(variable.name, {})), name in coordinates)
-        return result, owned.get(group, {})
+    def _convert(self, member: Described) -> xarray.Variable:
+        dimensions, shape = member.get("dimensions", []), tuple(member.get("shape", []))
+        if "values" in member:
+            return xarray.Variable(dimensions, values_of(member["values"]), attributes_of(member))
+        source = member["source"]
+        name = b64decode(source["name"]).decode(errors="surrogateescape")
+        dtype = self._files.acquire()[name].dtype
+        array = LazyArray(
+            self._files, name, np.array(source["steps"]), shape, dtype, source["stacked"], source["block"]
+        )
+        if "padding" in source:
+            array.padding = np.frombuffer(b64decode(source["padding"]), dtype)[0]
+        cuts = [range(shape[0]), *source["cuts"]] if source["stacked"] else source["cuts"]
+        encoding = {
+            "dtype": str if dtype.kind == "O" else dtype,
+            "preferred_chunks": dict(zip(dimensions, preferred_chunks(shape, cuts, dtype.itemsize))),
+        }
+        return xarray.Variable(dimensions, indexing.LazilyIndexedArray(array), attributes_of(member), encoding)
 
-    def _convert(self, variable: Variable, attributes: dict[str, Any], is_coordinate: bool) -> xarray.Variable:
-        dimensions, shape = [name for name, _ in variable._dimensions()], variable.shape()
-        if variable.dtype.kind in "iuf" and variable.fill != 0:
-            attributes["_FillValue"] = variable.fill
-        if is_coordinate and not shape:
-            attributes["_sheaf_steps"] = np.array(variable.steps, np.int64)
-        if len(dimensions) == len(shape):  # the coordinate of an axis is the same in every step
-            return xarray.Variable(dimensions, variable[variable.steps[0]], attributes)
-        return xarray.Variable(dimensions, indexing.LazilyIndexedArray(LazyArray(self._source, variable)), attributes)
 
-    def close(self) -> None:
-        self._source.close()
+def warn_of_omissions(path: str, group: str, description: Described, dropped: set[str]) -> None:
+    """Name what the caller has neither got nor dropped."""
+    names = [name[len(group) :].lstrip("/") for name in description.get("below", [])]
+    prefixes = tuple(name.strip("/") + "/" for name in dropped)
+    names = [name for name in names if not f"{name}/".startswith(prefixes)]
+    if names:
+        listed = ", ".join(map(repr, names[:_MOST_NAMED]))
+        if len(names) > _MOST_NAMED:
+            listed += f" and {len(names) - _MOST_NAMED} more"
+        warnings.warn(
+            f"{path}: the dataset leaves out {listed}, which lie in groups below {group!r} or have a group for each"
+            " step or block. Open them with group= or xarray.open_datatree, or name them in drop_variables",
+            stacklevel=5,
+        )
+    if "unreadable" in description:
+        warnings.warn(f"{path}: the dataset leaves out: {'; '.join(description['unreadable'])}", stacklevel=5)
 
-    def __reduce__(self) -> tuple[type[Store], tuple[Source, str]]:
-        return Store, (self._source, self._group)
+
+def open_groups(
+    name: Path, group: str | None, tree: bool, drop_variables: str | Iterable[str] | None = None, **decoders: Any
+) -> dict[str, Any]:
+    """Return a group, or with tree also those below it, by their paths. They share one reader."""
+    path = os.path.abspath(os.path.expanduser(os.fsdecode(name)))
+    dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
+    files = CachingFileManager(opened, Reader(path), mode="r")  # the default mode does not survive pickling
+    try:
+        description = describe(files.acquire(), group or "/", tree)
+        top = description["objects"][0]["path"]
+        groups, members = {}, defaultdict(list)
+        for described in description["objects"]:
+            if "source" in described or "values" in described:
+                members[posixpath.dirname(described["path"])].append(described)
+            else:
+                groups[described["path"]] = described
+        inherited = {posixpath.basename(member["path"]): member for member in description.get("inherited", [])}
+        for member in members[top]:
+            inherited.pop(posixpath.basename(member["path"]), None)
+        members[top] += inherited.values()
+
+        datasets = {}
+        for at, described in groups.items():
+            store = Store(files, described, members[at])
+            dataset = StoreBackendEntrypoint().open_dataset(store, drop_variables=dropped, **decoders)
+            if at == top and decoders.get("decode_coords", True):
+                dataset = dataset.set_coords(inherited.keys() - dropped)
+            dataset.set_close(files.close)
+            datasets[at] = dataset
+        warn_of_omissions(path, top, description, dropped)
+    except BaseException:
+        files.close()
+        raise
+    return datasets
 
 
 class Backend(BackendEntrypoint):
-    """Opens a group of an output lazily, leaving out local arrays and those whose shape changes."""
+    """Opens the groups of an output lazily."""
 
     description = "Open ADIOS BP outputs (.bp) with Sheaf"
+    supports_groups = True
+    open_dataset_parameters = (
+        "filename_or_obj",
+        "group",
+        "drop_variables",
+        "mask_and_scale",
+        "decode_times",
+        "decode_timedelta",
+        "decode_coords",
+        "concat_characters",
+        "use_cftime",
+    )
 
     def guess_can_open(self, filename_or_obj: object) -> bool:
-        # By name alone: xarray asks about every file, and loading the library would bar a later fork.
+        # By name alone, because xarray asks about every file that it opens.
         if not isinstance(filename_or_obj, (str, os.PathLike)):
             return False
         return os.fsdecode(filename_or_obj).rstrip("/").endswith(".bp")
 
-    def open_dataset(
-        self,
-        filename_or_obj: str | os.PathLike[str],
-        *,
-        drop_variables: str | Iterable[str] | None = None,
-        group: str | None = None,
-        mask_and_scale: Any = True,
-        decode_times: Any = True,
-        concat_characters: Any = True,
-        decode_coords: Any = True,
-        use_cftime: Any = None,
-        decode_timedelta: Any = None,
-    ) -> Any:
-        source = Source(os.path.abspath(os.path.expanduser(filename_or_obj)))
+    def open_dataset(self, filename_or_obj: Path, *, group: str | None = None, **options: Any) -> Any:
+        (dataset,) = open_groups(filename_or_obj, group, False, **options).values()
+        return dataset
+
+    def open_groups_as_dict(self, filename_or_obj: Path, *, group: str | None = None, **options: Any) -> dict[str, Any]:
+        datasets = open_groups(filename_or_obj, group, True, **options)
+        if not group:
+            return datasets
+        top = next(iter(datasets))
+        return {posixpath.relpath(path, top): dataset for path, dataset in datasets.items()}
+
+    def open_datatree(self, filename_or_obj: Path, **options: Any) -> Any:
+        datasets = self.open_groups_as_dict(filename_or_obj, **options)
         try:
-            return StoreBackendEntrypoint().open_dataset(
-                Store(source, (group or "").strip("/")),
-                drop_variables=drop_variables,
-                mask_and_scale=mask_and_scale,
-                decode_times=decode_times,
-                concat_characters=concat_characters,
-                decode_coords=decode_coords,
-                use_cftime=use_cftime,
-                decode_timedelta=decode_timedelta,
-            )
-        except BaseException:
-            source.close()
-            raise
+            tree = xarray.DataTree.from_dict(datasets)
+        except ValueError as error:
+            next(iter(datasets.values())).close()
+            raise ValueError(f"{error}\nxarray.open_groups opens groups whose coordinates differ") from None
+        for path, dataset in datasets.items():
+            tree[path].set_close(dataset._close)
+        return tree

@@ -71,9 +71,11 @@ def test_the_rest_of_a_dict_takes_the_other_spelling_too(slashed):
 
 
 def test_xarray_drops_the_slashes_unless_they_tell_names_apart(slashed):
-    with xarray.open_dataset(slashed, engine="sheaf") as data:
-        assert set(data.data_vars) == {"T", "/a", "a"} and data.attrs == {"title": "two", "/title": "one"}
+    with pytest.warns(UserWarning, match="'_sheaf_hex_/a', 'fluid/p'"), xarray.open_dataset(slashed) as data:
+        assert set(data.data_vars) == {"T", "a"} and sorted(data.attrs.values()) == ["one", "two"]
         assert data["T"].sel(x=6).item() == 2 and (data["T"].units, data["x"].units) == ("K", "m")
-        assert [(data[name].item(), data[name].attrs["is"]) for name in ("/a", "a")] == [(3, "slashed"), (4, "bare")]
+        assert (data["a"].item(), data["a"].attrs["is"], data.title) == (4, "bare", "two")
+    with xarray.open_dataset(slashed, group="_sheaf_hex_") as data:
+        assert (data["a"].item(), data["a"].attrs["is"]) == (3, "slashed")
     with xarray.open_dataset(slashed, engine="sheaf", group="fluid") as data:
         assert data["p"].values.tolist() == [[7, 8]] and data.attrs == {"model": "ideal"}
