@@ -13,7 +13,8 @@
 //
 // libhdf5 runs on one thread, so it writes only the structure and what is small.
 // Large arrays go through a store: filled in from outside the library, compressed
-// on all cores, or linked to where they are.
+// on all cores, or linked to where they are. Of an array that is mostly unwritten, only
+// the written chunks are stored.
 //
 // The package only reads its source, and writes nothing but the target, its
 // sidecar and temporaries beside it. It needs cgo and libhdf5; without cgo it still builds,

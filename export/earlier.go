@@ -40,6 +40,8 @@ func checkEarlier(ctx context.Context, fsys storage.FS, in *reader.File, source,
 // A comparison checks that an HDF5 file equals the export of the first steps of an output.
 type comparison struct {
 	*plan.Plan
+	// plain is the plan before FindCoordinates, in which every variable has its steps and its own shapes.
+	plain  *plan.Plan
 	old    *hdf5.File
 	buffer []byte
 	// known has the paths of the output's variables, and says which of them the file has.
@@ -64,16 +66,19 @@ func compare(ctx context.Context, in *reader.File, target string, netCDF bool) e
 	if err := c.scan("/"); err != nil {
 		return err
 	}
-	switch {
-	case c.steps > in.Steps():
+	opts := plan.Options{NetCDF: netCDF}
+	if c.steps > in.Steps() {
 		return fmt.Errorf("it has %d steps, and the output has %d", c.steps, in.Steps())
-	case c.steps > 0:
-		c.Plan, err = plan.New(in, plan.Options{Steps: fmt.Sprint(":", c.steps), NetCDF: netCDF})
+	} else if c.steps > 0 {
+		opts.Steps = fmt.Sprint(":", c.steps)
 	}
-	if err == nil {
-		err = c.FindCoordinates(ctx)
+	if c.plain, err = plan.New(in, opts); err != nil {
+		return err
 	}
-	if err != nil {
+	if c.Plan, err = plan.New(in, opts); err != nil {
+		return err
+	}
+	if err := c.FindCoordinates(ctx); err != nil {
 		return err
 	}
 	return c.compareVariables(ctx)
@@ -88,15 +93,11 @@ func (c *comparison) scan(group string) error {
 		switch {
 		case isVariable:
 			c.known[at] = true
-			switch steps := c.attribute(at, plan.StepsAttribute).(type) {
-			case int64:
-				c.steps = max(c.steps, int(steps)+1)
-			case []int64:
-				c.steps = max(c.steps, int(slices.Max(append(steps, -1)))+1)
-			}
+			c.noteSteps(at)
 		case at == ranksGroup, at == linksGroup, !entries[i].Array && strings.HasPrefix(at, "/"+plan.Reserved+"complex"):
 		case entries[i].Group:
 			err = c.scan(at)
+		case c.noteSteps(at): // the times of a variable that is written less often
 		case group == "/" && c.attribute(at, "CLASS") == "DIMENSION_SCALE":
 			err = c.scanScale(at)
 		default:
@@ -104,6 +105,19 @@ func (c *comparison) scan(group string) error {
 		}
 	}
 	return err
+}
+
+// noteSteps reports whether a dataset is a coordinate of times, and if so counts its steps.
+func (c *comparison) noteSteps(at string) bool {
+	switch steps := c.attribute(at, plan.StepsAttribute).(type) {
+	case int64:
+		c.steps = max(c.steps, int(steps)+1)
+	case []int64:
+		c.steps = max(c.steps, int(slices.Max(append(steps, -1)))+1)
+	default:
+		return false
+	}
+	return true
 }
 
 // scanScale checks a scale that the layout has added. If it has values, they are step numbers.
@@ -127,7 +141,7 @@ func (c *comparison) compareVariables(ctx context.Context) error {
 		if !c.known[v.Path] {
 			continue
 		}
-		if err := c.variable(ctx, v, v.Path); err != nil {
+		if err := c.inAnyForm(ctx, v); err != nil {
 			return fmt.Errorf("%s: %w", v.Name(), err)
 		}
 		c.known[v.Path] = false
@@ -145,6 +159,24 @@ func (c *comparison) compareVariables(ctx context.Context) error {
 }
 
 var errDiffers = errors.New("the values differ")
+
+// inAnyForm compares a variable in each form that the file may have it in. Whether netCDF gives
+// it a step axis depends on steps that the output may have got only after the export.
+func (c *comparison) inAnyForm(ctx context.Context, v *plan.Variable) error {
+	err := c.variable(ctx, v, v.Path)
+	plain := c.plain.Chosen(v.TreeName)
+	if err == nil || !c.NetCDF || plain == nil {
+		return err
+	}
+	if c.variable(ctx, plain, v.Path) == nil {
+		return nil
+	}
+	if len(plain.ChosenSteps) == 1 && plain.Kind() == bpindex.Global {
+		plain.Timeless = true
+		return c.variable(ctx, plain, v.Path)
+	}
+	return err
+}
 
 func (c *comparison) variable(ctx context.Context, v *plan.Variable, at string) error {
 	if v.Kind() == bpindex.Scalar {
@@ -170,7 +202,12 @@ func (c *comparison) array(ctx context.Context, v *plan.Variable, a *plan.Array,
 		return cmp.Or(err, errDiffers)
 	}
 	for row := range a.Steps {
-		for slab := range a.Slabs() {
+		// Of a step that is mostly unwritten, only the written cells are compared.
+		regions, _, err := a.Regions(c.Source, row)
+		if err != nil {
+			return err
+		}
+		for slab := range a.SlabsOf(regions) {
 			c.buffer = resize(c.buffer, slab.Cells()*a.Cell)
 			if err := a.Read(ctx, c.Source, c.buffer, row, slab); err != nil {
 				return err
@@ -200,17 +237,14 @@ func (c *comparison) scalar(ctx context.Context, v *plan.Variable, at string) er
 		return err
 	}
 	defer dataset.Close()
-	if !slices.Equal(dataset.Shape, []int{len(v.ChosenSteps)}) {
+	a := v.Dataset()
+	if !slices.Equal(dataset.Shape, a.Shape()) {
 		return errDiffers
 	}
-	for row, step := range v.ChosenSteps {
-		blocks, err := v.Blocks(step)
+	for row, step := range a.Steps {
+		want, err := v.ScalarAt(step)
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
-		}
-		want := v.Fill()
-		if len(blocks) > 0 {
-			want = blocks[0].Value
 		}
 		var stored any
 		if _, text := want.(string); text {
@@ -220,7 +254,7 @@ func (c *comparison) scalar(ctx context.Context, v *plan.Variable, at string) er
 			}
 		} else {
 			var cell []byte
-			if cell, err = c.read(v, at, partition.Box{Start: []int{row}, Count: []int{1}}); err == nil {
+			if cell, err = c.read(v, at, a.Within(row, a.Box)); err == nil {
 				stored = v.Type().Decode(cell)
 			}
 		}

@@ -53,7 +53,7 @@ func TestNamedAxesGetTheirCoordinates(t *testing.T) {
 	}.write(t)
 	byXarray(t, source, export.Options{}, `
 assert ds["T"].dims == ("time", "z_2", "y", "x") and ds.F.dims == ds.floor.dims == ("time", "y", "x"), ds
-assert set(ds.coords) == {"time", "x", "y", "step"} and ds.once.dims == ("step", "z_2") and ds.z.shape == (3, 2)
+assert set(ds.coords) == {"time", "x", "y"} and ds.once.dims == ("z_2",) and ds.z.shape == (3, 2)
 assert ds["T"].sel(time="2000-01-03", x=12, y=21).values.tolist() == [206, 218]
 assert ds["T"].units == "K" and ds.x.units == "m" and ds.history == "" and list(ds.time.attrs["_sheaf_steps"]) == [0, 1, 2]
 assert ds.floor[0].isnull().sum() == 4 and ds.floor[0, 0, 0] == 0

@@ -126,9 +126,9 @@ assert attrs(f["g/a"]) == {"units": "m", "_sheaf_start": [2], "_sheaf_stride": [
 `, source+".h5")
 }
 
-func TestAnArrayLargerThanTheDiskIsRefusedAtOnce(t *testing.T) {
+func TestAnArrayTooLargeForHDF5IsRefusedAtOnce(t *testing.T) {
 	source := job{steps: 9, put: func(s *worker.Step, _, _ int) error { return worker.Put(s, "a", []int8{1}, line(1<<60, 0, 1)) }}.write(t)
-	if err := wantFailure(t.Context(), t, filepath.Dir(source), source, source+".h5", export.Options{}); !strings.Contains(err.Error(), "no space left") {
+	if err := wantFailure(t.Context(), t, filepath.Dir(source), source, source+".h5", export.Options{}); !strings.Contains(err.Error(), "beyond what HDF5 can store") {
 		t.Error(err)
 	}
 }

@@ -359,8 +359,8 @@ int sheaf_count_blocks(sheaf_handle reader, const char *name, int64_t step, int6
 int sheaf_inquire_block(sheaf_handle reader, const char *name, int64_t step, int64_t block, sheaf_block_info *info);
 
 /* The dimensions that a variable has in the netCDF export: one for its steps, and then one for
- * each axis. An array that is a coordinate has none for its steps. The count is 0 for a local
- * array, and for one whose shape changes. The first of these calls reads the coordinates. */
+ * each axis. A constant, or a coordinate that does not move, has none for its steps. The count is 0 for
+ * a local array, and for one whose shape changes. The first of these calls reads the coordinates. */
 int sheaf_count_dimensions(sheaf_handle reader, const char *name, int64_t *count);
 int sheaf_dimension_name(sheaf_handle reader, const char *name, int64_t index,
                          char *buffer, int64_t capacity, int64_t *length);

@@ -42,8 +42,8 @@ func (v *Variable) whole(at string, steps []int, stacked bool) *Array {
 	return a
 }
 
-// dataset returns the only array of a variable that is stacked.
-func (v *Variable) dataset() *Array {
+// Dataset returns the only array of a variable that is stacked.
+func (v *Variable) Dataset() *Array {
 	if v.Timeless {
 		return v.whole(v.Path, v.ChosenSteps[:1], false)
 	}
@@ -56,7 +56,7 @@ func (v *Variable) Arrays(ctx context.Context, visit func(*Array) error) error {
 	case v.Kind() == bpindex.Scalar:
 		return nil
 	case v.Stacked():
-		return visit(v.dataset())
+		return visit(v.Dataset())
 	}
 	for i, step := range v.ChosenSteps {
 		var blocks []reader.BlockInfo

@@ -100,14 +100,21 @@ func (p *Plan) considerAxis(ctx context.Context, c *Variable) error {
 	return err
 }
 
-// settleTimeless takes the step axis from a constant, and from a coordinate that does not move. One
-// step out of several cannot show that, so there a coordinate keeps its step.
+// settleTimeless takes the step axis from a constant, and from a coordinate that does not move.
 func (p *Plan) settleTimeless(ctx context.Context, v *Variable) error {
-	mayStand := v.isAuxiliary && v.Kind() == bpindex.Global && (len(v.ChosenSteps) > 1 || len(v.Steps()) == 1)
-	if mayStand || v.Constant() {
+	if v.Constant() {
 		return p.dropStepsIfSame(ctx, v)
+	} else if !v.isAuxiliary || v.Kind() != bpindex.Global || v.ShapeChanges() {
+		return nil
 	}
-	return nil
+	trial := *v
+	if written := v.Steps(); len(v.ChosenSteps) == 1 && len(written) > 1 {
+		// One step cannot show whether it moves.
+		trial.ChosenSteps = []int{written[0], v.ChosenSteps[0], written[len(written)-1]}
+	}
+	err := p.dropStepsIfSame(ctx, &trial)
+	v.Timeless = trial.Timeless
+	return err
 }
 
 // dropStepsIfSame makes v timeless if it has the same values in all its chosen steps.
@@ -170,4 +177,4 @@ func (p *Plan) Varying() (remarks []string) {
 }
 
 // length returns the length of a coordinate.
-func (v *Variable) length() int { return v.dataset().Box.Count[0] }
+func (v *Variable) length() int { return v.Dataset().Box.Count[0] }

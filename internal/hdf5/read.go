@@ -97,7 +97,9 @@ func (f *File) Read(path string, box partition.Box, numbers any) error {
 			c.failf("it has %d axes, and the box is %v", axes, box)
 			return
 		}
-		c.selectBox(selection, box)
+		if len(box.Count) > 0 {
+			c.selectBox(selection, box)
+		}
 		datatype, memory := c.datatype(dst.Type().Elem()), c.dataspace(box.Count...)
 		if c.err == nil {
 			c.check(C.H5Dread(dataset, datatype, memory, selection, C.H5P_DEFAULT, dst.UnsafePointer()))
