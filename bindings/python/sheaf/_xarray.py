@@ -178,9 +178,9 @@ class Backend(BackendEntrypoint):
         datasets = self.open_groups_as_dict(filename_or_obj, **options)
         try:
             tree = xarray.DataTree.from_dict(datasets)
-        except ValueError as error:
+        except (KeyError, ValueError) as error:
             next(iter(datasets.values())).close()
-            raise ValueError(f"{error}\nxarray.open_groups opens groups whose coordinates differ") from None
+            raise ValueError(f"{error}\nxarray.open_groups opens groups that do not fit together as a tree") from None
         for path, dataset in datasets.items():
             tree[path].set_close(dataset._close)
         return tree
