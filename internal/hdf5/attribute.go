@@ -36,6 +36,15 @@ func (f *File) SetAttribute(path, name string, value any) error {
 	})
 }
 
+// SetASCIIAttribute is [File.SetAttribute] for a text that is stored with exactly its length, as older versions of VTK need.
+func (f *File) SetASCIIAttribute(path, name, text string) error {
+	return do("set attribute "+name+" of", path, func(c *call) {
+		datatype := c.stringType(C.size_t(len(text)))
+		c.check(C.H5Tset_strpad(datatype, C.H5T_STR_NULLPAD))
+		c.attribute(c.open(f, path), name, datatype, c.dataspace(), unsafe.Pointer(c.text(text)))
+	})
+}
+
 // characters writes netCDF's text attribute, which more of its tools read than a string.
 func (c *call) characters(object C.hid_t, name, text string) {
 	datatype := c.stringType(C.size_t(max(1, len(text))))

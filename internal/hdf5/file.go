@@ -145,6 +145,16 @@ func (f *File) CreateGroup(path string) error {
 	})
 }
 
+// CreateSoftLink makes path another name for target, in a group that must exist.
+func (f *File) CreateSoftLink(path, target string) error {
+	return do("create link", path, func(c *call) {
+		name, to, link := c.text(path), c.text(target), c.linkProperties()
+		if c.err == nil {
+			c.check(C.H5Lcreate_soft(to, f.id, name, link, C.H5P_DEFAULT))
+		}
+	})
+}
+
 // Close writes out what is buffered, without syncing it. After an error the file is good only for removal.
 func (f *File) Close() error {
 	err := do("close", "file", func(c *call) {

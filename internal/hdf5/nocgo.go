@@ -34,6 +34,8 @@ func (*File) CreateGroup(string) error                                    { retu
 func (*File) CreateDataset(string, []int, any, Storage) (*Dataset, error) { return nil, errNoCgo }
 
 func (*File) SetAttribute(_, _ string, _ any) error          { return errNoCgo }
+func (*File) SetASCIIAttribute(_, _, _ string) error         { return errNoCgo }
+func (*File) CreateSoftLink(_, _ string) error               { return errNoCgo }
 func (*File) MakeScales(context.Context, []Scale) error      { return errNoCgo }
 func (*File) Close() error                                   { return errNoCgo }
 func (*Dataset) Write(partition.Box, []byte) error           { return errNoCgo }

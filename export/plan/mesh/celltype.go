@@ -12,8 +12,8 @@ type CellType int64
 const (
 	Vertex     CellType = 1
 	Line       CellType = 3
-	Pixel      CellType = 8
-	Voxel      CellType = 11
+	Quad       CellType = 9
+	Hexahedron CellType = 12
 	Polyhedron CellType = 42
 )
 

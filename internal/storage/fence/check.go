@@ -78,7 +78,7 @@ func ResolveExport(fsys storage.FS, name string) (string, error) {
 
 // CheckExport is Preflight for the file to which an output is to be exported.
 func CheckExport(fsys storage.FS, target string, replace bool) error {
-	err := cmp.Or(checkName(fsys, target), publish.CheckFormat(target, publish.HDF5, publish.NetCDF))
+	err := cmp.Or(checkName(fsys, target), publish.CheckFormat(target, publish.HDF5, publish.NetCDF, publish.VTKHDF))
 	if _, absent := fsys.Lstat(target); err == nil && absent == nil && !replace {
 		err = exists("it already exists: remove it, or ask for it to be replaced (--force, or the Replace option)")
 	}

@@ -15,6 +15,7 @@ const (
 	BP           Format = "BP"
 	HDF5         Format = "HDF5"
 	NetCDF       Format = "netCDF-4"
+	VTKHDF       Format = "VTKHDF"
 	AnnData      Format = "AnnData"
 	CSV          Format = "CSV"
 	TSV          Format = "TSV"
@@ -29,12 +30,12 @@ const (
 // extensions has, for each format that a name can promise, the usual extension first.
 // Those that Sheaf does not write are the ones that somebody may well expect of it.
 var extensions = map[Format]string{
-	BP: ".bp .bp3 .bp4 .bp5", HDF5: ".h5 .hdf5 .hdf .he5", NetCDF: ".nc .nc4", AnnData: ".h5ad",
+	BP: ".bp .bp3 .bp4 .bp5", HDF5: ".h5 .hdf5 .hdf .he5", NetCDF: ".nc .nc4", VTKHDF: ".vtkhdf", AnnData: ".h5ad",
 	CSV: ".csv", TSV: ".tsv .tab", MatrixMarket: ".mtx", JSON: ".json", JSONLines: ".jsonl .ndjson",
 	NumPy: ".npy", YAML: ".yaml .yml", Text: ".txt .text .md",
 
 	"Zarr": ".zarr", "classic netCDF": ".nc3 .cdf .netcdf", "HDF4": ".h4 .hdf4", "XDMF": ".xdmf .xmf", "XML or HTML": ".xml .html",
-	"VTK": ".vtk .vtkhdf .vti .vtr .vts .vtu .vtp .vtm .pvd", "CGNS": ".cgns", "Exodus": ".exo", "Silo": ".silo",
+	"VTK": ".vtk .vti .vtr .vts .vtu .vtp .vtm .pvd", "CGNS": ".cgns", "Exodus": ".exo", "Silo": ".silo",
 	"GRIB": ".grib .grib2 .grb", "FITS": ".fits", "MATLAB": ".mat", "R data": ".rds .rdata", "Loom": ".loom", "MuData": ".h5mu", "NWB": ".nwb",
 	"a NumPy archive": ".npz", "a pickle": ".pkl .pickle", "Parquet": ".parquet", "Arrow": ".arrow .feather", "SQLite": ".sqlite",
 	"TOML": ".toml", "a spreadsheet": ".xls .xlsx .ods", "a list of checksums": ".sha256",

@@ -1,0 +1,193 @@
+package vtkhdf
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/export/plan"
+	"github.com/sheaf/sheaf/export/plan/mesh"
+	"github.com/sheaf/sheaf/internal/mem"
+)
+
+const root = "/VTKHDF"
+
+// version is that of the format. A reader of an earlier minor version reads all that it knows.
+var version = []int64{2, 7}
+
+// A Layout is what a VTKHDF file holds.
+type Layout struct {
+	// Remarks say what is left out or ignored.
+	Remarks []string
+
+	frames     []mesh.Frame
+	worker     worker
+	attributes []attribute
+	datasets   []*dataset
+	byPath     map[string]*dataset
+	// links has pairs of a soft link and its target.
+	links [][2]string
+	// gridFields has the names of the fields of structured grids. VTK's reader
+	// caches those by name alone, so two grids must not share one.
+	gridFields map[string]bool
+}
+
+type attribute struct {
+	group, name string
+	value       any
+}
+
+// LayOut lays out the meshes of a plan. narrowed says that its variables were chosen by name.
+// It reads and checks all cells, so that a faulty mesh is refused before anything is written.
+func LayOut(ctx context.Context, p *plan.Plan, narrowed bool) (*Layout, error) {
+	timeline, err := mesh.Collect(ctx, p, narrowed)
+	if err != nil {
+		return nil, err
+	}
+	l := &Layout{Remarks: timeline.Remarks, frames: timeline.Frames, byPath: map[string]*dataset{}, gridFields: map[string]bool{}}
+	l.worker.File = p.Source
+	leftOut := listLeftOut(timeline.LeftOut)
+	l.Remarks = append(l.Remarks, leftOut...)
+	if len(timeline.Series) == 0 {
+		reasons := slices.Insert(leftOut[:min(3, len(leftOut))], 0, "nothing to show: VTKHDF needs a real global array of 2 or 3 axes, or attributes that describe a mesh, such as mesh_points")
+		return nil, errors.New(strings.Join(reasons, "; "))
+	}
+	alone, names := len(timeline.Series) == 1, map[string]bool{}
+	if !alone {
+		l.setType(root, "MultiBlockDataSet")
+	}
+	for i, s := range timeline.Series {
+		at := root
+		if !alone {
+			at = fmt.Sprint(root, "/Block", i)
+			l.links = append(l.links, [2]string{root + "/Assembly/" + uniqueName(s.Name, names), at})
+		}
+		if err := l.addSeries(ctx, at, s, alone); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// listLeftOut returns a remark for each reason, which names all the variables that it applies to.
+func listLeftOut(reasons map[string]string) (remarks []string) {
+	names := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(reasons)) {
+		names[reasons[name]] = append(names[reasons[name]], fmt.Sprintf("%q", name))
+	}
+	for _, reason := range slices.Sorted(maps.Keys(names)) {
+		remarks = append(remarks, fmt.Sprintf("left out: %s (%s)", strings.Join(names[reason], ", "), reason))
+	}
+	return remarks
+}
+
+// uniqueName returns a name that HDF5 allows and that is not yet taken, and takes it.
+func uniqueName(name string, taken map[string]bool) string {
+	name = strings.NewReplacer("/", "_", "\x00", "\u2400").Replace(name)
+	if name == "" || name == "." {
+		name += "_"
+	}
+	unique := name
+	for n := 2; taken[unique]; n++ {
+		unique = fmt.Sprint(name, "_", n)
+	}
+	taken[unique] = true
+	return unique
+}
+
+// addSeries adds a mesh in the most compact of VTK's types that can hold all its frames.
+func (l *Layout) addSeries(ctx context.Context, at string, s mesh.Series, alone bool) (err error) {
+	frames, refined := make([][]mesh.Part, len(s.Meshes)), false
+	for i, m := range s.Meshes {
+		if m != nil {
+			frames[i], refined = slices.Clone(m.Parts), refined || m.Refined
+		}
+	}
+	b := &block{Layout: l, at: at, name: s.Name, parts: frames}
+	var levels *hierarchy
+	if refined && alone { // VTK's reader finds levels only at the root
+		levels = findHierarchy(frames)
+	}
+	switch {
+	case levels != nil:
+		err = b.addLevels(levels)
+	case hasOneShape(frames):
+		err = b.addStructured()
+	default:
+		err = b.addUnstructured(ctx, refined)
+	}
+	if err != nil {
+		return err
+	}
+	times := make([]float64, len(l.frames))
+	for i, f := range l.frames {
+		times[i] = f.Time
+	}
+	switch {
+	case l.temporal():
+		l.set(at+"/Steps", "NSteps", int64(len(times)))
+		addValues(l.dataset(at+"/Steps/Values", bpindex.Float64, 1), times...)
+	case levels == nil:
+		// The reader makes this array itself, but only if there are several times.
+		addValues(l.dataset(at+"/FieldData/Time", bpindex.Float64, 1), times...)
+	}
+	return nil
+}
+
+// A block is one mesh in the file.
+type block struct {
+	*Layout
+	at, name string
+	// parts has those of each frame.
+	parts [][]mesh.Part
+}
+
+func (b *block) fail(frame, part int, err error) error {
+	if len(b.parts[frame]) > 1 {
+		err = fmt.Errorf("block %d: %w", part, err)
+	}
+	return fmt.Errorf("step %d: %s: %w", b.frames[frame].Step, b.name, err)
+}
+
+// temporal reports whether there are several frames. VTK reads a file of one as if it had no time.
+func (l *Layout) temporal() bool { return len(l.frames) > 1 }
+
+func (l *Layout) set(group, name string, value any) {
+	l.attributes = append(l.attributes, attribute{group, name, value})
+}
+
+func (l *Layout) setType(group, name string) {
+	l.set(group, "Version", version)
+	l.set(group, "Type", name)
+}
+
+// dataset returns the dataset at a path, which it makes if there is none.
+func (l *Layout) dataset(path string, t bpindex.Type, width int) *dataset {
+	if l.byPath[path] == nil {
+		l.byPath[path] = &dataset{path: path, typ: t, width: width, stored: map[string]int{}}
+		l.datasets = append(l.datasets, l.byPath[path])
+	}
+	return l.byPath[path]
+}
+
+// addValues adds rows that are known at once. T is the dataset's type.
+func addValues[T int32 | int64 | float64](d *dataset, values ...T) {
+	d.add(piece{rows: len(values) / d.width, read: func(_ context.Context, _ *worker, dst []byte, first int) error {
+		copy(dst, mem.Bytes(values[first*d.width:]))
+		return nil
+	}})
+}
+
+// addCount adds a number to a list of counts or offsets.
+func (l *Layout) addCount(path string, n int) { addValues(l.dataset(path, bpindex.Int64, 1), int64(n)) }
+
+// addStep adds the next frame's entry to a list below Steps.
+func (b *block) addStep(name string, n int) {
+	if b.temporal() {
+		b.addCount(b.at+"/Steps/"+name, n)
+	}
+}

@@ -1,0 +1,146 @@
+package vtkhdf
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/export/plan/mesh"
+)
+
+// A hierarchy is the lattices on which the blocks of a refined grid lie in all frames.
+type hierarchy struct {
+	origin  [3]float64
+	spacing [][3]float64 // of each level
+}
+
+// findHierarchy returns nil if the blocks do not fit VTK's model: one origin, and one spacing for each level.
+func findHierarchy(frames [][]mesh.Part) *hierarchy {
+	h, spacings := &hierarchy{origin: [3]float64{math.Inf(1), math.Inf(1), math.Inf(1)}}, map[int][3]float64{}
+	all := slices.Concat(frames...)
+	for _, p := range all {
+		if p.Grid == nil || p.Curvilinear() || !inOrder(p.Grid) {
+			return nil
+		}
+		var spacing [3]float64
+		for i, a := range indexAxes(p.Grid) {
+			if a.Positions != nil || a.Spacing <= 0 {
+				return nil
+			}
+			spacing[i] = a.Spacing
+			if p.Grid.Level == 0 {
+				h.origin[i] = min(h.origin[i], a.Origin)
+			}
+		}
+		if known, ok := spacings[p.Grid.Level]; ok && known != spacing {
+			return nil
+		}
+		spacings[p.Grid.Level] = spacing
+	}
+	for level := range max(1, len(spacings)) {
+		spacing, ok := spacings[level]
+		if !ok {
+			return nil
+		}
+		h.spacing = append(h.spacing, spacing)
+	}
+	for _, p := range all {
+		if h.box(p.Grid) == nil {
+			return nil
+		}
+	}
+	return h
+}
+
+// box returns the first and last cell of a block along x, y and z, or nil if it is off its level's lattice.
+func (h *hierarchy) box(g *mesh.Grid) (box []int32) {
+	for i, a := range indexAxes(g) {
+		at := (a.Origin - h.origin[i]) / a.Spacing
+		first := math.Round(at)
+		if math.Abs(at-first) > 1e-6 || math.Abs(first)+float64(a.Points) > math.MaxInt32 {
+			return nil
+		}
+		box = append(box, int32(first), int32(first)+int32(a.Points)-2)
+	}
+	return box
+}
+
+// addLevels adds a refined grid as VTK's overlapping AMR.
+func (b *block) addLevels(h *hierarchy) error {
+	fields, err := b.fields(nil)
+	b.setType(b.at, "OverlappingAMR")
+	b.set(b.at, "Origin", h.origin[:])
+	for level, spacing := range h.spacing {
+		name := fmt.Sprint("Level", level)
+		at := b.at + "/" + name
+		b.set(at, "Spacing", spacing[:])
+		boxes := b.dataset(at+"/AMRBox", bpindex.Int32, 6)
+		for _, parts := range b.parts {
+			parts = slices.DeleteFunc(slices.Clone(parts), func(p mesh.Part) bool { return p.Grid.Level != level })
+			b.addStep(name+"/NumberOfAMRBoxes", len(parts))
+			b.addStep(name+"/AMRBoxOffsets", boxes.rows)
+			for _, p := range parts {
+				addValues(boxes, h.box(p.Grid)...)
+			}
+			for _, f := range fields {
+				_, row := b.addField(at, f, parts)
+				b.addStep(name+"/"+f.offsetsName(), row)
+			}
+		}
+	}
+	return err
+}
+
+// hiddenCell is the flag of vtkGhostType for a cell that is not to be shown.
+const hiddenCell = 32
+
+// A cellRange is the cells of a grid from first up to end along each of its axes.
+type cellRange struct{ first, end [3]int }
+
+// covered returns the cells of a block whose centres lie in blocks of finer levels.
+func covered(g *mesh.Grid, parts []mesh.Part) (ranges []cellRange) {
+	for i := range parts {
+		finer := parts[i].Grid
+		if finer == nil || finer.Level <= g.Level || len(finer.Axes) != len(g.Axes) {
+			continue
+		}
+		r, overlaps := cellRange{end: [3]int{1, 1, 1}}, true
+		for d := 0; d < len(g.Axes) && overlaps; d++ {
+			a, f := g.Axes[d], finer.Axes[d]
+			if a.Points == 1 {
+				continue
+			}
+			from, to := (f.Origin-a.Origin)/a.Spacing, (f.Origin+f.Spacing*float64(f.Points-1)-a.Origin)/a.Spacing
+			r.first[d], r.end[d] = max(0, int(math.Round(from))), min(a.Cells(), int(math.Round(to)))
+			overlaps = r.first[d] < r.end[d] && a.Positions == nil && f.Positions == nil
+		}
+		if overlaps {
+			ranges = append(ranges, r)
+		}
+	}
+	return ranges
+}
+
+// hide fills dst with the flags of a block's cells from first on.
+func hide(g *mesh.Grid, ranges []cellRange, dst []byte, first int) {
+	clear(dst)
+	last := len(g.Axes) - 1
+	for len(dst) > 0 {
+		var index [3]int
+		for d, rest := last, first; d >= 0; d-- {
+			index[d], rest = rest%g.Axes[d].Cells(), rest/g.Axes[d].Cells()
+		}
+		n := min(len(dst), g.Axes[last].Cells()-index[last])
+		for _, r := range ranges {
+			inside := true
+			for d := range last {
+				inside = inside && index[d] >= r.first[d] && index[d] < r.end[d]
+			}
+			for i := max(0, r.first[last]-index[last]); inside && i < min(n, r.end[last]-index[last]); i++ {
+				dst[i] = hiddenCell
+			}
+		}
+		dst, first = dst[n:], first+n
+	}
+}
