@@ -52,8 +52,8 @@ type Options struct {
 	// Progress, if set, is told how many bytes of arrays are done: first none,
 	// and last all. The total may be zero. Calls never overlap.
 	Progress func(done, total int64)
-	// Remark, if set, is told at the end which values of attributes are left out, what the XDMF
-	// file leaves out or does without, and why a link had to be a copy.
+	// Remark, if set, is told at the end which values of attributes are left out, what an XDMF
+	// or VTKHDF file leaves out or does without, and why a link had to be a copy.
 	Remark func(string)
 	// Opened, if set, is shown the source before anything is written, so that the caller can
 	// look at the very steps that are exported. It must not close the file or keep it.
@@ -85,7 +85,8 @@ func (o *Options) choice(target string) plan.Options {
 func Available() error { return hdf5.Available() }
 
 // HDF5 converts the BP output source to the HDF5 file target, which is netCDF-4 if
-// its name ends in .nc or .nc4. A name that stands for another format is refused. Of an
+// its name ends in .nc or .nc4, and VTKHDF, which has the output's meshes for ParaView, if it
+// ends in .vtkhdf. A name that stands for another format is refused. Of an
 // output that is unfinished it takes the steps that are acknowledged so far.
 //
 // The target appears all at once: a failed or cancelled export leaves no
@@ -116,7 +117,7 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 	if paths.PartOf(g.fsys, source, target) {
 		return fmt.Errorf("%s is part of the source %s: export to another name", target, source)
 	}
-	if err := publish.CheckFormat(target, publish.HDF5, publish.NetCDF); err != nil {
+	if err := cmp.Or(publish.CheckFormat(target, publish.HDF5, publish.NetCDF, publish.VTKHDF), opts.checkVTKHDF(target)); err != nil {
 		return err
 	}
 	in, err := reader.OpenIn(g.fsys, source)
@@ -144,8 +145,17 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 	if opts.Link {
 		s.hardLinks = &hardLinks{fsys: opts.FS, in: in, source: source, target: target, noSync: opts.NoSync, byFile: map[string]string{}}
 	}
+	build, remarks := s.build, s.Varying
+	if publish.FormatOf(target) == publish.VTKHDF {
+		meshes := &meshSink{sink: s}
+		build, remarks = meshes.build, meshes.remarks
+	} else if values := s.Superseded(); values != "" {
+		remarks = func() []string {
+			return append([]string{"left out: " + values + "; an export of one step has that step's values"}, s.Varying()...)
+		}
+	}
 	write := func(temporary string) error {
-		if err := g.convert(ctx, s, source, temporary, opts); err != nil {
+		if err := g.convert(ctx, s, build, source, temporary, opts); err != nil {
 			return fmt.Errorf("export to %s: %w", target, err)
 		}
 		return nil
@@ -158,11 +168,8 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 	}
 	old.DropLinks(g.fsys, target)
 	stamp.Stamp{Links: s.hardLinks.dir()}.DropLinks(g.fsys, target) // if the export has failed
-	if values := s.Superseded(); err == nil && values != "" && opts.Remark != nil {
-		opts.Remark("left out: " + values + "; an export of one step has that step's values")
-	}
 	if err == nil && opts.Remark != nil {
-		for _, text := range s.Varying() {
+		for _, text := range remarks() {
 			opts.Remark(text)
 		}
 	}
@@ -172,16 +179,19 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 	return err
 }
 
+// A builder writes a whole file through libhdf5, except for the cells of the extents that it returns.
+type builder func(ctx context.Context, path string, opts *Options) (unfilled []extent, err error)
+
 // convert has rank 0 write the file's structure through libhdf5, and then has all ranks fill in
 // the large arrays. From then on, each rank writes only to the pages of its own share.
-func (g *rankGroup) convert(ctx context.Context, s *sink, source, path string, opts *Options) (err error) {
+func (g *rankGroup) convert(ctx context.Context, s *sink, build builder, source, path string, opts *Options) (err error) {
 	o := &fillTask{Snapshot: s.Source.Snapshot(), NoSync: opts.NoSync}
 	err = g.phase(ctx, func(ctx context.Context) (err error) {
 		if o.Source, err = paths.Resolve(g.fsys, source); err == nil {
 			o.Target, err = paths.Resolve(g.fsys, path)
 		}
 		if err == nil {
-			o.Extents, err = s.build(ctx, path, opts)
+			o.Extents, err = build(ctx, path, opts)
 		}
 		// The stamp lies in the file's last page, which is about to become another rank's.
 		if err == nil && s.Source.OutputID() != uuid.Nil {

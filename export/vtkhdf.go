@@ -7,11 +7,13 @@ import (
 	"github.com/sheaf/sheaf/export/internal/vtkhdf"
 	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/internal/storage"
+	"github.com/sheaf/sheaf/internal/storage/publish"
 )
 
 // checkVTKHDF refuses the options that make no sense for a VTKHDF file.
-func (o *Options) checkVTKHDF() error {
+func (o *Options) checkVTKHDF(target string) error {
 	switch {
+	case publish.FormatOf(target) != publish.VTKHDF:
 	case o.Link:
 		return errors.New("a VTKHDF file has its own copy of the arrays, so it cannot be a link: link an .h5 file with XDMF instead")
 	case o.XDMF:
@@ -20,19 +22,27 @@ func (o *Options) checkVTKHDF() error {
 	return nil
 }
 
-// buildVTKHDF is [sink.build] for a VTKHDF file. It also returns what is left out or ignored.
-func (s *sink) buildVTKHDF(ctx context.Context, path string, opts *Options) (unfilled []extent, remarks []string, err error) {
-	layout, err := vtkhdf.LayOut(ctx, s.Plan, len(opts.Variables) > 0)
+// A meshSink writes the meshes of a plan as a VTKHDF file.
+type meshSink struct {
+	*sink
+	layout *vtkhdf.Layout
+}
+
+// build is a [builder]. It leaves the large arrays that are plain copies to all ranks.
+func (s *meshSink) build(ctx context.Context, path string, opts *Options) (unfilled []extent, err error) {
+	s.layout, err = vtkhdf.LayOut(ctx, s.Plan, len(opts.Variables) > 0)
 	if err == nil && opts.Gzip == 0 {
-		err = storage.CheckRoom(path, layout.Bytes())
+		err = storage.CheckRoom(path, s.layout.Bytes())
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	s.progress.start(layout.Bytes())
-	err = layout.Write(ctx, path, vtkhdf.Options{
+	s.progress.start(s.layout.Bytes())
+	err = s.layout.Write(ctx, path, vtkhdf.Options{
 		FS: opts.FS, Gzip: opts.Gzip, Workers: workers(), Done: s.progress.add,
 		Copy: func(a *plan.Array, offset int64) { unfilled = append(unfilled, extent{Array: a, Offset: offset}) },
 	})
-	return unfilled, layout.Remarks, err
+	return unfilled, err
 }
+
+func (s *meshSink) remarks() []string { return s.layout.Remarks }

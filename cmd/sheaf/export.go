@@ -29,20 +29,24 @@ func exportCommand() *cobra.Command {
 	var e exporting
 	cmd := &cobra.Command{
 		Use:   "export FILE OUT.h5 [VARIABLE...]",
-		Short: "Convert an output to HDF5, or to netCDF-4 if the name ends in .nc",
+		Short: "Convert an output to HDF5, netCDF-4 (.nc) or VTKHDF (.vtkhdf)",
 		Long: `Convert an output to HDF5, or to netCDF-4 if the name ends in .nc. The file appears
 all at once, or not at all. A VARIABLE is a name or a shell pattern. Under sheaf run,
 mpirun or srun, the ranks share the work.
+
+A name that ends in .vtkhdf gets the output's grids, meshes and particles, which
+ParaView opens as a time series. A VARIABLE brings its mesh along.
 
 --link copies nothing. Its file is a read-only view of the BP files' bytes, which it
 keeps through hard links in the folder FILE.links. Reading it checks no checksum.`,
 		Example: `  sheaf export heat.bp heat.h5
   sheaf export heat.bp last.nc T --step -1 --box 0:64,: --gzip 4
+  sheaf export flow.bp flow.vtkhdf
   srun -n 8 sheaf export heat.bp heat.h5`,
 		Args: operands(2, -1),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) == 1 {
-				return []string{"h5", "nc"}, cobra.ShellCompDirectiveFilterFileExt
+				return []string{"h5", "nc", "vtkhdf"}, cobra.ShellCompDirectiveFilterFileExt
 			}
 			return completeOperands(-1, new(inspect.Request))(cmd, args, typed)
 		},

@@ -129,7 +129,7 @@ func (c *collector) whyNoGrid(v *plan.Variable, components string) string {
 	return ""
 }
 
-funwidthChanges(v *plan.Variable) bool {
+func widthChanges(v *plan.Variable) bool {
 	steps := v.Steps()
 	return slices.ContainsFunc(steps, func(step int) bool { return v.Shape(step)[1] != v.Shape(steps[0])[1] })
 }
