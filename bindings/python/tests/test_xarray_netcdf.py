@@ -174,9 +174,8 @@ def assert_same_attributes(ours, exported):
 
 def has_spare_fill(ours, exported):
     """The export gives integers that reach netCDF's default fill value an unused one, and xarray then makes floats."""
-    if ours.dtype.kind not in "iu" or "_FillValue" in ours.encoding or "_FillValue" not in exported.encoding:
-        return False
-    return exported.notnull().all()
+    is_added = "_FillValue" in exported.encoding and "_FillValue" not in ours.encoding
+    return is_added and ours.encoding["dtype"].kind in "iu" and exported.notnull().all()
 
 
 def assert_same(ours, exported):
