@@ -98,6 +98,18 @@ func (b Box) Overlaps(other Box) bool {
 	return true
 }
 
+// Bounds returns the least box that contains some others, of which there must be at least one.
+func Bounds(boxes []Box) Box {
+	all := Box{Start: slices.Clone(boxes[0].Start), Count: slices.Clone(boxes[0].Count)}
+	for _, b := range boxes[1:] {
+		for d := range all.Start {
+			start, end := min(all.Start[d], b.Start[d]), max(all.end(d), b.end(d))
+			all.Start[d], all.Count[d] = start, end-start
+		}
+	}
+	return all
+}
+
 func (b Box) end(d int) int { return b.Start[d] + b.Count[d] }
 
 // String gives half-open ranges, as in "[0:20, 10:40]".

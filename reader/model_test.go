@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -25,6 +26,7 @@ type model struct {
 	*rand.Rand
 	file  *reader.File
 	shape []int
+	fills map[string]float64
 	steps []map[string][]float64 // without the variables that skip the step
 }
 
@@ -47,6 +49,7 @@ func newModel(t *testing.T, seed int) *model {
 	}
 	job := jobtest.Create(t, filepath.Join(t.TempDir(), "out.bp"), 3, worker.Options{Files: m.IntN(3), AllowOverlap: true})
 	fills := map[string]float64{"T": []float64{0, 7, math.NaN()}[m.IntN(3)], "N": float64(m.IntN(3))}
+	m.fills = fills
 	for _, w := range job.Writers {
 		must(t, worker.SetFill(w, "T", fills["T"]), worker.SetFill(w, "N", int16(fills["N"])))
 	}
@@ -165,28 +168,39 @@ func TestRandomSelectionsEqualTheModel(t *testing.T) {
 	})
 }
 
-// condition draws a query, and the same in Go.
-func (m *model) condition(depth int, names map[string]bool) (string, func(cell map[string]float64) bool) {
+// condition draws a query, and the same in Go. That gives 1 for true, 0 for false, and 0.5 for a missing value.
+func (m *model) condition(depth int, names map[string]bool) (string, func(cell map[string]float64) float64) {
 	if depth > 0 {
 		a, p := m.condition(m.IntN(depth), names)
 		if m.IntN(4) == 0 {
-			return "!(" + a + ")", func(c map[string]float64) bool { return !p(c) }
+			return "!(" + a + ")", func(c map[string]float64) float64 { return 1 - p(c) }
 		}
 		b, q := m.condition(m.IntN(depth), names)
 		if m.IntN(2) == 0 {
-			return "(" + a + " || " + b + ")", func(c map[string]float64) bool { return p(c) || q(c) }
+			return "(" + a + " || " + b + ")", func(c map[string]float64) float64 { return max(p(c), q(c)) }
 		}
-		return a + "&&" + b, func(c map[string]float64) bool { return p(c) && q(c) }
+		return a + "&&" + b, func(c map[string]float64) float64 { return min(p(c), q(c)) }
 	}
 	name, x, op := []string{"T", "T", "N", "s"}[m.IntN(4)], float64(m.IntN(26)-2)/2, m.IntN(8)
 	if len(names) == 0 {
 		name = "T"
 	}
 	names[name] = true
+	if x == m.fills[name] && x != 0 && (op == 2 || op == 3) {
+		x++ // asking for cells that equal the missing value is an error
+	}
 	text := fmt.Sprintf([]string{"%s<%v", "%s <= %v", "%s == %v", "%s != %v", "%s >= %v", "%[2]v < %[1]s", "isnan(%[1]s)", "2 < %s <= %v"}[op], name, x)
-	return text, func(c map[string]float64) bool {
+	return text, func(c map[string]float64) float64 {
 		v := c[name]
-		return []bool{v < x, v <= x, v == x, v != x, v >= x, v > x, math.IsNaN(v), 2 < v && v <= x}[op]
+		const isnan = 6
+		missing := m.fills[name] != 0 && cmp.Compare(v, m.fills[name]) == 0
+		switch {
+		case missing && op != isnan:
+			return 0.5
+		case missing || []bool{v < x, v <= x, v == x, v != x, v >= x, v > x, math.IsNaN(v), 2 < v && v <= x}[op]:
+			return 1
+		}
+		return 0
 	}
 }
 
@@ -201,17 +215,26 @@ func TestRandomQueriesEqualTheModel(t *testing.T) {
 			must(t, err)
 			box, first := m.box(), m.IntN(len(m.steps))
 			var want, got []string
+			held := false
 			for step := first; step < len(m.steps); step++ {
-				arrays := m.steps[step]
-				if arrays["T"] == nil || names["N"] && arrays["N"] == nil {
+				arrays, varies := maps.Clone(m.steps[step]), names["s"]
+				for _, name := range []string{"T", "N"} {
+					if slices.ContainsFunc(m.steps[1:], func(later map[string][]float64) bool { return later[name] != nil }) {
+						varies = varies || names[name]
+					} else {
+						arrays[name] = m.steps[0][name]
+					}
+				}
+				if arrays["T"] == nil || names["N"] && arrays["N"] == nil || !varies && held {
 					continue
 				}
+				held = true
 				for at, index := range m.cells(box, nil) {
 					cell := map[string]float64{"s": float64(step)}
 					for name, array := range arrays {
 						cell[name] = array[at]
 					}
-					if !holds(cell) {
+					if holds(cell) < 1 {
 						continue
 					}
 					var values []float64
@@ -227,8 +250,11 @@ func TestRandomQueriesEqualTheModel(t *testing.T) {
 				return nil
 			}, where...)
 			counted, countErr := q.Run(t.Context(), nil, where...)
+			if !held && errors.Is(err, reader.ErrNotFound) {
+				continue
+			}
 			must(t, err, countErr)
-			if !slices.Equal(got, want) || listed.Matches != int64(len(want)) || counted.Matches != listed.Matches || counted.Skipped < listed.Skipped {
+			if !held || !slices.Equal(got, want) || listed.Matches != int64(len(want)) || counted.Matches != listed.Matches || counted.Skipped < listed.Skipped {
 				t.Fatalf("%s in %v from step %d: %+v, %+v\n got %v\nwant %v", text, box, first, listed, counted, got, want)
 			}
 			total.Matches, total.Blocks, total.Skipped = total.Matches+listed.Matches, total.Blocks+listed.Blocks, total.Skipped+listed.Skipped

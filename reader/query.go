@@ -1,13 +1,11 @@
 package reader
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader/internal/predicate"
 )
 
@@ -18,10 +16,12 @@ type Query struct {
 	// ADIOS does not flag NaN, and its min and max can be wrong in a block that has one.
 	TrustRanges bool
 
-	file      *File
-	condition *predicate.Condition
-	variables []*Variable
-	kind      bpindex.Kind // of its arrays, or Scalar if it has none
+	file       *File
+	expression *predicate.Expression
+	columns    []Component  // those of the condition, and then those that are only shown
+	tested     int          // how many are of the condition
+	lead       int          // the first of them that has the query's kind
+	kind       bpindex.Kind // of its arrays, or Scalar if it has none
 }
 
 // CheckCondition reports a condition for [File.Query] that is malformed, whatever the output.
@@ -30,136 +30,159 @@ func CheckCondition(condition string) error {
 	return err
 }
 
-// Query prepares a condition such as "T > 300 && P <= 2". docs/guides/inspecting.md has the
-// language. Its arrays must have the same shape; a scalar holds for all their cells.
-func (f *File) Query(condition string) (*Query, error) {
+// Query prepares a condition such as "T > 300 && position[0] <= 2". docs/guides/inspecting.md has
+// the language. Its arrays must have the same shape. A scalar holds for all their cells, and a
+// constant in all steps. A cell that is missing passes no test but isnan.
+//
+// Each match also has the values of the variables or components that are shown. A vector that is
+// shown beside arrays of fewer axes stands for all its components.
+func (f *File) Query(condition string, shown ...string) (*Query, error) {
 	expression, err := predicate.Parse(condition)
 	if err != nil {
 		return nil, err
 	}
 	q := &Query{file: f}
-	var types []bpindex.Type
 	var stored []string
 	for _, name := range expression.Names {
-		v, err := f.Variable(name)
+		c, err := f.Component(name)
 		if err != nil {
 			return nil, err
 		}
-		repeated := slices.Contains(stored, v.Name())
-		stored = append(stored, v.Name())
-		if repeated {
-			continue
+		stored = append(stored, c.Name())
+		if err := q.add(c); err != nil {
+			return nil, err
 		}
-		if q.kind == bpindex.Scalar {
-			q.kind = v.Kind()
-		} else if v.Kind() != q.kind && v.Kind() != bpindex.Scalar {
-			return nil, fmt.Errorf("%s: %s is a %s array, and the query has a %s one too", f.name, name, v.Kind(), q.kind)
-		}
-		q.variables, types = append(q.variables, v), append(types, v.Type())
 	}
 	expression.Respell(stored)
-	if q.condition, err = expression.Bind(types); err != nil {
-		return nil, fmt.Errorf("%s: %w", f.name, err)
+	q.tested = len(q.columns)
+	q.expression = expression
+	if _, err := q.bind(slices.Repeat([]int{bpindex.LastValue}, q.tested)); err != nil {
+		return nil, err
+	}
+	for _, name := range shown {
+		if err := q.show(name); err != nil {
+			return nil, err
+		}
 	}
 	return q, nil
 }
 
-// Variables returns those of the condition, in order of first appearance.
-func (q *Query) Variables() []*Variable { return slices.Clone(q.variables) }
-
-// A Match is a cell that meets a query's condition. Its slices are reused.
-type Match struct {
-	Step int
-	// Block is that of local arrays, and otherwise -1.
-	Block int
-	Index []int
-	// Values has one for each of [Query.Variables].
-	Values []any
+// bind returns the condition for columns that are read from the given steps, since
+// the values that mean "missing" may change between steps.
+func (q *Query) bind(written []int) (*predicate.Condition, error) {
+	operands := make([]predicate.Variable, q.tested)
+	for i := range operands {
+		operands[i] = predicate.Variable{Type: q.columns[i].Type(), Missing: q.columns[i].MissingValuesAt(written[i])}
+	}
+	condition, err := q.expression.Bind(operands)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", q.file.name, err)
+	}
+	return condition, nil
 }
 
-// Searched sums up a run of a query.
-type Searched struct {
-	Matches int64
-	// Steps counts those that hold all of the query's variables.
-	Steps int
-	// Blocks counts their arrays' blocks within the box, and Skipped those of them
-	// of which nothing was read.
-	Blocks, Skipped int
+func (q *Query) show(name string) error {
+	c, err := q.file.Component(name)
+	if err != nil {
+		return err
+	}
+	if !c.Type().Ordered() {
+		return fmt.Errorf("%s: %s is of type %s, and a query shows only real numbers", q.file.name, name, c.Type())
+	}
+	components, err := c.Spread(q.Axes())
+	for i := 0; i < len(components) && err == nil; i++ {
+		err = q.add(components[i])
+	}
+	return err
 }
 
-// Run passes each match to visit, by step and then in row-major order, and stops at
-// an error. With a nil visit it only counts, and also skips blocks in which every
-// cell matches. Cells that nobody wrote count as the fill value.
-//
-// [Step] or [Steps], and [Box], narrow it. By default it takes all steps.
-func (q *Query) Run(ctx context.Context, visit func(Match) error, selectors ...Selector) (Searched, error) {
-	r := newRequest(selectors)
-	steps := stepRange{0, q.file.Steps()}
-	if r.step != nil {
-		steps = stepRange{*r.step, 1}
-	} else if r.steps != nil {
-		steps = *r.steps
+// add adds a column, unless the query has it.
+func (q *Query) add(c Component) error {
+	switch {
+	case slices.Contains(q.Names(), c.Name()):
+		return nil
+	case c.Kind() == bpindex.Scalar:
+	case q.kind == bpindex.Scalar:
+		q.kind, q.lead = c.Kind(), len(q.columns)
+	case c.Kind() != q.kind:
+		return fmt.Errorf("%s: %s is a %s array, and the query has a %s one too", q.file.name, c.Name(), c.Kind(), q.kind)
+	case c.Axes() != q.Axes():
+		more, fewer := c, q.columns[q.lead]
+		if more.Axes() < fewer.Axes() {
+			more, fewer = fewer, more
+		}
+		return fmt.Errorf("%s: %s has %d axes, and %s has %d: take a component, such as %s[0%s]", q.file.name,
+			more.Name(), more.Axes(), fewer.Name(), fewer.Axes(), more.Variable.Name(), strings.Repeat(",0", more.Variable.Axes()-fewer.Axes()-1))
 	}
-	switch err := q.file.checkSteps(steps); {
-	case err != nil:
-		return Searched{}, err
-	case r.block != nil || r.stride != nil:
-		return Searched{}, errors.New("a query takes neither a block nor a stride")
-	case r.ghosts != nil:
-		return Searched{}, errors.New("a query fills no array, so ghost cells do not apply to it")
-	case r.box != nil && q.kind != bpindex.Global:
-		return Searched{}, fmt.Errorf("%s: the query has no global array, so a box does not apply to it", q.file.name)
-	}
-	s := newSearch(ctx, q, visit)
-	for step := steps.first; step < steps.first+steps.count; step++ {
-		if slices.ContainsFunc(q.variables, func(v *Variable) bool { return !v.In(step) }) {
-			continue
-		}
-		s.Steps++
-		if err := q.searchStep(s, r, step); err != nil {
-			return s.Searched, err
-		}
-	}
-	return s.Searched, context.Cause(ctx)
-}
-
-// searchStep searches a step's global arrays as one, and its local ones block by block.
-func (q *Query) searchStep(s *search, r *request, step int) error {
-	first := max(0, slices.IndexFunc(q.variables, func(v *Variable) bool { return v.Kind() == q.kind }))
-	lead := q.variables[first]
-	all := make([][]bpindex.Block, len(q.variables))
-	for i, v := range q.variables {
-		var err error
-		if all[i], err = v.blocks(step); err != nil {
-			return err
-		}
-		if v.Kind() == bpindex.Scalar {
-			continue
-		}
-		if !slices.Equal(v.Shape(step), lead.Shape(step)) {
-			return v.errorf(step, "its shape is %v, and that of %s is %v", v.Shape(step), lead.Name(), lead.Shape(step))
-		}
-		if q.kind == bpindex.Local && !slices.EqualFunc(all[i], all[first], func(a, b bpindex.Block) bool { return a.Box.Equal(b.Box) }) {
-			return v.errorf(step, "its blocks are not of the same sizes as those of %s", lead.Name())
-		}
-	}
-	if q.kind != bpindex.Local {
-		area, err := r.within(partition.Whole(lead.Shape(step)))
-		if err != nil {
-			return lead.errorf(step, "%w", err)
-		}
-		return s.run(step, -1, area.Box, all)
-	}
-	one := slices.Clone(all)
-	for number, b := range all[first] {
-		for i, v := range q.variables {
-			if v.Kind() == bpindex.Local {
-				one[i] = all[i][number:][:1]
-			}
-		}
-		if err := s.run(step, number, b.Box, one); err != nil {
-			return err
-		}
-	}
+	q.columns = append(q.columns, c)
 	return nil
+}
+
+// Names returns the names of a match's values, such as "T" or "position[0]": those of the
+// condition in order of first appearance, and then those that are shown.
+func (q *Query) Names() (names []string) {
+	for _, c := range q.columns {
+		names = append(names, c.Name())
+	}
+	return names
+}
+
+// Variables returns the variable that each of [Query.Names] is, or is a component of.
+func (q *Query) Variables() (variables []*Variable) {
+	for _, c := range q.columns {
+		variables = append(variables, c.Variable)
+	}
+	return variables
+}
+
+// Axes returns the length of a match's index.
+func (q *Query) Axes() int { return q.columns[q.lead].Axes() }
+
+// Shape returns the shape of the query's global arrays in one of its [Query.Steps], or nil.
+func (q *Query) Shape(step int) []int {
+	written, _ := q.columns[q.lead].StepFor(step)
+	return q.columns[q.lead].Shape(written)
+}
+
+// Steps returns those of the chosen steps that the query searches: the ones in which all the variables of
+// its condition have values. It is an error if there is none, or if one lacks a variable that is
+// shown. A query of nothing but constants has the same matches in every step, and gives them once.
+func (q *Query) Steps(chosen []int) (steps []int, _ error) {
+	var previous []int
+	for _, step := range chosen {
+		written := q.written(step)
+		if len(written) < q.tested || slices.Equal(written, previous) {
+			continue
+		}
+		if len(written) < len(q.columns) {
+			return nil, q.columns[len(written)].errorf(step, "%w: it is to be shown, but was not written in this step: choose steps that hold it", ErrNotFound)
+		}
+		steps, previous = append(steps, step), written
+	}
+	if len(steps) > 0 || len(chosen) == 0 {
+		return steps, nil
+	}
+	var where []string
+	for _, c := range q.columns[:q.tested] {
+		switch held := c.Variable.Steps(); {
+		case c.Constant():
+		case len(held) > 3:
+			where = append(where, fmt.Sprintf("%s is in the steps [%d %d ... %d]", c.Name(), held[0], held[1], held[len(held)-1]))
+		default:
+			where = append(where, fmt.Sprintf("%s is in the steps %v", c.Name(), held))
+		}
+	}
+	return nil, fmt.Errorf("%s: step %w: no chosen step holds all the variables of the query: %s", q.file.name, ErrNotFound, strings.Join(where, ", and "))
+}
+
+// written returns the step from which each column has its values in a step, up to the first column that has none.
+func (q *Query) written(step int) (steps []int) {
+	for _, c := range q.columns {
+		written, ok := c.StepFor(step)
+		if !ok {
+			break
+		}
+		steps = append(steps, written)
+	}
+	return steps
 }

@@ -116,7 +116,7 @@ func TestQueriesOfEveryKindOfVariable(t *testing.T) {
 		"id == NaN":           "write isnan(id)",
 		"ID > 3":              `the nearest is "id"`,
 		"z > 3":               "complex64, which has no order",
-		"id > 3 | sparse > 3": "its shape is",
+		"id > 3 | sparse > 3": "sparse has 2 axes, and id has 1",
 		"id > 3 | p > 3":      "p is a local array",
 		"p > 3 | q > 3":       "not of the same sizes",
 

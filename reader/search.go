@@ -24,25 +24,27 @@ type search struct {
 	Searched
 	ctx        context.Context
 	visit      func(Match) error
-	evaluator  predicate.Evaluator
+	condition  predicate.Evaluator
 	random     *rand.Rand
 	match      Match
+	written    []int               // by variable: the step that its values are read from
 	values     [][]byte            // by variable: the slab, or a scalar
 	background []predicate.Outlook // by variable: that of its fill value, or of a scalar
 }
 
 // A candidate is a block that reaches into a region.
 type candidate struct {
-	*bpindex.Block
+	block            *bpindex.Block
+	Box              partition.Box // along the axes of the query
 	variable, number int
 	outlook          predicate.Outlook
 	wanted, read     bool // it must be read for this slab; it has been read for any
 }
 
 func newSearch(ctx context.Context, q *Query, visit func(Match) error) *search {
-	n := len(q.variables)
+	n := len(q.columns)
 	return &search{
-		Query: q, ctx: ctx, visit: visit, random: rand.New(rand.NewPCG(1, 2)), evaluator: predicate.Evaluator{Condition: q.condition},
+		Query: q, ctx: ctx, visit: visit, random: rand.New(rand.NewPCG(1, 2)),
 		match: Match{Values: make([]any, n)}, values: make([][]byte, n), background: make([]predicate.Outlook, n),
 	}
 }
@@ -51,7 +53,7 @@ func newSearch(ctx context.Context, q *Query, visit func(Match) error) *search {
 func (s *search) run(step, block int, box partition.Box, blocks [][]bpindex.Block) error {
 	s.match.Step, s.match.Block, s.match.Index = step, block, make([]int, len(box.Count))
 	var all []*candidate
-	for i, v := range s.variables {
+	for i, v := range s.columns {
 		s.background[i] = s.condition.Exactly(i, v.Fill())
 		if v.Kind() == bpindex.Scalar {
 			s.values[i] = append(make([]byte, 0, 8), blocks[i][0].Value...) // which aligns it
@@ -59,8 +61,9 @@ func (s *search) run(step, block int, box partition.Box, blocks [][]bpindex.Bloc
 			continue
 		}
 		for n := range blocks[i] {
-			if b := &blocks[i][n]; b.Box.Overlaps(box) {
-				all = append(all, &candidate{Block: b, variable: i, number: max(block, n), outlook: s.outlook(i, b)})
+			b := &blocks[i][n]
+			if own := v.project(b.Box); !own.Empty() && own.Overlaps(box) {
+				all = append(all, &candidate{block: b, Box: own, variable: i, number: max(block, n), outlook: s.outlook(i, b)})
 			}
 		}
 	}
@@ -81,7 +84,7 @@ func (s *search) run(step, block int, box partition.Box, blocks [][]bpindex.Bloc
 }
 
 func (s *search) outlook(variable int, b *bpindex.Block) predicate.Outlook {
-	t := s.variables[variable].Type()
+	t := s.columns[variable].Type()
 	least, greatest := b.Range.Bounds(t)
 	if float := t == bpindex.Float32 || t == bpindex.Float64; !s.file.Checksummed() {
 		if least == nil || float && !s.TrustRanges {
@@ -96,7 +99,7 @@ func (s *search) outlook(variable int, b *bpindex.Block) predicate.Outlook {
 // settled, and need not be read, if no cell can match, or if all match and have been counted.
 func (s *search) narrow(region partition.Box, all []*candidate) (visible []*candidate, settled bool) {
 	var outlook predicate.Outlook
-	covered := make([]bool, len(s.variables))
+	covered := make([]bool, len(s.columns))
 	for _, c := range slices.Backward(all) {
 		if !covered[c.variable] && c.Box.Overlaps(region) {
 			visible, outlook, covered[c.variable] = append(visible, c), outlook.And(c.outlook), c.Box.Contains(region)
@@ -168,7 +171,7 @@ func (s *search) scan(slab partition.Box, visible []*candidate) error {
 	if err := s.load(slab, visible); err != nil {
 		return err
 	}
-	matches := s.evaluator.Match(slab.Cells(), s.values)
+	matches := s.condition.Match(slab.Cells(), s.values)
 	var runs []partition.Run
 	for _, part := range parts {
 		runs = slices.AppendSeq(runs, partition.Runs(slab, part))
@@ -192,11 +195,11 @@ func (s *search) scan(slab partition.Box, visible []*candidate) error {
 }
 
 func (s *search) load(slab partition.Box, visible []*candidate) error {
-	for i, v := range s.variables {
+	for i, v := range s.columns {
 		if v.Kind() == bpindex.Scalar {
 			continue
 		}
-		part := selection{Variable: v, step: s.match.Step, lattice: lattice{Box: slab}}
+		part := selection{Variable: v.Variable, step: s.written[i], lattice: lattice{Box: v.expand(slab)}}
 		s.values[i] = slices.Grow(s.values[i][:0], max(8, part.size()))[:part.size()]
 		if !slices.ContainsFunc(visible, func(c *candidate) bool { return c.variable == i && c.wanted && c.Box.Contains(slab) }) {
 			fill(s.values[i], v.summary.Fill)
@@ -206,7 +209,7 @@ func (s *search) load(slab partition.Box, visible []*candidate) error {
 				continue
 			}
 			c.wanted, c.read = false, true
-			if err := part.readBlock(s.ctx, s.values[i], c.Block); err != nil {
+			if err := part.readBlock(s.ctx, s.values[i], c.block); err != nil {
 				return v.errorf(part.step, "block %d: %w", c.number, err)
 			}
 		}
@@ -215,7 +218,7 @@ func (s *search) load(slab partition.Box, visible []*candidate) error {
 }
 
 func (s *search) report(slab partition.Box, cell int) error {
-	for i, v := range s.variables {
+	for i, v := range s.columns {
 		at := 0
 		if v.Kind() != bpindex.Scalar {
 			at = cell * v.Type().Size()

@@ -21,13 +21,17 @@ func queryCommand() *cobra.Command {
 		asJSON, asCSV bool
 	)
 	cmd := &cobra.Command{
-		Use:   "query FILE CONDITION",
+		Use:   "query FILE CONDITION [SHOWN...]",
 		Short: "Find the cells that meet a condition, skipping blocks by their min and max",
+		Long: `Find the cells that meet a condition, skipping blocks by their min and max.
+
+Each match has the values of the condition's variables, and of any that are named after it.`,
 		Example: `  sheaf query heat.bp 'T > 370'
   sheaf query heat.bp '300 < T <= 301 && time > 1' --box 0:64,: --step -3: --csv
-  sheaf query heat.bp 'isnan(T)' --count`,
-		Args:              operands(2, 2),
-		ValidArgsFunction: completeOperands(1, new(inspect.Request)),
+  sheaf query heat.bp 'isnan(T)' --count
+  sheaf query md.bp 'position[0] > 0.9 && types == 2' id velocity --csv`,
+		Args:              operands(2, -1),
+		ValidArgsFunction: completeOperands(-1, new(inspect.Request)),
 		PreRunE: func(_ *cobra.Command, args []string) error {
 			if slices.ContainsFunc(search.Box, func(r selection.Range) bool { return r.Every > 1 }) {
 				return errors.New("the box of a query cannot have a stride")
@@ -40,6 +44,7 @@ func queryCommand() *cobra.Command {
 				return err
 			}
 			defer f.Close()
+			search.Show = args[2:]
 			if err := search.Prepare(f, args[1]); err != nil {
 				return about(args[0], err)
 			}

@@ -1,6 +1,7 @@
 package predicate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -10,21 +11,46 @@ import (
 // A Condition is an expression whose variables have types. It is safe for concurrent use.
 type Condition struct {
 	*Expression
-	types []bpindex.Type
-	tests []test
+	variables []Variable
+	tests     []test
 }
 
-// Bind gives each of e.Names its type.
-func (e *Expression) Bind(types []bpindex.Type) (*Condition, error) {
-	c := &Condition{Expression: e, types: types}
-	for _, comparison := range e.comparisons {
-		newTest := tests[types[comparison.variable]]
-		if newTest == nil {
-			return nil, fmt.Errorf("%s is of type %s, which has no order", e.Names[comparison.variable], types[comparison.variable])
-		}
-		c.tests = append(c.tests, newTest(comparison))
+// A Variable is what a name stands for.
+type Variable struct {
+	Type bpindex.Type
+	// Missing has the values of that type which mark a cell as missing.
+	Missing []any
+}
+
+// Bind says what each of e.Names stands for.
+func (e *Expression) Bind(variables []Variable) (*Condition, error) {
+	c := &Condition{Expression: e, variables: variables, tests: make([]test, len(e.comparisons))}
+	return c, c.bind(e.root, false)
+}
+
+// bind makes the tests below a node. A missing value gets the result that counts against a
+// match: it fails a test, or passes one that is negated.
+func (c *Condition) bind(n *node, negated bool) error {
+	switch n.op {
+	case '!':
+		return c.bind(n.left, !negated)
+	case '&', '|':
+		return cmp.Or(c.bind(n.left, negated), c.bind(n.right, negated))
 	}
-	return c, nil
+	comparison := c.comparisons[n.test]
+	name, v := c.Names[comparison.variable], c.variables[comparison.variable]
+	newTest := tests[v.Type]
+	if newTest == nil {
+		return fmt.Errorf("%s is of type %s, which has no order", name, v.Type)
+	}
+	t := newTest(comparison)
+	for _, marker := range v.Missing {
+		if passes, _ := t.judge(marker, marker); passes && comparison.op == "==" && !negated {
+			return fmt.Errorf("%v marks the cells of %s that are missing, and they equal nothing: write isnan(%[2]s)", marker, name)
+		}
+	}
+	c.tests[n.test] = t.except(v.Missing, negated && !comparison.isnan)
+	return nil
 }
 
 // An Outlook has a bit for each comparison that some cell of a region may pass, and
@@ -45,10 +71,13 @@ func (c *Condition) Within(variable int, least, greatest any, nan bool) (o Outlo
 		if least != nil {
 			mayPass, mayFail = t.judge(least, greatest)
 		}
+		if nan {
+			mayPass, mayFail = mayPass || t.passesNaN(), mayFail || !t.passesNaN()
+		}
 		if mayPass {
 			o.pass |= 1 << i
 		}
-		if mayFail || nan {
+		if mayFail {
 			o.fail |= 1 << i
 		}
 	}
@@ -65,8 +94,8 @@ func (c *Condition) Exactly(variable int, value any) Outlook {
 
 // Unknown returns the outlook of a variable's values of which nothing is known.
 func (c *Condition) Unknown(variable int) Outlook {
-	bits := c.Within(variable, nil, nil, true).fail
-	return Outlook{bits, bits}
+	o := c.Within(variable, nil, nil, true)
+	return Outlook{o.pass | o.fail, o.pass | o.fail}
 }
 
 // Judge reports whether a region with that outlook may have a cell that matches,
@@ -107,7 +136,7 @@ func (e *Evaluator) match(n *node, level, cells int, values [][]byte) []bool {
 		}
 		mask := slices.Grow(e.masks[level][:0], cells)[:cells]
 		variable := e.comparisons[n.test].variable
-		given := len(values[variable]) / e.types[variable].Size()
+		given := len(values[variable]) / e.variables[variable].Type.Size()
 		e.tests[n.test].apply(mask[:given], values[variable])
 		for ; given < cells; given *= 2 {
 			copy(mask[given:], mask[:given])

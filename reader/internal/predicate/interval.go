@@ -15,7 +15,10 @@ import (
 type test interface {
 	// judge takes the bounds of some values, none of them NaN.
 	judge(least, greatest any) (mayPass, mayFail bool)
+	passesNaN() bool
 	apply(passed []bool, values []byte)
+	// except returns the test with a fixed result for some values.
+	except(values []any, pass bool) test
 }
 
 // An interval is the values that pass, both ends included. With lo > hi there are none.
@@ -26,9 +29,49 @@ func (i interval[T]) judge(least, greatest any) (mayPass, mayFail bool) {
 	return max(lo, i.lo) <= min(hi, i.hi), lo < i.lo || hi > i.hi
 }
 
+func (i interval[T]) passesNaN() bool { return false }
+
 func (i interval[T]) apply(passed []bool, values []byte) {
 	for at, v := range mem.View[T](values)[:len(passed)] {
 		passed[at] = v >= i.lo && v <= i.hi
+	}
+}
+
+func (i interval[T]) except(values []any, pass bool) test {
+	var t test = i
+	for _, value := range values {
+		t = exception[T]{t, value.(T), pass}
+	}
+	return t
+}
+
+// An exception is a test whose result is fixed for one value, which may be NaN.
+type exception[T kernel.Ordered] struct {
+	test
+	value T
+	pass  bool
+}
+
+func (e exception[T]) judge(least, greatest any) (mayPass, mayFail bool) {
+	lo, hi := least.(T), greatest.(T)
+	if lo != e.value || hi != e.value {
+		mayPass, mayFail = e.test.judge(least, greatest)
+	}
+	within := lo <= e.value && e.value <= hi
+	return mayPass || within && e.pass, mayFail || within && !e.pass
+}
+
+func (e exception[T]) passesNaN() bool {
+	return e.pass && math.IsNaN(float64(e.value)) || e.test.passesNaN()
+}
+
+func (e exception[T]) apply(passed []bool, values []byte) {
+	e.test.apply(passed, values)
+	nan := math.IsNaN(float64(e.value))
+	for at, v := range mem.View[T](values)[:len(passed)] {
+		if v == e.value || nan && math.IsNaN(float64(v)) {
+			passed[at] = e.pass
+		}
 	}
 }
 

@@ -7,6 +7,7 @@
 //	chain    operand comparator operand { comparator operand }
 //
 // Each comparison is of a name and a number. Every one but != is false for NaN.
+// For a missing value it is neither true nor false, as for NULL in SQL, and only isnan holds.
 package predicate
 
 import (
@@ -57,11 +58,17 @@ type comparison struct {
 	variable int
 	op       string // <, <=, ==, >= or >, with the variable on its left
 	number   string
+	// isnan marks the comparison that only NaN and missing values fail.
+	isnan bool
 }
 
+// indices are those of a component, as in "stress[0, 1]", which may have spaces.
+const indices = `\[[-\d\s,:]+\]`
+
 var (
-	number = regexp.MustCompile(`^[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:infinity|inf|nan))$`)
-	token  = regexp.MustCompile(`^(?:&&?|\|\|?|[<>=!]=?|[()]|"(?:[^"\\]|\\.)*"|'[^']*'|[^\s&|<>=!()"']+)`)
+	number    = regexp.MustCompile(`^[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:infinity|inf|nan))$`)
+	token     = regexp.MustCompile(`^(?:&&?|\|\|?|[<>=!]=?|[()]|"(?:[^"\\]|\\.)*"|'[^']*'|(?:` + indices + `|[^\s&|<>=!()"'])+)`)
+	subscript = regexp.MustCompile(`^` + indices)
 	// mirrored is each comparator, with its sides swapped.
 	mirrored = map[string]string{"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "=": "==", "!=": "!="}
 )
@@ -140,6 +147,9 @@ func (p *parser) not() (n *node, err error) {
 		if name, err = p.operand(); err == nil {
 			n, err = p.compare(name, ">=", operand{text: "-inf", isNumber: true})
 		}
+		if err == nil {
+			p.comparisons[n.test].isnan = true
+		}
 		n = negate(n)
 	default:
 		return p.chain()
@@ -190,16 +200,23 @@ func (p *parser) operand() (operand, error) {
 	case next == "" || strings.ContainsAny(next[:1], "&|<>=!()"):
 		return operand{}, p.expected("a name or a number")
 	case next[0] == '\'':
-		return operand{text: strings.Trim(p.take(), "'")}, nil
+		return operand{text: strings.Trim(p.take(), "'") + p.subscript()}, nil
 	case next[0] == '"':
 		name, err := strconv.Unquote(p.take())
 		if err != nil {
 			err = fmt.Errorf("the name %s has a bad escape", next)
 		}
-		return operand{text: name}, err
+		return operand{text: name + p.subscript()}, err
 	default:
 		return operand{p.take(), number.MatchString(next)}, nil
 	}
+}
+
+// subscript takes the indices that follow a quoted name, if any do.
+func (p *parser) subscript() string {
+	found := subscript.FindString(p.rest)
+	p.rest = p.rest[len(found):]
+	return found
 }
 
 func (p *parser) compare(name operand, op string, value operand) (*node, error) {
@@ -222,6 +239,6 @@ func (p *parser) compare(name operand, op string, value operand) (*node, error) 
 	if !slices.Contains(p.Names, name.text) {
 		p.Names = append(p.Names, name.text)
 	}
-	p.comparisons = append(p.comparisons, comparison{slices.Index(p.Names, name.text), op, value.text})
+	p.comparisons = append(p.comparisons, comparison{variable: slices.Index(p.Names, name.text), op: op, number: value.text})
 	return &node{test: len(p.comparisons) - 1}, nil
 }

@@ -2,9 +2,9 @@ package predicate
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
-	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
 )
 
@@ -12,6 +12,7 @@ import (
 func FuzzQuery(f *testing.F) {
 	for _, seed := range []string{"T > 300 && P <= 2", `!(1 < "a b" < 1e40) or isnan(x)`, "x != -.5e-400", "((x"} {
 		f.Add(seed, int64(2))
+		f.Add(seed, int64(-1)) // which is missing
 	}
 	f.Fuzz(func(t *testing.T, text string, value int64) {
 		e, err := Parse(text)
@@ -19,8 +20,10 @@ func FuzzQuery(f *testing.F) {
 			return
 		}
 		for kind := range tests {
-			c, err := e.Bind(slices.Repeat([]bpindex.Type{kind}, len(e.Names)))
-			if err != nil {
+			c, err := e.Bind(slices.Repeat([]Variable{{kind, []any{kind.Decode(mem.Bytes([]int64{-1})[:kind.Size()])}}}, len(e.Names)))
+			if err != nil && strings.Contains(err.Error(), "missing") {
+				continue
+			} else if err != nil {
 				t.Fatal(err)
 			}
 			cell := mem.Bytes([]int64{value})[:kind.Size()]

@@ -20,6 +20,8 @@ import (
 type Search struct {
 	Steps *selection.Range
 	Box   selection.List
+	// Show names further variables or components to print for each match.
+	Show []string
 	// Limit, unless 0, is the most matches to find.
 	Limit int
 	// Count prints only how many there are.
@@ -32,6 +34,7 @@ type Search struct {
 	selectors [][]reader.Selector // for each step
 	sum       reader.Searched
 	limited   bool
+	lacking   int // the chosen steps that lack a variable
 }
 
 var errEnough = errors.New("the limit is reached")
@@ -64,9 +67,9 @@ func (s *Search) run(ctx context.Context, print func(reader.Match) error) error 
 }
 
 // Prepare checks the condition, the steps and the box before anything is printed. It resolves
-// the box for each step that holds all the variables, since the shape may change.
+// the box for each step that is searched, since the shape may change.
 func (s *Search) Prepare(f *reader.File, condition string) (err error) {
-	if s.query, err = f.Query(condition); err != nil {
+	if s.query, err = f.Query(condition, s.Show...); err != nil {
 		return err
 	}
 	s.file, s.query.TrustRanges = f, s.TrustRanges
@@ -79,15 +82,21 @@ func (s *Search) Prepare(f *reader.File, condition string) (err error) {
 	if s.Box != nil && array < 0 {
 		return errors.New("the query has no global array, so a box does not apply to it")
 	}
+	steps, err := s.query.Steps(chosen)
+	if err != nil {
+		return err
+	}
 	for _, step := range chosen {
-		if slices.ContainsFunc(variables, func(v *reader.Variable) bool { return !v.In(step) }) {
-			continue
+		if slices.ContainsFunc(variables, func(v *reader.Variable) bool { _, ok := v.StepFor(step); return !ok }) {
+			s.lacking++
 		}
+	}
+	for _, step := range steps {
 		selectors := []reader.Selector{reader.Step(step)}
 		if s.Box != nil {
-			box, _, err := s.Box.Resolve(variables[array].Shape(step))
+			box, _, err := s.Box.Resolve(s.query.Shape(step))
 			if err != nil {
-				return fmt.Errorf("step %d: %s: %w", step, variables[array].Name(), err)
+				return fmt.Errorf("step %d: %s: %w", step, s.query.Names()[array], err)
 			}
 			selectors = append(selectors, reader.Box(box.Start, box.Count))
 		}
@@ -105,12 +114,16 @@ func (s *Search) Summary() string {
 	if s.limited {
 		matches = "stopped after " + matches
 	}
-	return fmt.Sprintf("%s in %s; skipped %d of %s", matches, text.Counted(s.sum.Steps, "step"), s.sum.Skipped, text.Counted(s.sum.Blocks, "block"))
+	summary := fmt.Sprintf("%s in %s; skipped %d of %s", matches, text.Counted(s.sum.Steps, "step"), s.sum.Skipped, text.Counted(s.sum.Blocks, "block"))
+	if s.lacking > 0 {
+		summary += fmt.Sprintf("; left out %s without one of the variables", text.Counted(s.lacking, "step"))
+	}
+	return summary
 }
 
 // Text prints a line for each match, or the count.
 func (s *Search) Text(ctx context.Context, w io.Writer) error {
-	out, variables := buffered(w), s.query.Variables()
+	out, names := buffered(w), s.query.Names()
 	err := s.run(ctx, func(m reader.Match) error {
 		fmt.Fprint(out, stepTitle(s.file, m.Step))
 		if m.Block >= 0 {
@@ -119,8 +132,8 @@ func (s *Search) Text(ctx context.Context, w io.Writer) error {
 		if len(m.Index) > 0 {
 			fmt.Fprintf(out, "  [%s]", appendIndex(nil, m.Index, ", "))
 		}
-		for i, v := range variables {
-			fmt.Fprintf(out, "  %s=%v", text.Name(v.Name()), m.Values[i])
+		for i, name := range names {
+			fmt.Fprintf(out, "  %s=%v", text.Name(name), m.Values[i])
 		}
 		return out.WriteByte('\n')
 	})
@@ -136,10 +149,9 @@ func (s *Search) CSV(ctx context.Context, w io.Writer) error {
 		out   = buffered(w)
 		own   = []string{"step"}
 		names []string
-		axes  int
 	)
-	for _, v := range s.query.Variables() {
-		names, axes = append(names, text.CSVCell(v.Name())), max(axes, v.Axes())
+	for i, v := range s.query.Variables() {
+		names = append(names, text.CSVCell(s.query.Names()[i]))
 		if v.Kind() == bpindex.Local {
 			own = []string{"step", "block"}
 		}
@@ -148,7 +160,7 @@ func (s *Search) CSV(ctx context.Context, w io.Writer) error {
 	if partial {
 		own = slices.Insert(own, 1, "partial")
 	}
-	fmt.Fprintln(out, csvHeader(own, axes, names))
+	fmt.Fprintln(out, csvHeader(own, s.query.Axes(), names))
 	return cmp.Or(s.run(ctx, func(m reader.Match) error {
 		line := strconv.AppendInt(out.AvailableBuffer(), int64(m.Step), 10)
 		if partial {
@@ -167,12 +179,8 @@ func (s *Search) CSV(ctx context.Context, w io.Writer) error {
 
 // JSON prints one object, which docs/reference/script-output.md describes.
 func (s *Search) JSON(ctx context.Context, w io.Writer) error {
-	var names []string
-	for _, v := range s.query.Variables() {
-		names = append(names, v.Name())
-	}
 	out, printed := buffered(w), 0
-	fmt.Fprintf(out, `{"variables":%s,`, jsonValue(names))
+	fmt.Fprintf(out, `{"variables":%s,`, jsonValue(s.query.Names()))
 	if !s.Count {
 		fmt.Fprint(out, `"matches":[`)
 	}
