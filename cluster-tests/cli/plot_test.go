@@ -38,7 +38,7 @@ func TestPlotDrawsTheDemo(t *testing.T) {
 	a := report.Area
 	hot, _, _, _ := img.At(a[0]+(a[2]-a[0])*30/100, a[3]-(a[3]-a[1])*35/100).RGBA()
 	cold, _, _, _ := img.At(a[0]+5, a[1]+5).RGBA()
-	if img.Bounds().Dx() != 500 || report.Title != "T, step 0" || hot != 0xffff || cold != 0 {
+	if img.Bounds().Dx() != 500 || report.Title != "T, step 0, time = 0 s" || hot != 0xffff || cold != 0 {
 		t.Errorf("the hot spot is %#x and the corner %#x in %+v", hot, cold, report)
 	}
 

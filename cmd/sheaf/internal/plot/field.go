@@ -4,6 +4,8 @@ import (
 	"context"
 	"image"
 	"math"
+	"slices"
+	"sort"
 )
 
 // wholeSide is the length up to which an axis is read whole, however small the picture.
@@ -13,6 +15,8 @@ const wholeSide = 1024
 type field struct {
 	rows, columns axis
 	values        []float64
+	// borders has the cells' edges or corners, for each ruler that has a coordinate.
+	borders [2][]float64
 }
 
 // thinning returns how many cells along axes[i] one stands for. It is the same in all
@@ -22,21 +26,23 @@ func (s *subject) thinning(i int) int {
 	return divideUp(s.axes[i].cells(), max(pixels, wholeSide))
 }
 
-// readField reads a slice of two axes, thinned to about the picture's pixels.
-func (s *subject) readField(ctx context.Context, part slice) (frame, error) {
+// thinned returns the cells of a slice that an image shows.
+func (s *subject) thinned(part slice) slice {
 	for i, a := range s.axes {
-		d, thinning := a.number, s.thinning(i)
-		part.Count[d], part.stride[d] = divideUp(part.Count[d], thinning), part.stride[d]*thinning
+		part = part.thinned(a.number, s.thinning(i))
 	}
+	return part
+}
+
+// readField reads a slice of two axes, thinned to about the picture's pixels.
+func (s *subject) readField(ctx context.Context, whole slice) (_ frame, err error) {
+	part := s.thinned(whole)
 	f := &field{rows: part.along(s.axes[0].number), columns: part.along(s.axes[1].number)}
-	f.values = make([]float64, 0, part.Cells())
-	in, rows, band := decoder{subject: s}, f.rows.cells(), pieceCells/f.columns.cells()
-	for row := 0; row < rows; row += band {
-		values, err := in.read(ctx, part.piece(f.rows.number, row, min(band, rows-row)))
-		if err != nil {
-			return frame{}, err
-		}
-		f.values = append(f.values, values...)
+	if f.values, err = s.decoder().readAll(ctx, part); err != nil {
+		return frame{}, err
+	}
+	if err := s.addMissedBlocks(ctx, f, whole); err != nil {
+		return frame{}, err
 	}
 	l := noLimits
 	for _, v := range f.values {
@@ -44,13 +50,28 @@ func (s *subject) readField(ctx context.Context, part slice) (frame, error) {
 			l = l.with(limits{v, v})
 		}
 	}
-	return frame{part, l, f}, nil
+	borders := s.edges
+	if s.curvilinear {
+		borders = s.corners
+	}
+	for i, r := range s.rulers {
+		if r.coordinate == nil {
+			continue
+		}
+		if f.borders[i], err = borders(ctx, i, part); err != nil {
+			return frame{}, err
+		}
+	}
+	if s.curvilinear {
+		return frame{slice: part, limits: l, marks: curvilinear{f}}, nil
+	}
+	return frame{slice: part, limits: l, marks: f}, nil
 }
 
 // paint gives each pixel the colour of its cell, or the mean place of its cells, so
-// that none that was read is passed over. Row 0 is at the bottom.
+// that none that was read is passed over. Indices and coordinates rise upwards.
 func (f *field) paint(img *image.Paletted, fig *figure) {
-	across, up := f.columns.cover(fig.axes[1], fig.area.Dx()), f.rows.cover(fig.axes[0], fig.area.Dy())
+	across, up := f.cover(fig, 1, fig.area.Dx()), f.cover(fig, 0, fig.area.Dy())
 	width := f.columns.cells()
 	for y, rows := range up {
 		for x, columns := range across {
@@ -74,15 +95,32 @@ func (f *field) paint(img *image.Paletted, fig *figure) {
 // A span is the positions from one up to, and without, another.
 type span struct{ from, to int }
 
-// cover returns, for each pixel along the common axis, the cells of a that it shows.
+// cover returns, for each pixel along a ruler, the cells that it shows.
 // There are none beyond an array that is smaller in this step than in others.
-func (a axis) cover(common axis, pixels int) []span {
-	edge := func(pixel int) int {
-		offset := (float64(pixel)+0.5)/float64(pixels)*common.length() - float64(a.first-common.first)
-		return int(math.Floor(offset / float64(a.every)))
+func (f *field) cover(fig *figure, i, pixels int) []span {
+	a, common, extent := []axis{f.rows, f.columns}[i], fig.axes[i], fig.rulers[i].extent
+	edges := slices.Clone(f.borders[i])
+	if edges == nil {
+		return cover(a.cells(), pixels, func(place float64) int {
+			return int(math.Floor((place*common.length() - float64(a.first-common.first)) / float64(a.every)))
+		})
 	}
+	descending := edges[0] > edges[1]
+	slices.Sort(edges)
+	spans := cover(a.cells(), pixels, func(place float64) int {
+		return sort.SearchFloat64s(edges, extent.least+place*(extent.greatest-extent.least)) - 1
+	})
+	for k := 0; k < pixels && descending; k++ {
+		spans[k] = span{a.cells() - spans[k].to, a.cells() - spans[k].from}
+	}
+	return spans
+}
+
+// cover shares out n cells among pixels, given the cell at each place from 0 to 1.
+func cover(n, pixels int, cellAt func(place float64) int) []span {
+	edge := func(pixel int) int { return cellAt((float64(pixel) + 0.5) / float64(pixels)) }
 	// Where cells outnumber pixels, those between two centres go to the first.
-	spans, n := make([]span, pixels), a.cells()
+	spans := make([]span, pixels)
 	for i := range spans {
 		from := edge(i)
 		to := max(from+1, edge(i+1))

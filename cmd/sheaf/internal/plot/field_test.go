@@ -104,7 +104,7 @@ func TestHugeFieldIsThinned(t *testing.T) {
 			worker.Put(s, "x", []float32{9}, worker.Global([]int{side, side}, []int{1, 1}, []int{1, 1})))
 	})
 	p := still(t, source, Options{})
-	if !slices.Equal(p.Report.Stride, []int{side / 1024, side / 1024}) || p.Max != 3 || p.Title != "x, step 0; one cell of each 16384 × 16384" {
+	if !slices.Equal(p.Report.Stride, []int{side / 1024, side / 1024}) || p.Max != 9 || p.Title != "x, step 0; one cell of each 16384 × 16384" {
 		t.Errorf("it drew %+v", p.Report)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/sheaf/sheaf/export/plan"
 )
 
 const (
@@ -57,13 +59,12 @@ func (f *figure) widest(ticks []tick) (width int) {
 func (f *figure) layOut() {
 	top, bottom := f.px(62), f.px(62)
 	width, height := 0, f.Height-top-bottom
-	horizontal := f.axes[len(f.axes)-1]
 	var left, right int
 	for range 2 {
 		most := min(height/f.px(48), 11)
 		f.up, right = f.scale.ticks(most), f.px(32)
 		if f.kind == Image {
-			f.up, f.side = f.axes[0].ticks(most), f.up
+			f.up, f.side = f.rulerTicks(0, most), f.up
 			right = f.px(92) + f.widest(f.side)
 		}
 		left = f.px(54) + f.widest(f.up)
@@ -78,7 +79,7 @@ func (f *figure) layOut() {
 	f.bar = image.Rect(f.area.Max.X+f.px(20), f.area.Min.Y, f.area.Max.X+f.px(40), f.area.Max.Y)
 
 	for most := min(width/f.px(48), 11); ; most-- {
-		f.across = horizontal.ticks(most)
+		f.across = f.rulerTicks(len(f.axes)-1, most)
 		if most <= fewestTicks || f.crowding() < 1 {
 			break
 		}
@@ -91,6 +92,13 @@ func (f *figure) layOut() {
 	}
 }
 
+func (f *figure) rulerTicks(i, most int) []tick {
+	if f.rulers[i].coordinate != nil {
+		return f.rulers[i].scale().ticks(most)
+	}
+	return f.axes[i].ticks(most)
+}
+
 // crowding is the room that a label under the area needs, over that between two ticks.
 func (f *figure) crowding() float64 {
 	if len(f.across) < 2 {
@@ -99,12 +107,19 @@ func (f *figure) crowding() float64 {
 	return float64(f.widest(f.across)+f.px(16)) / ((f.across[1].place - f.across[0].place) * float64(f.area.Dx()))
 }
 
-// ratio returns the width over the height that makes cells square, or 0 to fill the picture.
+// ratio returns the width over the height that makes cells square, or that gives two coordinates
+// of like units one scale. It returns 0 to fill the picture.
 func (f *figure) ratio() float64 {
 	if f.kind != Image {
 		return 0
 	}
 	ratio := f.axes[1].length() / f.axes[0].length()
+	if up, across := f.rulers[0], f.rulers[1]; up.coordinate != nil || across.coordinate != nil {
+		if up.coordinate == nil || across.coordinate == nil || f.measure(up.coordinate) != f.measure(across.coordinate) {
+			return 0
+		}
+		ratio = (across.extent.greatest - across.extent.least) / (up.extent.greatest - up.extent.least)
+	}
 	if max(ratio, 1/ratio) > squareUpTo {
 		return 0
 	}
@@ -127,17 +142,14 @@ func (f *figure) drawAxes() {
 			c.fill(image.Rect(x, area.Min.Y, x+rule, area.Max.Y), gridShade)
 		}
 	}
-	below, beside := "step", f.quantity()
-	if f.kind != Series {
-		below = f.indexLabel(len(f.axes) - 1)
-	}
+	below, beside := f.rulerLabel(len(f.axes)-1, area.Dx()), f.quantity(f.name(), f.units(), area.Dy())
 	c.write(f.label, (area.Min.X+area.Max.X-f.label.width(below))/2, area.Max.Y+f.px(45), below)
 	middle := (area.Min.Y + area.Max.Y) / 2
 	if f.kind == Image {
 		frame(f.bar)
 		f.drawTicks(c, f.side, f.bar.Max.X, 1)
 		c.writeUp(f.label, f.bar.Max.X+f.widest(f.side)+f.px(32), middle, beside)
-		beside = f.indexLabel(0)
+		beside = f.rulerLabel(0, area.Dy())
 	}
 	f.drawTicks(c, f.up, area.Min.X, -1)
 	c.writeUp(f.label, area.Min.X-f.widest(f.up)-f.px(22), middle, beside)
@@ -171,18 +183,43 @@ func (f *figure) drawTicks(c canvas, ticks []tick, edge, side int) {
 	}
 }
 
-func (f *figure) indexLabel(i int) string {
-	if f.kind == Line && f.axes[i].number == 0 {
-		return "index"
+// measure returns a coordinate's units, with all kinds of degrees as one.
+func (f *figure) measure(c *coordinate) string {
+	units := f.plan.Text(c.Variable, "units")
+	if strings.HasPrefix(units, "degree") {
+		return "degree"
 	}
-	return fmt.Sprintf("index on axis %d", f.axes[i].number)
+	return units
 }
 
-// quantity is the label for the values. A long name gives way to the units.
-func (f *figure) quantity() string {
-	room := f.area.Dy() + f.px(40)
-	units := f.label.fit(f.units(), room/2)
-	return f.label.fit(f.name(), room-f.label.width(units)) + units
+// rulerLabel is the label for a side of some length.
+func (f *figure) rulerLabel(i, length int) string {
+	name, units := f.rulerName(i)
+	return f.quantity(name, units, length)
+}
+
+func (s *subject) rulerName(i int) (name, units string) {
+	switch c, d := s.rulers[i].coordinate, s.axes[i].number; {
+	case c != nil && s.plan.Text(c.Variable, "units") != "":
+		return plan.Base(c.TreeName), " (" + s.plan.Text(c.Variable, "units") + ")"
+	case c != nil:
+		return plan.Base(c.TreeName), ""
+	case s.kind == Series:
+		return "step", ""
+	case s.meaning.AxisNames != nil:
+		return s.meaning.AxisNames[d], " (index)"
+	case s.kind == Line && d == 0:
+		return "index", ""
+	default:
+		return fmt.Sprintf("index on axis %d", d), ""
+	}
+}
+
+// quantity is a label for a side of some length. A long name gives way to the units.
+func (f *figure) quantity(name, units string, length int) string {
+	room := max(length+f.px(40), f.px(140))
+	units = f.label.fit(units, max(room/2, room-f.label.width(name)))
+	return f.label.fit(name, room-f.label.width(units)) + units
 }
 
 // titled returns a new frame that has a heading and no values yet.
@@ -201,7 +238,8 @@ func (f *figure) titled(h heading) *image.Paletted {
 	} else {
 		y -= f.px(3)
 	}
-	c.write(f.title, x, y, f.title.fit(h.name, room-f.title.width(h.when))+h.when)
+	when := f.title.fit(h.when, max(room*3/4, room-f.title.width(h.name)))
+	c.write(f.title, x, y, f.title.fit(h.name, room-f.title.width(when))+when)
 	c.copyTo(&img)
 	return &img
 }

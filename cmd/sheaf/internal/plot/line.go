@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/sheaf/sheaf/bpindex"
 )
@@ -13,8 +14,10 @@ import (
 // the first, least, greatest and last.
 type line struct {
 	axis
-	log     bool
-	breadth int // indices in a column
+	log   bool
+	knots knots
+	// starts has the first index of each column, and then one more than the last index.
+	starts  []int
 	columns []column
 }
 
@@ -33,17 +36,39 @@ type column struct {
 	above, below bool
 }
 
-func (s *subject) newLine() *line {
-	a := s.axes[0]
-	breadth := (a.last-a.first)/s.Width + 1
-	return &line{a, s.Log, breadth, make([]column, (a.last-a.first)/breadth+1)}
+func (s *subject) newLine(ctx context.Context, part slice) (*line, error) {
+	k, err := s.knots(ctx, part)
+	if err != nil {
+		return nil, err
+	}
+	l := &line{axis: s.axes[0], log: s.Log, knots: k}
+	if k.indices == nil {
+		breadth := (l.last-l.first)/s.Width + 1
+		for i := range (l.last-l.first)/breadth + 1 {
+			l.starts = append(l.starts, l.first+i*breadth)
+		}
+	}
+	previous := -1
+	for i, position := range k.positions {
+		if pixel := int(s.rulers[0].scale().place(position) * float64(s.Width)); pixel != previous {
+			l.starts, previous = append(l.starts, k.indices[i]), pixel
+		}
+	}
+	l.columns, l.starts = make([]column, len(l.starts)), append(l.starts, l.last+1)
+	return l, nil
+}
+
+// columnOf returns the column of an index, and how many values from that one on it takes.
+func (l *line) columnOf(index int) (c *column, room int) {
+	next := sort.SearchInts(l.starts, index+1)
+	return &l.columns[next-1], divideUp(l.starts[next]-index, l.every)
 }
 
 // add takes values that lie a stride apart from an index on, after any added before.
 func (l *line) add(index int, values ...float64) {
 	for len(values) > 0 {
-		offset := index - l.first
-		c, n := &l.columns[offset/l.breadth], min(len(values), divideUp(l.breadth-offset%l.breadth, l.every))
+		c, room := l.columnOf(index)
+		n := min(len(values), room)
 		for _, v := range values[:n] {
 			c.add(point{index, v}, l.log)
 			index += l.every
@@ -70,15 +95,17 @@ func (c *column) add(p point, log bool) {
 
 // repeat is add for n equal values, in time that depends on the columns alone.
 func (l *line) repeat(index, n int, value float64) {
-	hop := max(1, l.breadth/l.every)
-	for i := 0; i < n-1; i += min(hop, n-1-i) {
-		l.add(index+i*l.every, value)
+	for n > 0 {
+		c, room := l.columnOf(index)
+		room = min(room, n)
+		c.add(point{index, value}, l.log)
+		c.add(point{index + (room-1)*l.every, value}, l.log)
+		index, n = index+room*l.every, n-room
 	}
-	l.add(index+(n-1)*l.every, value)
 }
 
 func (l *line) frame(part slice) frame {
-	f := frame{part, noLimits, l}
+	f := frame{slice: part, limits: noLimits, marks: l}
 	for _, c := range l.columns {
 		if c.filled {
 			f.limits = f.with(limits{c.least.value, c.greatest.value})
@@ -89,7 +116,11 @@ func (l *line) frame(part slice) frame {
 
 // readLine reads every written cell of a slice that has one axis.
 func (s *subject) readLine(ctx context.Context, part slice) (frame, error) {
-	l, in, own := s.newLine(), decoder{subject: s}, part.along(s.axes[0].number)
+	l, err := s.newLine(ctx, part)
+	if err != nil {
+		return frame{}, err
+	}
+	in, own := s.decoder(), part.along(s.axes[0].number)
 	stretches, err := s.written(part, own)
 	if err != nil {
 		return frame{}, err
@@ -127,12 +158,10 @@ func (s *subject) written(part slice, own axis) ([]span, error) {
 	if total <= pieceCells || s.Block != nil || s.variable.Kind() != bpindex.Global {
 		return []span{{0, total}}, nil
 	}
-	blocks, err := s.variable.Blocks(part.step)
-	stretches := make([]span, len(blocks))
-	for i, b := range blocks {
-		from := b.Box.Start[own.number] - own.first
-		to := from + b.Box.Count[own.number]
-		stretches[i] = span{min(divideUp(from, own.every), total), min(divideUp(to, own.every), total)}
+	boxes, err := s.writtenBoxes(part)
+	stretches := make([]span, len(boxes))
+	for i, b := range boxes {
+		stretches[i] = span{b.Start[own.number], b.Start[own.number] + b.Count[own.number]}
 	}
 	slices.SortFunc(stretches, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	// Each read looks through all blocks, so neighbours are read as one.
@@ -150,8 +179,12 @@ func (s *subject) written(part slice, own axis) ([]span, error) {
 // readSeries reads one value from each step. The line goes straight on across steps
 // that lack the variable, and breaks at those whose shape lacks the cell.
 func (s *subject) readSeries(ctx context.Context) (frame, error) {
-	l, in := s.newLine(), decoder{subject: s}
 	var last slice
+	l, err := s.newLine(ctx, last)
+	if err != nil {
+		return frame{}, err
+	}
+	in := s.decoder()
 	for i, step := range s.steps {
 		part, err := s.slice(step)
 		values := []float64{math.NaN()}

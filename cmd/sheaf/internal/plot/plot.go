@@ -11,6 +11,7 @@ import (
 	"math"
 	"os"
 
+	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/internal/storage/publish"
@@ -47,10 +48,31 @@ type Report struct {
 	Min float64 `json:"min"`
 	Max float64 `json:"max"`
 
+	// X and Y are the sides of the area. A line has its values along Y.
+	X Side `json:"x"`
+	Y Side `json:"y"`
+
 	Width  int `json:"width"`
 	Height int `json:"height"`
 	// Area is the pixels within the axes: left, top, right and bottom, the last two excluded.
 	Area [4]int `json:"area"`
+}
+
+// A Side is the label of an axis, and the values at the ends of the area.
+type Side struct {
+	Label string  `json:"label"`
+	From  float64 `json:"from"`
+	To    float64 `json:"to"`
+}
+
+// reportSide describes a ruler. A cell without a coordinate reaches half a stride to either side of its index.
+func (s *subject) reportSide(i int) Side {
+	name, units := s.rulerName(i)
+	if r := s.rulers[i]; r.coordinate != nil {
+		return Side{name + units, r.extent.least, r.extent.greatest}
+	}
+	a := s.axes[i]
+	return Side{name + units, float64(a.first) - float64(a.every)/2, float64(a.last) + float64(a.every)/2}
 }
 
 // Draw draws a variable of f, whose path is source, into target, a .png or .gif, which
@@ -70,6 +92,14 @@ func Draw(ctx context.Context, f *reader.File, source, variable, target string, 
 	s := &subject{Options: opts.withDefaults(), file: f, variable: v, animated: extension(target) == ".gif"}
 	if err := s.choose(ctx); err != nil {
 		return Report{}, fmt.Errorf("%s: %s: %w", source, v.Name(), err)
+	}
+	if s.plan, err = plan.New(f, plan.Options{}); err != nil {
+		return Report{}, err
+	}
+	s.meaning = s.plan.Describe(v)
+	s.clock = s.plan.Clock(s.meaning)
+	if err := s.locate(ctx); err != nil {
+		return Report{}, err
 	}
 
 	var report Report
@@ -92,6 +122,9 @@ func Draw(ctx context.Context, f *reader.File, source, variable, target string, 
 type frame struct {
 	slice
 	limits
+	// time and where are for the heading.
+	time  string
+	where []string
 	marks interface {
 		paint(img *image.Paletted, fig *figure)
 	}
@@ -100,10 +133,7 @@ type frame struct {
 // render goes through the frames twice, to find their common scale and to draw
 // them, because together they may not fit in memory.
 func (s *subject) render(ctx context.Context, w io.Writer) (_ Report, err error) {
-	steps := s.steps
-	if s.kind == Series {
-		steps = steps[:1]
-	}
+	steps := s.frameSteps()
 	var (
 		f     frame
 		all   = noLimits
@@ -142,15 +172,27 @@ func (s *subject) render(ctx context.Context, w io.Writer) (_ Report, err error)
 		}
 		s.Progress(int64(len(steps)+i+1), total)
 	}
+	up := Side{s.name() + s.units(), fig.scale.low, fig.scale.high}
+	if s.kind == Image {
+		up = s.reportSide(0)
+	}
 	return Report{
 		Variable: s.variable.Name(), Kind: s.kind, Title: title.String(),
 		Frames: len(steps), FirstStep: s.steps[0], LastStep: s.steps[len(s.steps)-1], Box: f.String(), Stride: f.stride,
-		Min: fig.scale.low, Max: fig.scale.high,
+		Min: fig.scale.low, Max: fig.scale.high, X: s.reportSide(len(s.axes) - 1), Y: up,
 		Width: s.Width, Height: s.Height, Area: [4]int{fig.area.Min.X, fig.area.Min.Y, fig.area.Max.X, fig.area.Max.Y},
 	}, finish()
 }
 
 func (s *subject) frame(ctx context.Context, step int) (frame, error) {
+	f, err := s.read(ctx, step)
+	if err == nil {
+		err = s.situate(ctx, &f)
+	}
+	return f, err
+}
+
+func (s *subject) read(ctx context.Context, step int) (frame, error) {
 	if s.kind == Series {
 		return s.readSeries(ctx)
 	}

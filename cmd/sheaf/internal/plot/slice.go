@@ -3,6 +3,7 @@ package plot
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/cmplx"
 	"slices"
 	"strconv"
@@ -20,7 +21,10 @@ import (
 type slice struct {
 	partition.Box
 	stride, shape []int
-	step          int
+	// step is the one that is shown, and written the one that holds its values. They differ for a constant.
+	step, written int
+	// origin is where the chosen block begins, if there is one.
+	origin []int
 	// absent says why there are none.
 	absent error
 }
@@ -30,9 +34,10 @@ func (s *subject) slice(step int) (slice, error) {
 	absent := func(format string, args ...any) (slice, error) {
 		return slice{step: step, absent: fmt.Errorf(format, args...)}, nil
 	}
-	part := slice{step: step, shape: s.variable.Shape(step)}
+	written, _ := s.variable.StepFor(step) // only steps that have values are chosen
+	part := slice{step: step, written: written, shape: s.variable.Shape(written)}
 	if s.Block != nil || s.variable.Kind() == bpindex.Local {
-		blocks, err := s.variable.Blocks(step)
+		blocks, err := s.variable.Blocks(written)
 		switch {
 		case err != nil:
 			return part, err
@@ -45,7 +50,7 @@ func (s *subject) slice(step int) (slice, error) {
 		case *s.Block >= len(blocks):
 			return absent("there is no block %d: the last is %d", *s.Block, len(blocks)-1)
 		default:
-			part.shape = blocks[*s.Block].Box.Count
+			part.origin, part.shape = blocks[*s.Block].Box.Start, blocks[*s.Block].Box.Count
 		}
 	}
 	var err error
@@ -57,7 +62,7 @@ func (s *subject) slice(step int) (slice, error) {
 		return absent("it is empty: the selection's shape is %v", part.Count)
 	}
 	for _, d := range s.middle {
-		part.Start[d], part.Count[d] = part.Count[d]/2, 1
+		part.Start[d], part.Count[d] = part.Start[d]+part.Count[d]/2, 1
 	}
 	return part, nil
 }
@@ -70,6 +75,13 @@ func (p slice) along(d int) axis {
 func (p slice) piece(d, skip, count int) slice {
 	p.Start, p.Count = slices.Clone(p.Start), slices.Clone(p.Count)
 	p.Start[d], p.Count[d] = p.Start[d]+skip*p.stride[d], count
+	return p
+}
+
+// thinned returns one of every few of p's cells along the axis d.
+func (p slice) thinned(d, every int) slice {
+	p.Count, p.stride = slices.Clone(p.Count), slices.Clone(p.stride)
+	p.Count[d], p.stride[d] = divideUp(p.Count[d], every), p.stride[d]*every
 	return p
 }
 
@@ -99,21 +111,44 @@ func (p slice) String() string {
 // pieceCells bounds a read, and so the time between two looks at the context.
 const pieceCells = 1 << 18
 
-// A decoder reads numbers of any type as floats. It reuses its memory.
+// A decoder reads numbers of any type as floats, and gives NaN for those that are missing. It reuses its memory.
 type decoder struct {
-	*subject
-	stored []float64 // for the alignment
-	values []float64
+	file     *reader.File
+	variable *reader.Variable
+	block    *int
+	stored   []float64 // for the alignment
+	values   []float64
+}
+
+func (s *subject) decoder() *decoder {
+	return &decoder{file: s.file, variable: s.variable, block: s.Block}
+}
+
+// readAll returns the values of a slice that may be too large for one read.
+func (d *decoder) readAll(ctx context.Context, p slice) ([]float64, error) {
+	all := make([]float64, 0, p.Cells())
+	for slab := range partition.Whole(p.Count).Slabs(pieceCells) {
+		piece := p
+		for axis, count := range slab.Count {
+			piece = piece.piece(axis, slab.Start[axis], count)
+		}
+		values, err := d.read(ctx, piece)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, values...)
+	}
+	return all, nil
 }
 
 // read returns p's values, which are good until the next call.
 func (d *decoder) read(ctx context.Context, p slice) ([]float64, error) {
-	selectors := []reader.Selector{reader.Step(p.step)}
+	selectors := []reader.Selector{reader.Step(p.written)}
 	if len(p.Count) > 0 {
 		selectors = append(selectors, reader.Box(p.Start, p.Count), reader.Stride(p.stride))
 	}
-	if d.Block != nil {
-		selectors = append(selectors, reader.Block(*d.Block))
+	if d.block != nil {
+		selectors = append(selectors, reader.Block(*d.block))
 	}
 	t, n := d.variable.Type(), p.Cells()
 	d.stored, d.values = slices.Grow(d.stored[:0], 2*n)[:2*n], slices.Grow(d.values[:0], n)[:n]
@@ -121,25 +156,39 @@ func (d *decoder) read(ctx context.Context, p slice) ([]float64, error) {
 	if err := d.file.ReadBytes(ctx, stored, d.variable.Name(), selectors...); err != nil {
 		return nil, err
 	}
-	converters[t](d.values, stored)
+	converters[t](d.values, stored, d.variable.MissingValuesAt(p.written))
 	return d.values, nil
 }
 
-var converters = [...]func(dst []float64, stored []byte){
+var converters = [...]func(dst []float64, stored []byte, missing []any){
 	bpindex.Int8: widen[int8], bpindex.Int16: widen[int16], bpindex.Int32: widen[int32], bpindex.Int64: widen[int64],
 	bpindex.Uint8: widen[uint8], bpindex.Uint16: widen[uint16], bpindex.Uint32: widen[uint32], bpindex.Uint64: widen[uint64],
 	bpindex.Float32: widen[float32], bpindex.Float64: widen[float64],
 	bpindex.Complex64: modulus[complex64], bpindex.Complex128: modulus[complex128],
 }
 
-func widen[T kernel.Ordered](dst []float64, stored []byte) {
+func widen[T kernel.Ordered](dst []float64, stored []byte, missing []any) {
 	for i, v := range mem.View[T](stored) {
 		dst[i] = float64(v)
 	}
+	mask[T](dst, stored, missing)
 }
 
-func modulus[T complex64 | complex128](dst []float64, stored []byte) {
+func modulus[T complex64 | complex128](dst []float64, stored []byte, missing []any) {
 	for i, v := range mem.View[T](stored) {
 		dst[i] = cmplx.Abs(complex128(v))
+	}
+	mask[T](dst, stored, missing)
+}
+
+// mask compares in the stored type, since a float64 could not tell large integers apart.
+func mask[T bpindex.Element](dst []float64, stored []byte, missing []any) {
+	for _, value := range missing {
+		marker := value.(T)
+		for i, v := range mem.View[T](stored) {
+			if v == marker {
+				dst[i] = math.NaN()
+			}
+		}
 	}
 }

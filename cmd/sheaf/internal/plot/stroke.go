@@ -11,12 +11,23 @@ const fewPoints = 50
 // A spot is a position in pixels, from the top left.
 type spot struct{ x, y float64 }
 
+// spot returns where two places from 0 to 1 lie in the area.
+func (f *figure) spot(across, up float64) spot {
+	return spot{float64(f.area.Min.X) + across*float64(f.area.Dx()), float64(f.area.Max.Y) - up*float64(f.area.Dy())}
+}
+
 func (l *line) paint(img *image.Paletted, fig *figure) {
 	area := fig.area
-	at := func(index int, place float64) spot {
+	// Points are drawn in the middle of their column, or noise would show streaks.
+	at := func(column, index int, place float64) spot {
+		first, end := l.starts[column], l.starts[column+1]
+		across := l.place(first + (end-first)/2)
+		if l.knots.indices != nil {
+			columns := float64(fig.Width)
+			across = (math.Floor(fig.rulers[0].scale().place(l.knots.at(index))*columns) + 0.5) / columns
+		}
 		// Far enough outside for the slope to look right, and yet finite.
-		place = max(-1e4, min(place, 1e4))
-		return spot{float64(area.Min.X) + l.place(index)*float64(area.Dx()), float64(area.Max.Y) - place*float64(area.Dy())}
+		return fig.spot(across, max(-1e4, min(place, 1e4)))
 	}
 	var (
 		pen     = pen{img.SubImage(area).(*image.Paletted)}
@@ -25,13 +36,11 @@ func (l *line) paint(img *image.Paletted, fig *figure) {
 		visible int
 	)
 	for i, c := range l.columns {
-		// Points are drawn in the middle of their column, or noise would show streaks.
-		middle := l.first + min(i*l.breadth+l.breadth/2, l.last-l.first)
 		if c.above {
-			pen.arrow(at(middle, 1), 1, fig.unit)
+			pen.arrow(at(i, l.starts[i], 1), 1, fig.unit)
 		}
 		if c.below {
-			pen.arrow(at(middle, 0), -1, fig.unit)
+			pen.arrow(at(i, l.starts[i], 0), -1, fig.unit)
 		}
 		broken = broken || c.gapBefore
 		if !c.filled {
@@ -46,7 +55,7 @@ func (l *line) paint(img *image.Paletted, fig *figure) {
 		previous := -1
 		for _, p := range []point{c.first, c.least, c.greatest, c.last} {
 			if p.index != previous {
-				runs[len(runs)-1] = append(runs[len(runs)-1], at(middle, fig.scale.place(p.value)))
+				runs[len(runs)-1] = append(runs[len(runs)-1], at(i, p.index, fig.scale.place(p.value)))
 				previous, visible = p.index, visible+1
 			}
 		}

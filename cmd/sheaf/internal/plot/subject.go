@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/reader"
 )
 
@@ -19,6 +19,9 @@ type subject struct {
 	file     *reader.File
 	variable *reader.Variable
 	animated bool
+	plan     *plan.Plan
+	clock    *plan.Variable // the scalar that has its times, or nil
+	meaning  *plan.Variable // what the plan says of the variable
 
 	kind  Kind
 	steps []int
@@ -26,6 +29,14 @@ type subject struct {
 	axes []axis
 	// middle lists the axes that are cut at their middle for want of a box.
 	middle []int
+	// zoomed means that Box was not given, and is the part that was written.
+	zoomed bool
+
+	// rulers has one for each of axes. They are curvilinear if a coordinate varies along both.
+	rulers      []ruler
+	curvilinear bool
+	// unplaced says why coordinates are not used.
+	unplaced []string
 }
 
 // An axis is the indices that any frame has along one axis of the array, or the steps.
@@ -65,7 +76,15 @@ func (s *subject) choose(ctx context.Context) (err error) {
 			s.steps = all
 		}
 	}
-	for ; len(s.axes) > 2 && s.Box == nil; s.axes = s.axes[1:] {
+	if err := s.zoom(); err != nil {
+		return err
+	}
+	if s.zoomed {
+		if s.axes, err = s.survey(ctx, s.steps); err != nil {
+			return err
+		}
+	}
+	for ; len(s.axes) > 2 && (s.Box == nil || s.zoomed); s.axes = s.axes[1:] {
 		s.middle = append(s.middle, s.axes[0].number)
 	}
 
@@ -89,7 +108,15 @@ func (s *subject) choose(ctx context.Context) (err error) {
 	return nil
 }
 
-// candidates returns the steps that were asked for and hold the variable.
+// frameSteps returns a step for each frame.
+func (s *subject) frameSteps() []int {
+	if s.kind == Series {
+		return s.steps[:1]
+	}
+	return s.steps
+}
+
+// candidates returns the steps that were asked for and hold the variable. A constant holds in any.
 func (s *subject) candidates() ([]int, error) {
 	steps := s.variable.Steps()
 	if len(steps) == 0 {
@@ -98,6 +125,9 @@ func (s *subject) candidates() ([]int, error) {
 	wanted, ok := s.Steps.Positions(s.file.Steps())
 	if !ok {
 		return nil, fmt.Errorf("--step %v lies outside the output's steps, 0 to %d", s.Steps, s.file.Steps()-1)
+	}
+	if s.Steps != nil && len(wanted) > 0 && s.variable.Constant() {
+		return wanted, nil
 	}
 	first, last := steps[0], steps[len(steps)-1]
 	steps = slices.DeleteFunc(slices.Clone(steps), func(step int) bool {
@@ -153,91 +183,4 @@ func divideUp(n, by int) int {
 		return 0
 	}
 	return 1 + (n-1)/by
-}
-
-// A heading is a frame's title, and the smaller line under it.
-type heading struct {
-	name, when string
-	notes      []string
-}
-
-func (h heading) String() string {
-	return strings.Join(append([]string{h.name + h.when}, h.notes...), "; ")
-}
-
-func (s *subject) name() string {
-	if t := s.variable.Type(); t == bpindex.Complex64 || t == bpindex.Complex128 {
-		return "|" + s.variable.Name() + "|"
-	}
-	return s.variable.Name()
-}
-
-// units returns the end of the label for the values, such as " (K)". Units that change
-// between the steps are all named.
-func (s *subject) units() string {
-	var all []string
-	for i := len(s.steps) - 1; i >= 0; {
-		attributes, _ := s.variable.AttributesAt(s.steps[i]) // the step exists
-		at := slices.IndexFunc(attributes, func(a reader.Attribute) bool { return a.Name == "units" })
-		if at < 0 {
-			break
-		}
-		if units, _ := attributes[at].Value.(string); units != "" && !slices.Contains(all, units) {
-			all = slices.Insert(all, 0, units)
-		}
-		since, _ := slices.BinarySearch(s.steps[:i], attributes[at].ChangedAt)
-		i = since - 1
-	}
-	if len(all) == 0 {
-		return ""
-	}
-	return " (" + strings.Join(all, ", then ") + ")"
-}
-
-func (s *subject) heading(f frame) heading {
-	h := heading{name: s.name(), when: fmt.Sprintf(", step %d", f.step)}
-	note := func(format string, args ...any) { h.notes = append(h.notes, fmt.Sprintf(format, args...)) }
-	if s.kind == Series && len(s.steps) > 1 {
-		h.when = fmt.Sprintf(", steps %d to %d", s.steps[0], s.steps[len(s.steps)-1])
-		partial := 0
-		for _, step := range s.steps {
-			partial += min(len(s.file.Missing(step)), 1)
-		}
-		if partial > 0 {
-			h.when += fmt.Sprintf(" (%d partial)", partial)
-		}
-	} else if len(s.file.Missing(f.step)) > 0 {
-		h.when += " (partial)"
-	}
-
-	if s.Block != nil {
-		note("block %d", *s.Block)
-	}
-	if f.absent != nil {
-		note("%v", f.absent)
-		return h
-	}
-	switch {
-	case len(s.middle) > 0:
-		note("the middle slice, %v", f.slice)
-	case len(f.Count) == 0:
-	case s.kind == Series && s.Box != nil:
-		note("cell %v", s.Box) // -1 is another cell in each shape
-	case s.Box != nil || len(f.Count) > len(s.axes):
-		note("%v", f.slice)
-	}
-	if s.kind == Image {
-		if rows, columns := s.thinning(0), s.thinning(1); rows > 1 || columns > 1 {
-			note("one cell of each %d × %d", rows, columns)
-		}
-	}
-	switch {
-	case f.empty() && s.Log:
-		note("no value is finite and positive")
-	case f.empty():
-		note("no value is finite")
-	case f.least == f.greatest && s.kind == Image:
-		note("min and max are both %v", f.least)
-	}
-	return h
 }
