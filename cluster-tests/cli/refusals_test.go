@@ -178,7 +178,7 @@ func TestDumpOfWhatIsNotThere(t *testing.T) {
 		"x y":             `"y" not found`,
 		"--step 2":        "no step 2",
 		"--step -3":       "no step -3",
-		"x --step 1":      "step 1",
+		"s --step 0":      "step 0",
 		"x --box 0:3":     "outside the shape [2]",
 		"x --box 0:1,0:1": "outside the shape [2]",
 		"s --box 0:1":     "not a global array",

@@ -124,7 +124,10 @@ func (in *inspection) print(ctx context.Context, f *reader.File, path string) er
 		}
 	}
 	if in.output != "" {
+		draw, wipe := progressBar(inBytes)
+		dump.Progress = draw
 		err = printers[in.format].ToFile(ctx, path, in.output, in.publish)
+		wipe()
 	} else {
 		err = printers[in.format](ctx, os.Stdout)
 	}

@@ -111,6 +111,7 @@ func (in *inspection) check(cmd *cobra.Command, args []string) (err error) {
 		r.Box, r.Start, r.Count = nil, nil, nil
 	}
 	r.Masks, r.WithAttributes, r.KeepScalars = args[1:], r.WithAttributes && !table, in.format == csvFormat
+	r.Components, r.Spread = in.values, in.format == csvFormat
 	return r.CheckMasks()
 }
 

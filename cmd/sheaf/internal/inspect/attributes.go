@@ -1,6 +1,10 @@
 package inspect
 
-import "github.com/sheaf/sheaf/reader"
+import (
+	"sort"
+
+	"github.com/sheaf/sheaf/reader"
+)
 
 // attributeValues returns all attributes, with the values that [Choice.Attributes] describes.
 func (c *Choice) attributeValues() ([]reader.Attribute, error) {
@@ -23,6 +27,25 @@ func (c *Choice) changing(attributes []reader.Attribute) (names []string) {
 		}
 	}
 	return names
+}
+
+// firstSteps returns, by name, the step in which an attribute first has a value, if that is a
+// chosen step other than the output's first.
+func (c *Choice) firstSteps(attributes []reader.Attribute) map[string]int {
+	first := map[string]int{}
+	for _, a := range attributes {
+		has := func(step int) bool {
+			_, err := c.File.AttributeAt(a.Name, step)
+			return err == nil
+		}
+		if has(0) {
+			continue
+		}
+		if step := sort.Search(c.File.Steps(), has); step < c.File.Steps() && c.Takes(step) {
+			first[a.Name] = step
+		}
+	}
+	return first
 }
 
 // valuesAt returns those of the named attributes that have a value in a step.

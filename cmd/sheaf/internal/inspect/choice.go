@@ -2,8 +2,8 @@ package inspect
 
 import (
 	"fmt"
+	"math"
 	"slices"
-	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/selection"
@@ -27,6 +27,10 @@ type Request struct {
 	Box selection.List
 	// KeepScalars takes scalars whole in spite of Box, which otherwise rules them out.
 	KeepScalars bool
+	// Components lets a mask that matches nothing name a component, such as "position[0]".
+	Components bool
+	// Spread takes a vector as its components, if it is chosen beside arrays that have fewer axes.
+	Spread bool
 	// Start and Count take the place of Box, as in bpls. Without ByStep, their first
 	// axis runs over the steps that hold a variable, if there are several.
 	Start, Count []int
@@ -52,9 +56,12 @@ type Choice struct {
 
 // A Variable is one that was chosen.
 type Variable struct {
-	*reader.Variable
-	// Chosen are the steps, in order. There may be none. Variables share the slice.
-	Chosen  []int
+	reader.Component
+	// Chosen are the steps, in order. There may be none. Variables share the slice. For a constant
+	// they are the steps that wrote the values which it has in those of the request.
+	Chosen []int
+	// shown has, for each of Chosen, the step of the request under which it is listed.
+	shown   []int
 	choice  *Choice
 	several bool // more than one step holds it
 }
@@ -94,30 +101,36 @@ func (r Request) Choose(f *reader.File) (*Choice, error) {
 			}
 		}
 	}
-	return c, c.narrowSteps()
+	return c, c.finish()
 }
 
 func (c *Choice) takeAll() (err error) {
 	variables, attributes := c.candidates(c.File, c.allAttributes)
 	c.Attributes = attributes
-	c.Variables, err = c.applicable(variables)
+	c.Variables, err = c.applicable(wholes(variables))
 	// A step may hold nothing, but a block that no variable has is a mistake.
 	if len(c.Variables) == 0 && c.Blocks != nil && err != nil {
 		return err
 	}
-	return c.narrowSteps()
+	return c.finish()
+}
+
+func (c *Choice) finish() error {
+	if err := c.narrowSteps(); err != nil || !c.Spread {
+		return err
+	}
+	return c.spread()
 }
 
 // applicable leaves out the variables to which the steps, blocks or box cannot
 // apply, and returns the reason for the first of those.
-func (c *Choice) applicable(variables []*reader.Variable) (kept []*Variable, reason error) {
+func (c *Choice) applicable(variables []reader.Component) (kept []*Variable, reason error) {
 	for _, candidate := range variables {
-		steps := slices.Clone(candidate.Steps())
-		v := &Variable{Variable: candidate, choice: c, several: len(steps) > 1}
-		v.Chosen = slices.DeleteFunc(steps, func(step int) bool { return !c.Takes(step) })
+		v := &Variable{Component: candidate, choice: c}
+		v.chooseSteps()
 		// Most variables have the same steps, and there may be thousands of both.
-		if n := len(kept); n > 0 && slices.Equal(v.Chosen, kept[n-1].Chosen) {
-			v.Chosen = kept[n-1].Chosen
+		if n := len(kept); n > 0 && slices.Equal(v.Chosen, kept[n-1].Chosen) && slices.Equal(v.shown, kept[n-1].shown) {
+			v.Chosen, v.shown = kept[n-1].Chosen, kept[n-1].shown
 		}
 		if err := v.checkApplies(); err == nil {
 			kept = append(kept, v)
@@ -126,6 +139,58 @@ func (c *Choice) applicable(variables []*reader.Variable) (kept []*Variable, rea
 		}
 	}
 	return kept, reason
+}
+
+func (v *Variable) chooseSteps() {
+	c, steps := v.choice, slices.Clone(v.Steps())
+	v.several = len(steps) > 1
+	if !v.Constant() {
+		v.Chosen = slices.DeleteFunc(steps, func(step int) bool { return !c.Takes(step) })
+		v.shown = v.Chosen
+		return
+	}
+	for _, step := range c.steps {
+		written, _ := v.StepFor(step) // a constant has values in every step
+		if n := len(v.Chosen); n == 0 || v.Chosen[n-1] != written {
+			v.Chosen, v.shown = append(v.Chosen, written), append(v.shown, step)
+		} else if written == step {
+			v.shown[n-1] = step
+		}
+	}
+}
+
+// spread replaces each vector by its components, as [Request.Spread] says.
+func (c *Choice) spread() error {
+	fewest := math.MaxInt
+	for _, v := range c.Variables {
+		if v.Axes() > 0 {
+			fewest = min(fewest, v.Axes())
+		}
+	}
+	var all []*Variable
+	taken := map[string]bool{}
+	for _, v := range c.Variables {
+		components, err := v.Component.Spread(fewest)
+		if err != nil {
+			return err
+		}
+		for _, component := range components {
+			one := *v
+			one.Component = component
+			if !taken[one.Name()] {
+				taken[one.Name()], all = true, append(all, &one)
+			}
+		}
+	}
+	c.Variables = all
+	return nil
+}
+
+func wholes(variables []*reader.Variable) (components []reader.Component) {
+	for _, v := range variables {
+		components = append(components, reader.Component{Variable: v})
+	}
+	return components
 }
 
 func (v *Variable) checkApplies() error {
@@ -165,7 +230,7 @@ func (c *Choice) narrowSteps() error {
 		if !ok {
 			return fmt.Errorf("%s: %s lie outside its %s, which are the first axis", v.Name(), c.corner(), text.Counted(len(v.Chosen), "step"))
 		}
-		v.Chosen = v.Chosen[start:][:count]
+		v.Chosen, v.shown = v.Chosen[start:][:count], v.shown[start:][:count]
 	}
 	return nil
 }
@@ -186,7 +251,19 @@ func (c *Choice) AllSteps() []int {
 
 // holdsAny reports whether a step was chosen of any variable.
 func (c *Choice) holdsAny(step int) bool {
-	return slices.ContainsFunc(c.Variables, func(v *Variable) bool { return v.Has(step) })
+	return slices.ContainsFunc(c.Variables, func(v *Variable) bool {
+		_, shown := v.ShownIn(step)
+		return shown
+	})
+}
+
+// ShownIn returns the one of the chosen steps that is listed under a step of the request. That is
+// the same step, but for a constant which was written in another.
+func (v *Variable) ShownIn(step int) (written int, ok bool) {
+	if i, found := slices.BinarySearch(v.shown, step); found {
+		return v.Chosen[i], true
+	}
+	return 0, false
 }
 
 // Has reports whether a step is among the chosen ones.
@@ -205,92 +282,4 @@ func (v *Variable) FirstStep() int {
 
 func (v *Variable) errorf(step int, format string, args ...any) error {
 	return fmt.Errorf("step %d: %s: %w", step, v.Name(), fmt.Errorf(format, args...))
-}
-
-// CheckMasks reports a mask that is malformed, whatever the output.
-func (r Request) CheckMasks() error {
-	for _, mask := range r.Masks {
-		if _, err := r.compile(mask); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// match returns what a mask takes. It is an error if that is nothing.
-func (c *Choice) match(mask string) ([]*reader.Variable, []reader.Attribute, error) {
-	r, f := c.Request, c.File
-	compiled, err := r.compile(mask)
-	if err != nil {
-		return nil, nil, err
-	}
-	variables, attributes := r.candidates(f, c.allAttributes)
-	takes := compiled.Among(append(r.Names(f), r.leftOut(f)...))
-	variables = slices.DeleteFunc(variables, func(v *reader.Variable) bool { return !takes(v.Name()) })
-	attributes = slices.DeleteFunc(attributes, func(a reader.Attribute) bool { return !takes(a.Name) })
-	if len(variables)+len(attributes) == 0 {
-		return nil, nil, r.unmatched(f, mask, takes)
-	}
-	return variables, attributes, nil
-}
-
-func (r Request) unmatched(f *reader.File, mask string, matches func(string) bool) error {
-	_, err := f.Variable(mask)
-	isAttribute := slices.ContainsFunc(f.Attributes(), func(a reader.Attribute) bool { return matches(a.Name) })
-	switch {
-	case isAttribute && (r.WithAttributes || r.OnlyAttributes):
-		return fmt.Errorf("attribute %q %w: it is first set in a later step", mask, reader.ErrNotFound)
-	case r.OnlyAttributes:
-		return fmt.Errorf("attribute %q %w%s", mask, reader.ErrNotFound, text.Nearest(mask, r.Names(f)))
-	case err == nil:
-		return fmt.Errorf("%q is a variable's name, which it does not match as a regular expression: leave out -e", mask)
-	case isAttribute:
-		return fmt.Errorf("%w; -a takes attributes too", err)
-	case r.Regexp:
-		return fmt.Errorf("%w; a regular expression must match all of a name", err)
-	case strings.HasSuffix(mask, "/*"):
-		return fmt.Errorf("%w; * does not match a slash", err)
-	}
-	return err
-}
-
-// candidates returns what the masks choose from. The caller may change the slices.
-func (r Request) candidates(f *reader.File, all []reader.Attribute) (variables []*reader.Variable, attributes []reader.Attribute) {
-	if !r.OnlyAttributes {
-		variables = f.Variables()
-	}
-	if r.WithAttributes || r.OnlyAttributes {
-		attributes = slices.Clone(all)
-	}
-	return variables, attributes
-}
-
-// leftOut returns the names that the masks would also choose from, if they could be read.
-func (r Request) leftOut(f *reader.File) (names []string) {
-	if !r.OnlyAttributes {
-		names = selection.LeftOut(f.Unreadable(), false)
-	}
-	if r.WithAttributes || r.OnlyAttributes {
-		names = append(names, selection.LeftOut(f.Unreadable(), true)...)
-	}
-	return names
-}
-
-// Names returns the names that the masks choose from.
-func (r Request) Names(f *reader.File) (names []string) {
-	variables, attributes := r.candidates(f, f.Attributes())
-	for _, v := range variables {
-		names = append(names, v.Name())
-	}
-	for _, a := range attributes {
-		names = append(names, a.Name)
-	}
-	return names
-}
-
-func (r Request) compile(mask string) (selection.Mask, error) {
-	if r.Regexp {
-		return selection.Regexp(mask)
-	}
-	return selection.Glob(mask), nil
 }

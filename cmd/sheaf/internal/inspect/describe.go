@@ -92,9 +92,9 @@ func shapeText(v *Variable, steps ...int) string {
 	return strings.Join(lengths, " x ")
 }
 
-// storage returns the bytes that the chosen steps of a compressed variable take, and
+// compressedSize returns the bytes that the chosen steps of a compressed variable take, and
 // the bytes of their elements. For any other it returns zeros and lists no block.
-func storage(v *Variable) (stored, size int64, _ error) {
+func compressedSize(v *Variable) (stored, size int64, _ error) {
 	for i := 0; i < len(v.Chosen) && v.Compressed(); i++ {
 		blocks, err := v.Blocks(v.Chosen[i])
 		if err != nil {
@@ -110,6 +110,9 @@ func storage(v *Variable) (stored, size int64, _ error) {
 
 // notes returns a cell with what is unusual about a variable after the list given, or none.
 func notes(v *reader.Variable, list ...string) []string {
+	if v.Constant() {
+		list = append(list, "constant")
+	}
 	if v.ColumnMajor() {
 		list = append(list, "column-major (axes shown reversed)")
 	}

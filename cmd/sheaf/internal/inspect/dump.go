@@ -18,6 +18,8 @@ type Dump struct {
 	*Choice
 	// Remark, if set, is told what a format has no room for.
 	Remark func(string)
+	// Progress, if set, is told how many bytes of values have been read for a file.
+	Progress func(done, total int64)
 
 	// The rest is for Text.
 
@@ -30,15 +32,26 @@ type Dump struct {
 	// NoIndex leaves only values on their lines, and makes comments of the others.
 	NoIndex bool
 
-	slab []byte
+	slab        []byte
+	done, total int64
 }
 
 func buffered(w io.Writer) *bufio.Writer { return bufio.NewWriterSize(w, 64<<10) }
 
+// read is [Part.Read], and reports the progress.
+func (d *Dump) read(ctx context.Context, p *Part, buf []byte, slab partition.Box) ([]byte, error) {
+	buf, err := p.Read(ctx, buf, slab)
+	if d.Progress != nil && p.variable.Kind() != bpindex.Scalar {
+		d.done += int64(len(buf))
+		d.Progress(d.done, d.total)
+	}
+	return buf, err
+}
+
 // slabs visits a part's cells a slab at a time, until visit fails.
 func (d *Dump) slabs(ctx context.Context, p *Part, visit func(cells []byte) error) (err error) {
 	for slab := range partition.Whole(p.Count).Slabs(slabCells) {
-		if d.slab, err = p.Read(ctx, d.slab, slab); err != nil {
+		if d.slab, err = d.read(ctx, p, d.slab, slab); err != nil {
 			return err
 		}
 		if err := visit(d.slab); err != nil {

@@ -16,26 +16,30 @@ import (
 )
 
 // CSV prints a header and a line for each cell: its step, block and index, and then
-// the variables side by side. A scalar is repeated on each line of its step.
+// the variables side by side. A scalar is repeated on each line of its step, and a
+// constant in each step.
 func (d *Dump) CSV(ctx context.Context, w io.Writer) error {
 	t, err := d.table()
 	if err != nil {
 		return err
 	}
+	if err := d.admit(w, layout{steps: t.stepsOf}); err != nil {
+		return err
+	}
 	d.remarkOnRanks()
 	out := buffered(w)
 	fmt.Fprintln(out, t.header())
-	for _, step := range d.AllSteps() {
+	for _, step := range t.rows {
 		lead, err := t.load(step)
 		if err != nil {
 			return err
 		}
-		parts := []Part{{Step: step, Block: -1}} // a step that has only scalars takes one line
+		parts := []Part{{Block: -1}} // a step that has only scalars takes one line
 		if lead != nil {
 			parts = lead.parts
 		}
 		for i := range parts {
-			if err := t.lines(ctx, out, &parts[i], i); err != nil {
+			if err := t.lines(ctx, out, step, &parts[i], i); err != nil {
 				return err
 			}
 		}
@@ -46,6 +50,7 @@ func (d *Dump) CSV(ctx context.Context, w io.Writer) error {
 type table struct {
 	*Dump
 	columns []*column
+	rows    []int // the steps that have lines
 	// These say which columns come before the variables'.
 	partial, blocks bool
 	axes            int
@@ -55,6 +60,7 @@ type table struct {
 type column struct {
 	*Variable
 	value appender
+	step  int // from which it is read
 	parts []Part
 	slab  []byte
 }
@@ -64,13 +70,13 @@ func (d *Dump) table() (*table, error) {
 	if len(d.Variables) == 0 {
 		return nil, errors.New("there is no variable to make a table of")
 	}
-	t := &table{Dump: d}
+	t := &table{Dump: d, rows: d.tableSteps()}
 	for _, v := range d.Variables {
 		t.columns = append(t.columns, &column{Variable: v, value: csvStyle.appender(v.Type())})
 		t.blocks = t.blocks || v.InBlocks() && !d.lone(v)
 		t.axes = max(t.axes, len(v.Shape(v.FirstStep())))
 	}
-	for _, step := range d.AllSteps() {
+	for _, step := range t.rows {
 		lead, err := t.load(step)
 		if err != nil {
 			return nil, err
@@ -83,15 +89,34 @@ func (d *Dump) table() (*table, error) {
 	return t, nil
 }
 
+// tableSteps returns the steps that have lines. Constants add none to those of other variables.
+func (d *Dump) tableSteps() []int {
+	varying := slices.DeleteFunc(slices.Clone(d.Variables), (*Variable).Constant)
+	return slices.DeleteFunc(d.AllSteps(), func(step int) bool {
+		return len(varying) > 0 && !slices.ContainsFunc(varying, func(v *Variable) bool { return v.Has(step) })
+	})
+}
+
+// stepsOf returns the step that a variable is read from, for each step in which it has a column.
+func (t *table) stepsOf(v *Variable) (steps []int) {
+	for _, step := range t.rows {
+		if written, ok := v.StepFor(step); ok && v.Has(written) {
+			steps = append(steps, written)
+		}
+	}
+	return steps
+}
+
 // load finds the columns' parts in a step, and returns the first column that says
 // which lines there are, if any does.
 func (t *table) load(step int) (lead *column, err error) {
 	for _, c := range t.columns {
 		c.parts = nil
-		if !c.Has(step) {
+		var ok bool
+		if c.step, ok = c.StepFor(step); !ok || !c.Has(c.step) {
 			continue
 		}
-		if c.parts, err = t.tableParts(c.Variable, step); err != nil {
+		if c.parts, err = t.tableParts(c.Variable, c.step); err != nil {
 			return nil, err
 		}
 		switch {
@@ -100,7 +125,7 @@ func (t *table) load(step int) (lead *column, err error) {
 			lead = c
 		case !slices.EqualFunc(lead.parts, c.parts, sameCells):
 			return nil, fmt.Errorf("step %d: %s (%s) and %s (%s) do not have the same cells, so they cannot share a table: name variables of one shape",
-				step, lead.Name(), shapeText(lead.Variable, step), c.Name(), shapeText(c.Variable, step))
+				step, lead.Name(), shapeText(lead.Variable, lead.step), c.Name(), shapeText(c.Variable, c.step))
 		}
 	}
 	return lead, nil
@@ -146,14 +171,14 @@ func csvHeader(own []string, axes int, names []string) string {
 func isComplex(t bpindex.Type) bool { return t == bpindex.Complex64 || t == bpindex.Complex128 }
 
 // lines prints the cells of the columns' n-th parts, which are all like p.
-func (t *table) lines(ctx context.Context, out *bufio.Writer, p *Part, n int) (err error) {
-	lead, index := t.lead(p), slices.Clone(p.First)
+func (t *table) lines(ctx context.Context, out *bufio.Writer, step int, p *Part, n int) (err error) {
+	lead, index := t.lead(step, p), slices.Clone(p.First)
 	for slab := range partition.Whole(p.Count).Slabs(max(1, slabCells/len(t.columns))) {
 		for _, c := range t.columns {
 			if len(c.parts) == 0 {
 				continue
 			}
-			if c.slab, err = c.parts[min(n, len(c.parts)-1)].Read(ctx, c.slab, slab); err != nil {
+			if c.slab, err = t.read(ctx, &c.parts[min(n, len(c.parts)-1)], c.slab, slab); err != nil {
 				return err
 			}
 		}
@@ -178,10 +203,10 @@ func (t *table) lines(ctx context.Context, out *bufio.Writer, p *Part, n int) (e
 }
 
 // lead returns what all the lines of a part begin with.
-func (t *table) lead(p *Part) string {
-	lead := strconv.Itoa(p.Step)
+func (t *table) lead(step int, p *Part) string {
+	lead := strconv.Itoa(step)
 	if t.partial {
-		lead += "," + strconv.Itoa(min(1, len(t.File.Missing(p.Step))))
+		lead += "," + strconv.Itoa(min(1, len(t.File.Missing(step))))
 	}
 	if t.blocks && p.Block >= 0 {
 		lead += fmt.Sprintf(",%d,%d", p.Block, p.Info.Rank)

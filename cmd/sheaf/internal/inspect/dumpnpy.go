@@ -1,19 +1,24 @@
 package inspect
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/internal/selection"
 	"github.com/sheaf/sheaf/internal/text"
+	"github.com/sheaf/sheaf/partition"
 )
 
 // NPY writes one variable as a NumPy array. Its axes are the steps, the blocks if it
@@ -27,9 +32,14 @@ func (d *Dump) NPY(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
+	header := npyHeader(dtype(v.Type(), letters), shape)
+	sparse, err := d.sparseFile(w, v, len(header), shape)
+	if err != nil {
+		return err
+	}
 	d.remarkOnRanks()
 	out := buffered(w)
-	_, err = out.Write(npyHeader(dtype(v.Type(), letters), shape))
+	_, err = out.Write(header)
 	write := func(cells []byte) error {
 		if v.Type() == bpindex.String {
 			padded := make([]rune, letters)
@@ -43,13 +53,72 @@ func (d *Dump) NPY(ctx context.Context, w io.Writer) error {
 		var parts []Part
 		parts, err = d.tableParts(v, v.Chosen[i])
 		for j := 0; j < len(parts) && err == nil; j++ {
-			err = d.slabs(ctx, &parts[j], write)
+			var written bool
+			if sparse != nil {
+				written, err = d.withHoles(ctx, out, sparse, &parts[j])
+			}
+			if err == nil && !written {
+				err = d.slabs(ctx, &parts[j], write)
+			}
 		}
 	}
 	if err != nil {
 		return err
 	}
 	return out.Flush()
+}
+
+// sparseFile admits a .npy file. If that can have holes, it gives the file its whole length and returns it.
+func (d *Dump) sparseFile(w io.Writer, v *Variable, header int, shape []int) (_ *outputFile, err error) {
+	l := layout{binary: true, steps: chosenSteps}
+	file, ok := w.(*outputFile)
+	if ok && !v.InBlocks() {
+		if l.holes, err = file.hasHoles(); err != nil {
+			return nil, err
+		}
+	}
+	if err := d.admit(w, l); err != nil || !l.holes {
+		return nil, err
+	}
+	size, ok := partition.Size(shape, v.Type().Size())
+	if !ok {
+		return nil, fmt.Errorf("%s: an array of the shape %v is larger than any file: %s", file.name, shape, takeLess)
+	}
+	if err := file.file.Truncate(int64(header + size)); err != nil {
+		return nil, fmt.Errorf("%s cannot be %s long: %w: %s", file.name, humanize.IBytes(uint64(size)), errors.Unwrap(err), takeLess)
+	}
+	return file, nil
+}
+
+// withHoles writes just the written cells of a part after what out has, and moves on to the
+// part's end. If that would save nothing, it does nothing and returns false.
+func (d *Dump) withHoles(ctx context.Context, out *bufio.Writer, file *outputFile, p *Part) (bool, error) {
+	c, err := p.coverage()
+	if err != nil || !c.sparse {
+		return false, err
+	}
+	if err := out.Flush(); err != nil {
+		return false, err
+	}
+	size := p.variable.Type().Size()
+	whole := partition.Whole(p.Count)
+	end, err := file.file.Seek(int64(whole.Cells()*size), io.SeekCurrent)
+	if err != nil {
+		return false, file.blame(err)
+	}
+	for _, box := range c.boxes {
+		for slab := range box.Slabs(slabCells) {
+			if d.slab, err = d.read(ctx, p, d.slab, slab); err != nil {
+				return false, err
+			}
+			for run := range partition.Runs(whole, slab) {
+				if _, err := file.WriteAt(d.slab[run.Src*size:][:run.Len*size], end-int64((whole.Cells()-run.Dst)*size)); err != nil {
+					return false, err
+				}
+			}
+		}
+	}
+	return true, nil
 }
 
 // arrayShape also returns the number of characters in the longest string.

@@ -30,6 +30,9 @@ func (d *Dump) Text(ctx context.Context, w io.Writer) error {
 			}
 		}
 	}
+	if err := d.admit(w, layout{steps: chosenSteps}); err != nil {
+		return err
+	}
 	// After an error, what was read so far is still right.
 	return cmp.Or(t.all(ctx), t.out.Flush())
 }
@@ -45,10 +48,11 @@ func (t *textDump) all(ctx context.Context) error {
 	if t.ByStep {
 		for _, step := range t.AllSteps() {
 			for _, v := range t.Variables {
-				if !v.Has(step) {
+				written, ok := v.ShownIn(step)
+				if !ok {
 					continue
 				}
-				if err := t.variable(ctx, v, shapeText(v, step), step); err != nil {
+				if err := t.variable(ctx, v, shapeText(v, written), written); err != nil {
 					return err
 				}
 			}

@@ -55,7 +55,8 @@ func checkNames(f *reader.File, path string, names []string, remark func(string)
 }
 
 // printStep prints a line about a step, from the index alone: the value of each
-// scalar, and the min and max of each array. With no names it takes all variables.
+// scalar, and the min and max of each array. With no names it takes the step's
+// variables. A constant that is named comes along with every step.
 func printStep(w io.Writer, f *reader.File, step int, names []string, asJSON bool) error {
 	var variables []*reader.Variable
 	if len(names) == 0 {
@@ -68,24 +69,30 @@ func printStep(w io.Writer, f *reader.File, step int, names []string, asJSON boo
 	}
 	line, members := stepTitle(f, step), []string{}
 	for _, v := range variables {
-		if !v.In(step) {
+		written, ok := v.StepFor(step)
+		if !ok || written != step && len(names) == 0 {
 			continue
 		}
+		// A live output may yet write the variable again, so the line says where its values are from.
+		var from, fromMember string
+		if written != step {
+			from, fromMember = fmt.Sprintf(" (from step %d)", written), fmt.Sprintf(`,"from_step":%d`, written)
+		}
 		if v.Kind() == bpindex.Scalar {
-			blocks, err := v.Blocks(step)
+			blocks, err := v.Blocks(written)
 			if err != nil {
 				return err
 			}
-			line += fmt.Sprintf("  %s=%s", text.Name(v.Name()), valueText(blocks[0].Value))
-			members = append(members, fmt.Sprintf(`%s:{"value":%s}`, text.JSONString(v.Name()), jsonValue(blocks[0].Value)))
+			line += fmt.Sprintf("  %s=%s%s", text.Name(v.Name()), valueText(blocks[0].Value), from)
+			members = append(members, fmt.Sprintf(`%s:{"value":%s%s}`, text.JSONString(v.Name()), jsonValue(blocks[0].Value), fromMember))
 			continue
 		}
-		least, greatest, err := rangeIn(v, step)
+		least, greatest, err := rangeIn(v, written)
 		if err != nil {
 			return err
 		}
-		line += fmt.Sprintf("  %s=[%s, %s]", text.Name(v.Name()), valueText(least), valueText(greatest))
-		members = append(members, fmt.Sprintf(`%s:{"min":%s,"max":%s}`, text.JSONString(v.Name()), jsonValue(least), jsonValue(greatest)))
+		line += fmt.Sprintf("  %s=[%s, %s]%s", text.Name(v.Name()), valueText(least), valueText(greatest), from)
+		members = append(members, fmt.Sprintf(`%s:{"min":%s,"max":%s%s}`, text.JSONString(v.Name()), jsonValue(least), jsonValue(greatest), fromMember))
 	}
 	if asJSON {
 		line = fmt.Sprintf(`{"step":%d,"missing_ranks":%s,"variables":{%s}}`, step, jsonValue(f.Missing(step)), strings.Join(members, ","))

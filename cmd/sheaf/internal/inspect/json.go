@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,9 +20,15 @@ func (d *Dump) JSON(ctx context.Context, w io.Writer) error {
 	if !d.WithAttributes && !d.OnlyAttributes {
 		attributes = d.allAttributes
 	}
+	if err := d.admit(w, layout{steps: chosenSteps}); err != nil {
+		return err
+	}
 	out := buffered(w)
 	fmt.Fprint(out, "{")
 	return document(out, d.Choice, attributes, func(v *Variable) error {
+		if v.Constant() {
+			fmt.Fprint(out, `,"constant":true`)
+		}
 		switch {
 		case v.Kind() == bpindex.Scalar:
 			return d.scalarJSON(out, v)
@@ -149,6 +156,12 @@ func document(out *bufio.Writer, c *Choice, attributes []reader.Attribute, membe
 				fmt.Fprintf(out, "%s%s:%s", comma(j), text.JSONString(a.Name), jsonValue(a.Value))
 			}
 			fmt.Fprint(out, "}")
+		}
+	}
+	if first := c.firstSteps(attributes); len(first) > 0 && c.ByStep {
+		fmt.Fprint(out, "},\n\"attributes_first_step\":{")
+		for i, name := range slices.Sorted(maps.Keys(first)) {
+			fmt.Fprintf(out, "%s%s:%d", comma(i), text.JSONString(name), first[name])
 		}
 	}
 	if partial := partialSteps(f); len(partial) > 0 {

@@ -2,11 +2,9 @@ package inspect
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"reflect"
 	"strings"
 	"text/tabwriter"
 
@@ -76,7 +74,7 @@ func (l *Listing) variables(w *bufio.Writer) error {
 			}
 			cells = append(cells, soleValue(parts)...)
 		}
-		stored, size, err := storage(v)
+		stored, size, err := compressedSize(v)
 		if err != nil {
 			return err
 		}
@@ -101,27 +99,26 @@ func (l *Listing) lastAttributes(w *bufio.Writer) error {
 	if len(l.attributes()) > 0 {
 		fmt.Fprintln(w)
 	}
-	return l.attributeTable(w, l.attributes(), false)
+	return attributeTable(w, l.attributes(), "", l.Long, func(a reader.Attribute) string {
+		if l.changes(a) {
+			return "\tlast of several values"
+		}
+		return ""
+	})
 }
 
-// attributeTable prints the last values of attributes or, indented, those of one step.
-func (l *Listing) attributeTable(w io.Writer, attributes []reader.Attribute, inStep bool) error {
-	out, indent := columns(w), ""
-	if inStep {
-		indent = "  "
-	}
+// attributeTable prints the values of attributes, each followed by its note.
+func attributeTable(w io.Writer, attributes []reader.Attribute, indent string, long bool, note func(reader.Attribute) string) error {
+	out := columns(w)
 	for i, a := range attributes {
 		if i == 0 {
 			row(out, indent+"ATTRIBUTE", "TYPE", "VALUE")
 		}
 		value := valueText(a.Value)
-		if short := fmt.Sprintf("%.100s", value); short != value && !l.Long {
+		if short := fmt.Sprintf("%.100s", value); short != value && !long {
 			value = short + "..."
 		}
-		if !inStep && l.changes(a) {
-			value += "\tlast of several values"
-		}
-		row(out, indent+text.Name(a.Name), a.Type.String(), value)
+		row(out, indent+text.Name(a.Name), a.Type.String(), value+note(a))
 	}
 	return out.Flush()
 }
@@ -140,11 +137,11 @@ func (l *Listing) JSON(_ context.Context, w io.Writer) error {
 		return err
 	}
 	return document(out, l.Choice, l.attributes(), func(v *Variable) error {
-		fmt.Fprintf(out, `,"kind":"%s","column_major":%t,"has_nan":%t`, v.Kind(), v.ColumnMajor(), v.HasNaN())
+		fmt.Fprintf(out, `,"kind":"%s","column_major":%t,"has_nan":%t,"constant":%t`, v.Kind(), v.ColumnMajor(), v.HasNaN(), v.Constant())
 		if v.Kind() == bpindex.Global {
 			fmt.Fprintf(out, `,"fill":%s`, jsonValue(v.Fill()))
 		}
-		if stored, size, err := storage(v); err != nil {
+		if stored, size, err := compressedSize(v); err != nil {
 			return err
 		} else if size > 0 {
 			fmt.Fprintf(out, `,"bytes":%d,"stored_bytes":%d`, size, stored)
@@ -197,162 +194,4 @@ func (l *Listing) processGroupsJSON(out *bufio.Writer) error {
 	})
 	fmt.Fprint(out, "],\n")
 	return err
-}
-
-// steps prints the tables of single steps. Each is aligned on its own, so that
-// only one is in memory.
-func (l *Listing) steps(w *bufio.Writer) error {
-	if !l.ByStep {
-		for _, v := range l.Variables {
-			if err := l.blockTables(w, v, v.Chosen...); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	changing, steps := l.changing(l.attributes()), l.AllSteps()
-	if len(changing) > 0 {
-		steps = l.Choice.steps
-	}
-	for _, step := range steps {
-		if err := cmp.Or(l.stepTable(w, step), l.attributeTable(w, l.valuesAt(step, changing), true)); err != nil {
-			return err
-		}
-		for _, v := range l.Variables {
-			if err := l.blockTables(w, v, step); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (l *Listing) stepTable(w io.Writer, step int) error {
-	out := columns(w)
-	fmt.Fprintf(out, "\n%s\n", stepTitle(l.File, step))
-	if l.holdsAny(step) {
-		fmt.Fprintln(out, "  VARIABLE\tTYPE\tSHAPE\tMIN\tMAX")
-	}
-	for _, v := range l.Variables {
-		if !v.Has(step) {
-			continue
-		}
-		least, greatest, err := rangeIn(v.Variable, step)
-		if err != nil {
-			return err
-		}
-		cells := []string{"  " + text.Name(v.Name()), v.Type().String(), shapeText(v, step), valueText(least), valueText(greatest)}
-		if l.Long && v.Kind() == bpindex.Scalar && least == nil {
-			parts, _ := v.Parts(step) // Check has reported any error
-			cells = append(cells, soleValue(parts)...)
-		}
-		row(out, cells...)
-	}
-	return out.Flush()
-}
-
-func (l *Listing) blockTables(w io.Writer, v *Variable, steps ...int) error {
-	for _, step := range steps {
-		if !l.ByBlock || !v.Has(step) {
-			continue
-		}
-		parts, err := v.Parts(step)
-		if err != nil {
-			return err
-		}
-		out := columns(w)
-		fmt.Fprintf(out, "\n%s, %s: %s\n", text.Name(v.Name()), stepTitle(l.File, step), text.Counted(len(parts), "block"))
-		if v.Kind() == bpindex.Scalar {
-			row(out, "  BLOCK", "RANK", "VALUE")
-		} else if len(parts) > 0 {
-			row(out, "  BLOCK", "RANK", "BOX", "MIN", "MAX")
-		}
-		for _, p := range parts {
-			fmt.Fprintf(out, "  %d\t%d\t", p.Block, p.Info.Rank)
-			if v.Kind() == bpindex.Scalar {
-				row(out, valueText(p.Info.Value))
-			} else {
-				row(out, p.Info.Box.String(), valueText(p.Info.Min), valueText(p.Info.Max))
-			}
-		}
-		if err := out.Flush(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (l *Listing) stepsJSON(out io.Writer, v *Variable) error {
-	if !l.ByStep && !l.ByBlock {
-		return nil
-	}
-	fmt.Fprint(out, `,"per_step":[`)
-	for i, step := range v.Chosen {
-		least, greatest, err := rangeIn(v.Variable, step)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(out, "%s\n  "+`{"step":%d,"shape":%s,"min":%s,"max":%s`, comma(i), step, jsonValue(v.Shape(step)), jsonValue(least), jsonValue(greatest))
-		if l.ByBlock {
-			if err := blockListJSON(out, v, step); err != nil {
-				return err
-			}
-		}
-		fmt.Fprint(out, "}")
-	}
-	fmt.Fprint(out, "]")
-	return nil
-}
-
-func blockListJSON(out io.Writer, v *Variable, step int) error {
-	parts, err := v.Parts(step)
-	fmt.Fprint(out, `,"blocks":[`)
-	for i, p := range parts {
-		fmt.Fprintf(out, `%s{"block":%d,"rank":%d,`, comma(i), p.Block, p.Info.Rank)
-		if v.Kind() == bpindex.Scalar {
-			fmt.Fprintf(out, `"value":%s}`, jsonValue(p.Info.Value))
-			continue
-		}
-		fmt.Fprintf(out, `%s,"min":%s,"max":%s`, boxMembers(&p), jsonValue(p.Info.Min), jsonValue(p.Info.Max))
-		if p.Info.Stored != 0 {
-			fmt.Fprintf(out, `,"stored_bytes":%d`, p.Info.Stored)
-		}
-		fmt.Fprint(out, "}")
-	}
-	fmt.Fprint(out, "]")
-	return err
-}
-
-// rangeIn is Range for one step.
-func rangeIn(v *reader.Variable, step int) (least, greatest any, _ error) {
-	blocks, err := v.Blocks(step)
-	for _, b := range blocks {
-		if b.Min == nil {
-			// In Sheaf's files the block then has no value that counts. Another writer
-			// may have left its range out, and so the step's is unknown too.
-			if all, _ := v.Range(); all == nil {
-				return nil, nil, nil
-			}
-			continue
-		}
-		if least == nil || less(b.Min, least) {
-			least = b.Min
-		}
-		if greatest == nil || less(greatest, b.Max) {
-			greatest = b.Max
-		}
-	}
-	return least, greatest, err
-}
-
-// less compares two real numbers of one type.
-func less(x, y any) bool {
-	switch a, b := reflect.ValueOf(x), reflect.ValueOf(y); {
-	case a.CanInt():
-		return a.Int() < b.Int()
-	case a.CanUint():
-		return a.Uint() < b.Uint()
-	default:
-		return a.Float() < b.Float()
-	}
 }

@@ -143,19 +143,19 @@ func (p *Part) Read(ctx context.Context, buf []byte, slab partition.Box) ([]byte
 		return binary.Append(buf[:0], binary.LittleEndian, p.Info.Value)
 	}
 	start := make([]int, len(p.First))
-	selectors := []reader.Selector{reader.Step(p.Step), reader.Box(start, slab.Count), reader.Stride(p.Stride)}
 	for d := range start {
 		start[d] = p.First[d] + slab.Start[d]*p.Stride[d]
 		if p.Block >= 0 {
 			start[d] -= p.Info.Box.Start[d]
 		}
 	}
-	if p.Block >= 0 {
-		selectors = append(selectors, reader.Block(p.Block))
+	selectors, err := v.Select(p.Step, p.Block, partition.Box{Start: start, Count: slab.Count}, p.Stride)
+	if err != nil {
+		return nil, err
 	}
 	size := slab.Cells() * v.Type().Size()
 	buf = slices.Grow(buf[:0], size)[:size]
-	return buf, v.choice.File.ReadBytes(ctx, buf, v.Name(), selectors...)
+	return buf, v.choice.File.ReadBytes(ctx, buf, v.Variable.Name(), selectors...)
 }
 
 // ParseIndices reads the value of -s or -c, as in "0,2,-1" or "4x4".
