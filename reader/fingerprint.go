@@ -50,7 +50,7 @@ func (f *File) matches(mark fingerprint, index fs.FileInfo) bool {
 	return !rewritten && f.digest() == mark.digest
 }
 
-// digest hashes each variable's steps, and its blocks from the last step backwards, since two runs
+// digest hashes each variable's blocks from the last step backwards, since two runs
 // differ most at their ends. A small output is hashed whole. Of a large one it takes at least
 // the place, min and max of each block of a variable's last write, and a sample of the values.
 func (f *File) digest() uint64 {
@@ -58,11 +58,11 @@ func (f *File) digest() uint64 {
 	variables := f.Variables()
 	for _, v := range variables {
 		steps, left := v.Steps(), sampleBytes/len(variables)
-		fmt.Fprintln(sum, v.Name(), v.Type(), steps)
+		fmt.Fprintln(sum, v.Name(), v.Type(), len(steps))
 		for _, step := range slices.Backward(steps) {
 			// The cache of block lists is bypassed, because it would hide a change.
 			blocks, err := f.index.Blocks(v.summary, step)
-			fmt.Fprintln(sum, v.Shape(step), err == nil)
+			fmt.Fprintln(sum, step, v.Shape(step), err == nil)
 			each := max(left/max(len(blocks), 1), leastSample)
 			for i := range blocks {
 				b := &blocks[i]

@@ -161,6 +161,21 @@ int sheaf_read_string(sheaf_handle reader, const char *name, int64_t step, int64
         int64_t capacity, int64_t *length)
     ENTER(goReadString(reader, name, step, block, buffer, capacity, length))
 
+int sheaf_query(sheaf_handle reader, const char *condition, const sheaf_query_scope *scope, sheaf_handle *matches)
+    ENTER(goQuery(reader, condition, scope, matches))
+
+int sheaf_inquire_matches(sheaf_handle matches, sheaf_matches_info *info)
+    ENTER(goInquireMatches(matches, info))
+
+int sheaf_match_places(sheaf_handle matches, int64_t *steps, int64_t *blocks, int64_t *indices, int64_t count)
+    ENTER(goMatchPlaces(matches, steps, blocks, indices, count))
+
+int sheaf_match_column(sheaf_handle matches, int64_t column, int *type, char *buffer, int64_t capacity, int64_t *length)
+    ENTER(goMatchColumn(matches, column, type, buffer, capacity, length))
+
+int sheaf_match_values(sheaf_handle matches, int64_t column, int type, void *data, int64_t count)
+    ENTER(goMatchValues(matches, column, type, data, count))
+
 int sheaf_inquire_output(sheaf_handle reader, sheaf_output_info *info)
     ENTER(goInquireOutput(reader, info))
 

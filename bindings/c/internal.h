@@ -9,6 +9,7 @@ typedef const char const_char;
 typedef const int64_t const_int64;
 typedef const void *const_pointer;
 typedef const sheaf_communicator const_communicator;
+typedef const sheaf_query_scope const_query_scope;
 
 /* A round of the exchange that opens an output, as internal/cluster/collective defines it. */
 enum { ROUND_BYTES = 65, FLAG_UNABLE = 2 };

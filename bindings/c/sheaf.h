@@ -57,8 +57,8 @@ enum {
 
 enum { SHEAF_MAX_AXES = 32 };
 
-/* A handle stands for options, a writer, a pending step, a reader or a follower. It is
- * never 0, and none is used twice. */
+/* A handle stands for options, a writer, a pending step, a reader, a follower or matches.
+ * It is never 0, and none is used twice. */
 typedef int64_t sheaf_handle;
 
 /* The release. */
@@ -301,6 +301,39 @@ int sheaf_read_inside(sheaf_handle reader, const char *name, int64_t step, int64
  * as much as does, and the call still succeeds, as snprintf does. */
 int sheaf_read_string(sheaf_handle reader, const char *name, int64_t step, int64_t block,
                       char *buffer, int64_t capacity, int64_t *length);
+
+/* ---- Queries ---- */
+
+/* Narrows a query, or adds to its result. Members that are 0 do neither. */
+typedef struct {
+    int64_t first_step, steps;    /* so many steps, or with 0 all from the first on */
+    int64_t limit;                /* it stops after so many matches */
+    const int64_t *start, *count; /* a box of the global arrays, of so many axes */
+    int32_t axes;
+    int32_t shown_count;
+    const char *const *shown;     /* further variables or components, whose values the matches get too */
+} sheaf_query_scope;
+
+/* Finds the cells that meet a condition such as "T > 300 && position[0] <= 2", as the command "sheaf query"
+ * does. scope may be null. The matches are held in memory until sheaf_close, by step and then in row-major
+ * order. It returns SHEAF_BAD_ARGUMENT if they outgrow a quarter of sheaf_memory_limit. */
+int sheaf_query(sheaf_handle reader, const char *condition, const sheaf_query_scope *scope, sheaf_handle *matches);
+
+typedef struct {
+    int64_t count;   /* of matches */
+    int64_t columns; /* the variables and components of the condition, and then those that are shown */
+    int32_t axes;    /* of a match's index */
+    int32_t local;   /* the arrays are local, so an index lies within a block */
+} sheaf_matches_info;
+
+int sheaf_inquire_matches(sheaf_handle matches, sheaf_matches_info *info);
+/* Gives each match's step, its block or -1, and the axes numbers of its index. count must be that of the
+ * matches. Any of the arrays may be null. */
+int sheaf_match_places(sheaf_handle matches, int64_t *steps, int64_t *blocks, int64_t *indices, int64_t count);
+/* Gives a column's element type, unless type is null, and its name, such as "position[0]". */
+int sheaf_match_column(sheaf_handle matches, int64_t column, int *type, char *buffer, int64_t capacity, int64_t *length);
+/* Gives a column's value for each match. */
+int sheaf_match_values(sheaf_handle matches, int64_t column, int type, void *data, int64_t count);
 
 /* ---- Listing ---- */
 

@@ -71,10 +71,10 @@ module sheaf
       generic :: put => put_i8, put_i16, put_i32, put_i64, put_r32, put_r64, put_c32, put_c64, put_string
       procedure, private :: set_attribute_i8, set_attribute_i16, set_attribute_i32, set_attribute_i64, &
          set_attribute_r32, set_attribute_r64, set_attribute_c32, set_attribute_c64, set_attribute_string, &
-         set_attribute_strings
+         set_attribute_strings, set_attribute_logical
       generic :: set_attribute => set_attribute_i8, set_attribute_i16, set_attribute_i32, set_attribute_i64, &
          set_attribute_r32, set_attribute_r64, set_attribute_c32, set_attribute_c64, set_attribute_string, &
-         set_attribute_strings
+         set_attribute_strings, set_attribute_logical
       procedure, private :: set_fill_i8, set_fill_i16, set_fill_i32, set_fill_i64, set_fill_r32, set_fill_r64, &
          set_fill_c32, set_fill_c64
       generic :: set_fill => set_fill_i8, set_fill_i16, set_fill_i32, set_fill_i64, set_fill_r32, set_fill_r64, &
@@ -527,6 +527,17 @@ contains
       call report(called(c_put_string(self%handle, c_text(name), c_text(data))), stat, errmsg)
    end subroutine
 
+   ! A logical is stored as an 8-bit integer of 1 or 0.
+   subroutine set_attribute_logical(self, name, data, stat, errmsg)
+      class(sheaf_writer), intent(in) :: self
+      character(*), intent(in) :: name
+      logical, intent(in) :: data
+      integer, intent(out), optional :: stat
+      character(*), intent(inout), optional :: errmsg
+
+      call self%set_attribute(name, merge(1_int8, 0_int8, data), stat, errmsg)
+   end subroutine
+
    subroutine set_attribute_string(self, name, data, stat, errmsg)
       class(sheaf_writer), intent(in) :: self
       character(*), intent(in) :: name, data
@@ -866,7 +877,7 @@ contains
       end do
    end subroutine
 
-   subroutine inquire_variable(self, name, step, block, shape, start, type, form, steps, blocks, stat, errmsg)
+   subroutine inquire_variable(self, name, step, block, shape, start, type, form, steps, blocks, stat, errmsg, constant)
       class(sheaf_reader), intent(in) :: self
       character(*), intent(in) :: name
       integer, intent(in), optional :: step, block
@@ -875,9 +886,11 @@ contains
       integer, allocatable, intent(out), optional :: steps(:)
       integer, intent(out), optional :: stat
       character(*), intent(inout), optional :: errmsg
+      logical, intent(out), optional :: constant
       type(outcome) :: o
       type(variable_info) :: info
       integer(int64), allocatable :: whole(:), corner(:), numbers(:)
+      integer(c_int) :: flag
       integer(int64) :: n
 
       call locate(o, self, name, step, block, info, whole, corner)
@@ -895,6 +908,10 @@ contains
          allocate (numbers(info%steps))
          o = called(c_variable_steps(self%handle, c_text(name), numbers, info%steps, n))
          if (ok(o)) steps = int(numbers)
+      end if
+      if (ok(o) .and. present(constant)) then
+         o = called(c_is_constant(self%handle, c_text(name), flag))
+         if (ok(o)) constant = flag /= 0
       end if
       call report(o, stat, errmsg)
    end subroutine

@@ -272,6 +272,12 @@ interface
       character(kind=c_char), intent(in) :: name(*)
       type(variable_info), intent(out) :: info
    end function
+   integer(c_int) function c_is_constant(handle, name, constant) bind(c, name="sheaf_is_constant")
+      import
+      integer(c_int64_t), value :: handle
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_int), intent(out) :: constant
+   end function
    integer(c_int) function c_variable_steps(handle, name, steps, capacity, count) bind(c, name="sheaf_variable_steps")
       import
       integer(c_int64_t), value :: handle, capacity

@@ -77,6 +77,11 @@ func TestCReadsNamesAndAttributesAsWritten(t *testing.T) {
 	rig.In(t.TempDir(), compileC(t, "attributes.c"), adiosSamples(t)).Output(t)
 }
 
+func TestCQueriesAndReopensAnOutputWithAConstant(t *testing.T) {
+	t.Parallel()
+	rig.In(t.TempDir(), compileC(t, "query.c")).Output(t)
+}
+
 func TestCCompresses(t *testing.T) {
 	t.Parallel()
 	rig.In(t.TempDir(), compileC(t, "compress.c")).Output(t)

@@ -114,6 +114,13 @@ public:
         return info;
     }
 
+    // Whether a variable describes the whole run, as a mesh does. Such a constant reads in every step.
+    bool is_constant(const std::string &name) const {
+        int constant = 0;
+        detail::check(sheaf_is_constant(handle(), detail::c_text(name), &constant));
+        return constant != 0;
+    }
+
     // The numbers of the steps that hold a variable.
     std::vector<std::int64_t> steps(const std::string &name) const {
         std::int64_t count = inquire(name).steps;

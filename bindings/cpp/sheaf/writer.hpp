@@ -243,11 +243,14 @@ public:
     }
 
     // Sets a number, a string, or an array of either. An attribute of the variable T is called "T/name".
+    // A bool is stored as a uint8 of 1 or 0.
     template <class T>
     void set_attribute(const std::string &name, const T &value) {
         const char *key = detail::c_text(name);
         if constexpr (detail::is_text<T>) {
             detail::check(sheaf_set_attribute(handle(), key, SHEAF_STRING, detail::c_text(detail::string_of(name, value)), 1));
+        } else if constexpr (std::is_same_v<T, bool>) {
+            set_attribute(name, static_cast<std::uint8_t>(value));
         } else if constexpr (!detail::is_array<T>) {
             detail::check(sheaf_set_attribute(handle(), key, type_of<T>(), &value, 1));
         } else if constexpr (detail::is_text<detail::Element<const T>>) {

@@ -27,6 +27,7 @@ from ._errors import (
     WritersGoneError,
 )
 from ._outputs import move, remove
+from ._query import Matches
 from ._reader import Follower, Reader
 from ._step import Step
 from ._variable import Block, Variable
@@ -42,6 +43,7 @@ __all__ = [
     "ExistsError",
     "Follower",
     "ForkedError",
+    "Matches",
     "NoSpaceError",
     "NoStepError",
     "NotBPError",

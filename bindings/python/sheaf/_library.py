@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import threading
-from ctypes import c_char_p, c_double, c_int, c_int32, c_int64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_void_p
 from pathlib import Path
 
 from ._errors import Error
@@ -43,6 +43,19 @@ class BlockInfo(ctypes.Structure):
     ]
 
 
+class QueryScope(ctypes.Structure):
+    _fields_ = [
+        *((name, c_int64) for name in ("first_step", "steps", "limit")),
+        *((name, POINTER(c_int64)) for name in ("start", "count")),
+        *((name, c_int32) for name in ("axes", "shown_count")),
+        ("shown", POINTER(c_char_p)),
+    ]
+
+
+class MatchesInfo(ctypes.Structure):
+    _fields_ = [("count", c_int64), ("columns", c_int64), ("axes", c_int32), ("local", c_int32)]
+
+
 # A letter for each argument. A handle is an l.
 _LETTERS = {"i": c_int, "l": c_int64, "d": c_double, "s": c_char_p, "p": c_void_p}
 _READING = {
@@ -62,6 +75,11 @@ _READING = {
     "read": "lsllipppipl",
     "read_inside": "lsllipppippp",
     "read_string": "lsllplp",
+    "query": "lspp",
+    "inquire_matches": "lp",
+    "match_places": "lpppl",
+    "match_column": "llpplp",
+    "match_values": "llipl",
     "inquire_output": "lp",
     "failure": "lplp",
     "missing_ranks": "llplp",
@@ -165,6 +183,6 @@ def library_for(function: str) -> ctypes.CDLL:
         with process.lock:
             if process.working is None:
                 original = library()
-                is_dead = process.forks > 0 and original.sheaf_cancel(0) == _FORKED
+                is_dead = original.sheaf_cancel(0) == _FORKED
                 process.working = _declared(process.copier.load()) if is_dead and process.copier else original
     return process.working

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from ctypes import byref, c_int, c_int64
 from typing import Any
 
@@ -15,8 +15,10 @@ from ._communicator import Comm, opening
 from ._convert import Axes, Path, c_list, integer, integers
 from ._errors import Error, FinishedError, NoStepError, NotFoundError, UsageError
 from ._handle import Handle, ReaderHandle, closer
+from ._index import positions
 from ._library import DEFAULT, OutputInfo
 from ._names import Names
+from ._query import Matches, run, scope_of
 from ._variable import Variable, plural, step_number
 
 _LISTED = 20  # variables in a repr
@@ -107,6 +109,24 @@ class Output:
         be any view, such as a[1:-1, 1:-1] of an array with ghost cells.
         """
         return Variable(self._handle, name)._read(step, start, count, stride, block, out)
+
+    def query(
+        self,
+        condition: str,
+        step: int | slice | None = None,
+        start: Axes | None = None,
+        count: Axes | None = None,
+        *,
+        show: str | Sequence[str] = (),
+        limit: int | None = None,
+    ) -> Matches:
+        """Return the cells that meet a condition such as "T > 300 && position[0] <= 2", as "sheaf query" finds them.
+
+        step is one step or a slice, by default all. count cells from start make a box to search. The matches
+        have the values of the condition's variables, and of those in show. It stops after limit matches.
+        """
+        steps = positions(slice(None) if step is None else step, self.steps)
+        return run(self._handle.id, condition, scope_of(steps, show, start, count, limit))
 
     def close(self) -> None:
         """Release the files. Arrays that were read stay valid."""

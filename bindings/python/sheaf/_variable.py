@@ -163,7 +163,7 @@ class Variable(ArrayLike):
 
     @property
     def chunks(self) -> tuple[int, ...]:
-        """One step of the largest block. An older dask asks for this in place of a copy, and then indexes by position."""
+        """One step of the largest block. An older dask asks for this without a copy, and indexes by position."""
         array, steps = self.array, self.steps
         if steps[-1] >= len(steps):
             raise UsageError(f"{self.name} is not in every step, so its rows are not its steps: pass its .array")

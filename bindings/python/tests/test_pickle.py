@@ -108,3 +108,37 @@ def test_adios2s_own_files_are_told_apart(run):
                 continue
             with pytest.raises(sheaf.NotFoundError, match="written again"):
                 source["T"][:, 1]
+
+
+def test_a_large_live_output_of_adios2s_is_told_from_a_rerun(run):
+    script = """if True:
+        import pickle, adios2, numpy as np, sheaf
+
+        def add(stream, step, inside=0.5):
+            cells = np.full(1 << 19, inside)
+            cells[:2] = -step, step + 1
+            stream.begin_step()
+            stream.write("T", cells, cells.shape, [0], cells.shape)
+            stream.end_step()
+
+        for engine in "BP4", "BP5":
+            adios, path = adios2.Adios(), engine + ".bp"
+            first, second = adios.declare_io("first"), adios.declare_io("second")
+            first.set_engine(engine)
+            second.set_engine(engine)
+            with adios2.Stream(first, path, "w") as stream:
+                add(stream, 0)
+                add(stream, 1)
+                r = sheaf.Reader(path)
+                add(stream, 2)
+            print(r["T"][:, 1].tolist(), pickle.loads(pickle.dumps(r))["T"][:, 1].tolist())
+            with adios2.Stream(second, path, "w") as stream:
+                for step in range(3):
+                    add(stream, step, 0.25)
+            try:
+                r.reopen().read("T")
+            except sheaf.NotFoundError:
+                print("refused")
+    """
+    said = run(os.environ.get("SHEAF_ADIOS2_PYTHON", sys.executable), "-c", script)
+    assert said.splitlines() == ["[1.0, 2.0] [1.0, 2.0]", "refused"] * 2

@@ -201,9 +201,24 @@ static void attributes(const std::string &samples) {
     CHECK(std::abs(Reader(samples + "/adios2_bp5_odd.bp").read<double>("zfp").at(400) - 100) <= 0.1);
 }
 
+static void constants() {
+    Writer w("constants.bp");
+    w.set_attribute("initial/constant", false);
+    Step step = w.begin_step();
+    step.put("mesh", 7);
+    step.put("initial", 8);
+    step.end();
+    add_step(w, 1);
+    w.close();
+    Reader r("constants.bp");
+    CHECK(r.is_constant("mesh") && r.value<int>("mesh", Selection().step(1)) == 7 && !r.is_constant("initial"));
+    THROWS(SHEAF_NOT_FOUND, "step 1", r.value<int>("initial", Selection().step(1)));
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     attributes(argv[1]);
+    constants();
     write();
     read();
     unwind();

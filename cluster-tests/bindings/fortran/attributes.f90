@@ -11,7 +11,7 @@ program attributes
    character(4096) :: samples
    real(real64) :: grid(4, 2), ramp(0:604)
    integer :: step, n
-   logical :: is_list
+   logical :: is_list, constant
 
    call w%open("out.bp", exact_names=.true.)
    do step = 0, 1
@@ -47,6 +47,23 @@ program attributes
    call failed(sheaf_bad_argument, "count from 0")
    call r%list(variables, step=0, stat=stat, errmsg=errmsg)
    call failed(sheaf_bad_argument, "only to attributes")
+   call r%close()
+
+   call w%open("constants.bp")
+   call w%set_attribute("initial/constant", .false.)
+   do step = 0, 1
+      call w%begin_step()
+      if (step == 0) call w%put("mesh", 7)
+      if (step == 0) call w%put("initial", 8)
+      call w%end_step()
+   end do
+   call w%close()
+   call r%open("constants.bp")
+   call r%inquire("mesh", constant=constant)
+   call r%read("mesh", n, step=1)
+   call check(constant .and. n == 7, "a constant")
+   call r%inquire("initial", constant=constant)
+   call check(.not. constant, "a denied constant")
    call r%close()
 
    call get_command_argument(1, samples)
