@@ -40,7 +40,7 @@ demo: ## install what is missing, build, and run four workers
 	bin/sheaf demo -n 4 --force -o demo-output
 
 # The folders of cluster-tests that "make test" leaves to "make test-cluster", slowest first.
-CLUSTER := $(foreach folder,storage faults bindings compat cli adios2 export scale launch layouts memory,./cluster-tests/$(folder)/...)
+CLUSTER := $(foreach folder,storage faults bindings compat cli adios2 export copy scale launch layouts memory,./cluster-tests/$(folder)/...)
 
 # -count=1, because Go's test cache does not notice a newly installed reader. "make lint" runs vet.
 test: ## install what is missing, and test every package (TESTFLAGS go to "go test")

@@ -168,6 +168,7 @@ func (m *mergedStep) add(rank int, fragment *Step) error {
 		return nil
 	}
 	m.step.Groups = append(m.step.Groups, fragment.Groups...)
+	m.step.Missing = append(m.step.Missing, fragment.Missing...) // only the copy of a partial step has any
 	m.attributes.add(rank, fragment.Attributes)
 	for i := range fragment.Variables {
 		if err := m.addVariable(rank, &fragment.Variables[i], i); err != nil {

@@ -6,6 +6,7 @@
 //	compat    the stock readers of ADIOS and HDF5 judge what Sheaf writes
 //	cli       the sheaf command
 //	export    exports to HDF5, netCDF and XDMF, and the command without cgo
+//	copy      sheaf copy and sheaf diff
 //	launch    launchers, and in slurm a real Slurm
 //	faults    kills, pauses and partitions
 //	storage   failed changes and losses of power, on a model of the disk

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/sheaf/sheaf/bpindex"
 )
 
 // ConstantAttribute is the attribute of a variable in which its writer says whether it is a constant.
@@ -15,15 +13,23 @@ const ConstantAttribute = "constant"
 // Constant reports whether the variable describes the whole run and not one step, as a mesh does.
 // That is so if only the first of several steps holds it, unless [ConstantAttribute] says otherwise.
 func (v *Variable) Constant() bool {
-	if said, ok := v.Attribute(ConstantAttribute); ok && said.Type != bpindex.Float32 && said.Type != bpindex.Float64 {
-		switch strings.ToLower(strings.Trim(fmt.Sprint(said.Value), "[] ")) {
-		case "1", "true":
-			return true
-		case "0", "false":
-			return false
+	if said, ok := v.Attribute(ConstantAttribute); ok {
+		if constant, says := SaysConstant(said.Value); says {
+			return constant
 		}
 	}
 	return v.file.Steps() > 1 && v.In(0) && !v.In(1) && len(v.Steps()) == 1
+}
+
+// SaysConstant returns what a value of [ConstantAttribute] says, and false if it says neither yes nor no.
+func SaysConstant(value any) (constant, says bool) {
+	switch value.(type) {
+	case float32, float64, []float32, []float64:
+		return false, false
+	}
+	word := strings.ToLower(strings.Trim(fmt.Sprint(value), "[] "))
+	constant = word == "1" || word == "true"
+	return constant, constant || word == "0" || word == "false"
 }
 
 // StepFor returns the step from which to read the values that the variable has in a step, and

@@ -49,7 +49,7 @@ func (d *stepBuffer) reset() {
 	d.used, d.attributes, d.encoded = 0, nil, d.encoded[:0]
 	d.compressed = false
 	f := &d.fragment
-	f.Groups, f.Variables, f.Attributes = f.Groups[:0], f.Variables[:0], nil
+	f.Groups, f.Variables, f.Attributes, f.Missing = f.Groups[:0], f.Variables[:0], nil, nil
 	d.ints, d.values = d.ints[:0], d.values[:0]
 }
 

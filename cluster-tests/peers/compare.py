@@ -49,6 +49,8 @@ TABLE = {
         ("export", "export", "sheaf", "reorganize bp2h5 cp"),
         ("export-gzip", "export-gzip", "sheaf", "h5py"),
         ("export-link", "export-link", "sheaf", ""),
+        ("copy-ranks", "copy", "sheaf-ranks", "cp"),
+        *((name, name, "sheaf", "cp cp-serial") for name in ("copy", "copy-small", "diff", "diff-close")),
         *((name, name, "sheaf", "pandas") for name in timeseries.WORKLOADS),
         *((name, name, "sheaf", "pyarrow") for name in vibration.IMPORTS),
         *((name, name, "sheaf", "numpy") for name in features.WORKLOADS),

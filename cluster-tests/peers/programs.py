@@ -50,6 +50,10 @@ WORKLOADS = {
     "export": (BULK, "export", 2),
     "export-gzip": (GZIP, "export", 1),
     "export-link": (BULK, "export", 2),
+    "copy": (BULK, "export", 2),
+    "copy-small": (SMALL, "export", 2),
+    "diff": (BULK, "export", 2),
+    "diff-close": (BULK, "export", 2),
 }
 
 BP34 = "StatsLevel=1,Profile=Off,NumAggregators={files},InitialBufferSize={buffer}Kb"
@@ -84,13 +88,22 @@ PEERS = {
 }
 # These run with libsheaf-adios2.so preloaded.
 PRELOADED = ("sheaf-adios2", "sheaf-adios2-default")
-EXPORTERS = {"export": ("bp2h5", "reorganize", "cp"), "export-gzip": ("h5py",), "export-link": ()}
+EXPORTERS: dict[str, tuple[str, ...]] = {
+    "export": ("bp2h5", "reorganize", "cp"),
+    "export-gzip": ("h5py",),
+    "export-link": (),
+    "copy": ("cp", "cp-serial", "sheaf-ranks"),
+    "copy-small": ("cp", "cp-serial"),
+    "diff": ("cp", "cp-serial"),
+    "diff-close": ("cp", "cp-serial"),
+}
 # These are "sheaf bench", with flags.
 SHEAVES: dict[str, list[str]] = {
     "sheaf": [],
     "sheaf-single": ["--files", "1"],
     "sheaf-async": ["--async"],
     "sheaf-zstd": ["--compress", "1"],
+    "sheaf-ranks": ["--ranks", "2"],
     "sheaf-bp5": [],  # reads what the peer bp5 has written
 }
 
@@ -163,4 +176,4 @@ def exporter(peer: str, source: Path, target: Path, ranks: int) -> list[object]:
     if peer == "h5py":
         return [ENV_BIN / "python", HERE / "export_gzip.py", bp, h5]
     copy = 'find "$1" -type f -print0 | xargs -0 -n1 -P"$3" cp --reflink=never -t "$2"'
-    return ["sh", "-c", copy, "sh", bp, target, ranks]
+    return ["sh", "-c", copy, "sh", bp, target, 1 if peer == "cp-serial" else ranks]

@@ -39,7 +39,11 @@ func benchCommand() *cobra.Command {
   open         one rank opens 1,000 steps of 50 variables, and lists their min and max
   export       sheaf export --no-sync, of bulk's output
   export-link  the same, with --link
-  export-gzip  the same, with --gzip 4, of an eighth as much`,
+  export-gzip  the same, with --gzip 4, of an eighth as much
+  copy         sheaf copy --no-sync, of bulk's output
+  copy-small   the same, of small's output
+  diff         sheaf diff, of bulk's output and an equal one
+  diff-close   the same, with --atol, of two outputs that differ a little in every cell`,
 		ValidArgs: bench.Names,
 		Args:      operands(1, 1),
 		PreRunE: func(_ *cobra.Command, args []string) (err error) {

@@ -40,6 +40,7 @@ func main() {
 	root.AddCommand(demoCommand(), runCommand(), coordinatorCommand(), statusCommand(), benchCommand())
 	root.AddCommand(lsCommand(), dumpCommand(), queryCommand(), plotCommand(), followCommand())
 	root.AddCommand(verifyCommand(), recoverCommand(), mvCommand(), rmCommand(), exportCommand())
+	root.AddCommand(copyCommand(), diffCommand())
 	root.AddCommand(h5packCommand(), audataCommand(), h5adCommand(), matrixCommand())
 	addCompletion(root)
 
@@ -47,7 +48,13 @@ func main() {
 	if err == nil {
 		return
 	}
+	if errors.Is(err, errDifferent) {
+		os.Exit(exitFailure)
+	}
 	fmt.Fprintln(os.Stderr, "sheaf:", text.Message(err.Error()))
+	if _, troubled := errors.AsType[trouble](err); troubled {
+		os.Exit(exitUsage)
+	}
 	if _, failed := errors.AsType[failure](err); failed {
 		os.Exit(exitFailure)
 	}

@@ -124,7 +124,7 @@ func (w *GroupWriter) writeCompressed(ctx context.Context, fragment *bpindex.Ste
 		}
 		defer w.pipeline.stop()
 	}
-	entry, block := bpindex.Variable{Definition: opaque(v.Name)}, bpindex.Block{Rank: w.from.Rank, File: w.from.File, Entry: w.position(), Box: p.Box}
+	entry, block := bpindex.Variable{Definition: opaque(v.Name)}, w.newBlock(p)
 	block.Payload, _ = entryLayout(&entry.Definition, block.Entry, 0)
 	pages := w.seed.Pages(block.Payload)
 	w.pageSums, w.pieceTable = w.pageSums[:0], w.pieceTable[:0]
@@ -227,10 +227,11 @@ type compressJob struct {
 	running sync.WaitGroup
 	run     func() // work, bound once so that starting it allocates nothing
 	encoder codec.Encoder
-	cells   []byte // from between ghost cells
+	cells   []byte // from between ghost cells, or from another output
 
 	frame []byte
 	Range bpindex.Range
+	err   error
 }
 
 // begin starts on the payloads that are to be compressed, from position at in the first.
@@ -266,7 +267,7 @@ func (p *compressPipeline) next(ctx context.Context) (*compressJob, error) {
 	piece := &p.ring[p.taken%len(p.ring)]
 	p.taken++
 	piece.running.Wait()
-	return piece, nil
+	return piece, piece.err
 }
 
 // stop waits until nothing refers to the payloads.
@@ -281,14 +282,22 @@ func (p *compressPipeline) stop() {
 func (p *compressJob) work() {
 	defer p.running.Done()
 	var cells []byte
-	if p.payload.Memory.Count == nil {
-		cells = p.payload.Data[p.at:][:p.length]
-	} else {
-		p.cells = slices.Grow(p.cells[:0], p.length)[:p.length]
-		cells = p.cells
-		p.payload.pack(cells, int(p.at), p.t.Size())
+	if cells, p.err = p.load(); p.err == nil {
+		p.Range, p.frame = p.t.RangeOf(cells), p.encoder.Encode(cells, p.t.Size(), p.payload.Level)
 	}
-	p.Range, p.frame = p.t.RangeOf(cells), p.encoder.Encode(cells, p.t.Size(), p.payload.Level)
+}
+
+// load returns the elements of the piece.
+func (p *compressJob) load() ([]byte, error) {
+	if p.payload.Memory.Count == nil && !p.payload.streamed() {
+		return p.payload.Data[p.at:][:p.length], nil
+	}
+	p.cells = slices.Grow(p.cells[:0], p.length)[:p.length]
+	if p.payload.streamed() {
+		return p.cells, p.payload.Origin.Read(p.cells, p.at)
+	}
+	p.payload.pack(p.cells, int(p.at), p.t.Size())
+	return p.cells, nil
 }
 
 // pack fills dst from position at in a block that lies between ghost cells.

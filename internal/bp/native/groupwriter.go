@@ -35,10 +35,12 @@ type Payload struct {
 	Memory partition.Box
 	// Level, from 1 to 9, has an array compressed.
 	Level int
+	// Origin is set for a block that is copied from another output.
+	Origin *Origin
 }
 
 func (p *Payload) size(v *bpindex.Variable) int64 {
-	if p.Memory.Count == nil {
+	if p.Memory.Count == nil && !p.streamed() {
 		return int64(len(p.Data))
 	}
 	return int64(p.Box.Cells() * v.Type.Size())
@@ -66,6 +68,8 @@ type GroupWriter struct {
 	offset   int64
 	tile     []byte // cells packed from between ghost cells
 	pageSums []byte
+
+	readAhead readAhead
 
 	pipeline   compressPipeline
 	pieceTable []byte // of the block that is being compressed
@@ -176,13 +180,22 @@ func (w *GroupWriter) flush() error {
 	return err
 }
 
+// newBlock describes a payload whose entry is the next to be written.
+func (w *GroupWriter) newBlock(p *Payload) bpindex.Block {
+	block := bpindex.Block{Rank: w.from.Rank, File: w.from.File, Entry: w.position(), Box: p.Box}
+	if p.Origin != nil {
+		block.Rank = p.Origin.Rank
+	}
+	return block
+}
+
 func (w *GroupWriter) writeEntry(ctx context.Context, v *bpindex.Variable, p *Payload) error {
 	if len(w.gather) >= tileSize {
 		if err := w.flush(); err != nil {
 			return err
 		}
 	}
-	v.Blocks = append(v.Blocks, bpindex.Block{Rank: w.from.Rank, File: w.from.File, Entry: w.position(), Box: p.Box})
+	v.Blocks = append(v.Blocks, w.newBlock(p))
 	block := &v.Blocks[len(v.Blocks)-1]
 	size := p.size(v)
 	var end int64
@@ -192,7 +205,7 @@ func (w *GroupWriter) writeEntry(ctx context.Context, v *bpindex.Variable, p *Pa
 	case v.Kind == bpindex.Scalar:
 		block.Value = p.Data
 		w.gather = append(appendEntryHeader(w.gather, p.Variable+1, v, block, end), p.Data...)
-	case size < largeBlock:
+	case size < largeBlock && !p.streamed():
 		data := p.Data
 		if p.Memory.Count != nil {
 			data = w.tileBuffer()[:size]
@@ -251,6 +264,9 @@ func (w *GroupWriter) writeLarge(ctx context.Context, t bpindex.Type, p *Payload
 // tileSize in the file, which lets the page cache take them in large folios.
 func (w *GroupWriter) eachTile(p *Payload, cellSize int, offset int64, visit func([]byte) error) error {
 	room := int(tileSize - offset%tileSize)
+	if p.streamed() {
+		return w.readAhead.each(p.Origin, int64(p.Box.Cells()*cellSize), room, visit)
+	}
 	if p.Memory.Count == nil {
 		for rest := p.Data; len(rest) > 0; room = tileSize {
 			tile := rest[:min(room, len(rest))]

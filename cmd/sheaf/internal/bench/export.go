@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
-	"time"
 
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/run"
 	"github.com/sheaf/sheaf/internal/hdf5"
@@ -20,20 +18,9 @@ var exportFlags = map[string][]string{"export": {}, "export-gzip": {"--gzip", "4
 // export times the whole command, unsynced, and returns the size of its file.
 func (w *Workload) export(ctx context.Context, job run.Job) (f figures, size int64, err error) {
 	target := filepath.Join(filepath.Dir(w.Path), "out.h5")
-	job.Command = slices.Concat([]string{job.Command[0], "export", "--no-sync", w.Path, target}, exportFlags[w.Name])
-	job.Ranks, job.Peak = w.Ranks, func(bytes int64) { f.PeakMiB = max(f.PeakMiB, float64(bytes)/mib) }
-	syscall.Sync()
-	if !w.Cold {
-		if err := warmUp(w.totalBytes() + 256*mib); err != nil {
-			return f, 0, err
-		}
-	}
-	began := time.Now()
-	if err := run.Run(ctx, job); err != nil {
+	if f, err = w.timeCommand(ctx, job, slices.Concat([]string{"export", "--no-sync", w.Path, target}, exportFlags[w.Name])...); err != nil {
 		return f, 0, err
 	}
-	f.Seconds = time.Since(began).Seconds()
-	f.Blocked = f.Seconds
 	info, err := os.Stat(target)
 	if err != nil {
 		return f, 0, err

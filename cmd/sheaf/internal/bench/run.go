@@ -60,8 +60,8 @@ func Run(ctx context.Context, w Workload, dir string, job run.Job) (_ Result, er
 		}
 	}
 	var f figures
-	if exportFlags[w.Name] != nil {
-		f, result.FileBytes, err = w.export(ctx, job)
+	if command := commands[w.Name]; command != nil {
+		f, result.FileBytes, err = command(&w, ctx, job)
 	} else if f, err = runRanks(ctx, &w, job); err == nil {
 		result.FileBytes, err = treeSize(scratch)
 	}

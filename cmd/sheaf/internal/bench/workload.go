@@ -7,13 +7,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sheaf/sheaf/partition"
 )
 
 // Names lists the workloads.
-var Names = []string{"bulk", "durable", "overlap", "small", "wide", "read", "slice", "open", "export", "export-gzip", "export-link"}
+var Names = []string{"bulk", "durable", "overlap", "small", "wide", "read", "slice", "open", "export", "export-gzip", "export-link", "copy", "copy-small", "diff", "diff-close"}
 
 var writing = Names[:5]
 
@@ -35,6 +36,8 @@ type Workload struct {
 	Profile string
 	// Cold skips the memory warm-up.
 	Cold bool
+	// Nudge is added to each value that is written.
+	Nudge float64
 	// Path is the output. Run writes one of its own, unless this names one to read.
 	Path string
 }
@@ -51,13 +54,13 @@ func New(name string, ranks int, scale float64) (Workload, error) {
 		w.Ranks, w.Pause = cmp.Or(ranks, 2), 100*time.Millisecond
 	case "wide":
 		w.Ranks, w.Steps, w.Variables, w.Block = cmp.Or(ranks, 32), scaled(20), 10, [3]int{8, 32, 32}
-	case "slice", "export", "export-link":
+	case "slice", "export", "export-link", "copy", "diff", "diff-close":
 	case "export-gzip":
 		w.Block[0] = scaled(8)
 	case "small":
 		w.Ranks = cmp.Or(ranks, 2)
 		fallthrough
-	case "open":
+	case "open", "copy-small":
 		w.Steps, w.Variables, w.Block = scaled(1000), 50, [3]int{2, 8, 8}
 	default:
 		return w, fmt.Errorf("there is no workload %q: there are %v", name, Names)
@@ -65,7 +68,7 @@ func New(name string, ranks int, scale float64) (Workload, error) {
 	if w.writes() {
 		w.Writers = w.Ranks
 	}
-	if name != "open" && exportFlags[name] == nil && w.box(w.Ranks-1).Empty() {
+	if name != "open" && commands[name] == nil && w.box(w.Ranks-1).Empty() || strings.HasPrefix(name, "diff") && w.Ranks > 1 {
 		return w, fmt.Errorf("%s has no work for %d ranks", name, w.Ranks)
 	}
 	return w, nil
@@ -127,7 +130,7 @@ func (w *Workload) eachRow(data []float64, box partition.Box, dz int, visit func
 func (w *Workload) fill(data []float64, box partition.Box) error {
 	return w.eachRow(data, box, 1, func(row []float64, v, z, y int) error {
 		for x := range row {
-			row[x] = w.value(v, 0, z, y, x)
+			row[x] = w.value(v, 0, z, y, x) + w.Nudge
 		}
 		return nil
 	})

@@ -48,6 +48,8 @@ type Job struct {
 
 	// Files returns descriptors for a rank to inherit, from 3 on. Run closes them.
 	Files func(rank int) []*os.File
+	// Quiet discards what the ranks print on stdout.
+	Quiet bool
 	// Peak, if set, is told the most memory that each rank had, as it ends.
 	Peak func(bytes int64)
 	// Signals are passed on to the ranks. The second kills them.
@@ -192,6 +194,9 @@ func (s *supervisor) supervise(ctx context.Context) error {
 func (s *supervisor) start(rank, attempt int) {
 	cmd := exec.Command(s.program)
 	cmd.Args, cmd.Stdout, cmd.Stderr = s.Command, os.Stdout, os.Stderr
+	if s.Quiet {
+		cmd.Stdout = nil
+	}
 	cmd.Env = append(cmd.Environ(), s.environment(rank, attempt)...)
 	if rank == 0 {
 		cmd.Stdin = standardInput()

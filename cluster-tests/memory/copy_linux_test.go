@@ -1,0 +1,59 @@
+package memory
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/partition"
+	"github.com/sheaf/sheaf/worker"
+)
+
+func TestCopyAndDiffStreamOneLargeBlock(t *testing.T) {
+	t.Parallel()
+	copyAndDiff(t, 256, 1, 128)
+}
+
+// copyAndDiff writes an array of so many MiB and blocks, and demands that copying and comparing it take
+// less than allowedMiB. It needs twice the array's size on disk.
+func copyAndDiff(t *testing.T, mibs, blocks int, allowedMiB int64) {
+	dir := t.TempDir()
+	w, err := worker.Create(t.Context(), filepath.Join(dir, "a.bp"), worker.Options{Job: &worker.Job{Size: 1}})
+	rig.Must(t, err)
+	step, cells := w.BeginStep(), mibs<<20/8
+	for first := 0; first < cells; first += cells / blocks {
+		rig.Must(t, step.PutReplica(worker.Replica{
+			Definition: bpindex.Definition{Name: "big", Type: bpindex.Int64, Kind: bpindex.Global, Dims: 1},
+			Shape:      []int{cells}, Box: partition.Box{Start: []int{first}, Count: []int{cells / blocks}},
+			Read: func(p []byte, at int64) error {
+				values := mem.View[int](p)
+				for i := range values {
+					values[i] = first + int(at/8) + i
+				}
+				return nil
+			},
+		}))
+	}
+	rig.Must(t, step.Close(t.Context()), w.Close(t.Context()))
+	for _, line := range []string{"copy --no-sync a.bp b.bp", "diff a.bp b.bp", "rm b.bp", "copy --no-sync --compress 1 a.bp b.bp", "diff a.bp b.bp"} {
+		command := rig.In(dir, append([]string{rig.BuildWithoutCgo(t, "cmd/sheaf")}, strings.Fields(line)...)...).With("GOMAXPROCS=16")
+		command.Deadline = 20 * time.Minute
+		// A child's figure starts from its parent's peak, which this resets.
+		rig.Must(t, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
+		result := command.Run(t)
+		rig.Expect(t, result, 0)
+		peak := result.State.SysUsage().(*syscall.Rusage).Maxrss >> 10
+		outcome := fmt.Sprintf("%d MiB in %d blocks: %s: %d MiB", mibs, blocks, line, peak)
+		t.Log(outcome)
+		if peak >= allowedMiB {
+			t.Errorf("%s, which is not under %d", outcome, allowedMiB)
+		}
+	}
+}
