@@ -41,7 +41,7 @@ func TestConstantsAndComponentsInEveryCommand(t *testing.T) {
 		"dump md.bp v[0] --step 2 --csv":          "step,block,rank,i0,v[0]\n2,0,0,0,20\n2,1,1,0,21\n",
 		"dump md.bp types --step 1: --csv":        "step,i0,types\n1,0,7\n1,1,8\n",
 		"dump md.bp types --step 1: -t":           "types  int8  2  constant\n  step 0\n    [0] 7 8\n",
-		"dump md.bp types --step 2 --json":        `"constant":true,"values":[[7,8]]`,
+		"dump md.bp types --step 2 --json":        `"max":8,"values":[[7,8]]`,
 		"query md.bp x[0]>15&&types==8 x --csv":   "step,i0,x[0],types,x[1]\n2,1,21,8,-1\n",
 		"query md.bp types==8 --step 2 --box -1:": "step 2  [1]  types=8\n",
 		"ls md.bp --step -1":                      "8  constant\n",

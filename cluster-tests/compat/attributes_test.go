@@ -78,7 +78,7 @@ func TestADIOS2sNamesAndAttributesReadAsWritten(t *testing.T) {
 		"dump BP5.bp -A phase --step 1:":     "phase  string  attribute\n  step 1: \"p0\"\n  step 2: \"p2\"\n",
 		"dump BP5.bp -A phase -t --json":     "\"attributes_per_step\":{\n \"0\":{\"phase\":\"p0\"},\n \"1\":{\"phase\":\"p0\"},\n \"2\":{\"phase\":\"p2\"}}}\n",
 		"ls BP5.bp -A phase":                 "phase      string  \"p2\"  last of several values\n",
-		"ls BP5.bp -t":                       "  ATTRIBUTE  TYPE    VALUE\n  phase      string  \"p0\"\n\nstep 2\n",
+		"ls BP5.bp -t":                       "[\"x\"]  first set in this step\n  phase      string        \"p0\"\n\nstep 2\n",
 		"dump BP5.bp b --step 0 --json":      "\"one\":[1.5],\n \"phase\":\"p0\"}}\n",
 		"query BP5.bp /a==0&&a==1 --step -1": "/a",
 	} {

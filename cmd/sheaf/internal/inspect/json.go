@@ -26,9 +26,6 @@ func (d *Dump) JSON(ctx context.Context, w io.Writer) error {
 	out := buffered(w)
 	fmt.Fprint(out, "{")
 	return document(out, d.Choice, attributes, func(v *Variable) error {
-		if v.Constant() {
-			fmt.Fprint(out, `,"constant":true`)
-		}
 		switch {
 		case v.Kind() == bpindex.Scalar:
 			return d.scalarJSON(out, v)
