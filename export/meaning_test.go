@@ -145,3 +145,15 @@ same(group("hash")["3"], [2**60 + 1] * 2)
 	byXarray(t, source, export.Options{Steps: "-1"}, `same(ds.id, [[0, 1]]); assert ds.id.dtype == "i4" and ds.hash.dtype == "u8"`)
 	byXarray(t, source, export.Options{Variables: []string{"table"}, Box: ":,-1"}, `same(ds.table[:, 1, 0], [1, 3, 5, 7])`)
 }
+
+func TestADimensionIsNotHiddenByANearerVariable(t *testing.T) {
+	source := job{steps: 2, attributes: map[string]any{"g/dims": "x", "g/x/dims": "x", "g/missing_value": 1}, put: func(s *worker.Step, _, step int) error {
+		return errors.Join(worker.Put(s, "g", []complex64{1, 2}, whole(2)), worker.PutScalar(s, "time", 10+step), worker.PutScalar(s, "g/time", 20+step),
+			worker.Put(s, "x", ramp[int16](0, 2), whole(2)), worker.Put(s, "g/x", ramp[int16](0, 3), whole(3)))
+	}}.write(t)
+	byXarray(t, source, export.Options{}, `
+g = group("g")["_sheaf_value"]
+assert g.dims == ("time_1", "x_2") and g.attrs["_sheaf_user_missing_value"] == 1, g
+same(ds.time_1, [10, 11])
+`)
+}

@@ -94,7 +94,7 @@ func (d *Dimensions) ofSteps(v *Variable, steps []int) *Dimension {
 	var clock *Variable
 	if d.plan.NetCDF {
 		key.name = cmp.Or(v.stepName, "step")
-		if clock = d.plan.timeOf(v); clock != nil && slices.Equal(clock.ChosenSteps, steps) {
+		if clock = d.plan.timeOf(v); clock != nil && slices.Equal(clock.ChosenSteps, steps) && d.plan.sees(v, clock) {
 			return d.ofCoordinate(clock, len(steps), steps)
 		} else if clock != nil {
 			key.name = clock.TreeName + "/" // no name of an axis has a slash
@@ -118,26 +118,36 @@ func (d *Dimensions) ofSteps(v *Variable, steps []int) *Dimension {
 // xarray needs two dimensions for a square array. The position counts the step axis even if v is
 // timeless, so that a constant shares its dimensions with the fields.
 func (d *Dimensions) ofAxis(v *Variable, axis, length int) *Dimension {
+	along := v
+	for d.plan.NetCDF && !along.Coordinate && along.AxisNames == nil && axis < len(along.hostAxes) {
+		along, axis = along.host, along.hostAxes[axis]
+	}
 	key := dimensionKey{axis: axis, length: length}
-	if v.Stacked() {
+	if along.Stacked() {
 		key.axis++
 	}
-	if v.Coordinate && v.length() == length {
-		return d.ofCoordinate(v, length, nil)
-	}
-	if d.plan.NetCDF && v.AxisNames == nil && axis < len(v.hostAxes) {
-		return d.ofAxis(v.host, v.hostAxes[axis], length)
-	}
-	if d.plan.NetCDF && v.AxisNames == nil && v.isBounds {
+	c := along
+	switch {
+	case !d.plan.NetCDF || along.Coordinate:
+	case along.AxisNames != nil:
+		key, c = dimensionKey{name: along.AxisNames[axis], length: length}, d.plan.nearest(along, along.AxisNames[axis])
+	case along.isBounds:
 		key = dimensionKey{name: verticesAxis, length: length}
 	}
-	if d.plan.NetCDF && v.AxisNames != nil {
-		if c := d.plan.nearest(v, v.AxisNames[axis]); c != nil && c.Coordinate && c.length() == length {
-			return d.ofCoordinate(c, length, nil)
-		}
-		key = dimensionKey{name: v.AxisNames[axis], length: length}
+	if c != nil && c.Coordinate && c.length() == length && d.plan.sees(v, c) {
+		return d.ofCoordinate(c, length, nil)
 	}
 	return d.plain(key)
+}
+
+// sees reports whether v's datasets can have c as a dimension. netCDF finds a dimension by its
+// name, in the dataset's group or the nearest above that has one.
+func (p *Plan) sees(v, c *Variable) bool {
+	from := v.TreeName
+	if p.names.groups[from] {
+		from += "/" // it is stored inside its group
+	}
+	return p.nearest(&Variable{TreeName: from}, Base(c.TreeName)) == c
 }
 
 // plain returns a dimension that has no coordinate.

@@ -33,7 +33,7 @@ func (w *walker) writersAttributes(v *Variable) (attributes []Property) {
 		case !w.NetCDF || !v.Stacked():
 		case marksMissing && v.Real() && v.fitsWhole(a.Value):
 			continue
-		case a.Key == missingAttribute && v.Real():
+		case a.Key == missingAttribute:
 			a.Key = EscapePrefix + a.Key
 		case a.Key == coordinatesAttribute && v.Coordinates != nil:
 			a.Value = strings.Join(w.words(v, a.Key), " ")

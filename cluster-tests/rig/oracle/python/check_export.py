@@ -24,9 +24,22 @@ def array(values, kind, shape):
     return np.array(values, dtype=kind).reshape(shape)
 
 
-def datasets(variables):
-    """Yields the path and the contents of each dataset that the layout promises."""
-    for given, v in variables.items():
+def padded(export, path, steps):
+    """Stacks steps of different shapes, with the file's fill value around the smaller ones."""
+    with h5py.File(export) as f:
+        fill = f[path].attrs["_FillValue"]
+    assert not any((step == fill).any() for step in steps), (path, fill)
+    stack = np.full((len(steps), *np.max([step.shape for step in steps], axis=0)), fill, steps[0].dtype)
+    for row, step in zip(stack, steps):
+        row[tuple(map(slice, step.shape))] = step
+    return stack
+
+
+def datasets(export, dump):
+    """Yields the path and the contents of each dataset that the export's layout promises."""
+    netcdf = export.endswith(".nc")
+    several_steps = any(v["steps"] > 1 for v in dump["variables"].values())
+    for given, v in dump["variables"].items():
         name = given.strip("/")
         steps = v.get("step_ids", range(v["steps"]))
         if "blocks" in v:
@@ -34,11 +47,15 @@ def datasets(variables):
                 for n, block in enumerate(blocks):
                     yield f"/{name}/{step}/{n}", array(block["values"], v["type"], block["count"])
         elif "shapes" in v:
-            for step, values, shape in zip(steps, v["values"], v["shapes"]):
-                yield f"/{name}/{step}", array(values, v["type"], shape)
+            arrays = [array(values, v["type"], shape) for values, shape in zip(v["values"], v["shapes"])]
+            if netcdf and arrays[0].dtype.kind != "c":
+                yield "/" + name, padded(export, name, arrays)
+            else:
+                yield from ((f"/{name}/{step}", cells) for step, cells in zip(steps, arrays))
         else:
             flat = [value for values in v["values"] for value in values]
-            yield "/" + name, array(flat, v["type"], [v["steps"], *v["shape"]])
+            constant = netcdf and several_steps and list(steps) == [0]
+            yield "/" + name, array(flat, v["type"], v["shape"] if constant else [v["steps"], *v["shape"]])
 
 
 def same(judge, path, got, want):
@@ -109,17 +126,17 @@ def by_ncdump(export, wanted):
         for path, want in wanted.items():
             # ncdump prints an underscore for a cell that has the fill value.
             fill = f[path].attrs.get("_FillValue", netCDF4.default_fillvals.get(want.dtype.str[1:]))
-            printed("ncdump", path, found[path].replace("_", repr(fill)), want)
+            printed("ncdump", path, found[path].replace("_", str(fill)), want)
 
 
 def main(expected, *exports):
     with open(expected) as file:
         dump = json.load(file)
-    wanted = dict(datasets(dump["variables"]))
-    numbers = {path: want for path, want in wanted.items() if want.dtype != object and want.size}
-    assert numbers
     for export in exports:
         print(export)
+        wanted = dict(datasets(export, dump))
+        numbers = {path: want for path, want in wanted.items() if want.dtype != object and want.size}
+        assert numbers
         by_h5py(export, wanted, dump["attributes"])
         by_xarray(export, wanted)
         by_h5dump(export, numbers)
