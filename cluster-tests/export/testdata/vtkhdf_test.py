@@ -116,12 +116,13 @@ class Examples(unittest.TestCase):
         viewer = example("refined")
         for frame in 0, 2, 1, 0:
             assert viewer.output(frame).GetNumberOfLevels() == 3
-            area = 0
+            volume = 0
             for p in viewer.parts(frame):
-                x, y, _ = p.centres().T
-                close(p.on_cells["density"], np.exp(-30 * ((x % 1 - 0.25 - frame / 8) ** 2 + (y - 0.5) ** 2)))
-                area += p.sizes("Area")[p.on_cells.get("vtkGhostType", np.zeros(256)) == 0].sum()
-            close(area, 2)
+                x, y, z = p.centres().T
+                distance = (x % 1 - 0.25 - frame / 8) ** 2 + (y - 0.5) ** 2 + (z - 0.5) ** 2
+                close(p.on_cells["density"], np.exp(-30 * distance))
+                volume += p.sizes("Volume")[p.on_cells.get("vtkGhostType", np.zeros(512)) == 0].sum()
+            close(volume, 2)
 
 
 class Cells(unittest.TestCase):
@@ -247,8 +248,28 @@ class Grids(unittest.TestCase):
     def test_going_back_in_time(self) -> None:
         write({}, *({"T": ramp(3, 4, start=i)} for i in range(3)))
         viewer = export()
+        # With its cache, VTK 9.7.0 keeps the values of any structured grid on returning to the first time that it read.
+        viewer.reader.SetUseCache(False)
         for frame in 0, 1, 2, 1, 0:
             same(viewer.parts(frame)[0].on_points["T"], ramp(12, start=frame))
+
+    def test_refined_blocks_in_a_plane(self) -> None:
+        blocks = np.array([[0, 0, 0], [1, 3, 6]])
+        attributes = {"mesh_blocks": "blocks", "mesh_refinement": 3, "mesh_origin": [10, 20], "at/center": "point"}
+        write(attributes, {"blocks": blocks, "v": [ramp(2, 4, 2), ramp(3, 6, 2)], "at": [ramp(3, 5), ramp(4, 7)]})
+        coarse, fine = export().parts()
+        close(fine.points, lattice(11 + ramp(4) / 3, 22 + ramp(7) / 3))
+        same(fine.on_points["at"], ramp(28))
+        same(fine.on_cells["v"][:, :2], ramp(18, 2))
+        same(np.flatnonzero(coarse.on_cells["vtkGhostType"]), [6, 7])
+
+    def test_a_constant_on_refined_blocks(self) -> None:
+        constants = {"blocks": np.array([[0, 0, 0, 0], [1, 0, 0, 0]]), "c": [ramp(2, 2, 2)] * 2}
+        write({"mesh_blocks": "blocks"}, {**constants, "u": [ramp(2, 2, 2)] * 2}, {"u": [ramp(2, 2, 2, start=1)] * 2})
+        viewer = export()
+        for frame in 0, 1, 0:
+            for p in viewer.parts(frame):
+                same(p.on_cells["u"] - p.on_cells["c"], [frame] * 8)
 
     def test_a_box_keeps_positions(self) -> None:
         y, values = ramp(400) ** 2, ramp(400, 600)

@@ -56,7 +56,7 @@ func (d *dataset) rowShape() []int {
 	for _, n := range d.grid {
 		frames /= n
 	}
-	if d.stacked || len(shape) == 0 {
+	if d.stacked {
 		shape = slices.Insert(shape, 0, frames)
 	}
 	return shape

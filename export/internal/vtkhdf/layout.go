@@ -59,6 +59,8 @@ func LayOut(ctx context.Context, p *plan.Plan, narrowed bool) (*Layout, error) {
 	alone, names := len(timeline.Series) == 1, map[string]bool{}
 	if !alone {
 		l.setType(root, "MultiBlockDataSet")
+		// The format has times in each block, but without them here the reader forgets that there are any.
+		l.addTimes(root)
 	}
 	for i, s := range timeline.Series {
 		at := root
@@ -120,22 +122,22 @@ func (l *Layout) addSeries(ctx context.Context, at string, s mesh.Series, alone 
 	default:
 		err = b.addUnstructured(ctx, refined)
 	}
-	if err != nil {
-		return err
-	}
-	times := make([]float64, len(l.frames))
-	for i, f := range l.frames {
-		times[i] = f.Time
-	}
-	switch {
-	case l.temporal():
-		l.set(at+"/Steps", "NSteps", int64(len(times)))
-		addValues(l.dataset(at+"/Steps/Values", bpindex.Float64, 1), times...)
-	case levels == nil:
+	l.addTimes(at)
+	if !l.temporal() && levels == nil {
 		// The reader makes this array itself, but only if there are several times.
-		addValues(l.dataset(at+"/FieldData/Time", bpindex.Float64, 1), times...)
+		addValues(l.dataset(at+"/FieldData/Time", bpindex.Float64, 1), l.frames[0].Time)
 	}
-	return nil
+	return err
+}
+
+func (l *Layout) addTimes(group string) {
+	if !l.temporal() {
+		return
+	}
+	l.set(group+"/Steps", "NSteps", int64(len(l.frames)))
+	for _, f := range l.frames {
+		addValues(l.dataset(group+"/Steps/Values", bpindex.Float64, 1), f.Time)
+	}
 }
 
 // A block is one mesh in the file.

@@ -15,7 +15,7 @@ type hierarchy struct {
 	spacing [][3]float64 // of each level
 }
 
-// findHierarchy returns nil if the blocks do not fit VTK's model: one origin, and one spacing for each level.
+// findHierarchy returns nil if the blocks do not fit what VTK reads: three axes, one origin, and one spacing for each level.
 func findHierarchy(frames [][]mesh.Part) *hierarchy {
 	h, spacings := &hierarchy{origin: [3]float64{math.Inf(1), math.Inf(1), math.Inf(1)}}, map[int][3]float64{}
 	all := slices.Concat(frames...)
@@ -25,7 +25,7 @@ func findHierarchy(frames [][]mesh.Part) *hierarchy {
 		}
 		var spacing [3]float64
 		for i, a := range indexAxes(p.Grid) {
-			if a.Positions != nil || a.Spacing <= 0 {
+			if a.Positions != nil || a.Spacing <= 0 || a.Points < 2 {
 				return nil
 			}
 			spacing[i] = a.Spacing
@@ -84,7 +84,11 @@ func (b *block) addLevels(h *hierarchy) error {
 				addValues(boxes, h.box(p.Grid)...)
 			}
 			for _, f := range fields {
-				_, row := b.addField(at, f, parts)
+				d, row := b.addField(at, f, parts)
+				if len(parts) == 1 {
+					// VTK 9.7.0 drops the values of a level's only block if they lie where it has just read.
+					clear(d.stored)
+				}
 				b.addStep(name+"/"+f.offsetsName(), row)
 			}
 		}

@@ -33,22 +33,26 @@ func hasOneShape(frames [][]mesh.Part) bool {
 
 func sameShape(a, b mesh.Axis) bool { return a.Points == b.Points && a.Along == b.Along }
 
-// inOrder reports whether x varies faster than y, and y than z, as in VTK.
+// inOrder reports whether VTK's indices run along x, y and z.
 func inOrder(g *mesh.Grid) bool {
-	return slices.IsSortedFunc(g.Axes, func(a, b mesh.Axis) int { return b.Along - a.Along })
+	return slices.IsSortedFunc(indexAxes(g), func(a, b mesh.Axis) int { return a.Along - b.Along })
 }
 
-// indexAxes returns a grid's axes in the order of VTK's indices, fastest first. Those that it lacks have one point.
-func indexAxes(g *mesh.Grid) []mesh.Axis {
-	axes := slices.Clone(g.Axes)
-	slices.Reverse(axes)
-	for along := range 3 {
-		if !slices.ContainsFunc(axes, func(a mesh.Axis) bool { return a.Along == along }) {
-			axes = append(axes, mesh.Axis{Along: along, Points: 1, Spacing: 1})
+// indexAxes returns a grid's axes in the order of VTK's indices, fastest first. Those of one point, or
+// that it lacks, come last, because some versions of VTK misread a grid that is flat along another index.
+func indexAxes(g *mesh.Grid) (axes []mesh.Axis) {
+	for _, a := range slices.Backward(g.Axes) {
+		if a.Points != 1 {
+			axes = append(axes, a)
 		}
 	}
-	if inOrder(g) {
-		slices.SortFunc(axes, func(a, b mesh.Axis) int { return a.Along - b.Along })
+	for along := range 3 {
+		switch i := slices.IndexFunc(g.Axes, func(a mesh.Axis) bool { return a.Along == along }); {
+		case i < 0:
+			axes = append(axes, mesh.Axis{Along: along, Points: 1, Spacing: 1})
+		case g.Axes[i].Points == 1:
+			axes = append(axes, g.Axes[i])
+		}
 	}
 	return axes
 }
@@ -83,11 +87,13 @@ func (b *block) addStructured() error {
 	}
 	fields, err := b.fields(b.gridFields)
 	for _, f := range fields {
-		grid := []int{}
-		for _, a := range slices.Backward(axes) {
-			if a.Points > 1 && f.onCells {
+		var grid []int
+		for i, a := range slices.Backward(axes) {
+			switch {
+			case a.Points == 1 && i > 0:
+			case f.onCells:
 				grid = append(grid, a.Cells())
-			} else if a.Points > 1 {
+			default:
 				grid = append(grid, a.Points)
 			}
 		}
