@@ -162,7 +162,7 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 	}
 	old, _ := stamp.Read(g.fsys, target)
 	if opts.XDMF {
-		err = publishWithXDMF(ctx, s.Plan, source, target, how, opts.Remark, write)
+		err = publishWithXDMF(ctx, s.Plan, source, target, how, opts, write)
 	} else {
 		err = publish.File(ctx, target, how, write)
 	}
@@ -226,7 +226,7 @@ func AtClose(ctx context.Context, source, target string, replace bool) error {
 }
 
 // publishWithXDMF is [publish.File] for a target that gets an XDMF file beside it.
-func publishWithXDMF(ctx context.Context, p *plan.Plan, source, target string, how publish.Options, remark func(string), write func(string) error) error {
+func publishWithXDMF(ctx context.Context, p *plan.Plan, source, target string, how publish.Options, opts *Options, write func(string) error) error {
 	name := strings.TrimSuffix(target, filepath.Ext(target)) + ".xdmf"
 	_, file := filepath.Split(target)
 	if err := xdmf.CheckName(file); err != nil {
@@ -235,16 +235,16 @@ func publishWithXDMF(ctx context.Context, p *plan.Plan, source, target string, h
 	if paths.PartOf(how.FS, source, name) {
 		return fmt.Errorf("%s is part of the source %s: export to another name", name, source)
 	}
-	series, remarks, err := xdmf.LayOut(ctx, p)
+	series, remarks, err := xdmf.LayOut(ctx, p, len(opts.Variables) > 0)
 	if err != nil {
 		return err
 	}
 	err = publish.Pair(ctx, target, name, how, write, func(w io.Writer) error { return xdmf.Write(w, file, series) })
-	if err != nil || remark == nil {
+	if err != nil || opts.Remark == nil {
 		return err
 	}
 	for _, text := range remarks {
-		remark(text)
+		opts.Remark(text)
 	}
 	return nil
 }

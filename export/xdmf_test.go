@@ -115,7 +115,7 @@ for i in 3, 0, 1, 2:
 assert times == [2/3, 4/3], times
 for i, step in enumerate([1, 3]):
     assert names(i) == [["T"]]
-    same(i, "T", ramp(step, 20, 30)[2:9, 5::4], -3 + 0.1 * np.arange(2, 9), range(20, 70, 8))
+    same(i, "T", ramp(step, 20, 30)[2:9, 5::4], -2.8 + 0.1 * np.arange(7), range(20, 70, 8))
 `, withXDMF(t, source, "out.h5", export.Options{Variables: []string{"T"}, Steps: "1::2", Box: "2:9,5::4"}))
 	view(t, `same(0, "S", ramp(3, 20, 30))`, withXDMF(t, source, "out.h5", export.Options{Variables: []string{"S"}, Steps: "-1"}))
 }
@@ -195,7 +195,7 @@ for i in range(3):
     same(i, "g/A", ramp(i, 2, 3, 4), [0, 0.5], [9, 4, i], [0, 1, 4, 9.5])
     same(i, "F", ramp(i, 3, 4), [20, 23, 26], [10, 12, 14, 16])
     same(i, "bad", ramp(i, 2, 3))
-`, withXDMF(t, source, "out.nc", export.Options{}, `ignores "bad/spacing"`, `ignores "x"`, `ignores "folded"`, "3 meshes"))
+`, withXDMF(t, source, "out.nc", export.Options{}, `"bad/spacing" is ignored`, `"x" is ignored`, `"folded" is ignored`, "3 meshes"))
 	view(t, `same(0, "g/A", ramp(2, 2, 3, 4)[:, 1:, 1::2], [0, 0.5], [4, 2], [1, 9.5])`,
 		withXDMF(t, source, "out.h5", export.Options{Variables: []string{"g/A"}, Steps: "2", Box: ":,1:,1::2"}))
 }
@@ -212,7 +212,7 @@ func TestXDMFTypesAndNames(t *testing.T) {
 			putExtremes[int32](s, math.MinInt32, math.MaxInt32), putExtremes[uint32](s, 0, math.MaxUint32),
 			putExtremes[int64](s, math.MinInt64, math.MaxInt64), putExtremes[uint64](s, 0, math.MaxUint64),
 			putExtremes[float32](s, -math.MaxFloat32, math.MaxFloat32), putExtremes(s, -math.MaxFloat64, math.MaxFloat64),
-			putExtremes[complex64](s, 0, 1i), putRamp(s, "four", step, 2, 2, 2, 2), putRamp(s, "one", step, 4),
+			putExtremes[complex64](s, 0, 1i), putRamp(s, "four", step, 4, 2, 2, 4), putRamp(s, "one", step, 4),
 			worker.Put(s, "local", ramp[int32](0, 4), worker.Local([]int{2, 2})), worker.PutScalar(s, "time", 5.0),
 			worker.Put(s, "wide", []int8{1}, worker.Global([]int{1, 400_001}, []int{0, 0}, []int{1, 1})))
 		for _, name := range []string{`<a & "b">`, "température é", "a", "a/b", "_sheaf_x", `%d\$`, "a:b", "a|b"} {
@@ -227,7 +227,7 @@ for name in "int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64".
     same(1, name, np.array([[limits.min, 0], [1, limits.max]], "f8" if name == "uint64" else name))
 for name in '<a & "b">', "temp\xe9rature \xe9", "a", "a/b", "_sheaf_x", "%d\\$": same(1, name, ramp(1, 2, 2))
 `, withXDMF(t, source, "out.h5", export.Options{},
-		`"a:b": XDMF takes the ':'`, `"a|b"`, "complex", "4 axes", "local array", "more than 400000 points", `in step 1, "time" is not`))
+		"complex", "4 axes", "local array", `"a:b": XDMF takes the ':'`, `"a|b"`, "more than 400000 points", "in step 1, the time is missing or has not increased"))
 }
 
 func TestXDMFRefusals(t *testing.T) {

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
+	"github.com/sheaf/sheaf/reader"
 )
 
 // These are raised by the build tag.
@@ -88,6 +91,25 @@ func TestUnusualProgramsReadTheSame(t *testing.T) {
 				own, sheaf := a.both(t, a.launch(t, "", "cases.cpp", args...))
 				a.compare(t, own, sheaf, nil, output)
 			})
+		}
+	})
+}
+
+// DOLFINx's ghost flags lose an axis after the first step, and openPMD-api stores Python's floats as long doubles.
+func TestALocalArrayMayLoseAnAxisAndAnAttributeBeALongDouble(t *testing.T) {
+	forEach(t, func(t *testing.T, a installation) {
+		for _, engine := range []string{"BP4", "BP5"} {
+			own, sheaf := a.both(t, a.launch(t, "", "cases.cpp", "fewer axes", engine))
+			for _, dir := range []string{own, sheaf} {
+				f, err := reader.Open(filepath.Join(dir, "out.bp"))
+				rig.Must(t, err)
+				defer f.Close()
+				flags, err := reader.Read[float64](t.Context(), f, "flags", reader.Step(1), reader.Box([]int{1, 0}, []int{2, 1}))
+				rig.Must(t, err)
+				if half, _ := f.Attribute("half"); !slices.Equal(flags, []float64{2, 3}) || half.Value != 0.5 {
+					t.Errorf("%s: the flags are %v, and the attribute is %v", engine, flags, half.Value)
+				}
+			}
 		}
 	})
 }

@@ -156,6 +156,14 @@ static const std::map<std::string, std::function<void()>> kCases = {
          if (world->rank == world->size - 1) engine.Put(array("a"), kData);
          engine.Close();
      }},
+    {"fewer axes", [] {
+         io.DefineAttribute("half", 0.5L), open();
+         auto flags = io.DefineVariable<double>("flags", {}, {}, {2, 1});
+         step([&] { engine.Put(flags, kData); });
+         flags.SetSelection({{}, {3}});
+         step([&] { engine.Put(flags, kData); });
+         engine.Close();
+     }},
     {"late attribute", [] { open(), step(), io.DefineAttribute("late", 1), engine.Close(); }},
 
     {"changed attribute", second([] { io.DefineAttribute("time", 1.5, "", "/", true); })},

@@ -2,140 +2,101 @@ package xdmf
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"math"
-	"reflect"
 	"slices"
 
-	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/export/plan"
-	"github.com/sheaf/sheaf/reader"
+	"github.com/sheaf/sheaf/export/plan/mesh"
 )
 
-// A span is what is exported of an axis of some length.
-type span struct{ length, start, count, stride int }
+// A grid has the axes z, y and x. One that the writer's grid lacks has no points.
+type grid [3]mesh.Axis
 
-// An axisSource gives the positions along an axis: from an array if it has one that fits,
-// and otherwise evenly.
-type axisSource struct {
-	array           *reader.Variable
-	origin, spacing float64
-	stated          bool
+// gridOf returns the one rectilinear grid that a mesh is, or why XDMF cannot show it.
+func gridOf(m *mesh.Mesh) (g grid, _ error) {
+	part := &m.Parts[0]
+	switch {
+	case part.Grid == nil:
+		return g, errors.New("it is no grid")
+	case m.Refined || len(m.Parts) > 1:
+		return g, errors.New("it is made of blocks")
+	case part.Curvilinear():
+		return g, errors.New("it is curvilinear")
+	case len(part.Grid.Axes) < 2:
+		return g, errors.New("it is a line")
+	}
+	slower := 3
+	for _, a := range part.Grid.Axes {
+		if a.Points > 1 && a.Along > slower {
+			return g, errors.New("its axes are not stored in the order z, y, x")
+		} else if a.Points > maxAxis {
+			return g, fmt.Errorf("it has an axis of more than %d points", maxAxis)
+		}
+		if a.Points > 1 {
+			slower = a.Along
+		}
+		g[2-a.Along] = a
+	}
+	return g, nil
+}
+
+// isPlane reports whether the grid lies in the plane z = 0.
+func (g grid) isPlane() bool {
+	return g[0].Points == 0 || g[0].Points == 1 && g[0].Origin == 0 && g[0].Positions == nil
+}
+
+// hasCells reports whether the older library can read values on the grid's cells. It finds no cells
+// in a flat grid of three axes, which is what a plane must be to have vectors on its points.
+func (g grid) hasCells(pointVectors bool) bool {
+	return g[1].Points > 1 && g[2].Points > 1 && (g[0].Points > 1 || g.isPlane() && !pointVectors)
 }
 
 type axisKey struct {
-	axisSource
-	span
-	step int // of the array
+	mesh.Axis
+	centers bool
 }
 
-func (c *layout) axisSources(v *plan.Variable, step int) []axisSource {
-	origin, spacing := c.perAxis(v, "origin", step), c.perAxis(v, "spacing", step)
-	axisSources := make([]axisSource, v.Axes())
-	for d := range axisSources {
-		r := axisSource{spacing: 1}
-		if origin != nil {
-			r.origin = origin[d]
-		}
-		if spacing != nil {
-			r.spacing = spacing[d]
-		}
-		if v.AxisNames != nil {
-			r.array = c.Visible(v, v.AxisNames[d])
-		}
-		r.stated = origin != nil || spacing != nil || r.array != nil
-		axisSources[d] = r
+// meshOf spells out the points of a grid, or else the centres of its cells. A plane gets only two axes.
+func (c *layout) meshOf(ctx context.Context, g grid, plane, centers bool) (m Mesh, _ error) {
+	axes := g[:]
+	if plane {
+		axes = g[1:]
 	}
-	return axisSources
+	for d, a := range axes {
+		a.Points, a.Along = max(1, a.Points), 0
+		key := axisKey{a, centers}
+		if _, known := c.axes[key]; !known {
+			positions, err := c.positions(ctx, a, centers)
+			if err != nil {
+				return m, err
+			}
+			c.axes[key] = newAxis(positions)
+		}
+		m[d] = c.axes[key]
+	}
+	return m, nil
 }
 
-// perAxis returns an attribute's number for each stored axis in a step, or nil.
-func (c *layout) perAxis(v *plan.Variable, key string, step int) []float64 {
-	value := c.AttributeAt(v, key, step)
-	if value == nil {
-		return nil
-	}
-	numbers := finite(value)
-	if len(numbers) == 1 {
-		numbers = slices.Repeat(numbers, v.Axes())
-	}
-	if len(numbers) != v.Axes() || key == "spacing" && slices.Contains(numbers, 0) {
-		c.remark("the XDMF file ignores %q: it needs 1 or %d finite numbers, and no spacing of zero", v.TreeName+"/"+key, v.Axes())
-		return nil
-	}
-	if v.ColumnMajor() {
-		slices.Reverse(numbers)
-	}
-	return numbers
-}
-
-func (c *layout) axis(ctx context.Context, r axisSource, step int, s span) (Axis, error) {
-	key := axisKey{axisSource: r, span: s}
-	if r.array != nil {
-		// Use the latest coordinates at or before this step, or else the first that were written.
-		steps := r.array.Steps()
-		after, _ := slices.BinarySearch(steps, step+1)
-		key.step = steps[max(0, after-1)]
-	}
-	if axis, ok := c.axes[key]; ok {
-		return axis, nil
-	}
-	positions, err := c.readPositions(ctx, r.array, key.step, s)
-	if err != nil {
-		return Axis{}, err
-	}
-	for i := len(positions); i < s.count; i++ {
+func (c *layout) positions(ctx context.Context, a mesh.Axis, centers bool) ([]float64, error) {
+	x := make([]float64, a.Points)
+	for i := range x {
 		// The conversion keeps the sum from being fused, so that all processors agree.
-		positions = append(positions, r.origin+float64(r.spacing*float64(s.start+i*s.stride)))
+		x[i] = a.Origin + float64(a.Spacing*float64(i))
 	}
-	c.axes[key] = newAxis(positions)
-	return c.axes[key], nil
-}
-
-// readPositions returns nil if there is no array, or it does not fit.
-func (c *layout) readPositions(ctx context.Context, v *reader.Variable, step int, s span) (positions []float64, err error) {
-	if v == nil {
-		return nil, nil
-	}
-	if size := v.Type().Size(); v.Kind() == bpindex.Global && slices.Equal(v.Shape(step), []int{s.length}) {
-		cells := make([]byte, s.count*size)
-		err := c.Source.ReadBytes(ctx, cells, v.Name(), reader.Step(step), reader.Box([]int{s.start}, []int{s.count}), reader.Stride([]int{s.stride}))
-		if err != nil {
+	if a.Positions != nil {
+		if err := mesh.Read(ctx, &c.reader, *a.Positions, x, 0); err != nil {
 			return nil, err
 		}
-		for cell := range slices.Chunk(cells, size) {
-			positions = append(positions, finite(v.Type().Decode(cell))...)
+		if slices.ContainsFunc(x, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }) {
+			return nil, fmt.Errorf("%v has a position that is not finite", *a.Positions)
 		}
 	}
-	if len(positions) != s.count || !monotonic(positions) {
-		c.remark("the XDMF file ignores %q: it needs a finite position for each point of its axis, rising or falling", v.Name())
-		return nil, nil
+	if !centers || len(x) == 1 {
+		return x, nil
 	}
-	return positions, nil
-}
-
-func monotonic(x []float64) bool {
-	for i := 1; i < len(x); i++ {
-		if x[i] == x[i-1] || x[i] > x[i-1] != (x[1] > x[0]) {
-			return false
-		}
+	for i := range len(x) - 1 {
+		x[i] = x[i]/2 + x[i+1]/2
 	}
-	return true
-}
-
-// finite converts a real number or a list of them. It returns nil for anything else.
-func finite(value any) (numbers []float64) {
-	v, float := reflect.ValueOf(value), reflect.TypeFor[float64]()
-	if v.Kind() == reflect.Slice {
-		for i := range v.Len() {
-			numbers = append(numbers, finite(v.Index(i).Interface())...)
-			if len(numbers) <= i {
-				return nil
-			}
-		}
-	} else if v.IsValid() && v.CanConvert(float) {
-		if x := v.Convert(float).Float(); !math.IsNaN(x) && !math.IsInf(x, 0) {
-			return []float64{x}
-		}
-	}
-	return numbers
+	return x[:len(x)-1], nil
 }

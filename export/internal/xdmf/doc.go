@@ -1,5 +1,5 @@
 // Package xdmf is the sink for XDMF: XML that shows the datasets of an HDF5 export as time series
-// on rectilinear meshes. [LayOut] groups a plan's fields by mesh, and [Write] writes the result.
+// on rectilinear meshes. [LayOut] takes the grids from the description in package mesh, and [Write] writes them.
 //
 // XDMF has two libraries, which accept different things: ParaView has a reader for
 // each, and VisIt uses the older. The package keeps to what they all read alike.

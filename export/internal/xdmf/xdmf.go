@@ -13,6 +13,7 @@ import (
 	"unique"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/partition"
 )
 
 // maxAxis is the most points on an axis. At up to 25 bytes each, they stay within
@@ -41,13 +42,20 @@ func newAxis(positions []float64) Axis {
 // first and VisIt with x first, and ParaView would stand a plane up along y and z.
 type Mesh [3]Axis
 
-// A Field has a value at each point of a mesh.
+// A Field has a value at each point of a mesh, or in each cell.
 type Field struct {
 	Name, Dataset string
 	Type          bpindex.Type
-	// Rows is the length of the dataset's axis for the steps, or 0 if it has none.
-	Row, Rows int
+	// Shape is the dataset's, and Box the part of it that holds the values.
+	Shape []int
+	Box   partition.Box
+	// Components is how many numbers a value has. It is a key of attributeTypes.
+	Components int
+	OnCells    bool
 }
+
+// attributeTypes has the kinds of value that both libraries read, by their numbers of components.
+var attributeTypes = map[int]string{1: "Scalar", 2: "Vector", 3: "Vector", 9: "Tensor"}
 
 // A Frame is a mesh and its fields at one time.
 type Frame struct {
@@ -128,14 +136,13 @@ func (e *encoder) line(depth int, format string, args ...any) {
 // frame is told its place as XPointer counts elements.
 func (e *encoder) frame(name string, f Frame, place string) {
 	axes := slices.DeleteFunc(slices.Clone(f.Mesh[:]), func(a Axis) bool { return a.length == 0 })
-	var lengths []string
+	var points, cells []int
 	for _, a := range axes {
-		lengths = append(lengths, strconv.Itoa(a.length))
+		points, cells = append(points, a.length), append(cells, a.length-1)
 	}
-	shape := strings.Join(lengths, " ")
 	e.line(3, `<Grid Name="%s" GridType="Uniform">`, escape(name))
 	e.line(4, `<Time Value="%g"/>`, f.Time)
-	e.line(4, `<Topology TopologyType="%dDRectMesh" Dimensions="%s"/>`, len(axes), shape)
+	e.line(4, `<Topology TopologyType="%dDRectMesh" Dimensions="%s"/>`, len(axes), spaced(points))
 	if earlier, ok := e.meshes[f.Mesh]; ok {
 		e.line(4, `<xi:include xpointer="element(%s/3)"/>`, earlier)
 	} else {
@@ -147,17 +154,24 @@ func (e *encoder) frame(name string, f Frame, place string) {
 		e.line(4, `</Geometry>`)
 	}
 	for _, field := range f.Fields {
-		e.line(4, `<Attribute Name="%s" AttributeType="Scalar" Center="Node">`, escape(field.Name))
-		e.values(field, shape, len(axes))
+		center, shape := "Node", points
+		if field.OnCells {
+			center, shape = "Cell", cells
+		}
+		if field.Components > 1 {
+			shape = append(slices.Clip(shape), field.Components)
+		}
+		e.line(4, `<Attribute Name="%s" AttributeType="%s" Center="%s">`, escape(field.Name), attributeTypes[field.Components], center)
+		e.values(field, shape)
 		e.line(4, `</Attribute>`)
 	}
 	e.line(3, `</Grid>`)
 }
 
-// values says which row it wants twice, since the libraries share no way to. The older
+// values says which part of a dataset it wants twice, since the libraries share no way to. The older
 // takes Type for ItemType, and reads the two inner items. The newer, whose ParaView
 // reader drops a field that has ItemType="HyperSlab", ignores Type and reads the text.
-func (e *encoder) values(f Field, shape string, axes int) {
+func (e *encoder) values(f Field, shape []int) {
 	// The older library trims spaces from both ends, and all that is not ASCII with them.
 	path := "./" + e.file + ":" + f.Dataset
 	if last := path[len(path)-1]; last == ' ' || last >= utf8.RuneSelf {
@@ -165,16 +179,18 @@ func (e *encoder) values(f Field, shape string, axes int) {
 	}
 	path = escape(path)
 	format := fmt.Sprintf(`Format="HDF" NumberType="%s" Precision="%d"`, numberTypes[f.Type], f.Type.Size())
-	if f.Rows == 0 {
-		e.line(5, `<DataItem %s Dimensions="%s">%s</DataItem>`, format, shape, path)
+	if slices.Equal(f.Shape, shape) {
+		e.line(5, `<DataItem %s Dimensions="%s">%s</DataItem>`, format, spaced(shape), path)
 		return
 	}
-	start, stride := strconv.Itoa(f.Row)+strings.Repeat(" 0", axes), "1"+strings.Repeat(" 1", axes)
-	e.line(5, `<DataItem Type="HyperSlab" %s Dimensions="%s">%s|%s:%s:1 %[2]s:%[6]d %[2]s`, format, shape, path, start, stride, f.Rows)
-	e.line(6, `<DataItem Format="XML" NumberType="Int" Dimensions="3 %d">%s %s 1 %s</DataItem>`, axes+1, start, stride, shape)
-	e.line(6, `<DataItem %s Dimensions="%d %s">%s</DataItem>`, format, f.Rows, shape, path)
+	start, stride, count := spaced(f.Box.Start), spaced(slices.Repeat([]int{1}, len(f.Shape))), spaced(f.Box.Count)
+	e.line(5, `<DataItem Type="HyperSlab" %s Dimensions="%s">%s|%s:%s:%s:%s`, format, spaced(shape), path, start, stride, count, spaced(f.Shape))
+	e.line(6, `<DataItem Format="XML" NumberType="Int" Dimensions="3 %d">%s %s %s</DataItem>`, len(f.Shape), start, stride, count)
+	e.line(6, `<DataItem %s Dimensions="%s">%s</DataItem>`, format, spaced(f.Shape), path)
 	e.line(5, `</DataItem>`)
 }
+
+func spaced(numbers []int) string { return strings.Trim(fmt.Sprint(numbers), "[]") }
 
 func escape(text string) string {
 	var escaped strings.Builder

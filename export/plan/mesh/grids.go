@@ -92,7 +92,7 @@ func componentsOf(v *plan.Variable, shapes map[string]bool) string {
 	switch {
 	case holds(last, shape[:last]):
 		return componentsLast
-	case holds(0, shape[1:]):
+	case (v.Axes() > 3 || v.AxisNames != nil) && holds(0, shape[1:]): // or else it may be a solid of few layers
 		return componentsFirst
 	}
 	return ""

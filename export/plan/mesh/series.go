@@ -128,11 +128,12 @@ func (m *Mesh) narrow(chosen map[string]*plan.Variable) bool {
 
 func checkDescribed(meshes []Mesh, chosen map[string]*plan.Variable) error {
 	for _, m := range meshes {
+		m.cutGrid(chosen)
 		if err := m.check(); err != nil {
 			return fmt.Errorf("%s: %w", m.Name, err)
 		}
 		for s := range m.sources() {
-			if v := chosen[s.Variable.Name()]; v != nil && v.Cut != nil {
+			if v := chosen[s.Variable.Name()]; v != nil && v.Cut != nil && s.Start == nil {
 				return fmt.Errorf("%s is part of the mesh %q, and a box cuts only arrays on plain grids: choose other variables, or clip it in the viewer", v.Name(), m.Name)
 			}
 		}
