@@ -279,7 +279,7 @@ class Grids(unittest.TestCase):
         same(p.on_points["T"], values[3:, 1::2].ravel())
 
     def test_cells_and_components_first(self) -> None:
-        write({"c/center": "cell"}, {"T": ramp(4, 5), "c": ramp(3, 4), "v": ramp(2, 4, 5)})
+        write({"c/center": "cell", "v/components": "first"}, {"T": ramp(4, 5), "c": ramp(3, 4), "v": ramp(2, 4, 5)})
         (p,) = export().parts()
         same(p.on_cells["c"], ramp(12))
         same(p.on_points["v"], np.column_stack([ramp(20), ramp(20, start=20), np.zeros(20)]))
