@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -43,17 +42,23 @@ func copyAndDiff(t *testing.T, mibs, blocks int, allowedMiB int64) {
 	}
 	rig.Must(t, step.Close(t.Context()), w.Close(t.Context()))
 	for _, line := range []string{"copy --no-sync a.bp b.bp", "diff a.bp b.bp", "rm b.bp", "copy --no-sync --compress 1 a.bp b.bp", "diff a.bp b.bp"} {
-		command := rig.In(dir, append([]string{rig.BuildWithoutCgo(t, "cmd/sheaf")}, strings.Fields(line)...)...).With("GOMAXPROCS=16")
-		command.Deadline = 20 * time.Minute
-		// A child's figure starts from its parent's peak, which this resets.
-		rig.Must(t, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
-		result := command.Run(t)
-		rig.Expect(t, result, 0)
-		peak := result.State.SysUsage().(*syscall.Rusage).Maxrss >> 10
-		outcome := fmt.Sprintf("%d MiB in %d blocks: %s: %d MiB", mibs, blocks, line, peak)
-		t.Log(outcome)
-		if peak >= allowedMiB {
-			t.Errorf("%s, which is not under %d", outcome, allowedMiB)
-		}
+		checkPeak(t, dir, rig.BuildWithoutCgo(t, "cmd/sheaf"), line, allowedMiB)
+	}
+}
+
+// checkPeak runs a program on many threads, and demands that it take less than allowedMiB.
+func checkPeak(t *testing.T, dir, program, line string, allowedMiB int64) {
+	t.Helper()
+	command := rig.In(dir, append([]string{program}, strings.Fields(line)...)...).With("GOMAXPROCS=16")
+	command.Deadline = 20 * time.Minute
+	// A child's figure starts from its parent's peak, which this resets.
+	rig.Must(t, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
+	start := time.Now()
+	result := command.Run(t)
+	rig.Expect(t, result, 0)
+	peak := result.State.SysUsage().(*syscall.Rusage).Maxrss >> 10
+	t.Logf("%s: %d MiB, in %.1f s and %.1f s of CPU", line, peak, time.Since(start).Seconds(), (result.State.UserTime() + result.State.SystemTime()).Seconds())
+	if peak >= allowedMiB {
+		t.Errorf("%s took %d MiB, which is not under %d", line, peak, allowedMiB)
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 const (
 	// runNumbers is how many numbers are decoded at once, unless one cell has more.
-	runNumbers = 32 << 10
+	runNumbers = 16 << 10
 	// maxCellNumbers bounds the memory that one cell can take.
 	maxCellNumbers = 1 << 20
 )
@@ -47,7 +47,7 @@ type cursor struct {
 // rows returns so many rows from first on. They must be in the array, and last until the next call.
 func (c *cursor) rows(ctx context.Context, r *mesh.Reader, first, n int) ([]int64, error) {
 	if first < c.first || first+n > c.first+len(c.buffer) {
-		size := min(max(n, runNumbers/4), c.array.Rows-first)
+		size := min(max(n, runNumbers/2), c.array.Rows-first)
 		c.first, c.buffer = first, slices.Grow(c.buffer[:0], size)[:size]
 		if err := mesh.Read(ctx, r, c.array, c.buffer, first); err != nil {
 			return nil, err

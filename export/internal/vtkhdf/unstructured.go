@@ -169,6 +169,10 @@ func (u *unstructured) addListedCells(ctx context.Context, p *mesh.Part) error {
 			d.addSequence(p.Cells.Types.Rows, size, size)
 			continue
 		}
+		if list == polyhedronEnds && marks[len(marks)-1].length[faceEnds] == 0 {
+			d.addSequence(p.Cells.Types.Rows, 0, 0)
+			continue
+		}
 		for i, from := range marks[:len(marks)-1] {
 			d.add(piece{rows: marks[i+1].length[list] - from.length[list], read: func(ctx context.Context, w *worker, dst []byte, first int) error {
 				if _, err := w.decode(ctx, p, from); err != nil {

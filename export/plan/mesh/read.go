@@ -13,7 +13,7 @@ import (
 )
 
 // windowElements is how many elements of a source are held at once to convert them.
-const windowElements = 128 << 10
+const windowElements = 32 << 10
 
 type number interface {
 	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
@@ -92,6 +92,10 @@ func (w *window) elements(ctx context.Context, c *Component) ([]byte, error) {
 func readComponent[T number](ctx context.Context, w *window, c *Component, dst []T, width int) error {
 	if c.plain() {
 		return readTerm(ctx, w, c, dst, width)
+	}
+	if c.Source == nil && c.Plus == nil {
+		convert(dst, width, []float64{c.Offset}, 0, w.rows)
+		return nil
 	}
 	w.sums = slices.Grow(w.sums[:0], 2*w.rows)[:2*w.rows]
 	sums, terms := w.sums[:w.rows], w.sums[w.rows:]
@@ -196,7 +200,7 @@ func (r *Reader) Equal(ctx context.Context, a, b Array) (bool, error) {
 		return true, nil
 	}
 	row := len(a.Components) * a.Type().Size()
-	most := min(a.Rows, windowElements/4) * row
+	most := min(a.Rows, windowElements) * row
 	left, right := mem.Aligned(most), mem.Aligned(most)
 	for at := 0; at < a.Rows*row; at += most {
 		n := min(most, a.Rows*row-at)
