@@ -56,7 +56,7 @@ func (s *sink) build(ctx context.Context, path string, opts *Options) (unfilled 
 		return nil, err
 	}
 	s.progress.start(total)
-	if err := s.AvoidDefaultFills(ctx); err != nil {
+	if err := s.AvoidDefaultFills(ctx, false); err != nil {
 		return nil, err
 	}
 	if s.out, err = hdf5.Create(path, hdf5.Style{Virtual: opts.Link, NetCDF: s.NetCDF, TypePrefix: "/" + plan.Reserved}); err != nil {

@@ -96,6 +96,9 @@ func describe(ctx context.Context, f *reader.File, group string, tree bool) (*de
 	if err := p.FindCoordinates(ctx); err != nil {
 		return nil, err
 	}
+	if err := p.AvoidDefaultFills(ctx, true); err != nil {
+		return nil, err
+	}
 	var d description
 	var own []*plan.Object
 	others := map[string]*plan.Object{}

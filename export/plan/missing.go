@@ -29,10 +29,11 @@ var defaultFills = map[bpindex.Type]float64{
 
 // AvoidDefaultFills finds a _FillValue that no cell has for each variable whose data hold netCDF's default
 // fill value, so that readers do not mask those data. It reads the integers whose range leaves that in doubt.
-func (p *Plan) AvoidDefaultFills(ctx context.Context) (err error) {
+// With onlyFloats it reads nothing, and leaves integers without a _FillValue, which would make xarray convert them.
+func (p *Plan) AvoidDefaultFills(ctx context.Context, onlyFloats bool) (err error) {
 	for _, v := range p.Variables {
 		value, masked := defaultFills[v.Type()]
-		if !p.NetCDF || !masked || v.spare != nil || p.Missing(v) != nil {
+		if !p.NetCDF || !masked || onlyFloats && !v.isFloat() || v.spare != nil || p.Missing(v) != nil {
 			continue
 		}
 		least, greatest, known := v.bounds()
