@@ -91,7 +91,7 @@ type Options struct {
 	// Logger gets warnings, and the events of a coordinator in this process.
 	// The default is slog.Default for warnings, and silence for the rest.
 	Logger *slog.Logger
-	// FS is for Sheaf's own tests, which put faults between it and the files.
+	// FS is for Sheaf itself, whose tests put faults between it and the files.
 	FS storage.FS
 }
 

@@ -180,7 +180,7 @@ func TestBenchReadsWhatItsWritersLeft(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	// 8 steps of 4 variables of two planes of 256 x 256 float64.
-	for workload, bytes := range map[string]string{"export": "33554432", "export-gzip": "33554432", "export-link": "33554432", "read": "33554432", "slice": "131072", "open": "0"} {
+	for workload, bytes := range map[string]string{"export": "33554432", "export-gzip": "33554432", "export-link": "33554432", "copy": "33554432", "copy-small": "1024000", "diff": "33554432", "diff-close": "33554432", "read": "33554432", "slice": "131072", "open": "0"} {
 		got := rig.Decode[map[string]any](t, oracle.Sheaf(t, dir, "bench", workload, "--scale", "0.01", "--cold", "--dir", ".").Output(t))
 		if got["workload"] != workload || got["bytes"] != json.Number(bytes) || rig.Names(t, dir) != "" {
 			t.Errorf("it printed %v and left %q", got, rig.Names(t, dir))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/diff"
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/inspect"
+	"github.com/sheaf/sheaf/cmd/sheaf/internal/readcache"
 	"github.com/sheaf/sheaf/internal/selection"
 	"github.com/sheaf/sheaf/reader"
 )
@@ -75,10 +76,12 @@ func completeTwoOutputs(cmd *cobra.Command, args []string, typed string) ([]stri
 func compare(ctx context.Context, paths [2]string, opts diff.Options, asJSON bool) (differs bool, err error) {
 	var files [2]*reader.File
 	for side, path := range paths {
-		if files[side], err = reader.Open(path); err != nil {
+		cache := new(readcache.Cache)
+		if files[side], err = reader.OpenIn(cache.FS(), path); err != nil {
 			return false, err
 		}
 		defer files[side].Close()
+		cache.Start()
 		printRemarks(path, files[side])
 	}
 	draw, wipe := progressBar(inItems)

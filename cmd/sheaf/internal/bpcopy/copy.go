@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/cmd/sheaf/internal/readcache"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
@@ -48,11 +49,13 @@ func Copy(ctx context.Context, source, target string, opts Options) (Result, err
 	if opts.Job.Rank > 0 {
 		opts.Opened, opts.LeftOut, opts.Progress = nil, nil, nil
 	}
-	in, err := worker.Open(ctx, source, worker.Options{Job: &opts.Job})
+	cache := new(readcache.Cache)
+	in, err := worker.Open(ctx, source, worker.Options{Job: &opts.Job, FS: cache.FS()})
 	if err != nil {
 		return Result{}, err
 	}
 	defer in.Close()
+	cache.Start()
 	if opts.Opened != nil {
 		opts.Opened(in.File)
 	}
