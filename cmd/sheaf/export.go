@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 	"github.com/sheaf/sheaf/coordinator"
 	"github.com/sheaf/sheaf/export"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
+	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/layouts"
 	"github.com/sheaf/sheaf/layouts/table"
 	"github.com/sheaf/sheaf/reader"
@@ -101,6 +103,10 @@ func (e *exporting) run(ctx context.Context, source, target string) error {
 	}
 	if place.Rank > 0 {
 		return export.HDF5(ctx, source, target, e.Options)
+	}
+	if publish.FormatOf(target) == publish.VTKHDF && launcher.Environ()["GOGC"] == "" {
+		// The list of all blocks lasts to the end, and garbage would double it.
+		debug.SetGCPercent(30)
 	}
 	e.Opened = func(f *reader.File) { printRemarks(source, f) }
 	draw, wipe := progressBar(inBytes)

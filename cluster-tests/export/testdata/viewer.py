@@ -10,7 +10,6 @@ from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 from vtkmodules.vtkIOHDF import vtkHDFReader
 
 
-
 def same(got: Any, want: Any) -> None:
     assert np.shape(got) == np.shape(want), (np.shape(got), np.shape(want))
     np.testing.assert_array_equal(got, want)

@@ -135,16 +135,24 @@ class Cells(unittest.TestCase):
             for n in counts:
                 types = random.choice(list(sizes), n).astype(np.int16)
                 cells = [random.permutation(99)[: sizes[t] or 4] for t in types]
-                faces = [np.array([4, *np.insert(c[[0, 2, 1, 0, 1, 3, 1, 2, 3, 0, 3, 2]], [0, 3, 6, 9], 3)]) if t == 42 else c
-                         for t, c in zip(types, cells)]
+                faces = [
+                    np.array([4, *np.insert(c[[0, 2, 1, 0, 1, 3, 1, 2, 3, 0, 3, 2]], [0, 3, 6, 9], 3)])
+                    if t == 42
+                    else c
+                    for t, c in zip(types, cells)
+                ]
                 blocks.append((random.random((99, 3)), types, cells, faces, random.random((n, 9))))
             wanted.append(blocks)
             xyz, types, _, faces, stress = map(list, zip(*blocks))
-            steps.append({
-                "xyz": xyz, "types": types, "stress": stress,
-                "cells": [np.concatenate(f).astype(np.uint32) for f in faces],
-                "offsets": [np.cumsum([0, *map(len, f)]) for f in faces],
-            })
+            steps.append(
+                {
+                    "xyz": xyz,
+                    "types": types,
+                    "stress": stress,
+                    "cells": [np.concatenate(f).astype(np.uint32) for f in faces],
+                    "offsets": [np.cumsum([0, *map(len, f)]) for f in faces],
+                }
+            )
         write({**TRIANGLES, "mesh_cell_type": "types", "mesh_offsets": "offsets"}, *steps)
         for flags in [], ["--gzip", "1"]:
             viewer = export(*flags)
@@ -180,7 +188,9 @@ class Cells(unittest.TestCase):
     def test_joined_arrays_in_either_numbering(self) -> None:
         xyz, cells = SQUARE["xyz"], SQUARE["cells"]
         for second in cells, cells + 4:
-            write({**TRIANGLES, "mesh_base": 1}, {"xyz": (xyz, xyz + 2), "cells": (cells + 1, second + 1), "n": ramp(4)})
+            write(
+                {**TRIANGLES, "mesh_base": 1}, {"xyz": (xyz, xyz + 2), "cells": (cells + 1, second + 1), "n": ramp(4)}
+            )
             parts = export().parts()
             close(np.concatenate([p.centres() for p in parts])[:, 0], np.array([2, 1, 8, 7]) / 3)
             same(np.concatenate([p.on_cells["n"] for p in parts]), ramp(4))
@@ -220,7 +230,7 @@ class Cells(unittest.TestCase):
             (offsets, {**flat, "at": np.array([0, 3, 1])}, "offsets must not fall"),
             (offsets, {**flat, "at": np.array([0, 3])}, "its 1 cells take 3"),
             (offsets, {**flat, "at": np.array([3, 6])}, "begin at 3"),
-            ({"u/center": "cell"}, {"u": ramp(4)}, "u has the shape [4], and the mesh mesh has 4 points and 2 cells"),
+            ({"u/center": "cell"}, {"u": ramp(4)}, 'u has the shape [4], and the mesh "mesh" has 4 points and 2'),
             ({}, {"cells": np.tile(SQUARE["cells"], (2, 1)), "u": ramp(4)}, "set u/center"),
         ]:
             with self.subTest(cause):
@@ -248,7 +258,7 @@ class Grids(unittest.TestCase):
     def test_going_back_in_time(self) -> None:
         write({}, *({"T": ramp(3, 4, start=i)} for i in range(3)))
         viewer = export()
-        # With its cache, VTK 9.7.0 keeps the values of any structured grid on returning to the first time that it read.
+        # With its cache, VTK 9.7.0 keeps any structured grid's values on returning to the first time that it read.
         viewer.reader.SetUseCache(False)
         for frame in 0, 1, 2, 1, 0:
             same(viewer.parts(frame)[0].on_points["T"], ramp(12, start=frame))
@@ -310,6 +320,13 @@ class Grids(unittest.TestCase):
         assert all(f'"{name}"' in done.stderr for name in rest) and '"T"' not in done.stderr, done.stderr
         refused("nothing to show", "table")
 
+    def test_missing_values_are_nan(self) -> None:
+        values = np.where(ramp(300, 300) % 7 == 0, -999, ramp(300, 300))
+        write({"T/_FillValue": -999, "n/_FillValue": -999}, {"T": values.astype(np.float32), "n": values.astype(int)})
+        (p,) = export().parts()
+        same(p.on_points["T"], np.where(values < 0, np.nan, values).ravel())
+        same(p.on_points["n"], values.ravel())
+
     def test_times_that_do_not_rise(self) -> None:
         write({}, *({"T": ramp(4, 4), "time": time} for time in (5.0, 6.0, 6.0)))
         same(export(says="the times are step numbers: in step 2").times, [0, 1, 2])
@@ -320,12 +337,18 @@ class SeveralMeshes(unittest.TestCase):
         attributes = {"ions/mesh_points": "x y", "amr/mesh_blocks": "blocks", "B/dimensions": "z r"}
         steps = []
         for i, n in enumerate([3, 0, 5]):
-            steps.append({
-                "ions/x": ramp(n), "ions/y": ramp(n).astype(np.float32) + i, "ions/id": np.arange(n) + 2**60,
-                "amr/blocks": np.array([[0, 0, 0, 0], [1, 2, 0, 2 * i]]),
-                "amr/rho": [ramp(3, 4, 5), ramp(2, 4, 2, start=i)],
-                "T": ramp(4, 5, start=i), "B": ramp(3, 2, start=i), "z": ramp(3) ** 2,
-            })
+            steps.append(
+                {
+                    "ions/x": ramp(n),
+                    "ions/y": ramp(n).astype(np.float32) + i,
+                    "ions/id": np.arange(n) + 2**60,
+                    "amr/blocks": np.array([[0, 0, 0, 0], [1, 2, 0, 2 * i]]),
+                    "amr/rho": [ramp(3, 4, 5), ramp(2, 4, 2, start=i)],
+                    "T": ramp(4, 5, start=i),
+                    "B": ramp(3, 2, start=i),
+                    "z": ramp(3) ** 2,
+                }
+            )
         write(attributes, *steps)
         viewer = export()
         for frame, step in enumerate(steps):

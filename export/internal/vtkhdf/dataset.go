@@ -2,6 +2,9 @@ package vtkhdf
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"math"
 	"slices"
 	"sort"
 
@@ -79,26 +82,45 @@ func (d *dataset) add(p piece) {
 }
 
 // addArray adds the rows of an array, which has at most the dataset's components.
-func (d *dataset) addArray(a mesh.Array) {
-	a = a.Padded(d.width)
+// In a dataset of floats, the values that missing has for each component become NaN.
+func (d *dataset) addArray(a mesh.Array, missing ...[]float64) {
 	p := piece{rows: a.Rows, read: func(ctx context.Context, w *worker, dst []byte, first int) error {
-		return w.ReadBytes(ctx, a, d.typ, dst, first)
+		err := w.ReadBytes(ctx, a.Padded(d.width), d.typ, dst, first)
+		switch d.typ {
+		case bpindex.Float32:
+			mask(mem.View[float32](dst), d.width, missing)
+		case bpindex.Float64:
+			mask(mem.View[float64](dst), d.width, missing)
+		}
+		return err
 	}}
-	if s := a.Whole(); s != nil && s.Variable.Type() == d.typ {
+	if s := a.Padded(d.width).Whole(); s != nil && s.Variable.Type() == d.typ && missing == nil {
 		p.source = s
 	}
 	d.add(p)
 }
 
-// addOnce adds arrays unless it has added the same before, and returns their first row.
-func (d *dataset) addOnce(arrays []mesh.Array) int {
-	var key []byte
-	for _, a := range arrays {
-		key = append(append(key, a.Key()...), '\n')
+func mask[T float32 | float64](rows []T, width int, missing [][]float64) {
+	for component, values := range missing {
+		for _, value := range values {
+			for i := component; i < len(rows); i += width {
+				if rows[i] == T(value) {
+					rows[i] = T(math.NaN())
+				}
+			}
+		}
 	}
-	return d.addShared(string(key), func() {
+}
+
+// addOnce adds a field's arrays unless it has added the same before, and returns their first row.
+func (d *dataset) addOnce(arrays []mesh.Array) int {
+	key := sha256.New()
+	for _, a := range arrays {
+		fmt.Fprintln(key, a.Key())
+	}
+	return d.addShared(string(key.Sum(nil)), func() {
 		for _, a := range arrays {
-			d.addArray(a)
+			d.addArray(a, a.Missing()...)
 		}
 	})
 }

@@ -106,7 +106,7 @@ func (l *Layout) addSeries(ctx context.Context, at string, s mesh.Series, alone 
 	frames, refined := make([][]mesh.Part, len(s.Meshes)), false
 	for i, m := range s.Meshes {
 		if m != nil {
-			frames[i], refined = slices.Clone(m.Parts), refined || m.Refined
+			frames[i], refined = m.Parts, refined || m.Refined
 		}
 	}
 	b := &block{Layout: l, at: at, name: s.Name, parts: frames}

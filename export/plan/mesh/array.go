@@ -51,9 +51,9 @@ func (s *Source) Len() int { return partition.Whole(s.Shape).Cells() }
 
 // Table returns the elements as rows of so many components.
 func (s *Source) Table(components int) Array {
-	a := Array{Rows: s.Len() / max(1, components)}
+	a := Array{Rows: s.Len() / max(1, components), Components: make([]Component, components)}
 	for i := range components {
-		a.Components = append(a.Components, Component{Source: s, First: i, Every: components})
+		a.Components[i] = Component{Source: s, First: i, Every: components}
 	}
 	return a
 }
@@ -121,8 +121,27 @@ func (a Array) Slice(first, rows int) Array {
 
 // Padded returns the array with at least so many components. Those that are added are zero.
 func (a Array) Padded(components int) Array {
-	a.Components = slices.Concat(a.Components, make([]Component, max(0, components-len(a.Components))))
+	if lacking := components - len(a.Components); lacking > 0 {
+		a.Components = slices.Concat(a.Components, make([]Component, lacking))
+	}
 	return a
+}
+
+// Missing returns for each component the numbers that stand for a missing value, or nil if no component has any.
+// NaN is not among them.
+func (a Array) Missing() (missing [][]float64) {
+	for i, c := range a.Components {
+		if !c.plain() {
+			continue
+		}
+		for _, value := range c.Source.Variable.MissingValuesAt(c.Source.Step) {
+			if number := finiteNumbers(value); number != nil {
+				missing = append(missing, make([][]float64, len(a.Components)-len(missing))...)
+				missing[i] = append(missing[i], number...)
+			}
+		}
+	}
+	return missing
 }
 
 // Whole returns the source if the array is just its elements in their order, and otherwise nil.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 
 	"github.com/sheaf/sheaf/reader"
 )
@@ -40,7 +41,25 @@ func describe(ctx context.Context, in *reader.File, steps []int) ([]Description,
 			if err := cmp.Or(context.Cause(ctx), add(ctx, steps[i], &all[i])); err != nil {
 				return nil, fmt.Errorf("step %d: %w", steps[i], err)
 			}
+			if i > 0 {
+				all[i].share(&all[i-1])
+			}
 		}
 	}
 	return all, nil
+}
+
+// share saves memory, by referring to the points and cells of an earlier description where they are the same.
+func (d *Description) share(earlier *Description) {
+	for i := range min(len(d.Meshes), len(earlier.Meshes)) {
+		parts, others := d.Meshes[i].Parts, earlier.Meshes[i].Parts
+		for j := range min(len(parts), len(others)) {
+			if reflect.DeepEqual(parts[j].Points, others[j].Points) {
+				parts[j].Points = others[j].Points
+			}
+			if reflect.DeepEqual(parts[j].Cells, others[j].Cells) {
+				parts[j].Cells = others[j].Cells
+			}
+		}
+	}
 }

@@ -232,9 +232,9 @@ func (m *plainMesh) takeField(v *reader.Variable) error {
 	}
 	switch {
 	case onPoints == nil && onCells == nil && (center != "" || textOf(v, "mesh") != ""):
-		return fmt.Errorf("%s has the shape %v, and the mesh %s has %s", v.Name(), sources[0].Shape, m.meshName(), counts(points, cells))
+		return fmt.Errorf("%s has the shape %v, and the mesh %q has %s", v.Name(), sources[0].Shape, m.meshName(), counts(points, cells))
 	case onPoints != nil && onCells != nil && slices.Max(points) > 0:
-		return fmt.Errorf(`the mesh %s has as many points as cells: set %s/center to "point" or "cell"`, m.meshName(), v.Name())
+		return fmt.Errorf(`the mesh %q has as many points as cells: set %s/center to "point" or "cell"`, m.meshName(), v.Name())
 	case onPoints != nil && onCells != nil:
 		return nil // it has no values
 	}
