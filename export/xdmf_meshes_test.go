@@ -75,6 +75,13 @@ func TestXDMFShowsOnlyGrids(t *testing.T) {
 	}
 }
 
+func TestXDMFShowsACurvilinearGridOnItsIndices(t *testing.T) {
+	source := job{steps: 1, attributes: map[string]any{"T/coordinates": "lat lon"}, put: func(s *worker.Step, _, _ int) error {
+		return errors.Join(putRamp(s, "T", 0, 4, 5), putRamp(s, "lat", 1, 4, 5), putRamp(s, "lon", 2, 4, 5))
+	}}.write(t)
+	view(t, `assert names(0) == [["T"]]; same(0, "T", ramp(0, 4, 5))`, withXDMF(t, source, "out.h5", export.Options{}, "not at the positions in lon, lat"))
+}
+
 func TestXDMFTakesGridsFromOtherDescriptions(t *testing.T) {
 	grayScott := job{
 		steps: 2,

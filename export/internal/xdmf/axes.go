@@ -21,8 +21,6 @@ func gridOf(m *mesh.Mesh) (g grid, _ error) {
 		return g, errors.New("it is no grid")
 	case m.Refined || len(m.Parts) > 1:
 		return g, errors.New("it is made of blocks")
-	case part.Curvilinear():
-		return g, errors.New("it is curvilinear")
 	case len(part.Grid.Axes) < 2:
 		return g, errors.New("it is a line")
 	}

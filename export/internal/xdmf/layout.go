@@ -90,6 +90,10 @@ func (c *layout) addFrames(ctx context.Context, m *mesh.Mesh, time float64, own,
 		c.remark("the XDMF file leaves out %s: %v%s", describe(m), err, useVTKHDF)
 		return nil
 	}
+	if part.Curvilinear() {
+		// The newer library's ParaView reader cannot join an array for each coordinate into points.
+		c.remark("the XDMF file has %s, on a straight grid and not at the positions in %v%s", describe(m), part.Points, useVTKHDF)
+	}
 	add := func(s *Series, fields []Field, plane bool) error {
 		if len(fields) == 0 {
 			return nil
