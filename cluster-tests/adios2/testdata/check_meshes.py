@@ -1,6 +1,6 @@
 """Usage: check_meshes.py FILE.vtkhdf...
 
-Has VTK read the exports of what elements.py and plasma.py write, and compares each value with the formula for its position.
+Has VTK read the exports of what elements.py and plasma.py write, and checks each value by its position.
 """
 
 import sys
@@ -24,7 +24,7 @@ def frames(path: Path, times: list[float]) -> Iterator[list[Part]]:
 
 def check_cover(parts: list[Part], cell_type: int, count: int, measure: str, total: float) -> None:
     """Checks that the cells fill the domain. Each rank has copies of its neighbours' cells, which count once."""
-    sizes = {}
+    sizes: dict[tuple[float, ...], float] = {}
     for part in parts:
         assert {kind for kind, _ in part.cells()} == {cell_type}
         sizes.update(zip(map(tuple, part.centres().round(9)), part.sizes(measure)))
@@ -34,7 +34,9 @@ def check_cover(parts: list[Part], cell_type: int, count: int, measure: str, tot
 
 def check_owners(parts: list[Part], count: int) -> None:
     """Checks that each point is a ghost on all ranks but one."""
-    owned = np.concatenate([part.on_points["vtkOriginalPointIds"][part.on_points["vtkGhostType"] == 0] for part in parts])
+    owned = np.concatenate(
+        [part.on_points["vtkOriginalPointIds"][part.on_points["vtkGhostType"] == 0] for part in parts]
+    )
     assert sorted(owned) == list(range(count))
 
 

@@ -1,4 +1,4 @@
-"""Has DOLFINx write meshes and functions in each of the forms that its VTXWriter has. check_meshes.py knows the values."""
+"""Has DOLFINx write meshes and functions in each form that its VTXWriter has. check_meshes.py knows the values."""
 
 import numpy as np
 from dolfinx import fem, io, mesh

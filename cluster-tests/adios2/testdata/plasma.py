@@ -20,9 +20,16 @@ def constant(component: Any, value: float, shape: list[int], unit: float = 1.0) 
     component.unit_SI = unit
 
 
-def grid(record: Any, labels: str, shape: list[int], spacing: list[float], offset: list[float], position: float) -> dict[str, np.ndarray]:
+def grid(
+    record: Any, labels: str, shape: list[int], spacing: list[float], offset: list[float], position: float
+) -> dict[str, np.ndarray]:
     """Describes a record's grid, and returns the positions of its values in microns."""
-    record.axis_labels, record.grid_spacing, record.grid_global_offset, record.grid_unit_SI = list(labels), spacing, offset, MICRON
+    record.axis_labels, record.grid_spacing, record.grid_global_offset, record.grid_unit_SI = (
+        list(labels),
+        spacing,
+        offset,
+        MICRON,
+    )
     axes = [start + (np.arange(count) + position) * step for count, step, start in zip(shape, spacing, offset)]
     return dict(zip(labels, np.meshgrid(*axes, indexing="ij")))
 
@@ -33,7 +40,7 @@ def fields(iteration: Any, number: int) -> None:
     e = iteration.meshes["E"]
     at = grid(e, "xyz", shape, spacing, offset, 0)
     store(e["x"], at["x"] + 10 * at["y"] + 100 * at["z"], 2.0)
-    store(e["y"], np.sin(at["z"] / 2) * np.exp(-at["x"] ** 2 / 4))
+    store(e["y"], np.sin(at["z"] / 2) * np.exp(-(at["x"] ** 2) / 4))
     constant(e["z"], 7.0, shape, 3.0)
     for component in "xyz":
         e[component].position = [0.0, 0.0, 0.0]

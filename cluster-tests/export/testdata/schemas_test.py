@@ -1,4 +1,4 @@
-"""Writes meshes as other projects describe them, and checks what VTK reads. vtkhdf_test.go runs this in an empty folder."""
+"""Writes meshes as other projects describe them, and checks what VTK reads. vtkhdf_test.go runs this."""
 
 import unittest
 from typing import Any
@@ -15,12 +15,17 @@ CORNERS = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0.0]])
 def arrays(tag: str, *names: str) -> str:
     """Return an element of vtk.xml. "name=a b" is an array whose text is "a b"."""
     parts = (name.partition("=") for name in names)
-    return f"<{tag}>" + "".join(f'<DataArray Name="{name}">\n {text} </DataArray>' for name, _, text in parts) + f"</{tag}>"
+    return (
+        f"<{tag}>"
+        + "".join(f'<DataArray Name="{name}">\n {text} </DataArray>' for name, _, text in parts)
+        + f"</{tag}>"
+    )
 
 
 def unstructured(*elements: str) -> dict[str, str]:
     piece = '<Piece NumberOfPoints="NumberOfNodes" NumberOfCells="NumberOfCells">' + "".join(elements) + "</Piece>"
-    return {"vtk.xml": f'\n <?xml version="1.0"?><VTKFile type="UnstructuredGrid"><UnstructuredGrid>{piece}</UnstructuredGrid></VTKFile>'}
+    head = '\n <?xml version="1.0"?><VTKFile type="UnstructuredGrid">'
+    return {"vtk.xml": f"{head}<UnstructuredGrid>{piece}</UnstructuredGrid></VTKFile>"}
 
 
 def image(extent: str, *elements: str) -> dict[str, str]:
@@ -34,14 +39,23 @@ MESH = arrays("Points", "geometry"), arrays("Cells", "connectivity", "types")
 class VTKXML(unittest.TestCase):
     def test_dolfinx_with_a_reused_mesh(self) -> None:
         mesh = {
-            "geometry": [CORNERS, CORNERS[:3] + 1], "types": np.uint32(69), "NumberOfNodes": np.array([4, 3]),
+            "geometry": [CORNERS, CORNERS[:3] + 1],
+            "types": np.uint32(69),
+            "NumberOfNodes": np.array([4, 3]),
             "connectivity": [np.array([[3, 0, 1, 2], [3, 0, 2, 3]]), np.array([[3, 2, 1, 0]])],
         }
-        steps: list[Step] = [{
-            "step": 0.5 + n, "u": [ramp(4, 3, start=n), ramp(3, 3, start=-n)], "k": [ramp(2, 1, start=n), ramp(1, 1)],
-            "vtkGhostType": [np.zeros((4, 1), "u1"), np.array([[1], [0], [0]], "u1")],
-        } for n in range(3)]
-        description = unstructured(*MESH, arrays("PointData", "TIME=step", "vtkGhostType", "u"), arrays("CellData", "k"))
+        steps: list[Step] = [
+            {
+                "step": 0.5 + n,
+                "u": [ramp(4, 3, start=n), ramp(3, 3, start=-n)],
+                "k": [ramp(2, 1, start=n), ramp(1, 1)],
+                "vtkGhostType": [np.zeros((4, 1), "u1"), np.array([[1], [0], [0]], "u1")],
+            }
+            for n in range(3)
+        ]
+        description = unstructured(
+            *MESH, arrays("PointData", "TIME=step", "vtkGhostType", "u"), arrays("CellData", "k")
+        )
         write(description, steps[0] | mesh, *steps[1:])
         for flags, numbers in ([], [0, 1, 2]), (["--step", "1:"], [1, 2]):
             viewer = export(*flags)
@@ -61,8 +75,15 @@ class VTKXML(unittest.TestCase):
         def mesh(points: int, *cells: list[int]) -> Step:
             return {"vertices": [CORNERS[:points, :2]], "types": np.uint32(5), "connectivity": [np.array(cells, "u8")]}
 
-        description = unstructured(arrays("Points", "vertices"), MESH[1], arrays("PointData", "p", "v/full", "high/full", "TIME=TIME"))
-        write(description, step(1.0, 3) | mesh(3, [3, 0, 1, 2]), step(2.0, 4) | mesh(4, [3, 0, 1, 2], [3, 2, 3, 0]), step(4.0, 4))
+        description = unstructured(
+            arrays("Points", "vertices"), MESH[1], arrays("PointData", "p", "v/full", "high/full", "TIME=TIME")
+        )
+        write(
+            description,
+            step(1.0, 3) | mesh(3, [3, 0, 1, 2]),
+            step(2.0, 4) | mesh(4, [3, 0, 1, 2], [3, 2, 3, 0]),
+            step(4.0, 4),
+        )
         viewer = export(says='"high/full" (its shape is [9] where the mesh has [4])')
         same(viewer.times, [1, 2, 4])
         for frame, points in enumerate([3, 4, 4]):
@@ -78,10 +99,20 @@ class VTKXML(unittest.TestCase):
         forms: list[tuple[Step, Any]] = [
             ({"connectivity": [np.array([2, 0, 1, 2, 2, 3])], "types": 3}, [(3, [0, 1]), (3, [2, 3])]),
             ({"connectivity": [np.array([3, 0, 1, 2, 2, 2, 3])], "types": [np.array([5, 3])]}, mixed),
-            ({"connectivity": [np.array([0, 1, 2, 2, 3])], "types": [np.array([5, 3])], "offsets": [np.array([3, 5])]}, mixed),
+            (
+                {
+                    "connectivity": [np.array([0, 1, 2, 2, 3])],
+                    "types": [np.array([5, 3])],
+                    "offsets": [np.array([3, 5])],
+                },
+                mixed,
+            ),
         ]
         for cells, want in forms:
-            write(unstructured(arrays("Points", "at=x y"), arrays("Cells", *cells), arrays("PointData", "swapped=y x")), columns | cells)
+            write(
+                unstructured(arrays("Points", "at=x y"), arrays("Cells", *cells), arrays("PointData", "swapped=y x")),
+                columns | cells,
+            )
             (p,) = export().parts()
             assert p.cells() == want
             same(p.points, CORNERS)
@@ -110,7 +141,12 @@ class VTKXML(unittest.TestCase):
         same(p.on_points["v"], ramp(12, 3))
 
     def test_faults(self) -> None:
-        step = {"geometry": [CORNERS], "connectivity": [np.array([3, 0, 1, 2, 4, 0, 1, 2, 3])], "types": 7, "line": ramp(5)}
+        step = {
+            "geometry": [CORNERS],
+            "connectivity": [np.array([3, 0, 1, 2, 4, 0, 1, 2, 3])],
+            "types": 7,
+            "line": ramp(5),
+        }
         for description, cause in (
             ({"vtk.xml": "<VTKFile"}, "the attribute vtk.xml: it is not XML"),
             ({"vtk.xml": '<VTKFile type="PolyData"/>'}, '"PolyData"'),
@@ -125,12 +161,21 @@ class VTKXML(unittest.TestCase):
 
 
 def fides(model: str, **fields: str) -> dict[str, Any]:
-    return {"Fides_Data_Model": model, "Fides_Variable_List": list(fields), "Fides_Variable_Associations": list(fields.values())}
+    return {
+        "Fides_Data_Model": model,
+        "Fides_Variable_List": list(fields),
+        "Fides_Variable_Associations": list(fields.values()),
+    }
 
 
 class Fides(unittest.TestCase):
     def test_uniform(self) -> None:
-        place = {"Fides_Dimension_Variable": "T", "Fides_Origin": [1.0, 2, 3], "Fides_Spacing": [0.5, 2, 4], "Fides_Time_Variable": "t"}
+        place = {
+            "Fides_Dimension_Variable": "T",
+            "Fides_Origin": [1.0, 2, 3],
+            "Fides_Spacing": [0.5, 2, 4],
+            "Fides_Time_Variable": "t",
+        }
         steps = ({"T": ramp(2, 3, 4, start=t), "c": ramp(1, 2, 3), "sum": ramp(2), "t": t} for t in (0.25, 0.75))
         write(fides("uniform", T="points", c="cell_set", sum="field_data") | place, *steps)
         viewer = export(says='"sum" (its association is "field_data"')
@@ -145,10 +190,15 @@ class Fides(unittest.TestCase):
             return tuple(map(np.array, blocks))
 
         place = {"Fides_Dimensions": "dims", "Fides_Origin": "origin", "Fides_Spacing": "spacing"}
-        write(fides("uniform", T="points") | place, {
-            "dims": joined([3, 2, 2], [2, 2, 2]), "origin": joined([0.0, 0, 0], [5.0, 6, 7]),
-            "spacing": joined([1.0, 1, 1], [1.0, 2, 3]), "T": joined(ramp(12), ramp(8, start=12)),
-        })
+        write(
+            fides("uniform", T="points") | place,
+            {
+                "dims": joined([3, 2, 2], [2, 2, 2]),
+                "origin": joined([0.0, 0, 0], [5.0, 6, 7]),
+                "spacing": joined([1.0, 1, 1], [1.0, 2, 3]),
+                "T": joined(ramp(12), ramp(8, start=12)),
+            },
+        )
         parts = export().parts()
         want = lattice([0, 1], [0, 1], [0, 1, 2]), lattice([7, 10], [6, 8], [5, 6])
         close(np.concatenate([p.points for p in parts]), np.concatenate(want))
@@ -176,22 +226,35 @@ class Fides(unittest.TestCase):
         same(p.on_points["u"], -ramp(4))
 
     def test_each_block_of_a_global_array_numbers_its_own_points(self) -> None:
-        write(fides("unstructured", k="cell_set"), {
-            "points": (CORNERS, CORNERS[:2] + 5), "connectivity": (np.array([0, 1, 2, 3, 1, 2, 3]), np.array([1, 0])),
-            "cell_types": (np.array([9, 5]), np.array([3])), "num_verts": (np.array([4, 3]), np.array([2])),
-            "k": (ramp(2), ramp(1, start=2)),
-        })
+        write(
+            fides("unstructured", k="cell_set"),
+            {
+                "points": (CORNERS, CORNERS[:2] + 5),
+                "connectivity": (np.array([0, 1, 2, 3, 1, 2, 3]), np.array([1, 0])),
+                "cell_types": (np.array([9, 5]), np.array([3])),
+                "num_verts": (np.array([4, 3]), np.array([2])),
+                "k": (ramp(2), ramp(1, start=2)),
+            },
+        )
         first, second = export().parts()
         assert first.cells() == [(9, [0, 1, 2, 3]), (5, [1, 2, 3])] and second.cells() == [(3, [1, 0])]
         same(second.points, CORNERS[:2] + 5)
         same(second.on_cells["k"], [2])
 
     def test_faults(self) -> None:
-        step = {"points": [CORNERS], "connectivity": [np.array([0, 1, 2])], "T": ramp(2, 2), "local": [ramp(2, 2), ramp(2, 2)]}
+        step = {
+            "points": [CORNERS],
+            "connectivity": [np.array([0, 1, 2])],
+            "T": ramp(2, 2),
+            "local": [ramp(2, 2), ramp(2, 2)],
+        }
         for description, cause in (
             (fides("xgc", T="points"), '"xgc"'),
             (fides("uniform", T="points"), "needs Fides_Dimension_Variable"),
-            (fides("uniform", T="points") | {"Fides_Dimension_Variable": "T", "Fides_Spacing": [0.0, 1, 1]}, "the spacing [0 1 1]"),
+            (
+                fides("uniform", T="points") | {"Fides_Dimension_Variable": "T", "Fides_Spacing": [0.0, 1, 1]},
+                "the spacing [0 1 1]",
+            ),
             (fides("uniform", local="points") | {"Fides_Dimension_Variable": "local"}, "would all lie at one origin"),
             (fides("unstructured_single", T="points") | {"Fides_Cell_Type": "square"}, '"square"'),
             (fides("uniform", T="points") | {"Fides_Variable_List": ["T", "U"]}, "2 names in Fides_Variable_List"),
@@ -202,7 +265,13 @@ class Fides(unittest.TestCase):
 
 def record(path: str, labels: str, spacing: list[float], offset: list[float], **more: Any) -> dict[str, Any]:
     """Return the attributes of a mesh record of openPMD."""
-    given = {"axisLabels": list(labels), "gridSpacing": spacing, "gridGlobalOffset": offset, "geometry": "cartesian", **more}
+    given = {
+        "axisLabels": list(labels),
+        "gridSpacing": spacing,
+        "gridGlobalOffset": offset,
+        "geometry": "cartesian",
+        **more,
+    }
     return {f"{path}/{key}": value for key, value in given.items()}
 
 
@@ -230,7 +299,10 @@ class OpenPMD(unittest.TestCase):
             for frame in range(3):
                 (p,) = viewer.parts(frame)
                 i, j, k = (p.points / [0.5, 1, 1.5] - [5 * frame, 0, 0]).T
-                close(p.on_points["E"], np.column_stack([2 * (12 * i + 4 * j + k + 5 * frame), np.zeros(24), np.full(24, 7)]))
+                close(
+                    p.on_points["E"],
+                    np.column_stack([2 * (12 * i + 4 * j + k + 5 * frame), np.zeros(24), np.full(24, 7)]),
+                )
         (p,) = export("--step", "-1").parts()  # the first iteration is no constant
         assert p.points[:, 0].min() == 5
 
@@ -243,11 +315,18 @@ class OpenPMD(unittest.TestCase):
                 for group, value in ("positionOffset/z", n), ("position/y", 1), ("mass", 3):
                     attributes |= constant(f"{at}/{group}", value, n + 2) | {f"__openPMD_groups{at}/{group}": n}
                 attributes |= {f"{at}/position/z/unitSI": 0.5, f"{at}/positionOffset/x/unitSI": 10.0}
-                step |= {f"{at}/{component}": ramp(n + 2) for component in ("position/x", "position/z", "positionOffset/x")}
+                step |= {
+                    f"{at}/{component}": ramp(n + 2) for component in ("position/x", "position/z", "positionOffset/x")
+                }
                 step[f"{at}/particlePatches/numParticles"] = np.array([n + 2])
             return step | {"@" + name: value for name, value in attributes.items()}
 
-        write(SERIES | {"iterationEncoding": "variableBased"}, iteration(0, "e", "ion"), iteration(1, "e"), iteration(2, "e", "muon"))
+        write(
+            SERIES | {"iterationEncoding": "variableBased"},
+            iteration(0, "e", "ion"),
+            iteration(1, "e"),
+            iteration(2, "e", "muon"),
+        )
         viewer = export()
         for n, present in enumerate([["e", "ion"], ["e"], ["e", "muon"]]):
             meshes = {name: parts[0] for name, parts in viewer.meshes(n).items() if parts and len(parts[0].points)}
@@ -269,7 +348,9 @@ class OpenPMD(unittest.TestCase):
 
     def test_azimuthal_modes(self) -> None:
         at, modes = "/data/0/fields/E", ramp(5, 2, 3)
-        write(SERIES | record(at, "zr", [2.0, 1], [0.0, 0], geometry="thetaMode"), {f"{at}/r": modes, f"{at}/t": -modes})
+        write(
+            SERIES | record(at, "zr", [2.0, 1], [0.0, 0], geometry="thetaMode"), {f"{at}/r": modes, f"{at}/t": -modes}
+        )
         (p,) = export().parts()
         close(p.points, lattice([0, 2], [0], [0, 1, 2]))
         close(p.on_points["E"], np.outer(modes[0] + modes[1] + modes[3], [1, -1, 0]))
