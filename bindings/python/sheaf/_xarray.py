@@ -29,9 +29,18 @@ Described = dict[str, Any]  # a part of what sheaf_describe gives
 _MOST_NAMED = 12
 
 
-def opened(reader: Reader, mode: str) -> Reader:
-    """Return the reader or, once xarray has closed it, another of the same steps."""
-    return reader if reader._handle.open else reader.reopen()
+class SharedReader:
+    """What xarray's cache of open files holds. The cache may close it while another thread reads."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+
+    def open(self, mode: str) -> SharedReader:
+        return self
+
+    def close(self) -> None:
+        # The old reader closes when its last user lets go of it. The new one opens when it is first used.
+        self.reader = self.reader.reopen()
 
 
 def describe(reader: Reader, group: str, tree: bool) -> Described:
@@ -72,7 +81,7 @@ class Store(AbstractDataStore):
             return xarray.Variable(dimensions, values_of(member["values"]), attributes_of(member))
         source = member["source"]
         name = b64decode(source["name"]).decode(errors="surrogateescape")
-        dtype = self._files.acquire()[name].dtype
+        dtype = self._files.acquire().reader[name].dtype
         array = LazyArray(
             self._files, name, np.array(source["steps"]), shape, dtype, source["stacked"], source["block"]
         )
@@ -110,9 +119,10 @@ def open_groups(
     """Return a group, or with tree also those below it, by their paths. They share one reader."""
     path = os.path.abspath(os.path.expanduser(os.fsdecode(name)))
     dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
-    files = CachingFileManager(opened, Reader(path), mode="r")  # the default mode does not survive pickling
+    # The default mode does not survive pickling.
+    files = CachingFileManager(SharedReader(Reader(path)).open, mode="r")
     try:
-        description = describe(files.acquire(), group or "/", tree)
+        description = describe(files.acquire().reader, group or "/", tree)
         top = description["objects"][0]["path"]
         groups, members = {}, defaultdict(list)
         for described in description["objects"]:

@@ -23,7 +23,7 @@ SMALL_BOX = 1 << 16
 class LazyArray(BackendArray):
     """A variable's steps along a first axis or, if it is not stacked, its one step."""
 
-    files: Any  # xarray's CachingFileManager, which gives the Reader
+    files: Any  # xarray's CachingFileManager, which gives a SharedReader
     name: str
     steps: NDArray[np.int64]
     shape: tuple[int, ...]
@@ -47,11 +47,10 @@ class LazyArray(BackendArray):
             for part, length in zip(key, self.shape)
         ]
         steps, *cells = axes if self.stacked else [range(1), *axes]
-        with self.files.acquire_context() as reader:
-            variable = reader[self.name]
-            result: NDArray[Any] = variable._allocate((len(steps), *map(len, cells)), self.dtype)
-            if result.size:
-                self._fill(variable, self.steps[steps], cells, result)
+        variable: Variable = self.files.acquire().reader[self.name]
+        result = variable._allocate((len(steps), *map(len, cells)), self.dtype)
+        if result.size:
+            self._fill(variable, self.steps[steps], cells, result)
         return result.reshape([len(axis) for axis, part in zip(axes, key) if not isinstance(part, (int, np.integer))])
 
     def _fill(self, variable: Variable, steps: NDArray[np.int64], cells: list[Any], out: NDArray[Any]) -> None:

@@ -167,6 +167,21 @@ def test_scattered_cells_of_a_huge_array_cost_little(rng, cells_read):
     assert sum(cells_read) < 10**7
 
 
+def test_closing_releases_the_files_but_lets_a_read_finish(monkeypatch):
+    def open_files():
+        paths = (os.path.realpath(entry) for entry in os.scandir("/proc/self/fd"))
+        return [path for path in paths if path.startswith(os.getcwd())]
+
+    def closing(self, *args):
+        dataset.close()  # as xarray's cache does when another thread opens too many files
+        return real(self, *args)
+
+    dataset, real = xarray.open_dataset("a.bp"), Variable._transfer
+    assert open_files()
+    monkeypatch.setattr(Variable, "_transfer", closing)
+    assert np.array_equal(dataset["T"], CELLS) and not open_files()
+
+
 def test_a_pickle_opens_the_output_again():
     with xarray.open_dataset("a.bp", engine="sheaf") as dataset:
         pickled = pickle.dumps(dataset)
