@@ -118,7 +118,7 @@ func (l *Layout) addSeries(ctx context.Context, at string, s mesh.Series, alone 
 	case levels != nil:
 		err = b.addLevels(levels)
 	case hasOneShape(frames):
-		err = b.addStructured()
+		err = b.addStructured(ctx)
 	default:
 		err = b.addUnstructured(ctx, refined)
 	}

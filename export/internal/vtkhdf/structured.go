@@ -58,7 +58,7 @@ func indexAxes(g *mesh.Grid) (axes []mesh.Axis) {
 }
 
 // addStructured adds a grid as an image if it can, then as a rectilinear grid, and otherwise point by point.
-func (b *block) addStructured() error {
+func (b *block) addStructured(ctx context.Context) error {
 	// A frame that lacks the grid keeps the one before, with no values.
 	last := b.parts[slices.IndexFunc(b.parts, func(parts []mesh.Part) bool { return len(parts) > 0 })][0]
 	first, image, rectilinear := last.Grid, true, true
@@ -83,7 +83,9 @@ func (b *block) addStructured() error {
 		b.addCoordinates()
 	default:
 		b.setDimensions("StructuredGrid", axes)
-		b.addGridPoints(axes)
+		if err := b.addGridPoints(ctx, axes); err != nil {
+			return err
+		}
 	}
 	fields, err := b.fields(b.gridFields)
 	for _, f := range fields {
@@ -179,26 +181,44 @@ func readPositions(ctx context.Context, w *worker, a mesh.Axis, dst []float64, f
 	return nil
 }
 
-func (b *block) addGridPoints(axes []mesh.Axis) {
+// addGridPoints adds the points of each frame, unless they are those of the frame before.
+func (b *block) addGridPoints(ctx context.Context, axes []mesh.Axis) error {
 	d := b.dataset(b.at+"/Points", b.pointType(), 3)
 	d.grid, d.stacked = []int{axes[2].Points, axes[1].Points, axes[0].Points}, b.temporal()
+	var before *mesh.Part
 	for _, parts := range b.parts {
 		p := &parts[0]
+		same, err := b.samePoints(ctx, p, before)
+		if err != nil {
+			return err
+		}
+		if !same {
+			addPoints(d, p)
+		}
 		points, _ := p.Count()
-		b.addStep("PointOffsets", d.addShared(pointsKey(p), func() { addPoints(d, p) })/points)
+		b.addStep("PointOffsets", d.rows/points-1)
+		before = p
 	}
+	return nil
 }
 
-func pointsKey(p *mesh.Part) string {
-	if p.Grid != nil && !p.Curvilinear() {
-		return p.Grid.Key()
+// computed reports whether a part's points follow from the axes of its grid.
+func computed(p *mesh.Part) bool { return p.Grid != nil && !p.Curvilinear() }
+
+// samePoints reports whether a part has the points of another, which may be nil.
+func (b *block) samePoints(ctx context.Context, p, other *mesh.Part) (bool, error) {
+	switch {
+	case other == nil || computed(p) != computed(other):
+		return false, nil
+	case computed(p):
+		return p.Grid.Key() == other.Grid.Key(), nil
 	}
-	return p.Points.Key()
+	return b.worker.Equal(ctx, p.Points, other.Points)
 }
 
 // addPoints adds the points of any part. Those of a grid are computed, and need a dataset of float64.
 func addPoints(d *dataset, p *mesh.Part) {
-	if p.Grid == nil || p.Curvilinear() {
+	if !computed(p) {
 		d.addArray(p.Points)
 		return
 	}

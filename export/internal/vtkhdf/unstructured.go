@@ -96,15 +96,15 @@ func (u *unstructured) compare(ctx context.Context, frame int) (samePoints, same
 		case p.Points.Rows != q.Points.Rows || (p.Grid == nil) != (q.Grid == nil) || (p.Cells == nil) != (q.Cells == nil):
 			return false, false, err
 		case p.Grid != nil:
-			samePoints = samePoints && pointsKey(p) == pointsKey(q)
 			sameCells = sameCells && slices.EqualFunc(p.Grid.Axes, q.Grid.Axes, sameShape)
-			continue
 		case p.Cells != nil:
 			a, b := p.Cells, q.Cells
 			sameCells = sameCells && a.Base == b.Base && a.Width == b.Width && a.Counted == b.Counted && (a.Sizes == nil) == (b.Sizes == nil) &&
 				slices.EqualFunc(p.Geometry()[1:], q.Geometry()[1:], equal)
 		}
-		samePoints = samePoints && equal(p.Points, q.Points)
+		if samePoints && err == nil {
+			samePoints, err = u.samePoints(ctx, p, q)
+		}
 	}
 	return samePoints, sameCells, err
 }
