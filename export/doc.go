@@ -1,4 +1,4 @@
-// Package export converts a BP output to HDF5 or netCDF-4.
+// Package export converts a BP output to HDF5 or netCDF-4, or its meshes to VTKHDF.
 //
 // The layout is the plain one, which keeps every value and attribute:
 //
@@ -9,7 +9,7 @@
 // Names that the layout adds begin with _sheaf_.
 //
 // Package plan decides what is exported, with its names, dimensions and coordinates. A sink
-// writes that plan: the one here for HDF5 and netCDF-4, and internal/xdmf for XDMF.
+// writes that plan: the one here for HDF5 and netCDF-4, internal/xdmf for XDMF, and internal/vtkhdf for VTKHDF.
 //
 // libhdf5 runs on one thread, so it writes only the structure and what is small.
 // Large arrays go through a store: filled in from outside the library, compressed
