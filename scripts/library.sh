@@ -25,6 +25,6 @@ echo "const char library_version[] = \"${2:-unknown}\";" >"$stage/version.c"
 name=libsheaf.so.1
 "${cc[@]}" -shared -fPIC -pthread -o "$dir/$name" "$stage"/*.o "$stage/version.c" "${flags[@]}" \
 	-Wl,-soname,$name,--version-script=bindings/c/exports.map,-Bsymbolic,--compress-debug-sections=zlib \
-	-Wl,-z,nodelete,-z,relro,-z,now,-z,defs,--require-defined=go_signal_table \
+	-Wl,-z,nodelete,-z,relro,-z,now,-z,defs,--require-defined=go_signal_table,--require-defined=x_crosscall2_ptr \
 	-Wl,--wrap=mmap,--wrap=malloc,--wrap=pthread_create,--wrap=pthread_attr_init -Wl,--as-needed -lresolv -lm
 ln -sf "$name" "$dir/libsheaf.so"

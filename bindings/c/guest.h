@@ -4,8 +4,8 @@
  * of the loader's list, and the first call runs it. The runtime's threads inherit that call's
  * default floating-point mode and its mask, which blocks every signal.
  *
- * Dispositions. Go sets only that of SIGSEGV, and only if it is the default. It preempts without
- * SIGURG, and a SIGPIPE that its sockets raise is blocked and dropped.
+ * Dispositions. Go sets only that of SIGSEGV, and only if it is the default, which a forked child gets
+ * back. It preempts without SIGURG, and a SIGPIPE that its sockets raise is blocked and dropped.
  *
  * Calls. Go runs on the caller's thread, but on a goroutine's stack of a few kilobytes, which a
  * handler without SA_ONSTACK would overflow. On x86-64 that stack is made as large as a thread's,

@@ -23,15 +23,29 @@ extern struct {
     intptr_t name_length;
 } go_signal_table[] __attribute__((weak, visibility("hidden")));
 
+/* Through this, a thread that ends gives its goroutine back to the runtime. Go checks it for null. */
+extern void (*x_crosscall2_ptr)(void (*)(void *), void *, int, size_t) __attribute__((weak));
+
 _Atomic enum runtime_state runtime_state;
+static void (*go_fault_handler)(int); /* for SIGSEGV, or null if Go has installed none */
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 
 /* A fork waits for a start that is under way. Its child has none of the runtime's threads. */
 static void lock(void) { pthread_mutex_lock(&starting); }
 static void unlock(void) { pthread_mutex_unlock(&starting); }
 
+/* Closes the two ways into Go that are not calls: a fault, and the end of the thread that forked. Either
+ * could wait for a lock that a lost thread holds. A copy of the library can then take SIGSEGV for itself. */
+static void retire_runtime(void) {
+    struct sigaction fault;
+    sigaction(SIGSEGV, NULL, &fault);
+    if (go_fault_handler && fault.sa_handler == go_fault_handler) signal(SIGSEGV, SIG_DFL);
+    x_crosscall2_ptr = NULL;
+    runtime_state = FORKED;
+}
+
 static void note_fork(void) {
-    if (runtime_state == RUNNING) runtime_state = FORKED;
+    if (runtime_state == RUNNING) retire_runtime();
     unlock();
 }
 
@@ -97,6 +111,9 @@ static int start(void) {
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     __start_go_constructor[0](1, vector);
+    struct sigaction fault;
+    sigaction(SIGSEGV, NULL, &fault);
+    if (go_signal_table[SIGSEGV].flags) go_fault_handler = fault.sa_handler;
     /* A call to Go waits for the packages' initializers, one of which raises that limit. */
     give_signal_stack();
     goAdoptThread();

@@ -2,7 +2,8 @@
 
 A fork copies only the calling thread, so a Go runtime that was running is dead in the child, and
 libsheaf refuses every call there. The child loads a copy of the library's file, which the dynamic
-linker takes for another library. Its runtime starts afresh, and shares nothing with the dead one.
+linker takes for another library. Its runtime starts afresh, and shares nothing with the dead one:
+the library binds its own symbols, and bindings/c/start.c takes the dead runtime's hooks away.
 """
 
 from __future__ import annotations
@@ -10,12 +11,12 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
-import shutil
 import tempfile
 
 from ._errors import ForkedError
 
 _MFD_CLOEXEC = 1
+_PIECE_BYTES = 1 << 20
 
 
 class _Place(ctypes.Structure):
@@ -34,30 +35,54 @@ def _nameless_file() -> int:
         return os.dup(file.fileno())
 
 
+def _identity(descriptor: int) -> tuple[int, ...] | None:
+    """Return what tells an open file from any other, and from itself after a change. It is None if that is closed."""
+    try:
+        status = os.fstat(descriptor)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
+
 class Copier:
-    """Copies the file of a loaded library. All the children of one process share one copy's pages."""
+    """Copies the file of a loaded library. All the children of one process share one copy's pages.
+
+    A program that closes all descriptors, as a daemon does, may put other files in their places.
+    So each descriptor is checked before it is used.
+    """
 
     def __init__(self, loaded: ctypes.CDLL) -> None:
         place = _Place()
         loaded.dladdr(loaded.sheaf_close, ctypes.byref(place))
         self._path = os.path.realpath(os.fsdecode(place.file))
-        self._spare: tuple[int, os.stat_result] | None = None  # a copy that this process has not loaded
+        # The file stays open, because an upgrade may give its name to another version.
+        self._source = -1
+        with contextlib.suppress(OSError):
+            self._source = os.open(self._path, os.O_RDONLY)
+        self._version = _identity(self._source)
+        self._spare: tuple[int, object] | None = None  # a copy that this process has not loaded, and its identity
         self._loads = 0
 
-    def _has_spare(self) -> bool:
-        """A program that closes all descriptors, as a daemon does, may have put another file in its place."""
-        try:
-            return self._spare is not None and os.path.samestat(os.fstat(self._spare[0]), self._spare[1])
-        except OSError:
-            return False
+    def _open_source(self) -> int:
+        if self._version is None or _identity(self._source) != self._version:
+            descriptor = os.open(self._path, os.O_RDONLY)
+            if _identity(descriptor) != self._version:
+                os.close(descriptor)
+                raise OSError("the file has changed since it was loaded")
+            self._source = descriptor
+        return self._source
 
     def _provide(self) -> int:
-        if self._spare is None or not self._has_spare():
-            with open(self._path, "rb") as original, open(_nameless_file(), "wb") as copy:
-                shutil.copyfileobj(original, copy)
+        spare = self._spare
+        if spare is None or _identity(spare[0]) != spare[1]:
+            source = self._open_source()
+            with open(_nameless_file(), "wb") as copy:
+                # Related processes share the source's position, so it is not used.
+                while piece := os.pread(source, _PIECE_BYTES, copy.tell()):
+                    copy.write(piece)
                 copy.flush()
-                self._spare = os.dup(copy.fileno()), os.fstat(copy.fileno())
-        return self._spare[0]
+                self._spare = spare = os.dup(copy.fileno()), _identity(copy.fileno())
+        return spare[0]
 
     def prepare(self) -> None:
         """Make the copy before a fork. If that fails, a child that needs it tries again, and reports why."""

@@ -1,5 +1,10 @@
 """Reading in a child that was forked after Sheaf had started."""
 
+import os
+import shutil
+
+from sheaf._library import locate
+
 PRELUDE = """
 import multiprocessing, os, sys, threading, numpy as np, sheaf
 
@@ -103,3 +108,59 @@ with w, w.step() as s:
 print(sheaf.Reader("a.bp").steps)
 """
     assert python(PRELUDE + script).splitlines() == ["ForkedError True"] * 7 + ["5"]
+
+
+def test_a_childs_faults_go_to_its_own_runtime(python):
+    script = """
+import ctypes, resource, signal
+from sheaf._calls import call
+
+def read_to_a_bad_address():
+    call("steps", r._handle.id, 1 << 40)
+
+def crash():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    ctypes.string_at(1)
+
+in_child(read_to_a_bad_address)
+for first in lambda: None, lambda: T[0]:
+    if os.fork() == 0:
+        first()
+        crash()
+    print(os.WTERMSIG(os.wait()[1]) == signal.SIGSEGV, flush=True)
+"""
+    assert python(PRELUDE + script).splitlines() == ["UsageError False", "True", "True"]
+
+
+def test_a_child_reads_with_the_library_that_its_parent_loaded(python, monkeypatch):
+    shutil.copy(locate(), "libsheaf.so.1")
+    monkeypatch.setenv("SHEAF_LIBRARY", os.path.abspath("libsheaf.so.1"))
+    script = """
+os.remove("libsheaf.so.1")
+open("libsheaf.so.1", "w").close()
+in_child(lambda: print(T[1, 0, 0]))
+in_child(lambda: (os.closerange(3, 100), T[1]))
+"""
+    assert python(PRELUDE + script).splitlines() == ["90000.0", "ForkedError True"]
+
+
+def test_a_child_of_another_thread_reads_and_ends_with_that_thread(python):
+    script = """
+def fork():
+    T[0, 0, 0]
+    if os.fork() == 0:
+        forker = threading.current_thread()
+        threading.Thread(target=after, args=(forker.ident, T[1, 0, 0])).start()
+
+def after(ident, first):
+    while ident in sys._current_frames():
+        os.sched_yield()
+    print(first, T[2, 0, 0], flush=True)
+    os._exit(0)
+
+thread = threading.Thread(target=fork)
+thread.start()
+thread.join()
+assert os.wait()[1] == 0
+"""
+    assert python(PRELUDE + script).split() == ["90000.0", "180000.0"]
