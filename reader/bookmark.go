@@ -33,6 +33,7 @@ func (f *File) Bookmark() string {
 
 // Reopen opens the output of a [File.Bookmark], with just the steps that it had then. It may have been
 // appended to or finished since. If those steps were rewound or replaced, the error is [ErrNotFound].
+// So it is after any change to a finished file of ADIOS's, where an append cannot be told from another run.
 func Reopen(bookmark string) (*File, error) {
 	snapshot, rest, _ := strings.Cut(bookmark, " ")
 	numbers, path, _ := strings.Cut(rest, " ")
@@ -45,13 +46,13 @@ func Reopen(bookmark string) (*File, error) {
 		return f, err
 	}
 	info, err := f.statIndex()
-	if err == nil && !f.matches(mark, info) {
+	if err == nil && (mark.outdated(info) || !f.matches(mark, info)) {
 		err = errRewritten
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), f.Close())
 	}
-	f.watch.mark, f.watch.seen = mark, info
+	f.watch.mark, f.watch.seen, f.watch.reopened = mark, info, true
 	return f, nil
 }
 
@@ -60,6 +61,8 @@ type rewriteWatch struct {
 	mu   sync.Mutex
 	mark fingerprint
 	seen fs.FileInfo // the index, when it last matched
+	// reopened means that the file is from [Reopen], and keeps to its stricter rule.
+	reopened bool
 }
 
 // CheckRewritten returns [ErrNotFound] if ADIOS has written the output again since its [File.Bookmark]
@@ -79,7 +82,7 @@ func (f *File) CheckRewritten() error {
 		return err
 	}
 	changed := now.Size() != w.seen.Size() || !now.ModTime().Equal(w.seen.ModTime())
-	if !os.SameFile(now, w.seen) || changed && !f.matches(w.mark, now) {
+	if !os.SameFile(now, w.seen) || w.reopened && w.mark.outdated(now) || changed && !f.matches(w.mark, now) {
 		return fmt.Errorf("%s: %w", f.name, errRewritten)
 	}
 	w.seen = now

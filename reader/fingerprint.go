@@ -16,12 +16,14 @@ const (
 	sampleBytes = 1 << 20
 	// leastSample is what a block counts for at least, which bounds the number of reads.
 	leastSample = 1 << 10
+	// mostPieces is the number of places in one block from which values are taken.
+	mostPieces = 32
 )
 
 // A fingerprint stands in for the identity that ADIOS does not give its files.
 type fingerprint struct {
 	// size and modified are those of the index, if the output was finished. An append makes the
-	// index longer, so one of the same size and another time is that of another run.
+	// index longer, so one that has changed without growing is that of another run.
 	size, modified int64
 	// digest tells an output that has grown from another run of a different length.
 	digest uint64
@@ -44,9 +46,14 @@ func (f *File) fingerprint(index fs.FileInfo) fingerprint {
 	return mark
 }
 
-// matches reports whether f, whose index is now as given, has the steps of a fingerprint.
+// outdated reports whether the output was finished, and its index has changed since.
+func (m fingerprint) outdated(index fs.FileInfo) bool {
+	return m.size > 0 && (index.Size() != m.size || index.ModTime().UnixNano() != m.modified)
+}
+
+// matches reports whether f, whose index is now as given, appears to have the steps of a fingerprint.
 func (f *File) matches(mark fingerprint, index fs.FileInfo) bool {
-	rewritten := mark.size > 0 && index.Size() == mark.size && index.ModTime().UnixNano() != mark.modified
+	rewritten := mark.outdated(index) && index.Size() <= mark.size
 	return !rewritten && f.digest() == mark.digest
 }
 
@@ -79,7 +86,7 @@ func (f *File) digest() uint64 {
 	return sum.Sum64()
 }
 
-// sample writes up to limit bytes from the middle of a block, and returns how many. It writes
+// sample writes up to limit bytes from places all over a block, and returns how many. It writes
 // none if they cannot be read, or if far more would have to be decompressed.
 func (v *Variable) sample(to io.Writer, step int, b *bpindex.Block, limit int) int {
 	index, cell := v.file.index, v.Type().Size()
@@ -88,11 +95,19 @@ func (v *Variable) sample(to io.Writer, step int, b *bpindex.Block, limit int) i
 	if v.Kind() == bpindex.Scalar || b.Value != nil || taken <= 0 || taken < cells && !index.Plain(b) {
 		return 0
 	}
-	values, at := make([]byte, taken*cell), int64((cells-taken)/2*cell)
-	err := v.file.withDataFile(b.File, func(file *dataFile) error {
-		read, done := index.Payload(file, v.summary, step, b, at+int64(len(values)))
+	pieces := 1
+	if taken < cells {
+		pieces = max(1, min(mostPieces, taken*cell/leastSample))
+	}
+	piece, gap := taken/pieces, cells/pieces
+	values := make([]byte, pieces*piece*cell)
+	err := v.file.withDataFile(b.File, func(file *dataFile) (err error) {
+		read, done := index.Payload(file, v.summary, step, b, int64(cells*cell))
 		defer done()
-		return read(values, at)
+		for i := 0; i < pieces && err == nil; i++ {
+			err = read(values[i*piece*cell:][:piece*cell], int64((i*gap+(gap-piece)/2)*cell))
+		}
+		return err
 	})
 	if err != nil {
 		return 0

@@ -255,7 +255,7 @@ int sheaf_open_reader(const char *path, sheaf_handle *reader);
 int sheaf_bookmark(sheaf_handle reader, char *buffer, int64_t capacity, int64_t *length);
 
 /* Opens just the steps of a bookmark, even if the output has been appended to or finished since.
- * It returns SHEAF_NOT_FOUND if they were rewound or replaced. */
+ * It returns SHEAF_NOT_FOUND if they were rewound or replaced, or if a finished file of ADIOS's has changed at all. */
 int sheaf_reopen(const char *bookmark, sheaf_handle *reader);
 
 /* Opens an output on all ranks of a job, which then all have the same steps. */

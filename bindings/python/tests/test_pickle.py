@@ -103,7 +103,7 @@ def test_adios2s_own_files_are_told_apart(run):
     adios2({"appended": changes["appended"]})
     for (engine, name), r in readers.items():
         for source in r, r.reopen():
-            if name in ("kept", "appended"):
+            if name == "kept" or (name == "appended" and (source is r or engine == "BP3")):
                 assert source["T"][:, 1].tolist() == [1, 2], engine
                 continue
             with pytest.raises(sheaf.NotFoundError, match="written again"):
@@ -115,7 +115,8 @@ def test_a_large_live_output_of_adios2s_is_told_from_a_rerun(run):
         import pickle, adios2, numpy as np, sheaf
 
         def add(stream, step, inside=0.5):
-            cells = np.full(1 << 19, inside)
+            cells = np.full(1 << 19, 0.5)
+            cells[20_000:60_000] = inside  # far from the middle
             cells[:2] = -step, step + 1
             stream.begin_step()
             stream.write("T", cells, cells.shape, [0], cells.shape)
