@@ -56,6 +56,39 @@ func TestConstantsAndComponentsInEveryCommand(t *testing.T) {
 	refused(t, oracle.Sheaf(t, dir, "dump", "md.bp", "x[2]", "--csv"), "whose length is 2")
 }
 
+func TestAConstantThatOnlyComesAlongFailsNoDump(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	job := jobtest.Create(t, filepath.Join(dir, "a.bp"), 1, worker.Options{})
+	for step := range 3 {
+		job.Step(func(s *worker.Step, _ int) error {
+			put := func(name string, values []int8, shape ...int) error {
+				return worker.Put(s, name, values, worker.Global(shape, make([]int, len(shape)), shape))
+			}
+			switch step {
+			case 0:
+				return errors.Join(put("lat", []int8{5}, 1), put("land", []int8{0, 1}, 1, 2))
+			case 1:
+				return put("T", []int8{7, 8}, 1, 2)
+			}
+			return worker.PutScalar(s, "n", 3)
+		})
+	}
+	job.Close()
+	for line, want := range map[string][2]string{
+		"--step 1 --csv":     {"step,i0,i1,T,land\n1,0,0,7,0\n1,0,1,8,1\n", ": lat\n"},
+		"* --step 1 --csv":   {"step,i0,i1,T,land\n", ": lat\n"},
+		"--step 2 --csv":     {"step,n\n2,3\n", ": land, lat\n"},
+		"--step 1 --box 0,1": {"[0, 1] 8\n", ": lat\n"},
+		"--step 1 --npy":     {"'shape': (1, 2)", ": land, lat\n"},
+	} {
+		r := oracle.Sheaf(t, dir, strings.Fields("dump a.bp "+line)...).Run(t)
+		rig.Expect(t, r, 0, want[1])
+		rig.Contains(t, r.Stdout, want[0])
+	}
+	refused(t, oracle.Sheaf(t, dir, "dump", "a.bp", "T", "lat", "--step", "1", "--box", "0,1"), "lat")
+}
+
 func TestUnwrittenCellsCostADumpNothing(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -104,6 +104,7 @@ func oneLine(err error) error {
 }
 
 func (in *inspection) print(ctx context.Context, f *reader.File, path string) error {
+	in.request.Remark = func(remark string) { remarkOn(path, remark) }
 	chosen, err := in.request.Choose(f)
 	// A plain listing leaves the blocks alone: there may be millions.
 	if err == nil && (in.values || chosen.ByStep || chosen.ByBlock) {
@@ -114,7 +115,7 @@ func (in *inspection) print(ctx context.Context, f *reader.File, path string) er
 	}
 	listing, dump := &in.listing, &in.dump
 	listing.Choice, listing.Path, listing.Long = chosen, path, dump.Long
-	dump.Choice, dump.Remark = chosen, func(remark string) { remarkOn(path, remark) }
+	dump.Choice = chosen
 
 	printers := map[string]inspect.Printer{textFormat: listing.Text, jsonFormat: listing.JSON}
 	if in.values {

@@ -18,3 +18,16 @@ func CheckRoom(path string, bytes int64) error {
 	}
 	return nil
 }
+
+// CheckFree is [CheckRoom] for the space that is free now. It suits a file that is written
+// beside the one it replaces, and whose size is known.
+func CheckFree(path string, bytes int64) error {
+	var stat unix.Statfs_t
+	if unix.Statfs(path, &stat) != nil || stat.Blocks == 0 {
+		return nil
+	}
+	if free := float64(stat.Bfree) * float64(stat.Bsize); float64(bytes) > free {
+		return fmt.Errorf("%w: it takes %.1f MiB, and the file system has %.1f free", unix.ENOSPC, float64(bytes)/(1<<20), free/(1<<20))
+	}
+	return nil
+}

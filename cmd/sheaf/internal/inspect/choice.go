@@ -39,6 +39,9 @@ type Request struct {
 	ByStep bool
 	// ByBlock takes each block on its own, as is always done for local arrays.
 	ByBlock bool
+
+	// Remark, if set, is told what is left out, and what a format has no room for.
+	Remark func(string)
 }
 
 // A Choice is a request as it applies to one output.
@@ -64,6 +67,8 @@ type Variable struct {
 	shown   []int
 	choice  *Choice
 	several bool // more than one step holds it
+	named   bool // a mask took it alone
+	extra   bool // see [Choice.markExtras]
 }
 
 // Choose applies r to an output. It does not look at the boxes: see [Choice.Check].
@@ -80,7 +85,7 @@ func (r Request) Choose(f *reader.File) (*Choice, error) {
 	if len(r.Masks) == 0 {
 		return c, c.takeAll()
 	}
-	taken, takenAttributes := map[string]bool{}, map[string]bool{}
+	taken, takenAttributes := map[string]*Variable{}, map[string]bool{}
 	for _, mask := range r.Masks {
 		variables, attributes, err := c.match(mask)
 		if err != nil {
@@ -91,8 +96,11 @@ func (r Request) Choose(f *reader.File) (*Choice, error) {
 			return nil, err
 		}
 		for _, v := range applicable {
-			if !taken[v.Name()] {
-				taken[v.Name()], c.Variables = true, append(c.Variables, v)
+			if taken[v.Name()] == nil {
+				taken[v.Name()], c.Variables = v, append(c.Variables, v)
+			}
+			if len(variables) == 1 {
+				taken[v.Name()].named = true
 			}
 		}
 		for _, a := range attributes {
@@ -116,6 +124,7 @@ func (c *Choice) takeAll() (err error) {
 }
 
 func (c *Choice) finish() error {
+	c.markExtras()
 	if err := c.narrowSteps(); err != nil || !c.Spread {
 		return err
 	}
@@ -163,7 +172,7 @@ func (v *Variable) chooseSteps() {
 func (c *Choice) spread() error {
 	fewest := math.MaxInt
 	for _, v := range c.Variables {
-		if v.Axes() > 0 {
+		if v.Axes() > 0 && !v.extra {
 			fewest = min(fewest, v.Axes())
 		}
 	}

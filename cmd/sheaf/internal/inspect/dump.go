@@ -16,8 +16,6 @@ import (
 // that only damage or a failed write can cut the output short.
 type Dump struct {
 	*Choice
-	// Remark, if set, is told what a format has no room for.
-	Remark func(string)
 	// Progress, if set, is told how many bytes of values have been read for a file.
 	Progress func(done, total int64)
 

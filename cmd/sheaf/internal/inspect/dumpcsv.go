@@ -71,6 +71,7 @@ func (d *Dump) table() (*table, error) {
 		return nil, errors.New("there is no variable to make a table of")
 	}
 	t := &table{Dump: d, rows: d.tableSteps()}
+	d.dropExtras("they do not have the table's cells", t.misfits)
 	for _, v := range d.Variables {
 		t.columns = append(t.columns, &column{Variable: v, value: csvStyle.appender(v.Type())})
 		t.blocks = t.blocks || v.InBlocks() && !d.lone(v)
@@ -91,10 +92,39 @@ func (d *Dump) table() (*table, error) {
 
 // tableSteps returns the steps that have lines. Constants add none to those of other variables.
 func (d *Dump) tableSteps() []int {
-	varying := slices.DeleteFunc(slices.Clone(d.Variables), (*Variable).Constant)
+	varying := d.varying()
 	return slices.DeleteFunc(d.AllSteps(), func(step int) bool {
 		return len(varying) > 0 && !slices.ContainsFunc(varying, func(v *Variable) bool { return v.Has(step) })
 	})
+}
+
+// misfits reports whether a constant has other cells than the lines that the table has without the extra constants.
+func (t *table) misfits(constant *Variable) bool {
+	if t.lone(constant) {
+		return false
+	}
+	compared := false
+	for _, step := range t.rows {
+		lead := slices.IndexFunc(t.Variables, func(v *Variable) bool {
+			written, ok := v.StepFor(step)
+			return ok && v.Has(written) && !v.extra && !t.lone(v)
+		})
+		if lead < 0 {
+			continue
+		}
+		if !slices.EqualFunc(t.Variables[lead].partsFor(step), constant.partsFor(step), sameCells) {
+			return true
+		}
+		compared = true
+	}
+	return !compared
+}
+
+// partsFor is Parts for the values that a variable has in a step. [Choice.Check] has reported any error.
+func (v *Variable) partsFor(step int) []Part {
+	written, _ := v.StepFor(step)
+	parts, _ := v.Parts(written)
+	return parts
 }
 
 // stepsOf returns the step that a variable is read from, for each step in which it has a column.

@@ -24,6 +24,7 @@ import (
 // NPY writes one variable as a NumPy array. Its axes are the steps, the blocks if it
 // is taken in blocks, and its own. As in NumPy, a lone index drops its axis.
 func (d *Dump) NPY(ctx context.Context, w io.Writer) error {
+	d.dropExtras("a .npy file holds one variable", func(*Variable) bool { return true })
 	if len(d.Variables) != 1 {
 		return fmt.Errorf("a .npy file holds one variable, and %d are chosen: name one", len(d.Variables))
 	}

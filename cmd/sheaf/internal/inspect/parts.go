@@ -98,24 +98,32 @@ func (p *Part) cut(whole partition.Box) error {
 
 // Check finds every error in the choice, so that none comes after some output.
 func (c *Choice) Check(ctx context.Context) error {
+	c.dropExtras("the selection does not fit them", func(v *Variable) bool { return v.missesBox(ctx) })
 	for _, v := range c.Variables {
-		// As in bpls, a start and count are clipped to each block, but must reach into at least one.
-		var clipped, some bool
-		for _, step := range v.Chosen {
-			parts, err := v.Parts(step)
-			if err != nil {
-				return err
-			}
-			for _, p := range parts {
-				clipped, some = clipped || p.clipped, some || !slices.Contains(p.Count, 0)
-			}
-			if err := context.Cause(ctx); err != nil {
-				return err
-			}
+		if err := v.check(ctx); err != nil {
+			return err
 		}
-		if clipped && !some {
-			return v.outside(v.FirstStep(), "every block")
+	}
+	return nil
+}
+
+func (v *Variable) check(ctx context.Context) error {
+	// As in bpls, a start and count are clipped to each block, but must reach into at least one.
+	var clipped, some bool
+	for _, step := range v.Chosen {
+		parts, err := v.Parts(step)
+		if err != nil {
+			return err
 		}
+		for _, p := range parts {
+			clipped, some = clipped || p.clipped, some || !slices.Contains(p.Count, 0)
+		}
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+	}
+	if clipped && !some {
+		return v.outside(v.FirstStep(), "every block")
 	}
 	return nil
 }

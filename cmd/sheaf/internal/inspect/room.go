@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"path/filepath"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -73,7 +74,7 @@ func (d *Dump) admit(w io.Writer, l layout) error {
 		return fmt.Errorf("%s would take at least %s, nearly all for cells that nobody wrote, which only a sparse .npy of zeros can leave out: %s%s",
 			file.name, humanize.IBytes(uint64(clampedSize(stored))), takeLess, advice)
 	}
-	if err := storage.CheckRoom(filepath.Dir(file.file.Name()), clampedSize(stored)); err != nil {
+	if err := storage.CheckFree(filepath.Dir(file.file.Name()), clampedSize(stored)); err != nil {
 		return fmt.Errorf("%s: %w: %s%s", file.name, err, takeLess, advice)
 	}
 	return nil
@@ -104,16 +105,29 @@ func (p *Part) coverage() (c coverage, err error) {
 	c.boxes, err = v.Written(p.Step, partition.Box{Start: p.First, Count: p.Count}, p.Stride)
 	size := float64(v.Type().Size())
 	for _, b := range c.boxes {
-		cells := float64(b.Cells())
-		c.written += cells
-		for run := range partition.Runs(whole, b) {
-			c.pages += cells*size + cells/float64(run.Len)*diskPage
-			break // all runs of a box have one length
-		}
+		c.written, c.pages = c.written+float64(b.Cells()), c.pages+pagesOf(whole, b, size)
+	}
+	if len(c.boxes) > 1 {
+		c.pages = min(c.pages, pagesOf(whole, partition.Bounds(c.boxes), size)) // neighbours share their pages
 	}
 	// The text tells a negative zero from the zero that a hole reads as.
 	c.sparse = c.pages < c.cells*size && valueText(v.Fill()) == valueText(v.Type().Decode(nil))
 	return c, err
+}
+
+// pagesOf returns about the bytes that a box of an array takes in a file with holes. Each run of
+// cells begins a page, unless the runs lie closer together than that.
+func pagesOf(whole, box partition.Box, cell float64) (bytes float64) {
+	extent, distance := 1.0, 1.0
+	for d, count := range slices.Backward(box.Count) {
+		extent += float64(count-1) * distance
+		distance *= float64(whole.Count[d])
+	}
+	for run := range partition.Runs(whole, box) {
+		bytes = float64(box.Cells()) * (cell + diskPage/float64(run.Len))
+		break // all runs of a box have one length
+	}
+	return min(bytes, extent*cell+diskPage)
 }
 
 // boxFlag returns the value of --box that takes some boxes of a part.
