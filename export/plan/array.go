@@ -153,20 +153,7 @@ func (a *Array) Written(in *reader.File, row int) ([]partition.Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	blocks, err := v.Blocks(a.Steps[row])
-	var boxes []partition.Box
-	for _, b := range blocks {
-		for d, stride := range a.Stride {
-			// This is how many of the dataset's cells lie before a position in the source.
-			before := func(at int) int { return min(own.Count[d], max(0, at-own.Start[d]+stride-1)/stride) }
-			first, end := before(b.Box.Start[d]), before(b.Box.Start[d]+b.Box.Count[d])
-			b.Box.Start[d], b.Box.Count[d] = first, end-first
-		}
-		if !b.Box.Empty() {
-			boxes = append(boxes, b.Box)
-		}
-	}
-	return boxes, err
+	return reader.Component{Variable: v}.Written(a.Steps[row], own, a.Stride)
 }
 
 // Regions is [Array.Written] for a large step that is mostly unwritten. For any other it returns
