@@ -49,7 +49,7 @@ test: ## install what is missing, and test every package (TESTFLAGS go to "go te
 
 # The build comes first, or each test that needs the command would compile its packages again.
 test-cluster: ## the tests with real processes: the command, stock readers, faults, launchers, languages and scale
-	@scripts/install.sh build readers languages network
+	@scripts/install.sh build readers viewers languages network
 	$(GO) build -o /dev/null ./cmd/sheaf
 	$(GO) test -count=1 -vet=off -timeout 20m $(TESTFLAGS) $(CLUSTER)
 
