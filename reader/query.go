@@ -32,7 +32,8 @@ func CheckCondition(condition string) error {
 
 // Query prepares a condition such as "T > 300 && position[0] <= 2". docs/guides/inspecting.md has
 // the language. Its arrays must have the same shape. A scalar holds for all their cells, and a
-// constant in all steps. A cell that is missing passes no test but isnan.
+// constant in all steps. A cell that is missing passes no test but isnan. A variable that has a
+// [Packing] is tested and given by its unpacked values, and by NaN where it is missing.
 //
 // Each match also has the values of the variables or components that are shown. A vector that is
 // shown beside arrays of fewer axes stands for all its components.
@@ -68,11 +69,14 @@ func (f *File) Query(condition string, shown ...string) (*Query, error) {
 }
 
 // bind returns the condition for columns that are read from the given steps, since
-// the values that mean "missing" may change between steps.
+// the packing and the values that mean "missing" may change between steps.
 func (q *Query) bind(written []int) (*predicate.Condition, error) {
 	operands := make([]predicate.Variable, q.tested)
 	for i := range operands {
 		operands[i] = predicate.Variable{Type: q.columns[i].Type(), Missing: q.columns[i].MissingValuesAt(written[i])}
+		if p := q.columns[i].PackingAt(written[i]); p != nil {
+			operands[i].Unpack, operands[i].Unpacked = p.Unpack, p.Type
+		}
 	}
 	condition, err := q.expression.Bind(operands)
 	if err != nil {
@@ -133,6 +137,18 @@ func (q *Query) Variables() (variables []*Variable) {
 		variables = append(variables, c.Variable)
 	}
 	return variables
+}
+
+// Types returns the type of each of a match's values.
+func (q *Query) Types() (types []bpindex.Type) {
+	for _, c := range q.columns {
+		t := c.Type()
+		if p := c.PackingAt(bpindex.LastValue); p != nil {
+			t = p.Type
+		}
+		types = append(types, t)
+	}
+	return types
 }
 
 // Axes returns the length of a match's index.

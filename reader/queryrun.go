@@ -80,6 +80,7 @@ func (q *Query) searchStep(s *search, r *request, step int) (err error) {
 	lead, shape := q.columns[q.lead], q.Shape(step)
 	all := make([][]bpindex.Block, len(q.columns))
 	for i, c := range q.columns {
+		s.decoders[i] = c.decoder(s.written[i])
 		if all[i], err = c.checkedBlocks(s.written[i]); err != nil {
 			return err
 		}

@@ -28,6 +28,7 @@ type search struct {
 	random     *rand.Rand
 	match      Match
 	written    []int               // by variable: the step that its values are read from
+	decoders   []func([]byte) any  // by variable
 	values     [][]byte            // by variable: the slab, or a scalar
 	background []predicate.Outlook // by variable: that of its fill value, or of a scalar
 }
@@ -45,7 +46,8 @@ func newSearch(ctx context.Context, q *Query, visit func(Match) error) *search {
 	n := len(q.columns)
 	return &search{
 		Query: q, ctx: ctx, visit: visit, random: rand.New(rand.NewPCG(1, 2)),
-		match: Match{Values: make([]any, n)}, values: make([][]byte, n), background: make([]predicate.Outlook, n),
+		match: Match{Values: make([]any, n)}, values: make([][]byte, n),
+		decoders: make([]func([]byte) any, n), background: make([]predicate.Outlook, n),
 	}
 }
 
@@ -223,7 +225,7 @@ func (s *search) report(slab partition.Box, cell int) error {
 		if v.Kind() != bpindex.Scalar {
 			at = cell * v.Type().Size()
 		}
-		s.match.Values[i] = v.Type().Decode(s.values[i][at:][:v.Type().Size()])
+		s.match.Values[i] = s.decoders[i](s.values[i][at:][:v.Type().Size()])
 	}
 	for axis, n := range slices.Backward(slab.Count) {
 		s.match.Index[axis], cell = slab.Start[axis]+cell%n, cell/n

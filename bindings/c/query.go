@@ -39,12 +39,12 @@ var errLimit = errors.New("the limit is reached")
 
 // collect runs a query, and keeps up to limit matches, or all if that is 0.
 func collect(ctx context.Context, q *reader.Query, limit int, selectors []reader.Selector) (*matches, error) {
-	m, names := &matches{axes: q.Axes()}, q.Names()
+	m, names, types := &matches{axes: q.Axes()}, q.Names(), q.Types()
 	rowBytes := 8 * (2 + m.axes)
 	for i, v := range q.Variables() {
-		m.columns = append(m.columns, column{name: names[i], Type: v.Type()})
+		m.columns = append(m.columns, column{name: names[i], Type: types[i]})
 		m.local = m.local || v.Kind() == bpindex.Local
-		rowBytes += v.Type().Size()
+		rowBytes += types[i].Size()
 	}
 	// The table is held twice while it grows, and once more by the caller.
 	most := int(mem.Total()) / 4 / rowBytes

@@ -42,6 +42,9 @@ func (p *Plan) Time(v *Variable, step int) (t float64, ok bool, err error) {
 	if err != nil {
 		return 0, false, err
 	}
+	if packing := c.PackingAt(step); packing != nil {
+		return packing.Unpack(toFloat(value)), true, nil
+	}
 	return toFloat(value), true, nil
 }
 

@@ -20,6 +20,10 @@ type Variable struct {
 	Type bpindex.Type
 	// Missing has the values of that type which mark a cell as missing.
 	Missing []any
+	// Unpack, if set, gives the value that a stored number stands for. It rises or falls
+	// throughout, and its results are of the floating-point type Unpacked.
+	Unpack   func(float64) float64
+	Unpacked bpindex.Type
 }
 
 // Bind says what each of e.Names stands for.
@@ -44,6 +48,9 @@ func (c *Condition) bind(n *node, negated bool) error {
 		return fmt.Errorf("%s is of type %s, which has no order", name, v.Type)
 	}
 	t := newTest(comparison)
+	if v.Unpack != nil {
+		t = packedTest(v, comparison)
+	}
 	for _, marker := range v.Missing {
 		if passes, _ := t.judge(marker, marker); passes && comparison.op == "==" && !negated {
 			return fmt.Errorf("%v marks the cells of %s that are missing, and they equal nothing: write isnan(%[2]s)", marker, name)

@@ -37,8 +37,9 @@ func (i interval[T]) apply(passed []bool, values []byte) {
 	}
 }
 
-func (i interval[T]) except(values []any, pass bool) test {
-	var t test = i
+func (i interval[T]) except(values []any, pass bool) test { return except[T](i, values, pass) }
+
+func except[T kernel.Ordered](t test, values []any, pass bool) test {
 	for _, value := range values {
 		t = exception[T]{t, value.(T), pass}
 	}

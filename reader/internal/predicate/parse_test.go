@@ -20,7 +20,7 @@ func FuzzQuery(f *testing.F) {
 			return
 		}
 		for kind := range tests {
-			c, err := e.Bind(slices.Repeat([]Variable{{kind, []any{kind.Decode(mem.Bytes([]int64{-1})[:kind.Size()])}}}, len(e.Names)))
+			c, err := e.Bind(slices.Repeat([]Variable{{Type: kind, Missing: []any{kind.Decode(mem.Bytes([]int64{-1})[:kind.Size()])}}}, len(e.Names)))
 			if err != nil && strings.Contains(err.Error(), "missing") {
 				continue
 			} else if err != nil {

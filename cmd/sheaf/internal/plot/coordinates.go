@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -216,7 +217,7 @@ func (c *coordinate) checkOrder(positions []float64) error {
 	return nil
 }
 
-// edges returns the borders of an image's cells along a ruler, which lie halfway between their positions.
+// edges returns the borders of an image's cells along a ruler, which are their bounds or else lie halfway between their positions.
 func (s *subject) edges(ctx context.Context, i int, part slice) ([]float64, error) {
 	c := s.rulers[i].coordinate
 	centres, err := s.positions(ctx, c, part)
@@ -226,9 +227,44 @@ func (s *subject) edges(ctx context.Context, i int, part slice) ([]float64, erro
 	if len(centres) < 2 {
 		return nil, unfit(fmt.Sprintf("step %d has one cell along %s", part.step, c.Name()))
 	}
+	if edges, err := s.bounds(ctx, c, part, centres); edges != nil || err != nil {
+		return edges, err
+	}
 	edges := make([]float64, len(centres)+1)
 	for k := range edges {
 		edges[k] = between(k, len(centres), func(k int) float64 { return centres[k] })
+	}
+	return edges, nil
+}
+
+// bounds returns the edges that a coordinate's attribute "bounds" gives its cells, or nil. Each
+// cell must hold its position, and begin where the one before it ends.
+func (s *subject) bounds(ctx context.Context, c *coordinate, part slice, centres []float64) ([]float64, error) {
+	b, d := c.Bounds, c.along[0]
+	if b == nil || !b.Real() || part.stride[d] != 1 || part.origin != nil {
+		return nil, nil
+	}
+	written := b.StepNear(part.step)
+	if !slices.Equal(b.Shape(written), []int{part.shape[d], 2}) {
+		return nil, nil
+	}
+	in := decoder{file: s.file, variable: b.Variable}
+	box := partition.Box{Start: []int{part.Start[d], 0}, Count: []int{len(centres), 2}}
+	pairs, err := in.readAll(ctx, slice{written: written, Box: box, stride: []int{1, 1}})
+	if err != nil {
+		return nil, err
+	}
+	edges := make([]float64, len(centres)+1)
+	for k, centre := range centres {
+		from, to := min(pairs[2*k], pairs[2*k+1]), max(pairs[2*k], pairs[2*k+1])
+		holds := from <= centre && centre <= to && from < to && placeable(to-from, false)
+		if centres[0] > centres[1] {
+			from, to = to, from
+		}
+		if !holds || k > 0 && math.Abs(from-edges[k]) > math.Abs(to-from)/100 {
+			return nil, nil
+		}
+		edges[k], edges[k+1] = from, to
 	}
 	return edges, nil
 }

@@ -53,6 +53,25 @@ func TestUnevenAndDescendingCoordinates(t *testing.T) {
 	}
 }
 
+func TestPackedValuesAndBounds(t *testing.T) {
+	attributes := map[string]any{
+		"x/dimensions": "z lon", "x/scale_factor": 0.5, "x/add_offset": 270, "x/_FillValue": -99,
+		"z/bounds": "layers", "lon/scale_factor": 10, "lon/bounds": "gaps", "time/scale_factor": 60,
+	}
+	source := labelled(t, attributes, 1, func(s *worker.Step, _ int) error {
+		return errors.Join(whole(s, "x", []int16{0, 0, 4, -99}, 2, 2), worker.PutScalar(s, "time", 2),
+			whole(s, "z", []float64{55, 5}, 2), whole(s, "layers", []float64{10, 100, 0, 10}, 2, 2),
+			whole(s, "lon", []int8{1, 2}, 2), whole(s, "gaps", []float64{9, 11, 19, 21}, 2, 2))
+	})
+	p := still(t, source, Options{})
+	if p.Min != 270 || p.Max != 272 || p.X != (Side{"lon", 5, 25}) || p.Y != (Side{"z", 0, 100}) || p.Title != "x, step 0, time = 120" {
+		t.Fatalf("it drew %+v", p.Report)
+	}
+	if p.at(0.25, 0.08) != p.bar(1) || p.at(0.25, 0.12) != p.bar(0) {
+		t.Error("the cells do not end at their bounds")
+	}
+}
+
 func TestALongLineOverUnevenPositions(t *testing.T) {
 	const n = 2*mostKnots + 2
 	positions := make([]float64, n)

@@ -111,7 +111,8 @@ func (p slice) String() string {
 // pieceCells bounds a read, and so the time between two looks at the context.
 const pieceCells = 1 << 18
 
-// A decoder reads numbers of any type as floats, and gives NaN for those that are missing. It reuses its memory.
+// A decoder reads numbers of any type as floats, unpacks them, and gives NaN for those that are missing.
+// It reuses its memory.
 type decoder struct {
 	file     *reader.File
 	variable *reader.Variable
@@ -157,6 +158,11 @@ func (d *decoder) read(ctx context.Context, p slice) ([]float64, error) {
 		return nil, err
 	}
 	converters[t](d.values, stored, d.variable.MissingValuesAt(p.written))
+	if packing := d.variable.PackingAt(p.written); packing != nil {
+		for i, v := range d.values {
+			d.values[i] = packing.Unpack(v)
+		}
+	}
 	return d.values, nil
 }
 
