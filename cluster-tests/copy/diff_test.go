@@ -131,6 +131,16 @@ differences in 7 of 8 variables and in 2 attributes, over 2 steps
 	}
 }
 
+func TestTheLastStepAgreesWithItsCopy(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	output(t, dir, "a.bp", 1, []put{row("grid", 1), row("x", 1)}, []put{row("rare", 2), attribute("rare/units", "K")}, []put{row("x", 3)})
+	sheaf(t, dir, "copy", "a.bp", "b.bp", "--step", "-1").Output(t)
+	if r := compare(t, dir, "a.bp", "b.bp", "--step", "-1"); !r.Agree || len(r.Variables) != 2 {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestUnwrittenCellsCostNothing(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -3,6 +3,7 @@ package memory
 import (
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,6 +53,7 @@ func checkPeak(t *testing.T, dir, program, line string, allowedMiB int64) {
 	command := rig.In(dir, append([]string{program}, strings.Fields(line)...)...).With("GOMAXPROCS=16")
 	command.Deadline = 20 * time.Minute
 	// A child's figure starts from its parent's peak, which this resets.
+	debug.FreeOSMemory()
 	rig.Must(t, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 	start := time.Now()
 	result := command.Run(t)

@@ -3,7 +3,6 @@ package mesh
 import (
 	"context"
 	"errors"
-	"iter"
 	"slices"
 
 	"github.com/sheaf/sheaf/reader"
@@ -25,37 +24,44 @@ func Needs(ctx context.Context, in *reader.File, steps []int, chosen func(*reade
 			return nil, errors.Join(err, context.Cause(ctx))
 		}
 		for i, d := range descriptions {
-			used := slices.DeleteFunc(d.Meshes, func(m Mesh) bool { return !m.uses(chosen) })
-			for _, m := range used {
-				for s := range m.geometrySources() {
-					need(s.Variable, s.Step)
-				}
-			}
-			for _, name := range d.Claimed {
-				if v, err := in.Variable(name); err == nil && len(used) > 0 && (v.In(some[i]) || v.Constant()) {
-					need(v, v.StepNear(some[i]))
-				}
-			}
+			d.needs(in, some[i], chosen, need)
 		}
 	}
 	return needs, nil
 }
 
-func (m *Mesh) uses(chosen func(*reader.Variable) bool) bool {
-	for s := range m.sources() {
-		if chosen(s.Variable) {
-			return true
+// needs visits the geometry of the meshes that have a chosen variable, and what the description
+// needs outside any mesh, such as a count of cells.
+func (d *Description) needs(in *reader.File, step int, chosen func(*reader.Variable) bool, need func(*reader.Variable, int)) {
+	inMesh, anyUsed := map[string]bool{}, false
+	for _, m := range d.Meshes {
+		used := false
+		for s := range m.sources() {
+			inMesh[s.Variable.Name()], used = true, used || chosen(s.Variable)
+		}
+		if used {
+			anyUsed = true
+			for s := range m.bare().sources() {
+				need(s.Variable, s.Step)
+			}
 		}
 	}
-	return false
+	for _, name := range d.Claimed {
+		if v, err := in.Variable(name); err == nil && anyUsed && !inMesh[name] && (v.In(step) || v.Constant()) {
+			need(v, v.StepNear(step))
+		}
+	}
 }
 
-func (m *Mesh) geometrySources() iter.Seq[*Source] {
-	bare := Mesh{Parts: slices.Clone(m.Parts)}
+// bare returns the mesh with no fields but the flags of its ghosts.
+func (m *Mesh) bare() *Mesh {
+	bare := &Mesh{Parts: slices.Clone(m.Parts)}
 	for i := range bare.Parts {
-		bare.Parts[i].PointData, bare.Parts[i].CellData = nil, nil
+		for _, fields := range [...]*[]Field{&bare.Parts[i].PointData, &bare.Parts[i].CellData} {
+			*fields = slices.DeleteFunc(slices.Clone(*fields), func(f Field) bool { return f.Name != GhostField })
+		}
 	}
-	return bare.sources()
+	return bare
 }
 
 // PerAxis returns an origin or a spacing for each stored axis, or nil if an attribute's value is none.

@@ -21,19 +21,22 @@ func owner(attribute string) string {
 // compareAttributes returns those that differ in a pair of steps or, if atClose is set, in their last values.
 func (c *comparison) compareAttributes(variables []*pair, atClose bool) (different []*Entry) {
 	owners := map[string]*pair{}
-	for _, p := range variables {
-		owners[spelling.Bare(p.Name)] = p
-	}
 	var names [2][]string
 	for side, f := range c.files {
+		for _, v := range f.Variables() {
+			owners[spelling.Bare(v.Name())] = nil // unless it is compared
+		}
 		for _, a := range f.Attributes() {
 			names[side] = append(names[side], a.Name)
 		}
 	}
+	for _, p := range variables {
+		owners[spelling.Bare(p.Name)] = p
+	}
 	for _, both := range pairNames(names) {
 		e := &Entry{Name: cmp.Or(both[:]...)}
-		switch p := owners[owner(e.Name)]; {
-		case p == nil && len(c.Variables) > 0:
+		switch p, ofVariable := owners[owner(e.Name)]; {
+		case p == nil && (ofVariable || len(c.Variables) > 0):
 			continue
 		case p != nil && slices.Contains(p.variables[:], nil):
 			continue // the variable itself is reported

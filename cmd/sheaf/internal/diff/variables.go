@@ -146,13 +146,15 @@ func (c *comparison) compareGlobal(ctx context.Context, p *pair, place Place) er
 	} else if whole.Cells() <= smallRegion {
 		return c.submit(ctx, p, place, whole)
 	}
-	blocks, err := p.blocks()
-	if err != nil {
-		return err
-	}
+	// This also has each reader decode its list once, before all goroutines want it.
 	var boxes []partition.Box
-	for _, list := range blocks {
-		for _, block := range list {
+	for side, v := range p.variables {
+		blocks, err := v.Blocks(p.written[side])
+		if err != nil {
+			return err
+		}
+		boxes = slices.Grow(boxes, len(blocks))
+		for _, block := range blocks {
 			boxes = append(boxes, block.Box)
 		}
 	}

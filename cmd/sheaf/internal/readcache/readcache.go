@@ -64,32 +64,43 @@ func (f *file) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	for n := 0; n < len(p); {
 		at := offset + int64(n)
-		chunk := f.chunk(at - at%chunkSize)
-		if int(at%chunkSize) >= len(chunk) {
+		copied := f.copyFromChunk(p[n:], at)
+		if copied == 0 {
 			return f.Handle.ReadAt(p, offset)
 		}
-		n += copy(p[n:], chunk[at%chunkSize:])
+		n += copied
 	}
 	return len(p), nil
 }
 
-// chunk returns as much of a chunk as could be read.
-func (f *file) chunk(offset int64) []byte {
-	c, k := f.cache, key{f, offset}
-	c.mu.Lock()
-	chunk := c.chunks[k]
-	c.mu.Unlock()
-	if chunk != nil {
-		return chunk
-	}
-	chunk = make([]byte, chunkSize)
-	n, _ := f.Handle.ReadAt(chunk, offset)
+var buffers = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+
+// copyFromChunk copies from an offset up to the end of its chunk, or of what could be read of that.
+func (f *file) copyFromChunk(p []byte, offset int64) int {
+	c, within := f.cache, int(offset%chunkSize)
+	k := key{f, offset - int64(within)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	chunk, held := c.chunks[k]
+	if !held {
+		c.mu.Unlock()
+		buffer := buffers.Get().(*[chunkSize]byte)
+		n, _ := f.Handle.ReadAt(buffer[:], k.offset)
+		c.mu.Lock()
+		chunk = buffer[:n]
+		c.keep(k, chunk)
+	}
+	return copy(p, chunk[min(within, len(chunk)):])
+}
+
+// keep puts a chunk in the place of the oldest. It needs the lock.
+func (c *Cache) keep(k key, chunk []byte) {
 	if c.chunks == nil {
 		c.chunks = map[key][]byte{}
 	}
-	delete(c.chunks, c.order[c.next])
-	c.chunks[k], c.order[c.next], c.next = chunk[:n], k, (c.next+1)%maxChunks
-	return chunk[:n]
+	if old, held := c.chunks[c.order[c.next]]; held {
+		delete(c.chunks, c.order[c.next])
+		buffers.Put((*[chunkSize]byte)(old[:chunkSize]))
+	}
+	c.chunks[k], c.order[c.next], c.next = chunk, k, (c.next+1)%maxChunks
 }
