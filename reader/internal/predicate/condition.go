@@ -48,11 +48,16 @@ func (c *Condition) bind(n *node, negated bool) error {
 		return fmt.Errorf("%s is of type %s, which has no order", name, v.Type)
 	}
 	t := newTest(comparison)
+	meant := t
 	if v.Unpack != nil {
-		t = packedTest(v, comparison)
+		// A number that cannot be an unpacked value may be meant as a stored marker.
+		var possible bool
+		if t, possible = packedTest(v, comparison); possible {
+			meant = t
+		}
 	}
 	for _, marker := range v.Missing {
-		if passes, _ := t.judge(marker, marker); passes && comparison.op == "==" && !negated {
+		if passes, _ := meant.judge(marker, marker); passes && comparison.op == "==" && !negated {
 			return fmt.Errorf("%v marks the cells of %s that are missing, and they equal nothing: write isnan(%[2]s)", marker, name)
 		}
 	}

@@ -33,8 +33,9 @@ func (p packed[T]) apply(passed []bool, values []byte) {
 
 func (p packed[T]) except(values []any, pass bool) test { return except[T](p, values, pass) }
 
-// packedTest returns the test of a comparison for a variable that has [Variable.Unpack].
-func packedTest(v Variable, c comparison) test {
+// packedTest returns the test of a comparison for a variable that has [Variable.Unpack], and
+// whether any number of the variable's type could pass it.
+func packedTest(v Variable, c comparison) (_ test, possible bool) {
 	var passing interval[float64]
 	switch t := tests[v.Unpacked](c).(type) {
 	case interval[float32]:
@@ -42,15 +43,18 @@ func packedTest(v Variable, c comparison) test {
 	case interval[float64]:
 		passing = t
 	}
-	return packers[v.Type](passing, v.Unpack)
+	return packers[v.Type](passing, v)
 }
 
-var packers = map[bpindex.Type]func(interval[float64], func(float64) float64) test{
+var packers = map[bpindex.Type]func(interval[float64], Variable) (test, bool){
 	bpindex.Int8: pack[int8], bpindex.Int16: pack[int16], bpindex.Int32: pack[int32], bpindex.Int64: pack[int64],
 	bpindex.Uint8: pack[uint8], bpindex.Uint16: pack[uint16], bpindex.Uint32: pack[uint32], bpindex.Uint64: pack[uint64],
 	bpindex.Float32: pack[float32], bpindex.Float64: pack[float64],
 }
 
-func pack[T kernel.Ordered](passing interval[float64], unpack func(float64) float64) test {
-	return packed[T]{passing, unpack}
+func pack[T kernel.Ordered](passing interval[float64], v Variable) (_ test, possible bool) {
+	t := packed[T]{passing, v.Unpack}
+	all := tests[v.Type](comparison{op: ">=", number: "-inf"}).(interval[T])
+	possible, _ = t.judge(all.lo, all.hi)
+	return t, possible
 }
