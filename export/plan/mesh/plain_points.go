@@ -267,13 +267,16 @@ func (m *plainMesh) divide(sources []*Source, rows []int) []Array {
 	}
 	arrays, whole := make([]Array, len(rows)), first.Rows()
 	if first.Block < 0 {
-		before := 0
-		for i, n := range rows {
-			arrays[i] = whole.Slice(before, n)
-			before += n
+		end := 0
+		for _, n := range rows {
+			end += n
 		}
-		if before != whole.Rows {
+		if end != whole.Rows {
 			return nil
+		}
+		for i, n := range slices.Backward(rows) {
+			end -= n
+			arrays[i] = whole.Slice(end, n)
 		}
 		return arrays
 	}
