@@ -92,6 +92,12 @@ func (s *Summary) In(step int) bool { return s.find(step) != nil }
 // FirstStep returns the first step that holds the variable.
 func (s *Summary) FirstStep() int { return s.runs[0].first }
 
+// LastStep returns the last step that holds the variable.
+func (s *Summary) LastStep() int {
+	last := &s.runs[len(s.runs)-1]
+	return last.first + last.steps - 1
+}
+
 // Shape returns the shape of a Global variable in a step that holds it, and otherwise nil.
 func (s *Summary) Shape(step int) []int {
 	if r := s.find(step); r != nil {

@@ -5,10 +5,13 @@ package export_test
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
 	"github.com/sheaf/sheaf/export"
 	"github.com/sheaf/sheaf/worker"
 )
@@ -90,6 +93,26 @@ func TestAnEarlierExportIsKnownWhateverBecameConstant(t *testing.T) {
 	if err := export.HDF5(t.Context(), source, source+".nc", export.Options{Update: true}); err == nil || !strings.Contains(err.Error(), "seed") {
 		t.Error(err)
 	}
+}
+
+// The first job has one step, so the mesh becomes a constant and the particles padded only when the second appends.
+func TestAJobsOwnExportHasItsConstants(t *testing.T) {
+	source := filepath.Join(t.TempDir(), "in.bp")
+	for step, start := range []func(rig.T, string, int, worker.Options) *jobtest.Job{jobtest.Create, jobtest.Append, jobtest.Append} {
+		running := start(t, source, 2, exportingTo(source+".nc"))
+		running.Step(func(s *worker.Step, rank int) error {
+			err := worker.Put(s, "x", ramp[float64](rank*step, step), line(2*step, rank*step, step))
+			if step == 0 {
+				err = errors.Join(err, worker.Put(s, "mesh", ramp[int16](rank, 1), line(2, rank, 1)))
+			}
+			return err
+		})
+		running.Close()
+		if step < 2 {
+			unstamp(t, source+".nc", "")
+		}
+	}
+	python(t, `f = h5py.File(sys.argv[1]); same(f["mesh"], [0, 1]); same(f["x"][1:], [[0, 1, np.nan, np.nan], [0, 1, 2, 3]])`, source+".nc")
 }
 
 func TestCoordinatesAndBoundsComeWithTheirVariable(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	ranges "github.com/sheaf/sheaf/internal/selection"
 )
 
 // ConstantAttribute is the attribute of a variable in which its writer says whether it is a constant.
@@ -12,13 +14,25 @@ const ConstantAttribute = "constant"
 
 // Constant reports whether the variable describes the whole run and not one step, as a mesh does.
 // That is so if only the first of several steps holds it, unless [ConstantAttribute] says otherwise.
+// Where each step has its own names, as in openPMD or with T_0, T_1 and so on, the first step's are no constants.
 func (v *Variable) Constant() bool {
 	if said, ok := v.Attribute(ConstantAttribute); ok {
 		if constant, says := SaysConstant(said.Value); says {
 			return constant
 		}
 	}
-	return v.file.Steps() > 1 && v.In(0) && !v.In(1) && len(v.Steps()) == 1
+	return v.file.Steps() > 1 && v.In(0) && !v.In(1) && v.file.constants()[v.Name()]
+}
+
+// findConstants returns the variables that are constants if no attribute says otherwise.
+func (f *File) findConstants() map[string]bool {
+	once := map[string]int{}
+	for _, v := range f.index.Variables() {
+		if v.FirstStep() == v.LastStep() {
+			once[v.Name] = v.FirstStep()
+		}
+	}
+	return ranges.Constants(once, len(f.index.AttributeSpellings("openPMD")) > 0)
 }
 
 // SaysConstant returns what a value of [ConstantAttribute] says, and false if it says neither yes nor no.

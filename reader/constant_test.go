@@ -24,16 +24,26 @@ func TestWhichStepHoldsAVariablesValues(t *testing.T) {
 		written []int
 		want    []int // for each step, or -1
 	}{
-		"mesh":     {nil, []int{0}, []int{0, 0, 0, 0}},
-		"late":     {nil, []int{1}, []int{-1, 1, -1, -1}},
-		"rare":     {nil, []int{0, 2}, []int{0, -1, 2, -1}},
-		"denied":   {0, []int{0}, []int{0, -1, -1, -1}},
-		"/denied2": {"False", []int{0}, []int{0, -1, -1, -1}},
-		"restart":  {"true", []int{1, 3}, []int{1, 1, 1, 3}},
-		"listed":   {[]int8{1}, []int{2}, []int{2, 2, 2, 2}},
-		"physical": {1.0, []int{2}, []int{-1, -1, 2, -1}},
+		"mesh":      {nil, []int{0}, []int{0, 0, 0, 0}},
+		"late":      {nil, []int{1}, []int{-1, 1, -1, -1}},
+		"rare":      {nil, []int{0, 2}, []int{0, -1, 2, -1}},
+		"denied":    {0, []int{0}, []int{0, -1, -1, -1}},
+		"/denied2":  {"False", []int{0}, []int{0, -1, -1, -1}},
+		"restart":   {"true", []int{1, 3}, []int{1, 1, 1, 3}},
+		"listed":    {[]int8{1}, []int{2}, []int{2, 2, 2, 2}},
+		"T_0":       {nil, []int{0}, []int{0, -1, -1, -1}},
+		"T_20":      {nil, []int{2}, []int{-1, -1, 2, -1}},
+		"t=0/p":     {nil, []int{0}, []int{0, -1, -1, -1}},
+		"t=0.5/p":   {nil, []int{1}, []int{-1, 1, -1, -1}},
+		"t=0/mesh":  {nil, []int{0}, []int{0, 0, 0, 0}},
+		"x1":        {nil, []int{0}, []int{0, 0, 0, 0}},
+		"x2":        {nil, []int{0}, []int{0, 0, 0, 0}},
+		"x3":        {nil, []int{1, 2}, []int{-1, 1, 2, -1}},
+		"/data/0/E": {nil, []int{0}, []int{0, -1, -1, -1}},
+		"physical":  {1.0, []int{2}, []int{-1, -1, 2, -1}},
 	}
 	job := create(t, 1, 0)
+	must(t, job.Writers[0].SetAttribute("/openPMD", "1.1.0"))
 	for step := range 4 {
 		job.Step(func(s *worker.Step, _ int) (err error) {
 			for name, c := range cases {

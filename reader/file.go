@@ -43,7 +43,9 @@ type File struct {
 	keptSteps keptSteps
 	// ownedAttributes returns the result of findOwners, which it calls once.
 	ownedAttributes func() map[string][]ownedAttribute
-	watch           rewriteWatch
+	// constants returns the result of findConstants, which it calls once.
+	constants func() map[string]bool
+	watch     rewriteWatch
 }
 
 // Open opens the output whose main file is path. It also opens what ADIOS wrote:
@@ -66,6 +68,7 @@ func openResolved(fsys storage.FS, path, resolved string) (*File, error) {
 	}
 	f := &File{fsys: fsys, name: path, path: resolved, index: index, checks: unverified{}}
 	f.ownedAttributes = sync.OnceValue(f.findOwners)
+	f.constants = sync.OnceValue(f.findConstants)
 	f.data = dataFiles{fsys: fsys, path: index.DataPath, subfiles: index.Setup().Subfiles}
 	if checks, ok := index.(verifier); ok {
 		f.checks = checks

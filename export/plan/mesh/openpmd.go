@@ -26,8 +26,6 @@ type pmdSeries struct {
 	members map[string][]string
 	// iterations has the groups of those that each step completes, in order. It is nil if the encoding is variable-based.
 	iterations map[int][]string
-	// first has the arrays that only the first step holds. They are part of its iteration, and no constants.
-	first []string
 	// gridNames has the name of the mesh on which a record has been seen.
 	gridNames map[string]string
 }
@@ -38,11 +36,6 @@ func newPMDSeries(c *catalog) *pmdSeries {
 	for name := range c.attributes {
 		if group, ok := strings.CutSuffix(name, "/value"); ok && c.hasAttribute(group+"/shape") {
 			components = append(components, group)
-		}
-	}
-	for name, v := range c.variables {
-		if strings.HasPrefix(name, "data/") && v.Constant() {
-			s.first = append(s.first, v.Name())
 		}
 	}
 	listed := map[string]bool{}
@@ -96,9 +89,6 @@ func (s *pmdSeries) describe(view *stepView) {
 		groups = []string{"data"}
 	}
 	it := &pmdIteration{view, s}
-	if it.step > 0 {
-		it.Claimed = append(it.Claimed, s.first...)
-	}
 	for _, group := range groups {
 		meshes := it.grids(path.Join(group, cmp.Or(it.text("meshesPath"), "meshes")))
 		particles := path.Join(group, cmp.Or(it.text("particlesPath"), "particles"))

@@ -9,6 +9,7 @@ import (
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/history"
 	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/export/plan/mesh"
+	"github.com/sheaf/sheaf/internal/selection"
 	"github.com/sheaf/sheaf/reader"
 )
 
@@ -49,13 +50,14 @@ func (c *choice) chooseAttributes(dropped map[*plan.Variable]bool) error {
 			}
 		}
 	}
+	inferred := c.inferConstants()
 	for _, v := range c.variables {
 		placed, err := c.keepPositions(v, owned[v.Variable])
 		if err != nil {
 			return err
 		}
 		timelines = append(timelines, placed...)
-		timelines = append(timelines, c.keepConstancy(v, owned[v.Variable][reader.ConstantAttribute])...)
+		timelines = append(timelines, c.keepConstancy(v, inferred[v.Name()], owned[v.Variable][reader.ConstantAttribute])...)
 	}
 	for _, t := range timelines {
 		for _, change := range t.changes {
@@ -79,10 +81,21 @@ func (t *timeline) check() error {
 	return nil
 }
 
+// inferConstants returns the variables that a reader of the copy takes for constants, if no attribute says otherwise.
+func (c *choice) inferConstants() map[string]bool {
+	once := map[string]int{}
+	for _, v := range c.variables {
+		if len(c.Steps) > 1 && len(v.ChosenSteps) == 1 {
+			once[v.Name()] = c.stepOf(v, 0)
+		}
+	}
+	_, err := c.Source.Attribute("openPMD")
+	return selection.Constants(once, err == nil)
+}
+
 // keepConstancy makes a variable say whether it is a constant, if the steps of the copy would make it
 // seem otherwise. said is what the copy has for that so far, or nil. It returns any new attribute.
-func (c *choice) keepConstancy(v *variable, said *timeline) []*timeline {
-	seems := len(c.Steps) > 1 && len(v.ChosenSteps) == 1 && c.stepOf(v, 0) == 0
+func (c *choice) keepConstancy(v *variable, seems bool, said *timeline) []*timeline {
 	if said != nil {
 		if constant, ok := reader.SaysConstant(said.changes[len(said.changes)-1].Value); ok {
 			seems = constant
