@@ -107,13 +107,14 @@ func denseBands(a *plan.Array, inStep []int, steps int, visit func(band) error) 
 }
 
 func (c *chunker) add(ctx context.Context, v *plan.Variable, a *plan.Array) (bool, error) {
-	_, sparse := c.sparse[a.Path]
+	layout, sparse := c.sparse[a.Path]
 	if !sparse && c.level == 0 {
 		return c.dense.add(ctx, v, a)
 	}
-	inStep, steps := chunkShape(a.Box.Count, sparseChunkBytes/a.Cell), 1
-	if !sparse {
-		inStep = chunkShape(a.Box.Count, chunkBytes/a.Cell)
+	inStep, steps := chunkShape(a.Box.Count, chunkBytes/a.Cell), 1
+	if sparse {
+		inStep = layout.chunk
+	} else {
 		steps = min(len(a.Steps), max(1, minChunkBytes/(partition.Whole(inStep).Cells()*a.Cell)))
 	}
 	storage := hdf5.Storage{Chunk: a.WithStep(steps, inStep), Filters: hdf5.Filters{Shuffle: c.level > 0, Gzip: c.level}}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"reflect"
-	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/export/plan"
@@ -26,7 +25,7 @@ func (s *sink) writeScalar(ctx context.Context, v *plan.Variable, a *plan.Array)
 			c.add(value)
 		}
 		rows += len(blocks)
-		agree = agree && !slices.ContainsFunc(blocks, func(b reader.BlockInfo) bool { return !plan.Identical(b.Value, value) })
+		agree = agree && !plan.RanksDiffer(blocks)
 	})
 	if err != nil || agree {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 
@@ -29,8 +30,8 @@ type sink struct {
 
 	out        *hdf5.File
 	store      store
-	sparse     map[string]int64 // the written bytes of each sparse array, by its path
-	groups     map[string]bool  // those that the sink has added
+	sparse     map[string]*sparseLayout // by the array's path
+	groups     map[string]bool          // those that the sink has added
 	dimensions *plan.Dimensions
 	users      map[*plan.Dimension][]hdf5.Use
 	buffer     []byte
@@ -48,15 +49,15 @@ type store interface {
 
 // build writes the whole file through libhdf5, except for the cells of the extents that it returns.
 func (s *sink) build(ctx context.Context, path string, opts *Options) (unfilled []extent, err error) {
-	total, err := s.measure(ctx)
+	total, stored, err := s.measure(ctx)
 	if err == nil && opts.Gzip == 0 && !opts.Link {
-		err = storage.CheckRoom(path, total)
+		err = storage.CheckRoom(path, stored)
 	}
 	if err != nil {
 		return nil, err
 	}
 	s.progress.start(total)
-	if err := s.AvoidDefaultFills(ctx, false); err != nil {
+	if err := s.AvoidDefaultFills(ctx, math.MaxInt64); err != nil {
 		return nil, err
 	}
 	if s.out, err = hdf5.Create(path, hdf5.Style{Virtual: opts.Link, NetCDF: s.NetCDF, TypePrefix: "/" + plan.Reserved}); err != nil {
@@ -72,26 +73,27 @@ func (s *sink) build(ctx context.Context, path string, opts *Options) (unfilled 
 	return space.placed, err
 }
 
-// measure finds the sparse arrays, and returns how many bytes of arrays there are to write.
-func (s *sink) measure(ctx context.Context) (total int64, err error) {
-	s.sparse = map[string]int64{}
+// measure finds the sparse arrays. It returns how many bytes of arrays there are to write, and the room that they need.
+func (s *sink) measure(ctx context.Context) (total, stored int64, err error) {
+	s.sparse = map[string]*sparseLayout{}
 	for i := 0; i < len(s.Variables) && err == nil; i++ {
 		err = s.Variables[i].Arrays(ctx, func(a *plan.Array) error {
-			written, sparse, err := measureSparse(ctx, s.Source, a)
-			if sparse {
-				s.sparse[a.Path] = written
+			layout, err := layOutSparse(ctx, s.Source, a)
+			room := a.Bytes()
+			if layout != nil {
+				s.sparse[a.Path], room = layout, layout.stored
 			}
-			total = min(total, 1<<62-1) + s.bytesOf(a)
+			total, stored = min(total, 1<<62-1)+s.bytesOf(a), min(stored, 1<<62-1)+room
 			return err
 		})
 	}
-	return total, err
+	return total, stored, err
 }
 
 // bytesOf returns what an array counts for in the progress.
 func (s *sink) bytesOf(a *plan.Array) int64 {
-	if written, sparse := s.sparse[a.Path]; sparse {
-		return written
+	if layout := s.sparse[a.Path]; layout != nil {
+		return layout.written
 	}
 	return a.Bytes()
 }

@@ -14,35 +14,75 @@ import (
 // A sparse array is one that is mostly unwritten. It is stored in small chunks, of which the file
 // has only those with written cells. HDF5 gives the fill value for the others.
 
-const sparseChunkBytes = 64 << 10
+const (
+	// sparseChunkBytes is the usual size of a chunk, and fittedChunkBytes the least of one that is fitted to the blocks.
+	sparseChunkBytes = 64 << 10
+	fittedChunkBytes = 1 << 10
+	// freeBytes is the space that is not worth saving, since smaller chunks are slower to read.
+	freeBytes = 16 << 20
+)
 
-// measureSparse reports whether an array's written chunks are at most a quarter of it.
-// If so, it returns the bytes of its written cells.
-func measureSparse(ctx context.Context, in *reader.File, a *plan.Array) (written int64, sparse bool, err error) {
+// A sparseLayout says how a sparse array is stored.
+type sparseLayout struct {
+	chunk   []int // the shape of a chunk in one step
+	written int64 // the bytes of the written cells
+	stored  int64 // at least the bytes of the chunks that those touch
+}
+
+// layOutSparse returns nil unless an array's written chunks are at most a quarter of it. If small or
+// thin blocks would leave the usual chunks mostly empty, it fits the chunks to the blocks.
+func layOutSparse(ctx context.Context, in *reader.File, a *plan.Array) (*sparseLayout, error) {
 	if a.Bytes() < minDirectBytes || a.Block >= 0 {
-		return 0, false, nil
+		return nil, nil
 	}
-	chunk := chunkShape(a.Box.Count, sparseChunkBytes/a.Cell)
-	room := float64(a.Box.Cells()) * float64(len(a.Steps)) / 4
+	usual := &sparseLayout{chunk: chunkShape(a.Box.Count, sparseChunkBytes/a.Cell)}
+	var fitted *sparseLayout
 	for row := range a.Steps {
 		boxes, err := a.Written(in, row)
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-			return 0, false, err
+			return nil, err
+		} else if len(boxes) == 0 {
+			continue
 		}
-		// Neighbouring blocks share chunks, so the box around them all may be the better estimate.
-		var cells float64
-		for _, box := range boxes {
-			written += int64(box.Cells() * a.Cell)
-			cells += float64(wholeChunks(box, chunk).Cells())
+		if fitted == nil {
+			fitted = &sparseLayout{chunk: fittedChunk(a, boxes)}
 		}
-		if len(boxes) > 0 {
-			room -= min(cells, float64(wholeChunks(hull(boxes), chunk).Cells()))
-		}
-		if room < 0 {
-			return 0, false, nil
+		usual.add(boxes, a.Cell)
+		fitted.add(boxes, a.Cell)
+		if min(usual.stored, fitted.stored) > a.Bytes()/4 {
+			return nil, nil
 		}
 	}
-	return written, true, nil
+	if now := min(usual.stored, a.Bytes()); now > freeBytes && fitted.stored < now/4 {
+		return fitted, nil
+	} else if usual.stored > a.Bytes()/4 {
+		return nil, nil
+	}
+	return usual, nil
+}
+
+// add counts the written boxes of one step.
+func (l *sparseLayout) add(boxes []partition.Box, cell int) {
+	var cells float64
+	for _, box := range boxes {
+		l.written += int64(box.Cells() * cell)
+		cells += float64(wholeChunks(box, l.chunk).Cells())
+	}
+	// Neighbouring blocks share chunks, so the box around them all may be the better estimate.
+	cells = min(cells, float64(wholeChunks(hull(boxes), l.chunk).Cells()))
+	l.stored = int64(min(float64(l.stored)+cells*float64(cell), 1<<62))
+}
+
+// fittedChunk returns the shape of the median box, cut or enlarged to the size of a chunk.
+func fittedChunk(a *plan.Array, boxes []partition.Box) []int {
+	slices.SortFunc(boxes, func(p, q partition.Box) int { return cmp.Compare(p.Cells(), q.Cells()) })
+	chunk := chunkShape(boxes[len(boxes)/2].Count, sparseChunkBytes/a.Cell)
+	for d := len(chunk) - 1; d >= 0; d-- {
+		for chunk[d] < a.Box.Count[d] && partition.Whole(chunk).Cells()*a.Cell < fittedChunkBytes {
+			chunk[d] = min(2*chunk[d], a.Box.Count[d])
+		}
+	}
+	return chunk
 }
 
 // hull returns the smallest box that holds some boxes.

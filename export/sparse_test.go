@@ -72,3 +72,44 @@ func TestSparseArraysEqualTheModel(t *testing.T) {
 	}
 	python(t, script.String())
 }
+
+func TestSmallAndThinBlocksCostLittle(t *testing.T) {
+	const n = 1_000_000
+	source := job{steps: 1, put: func(s *worker.Step, _, _ int) (err error) {
+		for i := range 1000 {
+			err = errors.Join(err, worker.Put(s, "dots", ramp[float64](i+1, 1), worker.Global([]int{n, n}, []int{i * 997, n - 1 - i*991}, []int{1, 1})))
+		}
+		return errors.Join(err, worker.Put(s, "column", ramp[float32](1, n), worker.Global([]int{n, n}, []int{0, 77}, []int{n, 1})))
+	}}.write(t)
+	for way, opts := range []export.Options{{}, {Gzip: 1}, {Link: true}} {
+		opts.NoSync = true
+		target := fmt.Sprint(source, way, ".h5")
+		must(t, export.HDF5(t.Context(), source, target, opts))
+		python(t, `
+import os
+f = h5py.File(sys.argv[1])
+assert os.path.getsize(sys.argv[1]) < 6e6, os.path.getsize(sys.argv[1])
+for i in 1, 500, 999: same(f["dots"][0, i * 997, 999998 - i * 991:][:3], [0, i + 1, 0])
+same(f["column"][0, -2:, 76:79], [[0, 999999, 0], [0, 1000000, 0]])
+`, target)
+	}
+}
+
+func TestPaddingCostsLittle(t *testing.T) {
+	source := job{steps: 40, put: func(s *worker.Step, _, step int) error {
+		burst, shape := 2, []int{1, 3000}
+		if step == 7 {
+			burst, shape = 200_000, []int{3000, 1}
+		}
+		return errors.Join(worker.Put(s, "burst", ramp[float32](1, burst), whole(burst)), worker.Put(s, "turning", ramp[int16](1, 3000), whole(shape...)),
+			worker.Put(s, "holes", ramp[float64](1, 1), line(1e6+step, 0, 1)), worker.Put(s, "growing", ramp[int32](0, 3000*step), whole(3000*step)),
+			worker.Put(s, "wave", make([]complex64, step+1), whole(step+1)))
+	}}.write(t)
+	must(t, export.HDF5(t.Context(), source, source+".nc", export.Options{NoSync: true}))
+	python(t, `
+import os
+f = h5py.File(sys.argv[1])
+same(f["burst/8"], [1, 2]); same(f["holes/3"][:2], [1, 0]); same(f["wave/1"], [0, 0]); same(f["growing"][1, 2999:3001], [2999, -1])
+assert f["turning/7"].shape == (3000, 1) and os.path.getsize(sys.argv[1]) < 25e6, os.path.getsize(sys.argv[1])
+`, source+".nc")
+}

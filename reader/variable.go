@@ -57,6 +57,9 @@ func (v *Variable) HasNaN() bool { return v.summary.Range.HasNaN() }
 // Compressed reports whether Sheaf compressed any block in any step.
 func (v *Variable) Compressed() bool { return v.summary.Compressed() }
 
+// TotalBlocks returns the number of blocks in all steps.
+func (v *Variable) TotalBlocks() int { return v.summary.Total().Blocks }
+
 // BlockInfo describes one write by one rank.
 type BlockInfo struct {
 	Rank int

@@ -21,6 +21,9 @@ import (
 	"github.com/sheaf/sheaf/reader"
 )
 
+// mostScanned bounds the bytes of integers that are read to find fill values, so that opening a dataset stays quick.
+const mostScanned = 64 << 20
+
 // A description is what the netCDF export has in one group, or in the tree below it.
 type description struct {
 	// Objects are the group and its members, parents first.
@@ -29,6 +32,8 @@ type description struct {
 	Inherited []describedObject `json:"inherited,omitempty"`
 	// Below are the paths of the variables in lower groups, unless the tree is described.
 	Below []string `json:"below,omitempty"`
+	// PerRank are the paths of the described scalars to which the ranks of some step gave different values.
+	PerRank []string `json:"per_rank,omitempty"`
 	// Unreadable says which variables and attributes of the output cannot be read, and why.
 	Unreadable []string `json:"unreadable,omitempty"`
 }
@@ -96,7 +101,7 @@ func describe(ctx context.Context, f *reader.File, group string, tree bool) (*de
 	if err := p.FindCoordinates(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.AvoidDefaultFills(ctx, true); err != nil {
+	if err := p.AvoidDefaultFills(ctx, mostScanned); err != nil {
 		return nil, err
 	}
 	var d description
@@ -113,6 +118,9 @@ func describe(ctx context.Context, f *reader.File, group string, tree bool) (*de
 			return fmt.Errorf("group %q %w: that is a variable", group, reader.ErrNotFound)
 		case o.Path == group || isMember || tree:
 			d.Objects = append(d.Objects, describeObject(o))
+			if err := d.notePerRank(ctx, o); err != nil {
+				return err
+			}
 		case o.Variable != nil:
 			d.Below = append(d.Below, o.Path)
 		}
@@ -140,6 +148,25 @@ func describe(ctx context.Context, f *reader.File, group string, tree bool) (*de
 		d.Unreadable = append(d.Unreadable, cause.Error())
 	}
 	return &d, nil
+}
+
+// notePerRank adds an object to PerRank if it belongs there.
+func (d *description) notePerRank(ctx context.Context, o *plan.Object) error {
+	v := o.Variable
+	if v == nil || v.Kind() != bpindex.Scalar || v.TotalBlocks() == len(v.ChosenSteps) {
+		return nil
+	}
+	for _, step := range v.ChosenSteps {
+		blocks, err := v.Blocks(step)
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+			return err
+		}
+		if plan.RanksDiffer(blocks) {
+			d.PerRank = append(d.PerRank, o.Path)
+			break
+		}
+	}
+	return nil
 }
 
 // inGroup reports whether a path is that of a group, or of something below it.

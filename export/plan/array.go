@@ -36,8 +36,8 @@ type Array struct {
 func (v *Variable) whole(at string, steps []int, stacked bool) *Array {
 	a := &Array{Variable: v.Name(), Steps: steps, Stacked: stacked, Block: -1, Cell: v.Type().Size(), Path: at}
 	a.Box, a.Stride, _ = v.Cut.Resolve(v.Shape(steps[0])) // narrow has tried it
-	if v.padded && len(steps) > 1 {
-		a.pad(v)
+	if v.padded && len(steps) > 1 && a.enclose(v) {
+		a.Padding = encode(v.spare)
 	}
 	return a
 }

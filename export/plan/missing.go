@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"math"
 	"reflect"
 	"slices"
@@ -27,13 +28,15 @@ var defaultFills = map[bpindex.Type]float64{
 	bpindex.Float32: 9.9692099683868690e+36, bpindex.Float64: 9.9692099683868690e+36,
 }
 
+var errReadEnough = errors.New("the limit on reading is reached")
+
 // AvoidDefaultFills finds a _FillValue that no cell has for each variable whose data hold netCDF's default
 // fill value, so that readers do not mask those data. It reads the integers whose range leaves that in doubt.
-// With onlyFloats it reads nothing, and leaves integers without a _FillValue, which would make xarray convert them.
-func (p *Plan) AvoidDefaultFills(ctx context.Context, onlyFloats bool) (err error) {
+// Once it has read mostBytes, it leaves the remaining ones of those without a _FillValue.
+func (p *Plan) AvoidDefaultFills(ctx context.Context, mostBytes int64) (err error) {
 	for _, v := range p.Variables {
 		value, masked := defaultFills[v.Type()]
-		if !p.NetCDF || !masked || onlyFloats && !v.isFloat() || v.spare != nil || p.Missing(v) != nil {
+		if !p.NetCDF || !masked || v.spare != nil || p.Missing(v) != nil {
 			continue
 		}
 		least, greatest, known := v.bounds()
@@ -43,7 +46,8 @@ func (p *Plan) AvoidDefaultFills(ctx context.Context, onlyFloats bool) (err erro
 		case v.isFloat(), spare != nil && (value == least || value == greatest):
 			v.spare = spare
 		default:
-			if v.spare, err = p.unusedNear(ctx, v, int64(value)); err != nil {
+			v.spare, err = p.unusedNear(ctx, v, int64(value), &mostBytes)
+			if err != nil && !errors.Is(err, errReadEnough) {
 				return err
 			}
 		}
@@ -81,7 +85,7 @@ func (v *Variable) outsideRange() any {
 
 // unusedNear returns an integer near value that no exported cell of v has. It returns nil if no cell has
 // value itself, or if none is left. value is at one end of the type's range.
-func (p *Plan) unusedNear(ctx context.Context, v *Variable, value int64) (any, error) {
+func (p *Plan) unusedNear(ctx context.Context, v *Variable, value int64, bytesLeft *int64) (any, error) {
 	const window = 1 << 16
 	first := value - window + 1
 	if value < 0 {
@@ -94,7 +98,7 @@ func (p *Plan) unusedNear(ctx context.Context, v *Variable, value int64) (any, e
 		}
 	}
 	mark(0) // unwritten cells
-	if err := p.eachInteger(ctx, v, mark); err != nil || !used[value-first] {
+	if err := p.eachInteger(ctx, v, bytesLeft, mark); err != nil || !used[value-first] {
 		return nil, err
 	}
 	if free := slices.Index(used, false); free >= 0 {
@@ -104,7 +108,8 @@ func (p *Plan) unusedNear(ctx context.Context, v *Variable, value int64) (any, e
 }
 
 // eachInteger visits the written cells of a variable that has integers of 16 or 32 bits.
-func (p *Plan) eachInteger(ctx context.Context, v *Variable, visit func(int64)) error {
+// It takes what it reads from bytesLeft, and returns errReadEnough if they do not suffice.
+func (p *Plan) eachInteger(ctx context.Context, v *Variable, bytesLeft *int64, visit func(int64)) error {
 	for i := 0; i < len(v.ChosenSteps) && v.Kind() == bpindex.Scalar; i++ {
 		value, err := v.ScalarAt(v.ChosenSteps[i])
 		if err != nil {
@@ -127,6 +132,10 @@ func (p *Plan) eachInteger(ctx context.Context, v *Variable, visit func(int64)) 
 			}
 			for slab := range a.SlabsOf(regions) {
 				buffer = slices.Grow(buffer[:0], slab.Cells()*a.Cell)[:slab.Cells()*a.Cell]
+				*bytesLeft -= int64(max(len(buffer), 4096)) // no read costs less than a page
+				if *bytesLeft < 0 {
+					return errReadEnough
+				}
 				if err := a.Read(ctx, p.Source, buffer, row, slab); err != nil {
 					return err
 				}

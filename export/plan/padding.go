@@ -10,10 +10,15 @@ import (
 	"github.com/sheaf/sheaf/reader"
 )
 
+// A padded array may have maxPadding cells for each that was written, or else freeCells in all.
+const (
+	maxPadding = 10
+	freeCells  = 1 << 22
+)
+
 // settlePadding makes one dataset of an array whose shape changes, with missing values where a step is smaller
-// than the largest. The array keeps a dataset for each step if no value is free for that. It also does if
-// a step is mostly unwritten, since one fill value cannot stand for both those cells and the padding.
-func (p *Plan) settlePadding(v *Variable) error {
+// than the largest. The array keeps a dataset for each step if no value is free for that, or if padding costs too much.
+func (p *Plan) settlePadding(v *Variable) (err error) {
 	if p.unpadded || v.Stacked() || v.Kind() != bpindex.Global || v.Axes() >= maxAxes || !v.Real() {
 		return nil
 	}
@@ -21,39 +26,50 @@ func (p *Plan) settlePadding(v *Variable) error {
 	if missing := p.Missing(v); missing != nil {
 		spare = missing[0]
 	}
-	largest, differs := v.whole(v.Path, v.ChosenSteps[:1], false).Box.Count, false
-	for i := range v.ChosenSteps {
-		a := v.whole(v.Path, v.ChosenSteps[i:i+1], false)
-		if _, sparse, err := a.Regions(p.Source, 0); err != nil || sparse {
-			return err
-		}
-		differs = differs || !slices.Equal(a.Box.Count, largest)
-		enlarge(largest, a.Box.Count)
+	all := v.whole(v.Path, v.ChosenSteps, true)
+	differs := all.enclose(v)
+	_, fits := partition.Size(all.Shape(), all.Cell)
+	if !fits || !differs || spare == nil {
+		v.padded = fits && !differs
+		return nil
 	}
-	_, fits := partition.Size(append(largest, len(v.ChosenSteps)), v.Type().Size())
-	v.padded = fits && (!differs || spare != nil)
-	if v.padded && differs {
+	v.padded, err = p.worthPadding(v, partition.Whole(all.Shape()).Cells())
+	if v.padded {
 		v.spare = spare
 	}
-	return nil
+	return err
 }
 
-func enlarge(shape, other []int) {
-	for d := range shape {
-		shape[d] = max(shape[d], other[d])
+// worthPadding reports whether enough of v is written for a dataset of so many cells. Unwritten cells do not count.
+// They would have to be stored, since one fill value cannot stand for both them and the padding.
+func (p *Plan) worthPadding(v *Variable, cells int) (bool, error) {
+	if cells <= freeCells {
+		return true, nil
 	}
+	lacking := cells / maxPadding
+	for i := 0; i < len(v.ChosenSteps) && lacking > 0; i++ {
+		boxes, err := v.whole(v.Path, v.ChosenSteps[i:i+1], false).Written(p.Source, 0)
+		if err != nil {
+			return false, err
+		}
+		for _, box := range boxes {
+			lacking -= box.Cells()
+		}
+	}
+	return lacking <= 0, nil
 }
 
-// pad enlarges the array's box to hold each of its steps.
-func (a *Array) pad(v *Variable) {
+// enclose enlarges the array's box to hold each of its steps. It reports whether their shapes differ.
+func (a *Array) enclose(v *Variable) (differs bool) {
 	for _, step := range a.Steps {
 		box, _, _ := v.Cut.Resolve(v.Shape(step)) // narrow has tried it
 		a.Boxes = append(a.Boxes, box)
-		enlarge(a.Box.Count, box.Count)
+		differs = differs || !slices.Equal(box.Count, a.Box.Count)
+		for d, length := range box.Count {
+			a.Box.Count[d] = max(a.Box.Count[d], length)
+		}
 	}
-	if slices.ContainsFunc(a.Boxes, func(b partition.Box) bool { return !slices.Equal(b.Count, a.Box.Count) }) {
-		a.Padding = encode(v.spare)
-	}
+	return differs
 }
 
 // readPadded is Read for a box that reaches beyond own, which is the step's cells.

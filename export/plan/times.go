@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/reader"
 )
 
 // Clock returns the real scalar that gives v's times, whether or not it is chosen. That is the one
@@ -55,6 +56,11 @@ func (v *Variable) ScalarAt(step int) (any, error) {
 		return v.Fill(), err
 	}
 	return blocks[0].Value, nil
+}
+
+// RanksDiffer reports whether the blocks that a scalar has in one step hold different values.
+func RanksDiffer(blocks []reader.BlockInfo) bool {
+	return slices.ContainsFunc(blocks, func(b reader.BlockInfo) bool { return !Identical(b.Value, blocks[0].Value) })
 }
 
 // scalarsAt returns the results of ScalarAt as a slice of the scalar's type.

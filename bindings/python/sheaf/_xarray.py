@@ -97,16 +97,24 @@ class Store(AbstractDataStore):
 
 def warn_of_omissions(path: str, group: str, description: Described, dropped: set[str]) -> None:
     """Name what the caller has neither got nor dropped."""
-    names = [name[len(group) :].lstrip("/") for name in description.get("below", [])]
     prefixes = tuple(name.strip("/") + "/" for name in dropped)
-    names = [name for name in names if not f"{name}/".startswith(prefixes)]
-    if names:
-        listed = ", ".join(map(repr, names[:_MOST_NAMED]))
-        if len(names) > _MOST_NAMED:
-            listed += f" and {len(names) - _MOST_NAMED} more"
+
+    def listed(key: str) -> str:
+        names = [name[len(group) :].lstrip("/") for name in description.get(key, [])]
+        names = [name for name in names if not f"{name}/".startswith(prefixes)]
+        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        return ", ".join(map(repr, names[:_MOST_NAMED])) + more
+
+    if below := listed("below"):
         warnings.warn(
-            f"{path}: the dataset leaves out {listed}, which lie in groups below {group!r} or have a group for each"
+            f"{path}: the dataset leaves out {below}, which lie in groups below {group!r} or have a group for each"
             " step or block. Open them with group= or xarray.open_datatree, or name them in drop_variables",
+            stacklevel=5,
+        )
+    if per_rank := listed("per_rank"):
+        warnings.warn(
+            f"{path}: the dataset leaves out all but the lowest rank's values of {per_rank}, on which the ranks differ."
+            " sheaf.Reader(path)[name].blocks(step) has them all",
             stacklevel=5,
         )
     if "unreadable" in description:

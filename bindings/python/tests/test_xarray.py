@@ -124,6 +124,30 @@ def test_a_warning_names_what_is_left_out():
     xarray.open_dataset("a.bp", group="fluid").close()
 
 
+def test_a_warning_names_the_scalars_on_which_ranks_differ(ranks):
+    def write(rank):
+        with sheaf.Writer("b.bp", rank=rank, size=2) as w:
+            for step in range(2):
+                with w.step() as s:
+                    s.put("time", step)
+                    s.put("energy", step * rank)
+
+    ranks(2, write)
+    with pytest.warns(UserWarning, match="lowest rank's values of 'energy', on"):
+        assert xarray.load_dataset("b.bp")["energy"].values.tolist() == [0, 0]
+    warnings.filterwarnings("error", ".*leaves out")
+    xarray.open_dataset("b.bp", drop_variables="energy").close()
+
+
+def test_opening_does_not_read_a_large_array_for_a_fill_value():
+    frame = np.zeros(33 << 20, "u2")
+    frame[0] = 65535
+    with sheaf.Writer("b.bp") as w, w.step() as s:
+        s.put("frame", frame, shape=frame.shape)
+    with xarray.open_dataset("b.bp") as data:
+        assert data["frame"].dtype == "u2" and data["frame"][0, :2].values.tolist() == [65535, 0]
+
+
 def test_it_reads_only_what_is_indexed(cells_read):
     with xarray.open_dataset("a.bp", engine="sheaf") as dataset:
         assert sum(cells_read) < CELLS[0].size

@@ -54,7 +54,7 @@ class RandomOutput:
         dtype = np.dtype(dtype)
         special = [0, np.nan, np.inf, -999]
         if dtype.kind in "iu":
-            special = [0, np.iinfo(dtype).min, np.iinfo(dtype).max]
+            special = [0, np.iinfo(dtype).min, np.iinfo(dtype).min + 1, np.iinfo(dtype).max]
         values = np.array(self.rng.integers(1, 100, shape), dtype)
         if self.chance(0.4):
             values[self.rng.random(shape) < 0.3] = self.pick(special)
@@ -172,12 +172,6 @@ def assert_same_attributes(ours, exported):
     }
 
 
-def has_spare_fill(ours, exported):
-    """The export gives integers that reach netCDF's default fill value an unused one, and xarray then makes floats."""
-    is_added = "_FillValue" in exported.encoding and "_FillValue" not in ours.encoding
-    return is_added and ours.encoding["dtype"].kind in "iu" and exported.notnull().all()
-
-
 def assert_same(ours, exported):
     for name, variable in list(exported.variables.items()):
         if variable.dtype.names:
@@ -185,7 +179,7 @@ def assert_same(ours, exported):
     assert_same_attributes(ours, exported)
     for name, variable in ours.variables.items():
         other = exported.variables[name]
-        assert variable.dtype == other.dtype or has_spare_fill(variable, other), name
+        assert variable.dtype == other.dtype, name
         assert_same_attributes(variable, other)
     xarray.testing.assert_identical(ours, exported)
 
@@ -196,7 +190,7 @@ def test_random_outputs(seed, exporter, run):
     run(exporter, "export", "a.bp", "a.nc")
     with netCDF4.Dataset("a.nc") as file:
         groups = list(groups_of(file))
-    options = [{}, {"decode_coords": "all"}, {"decode_times": False}][seed % 3]
+    options = [{}, {"decode_coords": "all"}, {"decode_times": False}, {"mask_and_scale": False}][seed % 4]
     warnings.simplefilter("ignore")
     # Debian's xarray has no open_groups.
     ours = getattr(xarray, "open_groups", Backend().open_groups_as_dict)("a.bp", **options)
@@ -207,3 +201,16 @@ def test_random_outputs(seed, exporter, run):
         with ours[group], xarray.open_dataset("a.nc", group=group, **options) as exported:
             assert_same(ours[group], exported)
         xarray.open_dataset("a.bp", group=group, **options).close()  # with the coordinates from above
+
+
+@pytest.mark.parametrize("mask_and_scale", [True, False])
+def test_integers_that_hold_the_default_fill_value(mask_and_scale, exporter, run):
+    with sheaf.Writer("a.bp") as w, w.step() as s:
+        for dtype in "i2", "i4", "u2", "u4":
+            default, least = netCDF4.default_fillvals[dtype], np.iinfo(dtype).min
+            for number, cells in enumerate([[default, 5], [default, least], [least, 5]]):
+                s.put(f"{dtype}_{number}", np.array(cells, dtype), shape=(2,))
+    run(exporter, "export", "a.bp", "a.nc")
+    with xarray.open_dataset("a.bp", mask_and_scale=mask_and_scale) as ours:
+        assert_same(ours, xarray.load_dataset("a.nc", mask_and_scale=mask_and_scale))
+        assert ours.notnull().all().to_array().all()
