@@ -78,9 +78,14 @@ class Viewer:
         self.reader.SetFileName(path)
         self.reader.UpdateInformation()
         self.times = list(self.reader.GetOutputInformation(0).Get(vtkStreamingDemandDrivenPipeline.TIME_STEPS()) or [])
+        self.random, self.fresh = np.random.default_rng(19), True
 
     def output(self, frame: int) -> Any:
-        self.reader.UpdateTimeStep(self.times[frame] if self.times else 0)
+        """Come to a frame by way of others, since the reader's cache makes the way matter."""
+        way = self.random.permutation(len(self.times))
+        for at in [frame, *way, frame] if self.fresh else [*way[:2], frame]:
+            self.reader.UpdateTimeStep(self.times[at] if self.times else 0)
+        self.fresh = False
         assert not self.complaints.GetOutput(), self.complaints.GetOutput()
         return self.reader.GetOutputDataObject(0)
 
@@ -90,5 +95,8 @@ class Viewer:
     def meshes(self, frame: int = 0) -> dict[str, list[Part]]:
         """Return the parts of each mesh of a file that has several."""
         blocks = self.output(frame)
+        if blocks.IsA("vtkPartitionedDataSetCollection"):
+            found = {i: parts_of(blocks.GetPartitionedDataSet(i)) for i in range(blocks.GetNumberOfPartitionedDataSets())}
+            return {blocks.GetMetaData(i).Get(blocks.NAME()): parts for i, parts in found.items() if parts}
         names = [blocks.GetMetaData(i).Get(blocks.NAME()) for i in range(blocks.GetNumberOfBlocks())]
         return {name: parts_of(blocks.GetBlock(i)) for i, name in enumerate(names)}

@@ -161,6 +161,7 @@ class Cells(unittest.TestCase):
                 for p, (xyz, types, cells, faces, stress) in zip(parts, wanted[frame], strict=True):
                     same(p.points, xyz)
                     same(p.on_cells["stress"], stress)
+                    same(p.on_cells["types"], types)
                     assert p.cells() == [(t, sorted(c) if t == 42 else list(c)) for t, c in zip(types, cells)]
                     for i in np.flatnonzero(types == 42):
                         assert p.faces(i) == list(faces[i])
@@ -209,13 +210,33 @@ class Cells(unittest.TestCase):
         for frame, want in enumerate([[np.nan] * 2, [7, 8], [np.nan] * 2]):
             same(viewer.parts(frame)[0].on_cells["n"], want)
 
+    def test_a_field_that_does_not_fit_is_measured(self) -> None:
+        write(TRIANGLES, {name: [value] for name, value in {**SQUARE, "u": ramp(3)}.items()})
+        export(says='it has the shape [3] in block 0, where the mesh "mesh" has 4 points and 2 cells')
+        write({"mesh_points": "x"}, *({"x": ramp(40), "v": ramp(n, 3)} for n in (40, 38)))
+        export(says='in step 1 it has the shape [38 3], and the mesh "mesh" has 40 points')
+
+    def test_unwritten_points_or_cells(self) -> None:
+        for short in SQUARE:
+            with sheaf.Writer("in.bp", mode="w") as w:
+                for name, value in TRIANGLES.items():
+                    w.attribute(name, value)
+                with w.step() as s:
+                    for name, rows in SQUARE.items():
+                        s.put(name, rows[:-1] if name == short else rows, shape=rows.shape, start=(0, 0))
+            refused(f"numbers of {short} were written")
+
     def test_faulty_descriptions(self) -> None:
         flat = {"cells": SQUARE["cells"].ravel()}
         offsets = {"mesh_offsets": "at"}
         for attributes, arrays, cause in [
             ({}, {"cells": np.array([[0, 1, 2], [0, 2, 4]])}, "cell 1 of cells: it has the point 4"),
             ({}, {"cells": np.array([[0, -1, 2]])}, "it has the point -1"),
-            ({"mesh_base": 1}, {}, "numbered from 1 to 4"),
+            ({"mesh_base": 1}, {}, "numbered from 1 to 4: if the program numbers them from 0, set mesh_base to 0"),
+            ({}, {"cells": SQUARE["cells"] + 1}, "set mesh_base to 1"),
+            ({}, {"xyz": (SQUARE["xyz"],) * 2, "cells": (SQUARE["cells"] + 1,) * 2}, "set mesh_base to 1"),
+            ({"mesh_bas": 1}, {}, "mesh_bas is unknown, and its mesh has no mesh_base"),
+            ({"mesh_points": "xzy"}, {}, 'the nearest is "xyz"'),
             ({}, {"cells": ramp(2, 3)}, "cells is of type float64"),
             ({}, {"cells": np.arange(4)}, "cells has 4 numbers, and 2 cells of 3 need 6"),
             ({}, {"cells": [SQUARE["cells"]]}, "must be of one kind"),
@@ -236,6 +257,10 @@ class Cells(unittest.TestCase):
             with self.subTest(cause):
                 write({**TRIANGLES, **attributes}, {**SQUARE, **arrays})
                 refused(cause)
+        write({"mesh_points": "xyz", "mesh_cell_type": "triangle"}, SQUARE)
+        refused("need mesh_cells")
+        write({"mesh_point": "xyz"}, {"xyz": ramp(40, 3)})
+        refused('"mesh_point" is unknown, and is ignored: the nearest is "mesh_points"')
         write(TRIANGLES, SQUARE)
         refused("a box cuts only", "--box", ":2,:")
         refused("cannot be a link", "--link")
@@ -256,12 +281,36 @@ class Grids(unittest.TestCase):
                 same(p.on_points["v"], steps[1]["v"].reshape(-1, 3))
 
     def test_going_back_in_time(self) -> None:
-        write({}, *({"T": ramp(3, 4, start=i)} for i in range(3)))
-        viewer = export()
-        # With its cache, VTK 9.7.0 keeps any structured grid's values on returning to the first time that it read.
-        viewer.reader.SetUseCache(False)
-        for frame in 0, 1, 2, 1, 0:
-            same(viewer.parts(frame)[0].on_points["T"], ramp(12, start=frame))
+        for kind, attributes, positions in [
+            ("vtkImageData", {}, {}),
+            ("vtkRectilinearGrid", {"T/dimensions": "y x"}, {"y": ramp(3) ** 2}),
+            ("vtkStructuredGrid", {"T/coordinates": "x y"}, {"x": ramp(3, 2), "y": ramp(3, 2) ** 2}),
+        ]:
+            steps = [{"T": ramp(3, 2, start=i), "c": ramp(2, 1, start=i)} for i in range(3)]
+            write({**attributes, "c/center": "cell"}, {**steps[0], **positions, "land": ramp(3, 2)}, *steps[1:])
+            export()
+            for first in range(3):
+                viewer = Viewer("out.vtkhdf")
+                for frame in first, 0, 1, 2, 1, 0, first:
+                    (p,) = viewer.parts(frame)
+                    assert p.kind == kind and len(p.points) == 6
+                    same(p.on_points["T"], ramp(6, start=frame))
+                    same(p.on_points["land"], ramp(6))
+                    same(p.on_cells["c"], ramp(2, start=frame))
+
+    def test_packed_values_are_unpacked(self) -> None:
+        packed = (ramp(400, 400) % 100).astype(np.int16)
+        write({"T/scale_factor": 0.5, "T/add_offset": 200.0, "T/_FillValue": 7}, {"T": packed})
+        same(export().parts()[0].on_points["T"], np.where(packed == 7, np.nan, 200 + packed / 2).ravel())
+
+    def test_a_programs_own_attributes_are_no_description(self) -> None:
+        write({"mesh_points": 12, "mesh_cells": 6, "mesh_file": "box.msh"}, {"T": ramp(3, 4)})
+        same(export().parts()[0].on_points["T"], ramp(12))
+
+    def test_step_numbers_for_times_are_remarked_on(self) -> None:
+        write({"T/center": "face"}, *({"T": ramp(3, 4), "Time": 0.5 * i} for i in range(2)))
+        same(export(says='no scalar named "time"').times, [0, 1])
+        export(says='"T/center" is ignored')
 
     def test_refined_blocks_in_a_plane(self) -> None:
         blocks = np.array([[0, 0, 0], [1, 3, 6]])
@@ -330,6 +379,42 @@ class Grids(unittest.TestCase):
     def test_times_that_do_not_rise(self) -> None:
         write({}, *({"T": ramp(4, 4), "time": time} for time in (5.0, 6.0, 6.0)))
         same(export(says="the times are step numbers: in step 2").times, [0, 1, 2])
+
+
+class ColumnMajor(unittest.TestCase):
+    """vtkhdf_test.go writes these outputs. Each array has the numbers 0, 1, 2 and so on in memory, unless it says otherwise."""
+
+    def read(self, name: str) -> Viewer:
+        done = run("export", f"{name}.bp", f"{name}.vtkhdf", "--no-sync")
+        assert done.returncode == 0 and not done.stderr, done.stderr
+        return Viewer(f"{name}.vtkhdf")
+
+    def test_an_image_and_its_vectors(self) -> None:
+        (p,) = self.read("image").parts()
+        close(p.points, lattice(30 + 3 * ramp(6), 20 + 2 * ramp(5), 10 + ramp(4)))
+        same(p.on_points["T"], ramp(120))
+        for name in "inner", "first":
+            same(p.on_points[name], ramp(120, 3))
+        for name in "outer", "last":
+            same(p.on_points[name], ramp(3, 120).T)
+
+    def test_elements(self) -> None:
+        for name in "global", "local", "joined":
+            (p,) = self.read(name).parts()
+            same(p.points, ramp(5, 3))
+            assert p.cells() == [(10, [0, 1, 2, 3]), (10, [4, 3, 2, 1])]
+            same(p.on_points["velocity"], ramp(5, 3))
+            same(p.on_cells["stress"], ramp(2, 6))
+
+    def test_refined_blocks(self) -> None:
+        coarse, fine = self.read("refined").parts()
+        close(coarse.points, lattice(30 + 3 * ramp(5), 20 + 2 * ramp(4), 10 + ramp(3)))
+        close(fine.points, lattice(36 + 1.5 * ramp(5), 22 + ramp(4), 10 + ramp(3) / 2))
+        same(fine.on_cells["rho"], ramp(24))
+
+    def test_transposed_points_are_refused(self) -> None:
+        done = run("export", "transposed.bp", "transposed.vtkhdf")
+        assert done.returncode != 0 and "[9 3]" in done.stderr and "(3, n)" in done.stderr, done.stderr
 
 
 class SeveralMeshes(unittest.TestCase):

@@ -193,12 +193,21 @@ func (d *decoder) addPoints(list int, numbers []int64) error {
 	base, points := int64(d.cells.Base), d.lists[list]
 	for _, n := range numbers {
 		if uint64(n-base) >= uint64(d.points) {
-			return fmt.Errorf("it has the point %d, and the points are numbered from %d to %d", n, base, base+int64(d.points)-1)
+			return d.noSuchPoint(n)
 		}
 		points = append(points, n-base)
 	}
 	d.lists[list] = points
 	return nil
+}
+
+func (d *decoder) noSuchPoint(n int64) error {
+	base := int64(d.cells.Base)
+	err := fmt.Errorf("it has the point %d, and the points are numbered from %d to %d", n, base, base+int64(d.points)-1)
+	if offByOne := base == 0 && n == int64(d.points) || base == 1 && n == 0; offByOne && d.cells.BaseKey != "" {
+		return fmt.Errorf("%w: if the program numbers them from %d, set %s to %[2]d", err, 1-base, d.cells.BaseKey)
+	}
+	return err
 }
 
 var errPolyhedron = errors.New("a polyhedron has its number of faces, at least 4, and then for each face its number of points, at least 3, and those points")

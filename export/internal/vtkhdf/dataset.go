@@ -11,6 +11,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/export/plan/mesh"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/reader"
 )
 
 // A dataset is a table whose rows come from pieces, one after another.
@@ -82,8 +83,11 @@ func (d *dataset) add(p piece) {
 }
 
 // addArray adds the rows of an array, which has at most the dataset's components.
-// In a dataset of floats, the values that missing has for each component become NaN.
-func (d *dataset) addArray(a mesh.Array, missing ...[]float64) {
+func (d *dataset) addArray(a mesh.Array) { d.addDecoded(a, nil, nil) }
+
+// addDecoded is addArray for a field. In a dataset of floats, the values that missing has for each
+// component become NaN. The others are unpacked, if that component has a packing and the dataset is of float64.
+func (d *dataset) addDecoded(a mesh.Array, missing [][]float64, packings []*reader.Packing) {
 	p := piece{rows: a.Rows, read: func(ctx context.Context, w *worker, dst []byte, first int) error {
 		err := w.ReadBytes(ctx, a.Padded(d.width), d.typ, dst, first)
 		switch d.typ {
@@ -91,10 +95,11 @@ func (d *dataset) addArray(a mesh.Array, missing ...[]float64) {
 			mask(mem.View[float32](dst), d.width, missing)
 		case bpindex.Float64:
 			mask(mem.View[float64](dst), d.width, missing)
+			unpack(mem.View[float64](dst), d.width, packings)
 		}
 		return err
 	}}
-	if s := a.Padded(d.width).Whole(); s != nil && s.Variable.Type() == d.typ && missing == nil {
+	if s := a.Padded(d.width).Whole(); s != nil && s.Variable.Type() == d.typ && missing == nil && packings == nil {
 		p.source = s
 	}
 	d.add(p)
@@ -112,6 +117,14 @@ func mask[T float32 | float64](rows []T, width int, missing [][]float64) {
 	}
 }
 
+func unpack(rows []float64, width int, packings []*reader.Packing) {
+	for component, packing := range packings {
+		for i := component; packing != nil && i < len(rows); i += width {
+			rows[i] = packing.Unpack(rows[i])
+		}
+	}
+}
+
 // addOnce adds a field's arrays unless it has added the same before, and returns their first row.
 func (d *dataset) addOnce(arrays []mesh.Array) int {
 	key := sha256.New()
@@ -120,7 +133,7 @@ func (d *dataset) addOnce(arrays []mesh.Array) int {
 	}
 	return d.addShared(string(key.Sum(nil)), func() {
 		for _, a := range arrays {
-			d.addArray(a, a.Missing()...)
+			d.addDecoded(a, a.Missing(), a.Packings())
 		}
 	})
 }

@@ -77,6 +77,9 @@ func (b *block) findFields(onCells bool) (found []*field, _ error) {
 				if given.Vector {
 					own.width = max(3, own.width)
 				}
+				if given.Packings() != nil {
+					own.typ = bpindex.Float64
+				}
 				if given.Name == mesh.GhostField {
 					own.typ = bpindex.Uint8
 				}
@@ -101,7 +104,7 @@ func (b *block) allowForGaps(f *field) {
 			if _, present := f.valuesOn(&parts[i]); present {
 				continue
 			}
-			remark := fmt.Sprintf("%q is NaN where it was not written, as in step %d", f.name, b.frames[frame].Step)
+			remark := fmt.Sprintf("%q is NaN where it was not written or does not fit, as in step %d", f.name, b.frames[frame].Step)
 			if f.typ != bpindex.Float32 && f.typ != bpindex.Float64 {
 				f.typ = bpindex.Float64
 				remark += ", and so is stored as float64"

@@ -54,25 +54,51 @@ func LayOut(ctx context.Context, p *plan.Plan, narrowed bool) (*Layout, error) {
 	l.Remarks = append(l.Remarks, leftOut...)
 	if len(timeline.Series) == 0 {
 		reasons := slices.Insert(leftOut[:min(3, len(leftOut))], 0, "nothing to show: VTKHDF needs a real global array of 2 or 3 axes, or attributes that describe a mesh, such as mesh_points")
+		reasons = append(reasons, timeline.Remarks[:min(3, len(timeline.Remarks))]...)
 		return nil, errors.New(strings.Join(reasons, "; "))
 	}
-	alone, names := len(timeline.Series) == 1, map[string]bool{}
-	if !alone {
+	return l, l.addAll(ctx, timeline.Series)
+}
+
+// addAll adds a mesh at the root, or else makes the root a composite of meshes.
+func (l *Layout) addAll(ctx context.Context, all []mesh.Series) error {
+	blocks := make([]*block, len(all))
+	for i, s := range all {
+		blocks[i] = l.newBlock(s, len(all) == 1)
+	}
+	primed := slices.ContainsFunc(blocks, (*block).needsPrimer)
+	switch {
+	case primed:
+		l.setType(root, "PartitionedDataSetCollection")
+	case len(blocks) > 1:
 		l.setType(root, "MultiBlockDataSet")
-		// The format has times in each block, but without them here the reader forgets that there are any.
-		l.addTimes(root)
+	default:
+		return blocks[0].add(ctx)
 	}
-	for i, s := range timeline.Series {
-		at := root
-		if !alone {
-			at = fmt.Sprint(root, "/Block", i)
-			l.links = append(l.links, [2]string{root + "/Assembly/" + uniqueName(s.Name, names), at})
+	// The format has times in each block, but without them here the reader forgets that there are any.
+	l.addTimes(root)
+	names := map[string]bool{"Assembly": true, "Steps": true}
+	for _, b := range blocks {
+		name := uniqueName(b.name, names)
+		b.at = root + "/" + name
+		l.links = append(l.links, [2]string{root + "/Assembly/" + name, b.at})
+	}
+	// The reader takes every group at the root of a collection for a dataset, so Steps is the first primer too.
+	primer := "Steps"
+	for i, b := range blocks {
+		if b.needsPrimer() {
+			b.primerAt = root + "/" + primer
+			l.set(b.primerAt, "Index", int64(i))
+			primer = uniqueName("Primer", names)
 		}
-		if err := l.addSeries(ctx, at, s, alone); err != nil {
-			return nil, err
+		if primed {
+			l.set(b.at, "Index", int64(i))
+		}
+		if err := b.add(ctx); err != nil {
+			return err
 		}
 	}
-	return l, nil
+	return nil
 }
 
 // listLeftOut returns a remark for each reason, which names all the variables that it applies to.
@@ -101,31 +127,35 @@ func uniqueName(name string, taken map[string]bool) string {
 	return unique
 }
 
-// addSeries adds a mesh in the most compact of VTK's types that can hold all its frames.
-func (l *Layout) addSeries(ctx context.Context, at string, s mesh.Series, alone bool) (err error) {
-	frames, refined := make([][]mesh.Part, len(s.Meshes)), false
+// newBlock returns the block of a mesh, at the root. alone says that the file has no other.
+func (l *Layout) newBlock(s mesh.Series, alone bool) *block {
+	b := &block{Layout: l, at: root, name: s.Name, parts: make([][]mesh.Part, len(s.Meshes))}
 	for i, m := range s.Meshes {
 		if m != nil {
-			frames[i], refined = m.Parts, refined || m.Refined
+			b.parts[i], b.refined = m.Parts, b.refined || m.Refined
 		}
 	}
-	b := &block{Layout: l, at: at, name: s.Name, parts: frames}
-	var levels *hierarchy
-	if refined && alone { // VTK's reader finds levels only at the root
-		levels = findHierarchy(frames)
+	if b.refined && alone { // VTK's reader finds levels only at the root
+		b.levels = findHierarchy(b.parts)
 	}
+	b.structured = b.levels == nil && hasOneShape(b.parts)
+	return b
+}
+
+// add adds a mesh in the most compact of VTK's types that can hold all its frames.
+func (b *block) add(ctx context.Context) (err error) {
 	switch {
-	case levels != nil:
-		err = b.addLevels(levels)
-	case hasOneShape(frames):
+	case b.levels != nil:
+		err = b.addLevels(b.levels)
+	case b.structured:
 		err = b.addStructured(ctx)
 	default:
-		err = b.addUnstructured(ctx, refined)
+		err = b.addUnstructured(ctx)
 	}
-	l.addTimes(at)
-	if !l.temporal() && levels == nil {
+	b.addTimes(b.at)
+	if !b.temporal() && b.levels == nil {
 		// The reader makes this array itself, but only if there are several times.
-		addValues(l.dataset(at+"/FieldData/Time", bpindex.Float64, 1), l.frames[0].Time)
+		addValues(b.dataset(b.at+"/FieldData/Time", bpindex.Float64, 1), b.frames[0].Time)
 	}
 	return err
 }
@@ -145,7 +175,12 @@ type block struct {
 	*Layout
 	at, name string
 	// parts has those of each frame.
-	parts [][]mesh.Part
+	parts               [][]mesh.Part
+	refined, structured bool
+	// levels is nil unless the block is stored as overlapping AMR.
+	levels *hierarchy
+	// primerAt is the group of the block's primer, or "".
+	primerAt string
 }
 
 func (b *block) fail(frame, part int, err error) error {

@@ -74,20 +74,45 @@ func (b *block) addStructured(ctx context.Context) error {
 			return b.fail(i, 0, err)
 		}
 	}
-	axes := indexAxes(first)
-	switch {
-	case image:
+	kind := structuredGrid
+	if image {
+		kind = imageData
+	} else if rectilinear {
+		kind = rectilinearGrid
+	}
+	fields, err := b.fields(b.gridFields)
+	if err == nil && b.primerAt != "" {
+		err = b.addPrimer(ctx, kind, fields)
+	}
+	if err != nil {
+		return err
+	}
+	return b.addGrid(ctx, kind, fields)
+}
+
+// VTK's types of structured grid.
+const (
+	imageData       = "ImageData"
+	rectilinearGrid = "RectilinearGrid"
+	structuredGrid  = "StructuredGrid"
+)
+
+// addGrid adds the points and the fields of a block that has one grid in each frame.
+func (b *block) addGrid(ctx context.Context, kind string, fields []*field) error {
+	axes := indexAxes(b.parts[0][0].Grid)
+	b.setType(b.at, kind)
+	switch kind {
+	case imageData:
 		b.setImage(axes)
-	case rectilinear:
-		b.setDimensions("RectilinearGrid", axes)
+	case rectilinearGrid:
+		b.setDimensions(axes)
 		b.addCoordinates()
 	default:
-		b.setDimensions("StructuredGrid", axes)
+		b.setDimensions(axes)
 		if err := b.addGridPoints(ctx, axes); err != nil {
 			return err
 		}
 	}
-	fields, err := b.fields(b.gridFields)
 	for _, f := range fields {
 		var grid []int
 		for i, a := range slices.Backward(axes) {
@@ -106,7 +131,7 @@ func (b *block) addStructured(ctx context.Context) error {
 			b.addStep(f.offsetsName(), row/rows)
 		}
 	}
-	return err
+	return nil
 }
 
 // checkSize refuses a grid that VTK cannot index, and a vast one that is almost all unwritten.
@@ -121,11 +146,7 @@ func checkSize(p *mesh.Part) error {
 			if s.Len() <= math.MaxInt32 {
 				continue
 			}
-			blocks, err := s.Variable.Blocks(s.Step)
-			written := 0
-			for _, block := range blocks {
-				written += block.Box.Cells()
-			}
+			written, err := s.Written()
 			if err == nil && written < s.Len()/100 {
 				err = fmt.Errorf("only %d of the %d cells of %s were written, and a viewer would have to hold them all: choose a box", written, s.Len(), s.Variable.Name())
 			}
@@ -144,15 +165,13 @@ func (b *block) setImage(axes []mesh.Axis) {
 		extent[2*i+1], origin[a.Along], spacing[i] = int64(a.Points-1), a.Origin, math.Abs(a.Spacing)
 		direction[3*a.Along+i] = math.Copysign(1, a.Spacing)
 	}
-	b.setType(b.at, "ImageData")
 	b.set(b.at, "WholeExtent", extent)
 	b.set(b.at, "Origin", origin)
 	b.set(b.at, "Spacing", spacing)
 	b.set(b.at, "Direction", direction)
 }
 
-func (b *block) setDimensions(kind string, axes []mesh.Axis) {
-	b.setType(b.at, kind)
+func (b *block) setDimensions(axes []mesh.Axis) {
 	b.set(b.at, "Dimensions", []int64{int64(axes[0].Points), int64(axes[1].Points), int64(axes[2].Points)})
 }
 

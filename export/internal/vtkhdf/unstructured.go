@@ -31,7 +31,7 @@ type offset struct {
 }
 
 // addUnstructured adds any mesh. Points and cells that are as in the frame before are not stored again.
-func (b *block) addUnstructured(ctx context.Context, refined bool) error {
+func (b *block) addUnstructured(ctx context.Context) error {
 	u := &unstructured{block: b, pieces: 1, counts: map[string][]int64{}}
 	for _, parts := range b.parts {
 		u.pieces = max(u.pieces, len(parts))
@@ -72,7 +72,7 @@ func (b *block) addUnstructured(ctx context.Context, refined bool) error {
 		}
 	}
 	u.finish(steps)
-	if refined && !slices.ContainsFunc(fields, func(f *field) bool { return f.onCells && f.name == mesh.GhostField }) {
+	if b.refined && !slices.ContainsFunc(fields, func(f *field) bool { return f.onCells && f.name == mesh.GhostField }) {
 		u.hideCovered()
 	}
 	return nil

@@ -49,6 +49,15 @@ func Sources(v *reader.Variable, step int) ([]*Source, error) {
 // Len returns the number of elements.
 func (s *Source) Len() int { return partition.Whole(s.Shape).Cells() }
 
+// Written returns the number of elements in all the blocks of the source's variable in its step.
+func (s *Source) Written() (elements int, _ error) {
+	blocks, err := s.Variable.Blocks(s.Step)
+	for _, b := range blocks {
+		elements += b.Box.Cells()
+	}
+	return elements, err
+}
+
 // Table returns the elements as rows of so many components.
 func (s *Source) Table(components int) Array {
 	a := Array{Rows: s.Len() / max(1, components), Components: make([]Component, components)}
@@ -60,6 +69,15 @@ func (s *Source) Table(components int) Array {
 
 // Rows returns the elements with a row for each index along the first axis.
 func (s *Source) Rows() Array { return s.Table(s.rowLen()) }
+
+// writersShape returns the shape with its axes in the order that the writer gave them.
+func (s *Source) writersShape() []int {
+	shape := slices.Clone(s.Shape)
+	if s.Variable.ColumnMajor() {
+		slices.Reverse(shape)
+	}
+	return shape
+}
 
 func (s *Source) rowLen() int { return partition.Whole(s.Shape[1:]).Cells() }
 
@@ -142,6 +160,20 @@ func (a Array) Missing() (missing [][]float64) {
 		}
 	}
 	return missing
+}
+
+// Packings returns for each component how its numbers are packed, or nil if those of no component are.
+func (a Array) Packings() (packings []*reader.Packing) {
+	for i, c := range a.Components {
+		if !c.plain() {
+			continue
+		}
+		if packing := c.Source.Variable.PackingAt(c.Source.Step); packing != nil {
+			packings = append(packings, make([]*reader.Packing, len(a.Components)-len(packings))...)
+			packings[i] = packing
+		}
+	}
+	return packings
 }
 
 // Whole returns the source if the array is just its elements in their order, and otherwise nil.

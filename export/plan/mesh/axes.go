@@ -57,7 +57,7 @@ func (g *gridMaker) groupOf(ctx context.Context, v *plan.Variable, components st
 		if err != nil {
 			return nil, err
 		}
-		p.add(fieldOf(v.TreeName, values), centerOf(v.Variable) == "cell")
+		p.Add(fieldOf(v.TreeName, values), centerOf(v.Variable) == "cell")
 		own.parts[i], own.fixed = p, cmp.Or(own.fixed, p)
 		moves = moves || !samePoints(p, own.fixed)
 	}
@@ -121,7 +121,7 @@ func (g *gridMaker) partOf(ctx context.Context, v *plan.Variable, s *Source, ste
 // perAxis returns an attribute's number for each stored axis in a step.
 func (g *gridMaker) perAxis(v *plan.Variable, key string, step, axes int, otherwise float64) []float64 {
 	value := g.AttributeAt(v, key, step)
-	numbers := perAxis(value, axes, v.ColumnMajor())
+	numbers := PerAxis(value, axes, v.ColumnMajor())
 	if numbers != nil && (key != "spacing" || !slices.Contains(numbers, 0)) {
 		return numbers
 	}

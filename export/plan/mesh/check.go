@@ -24,6 +24,29 @@ func (m *Mesh) check() error {
 			return err
 		}
 	}
+	return m.checkWritten()
+}
+
+// checkWritten reports a global array of points or cells of which a part was never written. Its fill value would be taken for theirs.
+func (m *Mesh) checkWritten() error {
+	seen := map[*Source]bool{}
+	for i := range m.Parts {
+		for _, a := range m.Parts[i].Geometry() {
+			for s := range a.Sources() {
+				if s.Block >= 0 || s.Start != nil || seen[s] {
+					continue
+				}
+				seen[s] = true
+				written, err := s.Written()
+				if err == nil && written < s.Len() {
+					err = fmt.Errorf("only %d of the %d numbers of %s were written", written, s.Len(), s.Variable.Name())
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+	}
 	return nil
 }
 
@@ -79,6 +102,8 @@ func (g *Grid) check() error {
 		switch {
 		case a.Along < 0 || a.Along > 2 || slices.Contains(taken, a.Along):
 			return errors.New("each axis of a grid must lie along another of x, y and z")
+		case a.Points < 0:
+			return fmt.Errorf("an axis has %d points", a.Points)
 		case a.Positions != nil && a.Positions.Rows != a.Points:
 			return fmt.Errorf("%v has %d positions for an axis of %d points", *a.Positions, a.Positions.Rows, a.Points)
 		case !finite(a.Origin) || !finite(a.Spacing):

@@ -20,6 +20,9 @@ type Description struct {
 	LeftOut map[string]string
 	// Remarks say what else is ignored.
 	Remarks []string
+
+	// misfits says, by variable name, why an array is no field of its group's mesh. It may still be a grid.
+	misfits map[string]string
 }
 
 // A describer adds to a description the meshes that one convention gives to a step.
@@ -33,7 +36,7 @@ var conventions = []func(in *reader.File) describer{newPlain, newForeign}
 func describe(ctx context.Context, in *reader.File, steps []int) ([]Description, error) {
 	all := make([]Description, len(steps))
 	for i := range all {
-		all[i].LeftOut = map[string]string{}
+		all[i].LeftOut, all[i].misfits = map[string]string{}, map[string]string{}
 	}
 	for _, convention := range conventions {
 		add := convention(in)

@@ -50,6 +50,8 @@ type Cells struct {
 	Connectivity Array
 	// Base is the number of the first point, which is 1 in Fortran.
 	Base int
+	// BaseKey is the attribute that sets Base, or "" if the convention has none.
+	BaseKey string
 
 	// One of the next four says where each cell's numbers end, except that Counted may go with Width.
 

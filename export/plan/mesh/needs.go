@@ -63,8 +63,3 @@ func (m *Mesh) bare() *Mesh {
 	}
 	return bare
 }
-
-// PerAxis returns an origin or a spacing for each stored axis, or nil if an attribute's value is none.
-func PerAxis(value any, axes int, columnMajor bool) []float64 {
-	return perAxis(value, axes, columnMajor)
-}

@@ -58,7 +58,7 @@ func (it *pmdIteration) grids(group string) (meshes []Mesh) {
 		it.series.gridNames[first] = meshes[at].Name
 		for i, p := range patches {
 			for _, f := range p.fields {
-				meshes[at].Parts[i].add(f, p.onCells)
+				meshes[at].Parts[i].Add(f, p.onCells)
 			}
 		}
 	}

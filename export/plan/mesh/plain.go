@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/reader"
 )
 
@@ -25,6 +29,8 @@ const (
 	spacingKey    = "mesh_spacing"
 	refinementKey = "mesh_refinement"
 )
+
+var plainKeys = []string{pointsKey, cellsKey, cellTypeKey, offsetsKey, baseKey, blocksKey, originKey, spacingKey, refinementKey}
 
 // defaultName is the name of a mesh that lies in no group.
 const defaultName = "mesh"
@@ -45,10 +51,17 @@ func parentOf(name string) string { return name[:max(0, strings.LastIndex(name, 
 func newPlain(in *reader.File) describer {
 	byName, variables := map[string]*plainGroup{}, map[string]*reader.Variable{}
 	var groups []*plainGroup
+	var unknown []string
 	for _, a := range in.Attributes() {
 		key, name := path.Base(a.Name), parentOf(trimmed(a.Name))
-		if !slices.Contains([]string{pointsKey, cellsKey, cellTypeKey, offsetsKey, baseKey, blocksKey, originKey, spacingKey, refinementKey}, key) {
+		if !slices.Contains(plainKeys, key) {
+			if strings.HasPrefix(strings.ToLower(key), "mesh_") {
+				unknown = append(unknown, trimmed(a.Name))
+			}
 			continue
+		}
+		if (key == pointsKey || key == cellsKey || key == blocksKey) && finiteNumbers(a.Value) != nil {
+			continue // it is the program's own count, and names no array
 		}
 		if byName[name] == nil {
 			byName[name] = &plainGroup{in: in, name: name, attributes: map[string]reader.Attribute{}, variables: variables}
@@ -56,7 +69,8 @@ func newPlain(in *reader.File) describer {
 		}
 		byName[name].attributes[key] = a
 	}
-	if groups == nil {
+	remarks, misspelt := judgeUnknown(unknown, byName)
+	if groups == nil && remarks == nil {
 		return nil
 	}
 	for _, v := range in.Variables() {
@@ -73,11 +87,17 @@ func newPlain(in *reader.File) describer {
 		}
 	}
 	return func(ctx context.Context, step int, d *Description) error {
+		if misspelt != nil {
+			return misspelt
+		}
+		d.Remarks = append(d.Remarks, remarks...)
 		for _, g := range groups {
 			var err error
 			switch {
 			case g.has(blocksKey):
 				err = g.describeBlocks(ctx, step, d)
+			case g.has(pointsKey) && !g.has(cellsKey) && (g.has(cellTypeKey) || g.has(offsetsKey)):
+				err = fmt.Errorf("%s and %s need %s beside them", g.key(cellTypeKey), offsetsKey, cellsKey)
 			case g.has(pointsKey):
 				err = g.describePoints(step, d)
 			case g.has(cellsKey):
@@ -89,6 +109,25 @@ func newPlain(in *reader.File) describer {
 		}
 		return nil
 	}
+}
+
+// judgeUnknown returns remarks on the attributes that are named like Sheaf's own, but are none of those. One that is
+// nearly an attribute which its mesh lacks is an error, since the mesh would be wrong without it.
+func judgeUnknown(names []string, groups map[string]*plainGroup) (remarks []string, _ error) {
+	const typos = 2
+	for _, name := range names {
+		key, g := path.Base(name), groups[parentOf(name)]
+		near := slices.IndexFunc(plainKeys, func(known string) bool {
+			return levenshtein.ComputeDistance(strings.ToLower(key), known) <= typos && (g == nil || !g.has(known))
+		})
+		switch {
+		case near >= 0 && g != nil && (g.has(pointsKey) || g.has(cellsKey) || g.has(blocksKey)):
+			return nil, fmt.Errorf("the attribute %s is unknown, and its mesh has no %s: correct the name", name, plainKeys[near])
+		case near >= 0 || g != nil:
+			remarks = append(remarks, fmt.Sprintf("the attribute %q is unknown, and is ignored%s", name, text.Nearest(key, plainKeys)))
+		}
+	}
+	return remarks, nil
 }
 
 func (g *plainGroup) has(key string) bool { return g.attributes[key].Value != nil }
@@ -111,7 +150,7 @@ func (g *plainGroup) array(key, name string) (*reader.Variable, error) {
 			return v, nil
 		}
 		if group == "" {
-			return nil, fmt.Errorf("%s names %q, and the output has no such array", g.key(key), name)
+			return nil, fmt.Errorf("%s names %q, and the output has no such array%s", g.key(key), name, text.Nearest(name, slices.Sorted(maps.Keys(g.variables))))
 		}
 	}
 }
@@ -119,11 +158,11 @@ func (g *plainGroup) array(key, name string) (*reader.Variable, error) {
 // arrays returns those that an attribute names: in a list, or in a text with spaces or commas between them.
 func (g *plainGroup) arrays(key string, step int) (arrays []*reader.Variable, _ error) {
 	names, _ := g.value(key, step).([]string)
-	if text, ok := g.value(key, step).(string); ok {
-		if v, err := g.array(key, text); err == nil {
+	if words, ok := g.value(key, step).(string); ok {
+		if v, err := g.array(key, words); err == nil {
 			return []*reader.Variable{v}, nil
 		}
-		names = strings.Fields(strings.ReplaceAll(text, ",", " "))
+		names = strings.Fields(strings.ReplaceAll(words, ",", " "))
 	}
 	if len(names) == 0 || len(names) > 1 && key != pointsKey {
 		return nil, fmt.Errorf("%s must be the name of an array", g.key(key))
@@ -161,17 +200,17 @@ func textOf(v *reader.Variable, key string) string {
 	if list, ok := a.Value.([]string); ok && len(list) == 1 {
 		return list[0]
 	}
-	text, _ := a.Value.(string)
-	return text
+	value, _ := a.Value.(string)
+	return value
 }
 
 // centerOf returns "point" or "cell" if the writer has said where a variable's values lie, and otherwise "".
 func centerOf(v *reader.Variable) string {
-	switch center := strings.ToLower(textOf(v, "center")); center {
-	case "point", "node":
+	switch strings.ToLower(textOf(v, "center")) {
+	case "point", "points", "node", "nodes":
 		return "point"
-	case "cell":
-		return center
+	case "cell", "cells":
+		return "cell"
 	}
 	return ""
 }
@@ -192,8 +231,8 @@ func finiteNumbers(value any) (numbers []float64) {
 	return numbers
 }
 
-// perAxis returns a number for each stored axis, from one for all or one for each in the writer's order. It returns nil if value is neither.
-func perAxis(value any, axes int, columnMajor bool) []float64 {
+// PerAxis returns a number for each stored axis, from one for all or one for each in the writer's order. It returns nil if value is neither.
+func PerAxis(value any, axes int, columnMajor bool) []float64 {
 	numbers := finiteNumbers(value)
 	if len(numbers) == 1 {
 		numbers = slices.Repeat(numbers, axes)

@@ -88,10 +88,10 @@ func (g *plainGroup) addToBlock(p *Part, s *Source, row []int64, step int) error
 	ratio, err := g.integer(refinementKey, step, 2)
 	origin, spacing := make([]float64, axes), slices.Repeat([]float64{1}, axes)
 	if g.has(originKey) {
-		origin = perAxis(g.value(originKey, step), axes, v.ColumnMajor())
+		origin = PerAxis(g.value(originKey, step), axes, v.ColumnMajor())
 	}
 	if g.has(spacingKey) {
-		spacing = perAxis(g.value(spacingKey, step), axes, v.ColumnMajor())
+		spacing = PerAxis(g.value(spacingKey, step), axes, v.ColumnMajor())
 	}
 	switch {
 	case err != nil || ratio < 2:
@@ -123,11 +123,12 @@ func (g *plainGroup) addToBlock(p *Part, s *Source, row []int64, step int) error
 		return fmt.Errorf("block %d of %s has the shape %v, and that of %v has %v", s.Block, v.Name(), s.Shape, other.Array, other.Components[0].Source.Shape)
 	}
 	p.Grid = grid
-	p.add(fieldOf(g.fieldName(v), values), !onPoints)
+	p.Add(fieldOf(g.fieldName(v), values), !onPoints)
 	return nil
 }
 
-func (p *Part) add(f Field, onCells bool) {
+// Add adds a field on the points or on the cells.
+func (p *Part) Add(f Field, onCells bool) {
 	if onCells {
 		p.CellData = append(p.CellData, f)
 	} else {

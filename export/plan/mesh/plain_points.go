@@ -30,7 +30,7 @@ func (g *plainGroup) describePoints(step int, d *Description) error {
 	}
 	for _, v := range g.members {
 		if err == nil && present && !slices.Contains(m.own, v) {
-			err = m.takeField(v)
+			err = m.takeField(v, d)
 		}
 	}
 	for _, v := range m.own {
@@ -63,13 +63,28 @@ func (m *plainMesh) takePoints() (present bool, err error) {
 		}
 		for i, s := range sources {
 			rows := m.leaders[i].Shape[0]
-			if s == nil || s.Shape[0] != rows || len(s.Shape) > 2 || s.rowLen() > 3 {
-				return false, fmt.Errorf("%s: %s must have a row of 1 to 3 coordinates for each of %d points", m.key(pointsKey), v.Name(), rows)
+			if err := checkCoordinates(v, s, rows); err != nil {
+				return false, fmt.Errorf("%s: %w", m.key(pointsKey), err)
 			}
 			m.parts[i].Points = Array{Rows: rows, Components: append(m.parts[i].Points.Components, s.Rows().Components...)}
 		}
 	}
 	return true, nil
+}
+
+// checkCoordinates reports a block of an array, which may be absent, that does not place so many points.
+func checkCoordinates(v *reader.Variable, s *Source, points int) error {
+	switch {
+	case s == nil:
+		return fmt.Errorf("%s lacks a block for %d points", v.Name(), points)
+	case s.Shape[0] != points:
+		return fmt.Errorf("%s has the shape %v, and there are %d points", v.Name(), s.writersShape(), points)
+	case len(s.Shape) <= 2 && s.rowLen() >= 1 && s.rowLen() <= 3:
+		return nil
+	case v.ColumnMajor():
+		return fmt.Errorf("%s has the shape %v, and needs 1 to 3 coordinates for each point, as in (3, n)", v.Name(), s.writersShape())
+	}
+	return fmt.Errorf("%s has the shape %v, and needs 1 to 3 coordinates for each point, as in [n][3]", v.Name(), s.Shape)
 }
 
 // paired returns the source of one of the mesh's own arrays for each part, or nil for a part that has none.
@@ -134,6 +149,7 @@ func (m *plainMesh) takeCells() error {
 	if err != nil {
 		return err
 	}
+	typesVariable := m.own[len(m.own)-1]
 	base, err := m.integer(baseKey, m.step, 0)
 	var offsets []Array
 	if err == nil && m.has(offsetsKey) {
@@ -143,7 +159,7 @@ func (m *plainMesh) takeCells() error {
 		return err
 	}
 	for i := range m.parts {
-		c := &Cells{Connectivity: connectivity[i], Base: base, Types: Uniform(0, 0)}
+		c := &Cells{Connectivity: connectivity[i], Base: base, BaseKey: m.key(baseKey), Types: Uniform(0, 0)}
 		m.parts[i].Cells = c
 		var count int
 		switch s := c.Connectivity.Whole(); {
@@ -166,7 +182,14 @@ func (m *plainMesh) takeCells() error {
 			c.Types = types[i]
 		}
 	}
-	return m.splitJoined()
+	if err := m.splitJoined(); err != nil || types == nil {
+		return err
+	}
+	for i := range m.parts {
+		// The array of types has a row for each cell, and so is a field too.
+		m.parts[i].Add(Field{Name: m.fieldName(typesVariable), Array: m.parts[i].Cells.Types}, true)
+	}
+	return nil
 }
 
 // splitJoined makes a part of each rank's blocks of global arrays, if each rank has numbered its points from the start.
@@ -191,7 +214,8 @@ func (m *plainMesh) splitJoined() error {
 		rows, count := p.Box.Count[0], 0
 		if len(cells) > 0 && cells[0].Rank == p.Rank {
 			greatest, numbersBefore := finiteNumbers(cells[0].Max), cells[0].Box.Start[0]*connectivity.rowLen()
-			if greatest == nil || int(greatest[0])-c.Base >= rows || numbersBefore != cellsBefore*c.Width {
+			// Numbers that are just one too large are a rank's own, with a wrong base. The check of the cells then says so.
+			if greatest == nil || greatest[0]-float64(c.Base) > float64(rows) || numbersBefore != cellsBefore*c.Width {
 				return nil
 			}
 			count, cells = cells[0].Box.Cells()/c.Width, cells[1:]
@@ -210,7 +234,7 @@ func (m *plainMesh) splitJoined() error {
 }
 
 // takeField adds an array that has a row for each point, or for each cell.
-func (m *plainMesh) takeField(v *reader.Variable) error {
+func (m *plainMesh) takeField(v *reader.Variable, d *Description) error {
 	sources, err := Sources(v, m.step)
 	if err != nil || len(sources) == 0 {
 		return err
@@ -232,7 +256,9 @@ func (m *plainMesh) takeField(v *reader.Variable) error {
 	}
 	switch {
 	case onPoints == nil && onCells == nil && (center != "" || textOf(v, "mesh") != ""):
-		return fmt.Errorf("%s has the shape %v, and the mesh %q has %s", v.Name(), sources[0].Shape, m.meshName(), counts(points, cells))
+		return fmt.Errorf("%s %s", v.Name(), m.misfit(sources, points, cells))
+	case onPoints == nil && onCells == nil && (v.Kind() == bpindex.Local || v.Axes() <= 2):
+		d.misfits[v.Name()] = m.misfit(sources, points, cells)
 	case onPoints != nil && onCells != nil && slices.Max(points) > 0:
 		return fmt.Errorf(`the mesh %q has as many points as cells: set %s/center to "point" or "cell"`, m.meshName(), v.Name())
 	case onPoints != nil && onCells != nil:
@@ -247,12 +273,29 @@ func (m *plainMesh) takeField(v *reader.Variable) error {
 	return nil
 }
 
-func counts(points, cells []int) string {
-	if len(points) == 1 {
-		return fmt.Sprintf("%d points and %d cells", points[0], cells[0])
+// misfit compares an array that is no field with the numbers of points and cells of each part. It follows the array's name.
+func (m *plainMesh) misfit(sources []*Source, points, cells []int) string {
+	has := func(points, cells int) string {
+		if !m.has(cellsKey) {
+			return fmt.Sprintf("%d points", points)
+		}
+		return fmt.Sprintf("%d points and %d cells", points, cells)
 	}
-	const most = 8
-	return fmt.Sprintf("%d blocks, the first with %v points and %v cells", len(points), points[:min(most, len(points))], cells[:min(most, len(cells))])
+	if first := sources[0]; first.Block < 0 {
+		return fmt.Sprintf("has the shape %v, and the mesh %q has %s", first.writersShape(), m.meshName(), has(sum(points), sum(cells)))
+	}
+	if len(sources) != len(points) {
+		return fmt.Sprintf("has %d blocks, and the mesh %q has %d", len(sources), m.meshName(), len(points))
+	}
+	i := max(0, slices.IndexFunc(sources, func(s *Source) bool { return s.Shape[0] != points[s.Block] && s.Shape[0] != cells[s.Block] }))
+	return fmt.Sprintf("has the shape %v in block %d, where the mesh %q has %s", sources[i].writersShape(), i, m.meshName(), has(points[i], cells[i]))
+}
+
+func sum(counts []int) (total int) {
+	for _, n := range counts {
+		total += n
+	}
+	return total
 }
 
 func fieldOf(name string, a Array) Field {
@@ -267,10 +310,7 @@ func (m *plainMesh) divide(sources []*Source, rows []int) []Array {
 	}
 	arrays, whole := make([]Array, len(rows)), first.Rows()
 	if first.Block < 0 {
-		end := 0
-		for _, n := range rows {
-			end += n
-		}
+		end := sum(rows)
 		if end != whole.Rows {
 			return nil
 		}

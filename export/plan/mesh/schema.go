@@ -151,7 +151,7 @@ func (s *schema) addField(parts []Part, f schemaField) error {
 		if a.Rows == 0 {
 			a = arrays[full].Slice(0, 0)
 		}
-		parts[i].add(fieldOf(f.name, a), f.onCells)
+		parts[i].Add(fieldOf(f.name, a), f.onCells)
 	}
 	return nil
 }

@@ -45,6 +45,8 @@ type collector struct {
 	// described has the variables to which a description refers, and claimed those that need not be shown.
 	described, claimed map[string]bool
 	remarked           map[string]bool
+	// timed means that the output gives a time to some frame.
+	timed bool
 }
 
 // Collect returns the meshes of a plan's steps: those that attributes describe, and grids for the other
@@ -59,6 +61,9 @@ func Collect(ctx context.Context, p *plan.Plan, narrowed bool) (_ *Timeline, err
 	chosen, reasons := map[string]*plan.Variable{}, map[string]string{}
 	for _, v := range p.Variables {
 		chosen[v.Name()] = v
+		if center := textOf(v.Variable, "center"); center != "" && centerOf(v.Variable) == "" {
+			c.remark(`%q is ignored: it is %q, and not "point" or "cell"`, v.TreeName+"/center", center)
+		}
 	}
 	for i := range c.steps {
 		d := &c.steps[i]
@@ -83,6 +88,7 @@ func Collect(ctx context.Context, p *plan.Plan, narrowed bool) (_ *Timeline, err
 		return nil, err
 	}
 	c.findLeftOut()
+	c.explainMisfits()
 	return &c.Timeline, nil
 }
 
@@ -220,7 +226,7 @@ func (c *collector) arrange() error {
 
 // setTimes gives the frames their times if those rise, since a viewer sorts frames and merges those of equal time.
 func (c *collector) setTimes(all []moment) error {
-	timed, rising, sharedStep, fault := false, true, false, 0
+	rising, sharedStep, fault := true, false, 0
 	variables := map[*reader.Variable]*plan.Variable{}
 	for i, at := range all {
 		time, err := c.timeOf(at, variables)
@@ -229,7 +235,7 @@ func (c *collector) setTimes(all []moment) error {
 		}
 		c.Frames = append(c.Frames, Frame{Step: at.step})
 		if time != nil {
-			c.Frames[i].Time, timed = *time, true
+			c.Frames[i].Time, c.timed = *time, true
 		}
 		if rising && (time == nil || !finite(*time) || i > 0 && *time <= c.Frames[i-1].Time) {
 			rising, fault = false, at.step
@@ -245,7 +251,7 @@ func (c *collector) setTimes(all []moment) error {
 			c.Frames[i].Time = float64(i)
 		}
 	}
-	if timed {
+	if c.timed {
 		c.remark("the times are step numbers: in step %d, the time is missing or has not increased", fault)
 	}
 	return nil
@@ -303,12 +309,25 @@ func (c *collector) findLeftOut() {
 		missed := slices.IndexFunc(v.ChosenSteps, func(step int) bool { return !shown[write{name, step}] && hasValues(v.Variable, step) })
 		switch {
 		case missed < 0:
+		case v.Kind() == bpindex.Scalar && !c.timed && len(c.Frames) > 1:
+			c.LeftOut[name] = `it is a scalar; the times are step numbers, as no scalar named "time" gives them`
 		case v.Kind() == bpindex.Scalar:
 			c.LeftOut[name] = "it is a scalar"
 		case ever[name]:
 			c.LeftOut[name] = fmt.Sprintf("in some steps, the first of which is %d, it lies on no mesh", v.ChosenSteps[missed])
 		default:
 			c.LeftOut[name] = "it lies on no mesh"
+		}
+	}
+}
+
+// explainMisfits gives the lengths, in the first step in which they differ, of an array that was left out of a mesh.
+func (c *collector) explainMisfits() {
+	for i, d := range slices.Backward(c.steps) {
+		for name, misfit := range d.misfits {
+			if c.LeftOut[name] != "" {
+				c.LeftOut[name] = fmt.Sprintf("where it lies on no mesh: in step %d it %s", c.Steps[i], misfit)
+			}
 		}
 	}
 }
