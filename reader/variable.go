@@ -81,6 +81,23 @@ func (v *Variable) Blocks(step int) ([]BlockInfo, error) {
 	if err != nil {
 		return nil, err
 	}
+	return v.describe(blocks), nil
+}
+
+// AllBlocks is [Variable.Blocks] with the empty blocks of a local array in their places, which is how ADIOS2
+// numbers them. The selector [Block] does not count those.
+func (v *Variable) AllBlocks(step int) ([]BlockInfo, error) {
+	if v.Kind() != bpindex.Local {
+		return v.Blocks(step)
+	}
+	list, err := v.list(step)
+	if err != nil {
+		return nil, err
+	}
+	return v.describe(list.all), nil
+}
+
+func (v *Variable) describe(blocks []bpindex.Block) []BlockInfo {
 	infos := make([]BlockInfo, len(blocks))
 	for i, b := range blocks {
 		box := partition.Box{Start: slices.Clone(b.Box.Start), Count: slices.Clone(b.Box.Count)}
@@ -90,7 +107,7 @@ func (v *Variable) Blocks(step int) ([]BlockInfo, error) {
 			infos[i].Value = v.Type().Decode(b.Value)
 		}
 	}
-	return infos, nil
+	return infos
 }
 
 func (v *Variable) blocks(step int) ([]bpindex.Block, error) {

@@ -35,6 +35,11 @@ func (f *File) Blocks(summary *bpindex.Summary, number int) ([]bpindex.Block, er
 			}
 			shape, err := f.arrange(&s, v.dialect.columnMajor)
 			if err == nil && s.empty() {
+				if v.Kind == bpindex.Local && s.pad(shape, v.written) == v.written {
+					if b := f.place(&s, v.Dims, groups); plausible(b.Box, v.Type) {
+						blocks = append(blocks, b)
+					}
+				}
 				continue
 			} else if err != nil || s.pad(shape, v.written) != v.written {
 				return nil, errChanged
@@ -59,9 +64,15 @@ func (f *File) Blocks(summary *bpindex.Summary, number int) ([]bpindex.Block, er
 	return blocks, nil
 }
 
-// block makes a block of the last dims axes of a set.
-func (f *File) block(s *set, dims int, groups []group) (b bpindex.Block, err error) {
-	b = bpindex.Block{Rank: -1, Entry: s.entry, Payload: s.payload, Range: s.valueRange()}
+// plausible reports whether an empty block of a local array can be listed. Writers put anything in the rest of such a box.
+func plausible(box partition.Box, t bpindex.Type) bool {
+	size, ok := partition.Size(box.Count, t.Size())
+	return ok && size == 0 && box.Within(box.Count)
+}
+
+// place makes a block of the last dims axes of a set, with only what the index says.
+func (f *File) place(s *set, dims int, groups []group) bpindex.Block {
+	b := bpindex.Block{Rank: -1, Entry: s.entry, Payload: s.payload, Range: s.valueRange()}
 	file := -1
 	if f.subfiles {
 		b.File, file = s.file, int(s.file)
@@ -76,6 +87,12 @@ func (f *File) block(s *set, dims int, groups []group) (b bpindex.Block, err err
 	for d, a := range s.axes[len(s.axes)-dims:] {
 		b.Box.Start[d], b.Box.Count[d] = int(a.start), int(a.count)
 	}
+	return b
+}
+
+// block is place for a set that has cells, with its value or where its payload is.
+func (f *File) block(s *set, dims int, groups []group) (b bpindex.Block, err error) {
+	b = f.place(s, dims, groups)
 	if s.hasValue {
 		b.Value = bytes.Clone(s.value)
 		return b, nil

@@ -18,6 +18,8 @@ type contribution struct {
 	shape  []int           // as the rank states it, with 0 for a joined axis
 	blocks []bpindex.Block // those that have cells; a joined block is not placed yet
 	ints   []int           // holds the boxes
+	// withEmpty asks for the blocks without cells too.
+	withEmpty bool
 }
 
 // pad gives the blocks the axes that they lack, unless one has a transform. See [form.padsTo].
@@ -35,7 +37,7 @@ func (c *contribution) pad(first form) {
 
 // decode reads a field that a rank has written into c, whose slices it uses again.
 func (f *bp5) decode(c *contribution, rec *record, r *ffs.Reader, v *variableField) error {
-	*c = contribution{form: form{Type: v.typ, joined: -1}, shape: c.shape[:0], blocks: c.blocks[:0], ints: c.ints[:0]}
+	*c = contribution{form: form{Type: v.typ, joined: -1}, shape: c.shape[:0], blocks: c.blocks[:0], ints: c.ints[:0], withEmpty: c.withEmpty}
 	var err error
 	switch {
 	case v.err != nil:
@@ -137,6 +139,9 @@ func (f *bp5) decodeArray(c *contribution, rec *record, r *ffs.Reader, v *variab
 			}
 		}
 		if slices.Contains(b.Box.Count, 0) {
+			if c.withEmpty && plausible(b.Box, v.typ) {
+				c.blocks = append(c.blocks, b)
+			}
 			continue
 		}
 		position := r.Item(positions, i)
@@ -193,11 +198,14 @@ func (f *bp5) Blocks(summary *bpindex.Summary, step int) ([]bpindex.Block, error
 	}
 	// Each append chooses its operator anew, and the open has looked only at the first and the last.
 	lossy := v.lossy
-	if !lossy && len(inStep.Blocks) > 0 && inStep.Blocks[0].Transform != nil {
-		lossy, _ = f.checkOperator(&inStep.Blocks[0]) // a read will name an operator that Sheaf lacks
+	if first := slices.IndexFunc(inStep.Blocks, hasCells); !lossy && first >= 0 && inStep.Blocks[first].Transform != nil {
+		lossy, _ = f.checkOperator(&inStep.Blocks[first]) // a read will name an operator that Sheaf lacks
 	}
 	for i := range inStep.Blocks {
 		b := &inStep.Blocks[i]
+		if b.Box.Empty() {
+			continue
+		}
 		if v.joined >= 0 {
 			b.Box.Start[v.joined], stacked = stacked, stacked+b.Box.Count[v.joined]
 		}
@@ -221,18 +229,21 @@ func (f *bp5) appendBlocks(blocks []bpindex.Block, rec *record, v *variable5) ([
 		if !rec.wrote(&r, n) {
 			continue
 		}
-		var c contribution
+		c := contribution{withEmpty: v.Kind == bpindex.Local}
 		if err := f.decode(&c, rec, &r, &rec.format.fields[n]); err != nil {
 			return nil, err
 		}
 		c.pad(v.form)
-		if c.form != v.form && len(c.blocks) > 0 {
+		if c.form == v.form {
+			blocks = append(blocks, c.blocks...)
+		} else if slices.ContainsFunc(c.blocks, hasCells) {
 			return nil, errChanged
 		}
-		blocks = append(blocks, c.blocks...)
 	}
 	return blocks, nil
 }
+
+func hasCells(b bpindex.Block) bool { return !b.Box.Empty() }
 
 // keptRecords bounds the bytes of the steps that recordsOf keeps, unless they are fewer than three.
 const keptRecords = 32 << 20

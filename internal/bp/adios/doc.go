@@ -7,5 +7,5 @@
 // checked against the bytes there before it is used.
 //
 // The package gives Sheaf's view of the file: row-major, little-endian, steps
-// counted from 0, and no empty blocks. It changes no file.
+// counted from 0, and no empty blocks but those of local arrays. It changes no file.
 package adios

@@ -146,7 +146,6 @@ func (c *comparison) compareGlobal(ctx context.Context, p *pair, place Place) er
 	} else if whole.Cells() <= smallRegion {
 		return c.submit(ctx, p, place, whole)
 	}
-	// This also has each reader decode its list once, before all goroutines want it.
 	var boxes []partition.Box
 	for side, v := range p.variables {
 		blocks, err := v.Blocks(p.written[side])
