@@ -14,7 +14,7 @@ type Replica struct {
 	bpindex.Definition
 	// Shape is that of a global array.
 	Shape []int
-	// Box is empty for an array that a step holds without any block.
+	// Box has no axes for an array that a step holds without any block. A box without cells is stored as an empty block.
 	Box partition.Box
 	// Rank is what readers will give as the block's rank. It does not affect the order of the blocks.
 	Rank int
@@ -41,7 +41,7 @@ func (s *Step) PutReplica(r Replica) error {
 			shape = d.axes(r.Shape, r.Dims, false)
 		}
 		var err error
-		if p.Variable, err = d.variable(&s.w.names, r.Definition, shape); err == nil && !p.Box.Empty() {
+		if p.Variable, err = d.variable(&s.w.names, r.Definition, shape); err == nil && len(r.Box.Count) == r.Dims {
 			d.payloads = append(d.payloads, p)
 		}
 		return err

@@ -165,7 +165,7 @@ func TestARefusedOrFailedCopyChangesNothing(t *testing.T) {
 	rig.Unchanged(t, dir, func() {
 		for line, phrase := range map[string]string{
 			"a.bp old.bp":                        "--force",
-			"a.bp a.bp --force":                  "overwrite its source",
+			"a.bp a.bp --force":                  "sheaf mv --force NEW.bp a.bp",
 			"a.bp link.bp --force":               "overwrite its source",
 			"a.bp a.bp.dir/a.bp.0 --force":       "overwrite its source",
 			"a.bp b.h5":                          "HDF5",
@@ -195,7 +195,11 @@ func TestTheOldTargetSurvivesAKilledCopy(t *testing.T) {
 	names := rig.Names(t, dir)
 	copying := sheaf(t, dir, "copy", "a.bp", "b.bp", "--force", "--compress", "9")
 	ranks := []*rig.Process{copying.With("SHEAF_RANK=0", "SHEAF_SIZE=2").Start(t), copying.With("SHEAF_RANK=1", "SHEAF_SIZE=2").Start(t)}
-	rig.Until(t, "the copy has begun", func() bool { return strings.Contains(rig.Names(t, dir), "b.bp~copy.dir") || ranks[0].Ended() })
+	var begun []string
+	rig.Until(t, "the copy has begun", func() bool {
+		begun, _ = filepath.Glob(filepath.Join(dir, "b.bp~copy-*.dir")) // the pattern is valid
+		return begun != nil || ranks[0].Ended()
+	})
 	for _, p := range ranks {
 		p.Signal(syscall.SIGKILL)
 	}
@@ -204,8 +208,36 @@ func TestTheOldTargetSurvivesAKilledCopy(t *testing.T) {
 	}
 	ranks[1].Wait(t)
 	sameListing(t, filepath.Join(dir, "was.bp"), filepath.Join(dir, "b.bp"))
-	onRanks(t, dir, 2, "copy", "a.bp", "b.bp", "--force").Output(t)
+	leftover := strings.TrimSuffix(filepath.Base(begun[0]), ".dir")
+	rig.Expect(t, onRanks(t, dir, 2, "copy", "a.bp", "b.bp", "--force").Run(t), 0, leftover, "sheaf rm")
+	sheaf(t, dir, "rm", leftover).Output(t)
 	if got := rig.Names(t, dir); got != names || !compare(t, dir, "a.bp", "b.bp").Agree {
 		t.Errorf("the next copy differs, or leaves %s", got)
 	}
+}
+
+func TestCopiesToOneTargetTouchNothingOfEachOther(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	sources := []string{"0.bp", "1.bp", "b.bp~copy", "b.bp~copy-12345678"}
+	for i, name := range sources {
+		output(t, dir, name, 1, slices.Repeat([][]put{{row("x", i)}}, 50)...)
+	}
+	var copies []*rig.Process
+	for _, name := range sources {
+		copies = append(copies, sheaf(t, dir, "copy", name, "b.bp").Start(t))
+	}
+	var winners []string
+	for i, p := range copies {
+		if p.Wait(t).Code == 0 {
+			winners = append(winners, sources[i])
+		}
+		if steps := open(t, filepath.Join(dir, sources[i])).Steps(); steps != 50 {
+			t.Errorf("%s has %d steps", sources[i], steps)
+		}
+	}
+	if len(winners) != 1 {
+		t.Fatalf("these copies say that b.bp is theirs: %v", winners)
+	}
+	sameListing(t, filepath.Join(dir, winners[0]), filepath.Join(dir, "b.bp"))
 }

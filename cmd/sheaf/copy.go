@@ -64,6 +64,9 @@ func (c *copying) run(ctx context.Context, source, target string) error {
 	draw, wipe := progressBar(inBytes)
 	c.Progress = draw
 	c.Opened = func(f *reader.File) { printRemarks(source, f) }
+	c.Other = func(path string) {
+		remarkOn(path, "another copy has this name until it is done: if that was killed, remove it with sheaf rm")
+	}
 	c.LeftOut = func(what string) { remarkOn(target, "left out: "+text.Line(what)) }
 	result, err := bpcopy.Copy(ctx, source, target, c.Options)
 	wipe()

@@ -3,7 +3,7 @@
 //	NAME.bp                          the main file
 //	NAME.bp.dir/NAME.bp.N            subfile N
 //	NAME.bp~XXXXXXX                  a single file that is about to replace NAME.bp
-//	NAME.bp~copy                     an output of its own, which sheaf copy will move to NAME.bp
+//	NAME.bp~copy-XXXXXXXX            an output of its own, which sheaf copy will move to NAME.bp
 //	NAME.bp.journal/G/               generation G, while its job holds it
 //	NAME.bp.journal/G.ended/         generation G, given up or taken over
 //	NAME.bp.journal/G*/TERM.seg      the journal segment of one leader
@@ -85,8 +85,8 @@ func Staged(output string, salt uint32) string { return fmt.Sprintf("%s~%07x", o
 // Trash returns the name that a file of the output has for a moment, as it is deleted.
 func Trash(output string) string { return output + "~trash" }
 
-// Copying returns the name that a copy has until it is whole.
-func Copying(output string) string { return output + "~copy" }
+// Copying returns the name that a copy has until it is whole. The tag tells it from other copies.
+func Copying(output, tag string) string { return output + "~copy-" + tag }
 
 // Kept returns the name of the output that was replaced so many times ago, as in c.2.bp.
 func Kept(output string, age int) string { return withTag(output, "."+strconv.Itoa(age)) }

@@ -35,8 +35,15 @@ func (c *choice) chooseAttributes(dropped map[*plan.Variable]bool) error {
 	for _, v := range c.variables {
 		owned[v.Variable], cut = map[string]*timeline{}, cut || v.Cut != nil
 	}
+	lost := func(name string) bool {
+		v, err := c.Source.Variable(name)
+		return err == nil && owned[c.Describe(v)] == nil
+	}
 	for _, a := range c.Attributes() {
 		t := &timeline{a.Name, append(history.Of(c.Source, a.Name, c.Steps), history.Change{From: len(c.Steps), Value: a.Value})}
+		for i := range t.changes {
+			t.changes[i].Value = mesh.WithoutFields(a.Name, t.changes[i].Value, lost)
+		}
 		unfit := t.check()
 		if cut && slices.Contains(wholeMeshKeys, plan.Base(a.Name)) {
 			unfit = errors.New("it describes the mesh of the whole arrays, which the box cuts")

@@ -23,10 +23,11 @@ func (b *block) bytes() int { return b.Box.Cells() * b.Type.Size() }
 // blocks returns a variable's blocks in one step of the copy, in order, and its shape there.
 func (p part) blocks() (blocks []block, shape []int, err error) {
 	step := p.ChosenSteps[p.i]
-	infos, err := p.Blocks(step)
+	infos, err := p.AllBlocks(step)
 	if err != nil {
 		return nil, nil, err
 	}
+	infos = infos[p.skipped[step]:]
 	shape = p.Shape(step)
 	var cut partition.Box
 	var stride []int
@@ -37,15 +38,20 @@ func (p part) blocks() (blocks []block, shape []int, err error) {
 		shape = cut.Count
 	}
 	blocks = make([]block, 0, len(infos))
-	for number, info := range infos {
+	number := 0 // as the reader counts, without the empty blocks
+	for _, info := range infos {
 		b := block{step: step, number: number, stride: stride}
+		if !info.Box.Empty() {
+			number++
+		}
 		b.Replica = worker.Replica{Definition: p.definition, Shape: shape, Box: info.Box, Rank: max(info.Rank, 0)} // ADIOS does not always record the rank
 		if p.Kind() == bpindex.Scalar {
 			b.Data = encode(info.Value)
 		} else if p.Cut != nil {
 			b.Box, b.start = narrow(info.Box, cut, stride)
 		}
-		if !b.Box.Empty() {
+		// Programs pair the blocks of local arrays by their numbers, which in ADIOS2 count the empty ones.
+		if !b.Box.Empty() || p.Kind() == bpindex.Local {
 			blocks = append(blocks, b)
 		}
 	}

@@ -29,6 +29,8 @@ type choice struct {
 type variable struct {
 	*plan.Variable
 	definition bpindex.Definition
+	// skipped has, for some steps of the source, how many blocks at their start are not copied.
+	skipped map[int]int
 }
 
 // choose applies the options to the source. All ranks get the same result.
@@ -59,7 +61,11 @@ func choose(ctx context.Context, in *reader.File, opts *Options) (*choice, error
 			dropped[v] = true
 			c.leaveOut(fmt.Sprintf("variable %q: %v", v.Name(), unfit))
 		default:
-			c.variables = append(c.variables, &variable{v, define(v.Variable)})
+			skipped, err := c.skipLeadingZeros(v)
+			if err != nil {
+				return nil, err
+			}
+			c.variables = append(c.variables, &variable{v, define(v.Variable), skipped})
 		}
 	}
 	return c, c.chooseAttributes(dropped)
@@ -125,6 +131,31 @@ func storable(v *plan.Variable) (unfit, err error) {
 	return nil, nil
 }
 
+// skipLeadingZeros finds the blocks with a count of only zeros that a local array begins with.
+// ADIOS2 would take the copy's variable for a scalar if one of them came first.
+func (c *choice) skipLeadingZeros(v *plan.Variable) (skipped map[int]int, err error) {
+	if v.Kind() != bpindex.Local {
+		return nil, nil
+	}
+	skipped = map[int]int{}
+	for _, step := range v.ChosenSteps {
+		blocks, err := v.AllBlocks(step)
+		if err != nil {
+			return nil, err
+		}
+		first := slices.IndexFunc(blocks, func(b reader.BlockInfo) bool { return slices.Max(b.Box.Count) > 0 })
+		if first < 0 {
+			skipped[step] = len(blocks)
+			continue
+		} else if first > 0 {
+			skipped[step] = first
+			c.leaveOut(fmt.Sprintf("variable %q: the empty blocks before block %d of step %d, since ADIOS2 would take it for a scalar", v.Name(), first, step))
+		}
+		break
+	}
+	return skipped, nil
+}
+
 func define(v *reader.Variable) bpindex.Definition {
 	def := bpindex.Definition{Name: v.Name(), Type: v.Type(), Kind: v.Kind(), Dims: v.Axes(), ColumnMajor: v.ColumnMajor()}
 	if fill := string(encode(v.Fill())); strings.Trim(fill, "\x00") != "" {
@@ -146,6 +177,9 @@ func encode(value any) []byte {
 // coordinate may not be among the plan's. It then goes to the next step that is, or else to the first.
 func (c *choice) stepOf(v *variable, i int) int {
 	step, _ := slices.BinarySearch(c.Steps, v.ChosenSteps[i])
+	if i == 0 && len(v.ChosenSteps) > 1 && step < len(c.Steps) && v.ChosenSteps[1] <= c.Steps[step] {
+		return 0 // the next step has a later value, so this one was chosen for the steps before it
+	}
 	return step % len(c.Steps)
 }
 

@@ -2,9 +2,12 @@ package bpcopy
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
+	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/readcache"
@@ -30,7 +33,9 @@ type Options struct {
 
 	// The callbacks may be nil, and only rank 0 calls them. Opened is given the source, with what
 	// it cannot read. LeftOut is told what else is not copied, and Progress the bytes of the rank's share.
+	// Other is given the temporary name of each other copy to the same target.
 	Opened   func(*reader.File)
+	Other    func(path string)
 	LeftOut  func(string)
 	Progress func(done, total int64)
 }
@@ -47,7 +52,7 @@ type Result struct {
 func Copy(ctx context.Context, source, target string, opts Options) (Result, error) {
 	opts.Job.Size = max(opts.Job.Size, 1)
 	if opts.Job.Rank > 0 {
-		opts.Opened, opts.LeftOut, opts.Progress = nil, nil, nil
+		opts.Opened, opts.Other, opts.LeftOut, opts.Progress = nil, nil, nil, nil
 	}
 	cache := new(readcache.Cache)
 	in, err := worker.Open(ctx, source, worker.Options{Job: &opts.Job, FS: cache.FS()})
@@ -59,14 +64,15 @@ func Copy(ctx context.Context, source, target string, opts Options) (Result, err
 	if opts.Opened != nil {
 		opts.Opened(in.File)
 	}
-	agree := func(_ context.Context, failure error) error { return failure }
+	// agree is a barrier that gives all ranks any rank's failure, or else rank 0's message.
+	agree := func(_ context.Context, message string, failure error) (string, error) { return message, failure }
 	if opts.Job.Size > 1 {
 		team, err := worker.JoinTeam(ctx, target, opts.Job)
 		if err != nil {
 			return Result{}, err
 		}
 		defer team.Leave(ctx)
-		agree = team.Barrier
+		agree = team.Broadcast
 	}
 	var chosen *choice
 	resolved, err := checkTarget(source, target, opts.Replace)
@@ -75,19 +81,53 @@ func Copy(ctx context.Context, source, target string, opts Options) (Result, err
 			err = fmt.Errorf("cannot copy %s: %w", source, err)
 		}
 	}
-	if err := agree(ctx, err); err != nil {
+	tag, err := agree(ctx, strings.ToLower(rand.Text()[:tagLength]), err)
+	if err != nil {
 		return Result{}, err
 	}
-	if err := write(ctx, chosen, paths.Copying(resolved), &opts); err != nil {
+	reportOthers(resolved, opts.Other)
+	staged := paths.Copying(resolved, tag)
+	if _, err := agree(ctx, "", write(ctx, chosen, staged, &opts)); err != nil {
+		if opts.Job.Rank == 0 {
+			err = discard(ctx, staged, err)
+		}
 		return Result{}, err
 	}
 	if opts.Job.Rank == 0 {
-		err = worker.Move(ctx, paths.Copying(resolved), resolved, worker.Options{Replace: opts.Replace})
+		if err = worker.Move(ctx, staged, resolved, worker.Options{Replace: opts.Replace}); err != nil {
+			err = fmt.Errorf("%v; the copy is whole, and sheaf mv can still give it its name", err)
+		}
 	}
-	if err != nil {
-		err = fmt.Errorf("%v; the copy is whole, and sheaf mv can still give it its name", err)
+	_, err = agree(ctx, "", err)
+	return Result{Steps: len(chosen.Steps), Variables: len(chosen.variables), LeftOut: chosen.leftOut}, err
+}
+
+// tagLength is the number of random characters that make a copy's temporary name its own.
+const tagLength = 8
+
+// reportOthers names the other copies to a target that have not been moved there. It deletes
+// none, since one may be running, or be whole and wait for its user.
+func reportOthers(target string, report func(path string)) {
+	if report == nil {
+		return
 	}
-	return Result{Steps: len(chosen.Steps), Variables: len(chosen.variables), LeftOut: chosen.leftOut}, agree(ctx, err)
+	entries, _ := storage.OS.ReadDir(filepath.Dir(target)) // a folder that cannot be listed may still take the copy
+	var last string
+	for _, entry := range entries {
+		rest, found := strings.CutPrefix(entry.Name(), paths.Copying(filepath.Base(target), ""))
+		if found && len(rest) >= tagLength && rest[:tagLength] != last {
+			last = rest[:tagLength]
+			report(paths.Copying(target, last))
+		}
+	}
+}
+
+// discard removes what a failed copy has written, and returns the failure.
+func discard(ctx context.Context, staged string, failure error) error {
+	if err := worker.Remove(context.WithoutCancel(ctx), staged, worker.Options{}); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w; %v", failure, err)
+	}
+	return failure
 }
 
 // checkTarget finds, before any work is done, why the copy could not have its name. It returns that name without links.
@@ -103,10 +143,8 @@ func checkTarget(source, target string, replace bool) (resolved string, err erro
 	if info, err := storage.OS.Stat(resolved); err == nil && info.IsDir() {
 		return "", fmt.Errorf("%s is a folder, which a copy does not replace: give the copy a name of its own", target)
 	}
-	for _, name := range []string{resolved, paths.Copying(resolved)} {
-		if paths.PartOf(storage.OS, source, name) || paths.PartOf(storage.OS, name, source) {
-			return "", fmt.Errorf("the copy would overwrite its source, %s: give it another name, and then use sheaf mv", source)
-		}
+	if paths.PartOf(storage.OS, source, resolved) || paths.PartOf(storage.OS, resolved, source) {
+		return "", fmt.Errorf(`the copy would overwrite its source: to replace that, run "sheaf copy %s NEW.bp" and then "sheaf mv --force NEW.bp %[1]s"`, source)
 	}
 	switch err := fence.Preflight(storage.OS, resolved, wire.Settings{Replace: replace}); {
 	case errors.Is(err, fs.ErrExist):
@@ -117,11 +155,11 @@ func checkTarget(source, target string, replace bool) (resolved string, err erro
 	return resolved, nil
 }
 
-// write makes the copy at path, in place of what a killed copy may have left there. It leaves nothing if it fails.
+// write makes the copy as a new output at path.
 func write(ctx context.Context, chosen *choice, path string, opts *Options) error {
 	settings := worker.Options{
 		Job: &opts.Job, Files: opts.Files, Compression: opts.Compression, Durable: !opts.NoSync, NoSync: opts.NoSync,
-		Replace: true, Scratch: true, AllowOverlap: true, ExactNames: true, OnLoss: worker.Abort, Buffer: writerBuffer,
+		Scratch: true, AllowOverlap: true, ExactNames: true, OnLoss: worker.Abort, Buffer: writerBuffer,
 	}
 	if group := chosen.Source.Group(); bpindex.CheckName(group) == nil {
 		settings.Group = group
@@ -139,10 +177,5 @@ func write(ctx context.Context, chosen *choice, path string, opts *Options) erro
 	}
 	err = c.cause(err)
 	out.Abort(context.WithoutCancel(ctx), err)
-	if opts.Job.Rank == 0 {
-		if left := worker.Remove(context.WithoutCancel(ctx), path, worker.Options{}); left != nil && !errors.Is(left, fs.ErrNotExist) {
-			return fmt.Errorf("%w; %v", err, left)
-		}
-	}
 	return err
 }

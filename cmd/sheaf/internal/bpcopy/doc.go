@@ -5,5 +5,6 @@
 // unwritten cells stay as they are, and the result does not depend on how many ranks share the work.
 // A large block is streamed from the reader to the writer.
 //
-// The copy is written beside the target under a name of its own, and moved there once it is whole.
+// The copy is written beside the target under a random name, and moved there once it is whole.
+// A writer's own Replace would give up the old target at the first step, and show a copy that lacks the rest.
 package bpcopy

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
-	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/worker"
 )
 
@@ -77,7 +76,7 @@ func (c *copier) copyPart(ctx context.Context, step *worker.Step, p part, turn i
 	if err != nil {
 		return err
 	} else if len(blocks) == 0 && p.Kind() != bpindex.Scalar {
-		return step.PutReplica(worker.Replica{Definition: p.definition, Shape: shape, Box: partition.Whole(make([]int, p.Axes()))})
+		return step.PutReplica(worker.Replica{Definition: p.definition, Shape: shape})
 	}
 	blocks = share(blocks, c.out.Rank(), c.out.Size(), turn)
 	for i := 0; i < len(blocks) && err == nil; i++ {
