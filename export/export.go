@@ -52,7 +52,7 @@ type Options struct {
 	// Progress, if set, is told how many bytes of arrays are done: first none,
 	// and last all. The total may be zero. Calls never overlap.
 	Progress func(done, total int64)
-	// Remark, if set, is told at the end which values of attributes are left out, what an XDMF
+	// Remark, if set, is told at the end what the export leaves out, guesses or ignores, what an XDMF
 	// or VTKHDF file leaves out or does without, and why a link had to be a copy.
 	Remark func(string)
 	// Opened, if set, is shown the source before anything is written, so that the caller can
@@ -145,14 +145,10 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 	if opts.Link {
 		s.hardLinks = &hardLinks{fsys: opts.FS, in: in, source: source, target: target, noSync: opts.NoSync, byFile: map[string]string{}}
 	}
-	build, remarks := s.build, s.Varying
+	build, remarks := s.build, s.Report
 	if publish.FormatOf(target) == publish.VTKHDF {
 		meshes := &meshSink{sink: s}
 		build, remarks = meshes.build, meshes.remarks
-	} else if values := s.Superseded(); values != "" {
-		remarks = func() []string {
-			return append([]string{"left out: " + values + "; an export of one step has that step's values"}, s.Varying()...)
-		}
 	}
 	write := func(temporary string) error {
 		if err := g.convert(ctx, s, build, source, temporary, opts); err != nil {

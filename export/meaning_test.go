@@ -115,6 +115,24 @@ func TestAJobsOwnExportHasItsConstants(t *testing.T) {
 	python(t, `f = h5py.File(sys.argv[1]); same(f["mesh"], [0, 1]); same(f["x"][1:], [[0, 1, np.nan, np.nan], [0, 1, 2, 3]])`, source+".nc")
 }
 
+func TestRemarksNameWhatIsLeftOutGuessedOrIgnored(t *testing.T) {
+	attributes := map[string]any{"T/dimensions": "x", "T/coordinates": "lon lats", "said/constant": 1}
+	source := job{steps: 3, attributes: attributes, put: func(s *worker.Step, _, step int) (err error) {
+		for _, name := range [][]string{{"T", "mesh", "said", "lon"}, {"T", "rain", "lat"}, {"T"}}[step] {
+			err = errors.Join(err, worker.Put(s, name, ramp[int16](0, 4), whole(2, 2)))
+		}
+		return errors.Join(err, worker.Put(s, "id", ramp[int16](0, 2), whole(2)))
+	}}.write(t)
+	var remarks string
+	opts := export.Options{Steps: "-1", Box: "0,:", NoSync: true, Remark: func(text string) { remarks += text + "\n" }}
+	must(t, export.HDF5(t.Context(), source, source+".nc", opts))
+	for _, want := range []string{"T/dimensions is ignored", `T/coordinates names "lats"`, "step holds them: lat, rain\n", "step 0 holds them: mesh;", "box fits: id\n"} {
+		if !strings.Contains(remarks, want) || strings.Count(remarks, "\n") != 5 {
+			t.Errorf("want five remarks, one with %q, and got\n%s", want, remarks)
+		}
+	}
+}
+
 func TestCoordinatesAndBoundsComeWithTheirVariable(t *testing.T) {
 	for _, named := range []bool{true, false} {
 		attributes := map[string]any{

@@ -55,7 +55,7 @@ for i, step in enumerate(times):
     holds(i, "plane", ramp(step, 42, 3), range(7), range(8), cells=True)
 assert times[-2:] == [1, 2]
 `, withXDMF(t, source, "out.h5", export.Options{}, remarks...), withXDMF(t, source, "out.nc", export.Options{}, remarks...),
-		withXDMF(t, source, "late.h5", export.Options{Steps: "1:"}, remarks...))
+		withXDMF(t, source, "late.h5", export.Options{Steps: "1:"}, append(remarks, "step 0 holds them: land, slope;")...))
 }
 
 func TestXDMFShowsOnlyGrids(t *testing.T) {

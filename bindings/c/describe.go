@@ -34,6 +34,8 @@ type description struct {
 	Below []string `json:"below,omitempty"`
 	// PerRank are the paths of the described scalars to which the ranks of some step gave different values.
 	PerRank []string `json:"per_rank,omitempty"`
+	// Ignored says which attributes of the described variables fail to give them axes or coordinates.
+	Ignored []string `json:"ignored,omitempty"`
 	// Unreadable says which variables and attributes of the output cannot be read, and why.
 	Unreadable []string `json:"unreadable,omitempty"`
 }
@@ -118,6 +120,9 @@ func describe(ctx context.Context, f *reader.File, group string, tree bool) (*de
 			return fmt.Errorf("group %q %w: that is a variable", group, reader.ErrNotFound)
 		case o.Path == group || isMember || tree:
 			d.Objects = append(d.Objects, describeObject(o))
+			if v := o.Variable; v != nil && v.Path == o.Path {
+				d.Ignored = append(d.Ignored, p.Ignored(v)...)
+			}
 			if err := d.notePerRank(ctx, o); err != nil {
 				return err
 			}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -163,17 +162,6 @@ func (p *Plan) sameCells(ctx context.Context, a, b *Array) (bool, error) {
 		}
 	}
 	return true, nil
-}
-
-// Varying returns a remark for each variable that is declared constant, and that keeps its
-// step axis in netCDF because its values differ. It is called after [Plan.FindCoordinates].
-func (p *Plan) Varying() (remarks []string) {
-	for _, v := range p.Variables {
-		if p.NetCDF && v.Stacked() && !v.Timeless && v.Constant() {
-			remarks = append(remarks, fmt.Sprintf("%q is declared constant, but it keeps a step axis: its %d writes are not all the same", v.Name(), len(v.ChosenSteps)))
-		}
-	}
-	return remarks
 }
 
 // length returns the length of a coordinate.

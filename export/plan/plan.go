@@ -42,6 +42,8 @@ type Plan struct {
 	// boxIsForBounds means that no other chosen array has as many axes as the box.
 	boxIsForBounds bool
 	unpadded       bool
+	// unwritten are the names of the wanted variables that no chosen step holds.
+	unwritten []string
 
 	lastValues bool // the attributes have their last values, and not those of the last chosen step
 	attributes []Attribute
@@ -122,7 +124,8 @@ func (p *Plan) chooseVariables(masks, all []string, steps *selection.Range) (cho
 			_, err := p.Source.Variable(pattern) // its error offers the nearest name
 			return nil, err
 		case !written && len(p.Steps) == 1:
-			return nil, fmt.Errorf("step %d: %s: %w: it was not written in this step", p.Steps[0], matched[0].Name(), reader.ErrNotFound)
+			return nil, fmt.Errorf("step %d: %s: %w: it was not written in this step, but in step %d",
+				p.Steps[0], matched[0].Name(), reader.ErrNotFound, matched[0].StepNear(p.Steps[0]))
 		case !written && len(p.Steps) > 1:
 			return nil, fmt.Errorf("%s was written in none of the steps %v", matched[0].Name(), steps)
 		}
@@ -192,7 +195,11 @@ func New(in *reader.File, opts Options) (*Plan, error) {
 	}
 	p.describeAll()
 	for _, c := range chosen {
-		p.add(p.Describe(c), p.stepsOf(c))
+		held := p.stepsOf(c)
+		if len(held) == 0 {
+			p.unwritten = append(p.unwritten, c.Name())
+		}
+		p.add(p.Describe(c), held)
 	}
 	for i := 0; i < len(p.Variables); i++ {
 		p.addCompanions(p.Variables[i])

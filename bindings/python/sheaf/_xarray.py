@@ -117,6 +117,8 @@ def warn_of_omissions(path: str, group: str, description: Described, dropped: se
             " sheaf.Reader(path)[name].blocks(step) has them all",
             stacklevel=5,
         )
+    if "ignored" in description:
+        warnings.warn(f"{path}: {'; '.join(description['ignored'][:_MOST_NAMED])}", stacklevel=5)
     if "unreadable" in description:
         warnings.warn(f"{path}: the dataset leaves out: {'; '.join(description['unreadable'])}", stacklevel=5)
 

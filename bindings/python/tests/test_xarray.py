@@ -148,6 +148,14 @@ def test_opening_does_not_read_a_large_array_for_a_fill_value():
         assert data["frame"].dtype == "u2" and data["frame"][0, :2].values.tolist() == [65535, 0]
 
 
+def test_a_warning_names_axes_that_do_not_fit():
+    with sheaf.Writer("b.bp") as w, w.step() as s:
+        w.attribute("T/dims", "x")
+        s.put("T", CELLS, shape=CELLS.shape)
+    with pytest.warns(UserWarning, match="T/dims is ignored: .* 3 names"):
+        xarray.open_dataset("b.bp").close()
+
+
 def test_it_reads_only_what_is_indexed(cells_read):
     with xarray.open_dataset("a.bp", engine="sheaf") as dataset:
         assert sum(cells_read) < CELLS[0].size
