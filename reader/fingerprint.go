@@ -73,7 +73,7 @@ func (f *File) digest() uint64 {
 			each := max(left/max(len(blocks), 1), leastSample)
 			for i := range blocks {
 				b := &blocks[i]
-				fmt.Fprintln(sum, b.File, b.Payload, b.Box, b.Range, b.Value)
+				fmt.Fprintln(sum, b.File, b.Payload, b.Box, b.Range, string(b.Value))
 				if left >= 0 {
 					left -= max(v.sample(sum, step, b, each), leastSample)
 				}

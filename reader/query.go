@@ -171,7 +171,8 @@ func (q *Query) Steps(chosen []int) (steps []int, _ error) {
 			continue
 		}
 		if len(written) < len(q.columns) {
-			return nil, q.columns[len(written)].errorf(step, "%w: it is to be shown, but was not written in this step: choose steps that hold it", ErrNotFound)
+			c := q.columns[len(written)]
+			return nil, c.errorf(step, "%w: it is to be shown, but %s: choose among those", ErrNotFound, c.whereWritten())
 		}
 		steps, previous = append(steps, step), written
 	}
@@ -180,15 +181,20 @@ func (q *Query) Steps(chosen []int) (steps []int, _ error) {
 	}
 	var where []string
 	for _, c := range q.columns[:q.tested] {
-		switch held := c.Variable.Steps(); {
-		case c.Constant():
-		case len(held) > 3:
-			where = append(where, fmt.Sprintf("%s is in the steps [%d %d ... %d]", c.Name(), held[0], held[1], held[len(held)-1]))
-		default:
-			where = append(where, fmt.Sprintf("%s is in the steps %v", c.Name(), held))
+		if !c.Constant() {
+			where = append(where, c.whereWritten())
 		}
 	}
 	return nil, fmt.Errorf("%s: step %w: no chosen step holds all the variables of the query: %s", q.file.name, ErrNotFound, strings.Join(where, ", and "))
+}
+
+// whereWritten tells a user which steps hold a column.
+func (c Component) whereWritten() string {
+	held := c.Steps()
+	if len(held) > 3 {
+		return fmt.Sprintf("%s is in the steps [%d %d ... %d]", c.Name(), held[0], held[1], held[len(held)-1])
+	}
+	return fmt.Sprintf("%s is in the steps %v", c.Name(), held)
 }
 
 // written returns the step from which each column has its values in a step, up to the first column that has none.

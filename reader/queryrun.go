@@ -118,7 +118,12 @@ func (q *Query) searchStep(s *search, r *request, step int) (err error) {
 
 // mismatch returns the error for a column whose cells are not those of the lead.
 func (q *Query) mismatch(c Component, step int, how string) error {
-	if c.index != nil || q.columns[q.lead].index != nil {
+	// Another axis of a component's variable helps only if it is as long as the other column.
+	mayFit := func(component, other Component) bool {
+		whole, wanted := component.Variable.Shape(component.StepNear(step)), other.Shape(other.StepNear(step))
+		return component.index != nil && (len(wanted) == 0 || slices.Contains(whole, wanted[0]))
+	}
+	if lead := q.columns[q.lead]; mayFit(c, lead) || mayFit(lead, c) {
 		how += ": to say which axis has the components, write [:,0] or [0,:]"
 	}
 	return fmt.Errorf("%s: step %d: %s: %s", q.file.name, step, c.Name(), how)

@@ -179,7 +179,7 @@ func (c *Choice) spread() error {
 	var all []*Variable
 	taken := map[string]bool{}
 	for _, v := range c.Variables {
-		components, err := v.Component.Spread(fewest)
+		components, err := v.Spread(fewest)
 		if err != nil {
 			return err
 		}

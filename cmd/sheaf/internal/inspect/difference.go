@@ -54,7 +54,7 @@ func entryText(out io.Writer, name string, e *diff.Entry) {
 }
 
 func differenceText(d *diff.Difference) string {
-	line := d.Place.String()
+	line := d.String()
 	if len(d.Index) > 0 {
 		line += ", " + valueText(d.Index)
 	}

@@ -85,9 +85,13 @@ func Draw(ctx context.Context, f *reader.File, source, variable, target string, 
 	if paths.PartOf(storage.OS, source, target) {
 		return Report{}, fmt.Errorf("%s is part of the output %s: choose another name", target, source)
 	}
-	v, err := f.Variable(variable)
+	component, err := f.Component(variable)
 	if err != nil {
 		return Report{}, err
+	}
+	v := component.Variable
+	if component.Name() != v.Name() {
+		return Report{}, fmt.Errorf("%s: %s is a component: name %s, and choose the component with --box, such as :,0", source, variable, v.Name())
 	}
 	s := &subject{Options: opts.withDefaults(), file: f, variable: v, animated: extension(target) == ".gif"}
 	if err := s.choose(ctx); err != nil {

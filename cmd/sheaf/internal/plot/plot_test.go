@@ -62,6 +62,7 @@ func TestRefusals(t *testing.T) {
 	}{
 		{"cube", "a.jpg", Options{}, "must end in .png or .gif"},
 		{"cubr", "a.png", Options{}, "cube"},
+		{"cube[0]", "a.png", Options{}, "choose the component with --box"},
 		{"cube", "a.png", Options{Box: box("0,:,0:3")}, "outside the shape [2 2 2]"},
 		{"cube", "a.gif", Options{Box: box("0,:")}, "one range for each axis"},
 		{"cube", "a.png", Options{Box: box(":,:,:")}, "leaves 3 axes"},
