@@ -97,7 +97,7 @@ func TestAFailureReachesEveryRankAndLeavesTheOldFile(t *testing.T) {
 		{export.Options{Replace: true, Gzip: 1}, "fail their checksum"},
 		{export.Options{Replace: true, Variables: []string{"rod"}}, `the nearest is "rods"`},
 		{export.Options{Replace: true, Steps: "3"}, "there is no step 3"},
-		{export.Options{Replace: true, Box: ":,:"}, "no global array that is exported has as many"},
+		{export.Options{Replace: true, Box: ":,:"}, "no global array that is chosen has as many"},
 		{export.Options{Replace: true, Box: "201"}, "thin: the box [201] lies outside the shape [200]"},
 		{export.Options{Replace: true, Gzip: 1, Link: true}, "cannot be compressed"},
 	} {

@@ -100,7 +100,7 @@ func TestDiffNamesWhatCannotBePaired(t *testing.T) {
 	result := sheaf(t, dir, "diff", "a.bp", "b.bp").Run(t)
 	const want = `the numbers of steps are 2 and 3
 ids: step 0: the numbers of blocks are 1 and 2
-kind: the kinds are scalar and global
+kind: the kinds are scalar and global, so no values are compared
 longer: step 0: the shapes are [1] and [2]
 old: only in a.bp
 rank: step 0: the ranks wrote 1 and 2 values
@@ -162,6 +162,19 @@ func TestUnwrittenCellsCostNothing(t *testing.T) {
 	}{"b.bp": {0, "none"}, "moved.bp": {4, "[0 0] -1 [999999 999999] [0 5] 5"}, "filled.bp": {1e12 - 2, "[0 0] -1 [0 2] [0 -1] 1"}} {
 		if e := compare(t, dir, "a.bp", other).Variables["x"]; e.Compared != 1e12 || e.Different != want.different || e.Largest.String() != want.largest {
 			t.Errorf("%s: got %+v, want %+v", other, e, want)
+		}
+	}
+}
+
+func TestAShortRunAgreesWithTheStartOfALongOne(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	usual := []put{row("x", 1)}
+	output(t, dir, "short.bp", 1, []put{row("rare", 1)}, usual, usual)
+	output(t, dir, "long.bp", 1, []put{row("rare", 1)}, usual, usual, []put{row("rare", 2)}, usual)
+	for steps, agree := range map[string]bool{":3": true, "1": true, "-1": false} {
+		if r := compare(t, dir, "short.bp", "long.bp", "--step", steps); r.Agree != agree {
+			t.Errorf("--step %s: %+v", steps, r)
 		}
 	}
 }

@@ -90,3 +90,24 @@ func TestAConstantThatIsFirstWrittenBetweenTheChosenSteps(t *testing.T) {
 		t.Error(strings.Join(lines, "\n"))
 	}
 }
+
+func TestABoxLeavesPointsAndCellsWhole(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	arrays := func(_ *worker.Writer, s *worker.Step) error {
+		return errors.Join(worker.Put(s, "m/at", make([]float64, 9), worker.Joined([]int{3, 3})),
+			worker.Put(s, "m/cells", []int{0, 1, 2}, worker.Joined([]int{1, 3})), worker.Put(s, "grid", make([]float64, 8), worker.Joined([]int{2, 2, 2})))
+	}
+	output(t, dir, "a.bp", 1, []put{arrays, row("m/id", 1, 2, 3), attribute("m/mesh_points", "at"), attribute("m/mesh_cells", "cells"),
+		attribute("m/mesh_cell_type", "triangle")})
+	for _, box := range []string{":1,:", ":2"} {
+		rig.Expect(t, sheaf(t, dir, "copy", "a.bp", "b.bp", "--box", box).Run(t), 1, "unstructured mesh")
+	}
+	rig.Expect(t, sheaf(t, dir, "copy", "a.bp", "grid", "b.bp").Run(t), 1, "comes second")
+	sheaf(t, dir, "copy", "a.bp", "b.bp", "--box", ":1,:,:").Output(t)
+	if !compare(t, dir, "a.bp", "b.bp", "m/*").Agree {
+		t.Error("the mesh has changed")
+	}
+	_, err := open(t, filepath.Join(dir, "b.bp")).Attribute("m/mesh_cells")
+	rig.Must(t, err)
+}

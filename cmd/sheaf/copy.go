@@ -2,6 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -70,6 +74,9 @@ func (c *copying) run(ctx context.Context, source, target string) error {
 	c.LeftOut = func(what string) { remarkOn(target, "left out: "+text.Line(what)) }
 	result, err := bpcopy.Copy(ctx, source, target, c.Options)
 	wipe()
+	if errors.Is(err, reader.ErrNotFound) && slices.ContainsFunc(c.Variables, func(name string) bool { return strings.HasSuffix(name, ".bp") }) {
+		return fmt.Errorf("%w; the copy's name comes second, before the variables", err)
+	}
 	if err != nil || !c.asJSON || c.Job.Rank > 0 {
 		return suggestForce(err)
 	}

@@ -15,13 +15,13 @@ func (p *Plan) applyBox() error {
 	}
 	p.boxIsForBounds = !slices.ContainsFunc(p.Variables, p.takesBox)
 	if !slices.ContainsFunc(p.Variables, p.takesBox) {
-		return fmt.Errorf("the box %v has %d axes, and no global array that is exported has as many", p.box, len(p.box))
+		return fmt.Errorf("the box %v has %d axes, and no global array that is chosen has as many", p.box, len(p.box))
 	}
 	for _, v := range p.Variables {
 		for d := 0; d < len(v.AxisNames) && p.takesBox(v); d++ {
 			name := v.AxisNames[d]
 			if other, cut := p.cuts[name]; cut && other.String() != p.box[d].String() {
-				return fmt.Errorf("the box would cut the axis %s to %v in %s, and to %v in another array: export them one at a time", name, p.box[d], v.Name(), other)
+				return fmt.Errorf("the box would cut the axis %s to %v in %s, and to %v in another array: choose them one at a time", name, p.box[d], v.Name(), other)
 			}
 			p.cuts[name] = p.box[d]
 		}

@@ -3,8 +3,10 @@ package mesh
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
+	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/reader"
 )
 
@@ -17,17 +19,50 @@ func Needs(ctx context.Context, in *reader.File, steps []int, chosen func(*reade
 			needs[v.Name()] = slices.Insert(needs[v.Name()], at, step)
 		}
 	}
+	return needs, eachDescription(ctx, in, steps, func(d *Description, step int) error {
+		d.needs(in, step, chosen, need)
+		return nil
+	})
+}
+
+// CheckBox returns an error if a plan's box would break a mesh in a copy: one of points or cells, whose arrays
+// refer to each other's rows, or a curvilinear grid of which it cuts only some arrays.
+func CheckBox(ctx context.Context, p *plan.Plan) error {
+	return eachDescription(ctx, p.Source, p.Steps, func(d *Description, _ int) error {
+		for _, m := range d.Meshes {
+			var cut, whole string
+			for s := range m.sources() {
+				if v := p.Describe(s.Variable); v.ChosenSteps != nil && v.Cut != nil {
+					cut = v.Name()
+				} else if v.ChosenSteps != nil {
+					whole = v.Name()
+				}
+			}
+			if cut != "" && m.Parts[0].Grid == nil {
+				return fmt.Errorf("a box cannot cut %q, which belongs to particles or an unstructured mesh: leave out the box, or name other variables", cut)
+			} else if cut != "" && whole != "" && m.Parts[0].Curvilinear() {
+				return fmt.Errorf("the box cuts %q but not %q, which belongs to the same grid", cut, whole)
+			}
+		}
+		return nil
+	})
+}
+
+// eachDescription visits the steps whose description makes sense.
+func eachDescription(ctx context.Context, in *reader.File, steps []int, visit func(d *Description, step int) error) error {
 	// A few steps at a time bound the memory, as a mesh has a part for each block.
 	for some := range slices.Chunk(steps, 256) {
 		descriptions, err := describe(ctx, in, some)
 		if ctx.Err() != nil || errors.Is(err, reader.ErrDamaged) {
-			return nil, errors.Join(err, context.Cause(ctx))
+			return errors.Join(err, context.Cause(ctx))
 		}
-		for i, d := range descriptions {
-			d.needs(in, some[i], chosen, need)
+		for i := range descriptions {
+			if err := visit(&descriptions[i], some[i]); err != nil {
+				return err
+			}
 		}
 	}
-	return needs, nil
+	return nil
 }
 
 // needs visits the geometry of the meshes that have a chosen variable, and what the description

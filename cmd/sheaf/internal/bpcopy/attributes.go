@@ -25,7 +25,7 @@ type timeline struct {
 }
 
 // wholeMeshKeys are the attributes that would put cells in the wrong place, or join the wrong points, once a box has cut the arrays.
-var wholeMeshKeys = []string{"vtk.xml", "Fides_Data_Model", "gridGlobalOffset", "gridSpacing", "mesh_cells", "mesh_blocks"}
+var wholeMeshKeys = []string{"vtk.xml", "Fides_Data_Model", "gridGlobalOffset", "gridSpacing", "mesh_blocks"}
 
 // chooseAttributes gives each step of the copy the values that it has in the source, apart from those of dropped variables.
 func (c *choice) chooseAttributes(dropped map[*plan.Variable]bool) error {

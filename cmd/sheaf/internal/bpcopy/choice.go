@@ -46,6 +46,11 @@ func choose(ctx context.Context, in *reader.File, opts *Options) (*choice, error
 			return nil, err
 		}
 	}
+	if opts.Box != "" {
+		if err := mesh.CheckBox(ctx, p); err != nil {
+			return nil, err
+		}
+	}
 	c := &choice{Plan: p, attributes: map[int][]attribute{}, report: opts.LeftOut}
 	if err := errors.Join(in.Stranded(), c.checkUnreadable(opts.Variables)); err != nil {
 		return nil, err

@@ -19,6 +19,8 @@ type pair struct {
 	*Entry
 	variables [2]*reader.Variable
 	constant  [2]bool
+	// guessed is set if either is a constant only because no later step has written it.
+	guessed bool
 	// comparable is false if one output lacks it, or has another kind of thing under its name.
 	comparable bool
 	// written are the steps whose values were compared last.
@@ -33,6 +35,8 @@ func (c *comparison) newPair(names [2]string) *pair {
 		if name != "" {
 			v, _ := c.files[side].Variable(name) // the output has listed it
 			p.variables[side], p.constant[side] = v, v.Constant()
+			_, said := v.Attribute(reader.ConstantAttribute)
+			p.guessed = p.guessed || p.constant[side] && !said
 			present = present || p.constant[side] || slices.ContainsFunc(c.steps[side], v.In)
 		}
 	}
@@ -42,7 +46,7 @@ func (c *comparison) newPair(names [2]string) *pair {
 	case a == nil || b == nil:
 		p.mismatch("only in %s", c.nameOf(a != nil))
 	case a.Kind() != b.Kind():
-		p.mismatch("the kinds are %v and %v", a.Kind(), b.Kind())
+		p.mismatch("the kinds are %v and %v, so no values are compared", a.Kind(), b.Kind())
 	default:
 		p.comparable = true
 		if a.Type() != b.Type() {
@@ -66,11 +70,13 @@ func (c *comparison) compareStep(ctx context.Context, p *pair, place Place) erro
 		return nil
 	}
 	written := place.Steps
-	var has [2]bool
+	has := [2]bool{p.variables[0].In(written[0]), p.variables[1].In(written[1])}
+	// A short run's rare field looks like a constant. It counts as one in a longer run too, until that writes it again.
+	seemsConstant := p.guessed && !has[0] && !has[1]
 	for side, v := range p.variables {
-		has[side] = v.In(written[side])
-		if !has[side] && p.constant[side] {
-			written[side], has[side] = v.StepFor(written[side])
+		if !has[side] && (p.constant[side] || seemsConstant) {
+			near := v.StepNear(written[side])
+			written[side], has[side] = near, p.constant[side] || near == 0
 		}
 	}
 	if has[0] != has[1] {
