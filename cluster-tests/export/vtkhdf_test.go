@@ -14,7 +14,7 @@ func TestVTKReadsEachKindOfMesh(t *testing.T) {
 	t.Parallel()
 	for kind, script := range map[string]string{
 		"Examples": "vtkhdf_test.py", "Cells": "vtkhdf_test.py", "Grids": "vtkhdf_test.py", "SeveralMeshes": "vtkhdf_test.py",
-		"ColumnMajor": "vtkhdf_test.py", "VTKXML": "schemas_test.py", "Fides": "schemas_test.py", "OpenPMD": "schemas_test.py",
+		"ColumnMajor": "vtkhdf_test.py", "ManyBlocks": "vtkhdf_test.py", "VTKXML": "schemas_test.py", "Fides": "schemas_test.py", "OpenPMD": "schemas_test.py",
 	} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()

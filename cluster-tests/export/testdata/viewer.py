@@ -96,7 +96,9 @@ class Viewer:
         """Return the parts of each mesh of a file that has several."""
         blocks = self.output(frame)
         if blocks.IsA("vtkPartitionedDataSetCollection"):
-            found = {i: parts_of(blocks.GetPartitionedDataSet(i)) for i in range(blocks.GetNumberOfPartitionedDataSets())}
+            found = {
+                i: parts_of(blocks.GetPartitionedDataSet(i)) for i in range(blocks.GetNumberOfPartitionedDataSets())
+            }
             return {blocks.GetMetaData(i).Get(blocks.NAME()): parts for i, parts in found.items() if parts}
         names = [blocks.GetMetaData(i).Get(blocks.NAME()) for i in range(blocks.GetNumberOfBlocks())]
         return {name: parts_of(blocks.GetBlock(i)) for i, name in enumerate(names)}

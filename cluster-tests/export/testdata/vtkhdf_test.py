@@ -381,8 +381,46 @@ class Grids(unittest.TestCase):
         same(export(says="the times are step numbers: in step 2").times, [0, 1, 2])
 
 
+class ManyBlocks(unittest.TestCase):
+    """The export keeps the blocks of only the first two of these steps in memory, and describes the last again."""
+
+    STEPS, BLOCKS, FIELDS = 3, 128, 100
+
+    def fields(self, step: int, *shape: int) -> Step:
+        return {f"f{k}": [ramp(*shape, start=step + k + b) for b in range(self.BLOCKS)] for k in range(self.FIELDS)}
+
+    def last_parts(self) -> list[Any]:
+        viewer = export()
+        for selection in viewer.reader.GetPointDataArraySelection(), viewer.reader.GetCellDataArraySelection():
+            selection.DisableAllArrays()  # reading them all would be slow
+            selection.EnableArray("f99")
+        return viewer.parts(self.STEPS - 1)
+
+    def test_cells_that_change(self) -> None:
+        steps = []
+        for i in range(self.STEPS):
+            cells = [(np.arange(3 * (1 + b % 3)).reshape(-1, 3) + i) % 4 for b in range(self.BLOCKS)]
+            xyz = [ramp(4, 3, start=i + b) for b in range(self.BLOCKS)]
+            steps.append({"xyz": xyz, "cells": cells, **self.fields(i, 4)})
+        write(TRIANGLES, *steps)
+        for p, *want in zip(self.last_parts(), xyz, cells, steps[-1]["f99"], strict=True):
+            for got, wanted in zip((p.points, [ids for _, ids in p.cells()], p.on_points["f99"]), want):
+                same(got, wanted)
+
+    def test_refined_blocks(self) -> None:
+        for axes in 2, 3:
+            steps = []
+            for i in range(self.STEPS):
+                table = np.array([[b // 64, *[0] * (axes - 1), 2 * (b % 64) + 2 * i] for b in range(self.BLOCKS)])
+                steps.append({"blocks": table, **self.fields(i, *[2] * axes)})
+            write({"mesh_blocks": "blocks"}, *steps)
+            for p, row, values in zip(self.last_parts(), table, steps[-1]["f99"], strict=True):
+                same(p.points[0], [row[-1] / 2 ** row[0], 0, 0])
+                same(p.on_cells["f99"], values.ravel())
+
+
 class ColumnMajor(unittest.TestCase):
-    """vtkhdf_test.go writes these outputs. Each array has the numbers 0, 1, 2 and so on in memory, unless it says otherwise."""
+    """vtkhdf_test.go writes these outputs. Each array of floats has the numbers 0, 1, 2 and so on in memory."""
 
     def read(self, name: str) -> Viewer:
         done = run("export", f"{name}.bp", f"{name}.vtkhdf", "--no-sync")

@@ -2,8 +2,6 @@ package vtkhdf
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"math"
 	"slices"
 	"sort"
@@ -85,7 +83,7 @@ func (d *dataset) add(p piece) {
 // addArray adds the rows of an array, which has at most the dataset's components.
 func (d *dataset) addArray(a mesh.Array) { d.addDecoded(a, nil, nil) }
 
-// addDecoded is addArray for a field. In a dataset of floats, the values that missing has for each
+// addDecoded is addArray with two conversions. In a dataset of floats, the values that missing has for each
 // component become NaN. The others are unpacked, if that component has a packing and the dataset is of float64.
 func (d *dataset) addDecoded(a mesh.Array, missing [][]float64, packings []*reader.Packing) {
 	p := piece{rows: a.Rows, read: func(ctx context.Context, w *worker, dst []byte, first int) error {
@@ -125,18 +123,8 @@ func unpack(rows []float64, width int, packings []*reader.Packing) {
 	}
 }
 
-// addOnce adds a field's arrays unless it has added the same before, and returns their first row.
-func (d *dataset) addOnce(arrays []mesh.Array) int {
-	key := sha256.New()
-	for _, a := range arrays {
-		fmt.Fprintln(key, a.Key())
-	}
-	return d.addShared(string(key.Sum(nil)), func() {
-		for _, a := range arrays {
-			d.addDecoded(a, a.Missing(), a.Packings())
-		}
-	})
-}
+// addValuesOf adds the rows of a field.
+func (d *dataset) addValuesOf(a mesh.Array) { d.addDecoded(a, a.Missing(), a.Packings()) }
 
 // addShared returns the first row of what has a key in a dataset. It calls add if that is not there yet.
 func (d *dataset) addShared(key string, add func()) int {

@@ -1,6 +1,8 @@
 package vtkhdf
 
 import (
+	"context"
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"slices"
@@ -87,7 +89,7 @@ func (b *block) findFields(onCells bool) (found []*field, _ error) {
 				case f == nil:
 					byName[own.name], found = own, append(found, own)
 				case f.width != own.width:
-					return nil, b.fail(frame, i, fmt.Errorf("%s has %d components, and had %d before: export those steps apart", f.name, own.width, f.width))
+					return nil, b.fail(frame, fmt.Errorf("%s has %d components, and had %d before: export those steps apart", f.name, own.width, f.width))
 				case f.typ != own.typ && given.Rows > 0:
 					f.typ = bpindex.Float64
 				}
@@ -115,14 +117,33 @@ func (b *block) allowForGaps(f *field) {
 	}
 }
 
-// addField adds a field's values on some parts of a frame below a group. It returns their dataset and first row.
-func (b *block) addField(group string, f *field, parts []mesh.Part) (*dataset, int) {
-	arrays := make([]mesh.Array, len(parts))
-	for i := range parts {
-		arrays[i], _ = f.valuesOn(&parts[i])
+// fieldDataset returns the dataset of a field below a group.
+func (b *block) fieldDataset(group string, f *field) *dataset {
+	return b.dataset(group+"/"+f.group()+"/"+f.stored, f.typ, f.width)
+}
+
+// anyLevel chooses the parts of all levels.
+const anyLevel = -1
+
+// addField adds a field's values on the parts of a level, unless the dataset has the same already. It returns their first row.
+func (b *block) addField(ctx context.Context, d *dataset, f *field, frame int, parts []mesh.Part, level int) (row int, err error) {
+	each := func(parts []mesh.Part, visit func(mesh.Array)) {
+		for i := range parts {
+			if level == anyLevel || parts[i].Grid.Level == level {
+				values, _ := f.valuesOn(&parts[i])
+				visit(values)
+			}
+		}
 	}
-	d := b.dataset(group+"/"+f.group()+"/"+f.stored, f.typ, f.width)
-	return d, d.addOnce(arrays)
+	key := sha256.New()
+	each(parts, func(a mesh.Array) { fmt.Fprintln(key, a.Key()) })
+	row = d.addShared(string(key.Sum(nil)), func() {
+		err = b.addFrom(ctx, frame, parts, func(_ context.Context, parts []mesh.Part, into []*dataset) error {
+			each(parts, into[0].addValuesOf)
+			return nil
+		}, d)
+	})
+	return row, err
 }
 
 // offsetsName returns the name, below Steps, of the list of a field's first row in each frame.

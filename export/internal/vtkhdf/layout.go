@@ -1,6 +1,7 @@
 package vtkhdf
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ type Layout struct {
 
 	frames     []mesh.Frame
 	worker     worker
+	rebuilt    pieceCache
 	attributes []attribute
 	datasets   []*dataset
 	byPath     map[string]*dataset
@@ -64,7 +66,14 @@ func LayOut(ctx context.Context, p *plan.Plan, narrowed bool) (*Layout, error) {
 func (l *Layout) addAll(ctx context.Context, all []mesh.Series) error {
 	blocks := make([]*block, len(all))
 	for i, s := range all {
-		blocks[i] = l.newBlock(s, len(all) == 1)
+		blocks[i] = l.newBlock(s)
+	}
+	if b := blocks[0]; b.refined && len(blocks) == 1 { // VTK's reader finds levels only at the root
+		levels, err := b.findHierarchy(ctx)
+		if err != nil {
+			return err
+		}
+		b.levels, b.structured = levels, b.structured && levels == nil
 	}
 	primed := slices.ContainsFunc(blocks, (*block).needsPrimer)
 	switch {
@@ -127,18 +136,14 @@ func uniqueName(name string, taken map[string]bool) string {
 	return unique
 }
 
-// newBlock returns the block of a mesh, at the root. alone says that the file has no other.
-func (l *Layout) newBlock(s mesh.Series, alone bool) *block {
-	b := &block{Layout: l, at: root, name: s.Name, parts: make([][]mesh.Part, len(s.Meshes))}
-	for i, m := range s.Meshes {
-		if m != nil {
-			b.parts[i], b.refined = m.Parts, b.refined || m.Refined
-		}
+// newBlock returns the block of a mesh, at the root.
+func (l *Layout) newBlock(s mesh.Series) *block {
+	b := &block{Layout: l, at: root, name: s.Name}
+	for _, m := range s.Meshes {
+		m = cmp.Or(m, &mesh.Mesh{})
+		b.meshes, b.parts, b.refined = append(b.meshes, m), append(b.parts, m.Parts), b.refined || m.Refined
 	}
-	if b.refined && alone { // VTK's reader finds levels only at the root
-		b.levels = findHierarchy(b.parts)
-	}
-	b.structured = b.levels == nil && hasOneShape(b.parts)
+	b.structured = hasOneShape(b.parts)
 	return b
 }
 
@@ -146,7 +151,7 @@ func (l *Layout) newBlock(s mesh.Series, alone bool) *block {
 func (b *block) add(ctx context.Context) (err error) {
 	switch {
 	case b.levels != nil:
-		err = b.addLevels(b.levels)
+		err = b.addLevels(ctx, b.levels)
 	case b.structured:
 		err = b.addStructured(ctx)
 	default:
@@ -174,7 +179,8 @@ func (l *Layout) addTimes(group string) {
 type block struct {
 	*Layout
 	at, name string
-	// parts has those of each frame.
+	// meshes has one for each frame, and parts has their parts, or a sample of those.
+	meshes              []*mesh.Mesh
 	parts               [][]mesh.Part
 	refined, structured bool
 	// levels is nil unless the block is stored as overlapping AMR.
@@ -183,10 +189,7 @@ type block struct {
 	primerAt string
 }
 
-func (b *block) fail(frame, part int, err error) error {
-	if len(b.parts[frame]) > 1 {
-		err = fmt.Errorf("block %d: %w", part, err)
-	}
+func (b *block) fail(frame int, err error) error {
 	return fmt.Errorf("step %d: %s: %w", b.frames[frame].Step, b.name, err)
 }
 

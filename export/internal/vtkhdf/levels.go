@@ -1,6 +1,7 @@
 package vtkhdf
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -16,41 +17,51 @@ type hierarchy struct {
 }
 
 // findHierarchy returns nil if the blocks do not fit what VTK reads: three axes, one origin, and one spacing for each level.
-func findHierarchy(frames [][]mesh.Part) *hierarchy {
+func (b *block) findHierarchy(ctx context.Context) (*hierarchy, error) {
 	h, spacings := &hierarchy{origin: [3]float64{math.Inf(1), math.Inf(1), math.Inf(1)}}, map[int][3]float64{}
-	all := slices.Concat(frames...)
-	for _, p := range all {
+	even, err := b.allFit(ctx, func(p mesh.Part) bool {
 		if p.Grid == nil || p.Curvilinear() || !inOrder(p.Grid) {
-			return nil
+			return false
 		}
 		var spacing [3]float64
 		for i, a := range indexAxes(p.Grid) {
 			if a.Positions != nil || a.Spacing <= 0 || a.Points < 2 {
-				return nil
+				return false
 			}
 			spacing[i] = a.Spacing
 			if p.Grid.Level == 0 {
 				h.origin[i] = min(h.origin[i], a.Origin)
 			}
 		}
-		if known, ok := spacings[p.Grid.Level]; ok && known != spacing {
-			return nil
-		}
+		known, seen := spacings[p.Grid.Level]
 		spacings[p.Grid.Level] = spacing
+		return !seen || known == spacing
+	})
+	if !even {
+		return nil, err
 	}
 	for level := range max(1, len(spacings)) {
 		spacing, ok := spacings[level]
 		if !ok {
-			return nil
+			return nil, nil
 		}
 		h.spacing = append(h.spacing, spacing)
 	}
-	for _, p := range all {
-		if h.box(p.Grid) == nil {
-			return nil
+	if aligned, err := b.allFit(ctx, func(p mesh.Part) bool { return h.box(p.Grid) != nil }); !aligned {
+		return nil, err
+	}
+	return h, nil
+}
+
+// allFit reports whether all parts of all frames pass a test.
+func (b *block) allFit(ctx context.Context, fits func(mesh.Part) bool) (bool, error) {
+	for _, m := range b.meshes {
+		parts, err := m.AllParts(ctx)
+		if err != nil || slices.ContainsFunc(parts, func(p mesh.Part) bool { return !fits(p) }) {
+			return false, err
 		}
 	}
-	return h
+	return true, nil
 }
 
 // box returns the first and last cell of a block along x, y and z, or nil if it is off its level's lattice.
@@ -67,33 +78,56 @@ func (h *hierarchy) box(g *mesh.Grid) (box []int32) {
 }
 
 // addLevels adds a refined grid as VTK's overlapping AMR.
-func (b *block) addLevels(h *hierarchy) error {
+func (b *block) addLevels(ctx context.Context, h *hierarchy) error {
 	fields, err := b.fields(nil)
 	b.setType(b.at, "OverlappingAMR")
 	b.set(b.at, "Origin", h.origin[:])
 	for level, spacing := range h.spacing {
-		name := fmt.Sprint("Level", level)
-		at := b.at + "/" + name
-		b.set(at, "Spacing", spacing[:])
-		boxes := b.dataset(at+"/AMRBox", bpindex.Int32, 6)
-		for _, parts := range b.parts {
-			parts = slices.DeleteFunc(slices.Clone(parts), func(p mesh.Part) bool { return p.Grid.Level != level })
-			b.addStep(name+"/NumberOfAMRBoxes", len(parts))
-			b.addStep(name+"/AMRBoxOffsets", boxes.rows)
-			for _, p := range parts {
-				addValues(boxes, h.box(p.Grid)...)
-			}
-			for _, f := range fields {
-				d, row := b.addField(at, f, parts)
-				if len(parts) == 1 {
-					// VTK 9.7.0 drops the values of a level's only block if they lie where it has just read.
-					clear(d.stored)
-				}
-				b.addStep(name+"/"+f.offsetsName(), row)
-			}
+		b.set(fmt.Sprint(b.at, "/Level", level), "Spacing", spacing[:])
+	}
+	for frame := 0; frame < len(b.meshes) && err == nil; frame++ {
+		var parts []mesh.Part
+		parts, err = b.meshes[frame].AllParts(ctx)
+		for level := 0; level < len(h.spacing) && err == nil; level++ {
+			err = b.addLevel(ctx, fields, frame, parts, level)
 		}
 	}
 	return err
+}
+
+// addLevel adds the boxes and the fields of one level in a frame.
+func (b *block) addLevel(ctx context.Context, fields []*field, frame int, parts []mesh.Part, level int) error {
+	name := fmt.Sprint("Level", level)
+	boxes := b.dataset(b.at+"/"+name+"/AMRBox", bpindex.Int32, 6)
+	first := boxes.rows
+	err := b.addFrom(ctx, frame, parts, func(_ context.Context, parts []mesh.Part, into []*dataset) error {
+		var corners []int32
+		for _, p := range parts {
+			if p.Grid.Level == level {
+				corners = append(corners, b.levels.box(p.Grid)...)
+			}
+		}
+		addValues(into[0], corners...)
+		return nil
+	}, boxes)
+	if err != nil {
+		return err
+	}
+	b.addStep(name+"/NumberOfAMRBoxes", boxes.rows-first)
+	b.addStep(name+"/AMRBoxOffsets", first)
+	for _, f := range fields {
+		d := b.fieldDataset(b.at+"/"+name, f)
+		row, err := b.addField(ctx, d, f, frame, parts, level)
+		if err != nil {
+			return err
+		}
+		if boxes.rows-first == 1 {
+			// VTK 9.7.0 drops the values of a level's only block if they lie where it has just read.
+			clear(d.stored)
+		}
+		b.addStep(name+"/"+f.offsetsName(), row)
+	}
+	return nil
 }
 
 // hiddenCell is the flag of vtkGhostType for a cell that is not to be shown.

@@ -71,7 +71,7 @@ func (b *block) addStructured(ctx context.Context) error {
 		image = image && even && !last.Curvilinear() && slices.Equal(last.Grid.Axes, first.Axes)
 		rectilinear = rectilinear && !last.Curvilinear() && inOrder(last.Grid)
 		if err := checkSize(&last); err != nil {
-			return b.fail(i, 0, err)
+			return b.fail(i, err)
 		}
 	}
 	kind := structuredGrid
@@ -124,11 +124,12 @@ func (b *block) addGrid(ctx context.Context, kind string, fields []*field) error
 				grid = append(grid, a.Points)
 			}
 		}
+		d := b.fieldDataset(b.at, f)
+		d.grid, d.stacked = grid, b.temporal()
 		for _, parts := range b.parts {
-			d, row := b.addField(b.at, f, parts)
-			_, rows := dataOf(&parts[0], f.onCells)
-			d.grid, d.stacked = grid, b.temporal()
-			b.addStep(f.offsetsName(), row/rows)
+			values, _ := f.valuesOn(&parts[0])
+			row := d.addShared(values.Key(), func() { d.addValuesOf(values) })
+			b.addStep(f.offsetsName(), row/values.Rows)
 		}
 	}
 	return nil

@@ -51,6 +51,9 @@ func (c *layout) findPlaces(ctx context.Context) error {
 // a vector must be the last axis of one dataset. The components of any other are shown one by one.
 func (c *layout) fieldsOf(all []mesh.Field) (fields []Field) {
 	for _, f := range all {
+		if f.Packings() != nil {
+			c.remark("the XDMF file has %q as it is stored, without its scale_factor and add_offset%s", f.Name, useVTKHDF)
+		}
 		if s := f.Whole(); s != nil && attributeTypes[len(f.Components)] != "" {
 			fields = c.appendField(fields, f.Name, s, partition.Whole(s.Shape), len(f.Components))
 			continue

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 
 	"github.com/sheaf/sheaf/reader"
 )
@@ -32,37 +31,25 @@ type describer func(ctx context.Context, step int, d *Description) error
 // conventions each return a describer for an output, or nil if the output does not follow them.
 var conventions = []func(in *reader.File) describer{newPlain, newForeign}
 
-// describe returns what the attributes of an output say of some steps.
-func describe(ctx context.Context, in *reader.File, steps []int) ([]Description, error) {
-	all := make([]Description, len(steps))
-	for i := range all {
-		all[i].LeftOut, all[i].misfits = map[string]string{}, map[string]string{}
-	}
+// describers has one for each convention that an output follows.
+type describers []describer
+
+func newDescribers(in *reader.File) (all describers) {
 	for _, convention := range conventions {
-		add := convention(in)
-		for i := 0; i < len(steps) && add != nil; i++ {
-			if err := cmp.Or(context.Cause(ctx), add(ctx, steps[i], &all[i])); err != nil {
-				return nil, fmt.Errorf("step %d: %w", steps[i], err)
-			}
-			if i > 0 {
-				all[i].share(&all[i-1])
-			}
+		if add := convention(in); add != nil {
+			all = append(all, add)
 		}
 	}
-	return all, nil
+	return all
 }
 
-// share saves memory, by referring to the points and cells of an earlier description where they are the same.
-func (d *Description) share(earlier *Description) {
-	for i := range min(len(d.Meshes), len(earlier.Meshes)) {
-		parts, others := d.Meshes[i].Parts, earlier.Meshes[i].Parts
-		for j := range min(len(parts), len(others)) {
-			if reflect.DeepEqual(parts[j].Points, others[j].Points) {
-				parts[j].Points = others[j].Points
-			}
-			if reflect.DeepEqual(parts[j].Cells, others[j].Cells) {
-				parts[j].Cells = others[j].Cells
-			}
+// describe returns what the attributes of the output say of a step.
+func (all describers) describe(ctx context.Context, step int) (Description, error) {
+	d := Description{LeftOut: map[string]string{}, misfits: map[string]string{}}
+	for _, add := range all {
+		if err := cmp.Or(context.Cause(ctx), add(ctx, step, &d)); err != nil {
+			return Description{}, fmt.Errorf("step %d: %w", step, err)
 		}
 	}
+	return d, nil
 }

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"slices"
@@ -14,9 +15,14 @@ type Mesh struct {
 	Time *float64
 	// Parts are pieces that number their points separately. There is one for global arrays, one for
 	// each block of local arrays, and none if the mesh is empty. Either all have a Grid or none has.
+	// In a [Timeline] they may be only a sample: see [Mesh.AllParts].
 	Parts []Part
 	// Refined means that the parts are the blocks of an adaptively refined grid.
 	Refined bool
+
+	// reload is nil unless Parts is a sample, of so many in all.
+	reload func(context.Context) ([]Part, error)
+	total  int
 }
 
 // A Part is either a Grid, or Points with any Cells. Points without cells are a point cloud.

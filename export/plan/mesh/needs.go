@@ -50,16 +50,17 @@ func CheckBox(ctx context.Context, p *plan.Plan) error {
 
 // eachDescription visits the steps whose description makes sense.
 func eachDescription(ctx context.Context, in *reader.File, steps []int, visit func(d *Description, step int) error) error {
-	// A few steps at a time bound the memory, as a mesh has a part for each block.
-	for some := range slices.Chunk(steps, 256) {
-		descriptions, err := describe(ctx, in, some)
+	describers := newDescribers(in)
+	for _, step := range steps {
+		d, err := describers.describe(ctx, step)
 		if ctx.Err() != nil || errors.Is(err, reader.ErrDamaged) {
 			return errors.Join(err, context.Cause(ctx))
 		}
-		for i := range descriptions {
-			if err := visit(&descriptions[i], some[i]); err != nil {
-				return err
-			}
+		if err != nil {
+			continue
+		}
+		if err := visit(&d, step); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -52,12 +52,9 @@ type collector struct {
 // Collect returns the meshes of a plan's steps: those that attributes describe, and grids for the other
 // arrays of 2 or 3 axes. If the plan was narrowed to some variables, it keeps only their meshes and fields.
 // It checks the types and lengths of all arrays, but not the values of the cells.
-func Collect(ctx context.Context, p *plan.Plan, narrowed bool) (_ *Timeline, err error) {
+func Collect(ctx context.Context, p *plan.Plan, narrowed bool) (*Timeline, error) {
 	c := &collector{Plan: p, described: map[string]bool{}, claimed: map[string]bool{}, remarked: map[string]bool{}}
 	c.LeftOut = map[string]string{}
-	if c.steps, err = describe(ctx, p.Source, p.Steps); err != nil {
-		return nil, err
-	}
 	chosen, reasons := map[string]*plan.Variable{}, map[string]string{}
 	for _, v := range p.Variables {
 		chosen[v.Name()] = v
@@ -65,16 +62,34 @@ func Collect(ctx context.Context, p *plan.Plan, narrowed bool) (_ *Timeline, err
 			c.remark(`%q is ignored: it is %q, and not "point" or "cell"`, v.TreeName+"/center", center)
 		}
 	}
-	for i := range c.steps {
-		d := &c.steps[i]
-		c.note(d)
+	describers, room := newDescribers(p.Source), keptArrays
+	wanted := func(meshes []Mesh) []Mesh {
+		return slices.DeleteFunc(meshes, func(m Mesh) bool { return narrowed && !m.narrow(chosen) })
+	}
+	for _, step := range p.Steps {
+		d, err := describers.describe(ctx, step)
+		if err != nil {
+			return nil, err
+		}
+		c.note(&d)
 		maps.Copy(reasons, d.LeftOut)
-		if narrowed {
-			d.Meshes = slices.DeleteFunc(d.Meshes, func(m Mesh) bool { return !m.narrow(chosen) })
-		}
+		d.Meshes = wanted(d.Meshes)
 		if err := checkDescribed(d.Meshes, chosen); err != nil {
-			return nil, fmt.Errorf("step %d: %w", p.Steps[i], err)
+			return nil, fmt.Errorf("step %d: %w", step, err)
 		}
+		for i := range d.Meshes {
+			if room -= d.Meshes[i].arrays(); room >= 0 {
+				continue
+			}
+			d.Meshes[i].sample(func(ctx context.Context) ([]Part, error) {
+				again, err := describers.describe(ctx, step)
+				if err != nil {
+					return nil, err
+				}
+				return wanted(again.Meshes)[i].Parts, nil
+			})
+		}
+		c.steps = append(c.steps, d)
 	}
 	for name, reason := range reasons {
 		if !narrowed || chosen[name] != nil {
