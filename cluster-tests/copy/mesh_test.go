@@ -111,3 +111,25 @@ func TestABoxLeavesPointsAndCellsWhole(t *testing.T) {
 	_, err := open(t, filepath.Join(dir, "b.bp")).Attribute("m/mesh_cells")
 	rig.Must(t, err)
 }
+
+func TestTheEmptyBlocksOfADIOS2KeepTheirNumbers(t *testing.T) {
+	t.Parallel()
+	const program = `
+import adios2, numpy
+for engine in "BP4", "BP5":
+    io = (adios := adios2.Adios()).declare_io("io")
+    io.set_engine(engine)
+    with adios2.Stream(io, engine + ".bp", "w") as stream:
+        for rows in 0, 2, 0, 1:
+            stream.write("x", numpy.full((rows, 3), float(rows)), [], [], [rows, 3])
+`
+	dir := t.TempDir()
+	rig.In(dir, tools.ADIOS2(t, "python"), "-c", program).Output(t)
+	for _, source := range []string{"BP4.bp", "BP5.bp"} {
+		sheaf(t, dir, "copy", source, "b.bp", "--force").Output(t)
+		rig.Contains(t, rig.In(dir, tools.ADIOS2(t, "bpls"), "-D", "b.bp").Output(t), "block 0: [null", "block 2: [null", "block 3: [0:")
+		if r := compare(t, dir, source, "b.bp"); !r.Agree || r.Variables["x"].Compared != 9 {
+			t.Errorf("%s: %+v", source, r)
+		}
+	}
+}
