@@ -9,13 +9,26 @@ import (
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
-// Encode returns v as msgpack. v must be a struct of this module's, which
-// cannot fail to encode.
-func Encode(v any) []byte {
-	var buf bytes.Buffer
+// A compact message has a form of its own for its common values.
+type compact interface {
+	isCompact() bool
+	appendCompact([]byte) []byte
+	decodeCompact(*cursor)
+}
+
+// Encode returns v in the compact form if it has one, and otherwise as msgpack. v must be a
+// struct of this module's, which cannot fail to encode.
+func Encode(v any) []byte { return Append(nil, v) }
+
+// Append is Encode for a caller that has room for the result.
+func Append(data []byte, v any) []byte {
+	if message, ok := v.(compact); ok && message.isCompact() {
+		return message.appendCompact(data)
+	}
+	buf := bytes.NewBuffer(data)
 	enc := msgpack.GetEncoder()
 	defer msgpack.PutEncoder(enc)
-	enc.Reset(&buf)
+	enc.Reset(buf)
 	enc.UseCompactInts(true)
 	if err := enc.Encode(v); err != nil {
 		panic(err)
@@ -23,8 +36,16 @@ func Encode(v any) []byte {
 	return buf.Bytes()
 }
 
-// Decode is the inverse of Encode. It is safe on any bytes.
+// Decode is the inverse of Encode. It is safe on any bytes, and keeps no reference to them.
 func Decode(data []byte, v any) error {
+	if message, ok := v.(compact); ok && len(data) > 0 && data[0] == compactMark {
+		c := cursor{rest: data[1:]}
+		message.decodeCompact(&c)
+		if c.failed || len(c.rest) > 0 {
+			return errMalformed
+		}
+		return nil
+	}
 	if err := checkLengths(data); err != nil {
 		return err
 	}

@@ -52,7 +52,11 @@ func messages() (all []any) {
 			all = append(all, message.Interface())
 		}
 	}
-	return all
+	// These have the compact form.
+	commit := new(Page)
+	fill(reflect.ValueOf(commit).Elem())
+	commit.Close = nil
+	return append(all, &Request{Page: commit}, &Request{Page: &Page{Offset: -1, Data: []byte{1}}}, &Request{Seq: 1 << 63, Beat: &Beat{Member: true, Offer: 9}})
 }
 
 func TestEveryFieldSurvivesTheTrip(t *testing.T) {

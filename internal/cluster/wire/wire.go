@@ -16,7 +16,7 @@ import (
 )
 
 // Version changes whenever old and new programs could misunderstand each other.
-const Version = 2
+const Version = 3
 
 // PageSize is the most bytes of an index fragment in one request. A worker
 // sends the next page only when the last was taken.
@@ -45,6 +45,7 @@ type Request struct {
 	Exited  *Exited  `msgpack:",omitempty"`
 	Enlist  *Enlist  `msgpack:",omitempty"`
 	Barrier *Barrier `msgpack:",omitempty"`
+	Relay   *Relay   `msgpack:",omitempty"`
 	Status  bool     `msgpack:",omitempty"`
 
 	// Conn is the NATS server's number for the client's connection, if it has one.
@@ -233,6 +234,8 @@ type Reply struct {
 	Failures []string `msgpack:",omitempty"`
 	// Silent lists the ranks that were taken for dead, though they may not have exited.
 	Silent []Exit `msgpack:",omitempty"`
+	// Relayed, in a reply to a relay, has the replies to its clients.
+	Relayed Batch `msgpack:",omitempty"`
 }
 
 // Joined tells a rank where it writes.

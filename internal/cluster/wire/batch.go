@@ -1,0 +1,48 @@
+package wire
+
+import (
+	"iter"
+
+	"github.com/google/uuid"
+)
+
+// BatchSize is the size at which a batch is sent without waiting for more. With one more
+// message it is still within the 1 MiB that NATS takes.
+const BatchSize = 256 << 10
+
+// A Relay is what a host's relay sends for its ranks.
+type Relay struct {
+	Requests Batch
+	// Died lists the relay's clients whose processes have ended without a goodbye.
+	Died []uuid.UUID `msgpack:",omitempty"`
+}
+
+// A Batch is a run of requests from the clients of one relay, or of replies to them. The
+// relay passes the messages on as they are.
+//
+//	client (16 bytes), Seq, the length of the message, the message; and so on
+type Batch []byte
+
+// An Item is one message of a batch.
+type Item struct {
+	Client  uuid.UUID
+	Seq     uint64
+	Message []byte
+}
+
+// Add appends a copy of an item.
+func (b *Batch) Add(item Item) {
+	*b = appendBytes(appendInts(append(*b, item.Client[:]...), int64(item.Seq)), item.Message)
+}
+
+// All yields the items, up to the first that is malformed. Their messages are part of the batch.
+func (b Batch) All() iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		for c := (cursor{rest: b}); len(c.rest) > 0; {
+			item := Item{c.id(), uint64(c.int()), c.bytes()}
+			if c.failed || !yield(item) {
+				return
+			}
+		}
+	}
+}
