@@ -217,6 +217,7 @@ func (b *barrier) outcome() (reply wire.Reply) {
 
 // releaseBarrier answers the members. One that has not come yet finds a failure when it does.
 func (l *leader) releaseBarrier(b *barrier, reply wire.Reply) {
+	defer l.broker.relays.gather()()
 	delete(l.barriers.open, b.key)
 	for _, member := range b.members {
 		member.answer = reply

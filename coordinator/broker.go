@@ -33,6 +33,7 @@ type broker struct {
 	listeners  []transport.Listener
 	nats       *transport.NATSListener
 	heartbeats heartbeatReplies
+	relays     relays
 	sockets    sockets
 	census     census
 	probes     probes
@@ -58,6 +59,7 @@ func startBroker(config *Config) (_ *broker, err error) {
 	}
 	b.nats = b.bus.NATSListener(b.conn, b.log)
 	b.listeners = append(b.listeners, b.nats)
+	b.relays.publish = func(relay uuid.UUID, replies wire.Batch) { b.nats.Reply(relay, &wire.Reply{Relayed: replies}) }
 	return b, nil
 }
 
@@ -71,6 +73,8 @@ func (b *broker) serve(config *Config) (err error) {
 		DisableShortFirstPing: true,
 		// The leader decides which clients are dead. The server would drop one that is only stopped.
 		MaxPingsOut: math.MaxInt32, WriteDeadline: wire.MaxLease,
+		// Only the limit on open files bounds the connections.
+		MaxConn: math.MaxInt32, MaxPending: int64(transport.MaxPending),
 	}
 	if !transport.IsLoopback(config.Listen) {
 		options.TLSConfig, options.TLSVerify = secret.TLS(config.Secret), true
@@ -128,7 +132,7 @@ func (b *broker) logError(_ *nats.Conn, _ *nats.Subscription, err error) {
 
 func (b *broker) listen(receive func(*wire.Request)) error {
 	for _, listener := range b.listeners {
-		if err := listener.Listen(receive); err != nil {
+		if err := listener.Listen(func(r *wire.Request) { b.relays.receive(r, receive) }); err != nil {
 			return err
 		}
 	}
@@ -148,6 +152,9 @@ func (b *broker) reply(request *wire.Request, reply wire.Reply) {
 	if request.Beat == nil || reply.Resend {
 		reply.Seq = request.Seq
 	}
+	if b.relays.reply(request.From, &reply) {
+		return
+	}
 	// The reply to a beat may wait, and be replaced by a later one, unless it has an error or asks for a page.
 	if beat := request.Beat; beat != nil && reply.Err == nil && (beat.Offer == 0 || !reply.Resend) {
 		b.heartbeats.post(request.From, reply, b.send)
@@ -157,6 +164,9 @@ func (b *broker) reply(request *wire.Request, reply wire.Reply) {
 }
 
 func (b *broker) send(client uuid.UUID, reply *wire.Reply) {
+	if b.relays.reply(client, reply) {
+		return
+	}
 	for _, listener := range b.listeners {
 		if listener.Reply(client, reply) {
 			return
@@ -165,6 +175,7 @@ func (b *broker) send(client uuid.UUID, reply *wire.Reply) {
 }
 
 func (b *broker) close() {
+	b.relays.flush()
 	for _, listener := range b.listeners {
 		listener.Close()
 	}

@@ -79,6 +79,9 @@ func (l *leader) emit(log *slog.Logger, out *machine.Output) {
 	for _, line := range out.Logs {
 		log.Log(l.ctx, line.Level, line.Text, line.Args...)
 	}
+	if len(out.Messages) > 1 {
+		defer l.broker.relays.gather()()
+	}
 	for _, m := range out.Messages {
 		if m.Reply.Notice != "" {
 			l.notify(m.Request.From, m.Reply.Notice)

@@ -23,54 +23,57 @@ import (
 // presence asks the kernel and the NATS server about a client. It does not wait.
 func (b *broker) presence(c machine.Peer) machine.Presence {
 	switch state := c.Process.State(); {
-	case c.Left, state == process.Gone:
+	case c.Left, state == process.Gone, b.relays.hasDied(c.ID):
 		return machine.Gone
 	case state == process.Stopped, c.Conn == 0 && c.EndsWithConnection: // the latter hosts this voter
 		return machine.Present
 	case b.server == nil:
 		return b.probe(c.ID)
-	case c.EndsWithConnection && b.addressOf(c.Conn) == nil: // it never reconnects
+	}
+	// A client's inbox has a subscription on each of its own connections, or on those of its relay.
+	inbox := b.bus.Inbox(c.ID)
+	switch subscribed := b.server.GlobalAccount().SubscriptionInterest(inbox); {
+	case !subscribed && c.EndsWithConnection: // it keeps one connection until it has another
 		return machine.Gone
-	case b.isConnected(c.Conn), slices.ContainsFunc(b.connectionsOf(c.ID), b.isConnected):
+	case subscribed && (b.isConnected(c.Conn) || slices.ContainsFunc(b.subscribersOf(inbox), b.isConnected)):
 		return machine.Present
 	}
 	return machine.Unreachable
 }
 
-// addressOf returns nil unless the voter's own server has an open connection with that number.
-func (b *broker) addressOf(number uint64) net.Addr {
-	if conn := b.server.GetClient(number); conn != nil {
-		return conn.RemoteAddress()
-	}
-	return nil
-}
-
+// isConnected reports whether the voter's own server has a connection with that number, whose host answers.
 func (b *broker) isConnected(number uint64) bool {
-	address := b.addressOf(number)
+	conn := b.server.GetClient(number)
+	if conn == nil {
+		return false
+	}
+	address := conn.RemoteAddress()
 	return address != nil && b.sockets.hostAnswers(address)
 }
 
-// A census has the numbers of the connections to the voter's own server, by their names. It finds
-// those on which the leader has heard nothing: a client's spare one, or one whose messages are
+// A census has the numbers of the connections to the voter's own server, by their subscriptions. It
+// finds those on which the leader has heard nothing: a spare one, or one whose messages are
 // still in the leader's queue.
 type census struct {
-	mu     sync.Mutex
-	byName map[string][]uint64
-	taken  time.Time
+	mu        sync.Mutex
+	bySubject map[string][]uint64
+	taken     time.Time
 }
 
-func (b *broker) connectionsOf(client uuid.UUID) []uint64 {
+func (b *broker) subscribersOf(subject string) []uint64 {
 	c := &b.census
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.taken) >= probeInterval {
-		list, _ := b.server.Connz(&server.ConnzOptions{Limit: math.MaxInt32}) // only bad options fail
-		c.byName, c.taken = map[string][]uint64{}, time.Now()
+		list, _ := b.server.Connz(&server.ConnzOptions{Limit: math.MaxInt32, Subscriptions: true}) // only bad options fail
+		c.bySubject, c.taken = map[string][]uint64{}, time.Now()
 		for _, conn := range list.Conns {
-			c.byName[conn.Name] = append(c.byName[conn.Name], conn.Cid)
+			for _, subject := range conn.Subs {
+				c.bySubject[subject] = append(c.bySubject[subject], conn.Cid)
+			}
 		}
 	}
-	return c.byName[transport.ClientName(client)]
+	return c.bySubject[subject]
 }
 
 // sockets are the connections of the voter's own NATS server that may be from other hosts.

@@ -17,6 +17,9 @@ type Stats struct {
 	Voters        int
 	// Jobs counts those that have not ended, and Ranks their ranks.
 	Jobs, Ranks int
+	// Connections counts those to the voter's own NATS server, and Messages what it has received from any.
+	Connections int
+	Messages    uint64
 
 	// The rest count what it has done as the leader, since it started.
 	JobsFinished, JobsFailed uint64
@@ -37,7 +40,10 @@ func (c *Coordinator) Stats() Stats {
 	c.counts.mu.Unlock()
 	s.Healthy, s.Leading = c.voter.leaderName() != "" && c.broker.conn.IsConnected(), c.leader.Load() != nil
 	s.Term, s.Applied, s.Voters = c.voter.raft.CurrentTerm(), c.voter.raft.AppliedIndex(), len(c.voter.members())
-	s.Dropped = c.broker.dropped()
+	s.Dropped, s.Messages = c.broker.dropped(), c.broker.conn.Stats().InMsgs
+	if server := c.broker.server; server != nil {
+		s.Connections = max(0, server.NumClients()-1) // one is the voter's own
+	}
 	for _, job := range c.voter.fsm.jobs() {
 		if job.Phase != machine.Done {
 			s.Jobs, s.Ranks = s.Jobs+1, s.Ranks+job.Size

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"strconv"
 	"sync/atomic"
@@ -13,6 +12,7 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/client"
 	"github.com/sheaf/sheaf/internal/cluster/collective"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
+	"github.com/sheaf/sheaf/internal/cluster/process"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage/fence"
 )
@@ -22,7 +22,7 @@ var hasJoined atomic.Bool
 
 // join finds the coordinator, waits for the other ranks, and opens the data file.
 func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options, exchange *collective.Exchange) (err error) {
-	join.Host, _ = os.Hostname()
+	join.Host = process.Host(ctx)
 	join.Page = w.fsys.Page(filepath.Dir(join.Path))
 	join.Attempt, _ = strconv.Atoi(w.env[launcher.EnvAttempt])
 	join.First = !hasJoined.Swap(true)

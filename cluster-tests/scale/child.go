@@ -15,13 +15,13 @@ import (
 // envPart makes this program a child, and holds its part.
 const envPart = "SHEAF_SCALE_PART"
 
-// A part is a voter, or else the ranks from First up to End.
+// A part is a voter, or else the ranks from First up to End, in steps of Stride.
 type part struct {
-	Job        job
-	Voter      bool
-	Dir        string   // of the voter's log
-	Join       []string // the voters so far
-	First, End int
+	Job                job
+	Voter              bool
+	Dir                string   // of the voter's log
+	Join               []string // the voters so far
+	First, End, Stride int
 }
 
 // A child answers each order with a line of JSON, and ends with its input.

@@ -14,12 +14,13 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 )
 
-// ranksPerProcess keeps a process, at two descriptors a rank, well within its limit.
-const ranksPerProcess = 2500
+// mostThroughSockets is the size of the largest job whose ranks reach their relays as real ones
+// do. That takes five more descriptors for each rank, and two more goroutines.
+const mostThroughSockets = 10_000
 
 type job struct {
 	Ranks, Voters, Steps int
-	Padding              int
+	PerHost, Padding     int
 	// Failover kills the leader before the last step.
 	Failover       bool
 	Path, Profiles string
@@ -33,6 +34,9 @@ type figures struct {
 	commit, cpu time.Duration
 	peak, index int64
 	blocks      int
+	// messages is the median of what the leader gets in a step, and connections the most that a voter had.
+	messages    int64
+	connections int
 	// These add up all voters.
 	committed, lost, dropped uint64
 	elections                uint64
@@ -88,8 +92,8 @@ func (j job) write(ctx context.Context, dir string) (f figures, err error) {
 		}
 		addresses = append(addresses, reports[0].Address)
 	}
-	for first := 0; first < j.Ranks; first += ranksPerProcess {
-		c, err := start(ctx, part{Job: j, First: first, End: min(first+ranksPerProcess, j.Ranks)}, secret, launcher.EnvCoordinator+"="+strings.Join(addresses, ","))
+	for _, p := range j.rankParts() {
+		c, err := start(ctx, p, secret, launcher.EnvCoordinator+"="+strings.Join(addresses, ","))
 		if err != nil {
 			return f, err
 		}
@@ -98,12 +102,30 @@ func (j job) write(ctx context.Context, dir string) (f figures, err error) {
 	return j.drive(voters, ranks)
 }
 
+// rankParts deals the ranks out to processes, within their limit on open files. Each host's ranks
+// are spread over all the processes, or in a very large job are together in one.
+func (j job) rankParts() (parts []part) {
+	if j.Ranks <= mostThroughSockets {
+		processes := min(j.Ranks, max(4, j.Ranks/1000))
+		for first := range processes {
+			parts = append(parts, part{Job: j, First: first, End: j.Ranks, Stride: processes})
+		}
+		return parts
+	}
+	size := max(1, 2500/j.PerHost) * j.PerHost
+	for first := 0; first < j.Ranks; first += size {
+		parts = append(parts, part{Job: j, First: first, End: min(first+size, j.Ranks), Stride: 1})
+	}
+	return parts
+}
+
 func (j job) drive(voters, ranks []*child) (f figures, err error) {
 	initial, err := ask[report](voters, "report")
 	if err != nil {
 		return f, err
 	}
 	var walls, commits, cpus []time.Duration
+	var messages []int64
 	var killed []report
 	before := initial
 	for i, order := range slices.Concat([]string{"open"}, slices.Repeat([]string{"step"}, j.Steps), []string{"close"}) {
@@ -125,11 +147,15 @@ func (j job) drive(voters, ranks []*child) (f figures, err error) {
 			return f, err
 		}
 		var commit, cpu time.Duration
+		var received int64
 		for i, r := range after {
+			received, f.connections = max(received, int64(r.Messages-before[i].Messages)), max(f.connections, r.Connections)
 			commit, cpu = max(commit, r.CommitTime-before[i].CommitTime), max(cpu, r.CPU-before[i].CPU)
 		}
 		before, commits, cpus = after, append(commits, commit), append(cpus, cpu)
+		messages = append(messages, received)
 	}
+	f.messages = median(messages[2 : j.Steps+1])
 	f.open, f.first, f.last, f.close = walls[0], walls[1], walls[j.Steps], walls[j.Steps+1]
 	f.step, f.commit, f.cpu = median(walls[2:j.Steps+1]), median(commits[2:j.Steps+1]), median(cpus[2:j.Steps+1])
 	for _, r := range append(before, killed...) {

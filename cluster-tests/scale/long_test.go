@@ -9,7 +9,7 @@ import (
 
 func TestTenThousandRanks(t *testing.T) {
 	for _, voters := range []int{1, 3} {
-		t.Run(fmt.Sprint("voters=", voters), func(t *testing.T) { holds(t, job{Ranks: 10_000, Voters: voters, Steps: 3}) })
+		t.Run(fmt.Sprint("voters=", voters), func(t *testing.T) { holds(t, job{Ranks: 10_000, Voters: voters, Steps: 3, Failover: voters > 1}) })
 	}
 }
 

@@ -1,8 +1,8 @@
 // Scale measures jobs of thousands of ranks, and runs of thousands of steps.
 //
 // The ranks are simulated: they are goroutines, a few thousand to a process, on one
-// host. Each uses package worker, with a connection and a data file descriptor of
-// its own. The voters are real processes, and so are NATS, raft and the files.
+// machine. Each uses package worker, and is told the name of its simulated host. The
+// voters are real processes, and so are the relays, NATS, raft and the files.
 package main
 
 import (
@@ -34,6 +34,7 @@ func run() error {
 	flag.Var(&voters, "voters", "the numbers of voters")
 	flag.Var(&names, "names", "the steps of the runs that bring ten new names in each")
 	flag.IntVar(&j.Steps, "steps", 7, "the steps of each job")
+	flag.IntVar(&j.PerHost, "per-host", 100, "the ranks on each simulated host")
 	flag.IntVar(&j.Padding, "padding", 0, "bytes to add to each variable's name, for large fragments")
 	flag.StringVar(&j.Profiles, "profiles", "", "a folder for the CPU profiles of the processes")
 	flag.BoolVar(&j.Failover, "failover", false, "kill the leader before the last step")
@@ -41,6 +42,9 @@ func run() error {
 	flag.Parse()
 	if j.Steps < 2 {
 		return errors.New("a job needs at least 2 steps, since the first is timed apart")
+	}
+	if j.PerHost < 1 {
+		return errors.New("a host needs at least 1 rank")
 	}
 	if j.Failover && slices.ContainsFunc(voters, func(n int) bool { return n < 3 }) {
 		return errors.New("a failover needs at least 3 voters")
@@ -52,15 +56,15 @@ func run() error {
 	defer os.RemoveAll(dir)
 
 	ctx := context.Background()
-	fmt.Println("| voters | ranks | open | first step | step | last step | commit | close | leader's CPU a step | leader's peak | index | elections | dropped |")
+	fmt.Println("| voters | ranks | open | first step | step | last step | commit | close | leader's CPU a step | leader's peak | index | connections | messages a step | elections | dropped |")
 	for _, j.Voters = range voters {
 		for _, j.Ranks = range ranks {
 			f, err := j.measure(ctx, dir)
 			if err != nil {
 				return fmt.Errorf("%d ranks and %d voters: %w", j.Ranks, j.Voters, err)
 			}
-			fmt.Printf("| %d | %d | %s | %s | %s | %s | %s | %s | %s | %d MiB | %.1f MiB | %d | %d |\n", j.Voters, j.Ranks, ms(f.open), ms(f.first), ms(f.step),
-				ms(f.last), ms(f.commit), ms(f.close), ms(f.cpu), f.peak>>20, float64(f.index)/(1<<20), f.elections, f.dropped)
+			fmt.Printf("| %d | %d | %s | %s | %s | %s | %s | %s | %s | %d MiB | %.1f MiB | %d | %d | %d | %d |\n", j.Voters, j.Ranks, ms(f.open), ms(f.first), ms(f.step),
+				ms(f.last), ms(f.commit), ms(f.close), ms(f.cpu), f.peak>>20, float64(f.index)/(1<<20), f.connections, f.messages, f.elections, f.dropped)
 		}
 	}
 	fmt.Println("\n| steps | early step | late step | allocated by each | close | index | open | reader's memory |")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf/sheaf/internal/cluster/process"
 	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader"
 	"github.com/sheaf/sheaf/worker"
@@ -58,11 +59,13 @@ func (a array) write(ctx context.Context, w *worker.Writer) error {
 
 // playRanks has all its ranks open, write a step or close, as it is told.
 func playRanks(ctx context.Context, p part) error {
-	a, writers := p.Job.array(), make([]*worker.Writer, p.End-p.First)
+	a, writers := p.Job.array(), make([]*worker.Writer, (p.End-p.First+p.Stride-1)/p.Stride)
 	do := func(order string, i int) (err error) {
 		switch order {
 		case "open":
-			writers[i], err = worker.Create(ctx, p.Job.Path, worker.Options{Job: &worker.Job{Rank: p.First + i, Size: p.Job.Ranks, ID: "scale"}})
+			rank := p.First + i*p.Stride
+			ctx := process.OnHost(ctx, fmt.Sprint("host", rank/p.Job.PerHost))
+			writers[i], err = worker.Create(ctx, p.Job.Path, worker.Options{Job: &worker.Job{Rank: rank, Size: p.Job.Ranks, ID: "scale"}})
 			return err
 		case "step":
 			return a.write(ctx, writers[i])

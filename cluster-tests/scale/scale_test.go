@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"testing"
@@ -17,6 +18,7 @@ func TestMain(m *testing.M) {
 // holds runs a job, which checks every cell, and then checks the counts.
 func holds(t *testing.T, j job) figures {
 	t.Helper()
+	j.PerHost = cmp.Or(j.PerHost, 100)
 	f, err := j.measure(t.Context(), t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -27,6 +29,10 @@ func holds(t *testing.T, j job) figures {
 	if f.lost != 0 || f.dropped != 0 {
 		t.Errorf("%d ranks were lost, and %d messages dropped", f.lost, f.dropped)
 	}
+	// A relay that replaces a connection has two for a moment.
+	if hosts := j.Ranks / j.PerHost; f.connections < hosts || f.connections > 2*hosts {
+		t.Errorf("a voter had %d connections from %d hosts", f.connections, hosts)
+	}
 	// A leader that is deposed in mid-commit does not count that step.
 	if f.committed > uint64(j.Steps) || f.committed+f.elections < uint64(j.Steps) {
 		t.Errorf("%d steps were committed, want %d", f.committed, j.Steps)
@@ -36,7 +42,12 @@ func holds(t *testing.T, j job) figures {
 
 func TestHundredsOfRanks(t *testing.T) {
 	for _, j := range []job{{Ranks: 300, Voters: 1, Steps: 3}, {Ranks: 300, Voters: 3, Steps: 3, Failover: true}} {
-		t.Run(fmt.Sprint("voters=", j.Voters), func(t *testing.T) { holds(t, j) })
+		t.Run(fmt.Sprint("voters=", j.Voters), func(t *testing.T) {
+			// A step is one message from each host. So is a heartbeat, of which a slow step has more.
+			if f := holds(t, j); f.messages > int64(j.Ranks/2) {
+				t.Errorf("the leader got %d messages in a step of %d ranks", f.messages, j.Ranks)
+			}
+		})
 	}
 }
 

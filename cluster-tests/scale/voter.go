@@ -26,9 +26,7 @@ type report struct {
 func playVoter(ctx context.Context, p part) error {
 	c, err := coordinator.Start(ctx, coordinator.Config{
 		Secret: os.Getenv(launcher.EnvSecret), Dir: p.Dir, Join: p.Join,
-		// What docs/reference/scale.md advises: raft's heartbeats wait behind the ranks' messages.
-		ElectionTimeout: max(250*time.Millisecond, time.Duration(p.Job.Ranks)*time.Millisecond),
-		Logger:          slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 	})
 	if err != nil {
 		return err

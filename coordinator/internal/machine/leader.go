@@ -101,9 +101,10 @@ func (l *Leader) Receive(r *wire.Request, now time.Time) *Effects {
 	return e
 }
 
-// hold passes a request to its job, unless it is a duplicate of one that awaits its answer.
+// hold passes a request to its job, unless it is a duplicate of one that awaits its answer, or
+// has been overtaken by a later one.
 func (l *Leader) hold(s *session, r *wire.Request, now time.Time) {
-	if s.held != nil && s.held.Seq >= r.Seq {
+	if r.Seq < s.lastSeq || s.held != nil && s.held.Seq >= r.Seq {
 		return
 	}
 	s.held, s.since, s.waited, s.lastSeq = r, now, 0, r.Seq

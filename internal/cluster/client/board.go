@@ -49,6 +49,8 @@ func (a Announcement) From(env launcher.Env) (Contact, error) {
 
 // A Board is a place in the file system where rank 0 posts its [Announcement].
 type Board interface {
+	// name is the same for the ranks that meet at the board, and for no others.
+	name() string
 	post(launcher.Env, Announcement) error
 	// look returns a link, or the reason why there will never be one, or neither.
 	look(context.Context, *Rendezvous) (*Link, error)
@@ -66,6 +68,8 @@ type outputBoard struct {
 func OutputBoard(fsys storage.FS, join *wire.Join) Board {
 	return &outputBoard{fsys: fsys, join: join, leases: map[uint32]fence.LeaseState{}}
 }
+
+func (b *outputBoard) name() string { return b.join.Token + " " + b.join.Path }
 
 // post stores only a secret that serves one job, as rank 0's does and that of sheaf run.
 func (b *outputBoard) post(env launcher.Env, a Announcement) error {
@@ -142,6 +146,7 @@ func AwaitsLease(fsys storage.FS, output string) func() bool {
 // A FileBoard is a file of its own, for ranks that write no output.
 type FileBoard struct {
 	fsys   storage.FS
+	topic  string
 	files  []string // where it may be, best first
 	local  bool     // rank 0 listens only on loopback
 	posted string
@@ -150,7 +155,7 @@ type FileBoard struct {
 // NewFileBoard returns the board of the ranks that share a topic and work on a path. The
 // folder of that path is the only one that all hosts are sure to share, but it may be read-only.
 func NewFileBoard(fsys storage.FS, env launcher.Env, topic, path string) *FileBoard {
-	b := &FileBoard{fsys: fsys, local: env[launcher.EnvListen] == "" && !env.Spread()}
+	b := &FileBoard{fsys: fsys, topic: topic, local: env[launcher.EnvListen] == "" && !env.Spread()}
 	var temporary string
 	if b.local {
 		temporary = cmp.Or(env["TMPDIR"], "/tmp")
@@ -162,6 +167,8 @@ func NewFileBoard(fsys storage.FS, env launcher.Env, topic, path string) *FileBo
 	}
 	return b
 }
+
+func (b *FileBoard) name() string { return b.topic }
 
 func (b *FileBoard) post(_ launcher.Env, a Announcement) error {
 	if !a.Contact.Hosted {

@@ -9,16 +9,23 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/sheaf/sheaf/internal/cluster/transport"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
 // connectFirst tries every address. It tries them all again while a voter may be only
 // stopped, or slow, as it is when thousands of ranks arrive at once.
-func (l *Link) connectFirst(ctx context.Context, bus *transport.Bus) error {
+func (l *Link) connectFirst(ctx context.Context) error {
 	if l.contact.Hosted {
-		if conn := bus.DialInProcess(l.id); conn != nil {
+		if conn := l.bus.DialInProcess(l.id); conn != nil {
 			return l.use(conn)
+		}
+	}
+	if l.timing.Group != "" {
+		if err := l.useRelay(ctx, nil); !errors.Is(err, errNoRelay) {
+			return err
 		}
 	}
 	began := time.Now()
@@ -56,6 +63,15 @@ func (l *Link) connectFirst(ctx context.Context, bus *transport.Bus) error {
 
 func (l *Link) queueTime() time.Duration { return wire.QueueTime(l.timing.Ranks) }
 
+// handshakeTime is queueTime for the connections that the job really has. A relay takes each
+// host to have as many ranks as its own.
+func (l *Link) handshakeTime() time.Duration {
+	if l.serves == nil {
+		return l.queueTime()
+	}
+	return wire.QueueTime(l.timing.Ranks / max(1, int(l.serves.crowd.Load())))
+}
+
 // isOverloaded reports a timeout, or the ping that a server sends in the middle of a slow
 // handshake. The library has no error value for the second.
 func isOverloaded(err error) bool {
@@ -73,7 +89,7 @@ func (l *Link) connect(ctx context.Context, address string) error {
 	if hadSpare {
 		return nil
 	}
-	conn, err := l.dialer.Dial(ctx, address, l.dialTimeout())
+	conn, err := l.dialWith(ctx, l.dialer, address, l.dialTimeout())
 	if isTimeout(err) {
 		l.timeouts++
 	}
@@ -81,6 +97,14 @@ func (l *Link) connect(ctx context.Context, address string) error {
 		return err
 	}
 	return l.use(conn)
+}
+
+func (l *Link) dialWith(ctx context.Context, dialer *transport.Dialer, address string, timeout time.Duration) (transport.Conn, error) {
+	conn, err := dialer.Dial(ctx, address, timeout)
+	if err != nil || l.serves == nil {
+		return conn, err
+	}
+	return &trunk{Trunk: transport.AsTrunk(conn), relay: l.serves, carried: map[uuid.UUID]func(){}}, nil
 }
 
 // use makes conn the link's connection, and sends the pending request on it.
@@ -93,7 +117,8 @@ func (l *Link) use(conn transport.Conn) error {
 	}
 	l.conn = conn
 	l.setSpare(l.address, nil)
-	if l.pending == nil && l.seq > 0 { // a new link's first request is about to follow
+	// A new link's first request is about to follow. An uplink has none, and a relay may have polled already.
+	if l.pending == nil && (l.seq > 0 || l.serves != nil || l.relayConn() != nil) {
 		l.sendBeat()
 	}
 	l.resend()
@@ -114,6 +139,8 @@ func (l *Link) dialTimeout() time.Duration {
 	return min(l.timing.Lease, max(3*l.timing.Beat/2, 100*time.Millisecond, l.queueTime())*time.Duration(1+l.timeouts/voters))
 }
 
+var errRank0Gone = wire.Errorf(wire.Aborted, "rank 0, which hosts the coordinator, has gone")
+
 func (l *Link) broken(conn transport.Conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -122,7 +149,7 @@ func (l *Link) broken(conn transport.Conn) {
 	}
 	l.conn = nil
 	if l.contact.HostedByRank0 {
-		l.end(wire.Errorf(wire.Aborted, "rank 0, which hosts the coordinator, has gone"))
+		l.end(errRank0Gone)
 	}
 	l.wake()
 }
@@ -142,11 +169,11 @@ func (l *Link) nextAddress() (address string) {
 	// The fault may lie with the connection and not the voter. So the link reconnects even to
 	// the only voter, after half a lease, unless that voter's host answers on this connection.
 	unanswered := l.unanswered
-	if len(all) == 1 || !l.member || !l.answered {
-		unanswered -= int(l.queueTime() / l.timing.Beat) // reconnecting would only lengthen the voter's queue
+	if joined := l.member || l.serves != nil && l.serves.joined.Load(); len(all) == 1 || !joined || !l.answered {
+		unanswered -= int(l.handshakeTime() / l.timing.Beat) // reconnecting would only lengthen the voter's queue
 	}
 	silent := unanswered > maxUnanswered && (len(all) > 1 || time.Duration(unanswered)*l.timing.Beat > l.timing.Lease/2 && !l.isConnectionStalled())
-	if l.alive.Err() != nil || l.contact.HostedByRank0 || l.conn != nil && !silent {
+	if l.alive.Err() != nil || l.conn != nil && (!silent || l.contact.HostedByRank0 || l.relayConn() != nil) {
 		return ""
 	}
 	l.turn++

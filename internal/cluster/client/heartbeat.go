@@ -30,6 +30,7 @@ func (l *Link) run() {
 			l.beat()
 		case <-l.woken:
 		}
+		l.followRelay()
 		if address := l.nextAddress(); address != "" {
 			l.reconnect(address)
 		}
@@ -76,6 +77,9 @@ func (l *Link) beat() {
 	l.count(1)
 	waited := time.Duration(l.waited) * l.timing.Beat
 	stalled := (l.leaderless > 1 || l.silent > maxUnanswered) && l.isStalled()
+	if l.serves != nil {
+		l.serves.stalled.Store(stalled)
+	}
 	if l.waited <= 1 {
 		l.reminder = launcher.Reminder{}
 	}
@@ -83,7 +87,17 @@ func (l *Link) beat() {
 		l.remind(waited)
 	}
 	limit := l.timing.Lease + l.queueTime()
-	if stalled && l.isPatient() {
+	if c := l.relayConn(); c != nil { // the relay asks for the beats
+		c.silent.Add(1)
+		if l.isPatient() { // and says when to give up on the voters
+			l.leaderless = 1
+		}
+		if waited > max(l.timing.Patience, limit) {
+			l.giveUp(max(l.timing.Patience, limit))
+		} else if time.Duration(l.leaderless)*l.timing.Beat > limit {
+			l.giveUp(limit)
+		}
+	} else if stalled && l.isPatient() {
 		// When the voter goes on, or its host stops answering, a whole lease remains.
 		l.leaderless = 1
 		if waited > l.timing.Patience {
@@ -100,7 +114,7 @@ func (l *Link) beat() {
 
 func (l *Link) giveUp(after time.Duration) {
 	why := "a majority of its voters is down or cut off"
-	if transport.IsSite(l.address) {
+	if transport.IsSite(l.contact.Addresses[0]) {
 		why += ", or has another secret"
 	} else if l.contact.HostedByRank0 {
 		why = "rank 0, which hosts it, is stopped or cut off"
@@ -124,6 +138,7 @@ func (l *Link) disconnect() {
 	l.send(&wire.Request{Beat: &wire.Beat{Last: true}})
 	conn := l.conn
 	l.conn = nil
+	l.releaseFormer()
 	for address := range l.spares {
 		l.setSpare(address, nil)
 	}

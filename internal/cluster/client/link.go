@@ -1,7 +1,8 @@
 // Package client connects a rank, a launcher or a new voter to the leader of a coordinator.
 // A [Rendezvous] finds the coordinator. A [Link] then finds the leader, sends heartbeats,
 // resends a request that was lost, and gives up when it has heard no leader for a lease. It
-// waits longer for a voter that is only stopped.
+// waits longer for a voter that is only stopped. The links of a host's ranks may share a relay,
+// which then finds the leader for them all.
 package client
 
 import (
@@ -44,6 +45,9 @@ type Timing struct {
 	// the coordinator itself is silent.
 	Warn   func(text string)
 	Speaks bool
+	// Group, if set, has the links with that name share a relay. They must all make their
+	// collective requests together.
+	Group string
 }
 
 // ForRank returns the timing for one of so many ranks.
@@ -59,6 +63,8 @@ type Link struct {
 	contact Contact
 	timing  Timing
 	id      uuid.UUID
+	bus     *transport.Bus
+	serves  *relay // whose uplink this is, if any
 	// alive ends, with the reason, when the link or the client's job has.
 	alive   context.Context
 	end     context.CancelCauseFunc
@@ -74,6 +80,7 @@ type Link struct {
 	mu         sync.Mutex
 	spares     map[string]*spare // by address
 	conn       transport.Conn    // nil between connections
+	former     []*relayConn      // to relays that the link has left
 	address    string            // of conn, or the last that was tried
 	redirect   string            // where another voter says that the leader is
 	seq        uint64            // of the last request
@@ -98,22 +105,24 @@ type call struct {
 
 // Dial connects to any voter.
 func Dial(ctx context.Context, contact Contact, timing Timing) (*Link, error) {
+	return dial(ctx, contact, timing, nil)
+}
+
+func dial(ctx context.Context, contact Contact, timing Timing, serves *relay) (*Link, error) {
 	if err := transport.Check(contact.Addresses); err != nil {
 		return nil, err
 	}
-	l := &Link{contact: contact, timing: timing, id: uuid.New(), woken: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l := &Link{contact: contact, timing: timing, id: uuid.New(), serves: serves, woken: make(chan struct{}, 1), stopped: make(chan struct{})}
 	l.spares = map[string]*spare{}
 	l.alive, l.end = context.WithCancelCause(context.Background())
-	bus := transport.New(contact.Secret, transport.IsSite(contact.Addresses[0]))
-	l.dialer = bus.Dialer(contact.Env, l.id, timing.Ranks)
-	if err := l.connectFirst(ctx, bus); err != nil {
+	l.bus = transport.New(contact.Secret, transport.IsSite(contact.Addresses[0]))
+	l.dialer = l.bus.Dialer(contact.Env, l.id, timing.Ranks)
+	if err := l.connectFirst(ctx); err != nil {
 		l.dialer.Close()
 		return nil, err
 	}
 	l.ticker = time.NewTicker(timing.Beat)
-	if l.isPatient() && !contact.HostedByRank0 && len(contact.Addresses) > 1 {
-		go l.keepSpares(bus.Dialer(contact.Env, l.id, timing.Ranks))
-	}
+	l.startSpares()
 	go l.run()
 	return l, nil
 }
@@ -123,6 +132,9 @@ func Dial(ctx context.Context, contact Contact, timing Timing) (*Link, error) {
 func (l *Link) DialAnother(ctx context.Context) (*Link, error) {
 	timing := l.timing
 	timing.Speaks = false
+	if timing.Group != "" {
+		timing.Group += " again" // the two links make their requests at different times
+	}
 	return Dial(ctx, l.contact, timing)
 }
 
@@ -251,6 +263,9 @@ func (l *Link) receive(from transport.Conn, reply wire.Reply) {
 		return // from a leader that has not yet learnt that it was deposed
 	}
 	l.term, l.answered, l.unanswered, l.leaderless, l.waited = reply.Term, true, 0, 0, 0
+	if from == l.conn {
+		l.releaseFormer()
+	}
 	switch c := l.pending; {
 	case reply.Notice != "":
 		l.warn(reply.Notice)

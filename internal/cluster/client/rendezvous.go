@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/cluster/collective"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
+	"github.com/sheaf/sheaf/internal/cluster/process"
 	"github.com/sheaf/sheaf/internal/cluster/secret"
 	"github.com/sheaf/sheaf/internal/cluster/transport"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -38,6 +39,9 @@ type Rendezvous struct {
 
 // Connect returns the rank's link to the coordinator.
 func (r *Rendezvous) Connect(ctx context.Context) (*Link, error) {
+	if _, err := wantsRelay(r.Env, Contact{}, 1); err != nil { // or seek would try again and again
+		return nil, err
+	}
 	if r.Place.Rank != 0 && r.Env[launcher.EnvCoordinator] == "" {
 		return r.seek(ctx)
 	}
@@ -136,6 +140,13 @@ func (r *Rendezvous) namedContact() (contact Contact, err error) {
 func (r *Rendezvous) dial(ctx context.Context, contact Contact) (*Link, error) {
 	timing := ForRank(r.Timeouts.Lease, r.Place.Size)
 	timing.Patience, timing.Warn, timing.Speaks = r.Timeouts.Patience, r.Warn, r.Place.Speaks()
+	relayed, err := wantsRelay(r.Env, contact, r.Place.Size)
+	if err != nil {
+		return nil, err
+	}
+	if relayed {
+		timing.Group = fmt.Sprintln(process.Host(ctx), r.Board.name())
+	}
 	return Dial(ctx, contact, timing)
 }
 

@@ -48,23 +48,43 @@ func (l *Link) switchTo(address string) bool {
 	return true
 }
 
+// startSpares leaves the spares to the relay, if the link uses one.
+func (l *Link) startSpares() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.isPatient() && !l.contact.HostedByRank0 && len(l.contact.Addresses) > 1 && l.relayConn() == nil {
+		go l.keepSpares(l.bus.Dialer(l.contact.Env, l.id, l.timing.Ranks))
+	}
+}
+
 // keepSpares connects to the voters that the link has not used, and to any that restarts. It
 // has a dialer of its own, so that a voter which is down delays no heartbeat.
 func (l *Link) keepSpares(dialer *transport.Dialer) {
 	defer dialer.Close()
-	// The ranks of a large job spread their handshakes out, or those would delay raft's heartbeats.
-	for pause := l.timing.Beat + rand.N(l.queueTime()+1); ; {
-		select {
-		case <-l.alive.Done():
-			return
-		case <-time.After(pause):
-		}
+	// The hosts of a large job spread their handshakes out, or those would delay raft's heartbeats.
+	if !l.sleep(l.timing.Beat) || !l.sleep(rand.N(l.handshakeTime()+1)) {
+		return
+	}
+	for pause := l.timing.Beat; ; {
 		for _, address := range l.missingSpares() {
 			pause = l.timing.Lease
-			if conn, err := dialer.Dial(l.alive, address, l.timing.Lease); err == nil {
+			if conn, err := l.dialWith(l.alive, dialer, address, l.timing.Lease); err == nil {
 				l.addSpare(address, conn)
 			}
 		}
+		if !l.sleep(pause) {
+			return
+		}
+	}
+}
+
+// sleep reports whether the link has lasted for a pause.
+func (l *Link) sleep(pause time.Duration) bool {
+	select {
+	case <-l.alive.Done():
+		return false
+	case <-time.After(pause):
+		return true
 	}
 }
 

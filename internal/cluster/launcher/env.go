@@ -23,6 +23,7 @@ const (
 	EnvListen      = "SHEAF_LISTEN"
 	EnvPort        = "SHEAF_PORT"     // rank 0's port, or a range of them
 	EnvAnnounce    = "SHEAF_ANNOUNCE" // lets rank 0 leave the secret beside the output, for sheaf status
+	EnvRelay       = "SHEAF_RELAY"    // 1 or 0: whether the ranks of a host share a relay
 	EnvExport      = "SHEAF_EXPORT"
 	EnvForce       = "SHEAF_FORCE"
 	EnvOnLoss      = "SHEAF_ON_LOSS"

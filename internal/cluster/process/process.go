@@ -44,6 +44,15 @@ var Self = sync.OnceValue(func() ID {
 	return ID{Scope: scope.Sum64(), PID: os.Getpid(), Start: stat.Starttime}
 })
 
+// Of returns the ID of a process that this one can see, or else the zero value.
+func Of(pid int) ID {
+	stat, err := statOf(pid)
+	if err != nil || hasExited(stat) || Self() == (ID{}) {
+		return ID{}
+	}
+	return relative(stat).ID
+}
+
 // A State is what can be proved about a process.
 type State int
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,6 +44,25 @@ func IsLoopback(address string) bool {
 	host, _, _ := net.SplitHostPort(hostPort(address))
 	ip, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && ip.IsLoopback()
+}
+
+// IsOwnHost reports whether an address is on this host, as far as that shows without a name server.
+func IsOwnHost(address string) bool {
+	if IsLoopback(address) {
+		return true
+	}
+	host, _, _ := net.SplitHostPort(hostPort(address))
+	if ip := net.ParseIP(host); ip != nil {
+		networks, _ := net.InterfaceAddrs() // without them it is taken for another host
+		return slices.ContainsFunc(networks, func(a net.Addr) bool {
+			network, ok := a.(*net.IPNet)
+			return ok && network.IP.Equal(ip)
+		})
+	}
+	own, _ := os.Hostname()
+	own, _, _ = strings.Cut(own, ".")
+	host, _, _ = strings.Cut(host, ".")
+	return host == own
 }
 
 // Parse reads a list of addresses with commas between them.

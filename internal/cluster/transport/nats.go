@@ -27,9 +27,6 @@ func (b *Bus) Dialer(env launcher.Env, client uuid.UUID, ranks int) *Dialer {
 	return &Dialer{bus: b, client: client, ranks: ranks, env: env, ungreeted: map[string]*socket{}}
 }
 
-// ClientName returns the name under which a NATS server lists each of a client's connections.
-func ClientName(client uuid.UUID) string { return "sheaf " + client.String() }
-
 // Dial connects to an address. The timeout applies to the server's greeting, and again to the handshake.
 func (d *Dialer) Dial(ctx context.Context, address string, timeout time.Duration) (Conn, error) {
 	greeted, err := d.awaitGreeting(ctx, address, timeout)
@@ -38,7 +35,7 @@ func (d *Dialer) Dial(ctx context.Context, address string, timeout time.Duration
 	}
 	dialer := &socketDialer{socket: greeted, timeout: timeout}
 	conn, err := d.bus.Connect(d.env, []string{address},
-		nats.Name(ClientName(d.client)), nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(timeout),
+		nats.Name("sheaf "+d.client.String()), nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(timeout),
 		// Heartbeats decide whether the server is dead. The library would give up on one that is only stopped.
 		nats.FlusherTimeout(0), nats.PingInterval(0),
 		nats.WriteBufferSize(1), // or a goroutine would have to be woken to send each message
@@ -139,6 +136,10 @@ func (c *natsConn) VoterExists() bool { return !c.bus.isSite() && HostAnswers(c.
 
 func (c *natsConn) Close() { c.conn.Close() }
 
+// MaxPending is the most bytes that NATS holds for a voter: a few windows, and the pages that all
+// ranks of the largest job may send unasked.
+var MaxPending = 4*wire.Window + launcher.MaxSize*wire.Unasked(launcher.MaxSize)
+
 // A NATSListener is the [Listener] that reaches every client.
 type NATSListener struct {
 	bus      *Bus
@@ -162,6 +163,9 @@ func (l *NATSListener) Listen(serve func(*wire.Request)) (err error) {
 		}
 		serve(request)
 	})
+	if err == nil {
+		err = l.requests.SetPendingLimits(2*launcher.MaxSize, MaxPending)
+	}
 	if err != nil {
 		return err
 	}

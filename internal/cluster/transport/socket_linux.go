@@ -34,3 +34,19 @@ func isOwnUser(socket syscall.RawConn) (own bool) {
 	})
 	return err == nil && own
 }
+
+// peerPID returns the process that made the other end of a Unix socket, or 0.
+func peerPID(socket syscall.RawConn) (pid int) {
+	_ = socket.Control(func(fd uintptr) { // a closed socket has no peer
+		if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+			pid = int(peer.Pid)
+		}
+	})
+	return pid
+}
+
+// isEstablished reports whether neither end has closed a TCP connection.
+func isEstablished(fd int) bool {
+	info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
+	return err == nil && info.State == unix.BPF_TCP_ESTABLISHED
+}

@@ -17,3 +17,7 @@ func HostAnswers(socket syscall.RawConn) (answers bool) {
 func outlastLeases(syscall.RawConn) {}
 
 func isOwnUser(syscall.RawConn) bool { return false }
+
+func peerPID(syscall.RawConn) int { return 0 }
+
+func isEstablished(int) bool { return false }

@@ -5,6 +5,9 @@
 //   - A Unix socket takes the small steps of a rank on a lone voter's host, beside NATS.
 //   - A direct call joins a voter to the rank whose process it runs in.
 //
+// The ranks of a host may also share one connection through NATS, a [Trunk]. Each then has a
+// [LocalConn] to the rank that holds it.
+//
 // Any of them may lose a message. Package client finds that out, and sends it again.
 //
 // An address is HOST:PORT for a voter's own NATS server, which takes a token made from

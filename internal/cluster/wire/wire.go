@@ -23,7 +23,7 @@ const Version = 3
 const PageSize = 256 << 10
 
 // Window is the most bytes of pages that a leader has asked for at a time. It is
-// well under the 64 MiB that NATS holds for a subscriber.
+// well under the 64 MiB that a site's NATS server holds for a subscriber.
 const Window = 16 << 20
 
 // Unasked returns the size of the largest page that a rank may send without
