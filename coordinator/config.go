@@ -61,7 +61,7 @@ type Config struct {
 	// Replace names another voter to remove, when this one is taken in.
 	Replace string
 	// ElectionTimeout is how long the leader may be silent before another is
-	// chosen. The default is 250 ms.
+	// chosen. The default is 250 ms. Large jobs lengthen it, up to 2 s.
 	ElectionTimeout time.Duration
 
 	env launcher.Env // for the credentials of a site's NATS servers

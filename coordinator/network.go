@@ -26,6 +26,10 @@ type network struct {
 	raft   atomic.Pointer[raft.Raft]
 	hangUp context.CancelFunc
 	down   sync.Map // the IDs of the voters that did not answer their last heartbeat
+
+	lease      time.Duration // raft's, of a leader
+	slack      atomic.Int64  // the time that large jobs add to that
+	heartbeats sync.Map      // the raftHeartbeat on its way to each voter
 }
 
 func listenForVoters(config *Config, nonce string, logger hclog.Logger) (*network, error) {
@@ -35,7 +39,7 @@ func listenForVoters(config *Config, nonce string, logger hclog.Logger) (*networ
 	}
 	s := &stream{tls: secret.TLS(config.Secret), address: streamAddress(nonce + "@" + advertise(config.Raft, listener.Addr()))}
 	s.Listener = tls.NewListener(listener, s.configFor(nonce))
-	n := &network{stream: s, log: config.Logger}
+	n := &network{stream: s, log: config.Logger, lease: config.ElectionTimeout}
 	s.ctx, n.hangUp = context.WithCancel(context.Background())
 	n.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: s, Logger: logger, MaxPool: 3, Timeout: max(2*time.Second, 4*config.ElectionTimeout), MsgpackUseNewTimeFormat: true,
@@ -50,13 +54,12 @@ func listenForVoters(config *Config, nonce string, logger hclog.Logger) (*networ
 // itself the library backs off for up to ten seconds, in which a voter that has
 // come back is of no use to the quorum.
 func (n *network) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
-	heartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0
+	if request.PrevLogEntry == 0 && len(request.Entries) == 0 {
+		return n.heartbeat(id, target, request, response)
+	}
 	for {
 		err := n.NetworkTransport.AppendEntries(id, target, request, response)
-		if heartbeat {
-			n.note(id, err)
-		}
-		if err == nil || heartbeat || !n.stillWanted(id, request.Term) {
+		if err == nil || !n.stillWanted(id, request.Term) {
 			return err
 		}
 		select {

@@ -107,6 +107,7 @@ func startClusterVoter(c *Config, d *disk, name string) (_ *voter, err error) {
 		return nil, fmt.Errorf("the log in %s: %w", c.Dir, err)
 	}
 	v.network.raft.Store(v.raft)
+	go v.followLoad(c.ElectionTimeout)
 	if !v.alone() {
 		return v, nil
 	}

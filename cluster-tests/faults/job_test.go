@@ -31,6 +31,9 @@ type job struct {
 	seen      []play.Event
 }
 
+// relayed has even a small job on one host use a relay, as a large one does.
+const relayed = "SHEAF_RELAY=1"
+
 func output(t *testing.T) string { return filepath.Join(t.TempDir(), "out.bp") }
 
 // launch starts ranks as a scheduler would: each by itself, and nobody watching.
@@ -42,7 +45,7 @@ func launch(t *testing.T, part play.Rank, size int, env ...string) *job {
 func launchOn(t *testing.T, part play.Rank, hosts []host, env ...string) *job {
 	t.Helper()
 	j := &job{t: t, Rank: part, size: len(hosts)}
-	env = slices.Concat([]string{fmt.Sprint("SHEAF_SIZE=", len(hosts)), "SHEAF_JOB=" + rand.Text()}, env)
+	env = slices.Concat([]string{fmt.Sprint("SHEAF_SIZE=", len(hosts)), "SHEAF_JOB=" + rand.Text(), relayed}, env)
 	for rank, h := range hosts {
 		command := h.command(actor(t, play.Part{Rank: &part})...).With(env...).With(fmt.Sprint("SHEAF_RANK=", rank))
 		j.processes = append(j.processes, command.Start(t))
@@ -59,7 +62,7 @@ func run(t *testing.T, part play.Rank, size int, tmp string, flags ...string) *j
 func runWith(t *testing.T, part play.Rank, size int, env []string, flags ...string) *job {
 	t.Helper()
 	args := slices.Concat([]string{rig.Sheaf(t), "run", "-n", fmt.Sprint(size)}, flags, []string{"--"}, actor(t, play.Part{Rank: &part}))
-	return &job{t: t, Rank: part, size: size, processes: []*rig.Process{rig.In("", args...).With(env...).Start(t)}}
+	return &job{t: t, Rank: part, size: size, processes: []*rig.Process{rig.In("", args...).With(relayed).With(env...).Start(t)}}
 }
 
 // events returns those of a kind so far.
@@ -124,7 +127,7 @@ func (j *job) held() (pid int) {
 // pid returns the process of a rank that has started, as this process numbers it.
 func (j *job) pid(rank int) (pid int) {
 	j.t.Helper()
-	if len(j.processes) < j.size {
+	if len(j.processes) < j.size || j.Fork {
 		for _, e := range j.events("start") {
 			if e.Rank == rank {
 				pid = e.PID

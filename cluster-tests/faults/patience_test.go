@@ -76,7 +76,11 @@ func resumeWhenNamedTwice(j *job, rank int) {
 
 func TestLateAndStoppedRanksAreWaitedForAndNamed(t *testing.T) {
 	t.Parallel()
-	tests := map[string]func(*testing.T){}
+	tests := stoppedBehindRelays()
+	tests["no relay/rank 1 is stopped"] = func(t *testing.T) {
+		c := hidden(t, 1)
+		stopAndResume(launch(t, endless(c.output("out")), 2, append(c.env(), "SHEAF_RELAY=0")...), 1)
+	}
 	starts := map[string]func(*testing.T, func(path string) play.Rank) *job{
 		"rank 0 hosts": func(t *testing.T, part func(string) play.Rank) *job { return launch(t, part(output(t)), 2) },
 		"sheaf run":    func(t *testing.T, part func(string) play.Rank) *job { return run(t, part(output(t)), 2, t.TempDir()) },

@@ -8,6 +8,7 @@ import (
 	"log"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -85,6 +86,11 @@ func (r *rank) write(ctx context.Context) (err error) {
 	})
 	if err != nil {
 		return err
+	}
+	if r.Fork {
+		if err := startHeir(filepath.Dir(r.Path)); err != nil {
+			return err
+		}
 	}
 	r.report(play.Event{Kind: "open"})
 	if r.More > 0 {

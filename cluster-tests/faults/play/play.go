@@ -34,6 +34,8 @@ type Rank struct {
 	Late []int
 	// Linger has the rank wait, after Close, for the file Path+".go".
 	Linger bool
+	// Fork has the rank start a child that holds its sockets open.
+	Fork bool
 	// Run goes into every value, to tell one job's steps from another's.
 	Run int
 	// Steps is the number of steps at which the output is closed, unless that of
