@@ -48,7 +48,7 @@ func (all *relays) receive(r *wire.Request, serve func(*wire.Request)) {
 	defer all.end()
 	for item := range r.Relay.Requests.All() {
 		request := new(wire.Request)
-		if wire.Decode(item.Message, request) != nil {
+		if wire.DecodeInPlace(item.Message, request) != nil {
 			continue
 		}
 		request.Conn = r.Conn

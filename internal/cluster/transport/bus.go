@@ -57,7 +57,7 @@ func (b *Bus) pack(subject string, message any) []byte {
 
 var errUnsealed = errors.New("the message was not sealed with this secret")
 
-// unpack is the inverse of pack. It is safe on any bytes.
+// unpack is the inverse of pack. It is safe on any bytes. A request may refer to them afterwards.
 func (b *Bus) unpack(subject string, data []byte, message any) (err error) {
 	if b.seal != nil {
 		n := b.seal.NonceSize()
@@ -68,5 +68,5 @@ func (b *Bus) unpack(subject string, data []byte, message any) (err error) {
 			return errUnsealed
 		}
 	}
-	return wire.Decode(data, message)
+	return wire.DecodeInPlace(data, message)
 }

@@ -37,9 +37,14 @@ func Append(data []byte, v any) []byte {
 }
 
 // Decode is the inverse of Encode. It is safe on any bytes, and keeps no reference to them.
-func Decode(data []byte, v any) error {
+func Decode(data []byte, v any) error { return decode(data, v, true) }
+
+// DecodeInPlace is Decode for bytes that will not change, to which v may then refer.
+func DecodeInPlace(data []byte, v any) error { return decode(data, v, false) }
+
+func decode(data []byte, v any, copies bool) error {
 	if message, ok := v.(compact); ok && len(data) > 0 && data[0] == compactMark {
-		c := cursor{rest: data[1:]}
+		c := cursor{rest: data[1:], copies: copies}
 		message.decodeCompact(&c)
 		if c.failed || len(c.rest) > 0 {
 			return errMalformed

@@ -56,7 +56,7 @@ func messages() (all []any) {
 	commit := new(Page)
 	fill(reflect.ValueOf(commit).Elem())
 	commit.Close = nil
-	return append(all, &Request{Page: commit}, &Request{Page: &Page{Offset: -1, Data: []byte{1}}}, &Request{Seq: 1 << 63, Beat: &Beat{Member: true, Offer: 9}})
+	return append(all, &Request{Page: commit}, &Request{Relay: &Relay{Requests: Batch{1, 2}}}, &Request{Page: &Page{Offset: -1, Data: []byte{1}}}, &Request{Seq: 1 << 63, Beat: &Beat{Member: true, Offer: 9}})
 }
 
 func TestEveryFieldSurvivesTheTrip(t *testing.T) {

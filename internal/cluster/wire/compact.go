@@ -13,6 +13,7 @@ import (
 //
 //	request  0xc1, Version, From (16 bytes), Seq, Conn, flags, and then for each flag that is set:
 //	  beat     Offer
+//	  relay    Requests
 //	  grow     Cursor, Length
 //	  page     Offset, Rounds, Data
 //	  commit   Cursor, Used, the number of further steps, and the Used and Data of each
@@ -21,6 +22,7 @@ const compactMark = 0xc1
 
 const (
 	hasBeat = 1 << iota
+	hasRelay
 	hasGrow
 	hasPage
 	hasCommit
@@ -50,7 +52,8 @@ func appendBytes(data, value []byte) []byte {
 func (r *Request) isCompact() bool {
 	rest := *r
 	rest.Version, rest.From, rest.Seq, rest.Conn, rest.Beat, rest.Grow, rest.Page = 0, uuid.Nil, 0, 0, nil, nil, nil
-	return rest == Request{} && (r.Page == nil || r.Page.Close == nil) &&
+	rest.Relay = nil
+	return rest == Request{} && (r.Relay == nil || len(r.Relay.Died) == 0) && (r.Page == nil || r.Page.Close == nil) &&
 		(r.Beat == nil || *r.Beat == Beat{Member: r.Beat.Member, Offer: r.Beat.Offer})
 }
 
@@ -60,12 +63,15 @@ func (r *Request) appendCompact(data []byte) []byte {
 		commit = r.Page.Commit
 		data = slices.Grow(data, r.Page.Size()+64)
 	}
-	flags := flag(r.Beat != nil, hasBeat) | flag(r.Grow != nil, hasGrow) | flag(r.Page != nil, hasPage) | flag(commit != nil, hasCommit) |
+	flags := flag(r.Beat != nil, hasBeat) | flag(r.Relay != nil, hasRelay) | flag(r.Grow != nil, hasGrow) | flag(r.Page != nil, hasPage) | flag(commit != nil, hasCommit) |
 		flag(r.Beat != nil && r.Beat.Member, isMember) | flag(commit != nil && commit.Ahead, isAhead)
 	data = appendInts(append(slices.Grow(data, 32), compactMark), int64(r.Version))
 	data = appendInts(append(data, r.From[:]...), int64(r.Seq), int64(r.Conn), flags)
 	if r.Beat != nil {
 		data = appendInts(data, int64(r.Beat.Offer))
+	}
+	if r.Relay != nil {
+		data = appendBytes(data, r.Relay.Requests)
 	}
 	if r.Grow != nil {
 		data = appendInts(data, r.Grow.Cursor, r.Grow.Length)
@@ -88,19 +94,22 @@ func (r *Request) decodeCompact(c *cursor) {
 	if flags&hasBeat != 0 {
 		r.Beat = &Beat{Member: flags&isMember != 0, Offer: int(c.int())}
 	}
+	if flags&hasRelay != 0 {
+		r.Relay = &Relay{Requests: c.bytes()}
+	}
 	if flags&hasGrow != 0 {
 		r.Grow = &Grow{Cursor: c.int(), Length: c.int()}
 	}
 	if flags&hasPage == 0 {
 		return
 	}
-	r.Page = &Page{Offset: int(c.int()), Rounds: int(c.int()), Data: slices.Clone(c.bytes())}
+	r.Page = &Page{Offset: int(c.int()), Rounds: int(c.int()), Data: c.bytes()}
 	if flags&hasCommit == 0 {
 		return
 	}
 	commit := &Commit{Cursor: c.int(), Used: c.int(), Ahead: flags&isAhead != 0}
 	for more := c.int(); more > 0 && !c.failed; more-- {
-		commit.More = append(commit.More, Offer{Used: c.int(), Data: slices.Clone(c.bytes())})
+		commit.More = append(commit.More, Offer{Used: c.int(), Data: c.bytes()})
 	}
 	r.Page.Commit = commit
 }
@@ -123,6 +132,7 @@ func (r *Reply) decodeCompact(c *cursor) {
 type cursor struct {
 	rest   []byte
 	failed bool
+	copies bool // the bytes that it returns
 }
 
 func (c *cursor) take(n int64) []byte {
@@ -144,7 +154,13 @@ func (c *cursor) int() int64 {
 	return value
 }
 
-func (c *cursor) bytes() []byte { return c.take(c.int()) }
+func (c *cursor) bytes() []byte {
+	value := c.take(c.int())
+	if c.copies {
+		return slices.Clone(value)
+	}
+	return value
+}
 
 func (c *cursor) id() (id uuid.UUID) {
 	copy(id[:], c.take(int64(len(id))))
