@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/cluster/process"
+	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader"
 	"github.com/sheaf/sheaf/worker"
@@ -57,6 +59,22 @@ func (a array) write(ctx context.Context, w *worker.Writer) error {
 	return step.Close(ctx)
 }
 
+// unsynced is the files of the ranks, without their syncs. Those of all simulated hosts would
+// queue at one disk, with a thread each. The leader's syncs are real.
+type unsynced struct{ storage.System }
+
+type unsyncedFile struct{ storage.Handle }
+
+func (u unsynced) OpenFile(path string, flag int, perm fs.FileMode) (storage.Handle, error) {
+	file, err := u.System.OpenFile(path, flag, perm)
+	if err != nil {
+		return nil, err
+	}
+	return unsyncedFile{file}, nil
+}
+
+func (unsyncedFile) Sync() error { return nil }
+
 // playRanks has all its ranks open, write a step or close, as it is told.
 func playRanks(ctx context.Context, p part) error {
 	a, writers := p.Job.array(), make([]*worker.Writer, (p.End-p.First+p.Stride-1)/p.Stride)
@@ -65,7 +83,7 @@ func playRanks(ctx context.Context, p part) error {
 		case "open":
 			rank := p.First + i*p.Stride
 			ctx := process.OnHost(ctx, fmt.Sprint("host", rank/p.Job.PerHost))
-			writers[i], err = worker.Create(ctx, p.Job.Path, worker.Options{Job: &worker.Job{Rank: rank, Size: p.Job.Ranks, ID: "scale"}})
+			writers[i], err = worker.Create(ctx, p.Job.Path, worker.Options{FS: storage.On(unsynced{}), Job: &worker.Job{Rank: rank, Size: p.Job.Ranks, ID: "scale"}})
 			return err
 		case "step":
 			return a.write(ctx, writers[i])

@@ -7,8 +7,8 @@ import (
 )
 
 // BatchSize is the size at which a batch is sent without waiting for more. With one more
-// message it is still within the 1 MiB that NATS takes.
-const BatchSize = 256 << 10
+// page it is still within the 512 KiB that a site's NATS servers must take.
+const BatchSize = 192 << 10
 
 // A Relay is what a host's relay sends for its ranks.
 type Relay struct {
