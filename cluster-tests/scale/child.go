@@ -41,6 +41,10 @@ func start(ctx context.Context, p part, env ...string) (*child, error) {
 		return nil, err
 	}
 	c := &child{cmd: exec.CommandContext(ctx, self)}
+	// A real voter has cores of its own. Here it would get no more than each of forty processes.
+	if !p.Voter && p.Job.Ranks > mostThroughSockets {
+		c.cmd = exec.CommandContext(ctx, "nice", "-n", "19", self)
+	}
 	c.cmd.Env, c.cmd.Stderr = append(append(os.Environ(), env...), envPart+"="+string(text)), os.Stderr
 	if c.orders, err = c.cmd.StdinPipe(); err != nil {
 		return nil, err
