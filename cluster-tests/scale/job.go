@@ -22,7 +22,9 @@ type job struct {
 	Ranks, Voters, Steps int
 	PerHost, Padding     int
 	// Failover kills the leader before the last step.
-	Failover       bool
+	Failover bool
+	// Progress reports each order as it ends.
+	Progress       bool
 	Path, Profiles string
 }
 
@@ -149,11 +151,15 @@ func (j job) drive(voters, ranks []*child) (f figures, err error) {
 		var commit, cpu time.Duration
 		var received int64
 		for i, r := range after {
+			f.peak = max(f.peak, r.Peak)
 			received, f.connections = max(received, int64(r.Messages-before[i].Messages)), max(f.connections, r.Connections)
 			commit, cpu = max(commit, r.CommitTime-before[i].CommitTime), max(cpu, r.CPU-before[i].CPU)
 		}
 		before, commits, cpus = after, append(commits, commit), append(cpus, cpu)
 		messages = append(messages, received)
+		if j.Progress {
+			fmt.Fprintf(os.Stderr, "%s: %s, commit %s, leader's CPU %s and peak %d MiB, %d messages\n", order, ms(walls[i]), ms(commit), ms(cpu), f.peak>>20, received)
+		}
 	}
 	f.messages = median(messages[2 : j.Steps+1])
 	f.open, f.first, f.last, f.close = walls[0], walls[1], walls[j.Steps], walls[j.Steps+1]

@@ -38,6 +38,7 @@ func run() error {
 	flag.IntVar(&j.Padding, "padding", 0, "bytes to add to each variable's name, for large fragments")
 	flag.StringVar(&j.Profiles, "profiles", "", "a folder for the CPU profiles of the processes")
 	flag.BoolVar(&j.Failover, "failover", false, "kill the leader before the last step")
+	flag.BoolVar(&j.Progress, "progress", false, "report the open, each step and the close as they end")
 	parent := flag.String("dir", "", "where to write, instead of the temporary folder")
 	flag.Parse()
 	if j.Steps < 2 {
