@@ -84,7 +84,7 @@ func (c *Catalog) Enter(s *Summary) *Summary {
 }
 
 // Add appends a step that a job wrote.
-func (c *Catalog) Add(step *Step, job Identity) error {
+func (c *Catalog) Add(step *EncodedStep, job Identity) error {
 	if len(step.Groups) == 0 {
 		return field.Damaged("step %d has no process group", c.StepCount)
 	}
@@ -94,11 +94,16 @@ func (c *Catalog) Add(step *Step, job Identity) error {
 		if s == nil {
 			s = c.Define(v.Definition, v.Type.RangeOf(nil))
 		}
-		if v.Kind == Joined || !s.sameForm(v.Definition) || s.find(c.StepCount) != nil {
+		if v.Kind == Joined || !s.sameForm(&v.Definition) || s.find(c.StepCount) != nil {
 			return field.Damaged("step %d redefines %q", c.StepCount, v.Name)
 		}
-		s.Cover(v.Blocks)
-		s.AddStep(c.StepCount, v.Shape, Amount{len(v.Blocks), setsSize(v)})
+		if err := v.tallyAll(&step.reader); err != nil {
+			return err
+		}
+		if v.Len() > 0 {
+			s.Range = s.Type.Union(s.Range, v.span)
+		}
+		s.AddStep(c.StepCount, v.Shape, Amount{v.Len(), v.sets})
 	}
 	if n := len(c.generations); n == 0 || c.generations[n-1].generation != job.Generation {
 		c.generations = append(c.generations, generationRun{c.StepCount, job.Generation, job.Salt})
@@ -196,7 +201,7 @@ func (c *Catalog) AppendDirectory(b []byte) []byte {
 	}
 	b = field.AppendNum(b, len(c.variables))
 	for _, s := range c.variables {
-		b = field.AppendNum(appendRange(appendDefinition(b, s.Definition), s.Type, s.Range), len(s.runs))
+		b = field.AppendNum(appendRange(appendDefinition(b, &s.Definition), s.Type, s.Range), len(s.runs))
 		for _, r := range s.runs {
 			b = field.AppendNum(field.AppendNum(b, r.first), r.steps)
 			b = field.AppendNums(field.AppendNum(field.AppendNum(b, r.each.Blocks), r.each.Bytes), r.shape)
@@ -242,7 +247,7 @@ func (d *decoder) runs(s *Summary, steps int) {
 		r := run{first: d.Num(steps), before: s.Total()}
 		r.steps = d.Num(steps - r.first)
 		r.each = Amount{d.Num(maxEntry), int64(d.Num(maxEntry))}
-		r.shape = d.shape(s.Definition)
+		r.shape = d.shape(&s.Definition, nil)
 		sized := int64(r.each.Blocks) <= r.each.Bytes/(setHeaderSize+placeSize) && (r.each.Blocks == 0) == (r.each.Bytes == 0)
 		if r.first < next || r.steps == 0 || !sized || r.upTo(r.steps).Bytes > maxEntry {
 			d.Fail("the steps of %q do not add up", s.Name)

@@ -29,8 +29,9 @@ func ExampleMerger() {
 		fmt.Println(err)
 		return
 	}
-	for _, block := range merger.TakeStaged()[0].Variables[0].Blocks {
-		fmt.Println("rank", block.Rank, "has", block.Box)
+	var blocks bpindex.BlockReader
+	for blocks.Reset(&merger.TakeStaged()[0].Variables[0]); blocks.Next(); {
+		fmt.Println("rank", blocks.Block.Rank, "has", blocks.Block.Box)
 	}
 	// Output:
 	// rank 0 has [0:4]

@@ -2,7 +2,7 @@ package bpindex
 
 import (
 	"encoding/binary"
-	"math"
+	"slices"
 
 	"github.com/sheaf/sheaf/internal/bp/field"
 )
@@ -19,26 +19,64 @@ import (
 //
 // The stored lengths of compressed blocks follow.
 func (s *Step) AppendBinary(b []byte) ([]byte, error) {
-	b = field.AppendNum(b, len(s.Groups))
-	for _, g := range s.Groups {
-		b = field.AppendNum(field.AppendNum(field.AppendNum(b, g.Rank), g.File), g.Offset)
-	}
-	b = field.AppendNums(field.AppendNum(b, len(s.Missing)), s.Missing)
-	b = field.AppendNum(b, len(s.Variables))
+	b = appendStepHeader(slices.Grow(b, s.packedSize()), s.Groups, s.Missing, len(s.Variables))
+	compressed := false
 	for i := range s.Variables {
-		b = appendVariable(b, &s.Variables[i])
+		v := &s.Variables[i]
+		if v.packed == nil {
+			b = appendVariableHeader(b, &v.Definition, v.Shape, len(v.Blocks))
+		} else {
+			b = v.packed.appendBlocks(appendVariableHeader(b, &v.Definition, v.Shape, v.packed.count+len(v.Blocks)))
+		}
+		b, compressed = v.appendBlocks(b), compressed || v.compressed()
 	}
-	b = field.AppendNum(b, len(s.Attributes))
-	for i := range s.Attributes {
-		b = appendAttributeValue(field.AppendStr(b, s.Attributes[i].Name), &s.Attributes[i])
+	b = appendAttributes(b, s.Attributes)
+	for i := 0; compressed && i < len(s.Variables); i++ {
+		if v := &s.Variables[i]; v.compressed() {
+			b = field.AppendNum(b, i)
+			if v.packed != nil {
+				b = v.packed.appendStored(b)
+			}
+			b = v.appendStored(b)
+		}
 	}
-	return appendStored(b, s), nil
+	return b, nil
 }
 
 // UnmarshalBinary is the inverse of AppendBinary. The step refers to data.
 func (s *Step) UnmarshalBinary(data []byte) error {
-	*s = Step{}
-	return new(StepDecoder).Decode(s, data)
+	var e EncodedStep
+	err := e.Decode(data)
+	*s = Step{Groups: e.Groups, Variables: make([]Variable, len(e.Variables)), Attributes: e.Attributes, Missing: e.Missing}
+	for i := 0; i < len(e.Variables) && err == nil; i++ {
+		s.Variables[i], err = e.Variables[i].decode(&e.reader)
+	}
+	return err
+}
+
+// Pack moves v's blocks out of Blocks and into their compact form, where only [Step.AppendBinary]
+// finds them. It keeps small the fragment of a rank that writes very many blocks.
+func (v *Variable) Pack() {
+	if v.packed == nil {
+		v.packed = new(blockList)
+	}
+	more := blockList{count: len(v.Blocks), tail: slices.Clone(v.appendBlocks(nil))}
+	if v.compressed() {
+		more.stored = v.appendStored(nil)
+	}
+	v.packed.extend(&more)
+	v.Blocks = v.Blocks[:0]
+}
+
+// packedSize returns room for a step most of whose blocks are packed, and 0 for one that has none such.
+func (s *Step) packedSize() (size int) {
+	for i := range s.Variables {
+		if v := &s.Variables[i]; v.packed != nil {
+			packed := v.packed.size()
+			size += 1<<10 + headerSizeHint(&v.Definition) + packed + 2*len(v.Blocks)*packed/max(1, v.packed.count)
+		}
+	}
+	return size + size/64 // for the process groups
 }
 
 var le = binary.LittleEndian
@@ -48,81 +86,47 @@ type decoder struct{ field.Decoder }
 
 func newDecoder(b []byte) decoder { return decoder{field.Decoder{Rest: b}} }
 
-// A StepDecoder decodes one step after another. Once the steps are alike it allocates nothing.
-type StepDecoder struct{ d decoder }
-
-// Reset takes back the memory of the shapes and boxes of all steps decoded so far.
-func (sd *StepDecoder) Reset() { sd.d.Recycle() }
-
-// Decode is [Step.UnmarshalBinary] that reuses the memory of s.
-func (sd *StepDecoder) Decode(s *Step, data []byte) error {
-	d := &sd.d
-	d.Rest, d.Err = data, nil
-	s.Groups = field.Resize(s.Groups, d.Count(3))
-	for i := range s.Groups {
-		s.Groups[i] = Group{Rank: int(d.Num32()), File: d.Num32(), Offset: d.Offset()}
+// appendStepHeader appends all that precedes a step's first variable.
+func appendStepHeader(b []byte, groups []Group, missing []int, variables int) []byte {
+	b = field.AppendNum(b, len(groups))
+	for _, g := range groups {
+		b = field.AppendNum(field.AppendNum(field.AppendNum(b, g.Rank), g.File), g.Offset)
 	}
-	s.Missing = d.Nums(d.Count(1))
-	s.Variables = field.Resize(s.Variables, d.Count(9))
-	for i := range s.Variables {
-		d.variable(&s.Variables[i])
-	}
-	s.Attributes = field.Resize(s.Attributes, d.Count(8))
-	for i := range s.Attributes {
-		s.Attributes[i].Name = d.name()
-		d.attribute(&s.Attributes[i])
-	}
-	d.stored(s)
-	return d.Finish()
+	return field.AppendNum(field.AppendNums(field.AppendNum(b, len(missing)), missing), variables)
 }
 
-func appendVariable(b []byte, v *Variable) []byte {
-	b = field.AppendNums(appendDefinition(b, v.Definition), v.Shape)
-	b = field.AppendNum(b, len(v.Blocks))
-	for i := range v.Blocks {
-		block := &v.Blocks[i]
-		b = field.AppendNum(field.AppendNum(b, block.Rank), block.File)
-		b = field.AppendNum(field.AppendNum(b, block.Entry), block.Payload-block.Entry)
-		if v.Kind == Scalar {
-			b = appendValue(b, v.Type, block.Value)
-			continue
-		}
-		if v.Kind == Global {
-			b = field.AppendNums(b, block.Box.Start)
-		}
-		b = appendRange(field.AppendNums(b, block.Box.Count), v.Type, block.Range)
+// appendVariableHeader appends all that precedes a variable's first block.
+func appendVariableHeader(b []byte, def *Definition, shape []int, blocks int) []byte {
+	return field.AppendNum(field.AppendNums(appendDefinition(b, def), shape), blocks)
+}
+
+// headerSizeHint returns about how many bytes appendVariableHeader appends.
+func headerSizeHint(def *Definition) int { return 16 + len(def.Name) + len(def.Fill) + 4*def.Dims }
+
+func appendAttributes(b []byte, attributes []Attribute) []byte {
+	b = field.AppendNum(b, len(attributes))
+	for i := range attributes {
+		b = appendAttributeValue(field.AppendStr(b, attributes[i].Name), &attributes[i])
 	}
 	return b
 }
 
-func (d *decoder) variable(v *Variable) {
-	if !d.skipDefinition(&v.Definition) {
-		v.Definition = d.definition()
+func (v *Variable) appendBlocks(b []byte) []byte {
+	for i := range v.Blocks {
+		b = appendBlock(b, &v.Definition, &v.Blocks[i])
 	}
-	v.Shape = d.shape(v.Definition)
-	v.Blocks = field.Resize(v.Blocks, d.Count(5+v.Dims))
-	clear(v.Blocks)
-	for i := 0; i < len(v.Blocks) && d.Err == nil; i++ {
-		b := &v.Blocks[i]
-		b.Rank, b.File, b.Entry = int(d.Num32()), d.Num32(), d.Offset()
-		b.Payload = b.Entry + int64(d.Num(int(min(math.MaxUint32, field.MaxOffset-b.Entry))))
-		switch v.Kind {
-		case Scalar:
-			b.Value = d.value(v.Type)
-			b.Range = v.Type.RangeOfValue(b.Value)
-			continue
-		case Global:
-			b.Box.Start = d.Nums(v.Dims)
-		default:
-			b.Box.Start = d.Zeros(v.Dims)
-		}
-		b.Box.Count = d.Nums(v.Dims)
-		b.Range = d.rangeOf(v.Type)
+	return b
+}
+
+func (v *Variable) appendStored(b []byte) []byte {
+	for i := range v.Blocks {
+		b = field.AppendNum(b, v.Blocks[i].Stored)
 	}
+	return b
 }
 
 // A definition is str name | u8 type | u8 kind | u8 axes | u8 column-major | str fill.
-func appendDefinition(b []byte, def Definition) []byte {
+func appendDefinition(b []byte, def *Definition) []byte {
 	b = append(field.AppendStr(b, def.Name), byte(def.Type), byte(def.Kind), byte(def.Dims))
 	return field.AppendStr(field.AppendBool(b, def.ColumnMajor), def.Fill)
 }
@@ -165,11 +169,13 @@ func (d *decoder) name() string {
 	return name
 }
 
-func (d *decoder) shape(def Definition) []int {
+// shape reads the shape of a variable that has one, into the memory of old if that is large enough.
+func (d *decoder) shape(def *Definition, old []int) []int {
 	if !def.Kind.shaped() {
 		return nil
 	}
-	shape := d.Nums(def.Dims)
+	shape := field.Resize(old, def.Dims)
+	d.Fill(shape)
 	if _, ok := sizeOf(shape, def.Type); !ok {
 		d.Fail("%q has the impossible shape %v", def.Name, shape)
 	}
@@ -205,10 +211,6 @@ func appendBound(b []byte, t Type, bound uint64) []byte {
 }
 
 func (d *decoder) rangeOf(t Type) Range {
-	if b := d.Rest; t.Size() == 8 && t.Ordered() && len(b) >= 17 && b[0] <= 1 {
-		d.Rest = b[17:]
-		return Range{nan: b[0] == 1, min: le.Uint64(b[1:]), max: le.Uint64(b[9:])}
-	}
 	r := Range{nan: d.Bool()}
 	if t.Ordered() {
 		r.min, r.max = d.Fixed(t.Size()), d.Fixed(t.Size())
@@ -223,37 +225,5 @@ func (v *Variable) compressed() bool {
 			return true
 		}
 	}
-	return false
-}
-
-// appendStored ends a step's record with the stored lengths of the blocks of each
-// variable that has a compressed one, after its position.
-func appendStored(b []byte, s *Step) []byte {
-	for i := range s.Variables {
-		if v := &s.Variables[i]; v.compressed() {
-			b = field.AppendNum(b, i)
-			for j := range v.Blocks {
-				b = field.AppendNum(b, v.Blocks[j].Stored)
-			}
-		}
-	}
-	return b
-}
-
-func (d *decoder) stored(s *Step) {
-	for next := 0; len(d.Rest) > 0; {
-		i := d.Num(len(s.Variables))
-		if i < next || i == len(s.Variables) || s.Variables[i].Kind == Scalar {
-			d.Fail("stored lengths of variable %d, which is not the next array", i)
-			return
-		}
-		v := &s.Variables[i]
-		for j := range v.Blocks {
-			v.Blocks[j].Stored = int64(d.Num(field.MaxOffset))
-		}
-		next = i + 1
-		if !v.compressed() {
-			d.Fail("%q is listed as compressed, and is not", v.Name)
-		}
-	}
+	return v.packed != nil && len(v.packed.stored) > 0
 }

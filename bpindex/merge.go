@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/sheaf/sheaf/internal/spelling"
-	"github.com/sheaf/sheaf/partition"
 )
 
 // maxEntry is the most bytes in a variable's index entry, whose length is a u32.
@@ -28,14 +26,14 @@ type Merger struct {
 	attributes *AttributeHistory
 	indexes    Indexes
 
-	// Decompositions that were found free of overlaps, as lists of starts and counts.
-	disjoint              map[string][]int
-	lastDisjoint, corners []int
+	order    gridOrder
+	overlaps overlapChecker
+	stacked  []byte // the memory of stack
 
-	staged     []*Step
+	staged     []*EncodedStep
 	stagedSets int64         // the bytes of index that the staged steps take
 	buffers    []*mergedStep // one for each staged step, and then spare ones
-	fragment   Step
+	fragment   EncodedStep
 	// stagedAttributes has the names that only staged steps have.
 	stagedAttributes spelling.Map[bool]
 }
@@ -43,7 +41,7 @@ type Merger struct {
 // NewMerger returns a merger for the steps that follow those of c. The caller adds the
 // merged steps to c, and their attributes to h.
 func NewMerger(c *Catalog, h *AttributeHistory, group string) *Merger {
-	return &Merger{MaxEntry: maxEntry, catalog: c, attributes: h, indexes: Indexes{group}, disjoint: map[string][]int{}}
+	return &Merger{MaxEntry: maxEntry, catalog: c, attributes: h, indexes: Indexes{group}}
 }
 
 // Stage merges the encoded fragments of all ranks, listed by rank, into the next step, and
@@ -82,10 +80,10 @@ func (mg *Merger) Stage(fragments [][]byte, allowOverlap bool) (more bool, err e
 func (mg *Merger) merge(m *mergedStep, fragments [][]byte, stored map[string]string) error {
 	m.reset()
 	for rank, data := range fragments {
-		var fragment *Step
+		var fragment *EncodedStep
 		if data != nil {
 			fragment = &mg.fragment
-			if err := m.decoder.Decode(fragment, data); err != nil {
+			if err := fragment.Decode(data); err != nil {
 				return fmt.Errorf("rank %d's index of step %d: %w", rank, mg.catalog.Steps()+len(mg.staged), err)
 			}
 			for i := 0; stored != nil && i < len(fragment.Variables); i++ {
@@ -101,7 +99,7 @@ func (mg *Merger) merge(m *mergedStep, fragments [][]byte, stored map[string]str
 }
 
 // TakeStaged returns the staged steps and forgets them. They are valid until the next Stage.
-func (mg *Merger) TakeStaged() []*Step {
+func (mg *Merger) TakeStaged() []*EncodedStep {
 	steps := mg.staged
 	mg.staged, mg.stagedSets, mg.stagedAttributes = mg.staged[:0], 0, spelling.Map[bool]{}
 	return steps
@@ -124,10 +122,10 @@ func (mg *Merger) checkStep(m *mergedStep, allowOverlap bool) (routine bool, err
 	for i := range m.step.Variables {
 		v := &m.step.Variables[i]
 		known := mg.catalog.Lookup(v.Name, i)
-		if err := mg.checkVariable(v, known, m.firstRanks[i].rank, allowOverlap); err != nil {
+		if err := mg.checkVariable(v, &m.step.reader, known, m.firstRanks[i].rank, allowOverlap); err != nil {
 			return false, fmt.Errorf("%s: %w", v.Name, err)
 		}
-		m.sets += setsSize(v)
+		m.sets += v.sets
 		routine = routine && known != nil && known.Total().Bytes < mg.MaxEntry/4 && !bringsFirstBlock(v, known)
 	}
 	m.step.Attributes = m.attributes.merged
@@ -141,28 +139,30 @@ type firstRank struct {
 
 // A mergedStep is the step that fragments are merged into. Its memory is reused for later steps.
 type mergedStep struct {
-	step       Step
-	positions  map[string]int  // in step.Variables, by the names in the fragments
+	step EncodedStep
+	// positions has the place in step.Variables of each name in the fragments. It outlasts the
+	// step, so an entry counts only if the variable in that place has the name.
+	positions  map[string]int
 	bareNames  map[string]bool // the memory of hasTwoSpellings
 	firstRanks []firstRank     // by position
 	attributes attributeMerger
 	sets       int64 // the bytes of index that the step takes
-	decoder    StepDecoder
 }
 
 func (m *mergedStep) reset() {
 	if m.positions == nil {
 		m.positions, m.bareNames = map[string]int{}, map[string]bool{}
 	}
-	clear(m.positions)
-	m.step = Step{Groups: m.step.Groups[:0], Variables: m.step.Variables[:0]}
+	if len(m.positions) > 2*len(m.step.Variables) {
+		clear(m.positions)
+	}
+	s := &m.step
+	s.Groups, s.Variables, s.Attributes, s.Missing = s.Groups[:0], s.Variables[:0], nil, nil
 	m.firstRanks, m.attributes, m.sets = m.firstRanks[:0], attributeMerger{}, 0
-	m.decoder.Reset()
 }
 
-// add merges one rank's fragment. The step refers to the fragment's shapes, boxes and
-// values, so the caller may reuse only the rest of the fragment.
-func (m *mergedStep) add(rank int, fragment *Step) error {
+// add merges one rank's fragment. The step refers to the data that the fragment was decoded from.
+func (m *mergedStep) add(rank int, fragment *EncodedStep) error {
 	if fragment == nil {
 		m.step.Missing = append(m.step.Missing, rank)
 		return nil
@@ -180,21 +180,18 @@ func (m *mergedStep) add(rank int, fragment *Step) error {
 
 // addVariable looks first at the position that v has in its own fragment: ranks
 // mostly put their variables in one order.
-func (m *mergedStep) addVariable(rank int, v *Variable, position int) error {
+func (m *mergedStep) addVariable(rank int, v *EncodedVariable, position int) error {
 	all := m.step.Variables
 	if position >= len(all) || all[position].Name != v.Name {
-		var seen bool
-		if position, seen = m.positions[v.Name]; !seen {
-			position = len(all)
-			all = slices.Grow(all, 1)[:position+1]
-			all[position] = Variable{v.Definition, v.Shape, append(all[position].Blocks[:0], v.Blocks...)}
-			m.step.Variables, m.positions[v.Name], m.firstRanks = all, position, append(m.firstRanks, firstRank{rank, rank})
-			return nil
-		}
+		position = m.place(v.Name)
+	}
+	if position == len(all) {
+		m.begin(rank, v)
+		return nil
 	}
 	merged, first := &all[position], &m.firstRanks[position]
 	switch {
-	case !merged.sameForm(v.Definition):
+	case !merged.sameForm(&v.Definition):
 		return fmt.Errorf("rank %d has a %v, rank %d has a %v", rank, v.Definition, first.rank, merged.Definition)
 	case v.Kind == Joined && !slices.Equal(v.Shape[1:], merged.Shape[1:]):
 		return fmt.Errorf("rank %d has rows of shape %v, rank %d has %v", rank, v.Shape[1:], first.rank, merged.Shape[1:])
@@ -205,96 +202,32 @@ func (m *mergedStep) addVariable(rank int, v *Variable, position int) error {
 	case v.Fill != "" && v.Fill != merged.Fill:
 		return fmt.Errorf("rank %d has the fill value %v, rank %d has %v", rank, v.fill(), first.fillRank, merged.fill())
 	}
-	merged.Blocks = append(merged.Blocks, v.Blocks...)
+	merged.blocks.extend(&v.blocks)
 	return nil
 }
 
-// checkVariable checks a merged variable against itself and the earlier steps.
-func (mg *Merger) checkVariable(v *Variable, known *Summary, rank int, allowOverlap bool) error {
-	stacked := v.Kind == Joined
-	if stacked {
-		if err := v.stack(); err != nil {
-			return err
-		}
+// place returns the position of a name in the step, which is after the last variable if it is new.
+func (m *mergedStep) place(name string) int {
+	all := m.step.Variables
+	position, listed := m.positions[name]
+	if listed && (position == len(all) || position < len(all) && all[position].Name == name) {
+		return position
 	}
-	size := mg.indexes.EntryHeaderSize(v.Name) + setsSize(v)
-	if known != nil {
-		if !known.sameForm(v.Definition) {
-			return fmt.Errorf("rank %d has a %v, and earlier steps have a %v", rank, v.Definition, known.Definition)
-		}
-		if v.Fill != "" && v.Fill != cmp.Or(known.Fill, strings.Repeat("\x00", len(v.Fill))) {
-			return fmt.Errorf("the fill value is %v, and earlier steps have %v", v.fill(), known.fill())
-		}
-		size += known.Total().Bytes
-	}
-	if size > mg.MaxEntry {
-		return fmt.Errorf("its index would pass the %d bytes that BP allows one variable: go on in a new output, or write fewer blocks", mg.MaxEntry)
-	}
-	if err := v.CheckBlocks(); err != nil {
-		return fmt.Errorf("%w%s", err, v.orderNote())
-	}
-	// ADIOS2 takes a variable's kind from its first block, and knows a local array only by a count.
-	if v.Kind == Local && bringsFirstBlock(v, known) && onlyZeros(v.Blocks[0].Box.Count) {
-		return fmt.Errorf("the first block of this local array, from rank %d, has the count %v, and ADIOS2 would take that for a scalar in BP3",
-			v.Blocks[0].Rank, v.Blocks[0].Box.Count)
-	}
-	if v.Kind != Global || stacked || allowOverlap {
-		return nil
-	}
-	return mg.checkOverlap(v)
+	m.positions[name] = len(all)
+	return len(all)
 }
 
-// bringsFirstBlock reports whether a variable has a block in this step, and in no earlier one.
-func bringsFirstBlock(v *Variable, known *Summary) bool {
-	return len(v.Blocks) > 0 && (known == nil || known.Total().Blocks == 0)
-}
-
-// stack puts a joined variable's blocks one after another along the first axis.
-func (v *Variable) stack() error {
-	rows := 0
-	for i := range v.Blocks {
-		box := v.Blocks[i].Box
-		box.Start[0] = rows
-		rows += min(box.Count[0], math.MaxInt-rows)
+// begin adds a variable that no lower rank has, in the memory of the one that had its place in an earlier step.
+func (m *mergedStep) begin(rank int, v *EncodedVariable) {
+	n := len(m.step.Variables)
+	m.step.Variables, m.firstRanks = slices.Grow(m.step.Variables, 1)[:n+1], append(m.firstRanks, firstRank{rank, rank})
+	merged := &m.step.Variables[n]
+	merged.Definition, merged.Shape, merged.tallied, merged.sets = v.Definition, append(merged.Shape[:0], v.Shape...), 0, 0
+	if len(v.Shape) == 0 {
+		merged.Shape = nil
 	}
-	v.Kind, v.Shape[0] = Global, rows
-	if _, ok := sizeOf(v.Shape, v.Type); !ok {
-		return fmt.Errorf("the joined shape %v is too large", v.Shape)
-	}
-	return nil
-}
-
-// checkOverlap reports blocks that overlap. It skips a decomposition that it has checked before.
-func (mg *Merger) checkOverlap(v *Variable) error {
-	if len(v.Blocks) < 2 {
-		return nil
-	}
-	mg.corners = mg.corners[:0]
-	for i := range v.Blocks {
-		box := &v.Blocks[i].Box
-		for d, start := range box.Start {
-			mg.corners = append(mg.corners, start, box.Count[d])
-		}
-	}
-	// Most variables are decomposed like the previous one.
-	mg.corners = append(mg.corners, v.Dims)
-	if slices.Equal(mg.corners, mg.lastDisjoint) {
-		return nil
-	} else if known := mg.disjoint[v.Name]; slices.Equal(mg.corners, known) {
-		mg.lastDisjoint = known
-		return nil
-	}
-	boxes := make([]partition.Box, len(v.Blocks))
-	for i := range v.Blocks {
-		boxes[i] = v.Blocks[i].Box
-	}
-	if a, b, found := partition.FindOverlap(boxes); found {
-		return fmt.Errorf("rank %d's block %v overlaps rank %d's block %v%s",
-			v.Blocks[b].Rank, boxes[b], v.Blocks[a].Rank, boxes[a], v.orderNote())
-	}
-	mg.lastDisjoint = slices.Clone(mg.corners)
-	mg.disjoint[v.Name] = mg.lastDisjoint
-	return nil
+	merged.blocks.reset()
+	merged.blocks.extend(&v.blocks)
 }
 
 // MergeAttributes returns the attributes in the fragments of all ranks, each
@@ -348,11 +281,11 @@ func (d Definition) orderNote() string {
 
 // Crowded returns the variables whose index entries a step has taken past half of what
 // the format allows. The step must be the last that was added to the catalog.
-func (mg *Merger) Crowded(step *Step) []string {
+func (mg *Merger) Crowded(step *EncodedStep) []string {
 	var names []string
 	for i := range step.Variables {
 		v := &step.Variables[i]
-		if now := mg.catalog.Lookup(v.Name, i).Total().Bytes; now > mg.MaxEntry/2 && now-setsSize(v) <= mg.MaxEntry/2 {
+		if now := mg.catalog.Lookup(v.Name, i).Total().Bytes; now > mg.MaxEntry/2 && now-v.sets <= mg.MaxEntry/2 {
 			names = append(names, v.Name)
 		}
 	}

@@ -29,7 +29,7 @@ func (mg *Merger) respell(m *mergedStep, fragments [][]byte) error {
 }
 
 // knowsAll reports whether the catalog has exactly the names of a step's variables.
-func (mg *Merger) knowsAll(variables []Variable) bool {
+func (mg *Merger) knowsAll(variables []EncodedVariable) bool {
 	for i := range variables {
 		if mg.catalog.Lookup(variables[i].Name, i) == nil {
 			return false
@@ -51,11 +51,12 @@ func (m *mergedStep) hasTwoSpellings() bool {
 // out the names whose spellings are different variables.
 func (mg *Merger) respellings(m *mergedStep, fragments [][]byte) map[string]string {
 	var inStep spelling.Map[bool]
-	for name := range m.positions {
-		inStep.Set(name, true)
+	for i := range m.step.Variables {
+		inStep.Set(m.step.Variables[i].Name, true)
 	}
 	stored, distinct := map[string]string{}, distinguished(fragments)
-	for name := range m.positions {
+	for i := range m.step.Variables {
+		name := m.step.Variables[i].Name
 		switch known := mg.catalog.Spellings(name); {
 		case len(known) > 1 || distinct[spelling.Bare(name)]:
 		case len(known) == 1:
@@ -70,9 +71,11 @@ func (mg *Merger) respellings(m *mergedStep, fragments [][]byte) map[string]stri
 // distinguished returns the bare names of which one rank's fragment has several spellings.
 func distinguished(fragments [][]byte) map[string]bool {
 	several := map[string]bool{}
+	var fragment EncodedStep
 	for _, data := range fragments {
-		var fragment Step
-		_ = fragment.UnmarshalBinary(data) // it has been decoded before, or is that of a missing rank
+		if fragment.Decode(data) != nil {
+			continue // its rank is missing
+		}
 		seen := map[string]bool{}
 		for i := range fragment.Variables {
 			bare := spelling.Bare(fragment.Variables[i].Name)

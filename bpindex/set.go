@@ -43,13 +43,13 @@ func extentSize(def *Definition) int {
 }
 
 // appendExtent appends an array's dimensions, min and max, and counts them.
-func appendExtent(b []byte, v *Variable, block *Block) (_ []byte, characteristics byte) {
-	b = appendDimensions(b, v.Shape, block.Box)
-	if !v.Type.Ordered() {
+func appendExtent(b []byte, t Type, shape []int, block *Block) (_ []byte, characteristics byte) {
+	b = appendDimensions(b, shape, block.Box)
+	if !t.Ordered() {
 		return b, 1
 	}
-	b = appendBound(append(b, idMin), v.Type, block.Range.min)
-	return appendBound(append(b, idMax), v.Type, block.Range.max), 3
+	b = appendBound(append(b, idMin), t, block.Range.min)
+	return appendBound(append(b, idMax), t, block.Range.max), 3
 }
 
 func appendDimensions(b []byte, shape []int, box partition.Box) []byte {
@@ -107,13 +107,13 @@ func endSet(set []byte, characteristics byte) {
 }
 
 // AppendSet appends the set that describes one of v's blocks in the vars index.
-func (v *Variable) AppendSet(b []byte, step int, block *Block) []byte {
+func (v *EncodedVariable) AppendSet(b []byte, step int, block *Block) []byte {
 	start, more := len(b), byte(1)
 	b = beginSet(b, step, block.File, block.Entry, block.Payload)
 	if v.Kind == Scalar {
 		b = appendValue(append(b, idValue), v.Type, block.Value)
 	} else {
-		b, more = appendExtent(b, v, block)
+		b, more = appendExtent(b, v.Type, v.Shape, block)
 	}
 	if block.Stored != 0 {
 		b, more = appendTransform(b, v, block), more+1
@@ -137,7 +137,7 @@ func (v *Variable) AppendGroupSet(b []byte, block *Block, size int) []byte {
 	if v.Kind == Scalar {
 		return b
 	}
-	b, characteristics := appendExtent(b, v, block)
+	b, characteristics := appendExtent(b, v.Type, v.Shape, block)
 	// The padding is written as a value, because that is the only kind that bpdump skips.
 	var zeros [Alignment]byte
 	b = field.AppendStr(append(b, idValue), zeros[:size-(len(b)-start)-3])
@@ -145,27 +145,18 @@ func (v *Variable) AppendGroupSet(b []byte, block *Block, size int) []byte {
 	return b
 }
 
-// setsSize returns the length of the sets of all of v's blocks.
-func setsSize(v *Variable) int64 {
-	each := setHeaderSize + placeSize
-	var extra int
+// setSize returns the length of a block's set in the vars index.
+func (d *Definition) setSize(block *Block) int {
+	const fixed = setHeaderSize + placeSize
 	switch {
-	case v.Kind != Scalar:
-		each += extentSize(&v.Definition)
-		for i := range v.Blocks {
-			if v.Blocks[i].Stored != 0 {
-				extra += v.TransformSize()
-			}
-		}
-	case v.Type == String:
-		each += 1 + 2
-		for i := range v.Blocks {
-			extra += len(v.Blocks[i].Value)
-		}
-	default:
-		each += 1 + v.Type.Size()
+	case d.Type == String:
+		return fixed + 1 + 2 + len(block.Value)
+	case d.Kind == Scalar:
+		return fixed + 1 + d.Type.Size()
+	case block.Stored != 0:
+		return fixed + extentSize(d) + d.TransformSize()
 	}
-	return int64(each*len(v.Blocks) + extra)
+	return fixed + extentSize(d)
 }
 
 func appendAttributeSet(b []byte, a *Attribute) []byte {
@@ -260,7 +251,7 @@ const transformName = "\x05blosc"
 // TransformSize returns the bytes that compression adds to the set of a block.
 func (d *Definition) TransformSize() int { return 1 + len(transformName) + 1 + 3 + 24*d.Dims + 2 + 16 }
 
-func appendTransform(b []byte, v *Variable, block *Block) []byte {
+func appendTransform(b []byte, v *EncodedVariable, block *Block) []byte {
 	b = append(append(b, idTransform), transformName...)
 	start := len(b)
 	b = appendDimensions(b, v.Shape, block.Box)

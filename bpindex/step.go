@@ -98,6 +98,8 @@ type Variable struct {
 	Definition
 	Shape  []int // Global and Joined only
 	Blocks []Block
+
+	packed *blockList // the blocks before those, after Pack
 }
 
 // A Block is one write of one variable by one rank.
@@ -166,28 +168,34 @@ func sizeOf(shape []int, t Type) (int64, bool) {
 // CheckBlocks reports a block that does not fit its variable.
 func (v *Variable) CheckBlocks() error {
 	for i := range v.Blocks {
-		b := &v.Blocks[i]
-		if v.Kind == Global && !b.Box.Within(v.Shape) {
-			return fmt.Errorf("rank %d's block %v lies outside the shape %v", b.Rank, b.Box, v.Shape)
-		}
-		if v.Kind == Local && !b.Box.Within(b.Box.Count) {
-			return fmt.Errorf("rank %d's local block %v does not start at zero", b.Rank, b.Box)
-		}
-		size, ok := sizeOf(b.Box.Count, v.Type)
-		if !ok || len(b.Box.Count) != v.Dims {
-			return fmt.Errorf("rank %d's block has the impossible size %v", b.Rank, b.Box.Count)
-		}
-		if b.Stored != 0 && (v.Kind == Scalar || !codec.Plausible(b.Stored, size)) {
-			return fmt.Errorf("rank %d's block of %d bytes cannot be stored in %d", b.Rank, size, b.Stored)
-		}
-		if v.Kind == Scalar && v.Type != String && len(b.Value) != v.Type.Size() {
-			return fmt.Errorf("rank %d's block has no value", b.Rank)
+		if err := v.checkBlock(v.Shape, &v.Blocks[i]); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
+func (d *Definition) checkBlock(shape []int, b *Block) error {
+	if d.Kind == Global && !b.Box.Within(shape) {
+		return fmt.Errorf("rank %d's block %v lies outside the shape %v", b.Rank, b.Box, shape)
+	}
+	if d.Kind == Local && !b.Box.Within(b.Box.Count) {
+		return fmt.Errorf("rank %d's local block %v does not start at zero", b.Rank, b.Box)
+	}
+	size, ok := sizeOf(b.Box.Count, d.Type)
+	if !ok || len(b.Box.Count) != d.Dims {
+		return fmt.Errorf("rank %d's block has the impossible size %v", b.Rank, b.Box.Count)
+	}
+	if b.Stored != 0 && (d.Kind == Scalar || !codec.Plausible(b.Stored, size)) {
+		return fmt.Errorf("rank %d's block of %d bytes cannot be stored in %d", b.Rank, size, b.Stored)
+	}
+	if d.Kind == Scalar && d.Type != String && len(b.Value) != d.Type.Size() {
+		return fmt.Errorf("rank %d's block has no value", b.Rank)
+	}
+	return nil
+}
+
 // sameForm reports whether two definitions of one name agree in all but the fill value.
-func (d Definition) sameForm(other Definition) bool {
+func (d *Definition) sameForm(other *Definition) bool {
 	return d.Type == other.Type && d.Kind == other.Kind && d.Dims == other.Dims && d.ColumnMajor == other.ColumnMajor
 }

@@ -66,15 +66,7 @@ type Decoder struct {
 	Err  error
 
 	// A step has many short lists of ints. They are all cut from one slab of zeros.
-	slab, free []int
-	used       int
-}
-
-// Recycle takes back the memory of all lists, and makes room for as many as there were.
-func (d *Decoder) Recycle() {
-	d.slab = Resize(d.slab, d.used)
-	clear(d.slab)
-	d.free, d.used = d.slab, 0
+	free []int
 }
 
 // Resize returns a list of n items, with whatever they held before.
@@ -177,13 +169,19 @@ func (d *Decoder) Zeros(n int) []int {
 		d.free = make([]int, max(n, min(len(d.Rest)/4, 1024)))
 	}
 	list := d.free[:n:n]
-	d.free, d.used = d.free[n:], d.used+n
+	d.free = d.free[n:]
 	return list
 }
 
 // Nums reads n varints.
 func (d *Decoder) Nums(n int) []int {
 	list := d.Zeros(n)
+	d.Fill(list)
+	return list
+}
+
+// Fill reads a varint for each item of list.
+func (d *Decoder) Fill(list []int) {
 	b := d.Rest
 	for i := range list {
 		if len(b) > 0 && b[0] < 0x80 {
@@ -195,5 +193,4 @@ func (d *Decoder) Nums(n int) []int {
 		b = d.Rest
 	}
 	d.Rest = b
-	return list
 }

@@ -36,7 +36,8 @@ func NewReader(file io.ReaderAt, size int64, at Position) (*Reader, error) {
 	if l.Generation != at.Generation || l.Fields[0] != at.Term {
 		return nil, field.Damaged("it was written as generation %d, term %d", l.Generation, l.Fields[0])
 	}
-	s := &Segment{File: file, Job: l.Identity, Term: at.Term, Legacy: l.Legacy}
+	s := newSegment(file, l.Identity, at.Term)
+	s.Legacy = l.Legacy
 	kind, body, err := s.scan(label.Size, size).next()
 	if err == nil && kind != headRecord || errors.Is(err, io.EOF) {
 		return nil, field.Damaged("its first record is missing")
@@ -47,16 +48,18 @@ func NewReader(file io.ReaderAt, size int64, at Position) (*Reader, error) {
 	return &Reader{Segment: s, Size: size, End: at.End}, err
 }
 
-// Replay passes to apply each committed record that no earlier call has passed.
-func (r *Reader) Replay(apply func(*bpindex.Step, Record) error) error {
+// Replay passes to apply each committed record that no earlier call has passed. A step is valid until the next.
+func (r *Reader) Replay(apply func(*bpindex.EncodedStep, Record) error) error {
 	if r.End != LastMark && r.End > r.Size {
 		return field.Damaged("it is cut off at %d of %d bytes", r.Size, r.End)
 	}
 	var unmarked []func() error
+	step := new(bpindex.EncodedStep)
 	commit := func(end int64) (err error) {
 		for i := 0; i < len(unmarked) && err == nil; i++ {
 			err = unmarked[i]()
 		}
+		clear(unmarked)
 		unmarked, r.Committed = unmarked[:0], end
 		return err
 	}
@@ -78,10 +81,12 @@ func (r *Reader) Replay(apply func(*bpindex.Step, Record) error) error {
 			return err
 		case kind == headRecord && at == label.Size:
 		case kind == stepRecord || kind == attributesRecord:
-			step := new(bpindex.Step)
-			err = step.UnmarshalBinary(body)
-			record := Record{r.Segment, at, len(body) + recordOverhead, int32(len(step.Groups)), kind == stepRecord}
-			unmarked = append(unmarked, func() error { return apply(step, record) })
+			unmarked = append(unmarked, func() error {
+				if err := step.Decode(body); err != nil {
+					return err
+				}
+				return apply(step, Record{r.Segment, at, len(body) + recordOverhead, int32(len(step.Groups)), kind == stepRecord})
+			})
 		case kind == markRecord:
 			r.Allocated, err = decodeMark(body)
 			err = cmp.Or(err, commit(records.offset))

@@ -119,17 +119,21 @@ type Segment struct {
 	// Legacy means a format version before 3, in which a rewind takes effect with the head
 	// and keeps the attributes.
 	Legacy bool
+
+	seed checksum.Seed
 }
 
 // Position returns the position of an offset in the segment.
 func (s *Segment) Position(end int64) Position { return Position{s.Job.Generation, s.Term, end} }
 
-func (s *Segment) seed() checksum.Seed { return label.Seed(s.Job, 1<<63|s.Term) }
+func newSegment(file io.ReaderAt, job bpindex.Identity, term uint64) *Segment {
+	return &Segment{File: file, Job: job, Term: term, seed: label.Seed(job, 1<<63|term)}
+}
 
 // open checks a record that was stored at offset, and returns its body.
 func (s *Segment) open(record []byte, offset int64) ([]byte, error) {
 	end := len(record) - 4
-	if s.seed().Sum(offset, record[:end]) != le.Uint32(record[end:]) {
+	if s.seed.Sum(offset, record[:end]) != le.Uint32(record[end:]) {
 		return nil, field.Damaged("the record at offset %d fails its checksum", offset)
 	}
 	return record[recordHeaderSize:end], nil
@@ -145,19 +149,52 @@ type Record struct {
 }
 
 // Read reads the record again.
-func (r Record) Read() (*bpindex.Step, error) {
-	step := new(bpindex.Step)
-	return step, r.ReadInto(step, make([]byte, r.Length), new(bpindex.StepDecoder))
+func (r Record) Read() (*bpindex.EncodedStep, error) {
+	step, stored := new(bpindex.EncodedStep), make([]byte, r.Length)
+	if err := checksum.ReadFull(r.Segment.File, stored, r.Offset); err != nil {
+		return step, err
+	}
+	return step, r.decode(step, stored)
 }
 
-// ReadInto is Read into a buffer of the record's length, to which the step then refers.
-func (r Record) ReadInto(step *bpindex.Step, buffer []byte, decoder *bpindex.StepDecoder) error {
-	if err := checksum.ReadFull(r.Segment.File, buffer, r.Offset); err != nil {
-		return err
-	}
-	body, err := r.Segment.open(buffer, r.Offset)
+// decode checks the stored bytes of the record, and decodes them into step, which then refers to them.
+func (r Record) decode(step *bpindex.EncodedStep, stored []byte) error {
+	body, err := r.Segment.open(stored, r.Offset)
 	if err != nil {
 		return err
 	}
-	return decoder.Decode(step, body)
+	return step.Decode(body)
 }
+
+// readAhead is the most bytes of small records that are read with one call.
+const readAhead = 256 << 10
+
+// ReadEach reads records again, and visits each with its position in the list. A step is valid until the next.
+func ReadEach(records []Record, visit func(i int, step *bpindex.EncodedStep) error) error {
+	var (
+		step   bpindex.EncodedStep
+		buffer []byte
+	)
+	for i := 0; i < len(records); {
+		first, end := records[i], i+1
+		for end < len(records) && records[end].Segment == first.Segment && records[end].end()-first.Offset <= readAhead {
+			end++
+		}
+		buffer = field.Resize(buffer, int(records[end-1].end()-first.Offset))
+		if err := checksum.ReadFull(first.Segment.File, buffer, first.Offset); err != nil {
+			return err
+		}
+		for ; i < end; i++ {
+			r := records[i]
+			if err := r.decode(&step, buffer[r.Offset-first.Offset:][:r.Length]); err != nil {
+				return err
+			}
+			if err := visit(i, &step); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r Record) end() int64 { return r.Offset + int64(r.Length) }

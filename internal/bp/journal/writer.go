@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/field"
@@ -29,7 +30,8 @@ type Writer struct {
 // Start writes the label, the head and the first mark of a segment to an empty file. The
 // file must get its name only afterwards: readers trust the newest segment to have a head.
 func Start(file File, job bpindex.Identity, term uint64, head Head, space AllocatedSpace) (*Writer, error) {
-	w := &Writer{file: file, segment: &Segment{File: file, Job: job, Term: term, Head: head}}
+	w := &Writer{file: file, segment: newSegment(file, job, term)}
+	w.segment.Head = head
 	b := label.Label{Identity: job, Kind: label.Segment, Fields: [3]uint64{term}}.Encode()
 	b = w.segment.seal(append(beginRecord(b, headRecord), head.encode()...), label.Size, 0)
 	return w, w.write(w.segment.appendMarks(b, 0, space))
@@ -40,7 +42,7 @@ func (w *Writer) Position() Position { return w.segment.Position(w.end) }
 
 // Append makes a record of each step, with one write and one sync for all. Then it passes
 // each to apply. A step with no process group holds attributes that were set after the last step.
-func (w *Writer) Append(steps []*bpindex.Step, apply func(*bpindex.Step, Record) error) (err error) {
+func (w *Writer) Append(steps []*bpindex.EncodedStep, apply func(*bpindex.EncodedStep, Record) error) (err error) {
 	at := w.end
 	w.buf = w.buf[:0]
 	for _, step := range steps {
@@ -48,7 +50,7 @@ func (w *Writer) Append(steps []*bpindex.Step, apply func(*bpindex.Step, Record)
 		if len(step.Groups) == 0 {
 			kind = attributesRecord
 		}
-		if w.buf, err = step.AppendBinary(beginRecord(w.buf, kind)); err != nil {
+		if w.buf, err = step.AppendBinary(beginRecord(slices.Grow(w.buf, step.SizeHint()), kind)); err != nil {
 			return err
 		}
 		if len(w.buf)-start > math.MaxInt32 {
@@ -88,7 +90,7 @@ func beginRecord(b []byte, kind byte) []byte { return append(field.AppendU32(b, 
 // seal completes the record b[start:], given that b will be stored at offset.
 func (s *Segment) seal(b []byte, start int, offset int64) []byte {
 	le.PutUint32(b[start:], uint32(len(b)-start-recordHeaderSize))
-	return field.AppendU32(b, s.seed().Sum(offset+int64(start), b[start:]))
+	return field.AppendU32(b, s.seed.Sum(offset+int64(start), b[start:]))
 }
 
 // appendMarks appends the mark twice. With one, a changed byte in the last mark

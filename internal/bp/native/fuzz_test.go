@@ -202,8 +202,7 @@ func FuzzFragments(f *testing.F) {
 		must(f, err)
 		return b
 	}
-	step, err := openGolden(f, "v1/unfinished.bp").records[0].Read()
-	must(f, err)
+	step := firstStep(f, openGolden(f, "v1/unfinished.bp"))
 	rows := cellsOf("rows", 2)
 	rows.Variables[0].Kind = bpindex.Joined
 	f.Add(encode(step), encode(cellsOf("other", 1)))

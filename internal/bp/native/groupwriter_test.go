@@ -13,8 +13,7 @@ import (
 // This holds the writer of process groups to the bytes of format version 1.
 func TestAProcessGroupIsWrittenAgainByteForByte(t *testing.T) {
 	x, want := openGolden(t, "v1/unfinished.bp"), golden(t, "v1/unfinished.bp.dir/unfinished.bp.0")
-	step, err := x.records[0].Read()
-	must(t, err)
+	step := firstStep(t, x)
 	id := bpindex.Identity{Output: x.id.Output, Generation: 1}
 
 	// Rank 0 flushed once in this step, and its attributes went with the rest.

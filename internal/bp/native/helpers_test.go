@@ -159,6 +159,17 @@ func startJournal(t testing.TB, file journal.File) *Journal {
 	return j
 }
 
+// firstStep decodes the first record of an unfinished output.
+func firstStep(t testing.TB, x *Index) *bpindex.Step {
+	t.Helper()
+	record, err := x.records[0].Read()
+	must(t, err)
+	b, err := record.AppendBinary(nil)
+	step := new(bpindex.Step)
+	must(t, err, step.UnmarshalBinary(b))
+	return step
+}
+
 // cellsOf returns a fragment with one-cell blocks of the float64 array of that name.
 func cellsOf(name string, blocks int) *bpindex.Step {
 	v := bpindex.Variable{Definition: bpindex.Definition{Name: name, Type: bpindex.Float64, Kind: bpindex.Global, Dims: 1}, Shape: []int{blocks}}

@@ -52,13 +52,19 @@ type Index struct {
 	newest  openSegment // the segment in which Refresh continues
 
 	mu          sync.Mutex
-	cached      map[int]map[string]*bpindex.Variable // decoded records, by step
+	cached      map[int]map[string]*cachedVariable // decoded records, by step
 	cachedBytes int
 
 	successorMu sync.Mutex
 	successor   *Index // see successor.go
 
 	decoded codec.Cache // pieces of compressed blocks
+}
+
+// A cachedVariable is one variable of a journal record. Its blocks are decoded when they are first asked for.
+type cachedVariable struct {
+	encoded *bpindex.EncodedVariable
+	blocks  []bpindex.Block
 }
 
 // cacheLimit bounds the journal records that are kept decoded, by stored size.
@@ -99,7 +105,7 @@ func (x *Index) adopt(t *privateIndex) (err error) {
 }
 
 // apply extends the index by a journal record.
-func (x *Index) apply(step *bpindex.Step, record journal.Record) error {
+func (x *Index) apply(step *bpindex.EncodedStep, record journal.Record) error {
 	set := bpindex.AtClose(x.Steps())
 	if record.IsStep {
 		set = bpindex.InStep(x.Steps())
@@ -172,7 +178,18 @@ func (x *Index) blocks(s *bpindex.Summary, step int) ([]bpindex.Block, error) {
 			return nil, fmt.Errorf("journal: %w", err)
 		}
 	}
-	return x.cached[step][s.Name].Blocks, nil
+	v := x.cached[step][s.Name]
+	if v.blocks == nil {
+		decoded, err := v.encoded.Decode()
+		if err != nil {
+			return nil, fmt.Errorf("journal: %w", err)
+		}
+		if err := decoded.CheckBlocks(); err != nil {
+			return nil, fmt.Errorf("journal: %w", field.Damaged("%s: %v", s.Name, err))
+		}
+		v.blocks = decoded.Blocks
+	}
+	return v.blocks, nil
 }
 
 func (x *Index) cache(step int) error {
@@ -181,17 +198,14 @@ func (x *Index) cache(step int) error {
 	if err != nil {
 		return err
 	}
-	variables := make(map[string]*bpindex.Variable, len(decoded.Variables))
+	variables := make(map[string]*cachedVariable, len(decoded.Variables))
 	for i := range decoded.Variables {
 		v := &decoded.Variables[i]
-		variables[v.Name], err = v, v.CheckBlocks()
-		if err != nil {
-			return field.Damaged("%s: %v", v.Name, err)
-		}
+		variables[v.Name] = &cachedVariable{encoded: v}
 	}
 	x.cachedBytes += record.Length
 	if x.cached == nil || x.cachedBytes > cacheLimit {
-		x.cached, x.cachedBytes = map[int]map[string]*bpindex.Variable{}, record.Length
+		x.cached, x.cachedBytes = map[int]map[string]*cachedVariable{}, record.Length
 	}
 	x.cached[step] = variables
 	return nil
@@ -208,12 +222,13 @@ func (x *Index) eachGroup(steps stepRange, visit func(step int, g bpindex.Group)
 	if steps.first < steps.end {
 		err = x.base.eachGroup(steps.first, steps.end, visit)
 	}
-	for i := 0; i < len(steps.records) && err == nil; i++ {
-		var step *bpindex.Step
-		step, err = steps.records[i].Read()
+	if err != nil {
+		return err
+	}
+	return journal.ReadEach(steps.records, func(i int, step *bpindex.EncodedStep) (err error) {
 		for j := 0; err == nil && j < len(step.Groups); j++ {
 			err = visit(steps.end+i, step.Groups[j])
 		}
-	}
-	return err
+		return err
+	})
 }

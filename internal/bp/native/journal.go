@@ -63,7 +63,7 @@ func (j *Journal) AppendStaged() (crowded []string, err error) {
 func (j *Journal) AppendAttributes(attributes []bpindex.Attribute) error {
 	defer j.advance()
 	j.RespellAttributes(attributes)
-	return j.writer.Append([]*bpindex.Step{{Attributes: attributes}}, j.index.apply)
+	return j.writer.Append([]*bpindex.EncodedStep{{Attributes: attributes}}, j.index.apply)
 }
 
 // Mark commits the records before it, and records the space that has been allocated.

@@ -120,7 +120,7 @@ func (x *Index) replaySegment(p openSegment) error {
 // replayRecords applies the committed records of a segment that x does not have yet. The
 // first of them makes a pending rewind take effect.
 func (x *Index) replayRecords(p openSegment) error {
-	err := p.Replay(func(step *bpindex.Step, record journal.Record) error {
+	err := p.Replay(func(step *bpindex.EncodedStep, record journal.Record) error {
 		if err := x.ApplyPending(); err != nil {
 			return err
 		}

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/field"
+	"github.com/sheaf/sheaf/internal/bp/journal"
 	"github.com/sheaf/sheaf/internal/mem"
 )
 
@@ -20,7 +22,9 @@ type assemblyShard struct {
 	groupNotes, groupIndex stream
 	blockNotes, sets       []stream // by variable
 	buffered, limit        int
+	shards                 int
 	out                    *bufio.Writer
+	blocks                 bpindex.BlockReader
 }
 
 // A stream is bytes that wait to be written at offset.
@@ -32,28 +36,18 @@ type stream struct {
 // writeShard writes the steps of the records from first up to end. The shard that
 // comes first also writes the headers, and the steps from before an append.
 func (a *assembly) writeShard(ctx context.Context, first, end, shards int) error {
-	p := &assemblyShard{assembly: a, limit: assemblyBuffer / max(2, shards), out: bufio.NewWriterSize(nil, 32<<10)}
+	p := &assemblyShard{assembly: a, shards: shards, limit: assemblyBuffer / max(2, shards), out: bufio.NewWriterSize(nil, 32<<10)}
 	p.begin(first)
 	if first == 0 {
 		if err := p.copyBase(ctx); err != nil {
 			return err
 		}
 	}
-	var (
-		step    bpindex.Step
-		decoder bpindex.StepDecoder
-		buffer  []byte
-	)
-	for i := first; i < end; i++ {
-		buffer = field.Resize(buffer, a.records[i].Length)
-		decoder.Reset()
-		if err := a.records[i].ReadInto(&step, buffer, &decoder); err != nil {
-			return err
-		}
-		p.addStep(a.baseSteps()+i, &step)
-		if err := p.flushIfFull(ctx); err != nil {
-			return err
-		}
+	err := journal.ReadEach(a.records[first:end], func(i int, step *bpindex.EncodedStep) error {
+		return p.addStep(ctx, a.baseSteps()+first+i, step)
+	})
+	if err != nil {
+		return err
 	}
 	return p.flush()
 }
@@ -122,27 +116,40 @@ func (p *assemblyShard) addGroup(step int, g bpindex.Group) {
 	p.buffered += int(p.indexes.GroupEntrySize())
 }
 
-func (p *assemblyShard) addStep(n int, step *bpindex.Step) {
+func (p *assemblyShard) addStep(ctx context.Context, n int, step *bpindex.EncodedStep) error {
 	for _, g := range step.Groups {
 		p.addGroup(n, g)
 	}
 	for i := range step.Variables {
 		v := &step.Variables[i]
-		s := p.Lookup(v.Name, i)
-		notes, sets := p.blockNotes[s.ID].b, p.sets[s.ID].b
-		if cap(sets) < 256 {
-			// Reserve the variable's share of the buffer at once, so that it need not grow bit by bit.
-			share := float64(s.Total().Bytes) * min(1, float64(p.limit)/float64(p.layout.end-p.layout.notes)*1.2)
-			sets = append(make([]byte, 0, len(sets)+int(share)), sets...)
+		if err := p.addVariable(ctx, n, v, p.Lookup(v.Name, i)); err != nil {
+			return err
 		}
-		for j := range v.Blocks {
-			block := &v.Blocks[j]
-			notes = field.AppendBool(field.AppendU32(notes, block.Rank), block.Range.HasNaN())
-			sets = v.AppendSet(sets, n, block)
-		}
-		p.buffered += len(sets) - len(p.sets[s.ID].b)
-		p.blockNotes[s.ID].b, p.sets[s.ID].b = notes, sets
 	}
+	return p.flushIfFull(ctx)
+}
+
+func (p *assemblyShard) addVariable(ctx context.Context, step int, v *bpindex.EncodedVariable, s *bpindex.Summary) error {
+	notes, sets := &p.blockNotes[s.ID], &p.sets[s.ID]
+	if cap(sets.b) < 256 {
+		// Reserve the variable's share of the buffer at once, so that it need not grow bit by bit.
+		share := min(1/float64(p.shards), float64(p.limit)/float64(p.layout.end-p.layout.notes)) * 1.2
+		sets.b = slices.Grow(sets.b, int(share*float64(s.Total().Bytes)))
+		notes.b = slices.Grow(notes.b, int(share*float64(blockNoteSize*s.Total().Blocks)))
+	}
+	for p.blocks.Reset(v); p.blocks.Next(); {
+		block, before := &p.blocks.Block, len(sets.b)
+		notes.b = field.AppendBool(field.AppendU32(notes.b, block.Rank), block.Range.HasNaN())
+		sets.b = v.AppendSet(sets.b, step, block)
+		p.buffered += len(sets.b) - before
+		// A step is written in parts only if it is large, since the streams of a whole step are joined best.
+		if p.buffered >= 2*p.limit {
+			if err := p.flushIfFull(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return p.blocks.Err()
 }
 
 func (p *assemblyShard) flushIfFull(ctx context.Context) error {

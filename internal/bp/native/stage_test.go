@@ -11,6 +11,7 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/journal"
+	"github.com/sheaf/sheaf/partition"
 )
 
 func encoded(t *testing.T, fragment *bpindex.Step) [][]byte {
@@ -102,6 +103,42 @@ func TestOnlyOneNumberCanBeMarkedAsAList(t *testing.T) {
 		err = new(bpindex.AttributeHistory).DecodeHistory([]byte{0, 0, 1}, []bpindex.Attribute{a}, 1)
 		if !errors.Is(err, bpindex.ErrDamaged) {
 			t.Errorf("%v gives %v", value, err)
+		}
+	}
+}
+
+// Small grids with a box that is moved, grown or swapped lie on both sides of the shortcut for ordered boxes.
+func TestAStepIsRefusedExactlyIfItsBlocksOverlap(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	j, _ := newJournal(t)
+	for range 3000 {
+		v := bpindex.Variable{Definition: bpindex.Definition{Name: "v", Kind: bpindex.Global, Dims: 2}, Shape: []int{9, 9}}
+		var boxes []partition.Box
+		slow := rng.IntN(2)
+		for i := range 6 {
+			start := make([]int, 2)
+			start[slow], start[1-slow] = i/3*2, i%3*2
+			boxes = append(boxes, partition.Box{Start: start, Count: []int{2, 2}})
+		}
+		for range rng.IntN(3) {
+			a, b, axis := rng.IntN(6), rng.IntN(6), rng.IntN(2)
+			switch rng.IntN(3) {
+			case 0:
+				boxes[a].Start[axis] = rng.IntN(6)
+			case 1:
+				boxes[a].Count[axis] = rng.IntN(4)
+			default:
+				boxes[a], boxes[b] = boxes[b], boxes[a]
+			}
+		}
+		for _, box := range boxes {
+			v.Blocks = append(v.Blocks, bpindex.Block{Box: box})
+		}
+		_, _, want := partition.FindOverlap(boxes)
+		_, err := j.Stage(encoded(t, &bpindex.Step{Groups: make([]bpindex.Group, 1), Variables: []bpindex.Variable{v}}), false)
+		j.TakeStaged()
+		if (err != nil) != want || want && !strings.Contains(err.Error(), "overlaps") {
+			t.Fatalf("%v gives %v", boxes, err)
 		}
 	}
 }
