@@ -37,7 +37,7 @@ func (j *job) removeJournal(ctx context.Context) error {
 // cleanUp closes the files of a job that is done, and removes what any leader's export has left.
 func (j *job) cleanUp() {
 	j.store.close()
-	if len(j.state.Members) > 0 && j.state.Settings.Export != "" {
+	if j.state.Members.Len() > 0 && j.state.Settings.Export != "" {
 		if err := j.clearStages(math.MaxUint64); err != nil {
 			j.log.Warn("the export's temporary files could not be removed", "error", err)
 		}

@@ -16,8 +16,8 @@ import (
 )
 
 // logVersion is the version of what a voter stores: its identity, the commands in
-// its log and its snapshots.
-const logVersion = 1
+// its log and its snapshots. Version 2 packs the entries that list ranks.
+const logVersion = 2
 
 var identityKey = []byte("sheaf")
 
@@ -74,9 +74,10 @@ func (d *disk) load() error {
 	if err == nil {
 		err = wire.Decode(data, &d.identity)
 	}
-	if err == nil && d.Version != logVersion {
+	if err == nil && (d.Version < 1 || d.Version > logVersion) {
 		err = fmt.Errorf("it has version %d, and this release of Sheaf reads up to %d", d.Version, logVersion)
 	}
+	d.Version = logVersion // which is saved before any entry is added
 	return err
 }
 

@@ -23,8 +23,8 @@ type outcome struct {
 }
 
 func (f *fsm) Apply(entry *raft.Log) any {
-	var command machine.Command
-	if err := wire.Decode(entry.Data, &command); err != nil {
+	command, err := machine.DecodeCommand(entry.Data)
+	if err != nil {
 		return outcome{err: err}
 	}
 	f.mu.Lock()

@@ -88,8 +88,6 @@ func (j *job) perform(ctx context.Context, a *machine.Action, result *machine.Re
 		case <-j.ticks:
 			result.Tick = true
 		}
-	case machine.Pause:
-		time.Sleep(a.Duration)
 	case machine.Probe:
 		for _, peer := range a.Peers {
 			result.Presences = append(result.Presences, j.leader.broker.presence(peer))

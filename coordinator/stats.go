@@ -69,7 +69,7 @@ func (n *counters) count(proposal *machine.Action, state *machine.Job) {
 			n.StepsRefused++
 		}
 	case c.Lose != nil:
-		n.RanksLost++
+		n.RanksLost += uint64(1 + len(c.Lose.Others))
 	case c.Finish && state.Failure != nil:
 		n.JobsFailed++
 	case c.Finish:

@@ -23,8 +23,8 @@ func (s *store) takeoverIsDue(state *machine.Job) bool {
 // beforeTakeover makes the first step durable, and hides rewound steps from ADIOS.
 func (s *store) beforeTakeover(state *machine.Job) error {
 	// A job that is not durable is on this host, so its ranks' writes are in this kernel.
-	for i := 0; s.out.Sync && !s.durable && i < len(state.Files); i++ {
-		if err := s.fsys.SyncFile(s.dataFile(state, state.Files[i].Number)); err != nil {
+	for i := 0; s.out.Sync && !s.durable && i < state.Files.Len(); i++ {
+		if err := s.fsys.SyncFile(s.dataFile(state, state.Files.At(i).Number)); err != nil {
 			return err
 		}
 	}

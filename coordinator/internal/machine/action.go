@@ -2,7 +2,6 @@ package machine
 
 import (
 	"log/slog"
-	"time"
 
 	"github.com/sheaf/sheaf/internal/bp/journal"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -15,7 +14,6 @@ type Op string
 const (
 	Send    Op = "send"    // write Logs, and send Messages
 	Wait    Op = "wait"    // block until the controller is woken, or its next tick is due
-	Pause   Op = "pause"   // sleep for Duration
 	Probe   Op = "probe"   // find the presence of each of Peers
 	Propose Op = "propose" // commit Command through raft
 	Exit    Op = "exit"    // stop: the job has been forgotten, or the leader deposed
@@ -52,7 +50,6 @@ type Action struct {
 	// Written is how many bytes of data the ranks wrote in the steps of a commit.
 	Written      int64
 	Peers        []Peer
-	Duration     time.Duration
 	Announcement []byte
 	// OldIndex is where the previous leader meant to write the index, if that was elsewhere.
 	OldIndex wire.Extent

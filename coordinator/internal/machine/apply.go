@@ -3,7 +3,6 @@ package machine
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/google/uuid"
 
@@ -28,7 +27,8 @@ func (s *State) Apply(term uint64, c Command) (*Job, error) {
 		return nil, fmt.Errorf("there is no job %s", c.Job)
 	}
 	j := *s.jobs[c.Job]
-	j.Members, j.Files = slices.Clone(j.Members), slices.Clone(j.Files)
+	j.Members.fork()
+	j.Files.fork()
 	if err := j.apply(c); err != nil {
 		return nil, err
 	}
@@ -91,27 +91,30 @@ func (j *Job) open(o *Open) error {
 	j.Steps, j.Journal, j.Phase = o.Steps, o.Journal, Writing
 	j.Floor = max(o.Granted.HighWater, label.Size)
 
-	var fileOf []int
-	j.Files, fileOf = PlanFiles(o, j.Settings.Files)
-	j.Members = make([]Member, j.Size)
+	files, fileOf := PlanFiles(o, j.Settings.Files)
+	for _, f := range files {
+		j.Files.append(f)
+	}
 	for rank, a := range o.Ranks {
+		j.Members.append(Member{})
 		j.admit(rank, a, fileOf[rank])
 	}
 	return nil
 }
 
 func (j *Job) admit(rank int, a Arrival, file int) {
-	j.Members[rank] = Member{Worker: a.Worker, Attempt: a.Attempt, Host: a.Host, Seq: a.Seq, File: file}
-	j.grant(&j.Members[rank], 0, firstExtent)
+	m := j.Members.edit(rank)
+	*m = Member{Worker: a.Worker, Attempt: a.Attempt, Host: a.Host, Seq: a.Seq, File: file}
+	j.grant(m, 0, firstExtent)
 }
 
 // member records that a live rank's request seq has taken effect, and returns the member. It
 // fails for a request that has done so before.
 func (j *Job) member(rank int, seq uint64) (*Member, error) {
-	if rank < 0 || rank >= len(j.Members) || j.Members[rank].Lost != "" {
+	if rank < 0 || rank >= j.Members.Len() || j.Members.At(rank).Lost != "" {
 		return nil, fmt.Errorf("rank %d is not in the job", rank)
 	}
-	m := &j.Members[rank]
+	m := j.Members.edit(rank)
 	if seq <= m.Seq {
 		return nil, fmt.Errorf("request %d of rank %d has been applied", seq, rank)
 	}
@@ -125,7 +128,7 @@ func (j *Job) grow(growths []Growth) error {
 		if err != nil {
 			return err
 		}
-		if g.Length < 0 || g.Length > maxFile-j.Files[m.File].HighWater || j.Files[m.File].Private {
+		if g.Length < 0 || g.Length > maxFile-j.Files.At(m.File).HighWater || j.Files.At(m.File).Private {
 			return fmt.Errorf("rank %d asks for %d bytes, more than its file can hold", g.Rank, g.Length)
 		}
 		j.grant(m, g.Cursor, g.Length)
@@ -135,72 +138,73 @@ func (j *Job) grow(growths []Growth) error {
 
 func (j *Job) commit(c *Commit) error {
 	// The rank whose extent ends a file is served first, so that its extent grows without a gap.
-	var last, others []Usage
-	for _, u := range c.Ranks {
+	first := make([]bool, len(c.Ranks))
+	for i, u := range c.Ranks {
 		m, err := j.member(u.Rank, u.Seq)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case j.isLast(m, u.Cursor):
-			last = append(last, u)
-		default:
-			others = append(others, u)
 		}
+		first[i] = j.isLast(m, u.Cursor)
 	}
 	j.Refusal = c.Refusal
 	if c.Steps() > 0 {
-		if missing := j.Size - len(c.Ranks); missing > j.lostRanks() || missing > 0 && j.Settings.OnLoss != wire.Continue {
+		if missing := j.Size - len(c.Ranks); missing > j.lost || missing > 0 && j.Settings.OnLoss != wire.Continue {
 			return fmt.Errorf("step %d lacks %d ranks", j.Steps, missing)
 		}
 		j.Steps, j.Journal = j.Steps+c.Steps(), c.Journal
 	}
-	for _, u := range append(last, others...) {
-		if m := &j.Members[u.Rank]; !j.Files[m.File].Private {
-			j.grant(m, u.Cursor, min(expect(u.Used, m.Used), maxFile-j.Files[m.File].HighWater))
-			m.Used = u.Used
+	for _, turn := range []bool{true, false} {
+		for i, u := range c.Ranks {
+			if first[i] == turn {
+				j.renew(j.Members.edit(u.Rank), u)
+			}
 		}
 	}
 	return nil
 }
 
-// lostRanks returns the number of ranks that have no live worker.
-func (j *Job) lostRanks() (n int) {
-	for i := range j.Members {
-		if j.Members[i].Lost != "" {
-			n++
-		}
+// renew gives a member the extent for its next step.
+func (j *Job) renew(m *Member, u Usage) {
+	if f := j.Files.At(m.File); !f.Private {
+		j.grant(m, u.Cursor, min(expect(u.Used, m.Used), maxFile-f.HighWater))
+		m.Used = u.Used
 	}
-	return n
 }
 
 func (j *Job) lose(l *Lose) error {
-	if l.Rank < 0 || l.Rank >= j.Size || l.How == "" {
-		return fmt.Errorf("rank %d is not in the job", l.Rank)
+	for _, rank := range l.Ranks() {
+		if rank < 0 || rank >= j.Size || l.How == "" {
+			return fmt.Errorf("rank %d is not in the job", rank)
+		}
+		m := j.Members.edit(rank)
+		if m.Lost == "" {
+			j.lost++
+		}
+		m.Lost = l.How
+		if policy := j.Settings.OnLoss; policy == wire.Abort || policy == wire.Continue && j.lost == j.Size {
+			j.fail(wire.Errorf(wire.Aborted, "rank %d on %s %s", rank, m.Host, l.How))
+		}
 	}
-	m := &j.Members[l.Rank]
-	m.Lost = l.How
 	j.raiseFloor()
-	if policy := j.Settings.OnLoss; policy == wire.Abort || policy == wire.Continue && j.lostRanks() == j.Size {
-		j.fail(wire.Errorf(wire.Aborted, "rank %d on %s %s", l.Rank, m.Host, l.How))
-	}
 	return nil
 }
 
 // rejoin gives a lost rank to a new worker. That gets new space, because the old worker may be
 // only stopped, and write again.
 func (j *Job) rejoin(a *Arrival) error {
-	if a.Rank < 0 || a.Rank >= j.Size || j.Members[a.Rank].Lost == "" || j.Settings.OnLoss != wire.Wait {
+	if a.Rank < 0 || a.Rank >= j.Size || j.Members.At(a.Rank).Lost == "" || j.Settings.OnLoss != wire.Wait {
 		return fmt.Errorf("rank %d is not waited for", a.Rank)
 	}
-	old := j.Members[a.Rank]
+	old := j.Members.At(a.Rank)
 	file := old.File
 	if j.Setup.Subfiles {
-		file = len(j.Files)
-		j.Files = append(j.Files, newSubfile(j.Granted().NextFile, true))
+		file = j.Files.Len()
+		j.Files.append(newSubfile(j.Granted().NextFile, true))
 	} else if a.Host != old.Host {
-		j.Files[file].Align = sharedAlign
+		j.Files.edit(file).Align = sharedAlign
 	}
 	j.admit(a.Rank, *a, file)
+	j.lost--
 	return nil
 }
 
@@ -225,6 +229,6 @@ func (j *Job) seal(s *Seal) {
 	if !j.Setup.Subfiles {
 		// The extents that the closed ranks did not use are taken back.
 		j.Index.Offset = alignUp(max(j.Floor, s.End), max(1, j.Page))
-		j.Files[0].HighWater = j.Index.End()
+		j.Files.edit(0).HighWater = j.Index.End()
 	}
 }

@@ -59,7 +59,7 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 		}
 	case "grow":
 		rank := number("rank", 0)
-		c.Grow = []Growth{{Rank: rank, Seq: seq, Cursor: s.job.Members[rank].Extent.Offset, Length: int64(number("length", 0))}}
+		c.Grow = []Growth{{Rank: rank, Seq: seq, Cursor: s.job.Members.At(rank).Extent.Offset, Length: int64(number("length", 0))}}
 	case "commit":
 		c.Commit = &Commit{Earlier: number("earlier", 0)}
 		if why := word("refusal", ""); why != "" {
@@ -67,7 +67,7 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 		}
 		for rank, text := range list("used") {
 			if used, err := strconv.ParseInt(text, 10, 64); err == nil {
-				cursor := s.job.Members[rank].Extent.Offset + used
+				cursor := s.job.Members.At(rank).Extent.Offset + used
 				c.Commit.Ranks = append(c.Commit.Ranks, Usage{Rank: rank, Seq: seq, Cursor: cursor, Used: used})
 			}
 		}
@@ -90,8 +90,8 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 	}
 
 	// Through the log's encoding, as in life.
-	var logged Command
-	if err := wire.Decode(c.Encode(), &logged); err != nil {
+	logged, err := DecodeCommand(c.Encode())
+	if err != nil {
 		t.Fatal(err)
 	}
 	job, err := s.state.Apply(s.term, logged)
@@ -118,8 +118,8 @@ func show(j *Job) string {
 		fmt.Fprintf(&b, "\nindex: %d to %d", j.Index.Offset, j.Index.End())
 	}
 	for rank := 0; j.Phase == Writing && rank < j.Size; rank++ {
-		m := j.Members[rank]
-		switch file := j.Files[m.File]; {
+		m := j.Members.At(rank)
+		switch file := j.Files.At(m.File); {
 		case m.Lost != "":
 			fmt.Fprintf(&b, "\nrank %d: %s", rank, m.Lost)
 		case file.Private:

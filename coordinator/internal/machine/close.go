@@ -72,7 +72,7 @@ func (c *Controller) release() {
 	// A job that never opened, or that failed before its first step, is undone if all that it
 	// has written is in files of its own.
 	j := c.job
-	undo := len(j.Members) == 0 || j.hasOwnFiles() && j.Idle() && j.Phase == Writing
+	undo := j.Members.Len() == 0 || j.hasOwnFiles() && j.Idle() && j.Phase == Writing
 	c.action = Action{Op: Release, Command: Command{Finish: true}, Undo: undo}
 }
 
@@ -98,8 +98,8 @@ func (c *Controller) linger() {
 		c.dismiss(s.ID)
 	}
 	for _, exit := range b.exits {
-		if exit.Rank >= 0 && exit.Rank < len(j.Members) && j.Members[exit.Rank].Attempt <= exit.Attempt {
-			c.dismiss(j.Members[exit.Rank].Worker)
+		if exit.Rank >= 0 && exit.Rank < j.Members.Len() && j.Members.At(exit.Rank).Attempt <= exit.Attempt {
+			c.dismiss(j.Members.At(exit.Rank).Worker)
 		}
 	}
 	if b.reported && j.Settings.OnLoss == wire.Wait {
@@ -142,11 +142,11 @@ func (c *Controller) replyWithOutcome(r *wire.Request) {
 
 // isRestart reports whether a Join is from one of the job's ranks that the launcher has started again.
 func (j *Job) isRestart(join *wire.Join) bool {
-	return join.Token == j.Token && join.Size == len(j.Members) && join.Attempt > j.Members[join.Rank].Attempt
+	return join.Token == j.Token && join.Size == j.Members.Len() && join.Attempt > j.Members.At(join.Rank).Attempt
 }
 
 // isRelaunch reports whether a Join that has the job's token may be from another
 // launch all the same: MPICH gives them all one token.
 func (j *Job) isRelaunch(r *wire.Request) bool {
-	return r.Join.Attempt == 0 && len(j.Members) > 0 && (r.Join.Size != len(j.Members) || r.From != j.Members[r.Join.Rank].Worker)
+	return r.Join.Attempt == 0 && j.Members.Len() > 0 && (r.Join.Size != j.Members.Len() || r.From != j.Members.At(r.Join.Rank).Worker)
 }

@@ -29,19 +29,6 @@ type Command struct {
 	Forget  bool        `msgpack:",omitempty"`
 }
 
-// Encode returns the command as it is in the log.
-func (c *Command) Encode() []byte {
-	if c.Commit == nil {
-		return wire.Encode(c)
-	}
-	// Every step makes a commit, and the encoder is slow to find that the other actions are empty.
-	return wire.Encode(&struct {
-		Term   uint64
-		Job    uuid.UUID
-		Commit *Commit
-	}{c.Term, c.Job, c.Commit})
-}
-
 // Begin starts a job, unless its output has one.
 type Begin struct {
 	Path     string
@@ -110,7 +97,7 @@ func (c *Commit) Steps() int {
 
 // A Usage is what one rank wrote in a step.
 type Usage struct {
-	_msgpack     struct{} `msgpack:",as_array"` //nolint:unused // read by msgpack: a step has one for each rank
+	_msgpack     struct{} `msgpack:",as_array"` //nolint:unused // as in Arrival
 	Rank         int
 	Seq          uint64
 	Cursor, Used int64
@@ -120,7 +107,12 @@ type Usage struct {
 type Lose struct {
 	Rank int
 	How  string
+	// Others are further ranks that were lost in the same way.
+	Others []int `msgpack:",omitempty"`
 }
+
+// Ranks returns all the ranks that are lost.
+func (l *Lose) Ranks() []int { return append([]int{l.Rank}, l.Others...) }
 
 // Seal ends the writing and places the index. A new leader seals a single file again,
 // and so writes its index where the old leader cannot still be writing.

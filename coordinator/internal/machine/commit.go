@@ -50,9 +50,7 @@ func (c *Controller) gatherStep() error {
 	case len(b.exits) > 0:
 		return c.handleExit()
 	case len(b.expired) > 0:
-		if s := pop(&b.expired); s.member {
-			c.lose(s.rank, s.lost, nil)
-		}
+		c.loseExpired()
 		return nil
 	}
 	if err := c.awaitLost(); err != nil {
@@ -84,7 +82,7 @@ func (c *Controller) receive(r *wire.Request) error {
 		c.dismiss(r.From)
 	case !s.member:
 		return c.rejoin(r)
-	case r.Seq <= c.job.Members[s.rank].Seq:
+	case r.Seq <= c.job.Members.At(s.rank).Seq:
 		c.out.reply(r, c.answer(s.rank, r))
 	case r.Leave != nil:
 		return c.leave(s.rank, r)
@@ -111,6 +109,10 @@ func (c *Controller) receivePage(rank int, r *wire.Request) error {
 	case page.Offset+len(page.Data) > maxFragment:
 		return fmt.Errorf("rank %d's index of step %d is larger than %d MiB: write fewer blocks", rank, c.job.Steps, maxFragment>>20)
 	default:
+		// Doubling leaves less garbage than the small steps in which append grows a large slice.
+		if end := page.Offset + len(page.Data); end > cap(f.pages) {
+			f.pages = append(make([]byte, 0, min(2*end, maxFragment)), f.pages[:page.Offset]...)
+		}
 		f.pages = append(f.pages[:page.Offset], page.Data...)
 	}
 	if page.Commit == nil && page.Close == nil {
@@ -121,6 +123,7 @@ func (c *Controller) receivePage(rank int, r *wire.Request) error {
 	c.waiting++
 	if f.closing() {
 		c.closers++
+		c.closed = append(c.closed, rank)
 	}
 	return nil
 }

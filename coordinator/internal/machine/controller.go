@@ -44,6 +44,7 @@ type Controller struct {
 	received  []rankFragment  // by rank
 	waiting   int             // ranks whose last page has come
 	closers   int             // those of them that close the output
+	closed    []int           // has the ranks of those, and maybe of others that have been dropped since
 	growing   []*wire.Request // requests for space
 	fragments [][]byte        // room for Action.Fragments
 	warnings  []string        // for the answer
@@ -217,26 +218,20 @@ func (c *Controller) acknowledge(command Command) {
 	switch j := c.job; {
 	case command.Open != nil:
 		c.joins, c.absence, c.received = nil, 0, make([]rankFragment, j.Size)
-		c.out.log("job opened", "ranks", j.Size, "files", len(j.Files), "generation", j.Identity.Generation, "steps", j.Steps)
+		c.out.log("job opened", "ranks", j.Size, "files", j.Files.Len(), "generation", j.Identity.Generation, "steps", j.Steps)
 	case command.Rejoin != nil:
 		c.admit(c.sessions[command.Rejoin.Worker])
 		c.out.log("rank rejoined", "rank", command.Rejoin.Rank, "host", command.Rejoin.Host, "step", j.Steps)
-	case command.Grow != nil:
-		// A command copies the state of every rank. In a large job the requests for space must
-		// gather, or those that trickle in would cost the square of its size.
-		if pause := time.Duration(j.Size) * 10 * time.Microsecond; pause > 2*time.Millisecond {
-			c.action = Action{Op: Pause, Duration: pause}
-		}
 	}
 }
 
 // answer is the reply to a rank's request that has taken effect. It comes from the
 // replicated state alone, so any leader can give it, any number of times.
 func (c *Controller) answer(rank int, r *wire.Request) wire.Reply {
-	j, m := c.job, &c.job.Members[rank]
+	j, m := c.job, c.job.Members.At(rank)
 	reply := wire.Reply{Extent: m.Extent, Steps: j.Steps}
 	if r.Join != nil {
-		reply.Joined = &wire.Joined{Identity: j.Identity, Setup: j.Setup, File: j.Files[m.File].Number}
+		reply.Joined = &wire.Joined{Identity: j.Identity, Setup: j.Setup, File: j.Files.At(m.File).Number}
 	} else if r.Page != nil {
 		reply.Err = j.Refusal
 	}

@@ -79,6 +79,8 @@ func describeAction(a Action) string {
 		return fmt.Sprintf("propose commit of %d, and a refusal", c.Commit.Steps())
 	case c.Commit != nil:
 		return fmt.Sprintf("propose commit of %d", c.Commit.Steps())
+	case c.Lose != nil && len(c.Lose.Others) > 0:
+		return fmt.Sprintf("propose lose: each of the ranks %v %s", c.Lose.Ranks(), c.Lose.How)
 	case c.Lose != nil:
 		return fmt.Sprintf("propose lose: rank %d %s", c.Lose.Rank, c.Lose.How)
 	case c.Fail != nil:

@@ -170,7 +170,7 @@ func (c *Controller) rejoin(r *wire.Request) error {
 	}
 	// Only a launcher raises the attempt. Without its word, the worker is taken for a restarted
 	// rank only if another member proves to be alive, and for a new launch if all are dead.
-	m := j.Members[join.Rank]
+	m := j.Members.At(join.Rank)
 	if join.Attempt <= m.Attempt {
 		isLive := func(s *session) bool { return s.lost == "" }
 		switch holder := c.member(m.Worker); {

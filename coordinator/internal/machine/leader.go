@@ -50,11 +50,11 @@ func (l *Leader) Control(job *Job) *Controller {
 		leader: l, job: job, inherited: job.Phase != "", failed: job.Failure != nil,
 		resumed:  job.Phase == "" || job.Phase == Joining,
 		interval: wire.BeatInterval(job.Settings.Lease, job.Size),
-		sessions: map[uuid.UUID]*session{}, joins: map[int]*wire.Request{}, received: make([]rankFragment, len(job.Members)),
+		sessions: map[uuid.UUID]*session{}, joins: map[int]*wire.Request{}, received: make([]rankFragment, job.Members.Len()),
 		rivalReminder: launcher.Reminder{First: 2 * time.Second},
 	}
 	l.jobs = append(l.jobs, c)
-	for rank, m := range job.Members {
+	for rank, m := range job.Members.All() {
 		if m.Lost == "" {
 			c.admit(c.attach(m.Worker, rank))
 		}

@@ -117,7 +117,7 @@ func (c *Controller) judge(s *session, p Presence) {
 	settings := c.job.Settings
 	lease := settings.Lease
 	// Ranks connect all at once when the job opens, and when a new leader takes it up.
-	if queue := wire.QueueTime(c.job.Size); len(c.job.Members) == 0 || c.inherited && c.age <= lease+queue {
+	if queue := wire.QueueTime(c.job.Size); c.job.Members.Len() == 0 || c.inherited && c.age <= lease+queue {
 		lease += queue
 	}
 	// A launcher that reports exits says how they came about, and vouches for the ranks
@@ -151,8 +151,8 @@ func (c *Controller) mentionWaits(silent []*session) {
 		return
 	}
 	who := c.nameSessions(silent)
-	if len(silent) == 1 && longest.member && len(c.job.Members) > 0 {
-		who += " on " + c.job.Members[longest.rank].Host
+	if len(silent) == 1 && longest.member && c.job.Members.Len() > 0 {
+		who += " on " + c.job.Members.At(longest.rank).Host
 	}
 	limit := c.job.Settings.Lease
 	if longest.excused == longest.silence {

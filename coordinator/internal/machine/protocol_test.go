@@ -324,8 +324,8 @@ func (w *world) perform(d *driver) (result Result) {
 			result.Presences = append(result.Presences, w.worker(peer.ID).presence)
 		}
 	case Propose:
-		var logged Command
-		if err := wire.Decode(a.Command.Encode(), &logged); err != nil {
+		logged, err := DecodeCommand(a.Command.Encode())
+		if err != nil {
 			w.t.Fatal(err)
 		}
 		if result.Job, result.Err = w.state.Apply(w.term, logged); result.Err != nil {

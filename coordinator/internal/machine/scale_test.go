@@ -1,7 +1,9 @@
 package machine
 
 import (
+	"bytes"
 	"fmt"
+	"runtime"
 	"testing"
 	"time"
 
@@ -17,13 +19,14 @@ type largeJob struct {
 	leader     *Leader
 	controller *Controller
 	workers    []uuid.UUID
+	policy     wire.Policy
 	seq        uint64
 
 	proposals, answers int
 }
 
-func newLargeJob(t testing.TB, ranks int) *largeJob {
-	j := &largeJob{TB: t, leader: NewLeader(1, false, uuid.New)}
+func newLargeJob(t testing.TB, ranks int, policy wire.Policy) *largeJob {
+	j := &largeJob{TB: t, policy: policy, leader: NewLeader(1, false, uuid.New)}
 	for range ranks {
 		j.workers = append(j.workers, uuid.New())
 	}
@@ -32,7 +35,7 @@ func newLargeJob(t testing.TB, ranks int) *largeJob {
 }
 
 func (j *largeJob) join(token string, rank int) *wire.Join {
-	settings := wire.Settings{OnLoss: wire.Abort, Lease: 10 * time.Second, JoinTimeout: time.Minute}
+	settings := wire.Settings{OnLoss: j.policy, Lease: 10 * time.Second, JoinTimeout: time.Minute}
 	return &wire.Join{Path: "/out.bp", Token: token, Rank: rank, Size: len(j.workers), Settings: settings, Waited: time.Minute}
 }
 
@@ -72,7 +75,7 @@ func endStep(int) wire.Request { return wire.Request{Page: &wire.Page{Commit: ne
 
 func TestTenThousandRanksCommitWithOneProposalWhileAnotherLaunchIsRefused(t *testing.T) {
 	const ranks = 10_000
-	j := newLargeJob(t, ranks)
+	j := newLargeJob(t, ranks, wire.Abort)
 	j.round(func(rank int) wire.Request { return wire.Request{From: uuid.New(), Join: j.join("second", rank)} })
 	if j.proposals != 0 || j.answers != ranks {
 		t.Errorf("the second launch caused %d proposals and %d answers", j.proposals, j.answers)
@@ -88,11 +91,59 @@ func TestTenThousandRanksCommitWithOneProposalWhileAnotherLaunchIsRefused(t *tes
 	}
 }
 
+func TestThousandsOfRanksAreLostWithOneProposal(t *testing.T) {
+	const ranks = 10_000
+	for _, policy := range []wire.Policy{wire.Wait, wire.Continue} {
+		j, report := newLargeJob(t, ranks, policy), &wire.Exited{Token: "first"}
+		for rank := range ranks / 2 {
+			report.Ranks = append(report.Ranks, wire.Exit{Rank: 2 * rank, How: "was killed"})
+		}
+		j.proposals = 0
+		j.leader.Receive(&wire.Request{Exited: report}, time.Time{})
+		j.drive()
+		if job := j.controller.Job(); j.proposals != 1 || job.lost != ranks/2 || len(j.controller.members) != ranks/2 || job.Failure != nil {
+			t.Errorf("under %s, %d proposals lost %d ranks, with the failure %v", policy, j.proposals, job.lost, job.Failure)
+		}
+	}
+}
+
+func TestARequestForSpaceDoesNotCopyTheOtherRanks(t *testing.T) {
+	bytesForEach := func(ranks int) uint64 {
+		j := newLargeJob(t, ranks, wire.Abort)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		j.round(func(int) wire.Request { return wire.Request{Grow: &wire.Grow{Length: 1 << 20}} })
+		runtime.ReadMemStats(&after)
+		if j.proposals != ranks || j.answers != ranks {
+			t.Fatalf("%d requests made %d proposals and %d answers", ranks, j.proposals, j.answers)
+		}
+		return (after.TotalAlloc - before.TotalAlloc) / uint64(ranks)
+	}
+	if few, many := bytesForEach(200), bytesForEach(10_000); many > 2*few {
+		t.Errorf("a request allocates %d bytes among 200 ranks, and %d among 10,000", few, many)
+	}
+}
+
+func TestACommandThatFailsHalfwayChangesNothing(t *testing.T) {
+	j := newLargeJob(t, 100, wire.Continue)
+	before, id := wire.Encode(j.state.Jobs()), j.controller.Job().ID
+	for _, c := range []Command{
+		{Grow: []Growth{{Rank: 1, Seq: 9, Length: 1 << 20}, {Rank: 100, Seq: 9}}},
+		{Commit: &Commit{Ranks: []Usage{{Rank: 1, Seq: 9}}}},
+		{Lose: &Lose{Rank: 1, How: "was killed", Others: []int{100}}},
+	} {
+		c.Job = id
+		if _, err := j.state.Apply(0, c); err == nil || !bytes.Equal(wire.Encode(j.state.Jobs()), before) {
+			t.Errorf("%+v gives %v, or has changed the job", c, err)
+		}
+	}
+}
+
 // BenchmarkStep shows whether the cost of a step is linear in the number of ranks.
 func BenchmarkStep(b *testing.B) {
 	for _, ranks := range []int{100, 1000, 10_000} {
 		b.Run(fmt.Sprint(ranks), func(b *testing.B) {
-			j := newLargeJob(b, ranks)
+			j := newLargeJob(b, ranks, wire.Abort)
 			for b.Loop() {
 				j.round(endStep)
 			}

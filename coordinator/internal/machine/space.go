@@ -37,14 +37,14 @@ func expect(last, before int64) int64 {
 
 // isLast reports whether m's extent, with cursor in it, ends its file.
 func (j *Job) isLast(m *Member, cursor int64) bool {
-	return m.Extent.Length > 0 && m.Extent.End() == j.Files[m.File].HighWater && cursor >= m.Extent.Offset && cursor <= m.Extent.End()
+	return m.Extent.Length > 0 && m.Extent.End() == j.Files.At(m.File).HighWater && cursor >= m.Extent.Offset && cursor <= m.Extent.End()
 }
 
 // grant gives m at least length bytes: after cursor if nothing follows its extent,
 // and otherwise at the end of the file. No byte ever goes to two workers, and each
 // step lies after the one before, as bpdump needs.
 func (j *Job) grant(m *Member, cursor, length int64) {
-	f := &j.Files[m.File]
+	f := j.Files.edit(m.File)
 	switch {
 	case f.Private:
 		m.Extent = wire.Extent{Offset: f.HighWater, Length: maxFile - f.HighWater}

@@ -1,10 +1,9 @@
 package machine
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/google/uuid"
@@ -49,11 +48,11 @@ func playJob(t *testing.T, rng *rand.Rand) {
 		if job, err = state.Apply(0, c); err != nil {
 			t.Fatal(err)
 		}
-		if twin, _ := replica.Apply(0, c); !reflect.DeepEqual(twin, job) {
+		if twin, _ := replica.Apply(0, c); !bytes.Equal(wire.Encode(twin), wire.Encode(job)) || twin.lost != job.lost {
 			t.Fatalf("the replica has\n%+v\nand the original\n%+v", twin, job)
 		}
-		for _, m := range job.Members {
-			now := claim{m.Worker, job.Files[m.File].Number, m.Extent}
+		for _, m := range job.Members.All() {
+			now := claim{m.Worker, job.Files.At(m.File).Number, m.Extent}
 			for _, old := range claims {
 				if old.worker != now.worker && old.file == now.file && max(old.Offset, now.Offset) < min(old.End(), now.End()) {
 					t.Fatalf("%v overlaps %v", now, old)
@@ -92,13 +91,13 @@ func playJob(t *testing.T, rng *rand.Rand) {
 				apply(Command{Rejoin: &newcomer})
 			}
 			length := bpindex.Alignment * []int64{1, 50, 50, 50, 20000}[rng.IntN(5)]
-			if extent := job.Members[rank].Extent; max(cursors[rank], extent.Offset)+length > extent.End() {
+			if extent := job.Members.At(rank).Extent; max(cursors[rank], extent.Offset)+length > extent.End() {
 				seq++
 				apply(Command{Grow: []Growth{{Rank: rank, Seq: seq, Cursor: max(cursors[rank], extent.Offset), Length: length}}})
 			}
-			extent := job.Members[rank].Extent
+			extent := job.Members.At(rank).Extent
 			offset := max(cursors[rank], extent.Offset)
-			if job.Files[job.Members[rank].File].Private {
+			if job.Files.At(job.Members.At(rank).File).Private {
 				offset = extent.Offset
 			}
 			if offset+length > extent.End() || !job.Setup.Subfiles && offset < stepStart {
@@ -114,10 +113,13 @@ func playJob(t *testing.T, rng *rand.Rand) {
 		apply(Command{Commit: &commit})
 	}
 
-	live := job.Members
+	live := map[uuid.UUID]bool{}
+	for _, m := range job.Members.All() {
+		live[m.Worker] = true
+	}
 	apply(Command{Seal: &Seal{End: end, IndexSize: 1}})
 	for _, c := range claims {
-		zombie := !slices.ContainsFunc(live, func(m Member) bool { return m.Worker == c.worker })
+		zombie := !live[c.worker]
 		if !job.Setup.Subfiles && (job.Index.Offset < end || zombie && job.Index.Offset < c.End()) {
 			t.Fatalf("the index at %d is not clear of the data, which ends at %d, or of %v", job.Index.Offset, end, c)
 		}

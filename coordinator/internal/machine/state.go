@@ -54,8 +54,8 @@ type Job struct {
 
 	Identity bpindex.Identity
 	Setup    bpindex.Setup
-	Members  []Member // by rank
-	Files    []File
+	Members  Table[Member] // by rank
+	Files    Table[File]
 
 	// Page is the size of the file pages that no two processes may both write to, or 0.
 	Page   int64  `msgpack:",omitempty"`
@@ -78,6 +78,8 @@ type Job struct {
 	Failure *wire.Error
 	// Ending is the failure that the index records: the one before the seal, if any.
 	Ending string
+
+	lost int // the members that are Lost
 }
 
 // A Member is the worker that has a rank.
@@ -108,7 +110,7 @@ type File struct {
 
 // Granted returns what the journal must record before any extent is announced.
 func (j *Job) Granted() journal.AllocatedSpace {
-	last := j.Files[len(j.Files)-1]
+	last := j.Files.At(j.Files.Len() - 1)
 	if j.Setup.Subfiles {
 		return journal.AllocatedSpace{NextFile: max(last.Number+1, j.NextFile)}
 	}
@@ -146,6 +148,13 @@ func byPath(a, b *Job) int {
 func (s *State) Restore(jobs []*Job) {
 	s.jobs = make(map[uuid.UUID]*Job, len(jobs))
 	for _, j := range jobs {
-		s.jobs[j.ID] = j
+		restored := *j
+		restored.lost = 0
+		for _, m := range j.Members.All() {
+			if m.Lost != "" {
+				restored.lost++
+			}
+		}
+		s.jobs[j.ID] = &restored
 	}
 }

@@ -58,12 +58,12 @@ func (c *Controller) status(now time.Time) wire.JobStatus {
 	if j.Failure != nil {
 		status.Failure = j.Failure.Text
 	}
-	for rank, m := range j.Members {
+	for rank, m := range j.Members.All() {
 		if m.Lost != "" && len(status.Lost) < shownRanks {
 			status.Lost = append(status.Lost, wire.RankStatus{Rank: rank, Host: m.Host, State: m.Lost})
 		}
 	}
-	opening := len(j.Members) == 0
+	opening := j.Members.Len() == 0
 	if j.Phase == Done || !opening && j.Phase != Writing {
 		return status
 	}
@@ -80,8 +80,8 @@ func (c *Controller) status(now time.Time) wire.JobStatus {
 		case arrived[rank]:
 		case opening:
 			status.Stragglers = append(status.Stragglers, wire.RankStatus{Rank: rank, State: "has not joined"})
-		case j.Members[rank].Lost == "":
-			m := j.Members[rank]
+		case j.Members.At(rank).Lost == "":
+			m := j.Members.At(rank)
 			straggler := wire.RankStatus{Rank: rank, Host: m.Host, State: "is alive"}
 			if s := c.sessions[m.Worker]; c.isQuiet(s) {
 				straggler.State = fmt.Sprintf("has been silent for %v", s.silence)
