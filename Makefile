@@ -7,7 +7,7 @@ BENCHFLAGS ?=
 # The go command, set up for this machine's HDF5.
 GO := scripts/go.sh
 
-.PHONY: help build command library adios2 install wheel dist demo test test-cluster test-long test-install test-adios2 test-netfs chaos bench-matrix bench-scale bench bench-c lint generate clean
+.PHONY: help build command library adios2 install wheel dist demo test test-cluster test-long test-install test-adios2 test-netfs chaos bench-matrix bench-blocks bench-scale bench bench-c lint generate clean
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -85,6 +85,9 @@ bench-matrix: ## time the labelled matrix beside AnnData (BENCHFLAGS=--help)
 	@$(MAKE) --no-print-directory command >&2
 	@$(GO) build -o bin/matrix-fetch ./cluster-tests/layouts/matrix/fetch
 	@python3 cluster-tests/peers/matrix.py $(BENCHFLAGS)
+
+bench-blocks: ## measure the memory that a step of 1,000,000 blocks takes
+	$(GO) run ./cluster-tests/memory/blocks
 
 bench-scale: ## time jobs of up to 10,000 simulated ranks (SCALEFLAGS=-h lists the flags)
 	$(GO) run ./cluster-tests/scale $(SCALEFLAGS)

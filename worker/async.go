@@ -53,7 +53,9 @@ func (s *Step) CloseAsync(ctx context.Context) (*Pending, error) {
 	}
 	w, d := s.w, s.w.buffered
 	excess, size := d.fit(w.queue.buffer.Limit)
-	if excess > 0 {
+	if excess == 0 && d.backlog.borrowed <= w.queue.buffer.Limit-size {
+		size += d.backlog.borrowed
+	} else {
 		// flush would wait for the queue too, but would end the writer if ctx ended meanwhile.
 		if err := w.queue.await(ctx, w.queue.idle); err != nil {
 			return nil, s.errorf("%w", err)
@@ -105,7 +107,7 @@ func (d *stepBuffer) arraySize(p *native.Payload) int {
 // overhead estimates the memory that a closed step takes outside the buffer. Its
 // scalars and strings are held twice, the second time in the encoded fragment.
 func (d *stepBuffer) overhead() int {
-	return blockOverhead*max(len(d.payloads), len(d.fragment.Variables)) + 2*len(d.values)
+	return blockOverhead*max(len(d.payloads), len(d.fragment.Variables)) + blockOverhead*batchBlocks*len(d.backlog.batches) + 2*len(d.values)
 }
 
 // fit returns how many of the first payloads must go for the rest to fit in limit
@@ -122,9 +124,12 @@ func (d *stepBuffer) fit(limit int) (excess, size int) {
 }
 
 // copyTo moves the payloads out of the caller's slices, without their ghost cells.
-func (d *stepBuffer) copyTo(memory []byte) {
-	for i := range d.payloads {
-		p := &d.payloads[i]
+func (d *stepBuffer) copyTo(memory []byte) { d.copyPayloadsTo(d.copyBacklogTo(memory), d.payloads) }
+
+// copyPayloadsTo is copyTo for some payloads. It returns the memory that is left.
+func (d *stepBuffer) copyPayloadsTo(memory []byte, payloads []native.Payload) []byte {
+	for i := range payloads {
+		p := &payloads[i]
 		size := d.arraySize(p)
 		switch {
 		case size == 0:
@@ -136,4 +141,5 @@ func (d *stepBuffer) copyTo(memory []byte) {
 		}
 		p.Data, p.Memory, memory = memory[:size], partition.Box{}, memory[pad(int64(size)):]
 	}
+	return memory
 }

@@ -57,6 +57,9 @@ func (d *stepBuffer) rest(step int) (native.Batch, bool) {
 // store writes the rest of a closed step, and encodes its fragment.
 func (w *Writer) store(ctx context.Context, d *stepBuffer, step int) (err error) {
 	defer d.release()
+	if err := w.writeBacklog(ctx, d, step); err != nil {
+		return err
+	}
 	if batch, ok := d.rest(step); ok {
 		if err := w.write(ctx, d, batch); err != nil {
 			return err

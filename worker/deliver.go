@@ -80,7 +80,9 @@ func (w *Writer) storeSome(ctx context.Context, steps []*stepBuffer, limit int, 
 	for s.wanted = 0; end < min(len(steps), limit) && s.wanted < groupBytes; end++ {
 		var size int64
 		batch, ok := steps[end].rest(0)
-		if s.wanted > 0 && batch.Compresses(&steps[end].fragment) {
+		if len(steps[end].backlog.batches) > 0 && (s.wanted > 0 || answered != nil) {
+			break // it asks for space by itself
+		} else if s.wanted > 0 && batch.Compresses(&steps[end].fragment) {
 			break // its size is only a bound, which the steps before must not ask for
 		} else if ok {
 			size = pad(w.groups.Size(&steps[end].fragment, batch))

@@ -111,3 +111,52 @@ func TestBlocksAroundTheSizesAtWhichWritingChanges(t *testing.T) {
 		}
 	})
 }
+
+// A step of more than 8,192 blocks is packed while it waits, and written in several process groups.
+func TestAStepOfVeryManyBlocks(t *testing.T) {
+	const blocks, cells = 20_000, 2 * 20_000
+	closeAsync := func(s *worker.Step) error {
+		_, err := s.CloseAsync(t.Context())
+		return err
+	}
+	for name, c := range map[string]struct {
+		opts  worker.Options
+		close func(*worker.Step) error
+	}{
+		"closed":         {worker.Options{Files: 1}, func(s *worker.Step) error { return s.Close(t.Context()) }},
+		"compressed":     {worker.Options{Files: 1, Compression: 1}, closeAsync},
+		"async":          {worker.Options{Files: 1}, closeAsync},
+		"a small buffer": {worker.Options{Buffer: 1 << 20}, closeAsync},
+	} {
+		t.Run(name, func(t *testing.T) {
+			job := create(t, 2, c.opts)
+			w, idle := job.Writers[0], job.Writers[1]
+			for step := range 2 {
+				_, err := idle.BeginStep().CloseAsync(t.Context())
+				s, values := w.BeginStep(), ramp[float64](step, cells)
+				framed, flat := ramp[int32](0, 4), make([]float64, 512)
+				for i := range blocks {
+					at := i * 7 % blocks * 2
+					err = errors.Join(err, worker.Put(s, "T", values[at:at+2], line(cells, at, 2)))
+					if i%100 == 0 {
+						err = errors.Join(err, worker.PutScalar(s, "i", i), worker.Put(s, "flat", flat, worker.Joined([]int{512})),
+							worker.Put(s, "column", framed, worker.Joined([]int{2, 1}).Inside([]int{2, 2}, []int{0, 1})))
+					}
+				}
+				must(t, errors.Join(err, c.close(s)))
+				clear(values)
+				clear(framed)
+			}
+			must(t, errors.Join(w.Wait(t.Context()), idle.Wait(t.Context())))
+			beforeAndAfterClose(t, job, func(t *testing.T, f *reader.File) {
+				for step := range 2 {
+					equal(t, "T", read[float64](t, f, "T", reader.Step(step)), ramp[float64](step, cells))
+					equal(t, "column", read[int32](t, f, "column", reader.Step(step)), slices.Repeat([]int32{1, 3}, blocks/100))
+					equal(t, "flat", read[float64](t, f, "flat", reader.Step(step)), make([]float64, 512*blocks/100))
+					equal(t, "i", read[int](t, f, "i", reader.Step(step), reader.Block(150)), []int{15_000})
+				}
+				equal(t, "range", rangeOf(find(t, f, "T")), summary{0.0, float64(cells), false})
+			})
+		})
+	}
+}

@@ -62,7 +62,7 @@ func (w *Writer) putScalar(name string, t bpindex.Type, value []byte) error {
 		return err
 	}
 	d.values = append(d.values, value...)
-	d.payloads = append(d.payloads, native.Payload{Variable: variable, Data: d.values[len(d.values)-len(value):]})
+	w.addPayload(&native.Payload{Variable: variable, Data: d.values[len(d.values)-len(value):]})
 	return nil
 }
 
@@ -101,7 +101,7 @@ func (w *Writer) putArray(name string, t bpindex.Type, data []byte, l *Layout) e
 	case l.ghosts:
 		surround(&p, axes(l.memory), axes(l.offset))
 	}
-	d.payloads = append(d.payloads, p)
+	w.addPayload(&p)
 	return nil
 }
 

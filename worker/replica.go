@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -29,6 +30,10 @@ type Replica struct {
 // PutReplica is [Put] or [PutScalar] for a block of another output.
 func (s *Step) PutReplica(r Replica) error {
 	return s.put(r.Name, func(name string) error {
+		isNegative := func(n int) bool { return n < 0 }
+		if slices.ContainsFunc(r.Box.Start, isNegative) || slices.ContainsFunc(r.Box.Count, isNegative) {
+			return fmt.Errorf("the block %v has a negative start or count", r.Box)
+		}
 		d := s.w.buffered
 		p := native.Payload{Data: r.Data, Level: s.w.levelOf(name), Origin: &native.Origin{Rank: r.Rank, Read: r.Read}}
 		var shape []int
@@ -42,7 +47,7 @@ func (s *Step) PutReplica(r Replica) error {
 		}
 		var err error
 		if p.Variable, err = d.variable(&s.w.names, r.Definition, shape); err == nil && len(r.Box.Count) == r.Dims {
-			d.payloads = append(d.payloads, p)
+			s.w.addPayload(&p)
 		}
 		return err
 	})

@@ -40,17 +40,21 @@ func (s *Step) Flush(ctx context.Context) error {
 	return s.flush(ctx, len(s.w.buffered.payloads))
 }
 
-// flush writes the first n of the blocks that wait.
+// flush writes the backlog, and the first n of the payloads.
 func (s *Step) flush(ctx context.Context, n int) error {
 	w, d := s.w, s.w.buffered
-	if n == 0 {
+	if n == 0 && len(d.backlog.batches) == 0 {
 		return nil
 	}
 	w.drain(ctx)
 	if w.failure != nil {
 		return s.usable()
 	}
-	err := w.write(ctx, d, native.Batch{Step: w.steps, Payloads: d.payloads[:n]})
+	err := w.writeBacklog(ctx, d, w.steps)
+	if err == nil && n > 0 {
+		err = w.write(ctx, d, native.Batch{Step: w.steps, Payloads: d.payloads[:n]})
+	}
+	d.packWritten(d.payloads[:n])
 	d.payloads = slices.Delete(d.payloads, 0, n)
 	if err != nil {
 		return s.errorf("%w", w.fail(ctx, err))

@@ -14,6 +14,7 @@ import (
 type stepBuffer struct {
 	fragment   bpindex.Step
 	payloads   []native.Payload // not yet written
+	backlog    backlog          // comes before the payloads
 	ints       []int            // behind every shape and box
 	values     []byte           // behind every scalar
 	used       int64            // bytes of the data file
@@ -56,7 +57,7 @@ func (d *stepBuffer) reset() {
 // release lets go of the caller's slices.
 func (d *stepBuffer) release() {
 	clear(d.payloads)
-	d.payloads = d.payloads[:0]
+	d.payloads, d.backlog = d.payloads[:0], backlog{}
 }
 
 // axes returns a copy of list in stored order, or zeros if it is empty.
