@@ -1,6 +1,7 @@
 package bpindex
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 
@@ -74,17 +75,27 @@ func (l *blockList) appendStored(b []byte) []byte {
 func appendBlock(b []byte, def *Definition, block *Block) []byte {
 	b = field.AppendNum(field.AppendNum(b, block.Rank), block.File)
 	b = field.AppendNum(field.AppendNum(b, block.Entry), block.Payload-block.Entry)
-	switch def.Kind {
-	case Scalar:
+	if def.Kind == Scalar {
 		return appendValue(b, def.Type, block.Value)
-	case Global:
-		b = field.AppendNums(b, block.Box.Start)
 	}
-	return appendRange(field.AppendNums(b, block.Box.Count), def.Type, block.Range)
+	return appendRange(appendBox(b, def.Kind, &block.Box), def.Type, block.Range)
+}
+
+func appendBox(b []byte, kind Kind, box *partition.Box) []byte {
+	if kind == Global {
+		b = field.AppendNums(b, box.Start)
+	}
+	return field.AppendNums(b, box.Count)
 }
 
 // placeNums is how many varints say where a block is: rank, file, entry and payload.
 const placeNums = 4
+
+// isPlace reports whether those numbers are in range.
+func isPlace(nums *[placeNums]int) bool {
+	rank, file, entry, header := nums[0], nums[1], nums[2], nums[3]
+	return rank|file|header <= math.MaxUint32 && entry <= field.MaxOffset-header
+}
 
 // blockForm returns how many varints begin each encoded block, and how many bytes follow them.
 // For a string, those are the bytes of its length.
@@ -104,9 +115,10 @@ func (d *Definition) blockForm() (nums, rest int) {
 	return nums, 1
 }
 
-// blocks finds the end of a variable's blocks without decoding them. The list refers to the decoder's bytes.
+// blocks finds the end of a variable's blocks without decoding them. The list, whose count must
+// be set, then refers to the decoder's bytes.
 func (d *decoder) blocks(def *Definition, l *blockList) {
-	l.count, l.stored = d.Count(5+def.Dims), nil
+	l.stored = nil
 	nums, rest := def.blockForm()
 	b, end := d.Rest, 0
 	for i := 0; i < l.count && end <= len(b); i++ {
@@ -147,24 +159,37 @@ type BlockReader struct {
 	// Block is the current block. Its box is valid until the next one.
 	Block Block
 
-	v      *EncodedVariable
-	left   int
-	rest   []byte // of the current piece
-	piece  int    // the next one
-	stored field.Decoder
-	err    error
+	v        *EncodedVariable
+	left     int
+	bytes    []byte // the current piece
+	at       int    // the next block's place in that
+	piece    int    // the next one
+	storedAt int
+	damaged  bool
 
+	form               blockKind
 	numCount, restSize int // see blockForm
 	nums               [placeNums + 2*MaxDims]int
 	zeros              [MaxDims]int // the start of a local block
 }
 
+// A blockKind is what decides how a block is encoded.
+type blockKind struct {
+	element Type
+	kind    Kind
+	dims    int
+}
+
 // Reset goes to before the first block of v.
 func (r *BlockReader) Reset(v *EncodedVariable) {
-	r.v, r.left, r.rest, r.piece, r.err = v, v.blocks.count, nil, 0, nil
-	r.stored.Rest, r.stored.Err = v.blocks.stored, nil
+	r.v, r.left, r.at, r.piece, r.storedAt, r.damaged = v, v.blocks.count, len(r.bytes), 0, 0, false
+	r.Block.Stored = 0
+	form := blockKind{v.Type, v.Kind, v.Dims}
+	if form == r.form && r.numCount > 0 {
+		return
+	}
+	r.form, r.Block = form, Block{}
 	r.numCount, r.restSize = v.blockForm()
-	r.Block.Stored, r.Block.Value, r.Block.Box = 0, nil, partition.Box{}
 	switch axes := r.nums[placeNums:r.numCount]; v.Kind {
 	case Global:
 		r.Block.Box.Start, r.Block.Box.Count = axes[:v.Dims], axes[v.Dims:]
@@ -174,26 +199,32 @@ func (r *BlockReader) Reset(v *EncodedVariable) {
 }
 
 // Err returns the damage at which Next stopped, if it did.
-func (r *BlockReader) Err() error { return r.err }
+func (r *BlockReader) Err() error {
+	if r.damaged {
+		return field.Damaged("a block of %q has a number that is out of range", r.v.Name)
+	}
+	return nil
+}
 
 // Next decodes the next block, and reports whether there was one.
 func (r *BlockReader) Next() bool {
 	if r.left == 0 {
 		return false
 	}
-	if len(r.rest) == 0 {
-		r.rest = r.v.blocks.tail
+	if r.at == len(r.bytes) {
+		r.bytes, r.at = r.v.blocks.tail, 0
 		if pieces := r.v.blocks.pieces; r.piece < len(pieces) {
-			r.rest = pieces[r.piece]
+			r.bytes = pieces[r.piece]
 		}
 		r.piece++
 	}
 	// The lengths were checked when the end of the blocks was found.
-	b, block := r.rest, &r.Block
+	b, block := r.bytes[r.at:], &r.Block
 	at, valid := decodeNums(r.nums[:r.numCount], b)
-	rank, file, entry, header := r.nums[0], r.nums[1], r.nums[2], r.nums[3]
-	valid = valid && rank|file|header <= math.MaxUint32 && entry <= field.MaxOffset-header
-	block.Rank, block.File, block.Entry, block.Payload = rank, uint32(file), int64(entry), int64(entry+header)
+	if !valid || !isPlace((*[placeNums]int)(r.nums[:])) {
+		return r.fail()
+	}
+	block.Rank, block.File, block.Entry, block.Payload = r.nums[0], uint32(r.nums[1]), int64(r.nums[2]), int64(r.nums[2]+r.nums[3])
 
 	end := at + r.restSize
 	switch t := r.v.Type; {
@@ -203,39 +234,49 @@ func (r *BlockReader) Next() bool {
 	case r.v.Kind == Scalar:
 		block.Value = b[at:end:end]
 		block.Range = t.RangeOfValue(block.Value)
+	case b[at] > 1:
+		return r.fail()
 	default:
-		valid = valid && b[at] <= 1
 		block.Range = decodeRange(b[at:end])
 	}
-	if len(r.stored.Rest) > 0 {
-		block.Stored = r.stored.Offset()
+	if stored := r.v.blocks.stored; len(stored) > 0 {
+		length, n := binary.Uvarint(stored[r.storedAt:])
+		block.Stored, r.storedAt = int64(length), r.storedAt+n
 	}
-	r.rest = b[end:]
+	r.at += end
 	r.left--
-	if !valid {
-		r.left, r.err = 0, field.Damaged("a block of %q has a number that is out of range", r.v.Name)
-	}
-	return valid
+	return true
 }
 
-// decodeNums fills nums from the varints that begin b. It returns their length, and whether all fit an int.
-func decodeNums(nums []int, b []byte) (length int, fit bool) {
-	fit = true
+func (r *BlockReader) fail() bool {
+	r.left, r.damaged = 0, true
+	return false
+}
+
+// decodeNums fills nums from the varints that begin b. It returns their length, and whether all
+// are there and fit an int.
+func decodeNums(nums []int, b []byte) (length int, ok bool) {
 	for i := range nums {
-		c := b[length]
-		length++
-		n := int(c & 0x7f)
-		for shift := 7; c >= 0x80; shift += 7 {
-			c = b[length]
+		if uint(length) < uint(len(b)) && b[length] < 0x80 {
+			nums[i] = int(b[length])
+			length++
+			continue
+		}
+		n := 0
+		for shift := 0; ; shift += 7 {
+			if length >= len(b) || shift > 56 {
+				return length, false
+			}
+			c := b[length]
 			length++
 			n |= int(c&0x7f) << (shift & 63)
-			if shift > 56 {
-				fit = false
+			if c < 0x80 {
+				break
 			}
 		}
 		nums[i] = n
 	}
-	return length, fit
+	return length, true
 }
 
 // decodeRange is the inverse of appendRange. The length of b gives the size of the bounds.

@@ -2,10 +2,44 @@ package bpindex
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
+
+// checkGroups checks the process groups of a merged step, and puts them in order.
+func (mg *Merger) checkGroups(m *mergedStep) error {
+	if mg.nextStep() >= math.MaxInt32 {
+		return errors.New("the output has as many steps as BP readers can count")
+	}
+	if len(m.step.Groups) == 0 {
+		return errors.New("no rank wrote a process group")
+	}
+	// bpdump wants process groups listed in the order in which they lie.
+	slices.SortFunc(m.step.Groups, func(a, b Group) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Offset, b.Offset))
+	})
+	return nil
+}
+
+// checkVariables checks the variables of a merged step. It reports whether the step is routine,
+// which means that the next step can be checked before this one has been added to the catalog.
+func (mg *Merger) checkVariables(m *mergedStep, allowOverlap bool) (routine bool, err error) {
+	routine = true
+	for i := range m.step.Variables {
+		v := &m.step.Variables[i]
+		known := mg.catalog.Lookup(v.Name, i)
+		m.irregular = m.irregular || v.Kind == Joined
+		if err := mg.checkVariable(v, &m.step.reader, known, m.firstRanks[i].rank, allowOverlap); err != nil {
+			return false, fmt.Errorf("%s: %w", v.Name, err)
+		}
+		m.sets += v.sets
+		routine = routine && known != nil && known.Total().Bytes < mg.MaxEntry/4 && !bringsFirstBlock(v, known)
+	}
+	return routine, nil
+}
 
 // checkVariable checks a merged variable against itself and the earlier steps, and tallies its
 // blocks. rank is the lowest that has it.

@@ -1,6 +1,7 @@
 package bpindex
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -23,6 +24,7 @@ type EncodedVariable struct {
 	Definition
 	Shape []int
 
+	header []byte // the bytes from which Decode took the above, and the number of blocks
 	blocks blockList
 	// The tally of the blocks: how many it covers, their range, and the bytes of their sets.
 	tallied int
@@ -55,12 +57,16 @@ func (v *EncodedVariable) decode(r *BlockReader) (Variable, error) {
 
 // tally counts the next block in.
 func (v *EncodedVariable) tally(block *Block) {
-	if v.tallied == 0 {
-		v.span, v.sets = block.Range, 0
-	} else {
-		v.span = v.Type.Union(v.span, block.Range)
-	}
+	v.cover(block.Range)
 	v.sets += int64(v.setSize(block))
+}
+
+// cover is tally for a block whose set has been counted.
+func (v *EncodedVariable) cover(r Range) {
+	if v.tallied > 0 {
+		r = v.Type.Union(v.span, r)
+	}
+	v.span = r
 	v.tallied++
 }
 
@@ -69,38 +75,68 @@ func (v *EncodedVariable) tallyAll(r *BlockReader) error {
 	if v.tallied == v.Len() {
 		return nil
 	}
-	v.tallied = 0
+	v.tallied, v.sets = 0, 0
 	for r.Reset(v); r.Next(); {
 		v.tally(&r.Block)
 	}
 	return r.Err()
 }
 
-// Decode is the inverse of AppendBinary. The step refers to data. It reuses the memory of s, so
-// once steps are alike it allocates nothing. Damage inside a block shows when that is read.
+// Decode is the inverse of AppendBinary. The step refers to data. It reuses the memory of s,
+// whose variables must not have been changed, so once steps are alike it allocates nothing. Damage
+// inside a block shows when that is read.
 func (s *EncodedStep) Decode(data []byte) error {
 	d := newDecoder(data)
-	s.Groups = field.Resize(s.Groups, d.Count(3))
-	for i := range s.Groups {
-		s.Groups[i] = Group{Rank: int(d.Num32()), File: d.Num32(), Offset: d.Offset()}
-	}
+	s.Groups = d.appendGroups(s.Groups[:0])
 	s.Missing = d.Nums(d.Count(1))
 	s.Variables = field.Resize(s.Variables, d.Count(9))
 	for i := 0; i < len(s.Variables) && d.Err == nil; i++ {
 		v := &s.Variables[i]
-		if !d.skipDefinition(&v.Definition) {
-			v.Definition = d.definition()
-		}
-		v.Shape, v.tallied, v.sets = d.shape(&v.Definition, v.Shape), 0, 0
+		d.variableHeader(v)
 		d.blocks(&v.Definition, &v.blocks)
+		v.tallied, v.sets = 0, 0
 	}
-	s.Attributes = field.Resize(s.Attributes, d.Count(8))
-	for i := range s.Attributes {
-		s.Attributes[i].Name = d.name()
-		d.attribute(&s.Attributes[i])
-	}
+	s.Attributes = d.attributes(s.Attributes)
 	d.stored(s.Variables)
 	return d.Finish()
+}
+
+func (d *decoder) appendGroups(groups []Group) []Group {
+	for n := d.Count(3); n > 0; n-- {
+		groups = append(groups, Group{Rank: int(d.Num32()), File: d.Num32(), Offset: d.Offset()})
+	}
+	return groups
+}
+
+// variableHeader reads all that precedes a variable's blocks. It passes over what v has from an
+// earlier step or rank, which was checked then. Variables mostly come in the same order.
+func (d *decoder) variableHeader(v *EncodedVariable) {
+	if len(v.header) > 0 && bytes.HasPrefix(d.Rest, v.header) {
+		d.Rest = d.Rest[len(v.header):]
+		return
+	}
+	header := d.Rest
+	if n := v.definitionSize(); len(v.header) > 0 && bytes.HasPrefix(d.Rest, v.header[:n]) {
+		d.Rest = d.Rest[n:]
+	} else {
+		v.Definition = d.definition()
+	}
+	v.Shape = d.shape(&v.Definition, v.Shape)
+	v.blocks.count = d.Count(5 + v.Dims)
+	v.header = v.header[:0]
+	if d.Err == nil {
+		v.header = append(v.header, header[:len(header)-len(d.Rest)]...)
+	}
+}
+
+// attributes reads a list of attributes, into the memory of old if that is large enough.
+func (d *decoder) attributes(old []Attribute) []Attribute {
+	list := field.Resize(old, d.Count(8))
+	for i := range list {
+		list[i].Name = d.name()
+		d.attribute(&list[i])
+	}
+	return list
 }
 
 // stored reads the stored lengths that end a step.

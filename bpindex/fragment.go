@@ -101,7 +101,7 @@ func appendVariableHeader(b []byte, def *Definition, shape []int, blocks int) []
 }
 
 // headerSizeHint returns about how many bytes appendVariableHeader appends.
-func headerSizeHint(def *Definition) int { return 16 + len(def.Name) + len(def.Fill) + 4*def.Dims }
+func headerSizeHint(def *Definition) int { return def.definitionSize() + 8 + 4*def.Dims }
 
 func appendAttributes(b []byte, attributes []Attribute) []byte {
 	b = field.AppendNum(b, len(attributes))
@@ -131,21 +131,8 @@ func appendDefinition(b []byte, def *Definition) []byte {
 	return field.AppendStr(field.AppendBool(b, def.ColumnMajor), def.Fill)
 }
 
-// skipDefinition passes over a definition if it is the given one, which was decoded
-// and checked before. Variables mostly come in the same order.
-func (d *decoder) skipDefinition(def *Definition) bool {
-	b, n, fill := d.Rest, len(def.Name), len(def.Fill)
-	if n == 0 || len(b) < 2+n+6+fill || int(le.Uint16(b)) != n || string(b[2:2+n]) != def.Name {
-		return false
-	}
-	b = b[2+n:]
-	if b[0] != byte(def.Type) || b[1] != byte(def.Kind) || b[2] != byte(def.Dims) || b[3] > 1 || b[3] == 1 != def.ColumnMajor ||
-		int(le.Uint16(b[4:])) != fill || string(b[6:6+fill]) != def.Fill {
-		return false
-	}
-	d.Rest = b[6+fill:]
-	return true
-}
+// definitionSize returns the length of what appendDefinition appends.
+func (d *Definition) definitionSize() int { return 2 + len(d.Name) + 4 + 2 + len(d.Fill) }
 
 func (d *decoder) definition() Definition {
 	def := Definition{

@@ -3,7 +3,6 @@ package bpindex
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -29,6 +28,10 @@ type Merger struct {
 	order    gridOrder
 	overlaps overlapChecker
 	stacked  []byte // the memory of stack
+
+	pattern *pattern // of the last step, or nil
+	// No pattern is made before the step patternDue, which is patternPause after the last mismatch.
+	patternDue, patternPause int
 
 	staged     []*EncodedStep
 	stagedSets int64         // the bytes of index that the staged steps take
@@ -61,34 +64,54 @@ func (mg *Merger) Stage(fragments [][]byte, allowOverlap bool) (more bool, err e
 		mg.buffers = append(mg.buffers, new(mergedStep))
 	}
 	m := mg.buffers[len(mg.staged)]
+	routine := mg.stageLike(m, fragments, allowOverlap)
+	if routine {
+		err = mg.checkGroups(m)
+	} else {
+		routine, err = mg.stageAnew(m, fragments, allowOverlap)
+	}
+	if err = cmp.Or(err, m.attributes.clash); err != nil {
+		return false, err
+	}
+	m.step.Attributes = m.attributes.merged
+	mg.RespellAttributes(m.step.Attributes)
+	mg.staged, mg.stagedSets = append(mg.staged, &m.step), mg.stagedSets+m.sets
+	return routine && mg.stagedSets < mg.MaxEntry/4, nil
+}
+
+// stageAnew merges and checks a step that is not known to be like an earlier one, and reports whether it is routine.
+func (mg *Merger) stageAnew(m *mergedStep, fragments [][]byte, allowOverlap bool) (routine bool, err error) {
 	if err := mg.merge(m, fragments, nil); err != nil {
 		return false, err
 	}
 	if err := mg.respell(m, fragments); err != nil {
 		return false, err
 	}
-	routine, err := mg.checkStep(m, allowOverlap)
-	if err != nil {
+	if err := mg.checkGroups(m); err != nil {
 		return false, err
 	}
-	mg.RespellAttributes(m.step.Attributes)
-	mg.staged, mg.stagedSets = append(mg.staged, &m.step), mg.stagedSets+m.sets
-	return routine && mg.stagedSets < mg.MaxEntry/4, nil
+	if routine, err = mg.checkVariables(m, allowOverlap); routine {
+		mg.learn(m, fragments, allowOverlap)
+	}
+	return routine, err
 }
+
+func (mg *Merger) nextStep() int { return mg.catalog.Steps() + len(mg.staged) }
 
 // merge makes m the step of the fragments. A variable whose name is a key of stored is renamed to that key's value.
 func (mg *Merger) merge(m *mergedStep, fragments [][]byte, stored map[string]string) error {
 	m.reset()
+	m.irregular = stored != nil
 	for rank, data := range fragments {
 		var fragment *EncodedStep
 		if data != nil {
 			fragment = &mg.fragment
 			if err := fragment.Decode(data); err != nil {
-				return fmt.Errorf("rank %d's index of step %d: %w", rank, mg.catalog.Steps()+len(mg.staged), err)
+				return fmt.Errorf("rank %d's index of step %d: %w", rank, mg.nextStep(), err)
 			}
 			for i := 0; stored != nil && i < len(fragment.Variables); i++ {
 				v := &fragment.Variables[i]
-				v.Name = cmp.Or(stored[v.Name], v.Name)
+				v.Name, v.header = cmp.Or(stored[v.Name], v.Name), nil
 			}
 		}
 		if err := m.add(rank, fragment); err != nil {
@@ -105,33 +128,6 @@ func (mg *Merger) TakeStaged() []*EncodedStep {
 	return steps
 }
 
-// checkStep checks a merged step. It reports whether the step is routine, which means
-// that the next step can be checked before this one has been added to the catalog.
-func (mg *Merger) checkStep(m *mergedStep, allowOverlap bool) (routine bool, err error) {
-	if mg.catalog.Steps()+len(mg.staged) >= math.MaxInt32 {
-		return false, errors.New("the output has as many steps as BP readers can count")
-	}
-	if len(m.step.Groups) == 0 {
-		return false, errors.New("no rank wrote a process group")
-	}
-	// bpdump wants process groups listed in the order in which they lie.
-	slices.SortFunc(m.step.Groups, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Offset, b.Offset))
-	})
-	routine = true
-	for i := range m.step.Variables {
-		v := &m.step.Variables[i]
-		known := mg.catalog.Lookup(v.Name, i)
-		if err := mg.checkVariable(v, &m.step.reader, known, m.firstRanks[i].rank, allowOverlap); err != nil {
-			return false, fmt.Errorf("%s: %w", v.Name, err)
-		}
-		m.sets += v.sets
-		routine = routine && known != nil && known.Total().Bytes < mg.MaxEntry/4 && !bringsFirstBlock(v, known)
-	}
-	m.step.Attributes = m.attributes.merged
-	return routine, m.attributes.clash
-}
-
 // A firstRank is the lowest rank that has a variable, and the lowest that states its fill value.
 type firstRank struct {
 	rank, fillRank int
@@ -146,7 +142,9 @@ type mergedStep struct {
 	bareNames  map[string]bool // the memory of hasTwoSpellings
 	firstRanks []firstRank     // by position
 	attributes attributeMerger
-	sets       int64 // the bytes of index that the step takes
+	sets       int64    // the bytes of index that the step takes
+	irregular  bool     // its variables have been stacked, or merged under other names, so it can have no pattern
+	pattern    *pattern // the one whose variables it has, if any
 }
 
 func (m *mergedStep) reset() {
@@ -158,7 +156,7 @@ func (m *mergedStep) reset() {
 	}
 	s := &m.step
 	s.Groups, s.Variables, s.Attributes, s.Missing = s.Groups[:0], s.Variables[:0], nil, nil
-	m.firstRanks, m.attributes, m.sets = m.firstRanks[:0], attributeMerger{}, 0
+	m.firstRanks, m.attributes, m.sets, m.pattern = m.firstRanks[:0], attributeMerger{}, 0, nil
 }
 
 // add merges one rank's fragment. The step refers to the data that the fragment was decoded from.

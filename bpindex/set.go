@@ -53,8 +53,9 @@ func appendExtent(b []byte, t Type, shape []int, block *Block) (_ []byte, charac
 }
 
 func appendDimensions(b []byte, shape []int, box partition.Box) []byte {
-	b = field.AppendU16(append(b, idDimensions, byte(len(box.Count))), 24*len(box.Count))
-	b, axes := field.Extend(b, 24*len(box.Count))
+	b, axes := field.Extend(b, 4+24*len(box.Count))
+	le.PutUint32(axes, idDimensions|uint32(len(box.Count))<<8|uint32(24*len(box.Count))<<16)
+	axes = axes[4:]
 	for d, count := range box.Count {
 		one := axes[24*d:][:24]
 		le.PutUint64(one, uint64(count))

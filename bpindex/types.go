@@ -193,7 +193,14 @@ func (t Type) RangeBetween(least, greatest uint64) Range {
 // Union returns the range that covers a and b.
 func (t Type) Union(a, b Range) Range {
 	a.nan, a.unknown = a.nan || b.nan, a.unknown || b.unknown
-	if less := types[t].less; less != nil {
+	if t == Float64 { // the most common type is spared two calls for each block
+		if math.Float64frombits(b.min) < math.Float64frombits(a.min) {
+			a.min = b.min
+		}
+		if math.Float64frombits(a.max) < math.Float64frombits(b.max) {
+			a.max = b.max
+		}
+	} else if less := types[t].less; less != nil {
 		if less(b.min, a.min) {
 			a.min = b.min
 		}

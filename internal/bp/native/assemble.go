@@ -22,7 +22,10 @@ type assembly struct {
 	directory  []byte
 	attributes []byte
 
-	file journal.File
+	file   journal.File
+	seed   checksum.Seed
+	sums   []byte
+	summed []bool // by page
 }
 
 const (
@@ -30,6 +33,8 @@ const (
 	maxShards = 4
 	// shardSize is the least number of index bytes that justifies another core.
 	shardSize = 1 << 20
+	// sumSize is the length of a page's checksum.
+	sumSize = 4
 )
 
 func (x *Index) plan(offset int64) *assembly {
@@ -50,7 +55,9 @@ func (x *Index) Size() int64 { return x.plan(0).layout.end + footerSize }
 // to a main file, from offset on.
 func (x *Index) Write(ctx context.Context, file journal.File, offset int64) error {
 	a := x.plan(offset)
-	a.file = file
+	a.file, a.seed = file, label.Seed(a.id, indexFile)
+	a.sums = make([]byte, checksum.Size(a.layout.end-a.layout.notes))
+	a.summed = make([]bool, len(a.sums)/sumSize)
 	cores := min(runtime.GOMAXPROCS(0), maxShards, 1+int((a.layout.end-a.layout.notes)/shardSize))
 	shards := max(1, min(cores, len(x.records)))
 	err := parallel.Ordered(ctx, shards, shards, func(_, i int) error {
@@ -75,11 +82,10 @@ func (a *assembly) seal(ctx context.Context, cores int) error {
 			return err
 		}
 	}
-	sums, err := a.sum(ctx, cores)
-	if err != nil {
+	if err := a.sumRest(ctx, cores); err != nil {
 		return err
 	}
-	for _, s := range []stream{{l.sums(), sums}, {l.end, l.encode()}} {
+	for _, s := range []stream{{l.sums(), a.sums}, {l.end, l.encode()}} {
 		if _, err := a.file.WriteAt(s.b, s.offset); err != nil {
 			return err
 		}
@@ -90,19 +96,41 @@ func (a *assembly) seal(ctx context.Context, cores int) error {
 	return nil
 }
 
-// sum reads back all that the checksums cover, and returns them.
-func (a *assembly) sum(ctx context.Context, cores int) ([]byte, error) {
-	const piece = 64 * checksum.Page
-	l, seed := &a.layout, label.Seed(a.id, indexFile)
-	sums := make([]byte, checksum.Size(l.end-l.notes))
+// sumPages takes the checksums of the pages that lie wholly in a stream.
+func (a *assembly) sumPages(s *stream) {
+	start := s.offset - a.layout.notes
+	first, end := (start+checksum.Page-1)/checksum.Page, (start+int64(len(s.b)))/checksum.Page
+	if first >= end {
+		return
+	}
+	skip := first*checksum.Page - start
+	a.seed.Append(a.sums[first*sumSize:][:0], s.offset+skip, s.b[skip:][:(end-first)*checksum.Page])
+	for page := first; page < end; page++ {
+		a.summed[page] = true
+	}
+}
+
+// sumRest reads back the pages that were written in several parts, and takes their checksums.
+func (a *assembly) sumRest(ctx context.Context, cores int) error {
+	const piece = 64 // pages
 	buffers := make([][]byte, cores)
-	return sums, parallel.Ordered(ctx, int((l.end-l.notes+piece-1)/piece), cores, func(core, i int) error {
-		at := l.notes + int64(i)*piece
-		buffers[core] = field.Resize(buffers[core], int(min(piece, l.end-at)))
-		if err := checksum.ReadFull(a.file, buffers[core], at); err != nil {
-			return err
+	return parallel.Ordered(ctx, (len(a.summed)+piece-1)/piece, cores, func(core, i int) error {
+		last := min((i+1)*piece, len(a.summed))
+		for page := i * piece; page < last; page++ {
+			first := page
+			for page < last && !a.summed[page] {
+				page++
+			}
+			if page == first {
+				continue
+			}
+			at := a.layout.notes + int64(first)*checksum.Page
+			buffers[core] = field.Resize(buffers[core], int(min(int64(page-first)*checksum.Page, a.layout.end-at)))
+			if err := checksum.ReadFull(a.file, buffers[core], at); err != nil {
+				return err
+			}
+			a.seed.Append(a.sums[first*sumSize:][:0], at, buffers[core])
 		}
-		seed.Append(sums[checksum.Size(at-l.notes):][:0], at, buffers[core])
 		return nil
 	}, nil)
 }

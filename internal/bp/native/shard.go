@@ -2,6 +2,7 @@ package native
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -12,8 +13,12 @@ import (
 	"github.com/sheaf/sheaf/internal/mem"
 )
 
-// assemblyBuffer is how much all streams together hold before they are written.
-const assemblyBuffer = 4 << 20
+const (
+	// assemblyBuffer is how much all streams together hold before they are written.
+	assemblyBuffer = 4 << 20
+	// longStream is the length at which a stream is written by itself, while it is still in cache.
+	longStream = 256 << 10
+)
 
 // An assemblyShard is one core's share of an assembly: what some consecutive steps add to
 // the PG index, to each variable's sets, and to the notes on both.
@@ -24,6 +29,7 @@ type assemblyShard struct {
 	buffered, limit        int
 	shards                 int
 	out                    *bufio.Writer
+	next                   int64 // the offset at which out goes on
 	blocks                 bpindex.BlockReader
 }
 
@@ -36,7 +42,7 @@ type stream struct {
 // writeShard writes the steps of the records from first up to end. The shard that
 // comes first also writes the headers, and the steps from before an append.
 func (a *assembly) writeShard(ctx context.Context, first, end, shards int) error {
-	p := &assemblyShard{assembly: a, shards: shards, limit: assemblyBuffer / max(2, shards), out: bufio.NewWriterSize(nil, 32<<10)}
+	p := &assemblyShard{assembly: a, shards: shards, next: -1, limit: assemblyBuffer / max(2, shards), out: bufio.NewWriterSize(nil, 32<<10)}
 	p.begin(first)
 	if first == 0 {
 		if err := p.copyBase(ctx); err != nil {
@@ -134,22 +140,27 @@ func (p *assemblyShard) addVariable(ctx context.Context, step int, v *bpindex.En
 	if cap(sets.b) < 256 {
 		// Reserve the variable's share of the buffer at once, so that it need not grow bit by bit.
 		share := min(1/float64(p.shards), float64(p.limit)/float64(p.layout.end-p.layout.notes)) * 1.2
-		sets.b = slices.Grow(sets.b, int(share*float64(s.Total().Bytes)))
-		notes.b = slices.Grow(notes.b, int(share*float64(blockNoteSize*s.Total().Blocks)))
+		sets.b = slices.Grow(sets.b, min(int(share*float64(s.Total().Bytes)), longStream*9/8))
+		notes.b = slices.Grow(notes.b, min(int(share*float64(blockNoteSize*s.Total().Blocks)), longStream/8))
 	}
+	p.buffered -= len(sets.b)
 	for p.blocks.Reset(v); p.blocks.Next(); {
-		block, before := &p.blocks.Block, len(sets.b)
+		block := &p.blocks.Block
 		notes.b = field.AppendBool(field.AppendU32(notes.b, block.Rank), block.Range.HasNaN())
 		sets.b = v.AppendSet(sets.b, step, block)
-		p.buffered += len(sets.b) - before
-		// A step is written in parts only if it is large, since the streams of a whole step are joined best.
-		if p.buffered >= 2*p.limit {
-			if err := p.flushIfFull(ctx); err != nil {
-				return err
-			}
+		if len(sets.b) < longStream {
+			continue
+		}
+		if err := cmp.Or(context.Cause(ctx), p.write(notes), p.write(sets), p.out.Flush()); err != nil {
+			return err
 		}
 	}
-	return p.blocks.Err()
+	p.buffered += len(sets.b)
+	// A step is written in parts only if it is large, since the streams of whole steps are joined best.
+	if p.blocks.Err() != nil || p.buffered < 2*p.limit {
+		return p.blocks.Err()
+	}
+	return p.flushIfFull(ctx)
 }
 
 func (p *assemblyShard) flushIfFull(ctx context.Context) error {
@@ -160,29 +171,21 @@ func (p *assemblyShard) flushIfFull(ctx context.Context) error {
 	return p.flush()
 }
 
-// flush writes the streams in file order, joining those that touch: an output
-// may have very many variables, each with little index.
+// flush writes the streams in file order.
 func (p *assemblyShard) flush() (err error) {
-	next, kept := int64(-1), 0
+	kept := 0
 	write := func(s *stream) {
-		if len(s.b) == 0 || err != nil {
-			s.b = nil
-			return
+		idle := len(s.b) == 0
+		if err == nil {
+			err = p.write(s)
 		}
-		if s.offset != next {
-			if err = p.out.Flush(); err != nil {
-				return
-			}
-			p.out.Reset(io.NewOffsetWriter(p.file, s.offset))
-		}
-		_, err = p.out.Write(s.b)
-		next = s.offset + int64(len(s.b))
 		// The streams that are in use keep their memory, within bounds.
-		kept += cap(s.b)
-		if kept > 2*p.limit {
+		if !idle {
+			kept += cap(s.b)
+		}
+		if idle || kept > 2*p.limit {
 			s.b = nil
 		}
-		*s = stream{next, s.b[:0]}
 	}
 	write(&p.groupNotes)
 	for i := range p.blockNotes {
@@ -197,4 +200,23 @@ func (p *assemblyShard) flush() (err error) {
 		return err
 	}
 	return p.out.Flush()
+}
+
+// write empties a stream into p.out. It joins streams that touch, because an output may have
+// very many variables, each with little index.
+func (p *assemblyShard) write(s *stream) error {
+	if len(s.b) == 0 {
+		return nil
+	}
+	if s.offset != p.next {
+		if err := p.out.Flush(); err != nil {
+			return err
+		}
+		p.out.Reset(io.NewOffsetWriter(p.file, s.offset))
+	}
+	p.sumPages(s)
+	_, err := p.out.Write(s.b)
+	p.next = s.offset + int64(len(s.b))
+	*s = stream{p.next, s.b[:0]}
+	return err
 }

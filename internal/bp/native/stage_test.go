@@ -142,3 +142,48 @@ func TestAStepIsRefusedExactlyIfItsBlocksOverlap(t *testing.T) {
 		}
 	}
 }
+
+// Steps that are like the one before take a shortcut, unless they come to a new merger.
+func TestAStepThatIsAlmostLikeTheLastIsMergedAsAnyOther(t *testing.T) {
+	fragments := [][]byte{nil, nil, nil}
+	for rank := range 2 {
+		fragment := cellsOf("T", 4)
+		v := &fragment.Variables[0]
+		v.Blocks = v.Blocks[2*rank:][:2]
+		scalar := bpindex.Variable{Definition: bpindex.Definition{Name: "n", Type: bpindex.Int16}, Blocks: []bpindex.Block{{Value: []byte{1, byte(rank)}}}}
+		local := bpindex.Variable{Definition: bpindex.Definition{Name: "l", Kind: bpindex.Local, Dims: 1}, Blocks: v.Blocks}
+		fragment.Variables = append(fragment.Variables, scalar, local, cellsOf("none", 0).Variables[0])
+		a, err := bpindex.NewAttribute("a", "text")
+		must(t, err)
+		fragment.Attributes = []bpindex.Attribute{a}
+		fragments[2*rank] = encoded(t, fragment)[0]
+	}
+	outcome := func(changed [][]byte, shortcut bool) string {
+		j, file := newJournal(t)
+		for step, fragments := range [][][]byte{fragments, fragments, fragments, changed, fragments} {
+			if !shortcut {
+				j.Merger = bpindex.NewMerger(&j.index.Catalog, &j.index.AttributeHistory, "g")
+			}
+			if _, err := j.Stage(fragments, false); err != nil {
+				return fmt.Sprint(step, err)
+			}
+			_, err := j.AppendStaged()
+			must(t, err)
+		}
+		return string(j.index.AppendDirectory(file.b))
+	}
+	changes := [][][]byte{fragments[:2], append(fragments[:3:3], nil), {nil, nil, fragments[2]}, {fragments[0], fragments[0], fragments[2]}}
+	for at, old := range fragments[2] {
+		changes = append(changes, [][]byte{fragments[0], nil, fragments[2][:at]})
+		for _, b := range []byte{0, 2, old + 1, old ^ 0x80} {
+			changed := bytes.Clone(fragments[2])
+			changed[at] = b
+			changes = append(changes, [][]byte{fragments[0], nil, changed})
+		}
+	}
+	for _, changed := range changes {
+		if got, want := outcome(changed, true), outcome(changed, false); got != want {
+			t.Fatalf("%x gives\n%q\nand without the shortcut\n%q", changed, got, want)
+		}
+	}
+}
