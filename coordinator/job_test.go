@@ -21,12 +21,13 @@ import (
 // network. Its ranks, 100 to a host, describe blocks that they never write.
 type offlineJob struct {
 	*testing.B
-	job     *job
-	rules   *machine.Leader
-	workers []uuid.UUID
-	extents []wire.Extent
-	seq     uint64
-	entry   int // the bytes in raft's last entry
+	job      *job
+	rules    *machine.Leader
+	workers  []uuid.UUID
+	extents  []wire.Extent
+	seq      uint64
+	fragment bpindex.Step // which each rank fills in turn
+	entry    int          // the bytes in raft's last entry
 
 	cpu, wall time.Duration // of the leader, in the last round
 }
@@ -99,8 +100,8 @@ func (j *offlineJob) round(request func(rank int) wire.Request) {
 // step commits a step in which each rank has a cube of each variable. cell places a rank in the grid.
 func (j *offlineJob) step(variables int, cell func(rank int) int) {
 	const entry = 768
-	fragment := bpindex.Step{Groups: make([]bpindex.Group, 1)}
-	for v := range variables {
+	fragment := &j.fragment
+	for v := len(fragment.Variables); v < variables; v++ {
 		def := bpindex.Definition{Name: fmt.Sprint("variable", v), Type: bpindex.Float64, Kind: bpindex.Global, Dims: 3}
 		fragment.Variables = append(fragment.Variables, bpindex.Variable{Definition: def, Shape: []int{4000, 200, 200}, Blocks: make([]bpindex.Block, 1)})
 	}
@@ -108,7 +109,7 @@ func (j *offlineJob) step(variables int, cell func(rank int) int) {
 	j.round(func(rank int) wire.Request {
 		at, offset := cell(rank), j.extents[rank].Offset
 		box := partition.Box{Start: []int{at / 2500 * 4, at / 50 % 50 * 4, at % 50 * 4}, Count: []int{4, 4, 4}}
-		fragment.Groups[0] = bpindex.Group{Rank: rank, File: uint32(rank / 100), Offset: offset}
+		fragment.Groups = append(fragment.Groups[:0], bpindex.Group{Rank: rank, File: uint32(rank / 100), Offset: offset})
 		for v := range fragment.Variables {
 			start := offset + int64(v*entry)
 			fragment.Variables[v].Blocks[0] = bpindex.Block{Rank: rank, File: uint32(rank / 100), Entry: start, Payload: start + 192, Box: box}

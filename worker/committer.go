@@ -9,6 +9,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
+	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/internal/storage"
 )
 
@@ -57,6 +58,7 @@ func (d *stepBuffer) rest(step int) (native.Batch, bool) {
 // store writes the rest of a closed step, and encodes its fragment.
 func (w *Writer) store(ctx context.Context, d *stepBuffer, step int) (err error) {
 	defer d.release()
+	large := len(d.backlog.batches) > 0
 	if err := w.writeBacklog(ctx, d, step); err != nil {
 		return err
 	}
@@ -66,6 +68,10 @@ func (w *Writer) store(ctx context.Context, d *stepBuffer, step int) (err error)
 		}
 	}
 	d.encoded, err = d.fragment.AppendBinary(d.encoded[:0])
+	if large {
+		d.fragment.Variables = nil // a coordinator in this process can use their memory
+		mem.Collect()
+	}
 	return err
 }
 
@@ -91,7 +97,7 @@ func (w *Writer) offer(ctx context.Context, steps []*stepBuffer, whileWaiting fu
 	first := steps[0]
 	if len(w.carried) > 0 {
 		first.fragment.Attributes, w.carried = w.withCarried(first.fragment.Attributes), nil
-		if first.encoded, err = first.fragment.AppendBinary(first.encoded[:0]); err != nil {
+		if err := first.encodeAttributes(); err != nil {
 			return 0, err
 		}
 	}
@@ -159,6 +165,7 @@ func (c *committer) send(ctx context.Context, encoded []byte, last wire.Page) (r
 			return reply, err
 		default:
 			offset = end
+			mem.Tidy() // a coordinator in this process makes garbage of each page
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/bp/adios"
 	"github.com/sheaf/sheaf/internal/cluster/process"
+	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -48,6 +49,27 @@ func Recover(ctx context.Context, path string, opts RecoverOptions) (Recovery, e
 	if err != nil {
 		return Recovery{}, err
 	}
+	found, err := survey(ctx, path, holders, opts)
+	if err != nil || !found.Changed {
+		return found, err
+	}
+	mem.Collect() // the job needs the memory of the reader's lists of blocks
+	if !holders.areGone() && opts.Waiting != nil {
+		opts.Waiting()
+	}
+	steps, err := runEmptyJob(ctx, path, opts.KeepSteps)
+	if err != nil {
+		return Recovery{}, err
+	}
+	if steps > found.Steps && !opts.SkipVerify {
+		// The job committed more after the look at its journal, and then ended.
+		err = verifyAgain(ctx, path, opts.Progress)
+	}
+	return Recovery{Steps: steps, Dropped: found.Dropped, Changed: true}, err
+}
+
+// survey checks that an output can be recovered, and returns what a recovery would do.
+func survey(ctx context.Context, path string, holders holders, opts RecoverOptions) (Recovery, error) {
 	f, err := reader.Open(path)
 	if err != nil {
 		return Recovery{}, err
@@ -84,18 +106,7 @@ func Recover(ctx context.Context, path string, opts RecoverOptions) (Recovery, e
 			return Recovery{}, err
 		}
 	}
-	if !holders.areGone() && opts.Waiting != nil {
-		opts.Waiting()
-	}
-	steps, err := runEmptyJob(ctx, path, opts.KeepSteps)
-	if err != nil {
-		return Recovery{}, err
-	}
-	if steps > keep && !opts.SkipVerify {
-		// The job committed more after the look at its journal, and then ended.
-		err = verifyAgain(ctx, path, opts.Progress)
-	}
-	return Recovery{Steps: steps, Dropped: f.Steps() - keep, Changed: true}, err
+	return Recovery{Steps: keep, Dropped: f.Steps() - keep, Changed: true}, nil
 }
 
 // runEmptyJob runs a job that writes no step, and returns the output's steps.

@@ -60,6 +60,17 @@ func (d *stepBuffer) release() {
 	d.payloads, d.backlog = d.payloads[:0], backlog{}
 }
 
+// encodeAttributes puts the fragment's attributes in the place of those that were encoded with it.
+func (d *stepBuffer) encodeAttributes() (err error) {
+	var step bpindex.EncodedStep
+	if err := step.Decode(d.encoded); err != nil {
+		return err
+	}
+	step.Attributes = d.fragment.Attributes
+	d.encoded, err = step.AppendBinary(make([]byte, 0, step.SizeHint()))
+	return err
+}
+
 // axes returns a copy of list in stored order, or zeros if it is empty.
 func (d *stepBuffer) axes(list []int, dims int, reversed bool) []int {
 	d.ints = append(d.ints, make([]int, dims)...)

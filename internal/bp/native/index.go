@@ -179,7 +179,7 @@ func (x *Index) blocks(s *bpindex.Summary, step int) ([]bpindex.Block, error) {
 		}
 	}
 	v := x.cached[step][s.Name]
-	if v.blocks == nil {
+	if v.encoded != nil {
 		decoded, err := v.encoded.Decode()
 		if err != nil {
 			return nil, fmt.Errorf("journal: %w", err)
@@ -187,7 +187,7 @@ func (x *Index) blocks(s *bpindex.Summary, step int) ([]bpindex.Block, error) {
 		if err := decoded.CheckBlocks(); err != nil {
 			return nil, fmt.Errorf("journal: %w", field.Damaged("%s: %v", s.Name, err))
 		}
-		v.blocks = decoded.Blocks
+		v.encoded, v.blocks = nil, decoded.Blocks
 	}
 	return v.blocks, nil
 }
