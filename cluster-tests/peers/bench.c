@@ -27,14 +27,16 @@ void fail(const char *file, int line, const char *what) {
 }
 
 const char *var_name(int var) {
-    static char name[16];
-    snprintf(name, sizeof name, "v%02d", var);
-    return name;
+    static char names[MAX_VARS][16];
+    if (!*names[var]) snprintf(names[var], sizeof *names, "v%02d", var);
+    return names[var];
 }
 
 const char *in_dir(const Job *j, const char *name) {
     static char path[4096];
-    CHECK(snprintf(path, sizeof path, "%s/%s", j->dir, name) < (int)sizeof path);
+    char number[16] = "";
+    if (j->outputs > 1) snprintf(number, sizeof number, "%d-", j->output);
+    CHECK(snprintf(path, sizeof path, "%s/%s%s", j->dir, number, name) < (int)sizeof path);
     return path;
 }
 
@@ -54,19 +56,24 @@ static double value(int var, int step, size_t z, size_t y, size_t x) {
     return (double)(int64_t)((smooth << 36) + (splitmix64(cell) >> 24)) * 0x1p-50;
 }
 
+/* Returns a row of a writer's array, past its ghost cells. */
+static double *row(double *data, int var, size_t z, size_t y) {
+    return data + ((var * job.memory[0] + z + job.ghosts) * job.memory[1] + y + job.ghosts) * job.memory[2] + job.ghosts;
+}
+
 static void fill(double *data) {
     const Box *b = &job.box;
     for (int v = 0; v < job.vars; v++)
         for (size_t z = 0; z < b->count[0]; z++)
             for (size_t y = 0; y < b->count[1]; y++)
                 for (size_t x = 0; x < b->count[2]; x++)
-                    *data++ = value(v, 0, b->start[0] + z, y, x);
+                    row(data, v, z, y)[x] = value(v, 0, b->start[0] + z, y, x);
 }
 
 /* Updates the only cells that depend on the step. */
 static void stamp(double *data, int step) {
-    size_t plane = job.block[1] * job.block[2], at = job.block[1] / 2 * job.block[2];
-    for (size_t i = 0; i < job.vars * job.block[0]; i++) data[i * plane + at] = -(step + 1);
+    for (int v = 0; v < job.vars; v++)
+        for (size_t z = 0; z < job.block[0]; z++) *row(data, v, z, job.block[1] / 2) = -(step + 1);
 }
 
 /* Compares every dz-th plane and every dx-th column with the formula. */
@@ -128,14 +135,15 @@ static char *touched(size_t size) {
     return memory;
 }
 
-static void warm_up(int writing) {
+/* caching says whether each step adds its size to the page cache. */
+static void warm_up(int caching) {
     size_t step = job.vars * job.cells * sizeof(double), huge = 2 * MIB;
-    size_t size = (step * (writing * job.steps + 2) + 256 * MIB / job.ranks) / huge * huge;
+    size_t size = (step * (caching * job.outputs * job.steps + 2) + 256 * MIB / job.ranks) / huge * huge;
     reserve.base = touched(size);
     reserve.held = size;
-    reserve.per_step = writing * step / huge * huge;
+    reserve.per_step = caching * step / huge * huge;
     MPI_Barrier(MPI_COMM_WORLD);
-    release(size - job.steps * reserve.per_step);
+    release(size - job.outputs * job.steps * reserve.per_step);
 }
 
 /* A name ending in ".N" is synced by rank N, anything else by rank 0. */
@@ -152,12 +160,12 @@ static void sync_output(void) {
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static void write_all(double *data, int sleep_ms) {
+static void write_output(double *data, int sleep_ms) {
     BLOCKING(write_open(&job));
     for (int s = 0; s < job.steps; s++) {
         if (s && sleep_ms) usleep(sleep_ms * 1000);
         release(reserve.per_step);
-        stamp(data, s);
+        stamp(data, job.output + s);
         BLOCKING(write_step(&job, s, data));
         if (job.durable) BLOCKING(sync_output());
     }
@@ -165,9 +173,28 @@ static void write_all(double *data, int sleep_ms) {
     if (job.durable) BLOCKING(sync_output());
 }
 
+/* Compares every value that this rank wrote with what the peer reads. */
+static void read_back(double *data) {
+    double *all = (double *)touched(job.vars * job.cells * sizeof *all);
+    for (job.output = 0; job.output < job.outputs; job.output++) {
+        read_open(&job);
+        for (int s = 0; s < job.steps; s++) {
+            stamp(data, job.output + s);
+            read_step(&job, s, all);
+            const double *got = all;
+            for (int v = 0; v < job.vars; v++)
+                for (size_t z = 0; z < job.block[0]; z++)
+                    for (size_t y = 0; y < job.block[1]; y++, got += job.block[2])
+                        CHECK(memcmp(got, row(data, v, z, y), job.block[2] * sizeof *got) == 0);
+        }
+        read_close(&job);
+    }
+}
+
 static void read_all(double *data) {
     BLOCKING(read_open(&job));
     for (int s = 0; s < job.steps; s++) {
+        release(reserve.per_step);
         BLOCKING(read_step(&job, s, data));
         verify(data, s, job.block[0], job.shape[2]);
     }
@@ -183,9 +210,9 @@ static void split(int axis) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 13) {
-        fprintf(stderr, "usage: %s write|durable|read|slice|open DIR ENGINE PARAMS "
-                        "WRITERS STEPS VARS BZ BY BX SLEEP_MS WARM_UP\n", argv[0]);
+    if (argc != 14) {
+        fprintf(stderr, "usage: %s write|durable|checkpoint|input|read|read-cold|slice|open DIR ENGINE PARAMS "
+                        "WRITERS STEPS VARS BZ BY BX SLEEP_MS WARM_UP GHOSTS\n", argv[0]);
         return 2;
     }
     const char *mode = argv[1];
@@ -194,7 +221,12 @@ int main(int argc, char **argv) {
     for (int d = 0; d < 3; d++)
         job.box.count[d] = job.shape[d] = (job.block[d] = atol(argv[8 + d])) * (d ? 1 : job.writers);
     job.durable = !strcmp(mode, "durable");
-    int writing = job.durable || !strcmp(mode, "write"), listing_only = !strcmp(mode, "open");
+    job.ghosts = atol(argv[13]);
+    job.outputs = 1;
+    if (!strcmp(mode, "checkpoint")) job.outputs = job.steps, job.steps = 1;
+    /* An input is written for a later run, which checks it. */
+    int checked = job.durable || !strcmp(mode, "write") || !strcmp(mode, "checkpoint");
+    int writing = checked || !strcmp(mode, "input"), listing_only = !strcmp(mode, "open"), cold = !strcmp(mode, "read-cold");
 
     /* BP5's background writer calls MPI from its own thread. */
     int threads = strstr(job.params, "AsyncWrite") ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, got;
@@ -203,16 +235,18 @@ int main(int argc, char **argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
     CHECK(got >= threads && job.vars <= MAX_VARS && (!writing || job.writers == job.ranks));
 
-    split(strcmp(mode, "read") ? 0 : 1);
+    split(cold || !strcmp(mode, "read") ? 1 : 0);
     if (!strcmp(mode, "slice")) job.box.start[1] = job.shape[1] / 2, job.box.count[1] = 1;
     job.cells = job.box.count[0] * job.box.count[1] * job.box.count[2];
-    double *data = (double *)touched(job.vars * job.cells * sizeof *data);
+    for (int d = 0; d < 3; d++) job.memory[d] = job.box.count[d] + 2 * job.ghosts;
+    job.held = job.memory[0] * job.memory[1] * job.memory[2];
+    double *data = (double *)touched(job.vars * job.held * sizeof *data);
     if (writing) fill(data);
-    if (atoi(argv[12])) warm_up(writing);
+    if (atoi(argv[12])) warm_up(writing || cold);
 
     MPI_Barrier(MPI_COMM_WORLD);
     double start = MPI_Wtime();
-    if (writing) write_all(data, atoi(argv[11]));
+    if (writing) for (; job.output < job.outputs; job.output++) write_output(data, atoi(argv[11]));
     else if (listing_only) BLOCKING(list_all(&job));
     else read_all(data);
     MPI_Barrier(MPI_COMM_WORLD);
@@ -221,6 +255,7 @@ int main(int argc, char **argv) {
     double mine[3] = {seconds, blocked, peak_mib}, max[3];
 
     if (listing_only) verify_listing();
+    else if (checked) read_back(data);
     else if (!writing) verify(data, job.steps - 1, 1, 1);
     MPI_Reduce(mine, max, 3, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);
     if (job.rank == 0) printf("RESULT %.6f %.6f %.1f\n", max[0], max[1], max[2]);

@@ -13,7 +13,7 @@ ln -sfn "$cache/peers-2.10" bin/peers/env-2.10
 build() {
 	local out=bin/peers/$1
 	shift
-	[[ ! -e $out || -n $(find "$src"/*.{c,h,sh} bindings/c/sheaf.h "$cache/peers/.sheaf-packages" -newer "$out") ]] || return 0
+	[[ ! -e $out || -n $(find "$src"/*.{c,h,f90,sh} bindings/c/sheaf.h bindings/fortran "$cache/peers/.sheaf-packages" -newer "$out") ]] || return 0
 	"$@" -O2 -Wall -o "$out"
 }
 
@@ -25,7 +25,11 @@ build adios2-2.10 gcc -DADIOS2_USE_MPI "$src"/{bench,adios2}.c -ladios2_c_mpi -l
 if [[ ! -e bin/peers/libsheaf-adios2.so || -n $(find bindings/adios2 -newer bin/peers/libsheaf-adios2.so) ]]; then
 	ADIOS2_PREFIX=$cache/peers-2.10 scripts/adios2.sh bin/peers lib
 fi
-build sheaf gcc "$src"/{bench,sheaf}.c -Ibindings/c -Llib "-Wl,-rpath,$PWD/lib" -lsheaf "${mpich[@]}"
+sheaf=("$src"/{bench,sheaf}.c -Ibindings/c -Llib "-Wl,-rpath,$PWD/lib" -lsheaf)
+build sheaf gcc "${sheaf[@]}" "${mpich[@]}"
+build sheaf-module.o gfortran -c -Jbin/peers bindings/fortran/sheaf.F90
+build sheaf-peer.o gfortran -c -Jbin/peers "$src/sheaf.f90"
+build sheaf-fortran gcc -DFORTRAN bin/peers/sheaf-{peer,module}.o "${sheaf[@]}" "${mpich[@]}" -lgfortran
 build yield.so gcc -shared -fPIC "$src/yield.c"
 lib=/usr/lib/$(gcc -print-multiarch)
 build adios1 mpicc.openmpi "$src"/{bench,adios1}.c "$lib/adios/openmpi/libadios.a" \

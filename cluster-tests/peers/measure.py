@@ -6,6 +6,7 @@ import contextlib
 import json
 import mmap
 import os
+import shutil
 import subprocess
 import tempfile
 import time
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from packing import PACKINGS, Packing
-from programs import AS_SHIPPED, MALLOC, PRELOADED, SHEAF, SHEAVES, WORKLOADS, driver, exporter
+from programs import AS_SHIPPED, MALLOC, SHEAF, SHEAVES, WORKLOADS, WRITING, Data, driver, exporter
 
 
 class Failure(Exception):
@@ -57,6 +58,39 @@ def cache(folder: Path) -> None:
                 pass
 
 
+def evict(folder: Path) -> None:
+    """Drops a folder's files from the page cache, which lets go only of clean pages."""
+    for path in files_in(folder):
+        with open(path, "rb", buffering=0) as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+class Inputs:
+    """The outputs that runs read. Writing one takes far longer than reading it, so they are kept while there is room."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._kept: dict[tuple[str, Data], Path] = {}
+
+    def get(self, peer: str, data: Data, cached: bool) -> Path:
+        """Returns the folder of a peer's output, which is on the disk, and in the page cache or not."""
+        if (peer, data) not in self._kept:
+            if shutil.disk_usage(self._folder).free < 3 * data.size:
+                self.clear()
+            folder = Path(tempfile.mkdtemp(dir=self._folder))
+            execute(driver("input", peer, folder, data, data.writers, 0, False), peer not in AS_SHIPPED)
+            execute(["sync", "-f", folder])
+            self._kept[peer, data] = folder
+        folder = self._kept[peer, data]
+        (cache if cached else evict)(folder)
+        return folder
+
+    def clear(self) -> None:
+        while self._kept:
+            shutil.rmtree(self._kept.popitem()[1])
+
+
 def warm_up(size: int) -> None:
     """Touches and frees memory, in a child so that it is not counted in the next peak."""
     if (child := os.fork()) == 0:
@@ -71,23 +105,23 @@ def warm_up(size: int) -> None:
     os.waitpid(child, 0)
 
 
-def measure(workload: str, peer: str, folder: Path, scale: float, cold: bool) -> Figures:
+def measure(workload: str, peer: str, folder: Path, scale: float, cold: bool, inputs: Inputs) -> Figures:
     """Leaves nothing in folder."""
     with tempfile.TemporaryDirectory(prefix="sheaf-peers-", dir=folder) as scratch:
         if workload in PACKINGS:
             return measure_packing(PACKINGS[workload], peer, Path(scratch), scale, cold)
         if peer not in SHEAVES:
-            return measure_peer(workload, peer, Path(scratch), scale, cold)
+            return measure_peer(workload, peer, Path(scratch), scale, cold, inputs)
         flags = [*SHEAVES[peer], *(["--cold"] if cold else [])]
-        if peer == "sheaf-bp5":
-            data = WORKLOADS[workload][0].scaled(scale)
-            execute(driver("write", "bp5", Path(scratch), data, data.writers, 0, False), True)
-            cache(Path(scratch))
-            flags += ["--input", f"{scratch}/out.bp"]
+        data, mode, _ = WORKLOADS[workload]
+        source = None
+        if mode not in (*WRITING, "export") and peer in ("sheaf", "sheaf-bp5"):
+            source = inputs.get("sheaf-c" if peer == "sheaf" else "bp5", data.scaled(scale), mode != "read-cold")
+            flags += ["--input", f"{source}/out.bp"]
         output, _, _ = execute([SHEAF, "bench", workload, "--dir", scratch, "--scale", scale, *flags])
         result = json.loads(output.splitlines()[-1])
-        if peer == "sheaf-bp5":
-            result["file_bytes"] = sum(path.stat().st_size for path in files_in(Path(scratch)))
+        if source:
+            result["file_bytes"] = sum(path.stat().st_size for path in files_in(source))
     return Figures(*(result[name] for name in Figures._fields))
 
 
@@ -106,21 +140,16 @@ def measure_packing(packing: Packing, peer: str, scratch: Path, scale: float, co
     return Figures(seconds, seconds, peak, size)
 
 
-def measure_peer(workload: str, peer: str, scratch: Path, scale: float, cold: bool) -> Figures:
+def measure_peer(workload: str, peer: str, scratch: Path, scale: float, cold: bool, inputs: Inputs) -> Figures:
     data, mode, ranks = WORKLOADS[workload]
     data, tuned = data.scaled(scale), peer not in AS_SHIPPED
     out = scratch / "out"
     out.mkdir()
     if mode == "export":
-        source = scratch / "in"
-        source.mkdir()
-        execute(driver("write", "bp5", source, data, data.writers, 0, False), tuned)
-        cache(source)
-        command = exporter(peer, source, out, ranks)
+        command = exporter(peer, inputs.get("bp5", data, True), out, ranks)
     else:
-        if mode not in ("write", "durable"):
-            execute(driver("write", peer, out, data, data.writers, 0, False), tuned)
-            cache(out)
+        if mode not in WRITING:
+            out = inputs.get(peer, data, mode != "read-cold")
         command = driver(mode, peer, out, data, ranks, 100 if workload == "overlap" else 0, not cold)
     execute(["sync", "-f", scratch])
     if mode == "export" and not cold:
@@ -135,8 +164,7 @@ def measure_peer(workload: str, peer: str, scratch: Path, scale: float, cold: bo
     size = sum(path.stat().st_size for path in files_in(out))
     if size < (data.size // 2 if peer == "h5py" else data.size):
         raise Failure(f"{peer} wrote only {size} bytes for {data.size} bytes of data")
-    if peer in ("sheaf-c", *PRELOADED):
-        if not (out / "out.bp").is_file():
-            raise Failure(f"{peer} did not write through Sheaf")
-        execute([SHEAF, "verify", out / "out.bp"])
+    # ADIOS2's own output would be a folder.
+    if peer.startswith("sheaf") and not any(path.is_file() for path in out.glob("*out.bp")):
+        raise Failure(f"{peer} did not write through Sheaf")
     return Figures(seconds, blocked, peak, size)

@@ -20,6 +20,7 @@ class Data(NamedTuple):
     steps: int
     variables: int
     block: tuple[int, int, int]
+    ghosts: int = 0
 
     @property
     def size(self) -> int:
@@ -27,7 +28,7 @@ class Data(NamedTuple):
 
     def scaled(self, scale: float) -> Data:
         z, y, x = self.block
-        if self in (SMALL, WIDE):
+        if self in (SMALL, WIDE, CHECKPOINT, PUTS):
             return self._replace(steps=max(1, int(self.steps * scale + 0.5)))
         return self._replace(block=(max(1, int(z * scale + 0.5)), y, x))
 
@@ -36,6 +37,10 @@ BULK = Data(2, 8, 4, (64, 256, 256))
 GZIP = Data(2, 8, 4, (8, 256, 256))
 SMALL = Data(2, 1000, 50, (2, 8, 8))
 WIDE = Data(32, 20, 10, (8, 32, 32))
+CHECKPOINT = Data(2, 200, 10, (8, 32, 32))
+PUTS = Data(1, 400, 50, (2, 8, 8))
+
+WRITING = ("write", "durable", "checkpoint")
 
 # The data, the mode of bench.c, and the ranks.
 WORKLOADS = {
@@ -44,7 +49,11 @@ WORKLOADS = {
     "overlap": (BULK, "write", 2),
     "small": (SMALL, "write", 2),
     "wide": (WIDE, "write", 32),
+    "ghosts": (BULK._replace(ghosts=2), "write", 2),
+    "checkpoint": (CHECKPOINT, "checkpoint", 2),
+    "python": (PUTS, "write", 1),
     "read": (BULK, "read", 2),
+    "read-cold": (BULK, "read-cold", 2),
     "slice": (BULK, "slice", 1),
     "open": (SMALL, "open", 1),
     "export": (BULK, "export", 2),
@@ -83,6 +92,13 @@ PEERS = {
     "raw-fpp": ("raw", "fpp", ""),
     "raw-fpp-direct": ("raw", "fpp", "fallocate,direct"),
     "sheaf-c": ("sheaf", "", ""),
+    "sheaf-c-async": ("sheaf", "", "async"),
+    "sheaf-fortran": ("sheaf-fortran", "", ""),
+    "sheaf-fortran-async": ("sheaf-fortran", "", "async"),
+    "sheaf-python": ("puts.py", "sheaf", ""),
+    "sheaf-python-async": ("puts.py", "sheaf", "async"),
+    "bp5-python": ("puts.py", "stream", BP5),
+    "bp5-python-engine": ("puts.py", "engine", BP5),
     "sheaf-adios2": ("adios2-2.10", "BP5", BP5),
     "sheaf-adios2-default": ("adios2-2.10", "BP5", ""),
 }
@@ -109,11 +125,13 @@ SHEAVES: dict[str, list[str]] = {
 
 # Several peers free their buffers every step. This keeps the memory, in huge pages.
 MALLOC = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1"
-AS_SHIPPED = ("bp5-default", "bp2h5", "sheaf-c", *PRELOADED)
+AS_SHIPPED = ("bp5-default", "bp2h5", *(peer for peer in PEERS if peer.startswith("sheaf")))
 
 
 def fits(workload: str, peer: str) -> bool:
     """Reports whether a peer can run a workload, and keep what that promises."""
+    if workload == "python" or "python" in peer:
+        return workload == "python" and "python" in peer and peer in PEERS
     if peer == "sheaf":
         return True
     if workload.startswith("features"):
@@ -126,12 +144,17 @@ def fits(workload: str, peer: str) -> bool:
         return peer == "pandas"
     if workload in EXPORTERS:
         return peer in EXPORTERS[workload]
+    mode = WORKLOADS[workload][1]
     if peer == "sheaf-bp5":
-        return WORKLOADS[workload][1] in ("read", "slice", "open")
-    if peer in PRELOADED:
-        return WORKLOADS[workload][1] == "write"
-    unfit = {"write": (), "durable": ("buffered", "async"), "open": ("sheaf-c", "sheaf-async", "raw", "nostats")}
-    words = unfit.get(WORKLOADS[workload][1], ("sheaf-c", "sheaf-async"))
+        return mode not in WRITING
+    if peer.startswith("sheaf") and peer in PEERS:
+        return mode in ("write", "checkpoint")
+    words = {
+        "ghosts": ("adios1", "raw"),
+        "checkpoint": ("adios1",),
+        "durable": ("buffered", "async"),
+        "open": ("sheaf-async", "raw", "nostats"),
+    }.get(workload, () if mode == "write" else ("sheaf-async",))
     return (peer in PEERS or peer in SHEAVES) and not any(word in peer for word in words)
 
 
@@ -151,18 +174,20 @@ def launcher(program: str, ranks: int, preload: tuple[Path, ...] = ()) -> list[o
 
 
 def driver(mode: str, peer: str, folder: Path, data: Data, ranks: int, sleep_ms: int, warm: bool) -> list[object]:
-    """Returns the command that runs bench.c with a peer."""
+    """Returns the command that runs bench.c with a peer, or else puts.py."""
     program, engine, params = PEERS[peer]
-    if mode in ("write", "durable"):
+    if mode in (*WRITING, "input"):
         held = data.steps if peer.endswith("-buffered") else 1
         # ADIOS2 asks for 5% more than the data, and room for the blocks' headers.
         kib = int((data.size / data.writers / data.steps * 1.06 + 512 * data.variables) * held / 1024) + 1024
         params = params.format(files=data.writers, buffer=kib, steps=data.steps)
     else:
         params = BP5_READ if engine == "BP5" and peer not in AS_SHIPPED else ""
+    if program == "puts.py":
+        return [ENV_BIN / "python", HERE / program, engine, folder, params, data.steps, data.variables, *data.block]
     sizes = [data.writers, data.steps, data.variables, *data.block]
     start = launcher(program, ranks, (BIN / "libsheaf-adios2.so",) if peer in PRELOADED else ())
-    return [*start, BIN / program, mode, folder, engine, params, *sizes, sleep_ms, int(warm)]
+    return [*start, BIN / program, mode, folder, engine, params, *sizes, sleep_ms, int(warm), data.ghosts]
 
 
 def exporter(peer: str, source: Path, target: Path, ranks: int) -> list[object]:

@@ -34,7 +34,10 @@ func benchCommand() *cobra.Command {
   overlap      as bulk, with 100 ms of sleep between steps: see blocked_seconds
   small        each rank writes 1,000 steps of 50 blocks of 1 KiB
   wide         each of 32 ranks writes 20 steps of 10 blocks of 64 KiB
+  ghosts       as bulk, with each block inside two layers of ghost cells
+  checkpoint   200 times, the ranks create an output, write one step of wide's, and close
   read         two ranks read bulk's output, each half of the y axis, step by step
+  read-cold    the same, with the output dropped from the page cache first
   slice        one rank reads the plane y = 128 of it, step by step
   open         one rank opens 1,000 steps of 50 variables, and lists their min and max
   export       sheaf export --no-sync, of bulk's output
@@ -53,8 +56,8 @@ func benchCommand() *cobra.Command {
 			if buffer > 0 && !async {
 				return errors.New("--buffer is for --async")
 			}
-			if input != "" && !slices.Contains([]string{"read", "slice", "open"}, args[0]) {
-				return errors.New("--input is for read, slice and open")
+			if input != "" && !slices.Contains([]string{"read", "read-cold", "slice", "open"}, args[0]) {
+				return errors.New("--input is for read, read-cold, slice and open")
 			}
 			workload, err = bench.New(args[0], ranks, scale)
 			workload.Path = input
@@ -87,7 +90,7 @@ func benchCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&async, "async", false, "end each step without waiting for it")
 	intFlag(cmd, &buffer, "buffer", "", 1, 1<<24, "the MiB of pending steps that a rank may hold (default $SHEAF_BUFFER, or 256)")
 	intFlag(cmd, &level, "compress", "", 0, codec.MaxLevel, "compress what is written, or is to be read, at this `LEVEL`, from 1 to 9")
-	cmd.Flags().Float64Var(&scale, "scale", 1, "multiply the depth of a block, or the steps of small, wide and open")
+	cmd.Flags().Float64Var(&scale, "scale", 1, "multiply the depth of a block, or the steps of small, wide, checkpoint and open")
 	cmd.Flags().StringVar(&dir, "dir", os.TempDir(), "where to write; nothing is left there")
 	cmd.Flags().StringVar(&input, "input", "", "read this `OUTPUT`, which a peer has written with the workload's values")
 	cmd.Flags().BoolVar(&cold, "cold", false, "skip the memory warm-up")

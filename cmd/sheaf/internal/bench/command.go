@@ -69,6 +69,7 @@ func (w *Workload) diff(ctx context.Context, job run.Job) (f figures, size int64
 		return f, 0, err
 	}
 	other.Name, other.Ranks, other.Cold, other.Profile = "bulk", w.Writers, true, ""
+	other.Unchecked = true
 	args := []string{"diff", w.Path, other.Path}
 	if w.Name == "diff-close" {
 		other.Nudge, args = 1e-9, append(args, "--atol", "1e-8")

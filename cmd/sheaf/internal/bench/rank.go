@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"runtime/pprof"
-	"slices"
 	"time"
 
 	"github.com/sheaf/sheaf/internal/mem"
@@ -37,11 +36,12 @@ func Rank(ctx context.Context, rank int, parent io.ReadWriter) error {
 		return in.Decode(new(struct{}))
 	}
 
-	memory, err := touched(max(8, w.stepBytes(rank)))
+	box := w.box(rank)
+	memory, err := touched(8 * max(1, w.Variables*w.heldCells(box)))
 	if err != nil {
 		return err
 	}
-	data, box, warm := mem.View[float64](memory), w.box(rank), new(reserve)
+	data, warm := mem.View[float64](memory), new(reserve)
 	if w.writes() {
 		err = w.fill(data, box)
 	}
@@ -73,7 +73,7 @@ func Rank(ctx context.Context, rank int, parent io.ReadWriter) error {
 		ranges, err = w.list()
 		blocked, check = time.Since(began), func() error { return w.checkList(ranges) }
 	default:
-		blocked, err = w.read(ctx, data, box)
+		blocked, err = w.read(ctx, data, box, warm)
 		check = func() error { return w.compare(data, box, w.Steps-1, 1, 1) }
 	}
 	if err != nil {
@@ -119,80 +119,9 @@ func (s *stopwatch) time(call func() error) {
 	}
 }
 
-// write returns the time spent in Sheaf, which includes starting the coordinator.
-func (w *Workload) write(ctx context.Context, data []float64, box partition.Box, warm *reserve) (time.Duration, error) {
-	var (
-		clock stopwatch
-		out   *worker.Writer
-	)
-	names, cells, layout := make([]string, w.Variables), box.Cells(), worker.Global(w.shape(), box.Start, box.Count)
-	for v := range names {
-		names[v] = variableName(v)
-	}
-	clock.time(func() (err error) {
-		out, err = worker.Create(ctx, w.Path, worker.Options{Files: w.Files, Buffer: w.Buffer, Compression: w.Compression, Durable: w.Name == "durable"})
-		return err
-	})
-	for n := 0; n < w.Steps && clock.err == nil; n++ {
-		if n > 0 {
-			time.Sleep(w.Pause)
-		}
-		clock.err = warm.keep(w.Steps - n - 1)
-		w.stamp(data, n)
-		clock.time(func() error {
-			step := out.BeginStep()
-			for v, name := range names {
-				if err := worker.Put(step, name, data[v*cells:][:cells], layout); err != nil {
-					return err
-				}
-			}
-			if w.Async {
-				_, err := step.CloseAsync(ctx) // out.Close waits, and reports a refusal
-				return err
-			}
-			return step.Close(ctx)
-		})
-	}
-	clock.time(func() error { return out.Close(ctx) })
-	return clock.total, clock.err
-}
-
-// stamp sets the only cells that depend on the step: one in each plane.
-func (w *Workload) stamp(data []float64, step int) {
-	plane := w.Block[1] * w.Block[2]
-	for at := w.Block[1] / 2 * w.Block[2]; at < len(data); at += plane {
-		data[at] = -float64(step + 1)
-	}
-}
-
-// readBack checks every value that a rank wrote.
-func (w *Workload) readBack(ctx context.Context, data []float64, box partition.Box) error {
-	f, err := reader.Open(w.Path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	if !f.Finished() || f.Steps() != w.Steps {
-		return fmt.Errorf("the output has %d of %d steps, or no footer", f.Steps(), w.Steps)
-	}
-	got := make([]float64, box.Cells())
-	for step := range w.Steps {
-		w.stamp(data, step)
-		for v := range w.Variables {
-			if err := reader.ReadInto(ctx, f, got, variableName(v), reader.Step(step), reader.Box(box.Start, box.Count)); err != nil {
-				return err
-			}
-			if !slices.Equal(got, data[v*len(got):][:len(got)]) {
-				return fmt.Errorf("step %d: %s does not read back as it was written", step, variableName(v))
-			}
-		}
-	}
-	return nil
-}
-
 // read reads a rank's box of every variable, step by step, and checks a sample of
 // each step. It returns the time spent in Sheaf.
-func (w *Workload) read(ctx context.Context, data []float64, box partition.Box) (time.Duration, error) {
+func (w *Workload) read(ctx context.Context, data []float64, box partition.Box, warm *reserve) (time.Duration, error) {
 	var (
 		clock stopwatch
 		in    *worker.Reader
@@ -202,6 +131,7 @@ func (w *Workload) read(ctx context.Context, data []float64, box partition.Box) 
 		return err
 	})
 	for step := 0; step < w.Steps && clock.err == nil; step++ {
+		clock.err = warm.keep(w.Steps - step - 1)
 		for v := range w.Variables {
 			clock.time(func() error {
 				return reader.ReadInto(ctx, in.File, data[v*box.Cells():][:box.Cells()], variableName(v), reader.Step(step), reader.Box(box.Start, box.Count))

@@ -26,13 +26,13 @@ type reserve struct {
 }
 
 func newReserve(w *Workload, rank int) (*reserve, error) {
-	step, written := w.stepBytes(rank), 0
-	if w.writes() {
-		written = step
+	step, cached := w.stepBytes(rank), 0
+	if w.writes() || w.Name == "read-cold" {
+		cached = step
 	}
-	size := (written*w.Steps + 2*step + 256*mib/w.Ranks) / hugePage * hugePage
+	size := (cached*w.Steps + 2*step + 256*mib/w.Ranks) / hugePage * hugePage
 	memory, err := touched(max(size, hugePage))
-	return &reserve{base: unsafe.Pointer(unsafe.SliceData(memory)), held: size, perStep: written / hugePage * hugePage}, err
+	return &reserve{base: unsafe.Pointer(unsafe.SliceData(memory)), held: size, perStep: cached / hugePage * hugePage}, err
 }
 
 // touched maps memory, in huge pages if it can, and makes it resident.

@@ -37,6 +37,7 @@ func Run(ctx context.Context, w Workload, dir string, job run.Job) (_ Result, er
 	}
 	input := w
 	input.Name, input.Ranks, input.Cold, input.Profile = "bulk", w.Writers, true, ""
+	input.Unchecked = true
 	need := input.Ranks * input.stepBytes(0) * 2
 	if !w.Cold {
 		need += input.Ranks * input.stepBytes(0) * (w.Steps + 1)
@@ -57,6 +58,11 @@ func Run(ctx context.Context, w Workload, dir string, job run.Job) (_ Result, er
 	if !w.writes() && w.Path == input.Path {
 		if _, err := runRanks(ctx, &input, job); err != nil {
 			return result, err
+		}
+	}
+	if w.Name == "read-cold" {
+		if err := evict(w.Path); err != nil {
+			return result, fmt.Errorf("emptying the page cache of %s: %w", w.Path, err)
 		}
 	}
 	var f figures

@@ -6,6 +6,7 @@ package bench
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,9 +15,9 @@ import (
 )
 
 // Names lists the workloads.
-var Names = []string{"bulk", "durable", "overlap", "small", "wide", "read", "slice", "open", "export", "export-gzip", "export-link", "copy", "copy-small", "diff", "diff-close"}
+var Names = []string{"bulk", "durable", "overlap", "small", "wide", "ghosts", "checkpoint", "read", "read-cold", "slice", "open", "export", "export-gzip", "export-link", "copy", "copy-small", "diff", "diff-close"}
 
-var writing = Names[:5]
+var writing = Names[:7]
 
 // A Workload is float64 arrays, indexed (z, y, x), of which each writer has a slab.
 type Workload struct {
@@ -25,8 +26,10 @@ type Workload struct {
 	Ranks, Writers   int
 	Steps, Variables int
 	Block            [3]int
-	Files            int
-	Compression      int
+	// Ghosts is the depth of the cells around a block in memory, which are not written.
+	Ghosts      int
+	Files       int
+	Compression int
 	// Async closes steps with CloseAsync, which may hold Buffer bytes.
 	Async  bool
 	Buffer int64
@@ -36,6 +39,8 @@ type Workload struct {
 	Profile string
 	// Cold skips the memory warm-up.
 	Cold bool
+	// Unchecked skips the reading back of an output that is only the input of a workload.
+	Unchecked bool
 	// Nudge is added to each value that is written.
 	Nudge float64
 	// Path is the output. Run writes one of its own, unless this names one to read.
@@ -43,13 +48,17 @@ type Workload struct {
 }
 
 // New returns the workload of that name. With 0 ranks it has its own number. scale
-// multiplies the depth of a block, or the steps of small, wide and open.
+// multiplies the depth of a block, or the steps of small, wide, checkpoint and open.
 func New(name string, ranks int, scale float64) (Workload, error) {
 	scaled := func(n int) int { return max(1, int(float64(n)*scale+0.5)) }
 	w := Workload{Name: name, Ranks: cmp.Or(ranks, 1), Writers: 2, Steps: 8, Variables: 4, Block: [3]int{scaled(64), 256, 256}}
 	switch name {
-	case "bulk", "durable", "read":
+	case "bulk", "durable", "read", "read-cold":
 		w.Ranks = cmp.Or(ranks, 2)
+	case "ghosts":
+		w.Ranks, w.Ghosts = cmp.Or(ranks, 2), 2
+	case "checkpoint":
+		w.Ranks, w.Steps, w.Variables, w.Block = cmp.Or(ranks, 2), scaled(200), 10, [3]int{8, 32, 32}
 	case "overlap":
 		w.Ranks, w.Pause = cmp.Or(ranks, 2), 100*time.Millisecond
 	case "wide":
@@ -79,7 +88,7 @@ func (w *Workload) shape() []int { return []int{w.Writers * w.Block[0], w.Block[
 
 // box returns what a rank writes or reads of each variable.
 func (w *Workload) box(rank int) partition.Box {
-	if w.Name == "read" {
+	if w.Name == "read" || w.Name == "read-cold" {
 		return partition.Block(w.shape(), []int{1, w.Ranks, 1}, rank)
 	}
 	box := partition.Block(w.shape(), []int{w.Ranks, 1, 1}, rank)
@@ -87,6 +96,41 @@ func (w *Workload) box(rank int) partition.Box {
 		box.Start[1], box.Count[1] = w.Block[1]/2, 1
 	}
 	return box
+}
+
+// memory returns the shape in which a rank holds a box of one variable.
+func (w *Workload) memory(box partition.Box) [3]int {
+	return [3]int{box.Count[0] + 2*w.Ghosts, box.Count[1] + 2*w.Ghosts, box.Count[2] + 2*w.Ghosts}
+}
+
+// heldCells returns the cells of that shape.
+func (w *Workload) heldCells(box partition.Box) int {
+	m := w.memory(box)
+	return m[0] * m[1] * m[2]
+}
+
+// row returns a row of a variable, without its ghost cells. z and y count from the box's start.
+func (w *Workload) row(data []float64, box partition.Box, v, z, y int) []float64 {
+	m, g := w.memory(box), w.Ghosts
+	return data[((v*m[0]+z+g)*m[1]+y+g)*m[2]+g:][:box.Count[2]]
+}
+
+// An output is a run of the workload's steps under one name.
+type output struct {
+	path         string
+	first, steps int
+}
+
+// outputs returns what a workload writes: one output, or for a checkpoint one for each step.
+func (w *Workload) outputs() []output {
+	if w.Name != "checkpoint" {
+		return []output{{w.Path, 0, w.Steps}}
+	}
+	list := make([]output, w.Steps)
+	for n := range list {
+		list[n] = output{filepath.Join(filepath.Dir(w.Path), fmt.Sprintf("%d-%s", n, filepath.Base(w.Path))), n, 1}
+	}
+	return list
 }
 
 func (w *Workload) totalBytes() int {
@@ -117,8 +161,7 @@ func (w *Workload) eachRow(data []float64, box partition.Box, dz int, visit func
 	for v := range w.Variables {
 		for z := 0; z < box.Count[0]; z += dz {
 			for y := range box.Count[1] {
-				row := data[((v*box.Count[0]+z)*box.Count[1]+y)*box.Count[2]:][:box.Count[2]]
-				if err := visit(row, v, box.Start[0]+z, box.Start[1]+y); err != nil {
+				if err := visit(w.row(data, box, v, z, y), v, box.Start[0]+z, box.Start[1]+y); err != nil {
 					return err
 				}
 			}

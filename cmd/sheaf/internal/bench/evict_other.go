@@ -1,0 +1,7 @@
+//go:build !linux
+
+package bench
+
+import "errors"
+
+func evict(string) error { return errors.New("that needs Linux") }
