@@ -124,6 +124,9 @@ func (r *relay) run() {
 		if r.isComplete() {
 			r.flush()
 		}
+		for t := range r.trunks {
+			t.Flush()
+		}
 		if (len(r.members) == 0 || r.failure != nil) && r.end(r.failure != nil) {
 			break
 		}
@@ -219,6 +222,7 @@ func (r *relay) flush() {
 	}
 	if len(r.batch) > 0 && r.current != nil {
 		r.current.Trunk.Send(&wire.Request{Version: wire.Version, From: r.uplink.id, Relay: &wire.Relay{Requests: r.batch, Died: died}})
+		r.current.Flush()
 	}
 	r.batch, r.deadline = r.batch[:0], time.Time{}
 	r.timer.Stop()

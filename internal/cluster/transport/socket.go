@@ -21,6 +21,7 @@ type socket struct {
 	mu       sync.Mutex
 	backlog  []byte // what the kernel had no room for
 	draining bool
+	corked   bool // writes collect in the backlog
 }
 
 // dialSocket connects to an address, and says nothing yet.
@@ -76,8 +77,23 @@ func isReadable(fd uintptr) bool {
 func (s *socket) Write(data []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.write(data)
+}
+
+// cork has short writes collect, or with false sends them.
+func (s *socket) cork(corked bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.corked = corked
+	if data := s.backlog; !corked && !s.draining && len(data) > 0 {
+		s.backlog = nil
+		_, _ = s.write(data) // the reader notices a broken socket
+	}
+}
+
+func (s *socket) write(data []byte) (int, error) {
 	sent := 0
-	if !s.draining {
+	if !s.draining && !s.corked {
 		var failure error
 		err := s.raw.Control(func(fd uintptr) { sent, failure = unix.SendmsgN(int(fd), data, nil, nil, unix.MSG_NOSIGNAL) })
 		if err != nil {
@@ -88,7 +104,7 @@ func (s *socket) Write(data []byte) (int, error) {
 		}
 	}
 	s.backlog = append(s.backlog, data[sent:]...)
-	if len(s.backlog) > 0 && !s.draining {
+	if len(s.backlog) > 0 && !s.draining && !s.corked {
 		s.draining = true
 		go s.drain()
 	}
