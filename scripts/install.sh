@@ -132,7 +132,7 @@ install_peers() {
 	have dpkg-query || die "The peers' programs need Debian's build of ADIOS 1."
 	local package missing=()
 	for package in libadios-openmpi-dev openmpi-bin libopenmpi-dev libhdf5-openmpi-dev libnetcdf-dev \
-		zlib1g-dev libbz2-dev liblz4-dev libblosc-dev libaec-dev python3 g++; do
+		zlib1g-dev libbz2-dev liblz4-dev libblosc-dev libaec-dev python3 g++ gfortran; do
 		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
 	done
 	apt_install ${missing[@]+"${missing[@]}"} || die "These could not be installed: ${missing[*]}"
