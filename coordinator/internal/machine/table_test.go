@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/google/uuid"
+
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -35,5 +37,24 @@ func TestAChangeToATableLeavesItsEarlierCopiesAlone(t *testing.T) {
 		if err := wire.Decode(want, &restored); err != nil || !bytes.Equal(wire.Encode(&tables[i]), want) || !bytes.Equal(wire.Encode(&restored), want) {
 			t.Fatalf("copy %d differs from its list (%v)", i, err)
 		}
+	}
+}
+
+func TestASnapshotOfVersion1Restores(t *testing.T) {
+	type job struct {
+		ID      uuid.UUID
+		Members []Member
+		Files   []File
+	}
+	joining, writing := job{ID: uuid.UUID{1}}, job{uuid.UUID{2}, []Member{{Host: "a"}, {Lost: "has died"}}, []File{{Number: 3}}}
+	var jobs []*Job
+	if err := wire.Decode(wire.Encode([]job{joining, writing}), &jobs); err != nil {
+		t.Fatal(err)
+	}
+	var state State
+	state.Restore(jobs)
+	jobs = state.Jobs()
+	if j := jobs[1]; jobs[0].Members.Len() != 0 || j.Members.Len() != 2 || j.Members.At(0).Host != "a" || j.lost != 1 || j.Files.At(0).Number != 3 {
+		t.Errorf("it has the jobs %s", wire.Encode(jobs))
 	}
 }
