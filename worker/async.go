@@ -71,7 +71,7 @@ func (s *Step) CloseAsync(ctx context.Context) (*Pending, error) {
 	} else if err != nil {
 		return nil, s.errorf("%w", err)
 	}
-	s.end().copyTo(memory)
+	s.end().copyTo(memory, &w.queue.stage)
 	pending := &Pending{done: make(chan struct{})}
 	d.number, d.pending = s.number, pending
 	w.enqueue(ctx)
@@ -124,15 +124,18 @@ func (d *stepBuffer) fit(limit int) (excess, size int) {
 }
 
 // copyTo moves the payloads out of the caller's slices, without their ghost cells.
-func (d *stepBuffer) copyTo(memory []byte) { d.copyPayloadsTo(d.copyBacklogTo(memory), d.payloads) }
+// Those that are in the stage stay there.
+func (d *stepBuffer) copyTo(memory []byte, stage *mem.Pool) {
+	d.copyPayloadsTo(d.copyBacklogTo(memory, stage), d.payloads, stage)
+}
 
 // copyPayloadsTo is copyTo for some payloads. It returns the memory that is left.
-func (d *stepBuffer) copyPayloadsTo(memory []byte, payloads []native.Payload) []byte {
+func (d *stepBuffer) copyPayloadsTo(memory []byte, payloads []native.Payload, stage *mem.Pool) []byte {
 	for i := range payloads {
 		p := &payloads[i]
 		size := d.arraySize(p)
 		switch {
-		case size == 0:
+		case size == 0 || stage.Holds(p.Data):
 			continue
 		case p.Memory.Count != nil:
 			partition.Copy(memory[:size], p.Box, p.Data, p.Memory, d.fragment.Variables[p.Variable].Type.Size())

@@ -128,11 +128,11 @@ func (d *stepBuffer) packWritten(payloads []native.Payload) {
 }
 
 // copyBacklogTo is copyTo for the backlog. It returns the memory that is left.
-func (d *stepBuffer) copyBacklogTo(memory []byte) []byte {
+func (d *stepBuffer) copyBacklogTo(memory []byte, stage *mem.Pool) []byte {
 	var payloads []native.Payload
 	for i := range d.backlog.batches {
 		payloads = d.backlog.batches[i].unpack(payloads, &d.fragment)
-		memory = d.copyPayloadsTo(memory, payloads)
+		memory = d.copyPayloadsTo(memory, payloads, stage)
 		d.backlog.batches[i] = pack(payloads)
 		mem.Tidy()
 	}

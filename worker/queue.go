@@ -27,7 +27,9 @@ type queue struct {
 	steps     []*stepBuffer
 	committed int // the number of steps before those
 	overhead  int // the estimated memory of those, outside the buffer
+	held      int // the bytes of their copies, in buffer and in stage
 	buffer    mem.Pool
+	stage     mem.Pool // for the copies of Step.Stage
 	spare     []*stepBuffer
 	cancel    context.CancelCauseFunc // of the goroutine
 	changed   chan struct{}           // tells the caller to look again
@@ -74,14 +76,22 @@ func (q *queue) wake() {
 	}
 }
 
-// awaitRoom waits for a place in the queue, and for size bytes of the buffer.
+// awaitRoom waits for a place in the queue, and for size bytes of the buffer. It returns
+// the memory for those that are not staged.
 func (q *queue) awaitRoom(ctx context.Context, d *stepBuffer, size int) (memory []byte, err error) {
 	d.weight = d.overhead()
 	interrupted := q.await(ctx, func() (ok bool) {
 		if q.failure != nil || len(q.steps) >= maxPending || len(q.steps) >= 2 && q.overhead+d.weight > maxOverhead {
 			return q.failure != nil
 		}
-		d.lease, ok, err = q.buffer.Take(size)
+		if size > q.buffer.Limit-q.held {
+			return false
+		}
+		d.lease, ok, err = q.buffer.Take(size - d.staged.size)
+		if ok {
+			d.held = size
+			q.held += size
+		}
 		return ok || err != nil
 	})
 	return d.lease.Bytes, errors.Join(interrupted, err)
@@ -114,6 +124,7 @@ func (q *queue) prune() {
 // release frees the memory of a queue that is idle for good.
 func (q *queue) release() {
 	q.buffer.Close()
+	q.stage.Close()
 	q.spare = nil
 }
 
@@ -161,7 +172,7 @@ func (q *queue) free(d *stepBuffer) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	// Only if the caller is waiting for bytes is it worth waking.
-	q.buffer.Give(&d.lease)
+	q.giveBack(d)
 	if len(q.steps) < maxPending {
 		q.wake()
 	}
@@ -180,7 +191,7 @@ func (w *Writer) resolve(d *stepBuffer, err error) {
 		d.pending.err = w.errorf("step %d: %w", d.number, err)
 	}
 	close(d.pending.done)
-	w.queue.buffer.Give(&d.lease)
+	w.queue.giveBack(d)
 	w.queue.overhead -= d.weight
 	d.pending, w.queue.spare = nil, append(w.queue.spare, d)
 }

@@ -28,6 +28,7 @@ func (w *Writer) BeginStep() *Step {
 	}
 	w.open, w.began, w.names.n = s, true, 0
 	w.buffered.reset()
+	w.queue.recountStaged(w.buffered)
 	return s
 }
 
@@ -56,6 +57,7 @@ func (s *Step) flush(ctx context.Context, n int) error {
 	}
 	d.packWritten(d.payloads[:n])
 	d.payloads = slices.Delete(d.payloads, 0, n)
+	w.queue.recountStaged(d)
 	if err != nil {
 		return s.errorf("%w", w.fail(ctx, err))
 	}

@@ -15,10 +15,11 @@ type stepBuffer struct {
 	fragment   bpindex.Step
 	payloads   []native.Payload // not yet written
 	backlog    backlog          // comes before the payloads
-	ints       []int            // behind every shape and box
-	values     []byte           // behind every scalar
-	used       int64            // bytes of the data file
-	compressed bool             // so the next step's size cannot be guessed from that
+	staged     staged
+	ints       []int  // behind every shape and box
+	values     []byte // behind every scalar
+	used       int64  // bytes of the data file
+	compressed bool   // so the next step's size cannot be guessed from that
 
 	// From its close on.
 	attributes []bpindex.Attribute
@@ -27,6 +28,7 @@ type stepBuffer struct {
 	// Only after CloseAsync.
 	number  int // that the caller knows it by
 	weight  int // its overhead when it was closed
+	held    int // the bytes of the buffer that it counts for
 	pending *Pending
 	lease   mem.Span // behind the payloads
 }

@@ -7,63 +7,107 @@ import "C"
 
 import (
 	"context"
+	"fmt"
 	"time"
-
-	"github.com/sheaf/sheaf/internal/mem"
-	"github.com/sheaf/sheaf/worker"
 )
 
 // A pending is a step that was ended without waiting. Closing it only forgets it.
-type pending struct{ *worker.Pending }
+type pending struct{ outcome }
+
+// An outcome is a [worker.Pending] or an ending.
+type outcome interface {
+	Done() <-chan struct{}
+	Wait(context.Context) error
+}
 
 func (pending) close(context.Context) error { return nil }
 func (pending) kind() string                { return "a pending step" }
-
-// A stage holds copies of the large blocks that an open step got with SHEAF_NOW.
-// Writing them instead would mean waiting for the disk and for the pending steps. The stage is
-// apart from the writer's buffer, so that a put need not wait while pending steps fill that.
-type stage struct {
-	active bool
-	pool   mem.Pool
-	memory mem.Span // all of the pool, from the first copy on
-	used   int
-}
-
-// keep returns a copy of cells and true, or else cells.
-func (s *stage) keep(cells []byte) (_ []byte, copied bool) {
-	if s.active && s.memory.Bytes == nil {
-		s.memory, _, _ = s.pool.Take(s.pool.Limit) // without the memory, writing at once does as well
-	}
-	free, aligned := s.memory.Bytes[s.used:], (len(cells)+63)&^63
-	if !s.active || aligned > len(free) {
-		return cells, false
-	}
-	s.used += aligned
-	return free[:copy(free, cells)], true
-}
 
 //export goEndStepAsync
 func goEndStepAsync(id C.sheaf_handle, result *C.sheaf_handle) C.int {
 	return inStep(id, func(ctx context.Context, w *writer) error {
 		give(result, 0)
-		var p *worker.Pending
-		err := waiting(func() (err error) {
-			p, err = w.step.CloseAsync(ctx)
-			return err
-		})
-		if err != nil {
-			if ctx.Err() == nil {
-				w.step = nil
-			}
-			return err
-		}
-		w.step = nil
-		w.last.Store(p)
-		if result != nil {
-			*result = register(pending{p})
-		}
-		return nil
+		return waiting(func() error { return w.endAsync(ctx, result) })
 	})
+}
+
+//export goEndStepAsyncWithin
+func goEndStepAsyncWithin(id C.sheaf_handle, seconds C.double, result *C.sheaf_handle) C.int {
+	return inStep(id, func(ctx context.Context, w *writer) error {
+		give(result, 0)
+		// Such a step is partly written first, and a deadline in that would end the writer.
+		if w.unwritten > w.buffer {
+			return fmt.Errorf("%w: the step may not fit in the buffer", errPending)
+		}
+		ctx, cancel := within(ctx, seconds, errPending)
+		defer cancel()
+		return waiting(func() error { return w.endAsync(ctx, result) })
+	})
+}
+
+// endAsync leaves the step open if ctx ends while it waits for room.
+func (w *writer) endAsync(ctx context.Context, result *C.sheaf_handle) error {
+	p, err := w.step.CloseAsync(ctx)
+	if err == nil || ctx.Err() == nil {
+		w.step = nil
+	}
+	if err != nil {
+		return err
+	}
+	w.last.Store(p)
+	if result != nil {
+		*result = register(pending{p})
+	}
+	return nil
+}
+
+// An ending is a call of sheaf_end_step that runs in a goroutine of its own.
+type ending struct {
+	done chan struct{}
+	err  error
+}
+
+func (e *ending) Done() <-chan struct{} { return e.done }
+
+func (e *ending) Wait(ctx context.Context) error {
+	select {
+	case <-e.done:
+		return e.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+//export goEndStepWithin
+func goEndStepWithin(id C.sheaf_handle, seconds C.double, result *C.sheaf_handle) C.int {
+	return report(catch(func() error {
+		*need(result, "the pending step's address") = 0
+		e, begun := &ending{done: make(chan struct{})}, make(chan struct{})
+		go func() {
+			defer close(e.done)
+			e.err = catch(func() error {
+				return withStep(id, func(ctx context.Context, w *writer) error {
+					close(begun)
+					return w.end(ctx)
+				})
+			})
+		}()
+		ctx, cancel := within(context.Background(), seconds, errPending)
+		defer cancel()
+		_ = patiently(func() error { return e.Wait(ctx) }) // the outcome is taken below
+		// The caller's next call must find the writer's turn taken, and be able to cancel this one.
+		select {
+		case <-begun:
+		case <-e.done:
+		}
+		select {
+		case <-e.done:
+			return e.err
+		default:
+			*result = register(pending{e})
+			return errPending
+		}
+	}))
 }
 
 // within bounds ctx by so many seconds, unless that is negative.

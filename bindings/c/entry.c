@@ -100,6 +100,12 @@ int sheaf_begin_step_async(sheaf_handle writer)
 int sheaf_end_step_async(sheaf_handle writer, sheaf_handle *pending)
     ENTER(goEndStepAsync(writer, pending))
 
+int sheaf_end_step_within(sheaf_handle writer, double seconds, sheaf_handle *pending)
+    ENTER(goEndStepWithin(writer, seconds, pending))
+
+int sheaf_end_step_async_within(sheaf_handle writer, double seconds, sheaf_handle *pending)
+    ENTER(goEndStepAsyncWithin(writer, seconds, pending))
+
 int sheaf_wait(sheaf_handle writer, double seconds)
     ENTER(goWait(writer, seconds))
 

@@ -43,7 +43,7 @@ enum {
     SHEAF_NO_STEP = 14,      /* from sheaf_next_step: none yet */
     SHEAF_FINISHED = 15,     /* the same: every rank has closed the output */
     SHEAF_WRITERS_GONE = 16, /* the same: the job has died, or ended early */
-    SHEAF_PENDING = 17       /* from sheaf_wait or sheaf_wait_step: the time is up */
+    SHEAF_PENDING = 17       /* from a call that takes seconds to wait for a step: the time is up */
 };
 
 /* Element types. A complex number is its real and then its imaginary part. */
@@ -190,8 +190,20 @@ int sheaf_end_step(sheaf_handle writer);
 int sheaf_end_step_async(sheaf_handle writer, sheaf_handle *pending);
 
 /* Begins a step in which SHEAF_NOW copies large blocks too, up to the size of the buffer,
- * since writing them would wait. Without that flag it is the same as sheaf_begin_step. */
+ * since writing them would wait. sheaf_end_step_async does not copy those again. Without that
+ * flag it is the same as sheaf_begin_step. */
 int sheaf_begin_step_async(sheaf_handle writer);
+
+/* The next two are for a thread that must not stay in a call for long, such as an interpreter's.
+ *
+ * This is sheaf_end_step, but returns SHEAF_PENDING after so many seconds. The call then goes on
+ * as if in another thread, and still borrows the arrays. pending gets a handle with which
+ * sheaf_wait_step gives its outcome, which no other call reports. Otherwise pending gets 0. */
+int sheaf_end_step_within(sheaf_handle writer, double seconds, sheaf_handle *pending);
+
+/* This is sheaf_end_step_async, but returns SHEAF_PENDING and leaves the step open if the buffer
+ * is still full after so many seconds, and at once if the step may be larger than the buffer. */
+int sheaf_end_step_async_within(sheaf_handle writer, double seconds, sheaf_handle *pending);
 
 /* Waits until no step is pending: for so many seconds, after which it returns
  * SHEAF_PENDING, or with a negative number for as long as the job lives. It, or else

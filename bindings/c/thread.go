@@ -29,6 +29,14 @@ const signalDelay = 5 * time.Millisecond
 // It must not be nested.
 func waiting(body func() error) error { return caller(nil).waiting(body) }
 
+// patiently is a cheaper waiting, for a body that writes to no socket.
+func patiently(body func() error) error {
+	if C.MASKED == 0 {
+		return body()
+	}
+	return waiting(body)
+}
+
 // A caller takes work to the thread that made a call, while that thread is waiting.
 type caller chan func()
 

@@ -6,7 +6,6 @@ package main
 import "C"
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -14,15 +13,21 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/worker"
 )
 
 type writer struct {
 	*worker.Writer
-	step  *worker.Step // nil between steps
-	stage stage
-	last  atomic.Pointer[worker.Pending]
+	step *worker.Step // nil between steps
+	last atomic.Pointer[worker.Pending]
+
+	async     bool     // the step began with sheaf_begin_step_async
+	buffer    int      // the bytes that pending steps may hold
+	unwritten int      // at least the bytes that the step's blocks would take of those
+	copies    arena    // of the step's small blocks with SHEAF_NOW
+	names     nameList // of the step's puts
 
 	path              string
 	returnDescriptors func()
@@ -38,7 +43,6 @@ func (w *writer) close(ctx context.Context) error {
 func (w *writer) release() {
 	w.untrack()
 	w.returnDescriptors()
-	w.stage.pool.Close()
 }
 
 //export goOpenWriter
@@ -52,7 +56,7 @@ func writerOpener(path *C.const_char, mode C.int) opener {
 		if o.Keep > 0 && mode != C.SHEAF_REPLACE {
 			refuse("the option keep is for replacing an output")
 		}
-		w.stage.pool.Limit, _ = o.env.Buffer(o.Buffer) // opening refuses a bad size
+		w.buffer, _ = o.env.Buffer(o.Buffer) // opening refuses a bad size
 		if cmp.Or(o.Export, o.env[launcher.EnvExport]) != "" && o.env[launcher.EnvCoordinator] == "" {
 			if o.Exporter, err = findExporter(o.env); err != nil {
 				return nil, fmt.Errorf("%s: %w", path, err)
@@ -87,14 +91,19 @@ func goBeginStep(id C.sheaf_handle, async C.int) C.int {
 			return mistaken{fmt.Errorf("step %d has begun already", w.Steps())}
 		}
 		w.step = w.BeginStep()
-		w.stage.active, w.stage.used = async != 0, 0
+		w.async, w.unwritten, w.names.next = async != 0, 0, 0
+		w.copies.reset()
 		return nil
 	})
 }
 
 // inStep is briefly for a call within a step.
 func inStep(id C.sheaf_handle, body func(context.Context, *writer) error) C.int {
-	return briefly(id, alone, func(ctx context.Context, w *writer) error {
+	return report(catch(func() error { return withStep(id, body) }))
+}
+
+func withStep(id C.sheaf_handle, body func(context.Context, *writer) error) error {
+	return with(id, alone, func(ctx context.Context, w *writer) error {
 		if w.step == nil {
 			return mistaken{errors.New("no step has begun")}
 		}
@@ -108,7 +117,7 @@ const copiedBelow = 128 << 10
 //export goPutInside
 func goPutInside(id C.sheaf_handle, name *C.const_char, code C.int, data C.const_pointer, axes C.int, shape, start, count, memory, offset *C.const_int64, flags C.int) C.int {
 	return inStep(id, func(ctx context.Context, w *writer) error {
-		s, name, e := w.step, text(name, "the name"), elementOf(code)
+		s, name, e := w.step, w.names.text(name), elementOf(code)
 		if flags&^(C.SHEAF_COLUMN_MAJOR|C.SHEAF_JOINED|C.SHEAF_NOW) != 0 {
 			refuse("%#x are not the flags of a put", flags)
 		}
@@ -136,14 +145,14 @@ func goPutInside(id C.sheaf_handle, name *C.const_char, code C.int, data C.const
 		}
 		cells, now := e.view(unsafe.Pointer(data), extent...), flags&C.SHEAF_NOW != 0
 		if now && len(cells) < copiedBelow {
-			cells, now = bytes.Clone(cells), false
-		} else if now {
-			var copied bool
-			cells, copied = w.stage.keep(cells)
-			now = !copied
+			cells, now = w.copies.add(cells), false
 		}
-		if err := e.put(s, name, cells, layout); err != nil || !now {
+		if err := e.put(s, name, cells, layout); err != nil {
 			return mistake(err)
+		}
+		w.unwritten += len(cells) + bpindex.Alignment
+		if !now || w.async && s.Stage() {
+			return nil
 		}
 		return w.flush(ctx)
 	})
@@ -152,7 +161,8 @@ func goPutInside(id C.sheaf_handle, name *C.const_char, code C.int, data C.const
 func (w *writer) flush(ctx context.Context) error {
 	err := waiting(func() error { return w.step.Flush(ctx) })
 	if err == nil {
-		w.stage.used = 0
+		w.unwritten = 0
+		w.copies.reset()
 	}
 	return err
 }
@@ -172,10 +182,14 @@ func goFlush(id C.sheaf_handle) C.int {
 //export goEndStep
 func goEndStep(id C.sheaf_handle) C.int {
 	return inStep(id, func(ctx context.Context, w *writer) error {
-		step := w.step
-		w.step = nil
-		return waiting(func() error { return step.Close(ctx) })
+		return waiting(func() error { return w.end(ctx) })
 	})
+}
+
+func (w *writer) end(ctx context.Context) error {
+	step := w.step
+	w.step = nil
+	return step.Close(ctx)
 }
 
 //export goSetAttribute

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -56,6 +57,11 @@ func (p *Pool) Give(span *Span) {
 		p.lent = slices.Delete(p.lent, i, i+1)
 	}
 	*span = Span{}
+}
+
+// Holds reports whether b begins in the pool's memory.
+func (p *Pool) Holds(b []byte) bool {
+	return len(b) > 0 && uintptr(unsafe.Pointer(&b[0]))-uintptr(unsafe.Pointer(unsafe.SliceData(p.memory))) < uintptr(len(p.memory))
 }
 
 // Close frees the memory. No piece may be in use.

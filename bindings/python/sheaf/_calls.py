@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 import threading
-from ctypes import byref, c_int64, create_string_buffer
+from ctypes import CDLL, byref, c_int64, create_string_buffer
 from typing import Any
 
 from ._errors import BY_STATUS, FORKED, Error, ForkedError
@@ -18,10 +18,13 @@ def call(function: str, *args: Any) -> None:
     """Call sheaf_FUNCTION, which does not take long."""
     loaded = library_for(function)
     if status := getattr(loaded, "sheaf_" + function)(*args):
-        kind, message = BY_STATUS.get(status, Error), loaded.sheaf_error_message().decode(errors="replace")
-        if kind is ForkedError:
-            message = FORKED
-        raise kind(message)
+        raise error_of(loaded, status)
+
+
+def error_of(loaded: CDLL, status: int) -> Error:
+    """Return the exception for the call that has just failed in this thread."""
+    kind = BY_STATUS.get(status, Error)
+    return kind(FORKED if kind is ForkedError else loaded.sheaf_error_message().decode(errors="replace"))
 
 
 def wait(handle: int, function: str, *args: Any, done: threading.Event | None = None) -> None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import os
 import threading
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_void_p
 from pathlib import Path
+from typing import Callable
 
 from ._errors import Error
 from ._fork import Copier
@@ -108,10 +110,12 @@ _WRITING = {
     "decline_open": "ps",
     "begin_step": "l",
     "put": "lsipipppi",
+    "put_inside": "lsipipppppi",
     "put_string": "lss",
-    "end_step": "l",
+    "end_step_within": "ldp",
     "begin_step_async": "l",
     "end_step_async": "lp",
+    "end_step_async_within": "ldp",
     "wait": "ld",
     "wait_step": "ld",
     "step_done": "lp",
@@ -173,6 +177,15 @@ def library() -> ctypes.CDLL:
             raise Error(f"cannot load libsheaf ({error}): run make build, or set SHEAF_LIBRARY to its path") from None
         process.copier, process.original = Copier(loaded), loaded
     return process.original
+
+
+@functools.cache
+def unchecked_put() -> Callable[..., int]:
+    """Return sheaf_put without argtypes, whose conversions take most of a small put's time.
+
+    Its handle must be a c_int64, its other numbers int, and its pointers bytes or None.
+    """
+    return library()["sheaf_put"]
 
 
 def library_for(function: str) -> ctypes.CDLL:

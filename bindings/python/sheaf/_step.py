@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
+import struct
 import weakref
-from collections.abc import Iterator
 from ctypes import byref, c_int, c_int64
 from typing import TYPE_CHECKING, Any
 
+from numpy import ndarray
 from numpy.typing import ArrayLike, NDArray
 
-from ._calls import call, wait
-from ._convert import SLAB_BYTES, Axes, as_array, c_list, c_text, integers, is_packed, packed, type_code
-from ._errors import AbortedError, Error, UsageError
-from ._library import JOINED, NOW, library
+from ._calls import call, error_of, wait
+from ._convert import Axes, as_array, c_list, c_text, enclosing_shape, is_packed, packed
+from ._errors import AbortedError, Error, PendingError, UsageError
+from ._library import library, unchecked_put
+from ._put import PACK, Put, check_lists, checked, slabs
 
 if TYPE_CHECKING:
     from ._writer import Writer
 
 _WRITTEN_AT_ONCE = 128 << 10  # the library only copies a smaller block, which is quick
+_PATIENCE = 0.02  # the seconds for which a call may keep Python from handling Ctrl-C
 
 
 def c_seconds(timeout: float | None) -> float:
@@ -27,6 +31,20 @@ def c_seconds(timeout: float | None) -> float:
     except (TypeError, ValueError):
         pass
     raise UsageError(f"timeout takes a number of seconds from 0, not {timeout!r}")
+
+
+def _end_and_wait(handle: int) -> None:
+    """If Ctrl-C interrupts this, the step goes on until the writer is aborted."""
+    pending = c_int64()
+    try:
+        with contextlib.suppress(PendingError):
+            return call("end_step_within", handle, _PATIENCE, byref(pending))
+        while True:
+            with contextlib.suppress(PendingError):
+                return call("wait_step", pending, _PATIENCE)
+    finally:
+        if pending:
+            library().sheaf_close(pending)
 
 
 class Step:
@@ -78,35 +96,52 @@ class Step:
         """
         if not self._open:
             raise UsageError("a step takes values only inside its with block")
-        key = c_text(name)
-        array = as_array(name, value)
-        if shape is None and start is not None:
-            raise UsageError(f"{name}: a start needs the shape of the global array")
-        if joined and (shape is not None or array.ndim == 0):
-            raise UsageError(f"{name}: a joined array has at least one axis, and no shape")
+        array = value if type(value) is ndarray else as_array(name, value)
         whole = corner = None
-        if shape is not None:
-            whole = integers(shape, f"{name}: shape", array.ndim)
-            corner = (0,) * array.ndim if start is None else integers(start, f"{name}: start", array.ndim)
-            # The library would see this only at the last slab, with the others added.
-            if any(first + count > length for first, count, length in zip(corner, array.shape, whole)):
-                raise UsageError(f"{name}: a block of {array.shape} from {corner} does not fit in {whole}")
-        if array.ndim == 0 and array.dtype.kind == "U":
-            text = value if isinstance(value, str) else array.item()
-            return call("put_string", self._handle.id, key, c_text(text, name))
+        try:
+            pack = PACK[array.ndim]
+            if shape is not None:
+                shape = tuple(shape)
+                whole = pack(*shape)
+            if start is not None:
+                start = tuple(start)
+                corner = pack(*start)
+            dtype = array.dtype
+            put = checked(name, dtype, array.shape, whole, corner, bool(joined))
+        except UsageError:
+            raise
+        except (TypeError, struct.error):
+            check_lists(name, array.ndim, shape, start)
+            raise
+        key, code, axes, whole, corner, count, flags = put
+        if code is None:
+            call("put_string", self._handle.id, key, c_text(value if isinstance(value, str) else array.item(), name))
+        elif array.nbytes >= _WRITTEN_AT_ONCE:
+            self._put_large(put, array, joined or shape is not None)
+        else:
+            # For a small array, a copy costs less than asking NumPy for its address.
+            cells = (array if dtype.isnative else packed(array)).tobytes()
+            if status := self._put(self._id, key, code, cells, axes, whole, corner, count, flags):
+                _ = self._handle.id  # which raises a better error if the writer has ended
+                raise error_of(library(), status)
 
-        code, flags = type_code(name, array.dtype), NOW | (JOINED if joined else 0)
-        for row, slab in _slabs(array) if joined or whole else [(0, array)]:
-            at = corner and (corner[0] + row, *corner[1:])
-            layout = (slab.ndim, c_list(whole), c_list(at), c_list(slab.shape))
-            handle = self._handle.id
-            if slab.nbytes < _WRITTEN_AT_ONCE:
-                call("put", handle, key, code, packed(slab).ctypes, *layout, flags)
-            else:
-                wait(handle, "put", handle, key, code, packed(slab).ctypes, *layout, flags)
+    def _put_large(self, put: Put, array: NDArray[Any], divisible: bool) -> None:
+        memory = enclosing_shape(array)
+        if memory is None:
+            for row, slab in slabs(array) if divisible else [(0, array)]:
+                self._put_large(put.of_rows(row, slab), packed(slab), False)
+            return
+        handle = self._handle.id
+        args = (handle, put.key, put.code, array.ctypes, put.axes, put.shape, put.start, put.cells)
+        if is_packed(array):
+            wait(handle, "put", *args, put.flags)
+        else:
+            wait(handle, "put_inside", *args, c_list(memory), c_list((0,) * put.axes), put.flags)
 
     def __enter__(self) -> Step:
-        call("begin_step" if self._waits else "begin_step_async", self._handle.id)
+        handle = self._handle.id
+        call("begin_step" if self._waits else "begin_step_async", handle)
+        self._id, self._put = c_int64(handle), unchecked_put()
         self._open, self._ended, self._pending = True, False, 0
         self._writer._drop.in_step = True
         return self
@@ -129,26 +164,16 @@ class Step:
             raise
 
     def _end(self) -> None:
+        """End the step in this thread, since starting one for wait costs more than a small step does."""
         handle, pending = self._handle.id, c_int64()
         if self._waits:
-            return wait(handle, "end_step", handle)
+            return _end_and_wait(handle)
         self._writer._drop.pending = True
-        wait(handle, "end_step_async", handle, byref(pending))
+        try:
+            call("end_step_async_within", handle, _PATIENCE, byref(pending))
+        except PendingError:
+            wait(handle, "end_step_async", handle, byref(pending))
         self._pending = pending.value
         # Not at exit, when a thread that still waits for the step would hold this up.
         free: Any = weakref.finalize(self, library().sheaf_close, pending.value)
         free.atexit = False
-
-
-def _slabs(array: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:
-    """Yield an array whole, or by runs of rows if it must be rearranged, so that no copy of it is large.
-
-    SHEAF_COLUMN_MAJOR would spare a Fortran-ordered array even that, but every reader would
-    then see it transposed, and ranks whose arrays differ in order could make no step.
-    """
-    if is_packed(array) or array.nbytes <= SLAB_BYTES:
-        yield 0, array
-        return
-    rows = max(1, SLAB_BYTES * len(array) // array.nbytes)
-    for row in range(0, len(array), rows):
-        yield row, array[row : row + rows]

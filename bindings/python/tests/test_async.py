@@ -47,6 +47,42 @@ def test_a_rank_gets_ahead_and_reuses_its_array(ranks: Callable[..., Any]) -> No
         assert (r["a"][:] == np.arange(3)[:, None]).all() and (r["b"][:] == -r["a"][:]).all()
 
 
+@pytest.mark.parametrize("view", ["whole", "whole[1:-1, 1:-1]"])
+def test_a_large_array_is_copied_once(python: Callable[..., str], view: str) -> None:
+    said = python(f"""
+import re, numpy as np, sheaf
+def peak_mib():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
+whole = np.ones((4096, 2048))
+a = {view}
+with sheaf.Writer("a.bp") as w:
+    with w.step():
+        pass
+    before = peak_mib()
+    with w.step(wait=False) as s:
+        s.put("a", a, shape=a.shape)
+        whole[:] = 2
+    print(peak_mib() - before)
+with sheaf.Reader("a.bp") as r:
+    assert (r.read("a") == 1).all()""")
+    assert 60 <= int(said) < 64 + 16
+
+
+def test_steps_of_any_size_and_ending_share_a_small_buffer() -> None:
+    random, expected = np.random.default_rng(1), []
+    with sheaf.Writer("a.bp", buffer="1MiB") as w:
+        for _ in range(60):
+            lengths = random.choice([0, 5, 9000, N, 3 * N, 5 * N], random.integers(1, 5))
+            expected.append(random.random(lengths.sum() + 1))
+            with w.step(wait=random.random() < 0.2) as s:
+                for part in np.split(expected[-1].copy(), lengths.cumsum()):
+                    s.put("a", part, joined=True)
+                    part[:] = -1
+    with sheaf.Reader("a.bp") as r:
+        for step, values in enumerate(expected):
+            assert np.array_equal(r.read("a", step=step), values)
+
+
 def test_a_refusal_goes_to_whoever_waits_first() -> None:
     w = sheaf.Writer("a.bp", buffer=1 << 20)
     with pytest.raises(sheaf.RefusedError, match="overlap"):

@@ -42,7 +42,6 @@ except KeyboardInterrupt:
 BLOCKED = {
     "open": 'interrupt("sheaf_open_writer"); sheaf.Writer("a.bp", rank=0, size=2, join_timeout=1000)',
     "together": 'interrupt("sheaf_open_together"); sheaf.Reader("a.bp", rank=1, size=2, join_timeout=1000)',
-    "step": 'interrupt("sheaf_end_step")\n    with with_idle_peer() as w, w.step() as s: s.put("n", 1)',
     "close": 'interrupt("sheaf_close"); with_idle_peer().close()',
     "follow": 'interrupt("sheaf_next_step"); next(sheaf.Follower("a.bp"))',
 }
@@ -52,6 +51,16 @@ BLOCKED = {
 def test_ctrl_c_cancels_a_wait(python, what):
     cancelled = "12"
     assert python(PRELUDE.format(BLOCKED[what])).split() == [cancelled, "interrupted"]
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_ctrl_c_ends_a_step_that_waits_for_a_peer_or_for_room(python, waits):
+    body = f"""signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with with_idle_peer() as w:
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        while True:
+            with w.step(wait={waits}) as s: s.put("n", 1)"""
+    assert python(PRELUDE.format(body)).split() == ["interrupted"]
 
 
 def test_a_reader_works_after_ctrl_c_in_a_long_read(python):

@@ -51,6 +51,23 @@ static void refusable(sheaf_handle w, sheaf_handle *pending) {
 
 static void close_late(void) { OK(sheaf_close(late)); }
 
+/* Ends steps with a time limit, while the other rank is behind. */
+static void end_within(void) {
+    sheaf_handle pending;
+    FAILS(sheaf_end_step_within(ranks[0], 0, &pending), SHEAF_BAD_ARGUMENT, "no step has begun");
+    OK(sheaf_begin_step(ranks[0]));
+    FAILS(sheaf_end_step_within(ranks[0], 0, &pending), SHEAF_PENDING, "still pending");
+    FAILS(sheaf_wait_step(pending, 0.01), SHEAF_PENDING, "still pending");
+    OK(sheaf_begin_step(ranks[1]));
+    put(ranks[1], "a", 0, 0);
+    put(ranks[1], "b", 0, 0);
+    put(ranks[1], "a", 0, 0);
+    FAILS(sheaf_end_step_async_within(ranks[1], -1, NULL), SHEAF_PENDING, "may not fit");
+    FAILS(sheaf_end_step(ranks[1]), SHEAF_REFUSED, "overlap");
+    FAILS(sheaf_wait_step(pending, -1), SHEAF_REFUSED, "overlap");
+    OK(sheaf_close(pending));
+}
+
 int main(void) {
     sheaf_handle first, w, r;
     int done;
@@ -73,6 +90,7 @@ int main(void) {
     FAILS(sheaf_wait(ranks[0], 0.01), SHEAF_PENDING, "out.bp");
     FAILS(sheaf_wait(first, 0), SHEAF_BAD_HANDLE, "a pending step");
     FAILS(sheaf_step_done(first, NULL), SHEAF_BAD_ARGUMENT, "null");
+    FAILS(sheaf_end_step_within(ranks[0], 0, NULL), SHEAF_BAD_ARGUMENT, "null");
     for (int n = 0; n < 3; n++) {
         OK(sheaf_begin_step(ranks[1]));
         OK(sheaf_end_step_async(ranks[1], NULL));
@@ -83,6 +101,7 @@ int main(void) {
     for (int v = 0; v < 5; v++) put(ranks[0], names[v], 3 + v, SHEAF_NOW);
     OK(sheaf_end_step_async(ranks[0], NULL));
     OK(sheaf_wait(ranks[0], -1));
+    end_within();
     on_both(close_rank);
     CHECK(sheaf_step_done(first, &done) == SHEAF_OK && done);
     OK(sheaf_wait_step(first, 0));

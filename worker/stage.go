@@ -1,0 +1,65 @@
+package worker
+
+import "github.com/sheaf/sheaf/internal/mem"
+
+// staged is the blocks of a step that [Step.Stage] has copied.
+type staged struct {
+	leases []mem.Span
+	size   int // of those blocks that are not written yet
+}
+
+// Stage copies the block that was put last, so that its slice may be reused at once.
+// [Step.CloseAsync] does not copy that block again. Stage never waits for pending steps, so
+// a rank may hold one step more than [Options.Buffer]. It returns false if the step's copies
+// would not fit in that many bytes: call [Step.Flush] then.
+func (s *Step) Stage() bool {
+	if s.usable() != nil {
+		return false
+	}
+	q, d := &s.w.queue, s.w.buffered
+	last := d.payloads[max(len(d.payloads)-1, 0):]
+	if len(last) == 0 || q.stage.Holds(last[0].Data) {
+		return true
+	}
+	size := int(pad(int64(d.arraySize(&last[0]))))
+	if size > q.buffer.Limit-d.staged.size {
+		return false
+	}
+	q.mu.Lock()
+	q.stage.Limit = 2 * q.buffer.Limit // for the pending steps, and for the open one
+	lease, ok, _ := q.stage.Take(size) // without the memory, a flush does as well
+	q.mu.Unlock()
+	if !ok {
+		return false
+	}
+	d.staged.leases = append(d.staged.leases, lease)
+	d.copyPayloadsTo(lease.Bytes, last, &q.stage)
+	d.staged.size += size
+	return true
+}
+
+// recountStaged follows a flush of the open step, and frees its copies if all are written.
+func (q *queue) recountStaged(d *stepBuffer) {
+	if len(d.staged.leases) == 0 {
+		return
+	}
+	d.staged.size = 0
+	for i := range d.payloads {
+		if p := &d.payloads[i]; q.stage.Holds(p.Data) {
+			d.staged.size += int(pad(int64(len(p.Data))))
+		}
+	}
+	if d.staged.size == 0 {
+		q.free(d)
+	}
+}
+
+// giveBack frees all the copies of a step. It needs the queue's lock.
+func (q *queue) giveBack(d *stepBuffer) {
+	q.buffer.Give(&d.lease)
+	for i := range d.staged.leases {
+		q.stage.Give(&d.staged.leases[i])
+	}
+	q.held -= d.held
+	d.staged, d.held = staged{leases: d.staged.leases[:0]}, 0
+}
