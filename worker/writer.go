@@ -297,6 +297,9 @@ func (w *Writer) disconnect(ctx context.Context) {
 	if w.file != nil {
 		_ = w.file.Close() // only after a failure, which is the error that counts
 	}
+	if w.groups != nil {
+		w.groups.Release()
+	}
 	if w.team != nil {
 		w.team.Leave(ctx)
 	}

@@ -189,12 +189,14 @@ func (w *GroupWriter) stream(b []byte) error {
 	return nil
 }
 
-// patch replaces earlier bytes, which must be either all in the buffer or all in the file.
+// patch replaces earlier bytes, whether they are in the file or still in the buffer.
 func (w *GroupWriter) patch(offset int64, b []byte) (err error) {
-	if offset >= w.offset {
-		copy(w.gather[offset-w.offset:], b)
-	} else {
-		_, err = w.out.WriteAt(b, offset)
+	written := min(max(w.offset-offset, 0), int64(len(b)))
+	if written > 0 {
+		_, err = w.out.WriteAt(b[:written], offset)
+	}
+	if rest := b[written:]; len(rest) > 0 {
+		copy(w.gather[offset+written-w.offset:], rest)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package native
 import (
 	"context"
 	"io"
+	"sync"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/checksum"
@@ -21,7 +22,13 @@ const (
 	// largeBlock is the size from which writing a block directly is cheaper than
 	// copying it into the buffer.
 	largeBlock = 128 << 10
+	// gatherSize is how much of smaller blocks is written at once. It fits the core's own cache.
+	gatherSize = 256 << 10
 )
+
+// gatherBuffers outlive their writers, since a job may open an output for each checkpoint. Each
+// has room for a block and its header beyond gatherSize.
+var gatherBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, gatherSize+largeBlock+4<<10)) }}
 
 // A Payload is a block that waits to be written.
 type Payload struct {
@@ -82,6 +89,14 @@ func NewGroupWriter(out io.WriterAt, id bpindex.Identity, group string, rank int
 	return &GroupWriter{out: out, name: group, seed: label.Seed(id, uint64(file)), from: bpindex.Group{Rank: rank, File: file}}
 }
 
+// Release leaves the writer's buffer to another writer.
+func (w *GroupWriter) Release() {
+	if w.gather != nil {
+		gatherBuffers.Put(new(w.gather))
+	}
+	w.gather = nil
+}
+
 // Size returns the length of the process group that Write makes of batch, or the
 // most that it can be if the batch [Batch.Compresses].
 func (w *GroupWriter) Size(fragment *bpindex.Step, batch Batch) int64 {
@@ -113,6 +128,9 @@ func (w *GroupWriter) layout(fragment *bpindex.Step, batch Batch) (variablesEnd,
 // refers to the payloads' boxes and to the data of scalars.
 func (w *GroupWriter) Write(ctx context.Context, offset int64, fragment *bpindex.Step, batch Batch) error {
 	variablesEnd, end := w.layout(fragment, batch)
+	if w.gather == nil {
+		w.gather = *gatherBuffers.Get().(*[]byte)
+	}
 	w.offset = offset
 	w.gather = w.appendHeaders(w.gather[:0], &batch, variablesEnd, end)
 	if err := w.writeEntries(ctx, fragment, &batch); err != nil {
@@ -180,6 +198,18 @@ func (w *GroupWriter) flush() error {
 	return err
 }
 
+// spill writes a full buffer up to a multiple of gatherSize in the file, which lets the page cache
+// take it in large folios.
+func (w *GroupWriter) spill() error {
+	if len(w.gather) < gatherSize {
+		return nil
+	}
+	n := int64(len(w.gather)) - w.position()%gatherSize
+	_, err := w.out.WriteAt(w.gather[:n], w.offset)
+	w.offset, w.gather = w.offset+n, append(w.gather[:0], w.gather[n:]...)
+	return err
+}
+
 // newBlock describes a payload whose entry is the next to be written.
 func (w *GroupWriter) newBlock(p *Payload) bpindex.Block {
 	block := bpindex.Block{Rank: w.from.Rank, File: w.from.File, Entry: w.position(), Box: p.Box}
@@ -190,10 +220,8 @@ func (w *GroupWriter) newBlock(p *Payload) bpindex.Block {
 }
 
 func (w *GroupWriter) writeEntry(ctx context.Context, v *bpindex.Variable, p *Payload) error {
-	if len(w.gather) >= tileSize {
-		if err := w.flush(); err != nil {
-			return err
-		}
+	if err := w.spill(); err != nil {
+		return err
 	}
 	v.Blocks = append(v.Blocks, w.newBlock(p))
 	block := &v.Blocks[len(v.Blocks)-1]

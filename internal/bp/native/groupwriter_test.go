@@ -58,6 +58,21 @@ func TestAProcessGroupIsWrittenAgainByteForByte(t *testing.T) {
 	}
 }
 
+func TestAPatchMayLiePartlyInTheFile(t *testing.T) {
+	for at := range 7 {
+		file := memory{b: []byte(".....")}
+		w := NewGroupWriter(&file, testID, "g", 0, 0)
+		w.offset, w.gather = 5, []byte(".....")
+		must(t, w.patch(int64(at), []byte("new!")))
+		must(t, w.flush())
+		want := []byte("..........")
+		copy(want[at:], "new!")
+		if !bytes.Equal(file.b, want) {
+			t.Errorf("got %s, and not %s", file.b, want)
+		}
+	}
+}
+
 func TestEveryFailedWriteOfAGroupIsReported(t *testing.T) {
 	write := func(file *counter) error {
 		fragment := &bpindex.Step{Variables: []bpindex.Variable{{Definition: bpindex.Definition{Name: "a", Type: bpindex.Uint8, Kind: bpindex.Local, Dims: 1}}}}
