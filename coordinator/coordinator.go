@@ -22,6 +22,7 @@ type Coordinator struct {
 
 	leader  atomic.Pointer[leader] // nil unless this voter leads
 	elected chan struct{}          // closed when it first does
+	left    chan struct{}          // tells Drain that a client or a job has gone
 	stop    context.CancelFunc
 	running sync.WaitGroup
 	close   func() error
@@ -33,7 +34,7 @@ func Start(ctx context.Context, config Config) (_ *Coordinator, err error) {
 	if err := config.complete(); err != nil {
 		return nil, err
 	}
-	c := &Coordinator{config: config, log: config.Logger, elected: make(chan struct{})}
+	c := &Coordinator{config: config, log: config.Logger, elected: make(chan struct{}), left: make(chan struct{}, 1)}
 	if c.broker, c.voter, err = startParts(&config); err != nil {
 		return nil, err
 	}
@@ -110,10 +111,19 @@ func (c *Coordinator) Drain(ctx context.Context) error {
 			l.mentionUnanswered(ctx, began)
 		}
 		select {
+		case <-c.left:
 		case <-time.After(pause):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
+	}
+}
+
+// wakeDrain spares Drain its pause, which in an idle process lasts a millisecond at least.
+func (c *Coordinator) wakeDrain() {
+	select {
+	case c.left <- struct{}{}:
+	default:
 	}
 }
 
@@ -168,6 +178,9 @@ func (c *Coordinator) receive(request *wire.Request) {
 			"this program speaks version %d of Sheaf's protocol, and the coordinator %d", request.Version, wire.Version)})
 	case l != nil:
 		l.receive(request)
+		if request.Beat != nil && request.Beat.Last {
+			c.wakeDrain()
+		}
 	case len(c.config.NATS) == 0: // on a site's servers the leader has heard it too
 		c.broker.reply(request, wire.Reply{NotLeader: true, Leader: c.voter.leaderName()})
 	}

@@ -42,6 +42,7 @@ func (l *leader) start(controller *machine.Controller) {
 }
 
 func (j *job) run(ctx context.Context) {
+	defer j.leader.wakeDrain()
 	defer j.store.close()
 	defer j.cancelExport(nil)
 	var result machine.Result
