@@ -76,6 +76,7 @@ type Link struct {
 	timeouts int // of dials since a leader was heard
 	dialer   *transport.Dialer
 	reminder launcher.Reminder
+	spinner  spinner // belongs to Call
 
 	mu         sync.Mutex
 	spares     map[string]*spare // by address
@@ -167,7 +168,12 @@ func (l *Link) Call(ctx context.Context, request wire.Request) (wire.Reply, erro
 	if l.leaderless == 0 && l.stop == "" {
 		l.ticker.Reset(l.timing.Beat) // the request is as good as a beat
 	}
+	poller, _ := l.conn.(transport.Poller)
 	l.mu.Unlock()
+	// A rank that writes ahead has a better use for its core.
+	if page := request.Page; poller != nil && page != nil && (page.Commit == nil || !page.Commit.Ahead) {
+		l.spinner.spin(poller, func() bool { return len(c.reply) > 0 })
+	}
 
 	var err error
 	select {

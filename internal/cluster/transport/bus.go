@@ -17,8 +17,9 @@ import (
 type Bus struct {
 	secret   string
 	prefix   string
-	requests string      // the subject on which voters listen
-	seal     cipher.AEAD // only on a site's servers
+	requests string        // the subject on which voters listen
+	seal     cipher.AEAD   // only on a site's servers
+	unix     *unixListener // only in a voter that has one
 }
 
 // New returns the bus of the coordinator that has the secret. site says that it

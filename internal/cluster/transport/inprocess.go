@@ -14,7 +14,7 @@ import (
 // [Conn]. Through NATS, each of their messages would be encoded and pass five goroutines,
 // which takes longer than a small step.
 type inProcess struct {
-	secret  string
+	bus     *Bus
 	serve   func(*wire.Request)
 	client  atomic.Pointer[uuid.UUID]
 	replies chan wire.Reply
@@ -27,7 +27,7 @@ var undialed sync.Map
 
 // InProcessListener returns a listener for one client in this process.
 func (b *Bus) InProcessListener() Listener {
-	p := &inProcess{secret: b.secret, replies: make(chan wire.Reply, 16), closed: make(chan struct{})}
+	p := &inProcess{bus: b, replies: make(chan wire.Reply, 16), closed: make(chan struct{})}
 	p.close = sync.OnceFunc(func() { close(p.closed) })
 	return p
 }
@@ -46,7 +46,7 @@ func (b *Bus) DialInProcess(client uuid.UUID) Conn {
 
 func (p *inProcess) Listen(serve func(*wire.Request)) error {
 	p.serve = serve
-	undialed.Store(p.secret, p)
+	undialed.Store(p.bus.secret, p)
 	return nil
 }
 
@@ -77,10 +77,14 @@ func (p *inProcess) Receive(deliver func(wire.Reply), _ func()) error {
 	return nil
 }
 
+// Poll takes in the other ranks' pages. Once they are all there the caller blocks, and Go runs the
+// commit on the thread that the caller leaves.
+func (p *inProcess) Poll() bool { return p.bus.unix != nil && p.bus.unix.poll() }
+
 func (p *inProcess) VoterExists() bool { return true }
 
 func (p *inProcess) Close() {
-	undialed.CompareAndDelete(p.secret, p)
+	undialed.CompareAndDelete(p.bus.secret, p)
 	p.close()
 }
 

@@ -35,6 +35,14 @@ type Conn interface {
 	Close()
 }
 
+// A Poller is a [Conn] on which the goroutine that waits for the reply to a page can receive
+// messages itself. Waking another thread for each takes longer than a small step.
+type Poller interface {
+	// Poll handles the messages that have arrived, without waiting, and reports whether another
+	// call may help. It may overlap with the other methods, and not with itself.
+	Poll() bool
+}
+
 // A Listener is a voter's end of its clients' connections.
 type Listener interface {
 	// Listen has serve called with each request. serve must not block.

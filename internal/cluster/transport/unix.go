@@ -9,6 +9,7 @@ import (
 	"net"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -22,9 +23,14 @@ import (
 const (
 	// MaxUnixRanks is the size of the largest job whose ranks use Unix sockets.
 	MaxUnixRanks = 128
-	// maxUnixMessage is the longest message, well within a socket's default buffer.
-	maxUnixMessage = 128 << 10
+	// maxUnixRequest is the longest request, well within a socket's default buffer.
+	maxUnixRequest = 128 << 10
+	// maxUnixReply is the longest reply. Only one with long errors or warnings needs NATS.
+	maxUnixReply = 4 << 10
 )
+
+// requestBuffers outlive their listeners, since a job may start one for each checkpoint.
+var requestBuffers = sync.Pool{New: func() any { return new([maxUnixRequest]byte) }}
 
 // unixAddress is in Linux's abstract namespace, which is the network namespace's own.
 // It comes from the ID of the voter's NATS server, since voters on two hosts may have
@@ -41,8 +47,10 @@ func (b *Bus) unixAddress(server string) (*net.UnixAddr, error) {
 // so does a page that is sent again, or that the socket does not take.
 type unixConn struct {
 	*natsConn
-	unix *unixSocket // nil if the voter has none
-	seq  uint64      // of the last page
+	unix   atomic.Pointer[unixSocket] // nil if the voter has none
+	seq    uint64                     // of the last page
+	sent   atomic.Bool                // the socket has taken that page
+	polled [maxUnixReply]byte         // Poll's buffer
 }
 
 func (c *unixConn) Send(request *wire.Request) {
@@ -52,20 +60,26 @@ func (c *unixConn) Send(request *wire.Request) {
 		return
 	}
 	if c.seq == 0 {
-		c.unix = c.bus.dialUnix(c.conn.ConnectedServerId())
-		if c.unix != nil {
-			go c.unix.receive(func(message []byte) { c.receive("", message) })
+		if s := c.bus.dialUnix(c.conn.ConnectedServerId()); s != nil {
+			s.deliver = func(message []byte) { c.receive("", message) }
+			c.unix.Store(s)
+			go s.receive(make([]byte, maxUnixReply))
 		}
 	}
 	c.seq = request.Seq
-	if c.unix == nil || !c.unix.send(message) {
+	s := c.unix.Load()
+	sent := s != nil && s.send(message)
+	c.sent.Store(sent)
+	if !sent {
 		c.publish(message)
 	}
 }
 
+func (c *unixConn) Poll() bool { return c.sent.Load() && c.unix.Load().poll(c.polled[:]) }
+
 func (c *unixConn) Close() {
-	if c.unix != nil {
-		c.unix.close()
+	if s := c.unix.Load(); s != nil {
+		s.close()
 	}
 	c.natsConn.Close()
 }
@@ -98,16 +112,21 @@ type unixListener struct {
 
 	mu     sync.Mutex
 	latest map[uuid.UUID]unixRequest // of each client
+
+	awaited []*unixSocket // belongs to poll
 }
 
 type unixRequest struct {
 	socket *unixSocket
 	seq    uint64
+	// commits means that the request is a step's last page, and has not been answered.
+	commits bool
 }
 
 // UnixListener returns the listener of the voter whose NATS server has an ID.
 func (b *Bus) UnixListener(server string) Listener {
-	return &unixListener{bus: b, server: server, close: func() {}, latest: map[uuid.UUID]unixRequest{}}
+	b.unix = &unixListener{bus: b, server: server, close: func() {}, latest: map[uuid.UUID]unixRequest{}}
+	return b.unix
 }
 
 // Listen never fails: if the voter cannot have a socket, its clients use NATS.
@@ -145,27 +164,57 @@ func (l *unixListener) serveSocket(lifetime context.Context, s *unixSocket, serv
 		return
 	}
 	_ = s.conn.SetReadDeadline(time.Time{})
-	s.receive(func(message []byte) {
+	s.deliver = func(message []byte) {
 		request := new(wire.Request)
 		if wire.Decode(message, request) != nil {
 			return
 		}
 		l.mu.Lock()
-		l.latest[request.From] = unixRequest{s, request.Seq}
+		l.latest[request.From] = unixRequest{s, request.Seq, request.Page != nil && (request.Page.Commit != nil || request.Page.Close != nil)}
 		l.mu.Unlock()
 		serve(request)
-	})
+	}
+	buffer := requestBuffers.Get().(*[maxUnixRequest]byte)
+	defer requestBuffers.Put(buffer)
+	s.receive(buffer[:])
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	maps.DeleteFunc(l.latest, func(_ uuid.UUID, r unixRequest) bool { return r.socket == s })
 }
 
+// poll serves the requests that have arrived, and reports whether a client has yet to commit.
+func (l *unixListener) poll() (awaiting bool) {
+	l.mu.Lock()
+	l.awaited = l.awaited[:0]
+	for _, request := range l.latest {
+		if !request.commits {
+			l.awaited = append(l.awaited, request.socket)
+		}
+	}
+	l.mu.Unlock()
+	for _, s := range l.awaited {
+		buffer := requestBuffers.Get().(*[maxUnixRequest]byte)
+		awaiting = s.poll(buffer[:]) || awaiting
+		requestBuffers.Put(buffer)
+	}
+	return awaiting
+}
+
 func (l *unixListener) Reply(client uuid.UUID, reply *wire.Reply) bool {
 	l.mu.Lock()
 	request, found := l.latest[client]
-	l.mu.Unlock()
 	// A Resend has the number of a page, and yet answers a heartbeat.
-	return found && request.seq == reply.Seq && !reply.Resend && request.socket.send(wire.Encode(reply))
+	answers := found && request.seq == reply.Seq && !reply.Resend
+	if answers {
+		request.commits = false
+		l.latest[client] = request
+	}
+	l.mu.Unlock()
+	if !answers {
+		return false
+	}
+	message := wire.Encode(reply)
+	return len(message) <= maxUnixReply && request.socket.send(message)
 }
 
 func (l *unixListener) Close() { l.close() }
@@ -174,16 +223,18 @@ func (l *unixListener) Close() { l.close() }
 type unixSocket struct {
 	conn *net.UnixConn
 	raw  syscall.RawConn
+	// deliver gets each message, which is valid only during the call. Both receive and poll call it.
+	deliver func(message []byte)
 }
 
 func newUnixSocket(conn *net.UnixConn) *unixSocket {
 	raw, _ := conn.SyscallConn() // only a nil connection fails
-	return &unixSocket{conn, raw}
+	return &unixSocket{conn: conn, raw: raw}
 }
 
 // send reports whether the socket took a message. It never waits.
 func (s *unixSocket) send(message []byte) bool {
-	if len(message) > maxUnixMessage {
+	if len(message) > maxUnixRequest {
 		return false
 	}
 	var failure error
@@ -194,12 +245,24 @@ func (s *unixSocket) send(message []byte) bool {
 	return err == nil && failure == nil
 }
 
-// receive passes on messages until the socket closes. Each is valid only during its call.
-func (s *unixSocket) receive(deliver func(message []byte)) {
-	buffer := make([]byte, maxUnixMessage)
+// receive passes on messages until the socket closes.
+func (s *unixSocket) receive(buffer []byte) {
 	for n, err := s.conn.Read(buffer); err == nil; n, err = s.conn.Read(buffer) {
-		deliver(buffer[:n])
+		s.deliver(buffer[:n])
 	}
+}
+
+// poll passes on a message if one is there, and otherwise reports whether one may still come.
+func (s *unixSocket) poll(buffer []byte) (awaiting bool) {
+	var n int
+	var failure error
+	if s.raw.Control(func(fd uintptr) { n, failure = unix.Read(int(fd), buffer) }) != nil {
+		return false
+	}
+	if n > 0 {
+		s.deliver(buffer[:n])
+	}
+	return errors.Is(failure, unix.EAGAIN)
 }
 
 func (s *unixSocket) close() { s.conn.Close() }
