@@ -6,14 +6,12 @@ import (
 	"errors"
 	"io"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/internal/bp/checksum"
 	"github.com/sheaf/sheaf/internal/codec"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -78,61 +76,18 @@ func fill(dst []byte, element string) {
 
 func (s *selection) readBlock(ctx context.Context, dst []byte, b *bpindex.Block) error {
 	return s.file.withDataFile(b.File, func(file *dataFile) error {
-		err := s.gather(ctx, dst, b, file)
+		var err error
+		if b.Stored == 0 {
+			err = s.gather(ctx, dst, b, file)
+		} else {
+			err = s.gatherCompressed(ctx, dst, b, file)
+		}
 		if !errors.Is(err, ErrDamaged) {
 			return err
 		}
 		// If the whole file is the wrong one, that is the more useful error.
 		return cmp.Or(s.file.checks.CheckDataFile(file, b.File), err)
 	})
-}
-
-const (
-	// windowSize bounds a read that serves several short runs.
-	windowSize = 64 << 10
-	// longRead is how much is read between two checks of the context.
-	longRead = 16 << 20
-)
-
-var windows = sync.Pool{New: func() any { return new([windowSize]byte) }}
-
-// gather copies a block's share of the selection into dst. Long runs are read
-// straight into it. Short ones that lie within a page of each other share a read.
-func (s *selection) gather(ctx context.Context, dst []byte, b *bpindex.Block, file io.ReaderAt) error {
-	if b.Stored != 0 {
-		return s.gatherCompressed(ctx, dst, b, file)
-	}
-	cell := s.Type().Size()
-	payload, done := s.file.index.Payload(file, s.summary, s.step, b, int64(cell*s.end(b.Box)))
-	defer done()
-	read := func(p []byte, at int64) error {
-		for piece := range slices.Chunk(p, longRead) {
-			if err := context.Cause(ctx); err != nil {
-				return err
-			}
-			if err := payload(piece, at); err != nil {
-				return err
-			}
-			at += int64(len(piece))
-		}
-		return nil
-	}
-	window := windows.Get().(*[windowSize]byte)
-	defer windows.Put(window)
-
-	var near []partition.Run // in bytes
-	end := 0                 // of the last of them, in the block
-	for run := range s.runs(b.Box) {
-		run = partition.Run{Dst: run.Dst * cell, Src: run.Src * cell, Len: run.Len * cell}
-		if len(near) > 0 && (run.Src-end >= checksum.Page || run.Src+run.Len-near[0].Src > windowSize) {
-			if err := s.readRuns(dst, near, window[:], read); err != nil {
-				return err
-			}
-			near = near[:0]
-		}
-		near, end = append(near, run), run.Src+run.Len
-	}
-	return s.readRuns(dst, near, window[:], read)
 }
 
 // readRuns copies runs of bytes from a block into dst, with one read. Several runs go

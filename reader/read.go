@@ -21,7 +21,7 @@ func Read[T bpindex.Element](ctx context.Context, f *File, name string, selector
 	if p.size() > float64(mem.Total()) {
 		return nil, p.errorf("the selection is %.0f bytes, more than the memory that this process may use: read it by boxes", p.size())
 	}
-	values := make([]T, int(p.size())/p.Type().Size())
+	values := mem.Huge[T](int(p.size()) / p.Type().Size())
 	if err := p.read(ctx, mem.Bytes(values)); err != nil {
 		return nil, err
 	}

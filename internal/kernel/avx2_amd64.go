@@ -59,6 +59,12 @@ func minMaxFloat64(v []float64) (lo float64, hi float64, nan bool)
 //go:noescape
 func crcPages(states *[4]uint32, p *[16384]byte)
 
+// crcCopy is crcPages for a positive multiple of four pages at p. Meanwhile it fills dst from src, with
+// non-temporal stores. dst begins on a cache line, is a multiple of 256 bytes, and is no longer than the pages.
+//
+//go:noescape
+func crcCopy(states []uint32, p *byte, dst []byte, src *byte)
+
 // placesAVX2 needs AVX2 and BMI1, and a multiple of 64 bytes in text. out has room for as many places.
 //
 //go:noescape

@@ -1,8 +1,10 @@
 package kernel
 
 import (
+	"bytes"
 	"hash/crc32"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -18,6 +20,32 @@ func TestSumPagesAgreesWithTheStandardLibrary(t *testing.T) {
 		SumPages(&sums, (*[4 * Page]byte)(data[shift:]))
 		if sums != want {
 			t.Fatalf("at %d: got %x, want %x", shift, sums, want)
+		}
+	}
+}
+
+func TestSumAndStreamSumsEveryPageAndWritesOnlyItsDestination(t *testing.T) {
+	source := rand.NewChaCha8([32]byte{2})
+	rng, data := rand.New(source), make([]byte, 14*Page)
+	_, _ = source.Read(data)
+	// nearEdge favours the lengths at which the kernel's head, loop and tail change.
+	nearEdge := func(most int) int {
+		return min(most, []int{0, most, rng.IntN(400), max(0, most-rng.IntN(400)), rng.IntN(14) * Page, rng.IntN(most + 1)}[rng.IntN(6)])
+	}
+	for range 3000 {
+		pages := data[rng.IntN(70):][:nearEdge(13*Page)]
+		skip := nearEdge(len(pages))
+		length, shift := nearEdge(len(pages)-skip), rng.IntN(130)
+		var sums, wantSums []uint32
+		for page := range slices.Chunk(pages, Page) {
+			before := rng.Uint32()
+			sums, wantSums = append(sums, before), append(wantSums, crc32.Update(before, castagnoli, page))
+		}
+		got, want := make([]byte, shift+length+300), make([]byte, shift+length+300)
+		copy(want[shift:], pages[skip:][:length])
+		SumAndStream(sums, pages, got[shift:][:length], skip)
+		if !slices.Equal(sums, wantSums) || !bytes.Equal(got, want) {
+			t.Fatalf("%d bytes from %d of %d, to %d: wrong bytes, or the sums %x are not %x", length, skip, len(pages), shift, sums, wantSums)
 		}
 	}
 }

@@ -80,6 +80,9 @@ func (s FS) SyncFile(path string) error {
 // while a process here has the file open for writing.
 func (f *File) DropCache() { dropCache(f.Descriptor()) }
 
+// WillRead has storage start on a range that is about to be read. It does not wait, and is only a hint.
+func (f *File) WillRead(offset, length int64) { willRead(f.Descriptor(), offset, length) }
+
 // Rename gives an open file another name. It is closed meanwhile, since BeeGFS moves no
 // open file to another folder. After a failure it may be closed for good.
 func (f *File) Rename(to string) error {

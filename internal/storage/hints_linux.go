@@ -42,6 +42,10 @@ func clone(to, from *os.File) bool { return unix.IoctlFileClone(int(to.Fd()), in
 
 func dropCache(f *os.File) { _ = unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED) }
 
+func willRead(f *os.File, offset, length int64) {
+	_ = unix.Fadvise(int(f.Fd()), offset, length, unix.FADV_WILLNEED)
+}
+
 // StillNames reports cheaply that path leads to the file that info describes. False proves nothing.
 // It asks for no time: once that has been read, the kernel logs a new one with the next write.
 func (s FS) StillNames(path string, info fs.FileInfo) bool {

@@ -17,5 +17,7 @@ func clone(_, _ *os.File) bool { return false }
 
 func dropCache(*os.File) {}
 
+func willRead(*os.File, int64, int64) {}
+
 // StillNames reports cheaply that path leads to the file that info describes. False proves nothing.
 func (FS) StillNames(string, fs.FileInfo) bool { return false }

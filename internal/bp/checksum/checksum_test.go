@@ -90,9 +90,20 @@ func guard(data []byte) (file []byte, span Span) {
 
 // A read fails exactly when it touches the page that has changed.
 func TestSpanReadsAnyRangeAndChecksItsPages(t *testing.T) {
+	t.Run("Read", func(t *testing.T) { readAnyRange(t, Span.Read) })
+	t.Run("Stream", func(t *testing.T) { readAnyRange(t, stream) })
+}
+
+func stream(s Span, p []byte, at int64) error {
+	c := s.Cursor(at + int64(len(p)))
+	defer c.Release()
+	return c.Stream(p, at)
+}
+
+func readAnyRange(t *testing.T, read func(Span, []byte, int64) error) {
 	data := noise(2*tile + bounce + 1234)
 	file, span := guard(data)
-	edges := []int{0, 1, Page - 1, Page, Page + 1, bounce, bounce + 1, bounce + Page - 1, tile, tile + Page + 7, len(data) - 1, len(data)}
+	edges := []int{0, 1, Page - 1, Page, Page + 1, bounce, bounce + 1, bounce + Page - 1, tile, tile + 1, tile + Page + 7, len(data) - 1, len(data)}
 	for _, changed := range []int{-1, 0, Page, bounce + 5, tile - 1, tile, len(data) - 1} {
 		for _, inFile := range []int{100 + changed, int(span.Sums) + changed/Page*4 + 3} {
 			if changed >= 0 {
@@ -101,7 +112,7 @@ func TestSpanReadsAnyRangeAndChecksItsPages(t *testing.T) {
 			for i, from := range edges {
 				for _, to := range edges[i:] {
 					got := make([]byte, to-from)
-					err := span.Read(got, int64(from))
+					err := read(span, got, int64(from))
 					if touches := changed >= 0 && from < to && from/Page <= changed/Page && changed/Page <= (to-1)/Page; touches {
 						if !errors.Is(err, ErrDamaged) {
 							t.Fatalf("[%d:%d] with file byte %d changed: got %v", from, to, inFile, err)
@@ -128,6 +139,21 @@ func TestSpanRefusesWhatIsNotThere(t *testing.T) {
 	for length := range file {
 		span.File = bytes.NewReader(file[:length])
 		if err := span.Read(make([]byte, 1), 0); !errors.Is(err, ErrDamaged) {
+			t.Errorf("a file cut at %d: got %v", length, err)
+		}
+	}
+}
+
+func TestStreamRefusesWhatIsNotThere(t *testing.T) {
+	file, span := guard(noise(tile))
+	for _, at := range []int64{-1, 1, 1 << 62} {
+		if err := stream(span, make([]byte, tile), at); !errors.Is(err, ErrDamaged) {
+			t.Errorf("a tile at %d of one tile: got %v", at, err)
+		}
+	}
+	for _, length := range []int{0, tile / 2, int(span.Sums), len(file) - 1} {
+		span.File = bytes.NewReader(file[:length])
+		if err := stream(span, make([]byte, tile), 0); !errors.Is(err, ErrDamaged) {
 			t.Errorf("a file cut at %d: got %v", length, err)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"sync"
+
+	"github.com/sheaf/sheaf/internal/kernel"
 )
 
 // ErrDamaged is matched by errors about bytes that are missing or have changed.
@@ -29,17 +31,22 @@ const (
 // A Cursor reads pieces of a span, and fetches their checksums ahead, so that a thin
 // slice costs one system call for each piece and not two.
 type Cursor struct {
+	// The buffers come first, so that they begin on a cache line.
+	pages [bounce + 2*Page]byte
+	sums  [16 << 10]byte
+
 	span  Span
 	until int64
 	// held is the checksums of the pages from first on.
 	held  []byte
 	first int64
-
-	sums  [16 << 10]byte
-	pages [bounce + 2*Page]byte
 }
 
-var cursors = sync.Pool{New: func() any { return new(Cursor) }}
+var (
+	cursors = sync.Pool{New: func() any { return new(Cursor) }}
+	// A tile has room for one more page, which a tile's worth of bytes touches unless it is aligned.
+	tiles = sync.Pool{New: func() any { return new([tile + Page]byte) }}
+)
 
 // Cursor returns a cursor, which must be released. It serves any read, but is fastest for
 // reads that go forwards and end by position until.
@@ -64,8 +71,8 @@ func (s Span) Read(p []byte, at int64) error {
 
 // Read is like [Span.Read].
 func (c *Cursor) Read(p []byte, at int64) error {
-	if at < 0 || int64(len(p)) > c.span.Length-at {
-		return fmt.Errorf("%w: %d bytes at %d lie outside a span of %d", ErrDamaged, len(p), at, c.span.Length)
+	if err := c.span.contains(at, len(p)); err != nil {
+		return err
 	}
 	for len(p) > 0 {
 		var n int
@@ -87,10 +94,65 @@ func (c *Cursor) Read(p []byte, at int64) error {
 	return nil
 }
 
+// Stream is Read into part of an array that is too large for the processor's caches. Each
+// tile is read into a buffer that stays in the cache, and is checked while it is copied
+// out. That takes no longer than a read straight into p with no check.
+func (c *Cursor) Stream(p []byte, at int64) error {
+	if len(p) <= bounce || !kernel.CanStream() {
+		return c.Read(p, at)
+	}
+	if err := c.span.contains(at, len(p)); err != nil {
+		return err
+	}
+	buffer := tiles.Get().(*[tile + Page]byte)
+	defer tiles.Put(buffer)
+	for len(p) > 0 {
+		n := len(p)
+		if n > tile {
+			n = tile - int(at%Page)
+		}
+		if err := c.streamTile(p[:n], at, buffer[:]); err != nil {
+			return err
+		}
+		p, at = p[n:], at+int64(n)
+	}
+	return nil
+}
+
+func (c *Cursor) streamTile(p []byte, at int64, buffer []byte) error {
+	from, to := c.span.pagesAround(at, len(p))
+	pages := buffer[:to-from]
+	if err := ReadFull(c.span.File, pages, c.span.Offset+from); err != nil {
+		return err
+	}
+	var room [tile/Page + 1]uint32
+	sums := room[:Size(to-from)/4]
+	for i := range sums {
+		sums[i] = c.span.Seed.at(c.span.Offset + from + int64(i*Page))
+	}
+	kernel.SumAndStream(sums, pages, p, int(at-from))
+	var encoded [4 * len(room)]byte
+	for i, sum := range sums {
+		binary.LittleEndian.PutUint32(encoded[4*i:], sum)
+	}
+	return c.compare(encoded[:4*len(sums)], from)
+}
+
+func (s *Span) contains(at int64, length int) error {
+	if at < 0 || int64(length) > s.Length-at {
+		return fmt.Errorf("%w: %d bytes at %d lie outside a span of %d", ErrDamaged, length, at, s.Length)
+	}
+	return nil
+}
+
+// pagesAround returns the start and end of the pages that some bytes touch.
+func (s *Span) pagesAround(at int64, length int) (from, to int64) {
+	return at / Page * Page, min(s.Length, (at+int64(length)+Page-1)/Page*Page)
+}
+
 // readThrough reads the whole pages around p and copies p out of them.
 func (c *Cursor) readThrough(p []byte, at int64) error {
-	from := at / Page * Page
-	to := min(c.span.Length, (at+int64(len(p))+Page-1)/Page*Page)
+	from, to := c.span.pagesAround(at, len(p))
 	if err := c.readPages(c.pages[:to-from], from); err != nil {
 		return err
 	}
@@ -98,19 +160,26 @@ func (c *Cursor) readThrough(p []byte, at int64) error {
 	return nil
 }
 
+// readPages reads and checks at most a tile, from the start of a page.
 func (c *Cursor) readPages(p []byte, at int64) error {
 	s := &c.span
 	if err := ReadFull(s.File, p, s.Offset+at); err != nil {
 		return err
 	}
-	sums, err := c.sumsOf(at, int64(len(p)))
+	var room [4 * tile / Page]byte
+	return c.compare(s.Seed.Append(room[:0], s.Offset+at, p), at)
+}
+
+// compare checks the computed checksums of the pages from position at on against the stored ones.
+func (c *Cursor) compare(computed []byte, at int64) error {
+	stored, err := c.sumsOf(at, int64(len(computed)/4*Page))
 	if err != nil {
 		return err
 	}
-	for i := 0; i < len(p); i += Page {
-		offset, page := s.Offset+at+int64(i), p[i:min(i+Page, len(p))]
-		if s.Seed.Sum(offset, page) != binary.LittleEndian.Uint32(sums[4*i/Page:]) {
-			return fmt.Errorf("%w: the %d bytes at offset %d fail their checksum", ErrDamaged, len(page), offset)
+	for i := 0; i < len(computed); i += 4 {
+		if [4]byte(computed[i:]) != [4]byte(stored[i:]) {
+			bad := at + int64(i/4*Page)
+			return fmt.Errorf("%w: the %d bytes at offset %d fail their checksum", ErrDamaged, min(Page, c.span.Length-bad), c.span.Offset+bad)
 		}
 	}
 	return nil

@@ -15,9 +15,9 @@ import (
 
 // Payload reads the elements of an array block, and checks each page that it touches.
 func (x *Index) Payload(data io.ReaderAt, s *bpindex.Summary, step int, b *bpindex.Block, until int64) (read func(p []byte, at int64) error, done func()) {
-	size := int64(b.Box.Cells() * s.Type.Size())
-	span := checksum.Span{File: data, Seed: label.Seed(x.Origin(step), uint64(b.File)), Offset: b.Payload, Length: size, Sums: b.Payload + size}
+	span := x.spanOf(data, s, step, b)
 	if b.Stored != 0 {
+		size := span.Length
 		span.Length = b.Stored + codec.TableSize(size)
 		span.Sums = b.Payload + span.Length
 		pieces := codec.Pieces{Span: span, Number: b.File, Stored: b.Stored, Size: size}
@@ -25,6 +25,18 @@ func (x *Index) Payload(data io.ReaderAt, s *bpindex.Summary, step int, b *bpind
 	}
 	cursor := span.Cursor(until)
 	return cursor.Read, cursor.Release
+}
+
+// StreamPayload is Payload for an uncompressed block, whose elements go to an array that is too large for the processor's caches.
+func (x *Index) StreamPayload(data io.ReaderAt, s *bpindex.Summary, step int, b *bpindex.Block, until int64) (read func(p []byte, at int64) error, done func()) {
+	cursor := x.spanOf(data, s, step, b).Cursor(until)
+	return cursor.Stream, cursor.Release
+}
+
+// spanOf returns where an array block's elements and their checksums are, if it is uncompressed.
+func (x *Index) spanOf(data io.ReaderAt, s *bpindex.Summary, step int, b *bpindex.Block) checksum.Span {
+	size := int64(b.Box.Cells() * s.Type.Size())
+	return checksum.Span{File: data, Seed: label.Seed(x.Origin(step), uint64(b.File)), Offset: b.Payload, Length: size, Sums: b.Payload + size}
 }
 
 // Plain reports whether an array block's elements are stored as they are read.

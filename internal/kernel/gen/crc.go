@@ -19,11 +19,7 @@ func crcPages() {
 	Pragma("noescape")
 
 	out, at, ahead, end := Load(Param("states"), GP64()), Load(Param("p"), GP64()), GP64(), GP64()
-	var states [pages]reg.GPVirtual
-	for i := range states {
-		states[i] = GP64()
-		MOVL(Mem{Base: out, Disp: 4 * i}, states[i].As32())
-	}
+	states := loadStates(out)
 	LEAQ(Mem{Base: at, Disp: pages * pageBytes}, ahead)
 	LEAQ(Mem{Base: at, Disp: pageBytes}, end)
 
@@ -32,18 +28,82 @@ func crcPages() {
 	for i := range pages {
 		PREFETCHT0(Mem{Base: ahead, Disp: i * lineBytes})
 	}
-	for word := 0; word < lineBytes; word += 8 {
-		for i, state := range states {
-			CRC32Q(Mem{Base: at, Disp: i*pageBytes + word}, state)
-		}
-	}
+	crcLines(at, states)
 	ADDQ(U32(pages*lineBytes), ahead)
 	ADDQ(U32(lineBytes), at)
 	CMPQ(at, end)
 	JB(LabelRef("loop"))
 
-	for i, state := range states {
-		MOVL(state.As32(), Mem{Base: out, Disp: 4 * i})
-	}
+	storeStates(out, states)
 	RET()
+}
+
+// crcCopy emits the loop of crcPages with a copy inside it. The copy waits for memory and
+// the checksums for the processor, so together they take little longer than the copy alone.
+func crcCopy() {
+	const moveBytes = 16
+
+	TEXT("crcCopy", NOSPLIT, "func(states []uint32, p *byte, dst []byte, src *byte)")
+	Doc("crcCopy is crcPages for a positive multiple of four pages at p. Meanwhile it fills dst from src, with",
+		"non-temporal stores. dst begins on a cache line, is a multiple of 256 bytes, and is no longer than the pages.")
+	Pragma("noescape")
+
+	out, left := Load(Param("states").Base(), GP64()), Load(Param("states").Len(), GP64())
+	at, end := Load(Param("p"), GP64()), GP64()
+	to, stop := Load(Param("dst").Base(), GP64()), Load(Param("dst").Len(), GP64())
+	from := Load(Param("src"), GP64())
+	ADDQ(to, stop)
+
+	Label("pages")
+	states := loadStates(out)
+	LEAQ(Mem{Base: at, Disp: pageBytes}, end)
+
+	Label("loop")
+	CMPQ(to, stop)
+	JAE(LabelRef("sum"))
+	for i := 0; i < pages*lineBytes; i += moveBytes {
+		x := XMM()
+		MOVOU(Mem{Base: from, Disp: i}, x)
+		MOVNTO(x, Mem{Base: to, Disp: i})
+	}
+	ADDQ(U32(pages*lineBytes), from)
+	ADDQ(U32(pages*lineBytes), to)
+	Label("sum")
+	crcLines(at, states)
+	ADDQ(U32(lineBytes), at)
+	CMPQ(at, end)
+	JB(LabelRef("loop"))
+
+	storeStates(out, states)
+	ADDQ(U32((pages-1)*pageBytes), at)
+	ADDQ(U32(4*pages), out)
+	SUBQ(U32(pages), left)
+	JA(LabelRef("pages"))
+
+	Comment("Without a fence, another core could see later stores before the copy.")
+	SFENCE()
+	RET()
+}
+
+// crcLines takes in a cache line of each page.
+func crcLines(at reg.Register, states [pages]reg.GPVirtual) {
+	for word := 0; word < lineBytes; word += 8 {
+		for i, state := range states {
+			CRC32Q(Mem{Base: at, Disp: i*pageBytes + word}, state)
+		}
+	}
+}
+
+func loadStates(from reg.Register) (states [pages]reg.GPVirtual) {
+	for i := range states {
+		states[i] = GP64()
+		MOVL(Mem{Base: from, Disp: 4 * i}, states[i].As32())
+	}
+	return states
+}
+
+func storeStates(to reg.Register, states [pages]reg.GPVirtual) {
+	for i, state := range states {
+		MOVL(state.As32(), Mem{Base: to, Disp: 4 * i})
+	}
 }

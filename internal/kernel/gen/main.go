@@ -41,6 +41,7 @@ func main() {
 			minMax(e)
 		}
 		crcPages()
+		crcCopy()
 		places()
 		census()
 		prefetch()
