@@ -38,13 +38,43 @@ func (s *selection) read(ctx context.Context, dst []byte) error {
 			}
 		}
 	}
-	if covered != s.Cells() || overlap(shares) {
+	_, _, overlap := partition.FindOverlap(shares)
+	if covered != s.Cells() || overlap {
 		s.fill(dst)
 	}
-	if compressed > 1 && !overlap(shares) {
+	parts := min(len(touched), covered*s.Type().Size()/leastPart, mostParts, runtime.GOMAXPROCS(0))
+	switch {
+	case !overlap && compressed > 1:
 		return s.readTogether(ctx, dst, touched)
+	case !overlap && parts > 1:
+		return s.readInParts(ctx, dst, touched, parts)
 	}
-	for _, i := range touched {
+	return s.readInOrder(ctx, dst, touched)
+}
+
+const (
+	// leastPart is the fewest bytes that are worth waking another core for.
+	leastPart = 128 << 10
+	// mostParts bounds the threads and the open files of one read.
+	mostParts = 4
+)
+
+// readInParts divides blocks that do not overlap among goroutines. Its error is that of
+// the first block that fails, as when they are read in order.
+func (s *selection) readInParts(ctx context.Context, dst []byte, blocks []int, parts int) error {
+	errs := make([]error, parts)
+	read := func(i int) { errs[i] = s.readInOrder(ctx, dst, blocks[i*len(blocks)/parts:(i+1)*len(blocks)/parts]) }
+	var others sync.WaitGroup
+	for i := 1; i < parts; i++ {
+		others.Go(func() { read(i) })
+	}
+	read(0)
+	others.Wait()
+	return cmp.Or(errs...)
+}
+
+func (s *selection) readInOrder(ctx context.Context, dst []byte, blocks []int) error {
+	for _, i := range blocks {
 		if err := s.readNumbered(ctx, dst, i); err != nil {
 			return err
 		}
@@ -57,11 +87,6 @@ func (s *selection) readNumbered(ctx context.Context, dst []byte, block int) err
 		return s.errorf(s.step, "block %d: %w", block, err)
 	}
 	return nil
-}
-
-func overlap(boxes []partition.Box) bool {
-	_, _, found := partition.FindOverlap(boxes)
-	return found
 }
 
 func fill(dst []byte, element string) {

@@ -11,7 +11,7 @@ import (
 	"github.com/sheaf/sheaf/worker"
 )
 
-// A large array is filled past the caches, and a long list of reads is made in parts.
+// A large array is filled past the caches, by several cores, and a long list of reads is made in parts.
 func TestLargeAndScatteredSelectionsAreReadAndChecked(t *testing.T) {
 	shape := []int{300, 131, 127}
 	whole := partition.Whole(shape)
@@ -21,7 +21,10 @@ func TestLargeAndScatteredSelectionsAreReadAndChecked(t *testing.T) {
 	}
 	job := create(t, 1, 1)
 	job.Step(func(s *worker.Step, _ int) error {
-		return worker.Put(s, "T", cells, worker.Global(shape, whole.Start, shape))
+		const plane = 131 * 127
+		return errors.Join(
+			worker.Put(s, "T", cells[:20*plane], worker.Global(shape, []int{0, 0, 0}, []int{20, 131, 127})),
+			worker.Put(s, "T", cells[20*plane:], worker.Global(shape, []int{20, 0, 0}, []int{280, 131, 127})))
 	})
 	job.Close()
 	f := open(t, job.Path)
@@ -46,9 +49,9 @@ func TestLargeAndScatteredSelectionsAreReadAndChecked(t *testing.T) {
 	must(t, err)
 	places, err := v.Locate(t.Context())
 	must(t, err)
-	file, err := os.OpenFile(places[0].Path, os.O_WRONLY, 0)
+	file, err := os.OpenFile(places[1].Path, os.O_WRONLY, 0)
 	must(t, err)
-	_, err = file.WriteAt(make([]byte, 4), places[0].Offset+4*((280*131+7)*127+5))
+	_, err = file.WriteAt(make([]byte, 4), places[1].Offset+4*((270*131+7)*127+5))
 	must(t, errors.Join(err, file.Close()))
 	for _, box := range boxes {
 		if _, err := reader.Read[int32](t.Context(), f, "T", reader.Box(box.Start, box.Count)); !errors.Is(err, reader.ErrDamaged) {
