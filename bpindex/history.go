@@ -46,6 +46,9 @@ type datedValue struct {
 // moment. An attribute with no elements means that there is no value from then on.
 func (h *AttributeHistory) SetAttribute(a Attribute, set Moment) {
 	values, _ := h.timelines.Exact(a.Name)
+	if n := len(values); n > 0 && values[n-1].Covers(&a) {
+		return // the last value must hold for the earlier steps too
+	}
 	if n := len(values); n > 0 && values[n-1].set >= set {
 		values, set = values[:n-1], values[n-1].set
 	}

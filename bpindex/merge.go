@@ -254,7 +254,11 @@ func (m *attributeMerger) add(rank int, attributes []Attribute) {
 		}
 		if i, seen := m.positions[a.Name]; !seen {
 			m.positions[a.Name], m.merged, m.ranks = len(m.merged), append(m.merged, a), append(m.ranks, rank)
-		} else if other := m.merged[i]; m.clash == nil && (a.Type != other.Type || !bytes.Equal(a.Data, other.Data)) {
+		} else if other := m.merged[i]; other.Covers(&a) {
+			continue
+		} else if a.Covers(&other) {
+			m.merged[i], m.ranks[i] = a, rank
+		} else if m.clash == nil && (a.Type != other.Type || !bytes.Equal(a.Data, other.Data)) {
 			m.clash = fmt.Errorf("attribute %s: rank %d has %s, rank %d has %s", a.Name, rank, a.brief(), m.ranks[i], other.brief())
 		}
 	}

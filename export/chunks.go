@@ -136,10 +136,10 @@ func (c *chunker) add(ctx context.Context, v *plan.Variable, a *plan.Array) (boo
 			return err
 		}
 		if c.level == 0 {
-			return c.writeBand(c.working, a, d, b) // in order, so that the file's bytes are the same each time
+			return c.writeBand(c.working, v, a, d, b) // in order, so that the file's bytes are the same each time
 		}
 		users.Add(1)
-		c.group.Go(func() error { return release(c.writeBand(c.working, a, d, b)) })
+		c.group.Go(func() error { return release(c.writeBand(c.working, v, a, d, b)) })
 		return nil
 	}
 	if sparse {
@@ -148,7 +148,7 @@ func (c *chunker) add(ctx context.Context, v *plan.Variable, a *plan.Array) (boo
 	return true, release(denseBands(a, inStep, steps, start))
 }
 
-func (c *chunker) writeBand(ctx context.Context, a *plan.Array, d *hdf5.Dataset, task band) error {
+func (c *chunker) writeBand(ctx context.Context, v *plan.Variable, a *plan.Array, d *hdf5.Dataset, task band) error {
 	if len(task.chunks) == 0 {
 		c.progress.add(task.bytes)
 		return nil
@@ -165,6 +165,7 @@ func (c *chunker) writeBand(ctx context.Context, a *plan.Array, d *hdf5.Dataset,
 		if err := a.Read(ctx, c.Source, step, row, inStep); err != nil {
 			return err
 		}
+		v.Rounding.RoundInPlace(step, v.Type())
 		row++
 	}
 	for _, tile := range task.chunks {

@@ -34,6 +34,8 @@ type Options struct {
 
 	// Gzip, from 1 to 9, has arrays shuffled and deflated at that level.
 	Gzip int
+	// Bounds let some arrays of floats be rounded before that. If several take an array, the last holds.
+	Bounds []plan.Bound
 	// Link makes a read-only view whose arrays are the bytes in the source's data files.
 	// It reads them through hard links in the folder SOURCE.links, so it keeps its values
 	// whatever Sheaf, rm or mv do to the source. Reading through it checks no checksum.
@@ -72,8 +74,10 @@ func (o *Options) Check() error {
 		return fmt.Errorf("the level of gzip is from 1 to 9, not %d", o.Gzip)
 	case o.Gzip > 0 && o.Link:
 		return errors.New("a link copies nothing, so it cannot be compressed")
+	case o.Gzip == 0 && len(o.Bounds) > 0:
+		return errors.New("an error bound needs a level of gzip, since rounding alone saves nothing")
 	}
-	return o.choice("").Check()
+	return cmp.Or(plan.CheckBounds(o.Bounds), o.choice("").Check())
 }
 
 func (o *Options) choice(target string) plan.Options {
@@ -133,6 +137,9 @@ func (g *rankGroup) lead(ctx context.Context, source, target string, opts *Optio
 		return err
 	}
 	if err := s.FindCoordinates(ctx); err != nil {
+		return err
+	}
+	if err := s.ApplyBounds(opts.Bounds); err != nil {
 		return err
 	}
 	how := publish.Options{FS: opts.FS, Replace: opts.Replace, NoSync: opts.NoSync}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sheaf/sheaf/export/internal/vtkhdf"
 	"github.com/sheaf/sheaf/export/plan"
+	"github.com/sheaf/sheaf/internal/rounding"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 )
@@ -38,8 +39,16 @@ func (s *meshSink) build(ctx context.Context, path string, opts *Options) (unfil
 		return nil, err
 	}
 	s.progress.start(s.layout.Bytes())
+	roundings, stated := map[string]*rounding.Rule{}, map[string]float64{}
+	for _, source := range s.Source.Variables() { // a mesh also has variables that were not chosen
+		v := s.Describe(source)
+		roundings[v.Name()] = v.Rounding
+		for key, value := range v.WholeError().Attributes() {
+			stated[v.Name()+"/"+key] = value
+		}
+	}
 	err = s.layout.Write(ctx, path, vtkhdf.Options{
-		FS: opts.FS, Gzip: opts.Gzip, Workers: workers(), Done: s.progress.add,
+		FS: opts.FS, Gzip: opts.Gzip, Workers: workers(), Done: s.progress.add, Roundings: roundings, Errors: stated,
 		Copy: func(a *plan.Array, offset int64) { unfilled = append(unfilled, extent{Array: a, Offset: offset}) },
 	})
 	return unfilled, err

@@ -10,11 +10,10 @@ import (
 	"github.com/sheaf/sheaf/internal/codec"
 )
 
-func (w *Writer) levelOf(name string) int {
-	if level, ok := setting(w, &w.levels, name); ok {
-		return level
-	}
-	return w.level
+// A compression is what has been set for one array.
+type compression struct {
+	level  int
+	*lossy // nil if its values stay exact
 }
 
 func checkLevel(level int) error {
@@ -27,17 +26,21 @@ func checkLevel(level int) error {
 // SetCompression sets the level, from 1 to 9, at which this rank's later Puts of an
 // array are compressed. It overrides [Options.Compression], and 0 means not at all.
 // Levels may differ between steps and ranks. Scalars, and small blocks that would
-// not shrink, are stored as they are.
+// not shrink, are stored as they are. It is lossless, and ends any earlier bound.
 func (w *Writer) SetCompression(name string, level int) error {
+	return w.setCompression(name, compression{level: level})
+}
+
+func (w *Writer) setCompression(name string, c compression) error {
 	if w.redundant {
 		return nil
 	} else if err := w.usable(); err != nil {
 		return err
 	}
-	if err := cmp.Or(bpindex.CheckName(name), checkLevel(level)); err != nil {
+	if err := cmp.Or(bpindex.CheckName(name), checkLevel(c.level)); err != nil {
 		return w.errorf("%s: %w", brief(name), err)
 	}
-	w.levels.Set(name, level)
+	w.compressions.Set(name, c)
 	return nil
 }
 

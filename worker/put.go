@@ -80,7 +80,7 @@ func (w *Writer) putArray(name string, t bpindex.Type, data []byte, l *Layout) e
 
 	d := w.buffered
 	axes := func(list []int) []int { return d.axes(list, def.Dims, l.columnMajor) }
-	p := native.Payload{Box: partition.Box{Start: axes(l.start), Count: axes(l.count)}, Data: data, Level: w.levelOf(name)}
+	p := native.Payload{Box: partition.Box{Start: axes(l.start), Count: axes(l.count)}, Data: data}
 	var shape []int
 	switch l.kind {
 	case bpindex.Global:
@@ -91,6 +91,9 @@ func (w *Writer) putArray(name string, t bpindex.Type, data []byte, l *Layout) e
 	}
 	var err error
 	if p.Variable, err = d.variable(&w.names, def, shape); err != nil {
+		return err
+	}
+	if p.Level, p.Rounding, err = w.compressionOf(&def); err != nil {
 		return err
 	}
 	switch empty := p.Box.Empty(); {

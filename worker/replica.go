@@ -19,6 +19,8 @@ type Replica struct {
 	Box partition.Box
 	// Rank is what readers will give as the block's rank. It does not affect the order of the blocks.
 	Rank int
+	// Missing has the values that mark missing data, which are kept if the block is rounded.
+	Missing []any
 	// Data holds the elements, or the text of a string.
 	Data []byte
 	// Read, if set, takes the place of an array's Data, so that a block need not fit in memory. It
@@ -35,7 +37,7 @@ func (s *Step) PutReplica(r Replica) error {
 			return fmt.Errorf("the block %v has a negative start or count", r.Box)
 		}
 		d := s.w.buffered
-		p := native.Payload{Data: r.Data, Level: s.w.levelOf(name), Origin: &native.Origin{Rank: r.Rank, Read: r.Read}}
+		p := native.Payload{Data: r.Data, Origin: &native.Origin{Rank: r.Rank, Read: r.Read}}
 		var shape []int
 		if r.Kind == bpindex.Scalar {
 			p.Data = slices.Clone(r.Data)
@@ -46,6 +48,12 @@ func (s *Step) PutReplica(r Replica) error {
 			shape = d.axes(r.Shape, r.Dims, false)
 		}
 		var err error
+		if p.Level, p.Rounding, err = s.w.compressionOf(&r.Definition); err != nil {
+			return err
+		}
+		if p.Rounding != nil {
+			p.Rounding = p.Rounding.Keeping(r.Missing)
+		}
 		if p.Variable, err = d.variable(&s.w.names, r.Definition, shape); err == nil && len(r.Box.Count) == r.Dims {
 			s.w.addPayload(&p)
 		}

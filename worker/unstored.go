@@ -19,13 +19,21 @@ type unstoredAttributes struct {
 	carried []bpindex.Attribute
 }
 
-// withCarried adds the attributes of a refused step to later ones, which outrank them.
+// withCarried adds the attributes of a refused step to later ones, which outrank them unless they state less error.
 func (u *unstoredAttributes) withCarried(later []bpindex.Attribute) []bpindex.Attribute {
-	set := make(map[string]bool, len(later))
-	for _, a := range later {
-		set[a.Name] = true
+	later = slices.Clone(later)
+	positions := make(map[string]int, len(later))
+	for i, a := range later {
+		positions[a.Name] = i
 	}
-	earlier := slices.DeleteFunc(slices.Clone(u.carried), func(a bpindex.Attribute) bool { return set[a.Name] })
+	var earlier []bpindex.Attribute
+	for _, a := range u.carried {
+		if i, set := positions[a.Name]; !set {
+			earlier = append(earlier, a)
+		} else if a.Covers(&later[i]) {
+			later[i] = a
+		}
+	}
 	return append(earlier, later...)
 }
 

@@ -54,16 +54,17 @@ type Writer struct {
 	committer
 	queue queue
 
-	open        *Step
-	began       bool // the rank has begun a step
-	buffered    *stepBuffer
-	names       variableOrder
-	fills       spelling.Map[fill]
-	level       int // of compression, for the arrays that levels lacks
-	levels      spelling.Map[int]
-	exactNames  bool
-	emptyBlocks bool
-	dropWarning runtime.Cleanup
+	open         *Step
+	began        bool // the rank has begun a step
+	buffered     *stepBuffer
+	names        variableOrder
+	fills        spelling.Map[fill]
+	level        int // of compression, for the arrays that compressions lacks
+	compressions spelling.Map[compression]
+	markers      map[string]map[string]any // the set of values that mark missing data, by the array's bare name
+	exactNames   bool
+	emptyBlocks  bool
+	dropWarning  runtime.Cleanup
 
 	failure error // what ended the writer
 	closed  bool
@@ -120,6 +121,7 @@ func prepare(path string, opts *Options, mode func(*wire.Settings)) (*Writer, *w
 	w := &Writer{fsys: opts.FS, name: path, env: launcher.Environ(), log: cmp.Or(opts.Logger, slog.Default())}
 	w.exactNames, w.emptyBlocks = opts.ExactNames, opts.EmptyBlocks
 	w.buffered, w.names.positions = new(stepBuffer), map[string]int{}
+	w.markers = map[string]map[string]any{}
 	w.unstoredAttributes = new(unstoredAttributes)
 	w.warnIfDropped()
 	var placeErr, bufferErr error
@@ -168,11 +170,14 @@ func (w *Writer) SetAttribute(name string, value any) error {
 	if err != nil {
 		return w.errorf("attribute %s: %w", brief(name), err)
 	}
+	w.noteMarkers(&a)
 	if len(w.attributes) == 0 {
 		w.attributeAt = map[string]int{}
 	}
 	if at, ok := w.attributeAt[name]; ok {
-		w.attributes[at] = a
+		if !w.attributes[at].Covers(&a) {
+			w.attributes[at] = a
+		}
 		return nil
 	}
 	w.attributeAt[name], w.attributes = len(w.attributes), append(w.attributes, a)

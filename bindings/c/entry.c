@@ -127,6 +127,9 @@ int sheaf_set_fill(sheaf_handle writer, const char *name, int type, const void *
 int sheaf_set_compression(sheaf_handle writer, const char *name, int level)
     ENTER(goSetCompression(writer, name, level))
 
+int sheaf_set_lossy_compression(sheaf_handle writer, const char *name, int level, double tolerance, int digits)
+    ENTER(goSetLossyCompression(writer, name, level, tolerance, digits))
+
 int sheaf_abort(sheaf_handle writer, const char *why)
     ENTER(goAbort(writer, why))
 

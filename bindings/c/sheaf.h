@@ -232,6 +232,11 @@ int sheaf_set_fill(sheaf_handle writer, const char *name, int type, const void *
  * ADIOS2 that was built with Blosc reads such an array. */
 int sheaf_set_compression(sheaf_handle writer, const char *name, int level);
 
+/* The same at a level from 1 to 9, but floats are first rounded, so that they compress far better. Give
+ * either an absolute tolerance or from 1 to 15 significant digits, and 0 for the other. The caller's array
+ * is not changed. NaNs, infinities, zeros and the values that mark missing data stay exact. */
+int sheaf_set_lossy_compression(sheaf_handle writer, const char *name, int level, double tolerance, int digits);
+
 /* Closes a writer whose rank cannot go on, and drops its open step. The other ranks
  * hear why, and the job follows its policy for a lost rank. Pending steps get five
  * seconds to be acknowledged. */

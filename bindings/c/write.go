@@ -238,6 +238,14 @@ func goSetCompression(id C.sheaf_handle, name *C.const_char, level C.int) C.int 
 	})
 }
 
+//export goSetLossyCompression
+func goSetLossyCompression(id C.sheaf_handle, name *C.const_char, level C.int, tolerance C.double, digits C.int) C.int {
+	return briefly(id, alone, func(_ context.Context, w *writer) error {
+		bound := worker.Bound{Tolerance: float64(tolerance), Digits: int(digits)}
+		return mistake(w.SetLossyCompression(text(name, "the name"), int(level), bound))
+	})
+}
+
 //export goAbort
 func goAbort(id C.sheaf_handle, why *C.const_char) C.int {
 	if h, err := find(id); err == nil {

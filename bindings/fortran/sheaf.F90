@@ -457,14 +457,36 @@ contains
       if (present(timeout)) patience = real(max(timeout, 0.0), c_double)
    end function
 
-   subroutine set_compression(self, name, level, stat, errmsg)
+   ! With a tolerance, which is a real of either kind, or with digits, floats are first rounded within that bound.
+   subroutine set_compression(self, name, level, stat, errmsg, tolerance, digits)
       class(sheaf_writer), intent(in) :: self
       character(*), intent(in) :: name
       integer, intent(in) :: level
       integer, intent(out), optional :: stat
       character(*), intent(inout), optional :: errmsg
+      class(*), intent(in), optional :: tolerance
+      integer, intent(in), optional :: digits
+      real(c_double) :: error
+      integer(c_int) :: kept
 
-      call report(called(c_set_compression(self%handle, c_text(name), int(level, c_int))), stat, errmsg)
+      if (.not. (present(tolerance) .or. present(digits))) then
+         call report(called(c_set_compression(self%handle, c_text(name), int(level, c_int))), stat, errmsg)
+         return
+      end if
+      error = 0
+      kept = 0
+      if (present(digits)) kept = int(digits, c_int)
+      if (present(tolerance)) then
+         select type (tolerance)
+         type is (real(c_float))
+            error = real(tolerance, c_double)
+         type is (real(c_double))
+            error = tolerance
+         type is (integer)
+            error = real(tolerance, c_double)
+         end select
+      end if
+      call report(called(c_set_lossy_compression(self%handle, c_text(name), int(level, c_int), error, kept)), stat, errmsg)
    end subroutine
 
    subroutine abort_writer(self, why, stat, errmsg)

@@ -172,6 +172,14 @@ interface
       character(kind=c_char), intent(in) :: name(*)
       integer(c_int), value :: level
    end function
+   integer(c_int) function c_set_lossy_compression(handle, name, level, tolerance, digits) &
+      bind(c, name="sheaf_set_lossy_compression")
+      import
+      integer(c_int64_t), value :: handle
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_int), value :: level, digits
+      real(c_double), value :: tolerance
+   end function
    integer(c_int) function c_abort(handle, why) bind(c, name="sheaf_abort")
       import
       integer(c_int64_t), value :: handle

@@ -35,6 +35,7 @@ space, and appears all at once, or not at all.
 A VARIABLE is a name or a shell pattern, and brings its coordinates and its time. Constants
 come with any choice of steps. Under sheaf run, mpirun or srun, the ranks share the work.`,
 		Example: `  sheaf copy heat.bp small.bp T --step ::10 --box ::4,::4 --compress 3
+  sheaf copy heat.bp rounded.bp --tolerance T=1e-3
   sheaf copy adios2.bp checked.bp
   srun -n 8 sheaf copy heat.bp one-file.bp --files 1`,
 		Args:              operands(2, -1),
@@ -49,6 +50,7 @@ come with any choice of steps. Under sheaf run, mpirun or srun, the ranks share 
 	flags.StringVar(&c.Steps, "step", "", "only these steps: an index from 0, or a `RANGE` as in --box")
 	flags.StringVar(&c.Box, "box", "", "only these cells of the arrays with so many axes: `RANGES` such as 10:20,::4,:")
 	intFlag(cmd, &c.Compression, "compress", "", 0, codec.MaxLevel, "compress at `LEVEL` 1 to 9, on all cores (default: not at all, whatever the source)")
+	boundFlags(cmd, &c.Bounds)
 	filesFlag(cmd, &c.Files)
 	flags.BoolVar(&c.alone, "alone", false, "do not share the work with the other ranks of a launcher")
 	flags.BoolVar(&c.Replace, "force", false, "replace the target if it exists")

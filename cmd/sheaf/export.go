@@ -56,7 +56,7 @@ keeps through hard links in the folder FILE.links. Reading it checks no checksum
 			e.Variables = args[2:]
 			if e.layout == "" {
 				return e.Check()
-			} else if flag := given(cmd, "step", "box", "gzip", "link", "xdmf", "update"); flag != "" || len(args) > 2 {
+			} else if flag := given(cmd, "step", "box", "gzip", "tolerance", "digits", "link", "xdmf", "update"); flag != "" || len(args) > 2 {
 				return fmt.Errorf("--layout takes all rows of all tables, and does not go with %s", cmp.Or(flag, "a VARIABLE"))
 			}
 			return layouts.Check(e.layout)
@@ -67,6 +67,7 @@ keeps through hard links in the folder FILE.links. Reading it checks no checksum
 	flags.StringVar(&e.Steps, "step", "", "only these steps: an index from 0, or a `RANGE` as in --box")
 	flags.StringVar(&e.Box, "box", "", "only these cells of the arrays with so many axes: `RANGES` such as 10:20,::4,:")
 	intFlag(cmd, &e.Gzip, "gzip", "", 0, 9, "shuffle and deflate at `LEVEL` 1 to 9, on all cores")
+	boundFlags(cmd, &e.Bounds)
 	flags.BoolVar(&e.Link, "link", false, "copy nothing: refer to the BP files, without checksums")
 	flags.BoolVar(&e.XDMF, "xdmf", false, "also write OUT.xdmf, which ParaView and VisIt open as a time series")
 	flags.StringVar(&e.layout, "layout", "", "write the output's tables in the layout `NAME`: "+strings.Join(layouts.Names(), ", "))

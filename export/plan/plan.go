@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/rounding"
 	"github.com/sheaf/sheaf/internal/selection"
 	"github.com/sheaf/sheaf/reader"
 )
@@ -68,6 +69,9 @@ type Variable struct {
 	Coordinates []*Variable
 	// Bounds is the array that its attribute "bounds" names, or nil.
 	Bounds *Variable
+	// Bound is how far its values may be rounded, and Rounding, unless it is nil, does that. [Plan.ApplyBounds] sets them.
+	Bound    bpindex.Bound
+	Rounding *rounding.Rule
 
 	// Coordinate means that it gives the positions along an axis. [Plan.FindCoordinates] sets it.
 	Coordinate bool

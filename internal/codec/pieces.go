@@ -93,7 +93,10 @@ func (e *Encoder) Encode(piece []byte, element, level int) []byte {
 	}
 	for part := range slices.Chunk(e.shuffled, length) {
 		start := len(b) + 4
-		b = zstdEncoders[level]().EncodeAll(part, le.AppendUint32(b, 0))
+		var done bool
+		if b, done = appendRuns(le.AppendUint32(b, 0), part); !done {
+			b = zstdEncoders[level]().EncodeAll(part, b)
+		}
 		if len(b)-start >= len(part) {
 			b = append(b[:start], part...)
 		}

@@ -1,5 +1,7 @@
 package codec
 
+import "github.com/sheaf/sheaf/internal/kernel"
+
 // Unshuffle undoes the move of byte j of element i to j*n + i, for n elements.
 // Bytes after the last whole element were left in place.
 func Unshuffle(dst, src []byte, element int) {
@@ -59,13 +61,14 @@ func transpose(x uint64) uint64 {
 
 // Shuffle moves byte j of element i to j*n + i, for n elements of a size.
 func Shuffle(dst, src []byte, size int) {
-	n, done := len(src)/size, 0
-	switch size {
-	case 1:
+	n, done := len(src)/size, kernel.Shuffle(dst, src, size)
+	switch {
+	case done > 0:
+	case size == 1:
 		done = copy(dst, src)
-	case 4:
+	case size == 4:
 		done = shuffle4(dst, src, n)
-	case 8, 16:
+	case size == 8 || size == 16:
 		for at := 0; at < size; at += 8 {
 			done = shuffle8(dst[at*n:], src[min(at, len(src)):], n, size)
 		}

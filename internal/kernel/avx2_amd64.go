@@ -78,3 +78,33 @@ func censusAVX2(text []byte, eol byte) (ends int, unusual int, indented int)
 
 //go:noescape
 func prefetch(base *byte, size int, indices []int)
+
+// finiteRange32 needs AVX2 and a positive multiple of 32 in size.
+//
+//go:noescape
+func finiteRange32(lo *[32]byte, hi *[32]byte, src *byte, size int)
+
+// round32 needs AVX2 and a positive multiple of 32 in size.
+//
+//go:noescape
+func round32(dst *byte, src *byte, size int, grid *[8]int64)
+
+// shuffle4 needs AVX2 and a positive multiple of 32 in n.
+//
+//go:noescape
+func shuffle4(dst *byte, src *byte, n int, plane int)
+
+// finiteRange64 needs AVX2 and a positive multiple of 32 in size.
+//
+//go:noescape
+func finiteRange64(lo *[32]byte, hi *[32]byte, src *byte, size int)
+
+// round64 needs AVX2 and a positive multiple of 32 in size.
+//
+//go:noescape
+func round64(dst *byte, src *byte, size int, grid *[8]int64)
+
+// shuffle8 needs AVX2 and a positive multiple of 32 in n.
+//
+//go:noescape
+func shuffle8(dst *byte, src *byte, n int, plane int)

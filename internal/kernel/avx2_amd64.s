@@ -1223,3 +1223,417 @@ test:
 	DECQ BX
 	JGE  loop
 	RET
+
+// func finiteRange32(lo *[32]byte, hi *[32]byte, src *byte, size int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·finiteRange32(SB), NOSPLIT, $0-32
+	MOVQ         lo+0(FP), AX
+	MOVQ         hi+8(FP), CX
+	MOVQ         src+16(FP), DX
+	VMOVUPD      (AX), Y0
+	VMOVUPD      (CX), Y1
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x7fffffff7fffffff, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x7f8000007f800000, BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         size+24(FP), BX
+	XORQ         SI, SI
+
+loop:
+	PREFETCHT0 1024(DX)(SI*1)
+	VMOVUPD    (DX)(SI*1), Y5
+	VPAND      Y3, Y5, Y6
+	VPCMPGTD   Y5, Y2, Y5
+	VPXOR      Y5, Y6, Y7
+	VPSUBD     Y5, Y7, Y5
+	VPCMPGTD   Y6, Y4, Y6
+	VPCMPGTD   Y5, Y0, Y7
+	VPAND      Y6, Y7, Y7
+	VPBLENDVB  Y7, Y5, Y0, Y0
+	VPCMPGTD   Y1, Y5, Y7
+	VPAND      Y6, Y7, Y6
+	VPBLENDVB  Y6, Y5, Y1, Y1
+	ADDQ       $0x20, SI
+	CMPQ       SI, BX
+	JB         loop
+	VMOVUPD    Y0, (AX)
+	VMOVUPD    Y1, (CX)
+	VZEROUPPER
+	RET
+
+// func round32(dst *byte, src *byte, size int, grid *[8]int64)
+// Requires: AVX, AVX2
+TEXT ·round32(SB), NOSPLIT, $256-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         grid+24(FP), DX
+	VPBROADCASTD (DX), Y0
+	VMOVUPD      Y0, (SP)
+	VPBROADCASTD 8(DX), Y0
+	VMOVUPD      Y0, 32(SP)
+	VPBROADCASTD 16(DX), Y0
+	VMOVUPD      Y0, 64(SP)
+	VPBROADCASTD 24(DX), Y0
+	VMOVUPD      Y0, 96(SP)
+	VPBROADCASTD 32(DX), Y0
+	VMOVUPD      Y0, 128(SP)
+	VPBROADCASTD 40(DX), Y0
+	VMOVUPD      Y0, 160(SP)
+	VPBROADCASTD 48(DX), Y0
+	VMOVUPD      Y0, 192(SP)
+	VPBROADCASTD 56(DX), Y0
+	VMOVUPD      Y0, 224(SP)
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000100000001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x7fffffff7fffffff, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000001700000017, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         size+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VMOVUPD  (CX)(BX*1), Y4
+	VPAND    Y2, Y4, Y5
+	VPCMPGTD Y4, Y0, Y6
+
+	// Count the bits to drop. The numbers are so small that narrow instructions will do.
+	VPSRLD   $0x17, Y5, Y7
+	VMOVUPD  (SP), Y8
+	VPMAXSD  Y1, Y7, Y9
+	VPSUBUSW Y9, Y8, Y8
+	VPCMPGTD Y0, Y7, Y7
+	VPAND    32(SP), Y7, Y7
+	VPMAXSD  Y7, Y8, Y7
+
+	// Round the magnitude, with ties to even.
+	VPSLLVD   Y7, Y1, Y8
+	VPSUBD    Y1, Y8, Y8
+	VPSRLVD   Y7, Y5, Y9
+	VPAND     Y1, Y9, Y9
+	VPAND     Y8, Y9, Y9
+	VPADDD    Y9, Y5, Y9
+	VPSRLD    $0x01, Y8, Y10
+	VPADDD    Y10, Y9, Y9
+	VPANDN    Y9, Y8, Y8
+	VPCMPGTD  Y3, Y7, Y7
+	VPCMPGTD  64(SP), Y5, Y9
+	VPAND     96(SP), Y9, Y9
+	VPBLENDVB Y7, Y9, Y8, Y7
+
+	// Clamp its key, and make a float of that.
+	VPXOR     Y6, Y7, Y7
+	VPSUBD    Y6, Y7, Y7
+	VPCMPGTD  192(SP), Y7, Y8
+	VMOVUPD   192(SP), Y9
+	VPBLENDVB Y8, Y7, Y9, Y7
+	VPCMPGTD  224(SP), Y7, Y8
+	VPBLENDVB Y8, 224(SP), Y7, Y7
+	VPCMPGTD  Y7, Y0, Y8
+	VPXOR     Y8, Y7, Y7
+	VPSUBD    Y8, Y7, Y7
+	VPANDN    Y8, Y2, Y8
+	VPOR      Y8, Y7, Y7
+
+	// Zeros, the extremes and all beyond them stay as they are.
+	VPXOR     Y6, Y5, Y5
+	VPSUBD    Y6, Y5, Y5
+	VPCMPGTD  128(SP), Y5, Y6
+	VMOVUPD   160(SP), Y8
+	VPCMPGTD  Y5, Y8, Y8
+	VPAND     Y8, Y6, Y6
+	VPCMPEQD  Y0, Y5, Y5
+	VPANDN    Y6, Y5, Y5
+	VPBLENDVB Y5, Y7, Y4, Y4
+	VMOVUPD   Y4, (AX)(BX*1)
+	ADDQ      $0x20, BX
+	CMPQ      BX, DX
+	JB        loop
+	VZEROUPPER
+	RET
+
+// func shuffle4(dst *byte, src *byte, n int, plane int)
+// Requires: AVX, AVX2
+TEXT ·shuffle4(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ plane+24(FP), DX
+	MOVQ n+16(FP), BX
+	XORQ SI, SI
+
+loop:
+	VBROADCASTI128 (CX), Y0
+	VINSERTI128    $0x01, 64(CX), Y0, Y0
+	VBROADCASTI128 16(CX), Y1
+	VINSERTI128    $0x01, 80(CX), Y1, Y1
+	VBROADCASTI128 32(CX), Y2
+	VINSERTI128    $0x01, 96(CX), Y2, Y2
+	VBROADCASTI128 48(CX), Y3
+	VINSERTI128    $0x01, 112(CX), Y3, Y3
+
+	// Each interleaving rotates the bits of a byte's position by one, and a lane has 2^4 elements.
+	VPUNPCKLBW Y2, Y0, Y4
+	VPUNPCKHBW Y2, Y0, Y0
+	VPUNPCKLBW Y3, Y1, Y2
+	VPUNPCKHBW Y3, Y1, Y1
+	VPUNPCKLBW Y2, Y4, Y3
+	VPUNPCKHBW Y2, Y4, Y2
+	VPUNPCKLBW Y1, Y0, Y4
+	VPUNPCKHBW Y1, Y0, Y0
+	VPUNPCKLBW Y4, Y3, Y1
+	VPUNPCKHBW Y4, Y3, Y3
+	VPUNPCKLBW Y0, Y2, Y4
+	VPUNPCKHBW Y0, Y2, Y0
+	VPUNPCKLBW Y4, Y1, Y2
+	VPUNPCKHBW Y4, Y1, Y1
+	VPUNPCKLBW Y0, Y3, Y4
+	VPUNPCKHBW Y0, Y3, Y0
+	LEAQ       (AX)(SI*1), DI
+	VMOVDQU    Y2, (DI)
+	ADDQ       DX, DI
+	VMOVDQU    Y1, (DI)
+	ADDQ       DX, DI
+	VMOVDQU    Y4, (DI)
+	ADDQ       DX, DI
+	VMOVDQU    Y0, (DI)
+	ADDQ       DX, DI
+	ADDQ       $0x00000080, CX
+	ADDQ       $0x20, SI
+	CMPQ       SI, BX
+	JB         loop
+	VZEROUPPER
+	RET
+
+// func finiteRange64(lo *[32]byte, hi *[32]byte, src *byte, size int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·finiteRange64(SB), NOSPLIT, $0-32
+	MOVQ         lo+0(FP), AX
+	MOVQ         hi+8(FP), CX
+	MOVQ         src+16(FP), DX
+	VMOVUPD      (AX), Y0
+	VMOVUPD      (CX), Y1
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x7fffffffffffffff, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x7ff0000000000000, BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         size+24(FP), BX
+	XORQ         SI, SI
+
+loop:
+	PREFETCHT0 1024(DX)(SI*1)
+	VMOVUPD    (DX)(SI*1), Y5
+	VPAND      Y3, Y5, Y6
+	VPCMPGTQ   Y5, Y2, Y5
+	VPXOR      Y5, Y6, Y7
+	VPSUBQ     Y5, Y7, Y5
+	VPCMPGTQ   Y6, Y4, Y6
+	VPCMPGTQ   Y5, Y0, Y7
+	VPAND      Y6, Y7, Y7
+	VPBLENDVB  Y7, Y5, Y0, Y0
+	VPCMPGTQ   Y1, Y5, Y7
+	VPAND      Y6, Y7, Y6
+	VPBLENDVB  Y6, Y5, Y1, Y1
+	ADDQ       $0x20, SI
+	CMPQ       SI, BX
+	JB         loop
+	VMOVUPD    Y0, (AX)
+	VMOVUPD    Y1, (CX)
+	VZEROUPPER
+	RET
+
+// func round64(dst *byte, src *byte, size int, grid *[8]int64)
+// Requires: AVX, AVX2
+TEXT ·round64(SB), NOSPLIT, $256-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         grid+24(FP), DX
+	VPBROADCASTQ (DX), Y0
+	VMOVUPD      Y0, (SP)
+	VPBROADCASTQ 8(DX), Y0
+	VMOVUPD      Y0, 32(SP)
+	VPBROADCASTQ 16(DX), Y0
+	VMOVUPD      Y0, 64(SP)
+	VPBROADCASTQ 24(DX), Y0
+	VMOVUPD      Y0, 96(SP)
+	VPBROADCASTQ 32(DX), Y0
+	VMOVUPD      Y0, 128(SP)
+	VPBROADCASTQ 40(DX), Y0
+	VMOVUPD      Y0, 160(SP)
+	VPBROADCASTQ 48(DX), Y0
+	VMOVUPD      Y0, 192(SP)
+	VPBROADCASTQ 56(DX), Y0
+	VMOVUPD      Y0, 224(SP)
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000000000001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x7fffffffffffffff, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000000000034, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         size+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VMOVUPD  (CX)(BX*1), Y4
+	VPAND    Y2, Y4, Y5
+	VPCMPGTQ Y4, Y0, Y6
+
+	// Count the bits to drop. The numbers are so small that narrow instructions will do.
+	VPSRLQ   $0x34, Y5, Y7
+	VMOVUPD  (SP), Y8
+	VPMAXSD  Y1, Y7, Y9
+	VPSUBUSW Y9, Y8, Y8
+	VPCMPGTQ Y0, Y7, Y7
+	VPAND    32(SP), Y7, Y7
+	VPMAXSD  Y7, Y8, Y7
+
+	// Round the magnitude, with ties to even.
+	VPSLLVQ   Y7, Y1, Y8
+	VPSUBQ    Y1, Y8, Y8
+	VPSRLVQ   Y7, Y5, Y9
+	VPAND     Y1, Y9, Y9
+	VPAND     Y8, Y9, Y9
+	VPADDQ    Y9, Y5, Y9
+	VPSRLQ    $0x01, Y8, Y10
+	VPADDQ    Y10, Y9, Y9
+	VPANDN    Y9, Y8, Y8
+	VPCMPGTQ  Y3, Y7, Y7
+	VPCMPGTQ  64(SP), Y5, Y9
+	VPAND     96(SP), Y9, Y9
+	VPBLENDVB Y7, Y9, Y8, Y7
+
+	// Clamp its key, and make a float of that.
+	VPXOR     Y6, Y7, Y7
+	VPSUBQ    Y6, Y7, Y7
+	VPCMPGTQ  192(SP), Y7, Y8
+	VMOVUPD   192(SP), Y9
+	VPBLENDVB Y8, Y7, Y9, Y7
+	VPCMPGTQ  224(SP), Y7, Y8
+	VPBLENDVB Y8, 224(SP), Y7, Y7
+	VPCMPGTQ  Y7, Y0, Y8
+	VPXOR     Y8, Y7, Y7
+	VPSUBQ    Y8, Y7, Y7
+	VPANDN    Y8, Y2, Y8
+	VPOR      Y8, Y7, Y7
+
+	// Zeros, the extremes and all beyond them stay as they are.
+	VPXOR     Y6, Y5, Y5
+	VPSUBQ    Y6, Y5, Y5
+	VPCMPGTQ  128(SP), Y5, Y6
+	VMOVUPD   160(SP), Y8
+	VPCMPGTQ  Y5, Y8, Y8
+	VPAND     Y8, Y6, Y6
+	VPCMPEQQ  Y0, Y5, Y5
+	VPANDN    Y6, Y5, Y5
+	VPBLENDVB Y5, Y7, Y4, Y4
+	VMOVUPD   Y4, (AX)(BX*1)
+	ADDQ      $0x20, BX
+	CMPQ      BX, DX
+	JB        loop
+	VZEROUPPER
+	RET
+
+// func shuffle8(dst *byte, src *byte, n int, plane int)
+// Requires: AVX, AVX2
+TEXT ·shuffle8(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ plane+24(FP), DX
+	MOVQ n+16(FP), BX
+	XORQ SI, SI
+
+loop:
+	VBROADCASTI128 (CX), Y0
+	VINSERTI128    $0x01, 128(CX), Y0, Y0
+	VBROADCASTI128 16(CX), Y1
+	VINSERTI128    $0x01, 144(CX), Y1, Y1
+	VBROADCASTI128 32(CX), Y2
+	VINSERTI128    $0x01, 160(CX), Y2, Y2
+	VBROADCASTI128 48(CX), Y3
+	VINSERTI128    $0x01, 176(CX), Y3, Y3
+	VBROADCASTI128 64(CX), Y4
+	VINSERTI128    $0x01, 192(CX), Y4, Y4
+	VBROADCASTI128 80(CX), Y5
+	VINSERTI128    $0x01, 208(CX), Y5, Y5
+	VBROADCASTI128 96(CX), Y6
+	VINSERTI128    $0x01, 224(CX), Y6, Y6
+	VBROADCASTI128 112(CX), Y7
+	VINSERTI128    $0x01, 240(CX), Y7, Y7
+
+	// Each interleaving rotates the bits of a byte's position by one, and a lane has 2^4 elements.
+	VPUNPCKLBW Y4, Y0, Y8
+	VPUNPCKHBW Y4, Y0, Y0
+	VPUNPCKLBW Y5, Y1, Y4
+	VPUNPCKHBW Y5, Y1, Y1
+	VPUNPCKLBW Y6, Y2, Y5
+	VPUNPCKHBW Y6, Y2, Y2
+	VPUNPCKLBW Y7, Y3, Y6
+	VPUNPCKHBW Y7, Y3, Y3
+	VPUNPCKLBW Y5, Y8, Y7
+	VPUNPCKHBW Y5, Y8, Y5
+	VPUNPCKLBW Y2, Y0, Y8
+	VPUNPCKHBW Y2, Y0, Y0
+	VPUNPCKLBW Y6, Y4, Y2
+	VPUNPCKHBW Y6, Y4, Y4
+	VPUNPCKLBW Y3, Y1, Y6
+	VPUNPCKHBW Y3, Y1, Y1
+	VPUNPCKLBW Y2, Y7, Y3
+	VPUNPCKHBW Y2, Y7, Y2
+	VPUNPCKLBW Y4, Y5, Y7
+	VPUNPCKHBW Y4, Y5, Y4
+	VPUNPCKLBW Y6, Y8, Y5
+	VPUNPCKHBW Y6, Y8, Y6
+	VPUNPCKLBW Y1, Y0, Y8
+	VPUNPCKHBW Y1, Y0, Y0
+	VPUNPCKLBW Y5, Y3, Y1
+	VPUNPCKHBW Y5, Y3, Y3
+	VPUNPCKLBW Y6, Y2, Y5
+	VPUNPCKHBW Y6, Y2, Y2
+	VPUNPCKLBW Y8, Y7, Y6
+	VPUNPCKHBW Y8, Y7, Y7
+	VPUNPCKLBW Y0, Y4, Y8
+	VPUNPCKHBW Y0, Y4, Y0
+	LEAQ       (AX)(SI*1), DI
+	VMOVDQU    Y1, (DI)
+	ADDQ       DX, DI
+	VMOVDQU    Y3, (DI)
+	ADDQ       DX, DI
+	VMOVDQU    Y5, (DI)
+	ADDQ       DX, DI
+	VMOVDQU    Y2, (DI)
+	ADDQ       DX, DI
+	VMOVDQU    Y6, (DI)
+	ADDQ       DX, DI
+	VMOVDQU    Y7, (DI)
+	ADDQ       DX, DI
+	VMOVDQU    Y8, (DI)
+	ADDQ       DX, DI
+	VMOVDQU    Y0, (DI)
+	ADDQ       DX, DI
+	ADDQ       $0x00000100, CX
+	ADDQ       $0x20, SI
+	CMPQ       SI, BX
+	JB         loop
+	VZEROUPPER
+	RET

@@ -203,6 +203,21 @@ private:
     detail::Scope scope_;
 };
 
+// How far the floats of an array may be rounded, so that they compress better.
+class Bound {
+public:
+    // The greatest absolute error.
+    static Bound tolerance(double error) { return Bound(error, 0); }
+    // The number of significant digits to keep, from 1 to 15.
+    static Bound digits(int count) { return Bound(0, count); }
+
+private:
+    friend class Writer;
+    Bound(double error, int count) : tolerance_(error), digits_(count) {}
+    double tolerance_;
+    int digits_;
+};
+
 // A Writer is one rank of the job that writes an output. Use it from one thread at a time.
 //
 // Call close to learn whether the output is complete. The destructor closes too, but can only print a failure.
@@ -277,6 +292,10 @@ public:
     // Compresses this rank's later puts of an array at a level from 1 to 9, or with 0 not at all.
     void set_compression(const std::string &name, int level) {
         detail::check(sheaf_set_compression(handle(), detail::c_text(name), level));
+    }
+    // The same, but floats are first rounded within a bound: sheaf::Bound::tolerance(1e-3), or sheaf::Bound::digits(4).
+    void set_compression(const std::string &name, int level, Bound bound) {
+        detail::check(sheaf_set_lossy_compression(handle(), detail::c_text(name), level, bound.tolerance_, bound.digits_));
     }
 
     // Waits until no step is pending. A refused step that nobody has waited for makes this throw, or else close.

@@ -123,6 +123,7 @@ _WRITING = {
     "set_attribute_list": "lsipl",
     "set_fill": "lsip",
     "set_compression": "lsi",
+    "set_lossy_compression": "lsidi",
     "abort": "ls",
     "move": "ssil",
     "remove": "sl",

@@ -227,12 +227,24 @@ class Writer:
             raise UsageError(f"{name}: {cell.dtype} cannot hold {value}")
         call("set_fill", self._handle.id, c_text(name), type_code(name, cell.dtype), packed(cell).ctypes)
 
-    def compress(self, name: str, level: int) -> None:
-        """Compress this rank's later puts of an array at a level from 1 to 9, or with 0 not at all."""
+    def compress(self, name: str, level: int, *, tolerance: float | None = None, digits: int | None = None) -> None:
+        """Compress this rank's later puts of an array at a level from 1 to 9, or with 0 not at all.
+
+        With an absolute tolerance or a number of significant digits, floats are first rounded within that bound,
+        and compress far better. NaNs, infinities, zeros and the values that mark missing data stay exact.
+        """
         # ctypes would wrap a large number round to a valid one.
         if not isinstance(level, (int, np.integer)) or not 0 <= level <= 9:
             raise UsageError(f"{name}: the level of compression is a whole number from 0 to 9, not {level!r}")
-        call("set_compression", self._handle.id, c_text(name), int(level))
+        if digits is not None and (not isinstance(digits, (int, np.integer)) or not 1 <= digits <= 15):
+            raise UsageError(f"{name}: the number of significant digits is a whole number from 1 to 15, not {digits!r}")
+        if tolerance is not None and not isinstance(tolerance, (int, float, np.integer, np.floating)):
+            raise UsageError(f"{name}: a tolerance is a finite number above 0, not {tolerance!r}")
+        if tolerance is None and digits is None:
+            call("set_compression", self._handle.id, c_text(name), int(level))
+        else:
+            bound = float(tolerance or 0), int(digits or 0)
+            call("set_lossy_compression", self._handle.id, c_text(name), int(level), *bound)
 
     def step(self, *, wait: bool = True) -> Step:
         """Return the next step, for a with block. With wait=False it is written in the background."""

@@ -3,6 +3,7 @@ package vtkhdf
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/sheaf/sheaf/export/plan/mesh"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/internal/rounding"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -31,6 +33,9 @@ type Options struct {
 	// Gzip is the level of compression, or 0.
 	Gzip    int
 	Workers int
+	// Roundings are applied to the variables that they name. Errors, by the attribute's whole name, state what that changes.
+	Roundings map[string]*rounding.Rule
+	Errors    map[string]float64
 	// Done is told of each number of bytes that has been written. It is called concurrently.
 	Done func(bytes int64)
 	// Copy is given each large array whose bytes belong at an offset of the file just as they are.
@@ -62,7 +67,7 @@ type writer struct {
 func (l *Layout) Write(ctx context.Context, name string, opts Options) (err error) {
 	w := &writer{Options: opts, groups: map[string]bool{"/": true}, idle: make(chan *worker, opts.Workers)}
 	for range opts.Workers {
-		w.idle <- &worker{Reader: mesh.Reader{File: l.worker.File}}
+		w.idle <- &worker{Reader: mesh.Reader{File: l.worker.File, Roundings: opts.Roundings}}
 	}
 	w.tasks, w.working = errgroup.WithContext(ctx)
 	if w.out, err = hdf5.Create(name, hdf5.Style{}); err != nil {
@@ -85,6 +90,11 @@ func (w *writer) write(l *Layout) error {
 			err = cmp.Or(err, w.out.SetAttribute(a.group, a.name, a.value))
 		}
 		if err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Errors)) {
+		if err := w.out.SetAttribute("/", name, w.Errors[name]); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/internal/rounding"
 	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader"
 )
@@ -22,6 +23,8 @@ type number interface {
 // A Reader reads the values of arrays in bounded memory. It is for one goroutine.
 type Reader struct {
 	File *reader.File
+	// Roundings are applied to the elements of the variables that they name.
+	Roundings map[string]*rounding.Rule
 
 	window []byte
 	sums   []float64
@@ -171,6 +174,7 @@ func (r *Reader) readRun(ctx context.Context, s *Source, dst []byte, first int) 
 		if err := r.File.ReadBytes(ctx, dst[:box.Cells()*size], s.Variable.Name(), selectors...); err != nil {
 			return err
 		}
+		r.Roundings[s.Variable.Name()].RoundInPlace(dst[:box.Cells()*size], s.Variable.Type())
 		dst, first = dst[box.Cells()*size:], first+box.Cells()
 	}
 	return nil

@@ -230,6 +230,7 @@ type compressJob struct {
 	run     func() // work, bound once so that starting it allocates nothing
 	encoder codec.Encoder
 	cells   []byte // from between ghost cells, or from another output
+	rounded []byte
 
 	frame []byte
 	Range bpindex.Range
@@ -284,9 +285,15 @@ func (p *compressPipeline) stop() {
 func (p *compressJob) work() {
 	defer p.running.Done()
 	var cells []byte
-	if cells, p.err = p.load(); p.err == nil {
-		p.Range, p.frame = p.t.RangeOf(cells), p.encoder.Encode(cells, p.t.Size(), p.payload.Level)
+	if cells, p.err = p.load(); p.err != nil {
+		return
 	}
+	if rule := p.payload.Rounding; rule != nil {
+		p.rounded = slices.Grow(p.rounded[:0], p.length)[:p.length]
+		rule.Round(p.rounded, cells, p.t)
+		cells = p.rounded
+	}
+	p.Range, p.frame = p.t.RangeOf(cells), p.encoder.Encode(cells, p.t.Size(), p.payload.Level)
 }
 
 // load returns the elements of the piece.

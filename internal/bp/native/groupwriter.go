@@ -9,6 +9,7 @@ import (
 	"github.com/sheaf/sheaf/internal/bp/checksum"
 	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/bp/label"
+	"github.com/sheaf/sheaf/internal/rounding"
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -42,6 +43,8 @@ type Payload struct {
 	Memory partition.Box
 	// Level, from 1 to 9, has an array compressed.
 	Level int
+	// Rounding, if set, is applied to an array that is stored compressed.
+	Rounding *rounding.Rule
 	// Origin is set for a block that is copied from another output.
 	Origin *Origin
 }

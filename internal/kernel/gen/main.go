@@ -45,6 +45,11 @@ func main() {
 		places()
 		census()
 		prefetch()
+		for _, f := range floatFormats {
+			f.finiteRange()
+			f.round()
+			shuffle(f.bits / 8)
+		}
 	}
 	Generate()
 }

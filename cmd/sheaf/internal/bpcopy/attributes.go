@@ -41,6 +41,9 @@ func (c *choice) chooseAttributes(dropped map[*plan.Variable]bool) error {
 	}
 	for _, a := range c.Attributes() {
 		t := &timeline{a.Name, append(history.Of(c.Source, a.Name, c.Steps), history.Change{From: len(c.Steps), Value: a.Value})}
+		if bpindex.StatesError(a.Name) {
+			t.changes = []history.Change{{Value: a.Value}} // it is the whole error, and holds for all steps
+		}
 		for i := range t.changes {
 			t.changes[i].Value = mesh.WithoutFields(a.Name, t.changes[i].Value, lost)
 		}

@@ -44,7 +44,7 @@ func (p part) blocks() (blocks []block, shape []int, err error) {
 		if !info.Box.Empty() {
 			number++
 		}
-		b.Replica = worker.Replica{Definition: p.definition, Shape: shape, Box: info.Box, Rank: max(info.Rank, 0)} // ADIOS does not always record the rank
+		b.Replica = worker.Replica{Definition: p.definition, Shape: shape, Box: info.Box, Missing: p.markers, Rank: max(info.Rank, 0)} // ADIOS does not always record the rank
 		if p.Kind() == bpindex.Scalar {
 			b.Data = encode(info.Value)
 		} else if p.Cut != nil {

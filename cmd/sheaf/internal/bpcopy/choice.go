@@ -31,6 +31,8 @@ type variable struct {
 	definition bpindex.Definition
 	// skipped has, for some steps of the source, how many blocks at their start are not copied.
 	skipped map[int]int
+	// markers are the values that rounding must keep.
+	markers []any
 }
 
 // choose applies the options to the source. All ranks get the same result.
@@ -51,6 +53,9 @@ func choose(ctx context.Context, in *reader.File, opts *Options) (*choice, error
 			return nil, err
 		}
 	}
+	if err := p.ApplyBounds(opts.Bounds); err != nil {
+		return nil, err
+	}
 	c := &choice{Plan: p, attributes: map[int][]attribute{}, report: opts.LeftOut}
 	if err := errors.Join(in.Stranded(), c.checkUnreadable(opts.Variables)); err != nil {
 		return nil, err
@@ -70,7 +75,7 @@ func choose(ctx context.Context, in *reader.File, opts *Options) (*choice, error
 			if err != nil {
 				return nil, err
 			}
-			c.variables = append(c.variables, &variable{v, define(v.Variable), skipped})
+			c.variables = append(c.variables, &variable{Variable: v, definition: define(v.Variable), skipped: skipped})
 		}
 	}
 	return c, c.chooseAttributes(dropped)

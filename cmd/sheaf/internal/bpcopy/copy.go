@@ -11,6 +11,7 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/cmd/sheaf/internal/readcache"
+	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/fence"
@@ -28,6 +29,8 @@ type Options struct {
 	// Compression, Files, Replace and NoSync are as for a writer. Without NoSync, the copy is on storage when Copy returns.
 	Compression, Files int
 	Replace, NoSync    bool
+	// Bounds let some arrays of floats be rounded. Those are compressed at level 1 if Compression is 0.
+	Bounds []plan.Bound
 	// Job is this rank's place among those that make the copy together.
 	Job worker.Job
 
@@ -169,7 +172,10 @@ func write(ctx context.Context, chosen *choice, path string, opts *Options) erro
 		return err
 	}
 	c := &copier{choice: chosen, out: out, progress: opts.Progress}
-	if err = c.copySteps(ctx); err == nil {
+	if err = c.setBounds(max(opts.Compression, 1)); err == nil {
+		err = c.copySteps(ctx)
+	}
+	if err == nil {
 		err = out.Close(ctx)
 	}
 	if err == nil {

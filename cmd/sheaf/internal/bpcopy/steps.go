@@ -33,6 +33,19 @@ type copier struct {
 	readErr     error
 }
 
+func (c *copier) setBounds(level int) error {
+	for _, v := range c.variables {
+		if v.Rounding == nil {
+			continue
+		}
+		v.markers = v.Markers()
+		if err := c.out.SetLossyCompression(v.Name(), level, v.Bound); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (c *copier) copySteps(ctx context.Context) error {
 	if err := c.measure(ctx); err != nil {
 		return err

@@ -82,9 +82,25 @@ func (l *Listing) variables(w *bufio.Writer) error {
 		if size > 0 {
 			compressed = append(compressed, fmt.Sprintf("compressed %.2fx to %s", float64(size)/float64(stored), humanize.IBytes(uint64(stored))))
 		}
+		compressed = append(compressed, errorNote(v.MaxError())...)
 		row(out, append(cells, notes(v.Variable, compressed...)...)...)
 	}
 	return out.Flush()
+}
+
+// errorNote returns a note on how far rounded values may be from the originals, or none.
+func errorNote(e bpindex.MaxError) []string {
+	var terms []string
+	if e.Absolute > 0 {
+		terms = append(terms, fmt.Sprint(e.Absolute))
+	}
+	if e.Relative > 0 {
+		terms = append(terms, fmt.Sprint(e.Relative, " of the value"))
+	}
+	if terms == nil {
+		return nil
+	}
+	return []string{"error at most " + strings.Join(terms, " + ")}
 }
 
 // soleValue returns a cell for a scalar on which the ranks agree, or none.

@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/rounding"
+	"github.com/sheaf/sheaf/internal/selection"
+	"github.com/sheaf/sheaf/reader"
+)
+
+// A Bound lets the arrays of floats that have a name, or match a shell pattern, be rounded.
+type Bound struct {
+	Variables string
+	bpindex.Bound
+}
+
+// CheckBounds reports bounds that are wrong whatever the source.
+func CheckBounds(bounds []Bound) error {
+	for _, b := range bounds {
+		if err := b.Check(); err != nil {
+			return fmt.Errorf("%s: %w", b.Variables, err)
+		}
+	}
+	return nil
+}
+
+// ApplyBounds gives each chosen array the last of the bounds that takes it. The attributes then state each
+// array's whole error, with that of the source. It is called once, after all variables have been chosen.
+func (p *Plan) ApplyBounds(bounds []Bound) error {
+	var all []string
+	for _, v := range p.Source.Variables() {
+		all = append(all, v.Name())
+	}
+	for _, b := range bounds {
+		takes, taken := selection.Glob(b.Variables).Among(all), false
+		for _, v := range p.Variables {
+			if takes(v.Name()) && v.Type().Roundable() && v.Kind() != bpindex.Scalar {
+				v.Bound, taken = b.Bound, true
+			}
+		}
+		if !taken && !slices.ContainsFunc(all, takes) {
+			_, err := p.Source.Variable(b.Variables) // its error offers the nearest name
+			return fmt.Errorf("an error bound: %w", err)
+		} else if !taken {
+			return fmt.Errorf("%s has an error bound, and is not among the chosen arrays of floats", b.Variables)
+		}
+	}
+	// The source's own statements may be those of an earlier step than a constant comes from.
+	p.attributes = slices.DeleteFunc(p.attributes, func(a Attribute) bool {
+		return a.ownerName != "" && a.Type == bpindex.Float64 && bpindex.StatesError("/"+a.Key)
+	})
+	for _, v := range p.Variables {
+		if v.Bound != (bpindex.Bound{}) {
+			v.Rounding = rounding.New(v.Bound).Keeping(v.Markers())
+		}
+		for key, value := range v.WholeError().Attributes() {
+			stated := reader.Attribute{Name: v.Name() + "/" + key, Type: bpindex.Float64, Value: value}
+			p.attributes = append(p.attributes, Attribute{Attribute: stated, Object: v.Path, Key: key, ownerName: v.TreeName})
+		}
+	}
+	slices.SortStableFunc(p.attributes, func(a, b Attribute) int { return strings.Compare(a.Name, b.Name) })
+	return nil
+}
+
+// WholeError returns how far the exported values may be from those that were first written.
+func (v *Variable) WholeError() bpindex.MaxError { return v.MaxError().Then(v.Bound.MaxError()) }
+
+// Markers returns the values that mark missing data in any chosen step or at the end.
+func (v *Variable) Markers() []any {
+	markers := v.MissingValues()
+	for _, step := range v.ChosenSteps {
+		for _, marker := range v.MissingValuesAt(step) {
+			if !slices.ContainsFunc(markers, func(known any) bool { return Identical(known, marker) }) {
+				markers = append(markers, marker)
+			}
+		}
+	}
+	if !v.Real() && v.Fill() != v.Type().Decode(nil) {
+		markers = append(markers, v.Fill())
+	}
+	return markers
+}

@@ -1,0 +1,113 @@
+package worker_test
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
+	"github.com/sheaf/sheaf/reader"
+	"github.com/sheaf/sheaf/worker"
+)
+
+func wave[T float32 | float64](n int) []T {
+	values := make([]T, n)
+	for i := range values {
+		values[i] = T(10 * math.Sin(float64(i)/500))
+	}
+	return values
+}
+
+func TestRoundedValuesKeepTheBoundAndTheMarkers(t *testing.T) {
+	t.Run("float32", checkRoundedValues[float32])
+	t.Run("float64", checkRoundedValues[float64])
+}
+
+func checkRoundedValues[T float32 | float64](t *testing.T) {
+	const rows, width, tolerance = 300, 102, 0.01
+	// The last marker is set only at the close, by one rank. The others lie among the real values.
+	markers := []T{1.2345, 2, -3.3333, 0.5, -999.9}
+	values := wave[T](rows * width)
+	for i, x := range append([]T{T(math.NaN()), T(math.Inf(1))}, markers...) {
+		for row := range rows {
+			values[row*width+10*i+5] = x
+		}
+	}
+	given := slices.Clone(values)
+	for _, files := range []int{0, 1} {
+		job := create(t, 2, worker.Options{Files: files})
+		for _, w := range job.Writers {
+			must(t, errors.Join(w.SetAttribute("T/missing_value", markers[:2]), worker.SetFill(w, "T", markers[2])))
+			must(t, w.SetLossyCompression("/T", 1, worker.Bound{Tolerance: tolerance}))
+			s := w.BeginStep()
+			must(t, worker.Put(s, "T", values, worker.Joined([]int{rows, width - 2}).Inside([]int{rows, width}, []int{0, 1})))
+			must(t, w.SetAttribute("T/_FillValue", float64(markers[3])))
+			_, err := s.CloseAsync(t.Context())
+			must(t, err)
+		}
+		must(t, job.Writers[0].SetAttribute("T/_FillValue", markers[4]))
+		job.Close()
+		f, err := reader.Open(job.Path)
+		must(t, err)
+		got, changed := read[T](t, f, "T"), 0
+		for i, y := range got {
+			switch x := given[i/(width-2)%rows*width+i%(width-2)+1]; {
+			case x == y || x != x && y != y:
+			case !(math.Abs(float64(x-y)) <= tolerance) || slices.Contains(markers, x) || slices.Contains(markers, y):
+				t.Fatalf("%v became %v", x, y)
+			default:
+				changed++
+			}
+		}
+		if changed < len(got)/2 {
+			t.Errorf("only %d of %d values were rounded", changed, len(got))
+		}
+		equal(t, "range", rangeOf(find(t, f, "T")), summary{markers[4], T(math.Inf(1)), true})
+		equal(t, "error", find(t, f, "T").MaxError(), bpindex.MaxError{Absolute: tolerance})
+		must(t, f.Close())
+	}
+	if !slices.EqualFunc(values, given, func(a, b T) bool { return a == b || a != a && b != b }) {
+		t.Error("the caller's slice has changed")
+	}
+}
+
+func TestTheLoosestBoundIsStated(t *testing.T) {
+	values := wave[float64](5000)
+	step := func(job *jobtest.Job, bounds ...worker.Bound) {
+		job.Step(func(s *worker.Step, rank int) (err error) {
+			for _, name := range []string{"T", "whole", "time"} {
+				err = errors.Join(err, job.Writers[rank].SetLossyCompression(name, 1, bounds[rank]))
+			}
+			layout := worker.Joined([]int{len(values)})
+			return errors.Join(err, worker.Put(s, "T", values, layout), worker.Put(s, "whole", ramp[int32](0, len(values)), layout), worker.PutScalar(s, "time", math.Pi))
+		})
+	}
+	job := create(t, 2, worker.Options{})
+	step(job, worker.Bound{Tolerance: 0.01}, worker.Bound{Tolerance: 0.5})
+	step(job, worker.Bound{Tolerance: 0.1}, worker.Bound{Digits: 3})
+	job.Close()
+	job = jobtest.Append(t, job.Path, 1, worker.Options{})
+	step(job, worker.Bound{Tolerance: 1e-9})
+	beforeAndAfterClose(t, job, func(t *testing.T, f *reader.File) {
+		equal(t, "error", find(t, f, "T").MaxError(), bpindex.MaxError{Absolute: 0.5, Relative: 5e-4})
+		equal(t, "attributes", len(f.Attributes()), 2)
+		equal(t, "integers", read[int32](t, f, "whole", reader.Step(0))[:len(values)], ramp[int32](0, len(values)))
+		equal(t, "scalar", rangeOf(find(t, f, "time")), summary{math.Pi, math.Pi, false})
+		got := read[float64](t, f, "T", reader.Step(0))
+		equal(t, "range", rangeOf(find(t, f, "T")), summary{slices.Min(got), slices.Max(got), false})
+	})
+}
+
+func TestABoundThatMakesNoSenseIsRefused(t *testing.T) {
+	job := create(t, 1, worker.Options{})
+	for phrase, bound := range map[string]worker.Bound{
+		"needs a tolerance": {}, "not both": {Tolerance: 1, Digits: 1}, "not 16": {Digits: 16}, "not -2": {Digits: -2},
+		"not -1": {Tolerance: -1}, "not NaN": {Tolerance: math.NaN()}, "not +Inf": {Tolerance: math.Inf(1)},
+	} {
+		wantError(t, job.Writers[0].SetLossyCompression("T", 1, bound), "T: ", phrase)
+	}
+	wantError(t, job.Writers[0].SetLossyCompression("T", 0, worker.Bound{Digits: 3}), "needs a level")
+	job.Close()
+}
