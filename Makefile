@@ -7,7 +7,7 @@ BENCHFLAGS ?=
 # The go command, set up for this machine's HDF5.
 GO := scripts/go.sh
 
-.PHONY: help build command library adios2 install wheel dist demo test test-cluster test-long test-install test-adios2 test-netfs chaos bench-matrix bench-blocks bench-scale bench bench-c lint generate clean
+.PHONY: help build command library adios2 install wheel dist demo test test-cluster test-long test-install test-adios2 test-netfs chaos bench-matrix bench-blocks bench-scale bench bench-bounded bench-c lint generate clean
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -76,6 +76,12 @@ bench: ## install what is missing and time Sheaf beside its peers (BENCHFLAGS=--
 	@$(MAKE) --no-print-directory build >&2
 	@cluster-tests/peers/build.sh >&2
 	@python3 cluster-tests/peers/compare.py $(BENCHFLAGS)
+	@$(if $(BENCHFLAGS),,$(MAKE) --no-print-directory bench-bounded)
+
+bench-bounded: ## time compression with an error bound beside ADIOS2's zfp (BENCHFLAGS=--help)
+	@scripts/install.sh build readers >&2
+	@$(MAKE) --no-print-directory build >&2
+	@PYTHONPATH=bindings/python "$${XDG_CACHE_HOME:-$$HOME/.cache}/sheaf/adios2/bin/python" cluster-tests/peers/bounded.py $(BENCHFLAGS)
 
 bench-c: ## time the bulk workload from C, beside Go
 	@$(MAKE) --no-print-directory bench BENCHFLAGS="bulk-c --repeats 9 $(BENCHFLAGS)"

@@ -18,7 +18,8 @@ int main(void) {
     OK(sheaf_open_writer("out.bp", SHEAF_CREATE, options, &w));
     FAILS(sheaf_set_compression(w, "named", -1), SHEAF_BAD_ARGUMENT, "level");
     FAILS(sheaf_set_compression(w, NULL, 1), SHEAF_BAD_ARGUMENT, "null");
-    OK(sheaf_set_compression(w, "named", 9));
+    FAILS(sheaf_set_lossy_compression(w, "named", 1, 0.5, 3), SHEAF_BAD_ARGUMENT, "not both");
+    OK(sheaf_set_lossy_compression(w, "named", 9, 100, 0)); /* integers stay exact */
     OK(sheaf_set_compression(w, "plain", 0));
     OK(sheaf_begin_step(w));
     for (int v = 0; v < 3; v++) OK(sheaf_put(w, names[v], SHEAF_INT64, a, 1, LIST(N), LIST(0), LIST(N), 0));

@@ -13,7 +13,8 @@ static void write() {
     Writer w("out.bp", Mode::create, {{"files", 1}, {"no_sync", true}, {"on_loss", "abort"}});
     CHECK(w.rank() == 0 && w.size() == 1);
     w.set_fill("T", 99);
-    w.set_compression("big", 1);
+    w.set_compression("big", 1, sheaf::Bound::digits(3));
+    w.set_compression("big", 1); // ends the bound
     w.set_attribute("T/units", "K");
     w.set_attribute("long", std::string(1000, 'x'));
     const char unterminated[2][1] = {{'y'}, {'x'}}, *none = nullptr;

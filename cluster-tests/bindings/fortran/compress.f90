@@ -16,6 +16,11 @@ program compress
    call w%open("out.bp", files=1, compression=3)
    call w%set_compression("plain", 10, stat, errmsg)
    call failed(sheaf_bad_argument, "level")
+   call w%set_compression("plain", 1, stat, errmsg, tolerance=-0.5)
+   call failed(sheaf_bad_argument, "not -0.5")
+   call w%set_compression("plain", 1, stat, errmsg, tolerance=1d-3, digits=4)
+   call failed(sheaf_bad_argument, "not both")
+   call w%set_compression("packed", 3, digits=1) ! integers stay exact
    call w%set_compression("plain", 0)
    call w%begin_step()
    call w%put("packed", a, [n], [1])
