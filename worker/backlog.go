@@ -8,6 +8,7 @@ import (
 	"github.com/sheaf/sheaf/internal/bp/field"
 	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/internal/rounding"
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -28,12 +29,19 @@ type backlog struct {
 
 // A packedBatch is batchBlocks payloads.
 type packedBatch struct {
-	data    [][]byte
-	origins []*native.Origin // nil if no payload has one
+	data      [][]byte
+	origins   []*native.Origin // nil if no payload has one
+	roundings []packedRounding // for the payloads that have one
 	// fields has these varints for each payload:
 	//
 	//	variable | level | start | count | axes of the memory | offset of the block in that | its count
 	fields []byte
+}
+
+// A packedRounding is the rule of the payload at some position in its batch.
+type packedRounding struct {
+	at, variable int32
+	rule         *rounding.Rule
 }
 
 // addPayload adds a block to those of the open step that wait to be written.
@@ -64,6 +72,9 @@ func pack(payloads []native.Payload) packedBatch {
 			packed.origins = append(packed.origins, make([]*native.Origin, i+1-len(packed.origins))...)
 			packed.origins[i] = p.Origin
 		}
+		if p.Rounding != nil {
+			packed.roundings = append(packed.roundings, packedRounding{int32(i), int32(p.Variable), p.Rounding})
+		}
 		b = field.AppendNum(field.AppendNum(b, p.Variable), p.Level)
 		b = field.AppendNum(field.AppendNums(field.AppendNums(b, p.Box.Start), p.Box.Count), len(p.Memory.Count))
 		for axis, start := range p.Memory.Start {
@@ -92,6 +103,9 @@ func (b *packedBatch) unpack(payloads []native.Payload, fragment *bpindex.Step) 
 		for axis, offset := range p.Memory.Start {
 			p.Memory.Start[axis] = p.Box.Start[axis] - offset
 		}
+	}
+	for _, r := range b.roundings {
+		payloads[r.at].Rounding = r.rule
 	}
 	return payloads
 }

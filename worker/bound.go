@@ -84,10 +84,19 @@ func (w *Writer) noteMarkers(a *bpindex.Attribute) {
 			c.rule = c.rule.Keeping(markers)
 		}
 	}
-	for i := range w.buffered.payloads {
-		p := &w.buffered.payloads[i]
-		if p.Rounding != nil && spelling.Bare(w.buffered.fragment.Variables[p.Variable].Name) == owner {
-			p.Rounding = p.Rounding.Keeping(markers)
+	d := w.buffered
+	keep := func(variable int, rule *rounding.Rule) *rounding.Rule {
+		if rule == nil || spelling.Bare(d.fragment.Variables[variable].Name) != owner {
+			return rule
+		}
+		return rule.Keeping(markers)
+	}
+	for i, p := range d.payloads {
+		d.payloads[i].Rounding = keep(p.Variable, p.Rounding)
+	}
+	for _, batch := range d.backlog.batches {
+		for i, r := range batch.roundings {
+			batch.roundings[i].rule = keep(int(r.variable), r.rule)
 		}
 	}
 }

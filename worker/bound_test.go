@@ -111,3 +111,18 @@ func TestABoundThatMakesNoSenseIsRefused(t *testing.T) {
 	wantError(t, job.Writers[0].SetLossyCompression("T", 0, worker.Bound{Digits: 3}), "needs a level")
 	job.Close()
 }
+
+func TestTheBoundHoldsInAStepOfVeryManyBlocks(t *testing.T) {
+	job, values := create(t, 1, worker.Options{}), wave[float64](5000)
+	w, marker := job.Writers[0], values[100]
+	job.Step(func(s *worker.Step, _ int) error {
+		err := errors.Join(w.SetLossyCompression("T", 1, worker.Bound{Tolerance: 0.5}), worker.Put(s, "T", values, line(len(values), 0, len(values))))
+		for range 9000 {
+			err = errors.Join(err, worker.Put(s, "small", values[:1], worker.Joined([]int{1})))
+		}
+		return errors.Join(err, w.SetAttribute("T/_FillValue", marker))
+	})
+	beforeAndAfterClose(t, job, func(t *testing.T, f *reader.File) {
+		equal(t, "values", read[float64](t, f, "T")[99:102], []float64{2, marker, 2})
+	})
+}
