@@ -16,7 +16,8 @@ import (
 )
 
 // logVersion is the version of what a voter stores: its identity, the commands in
-// its log and its snapshots. Version 2 packs the entries that list ranks.
+// its log and its snapshots. Voters of different versions refuse each other. Version 2
+// packs the entries that list ranks, and lets one command lose several ranks.
 const logVersion = 2
 
 var identityKey = []byte("sheaf")
@@ -77,7 +78,8 @@ func (d *disk) load() error {
 	if err == nil && (d.Version < 1 || d.Version > logVersion) {
 		err = fmt.Errorf("it has version %d, and this release of Sheaf reads up to %d", d.Version, logVersion)
 	}
-	d.Version = logVersion // which is saved before any entry is added
+	// checkIdentity saves this before raft adds an entry, so an older release then refuses the log.
+	d.Version = logVersion
 	return err
 }
 

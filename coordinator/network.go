@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"log/slog"
 	"net"
 	"slices"
@@ -88,6 +89,8 @@ func (n *network) note(id raft.ServerID, err error) {
 
 // A stream makes the connections. The caller names the nonce that it expects as the
 // TLS application protocol, so a new log at an old address cannot be taken for the old.
+// It names the log's version too: a voter of another version would acknowledge entries
+// that it cannot apply, and would later lead with a state that lacks them.
 type stream struct {
 	net.Listener
 	address streamAddress
@@ -104,7 +107,7 @@ func (s *stream) Addr() net.Addr { return s.address }
 
 func (s *stream) configFor(nonce string) *tls.Config {
 	config := s.tls.Clone()
-	config.NextProtos = []string{"sheaf-raft/" + nonce}
+	config.NextProtos = []string{fmt.Sprintf("sheaf-raft-%d/%s", logVersion, nonce)}
 	return config
 }
 
@@ -125,5 +128,10 @@ func (s *stream) Dial(address raft.ServerAddress, timeout time.Duration) (net.Co
 	ctx, cancel := context.WithTimeout(s.ctx, timeout)
 	defer cancel()
 	nonce, hostPort, _ := strings.Cut(string(address), "@")
-	return (&tls.Dialer{Config: s.configFor(nonce)}).DialContext(ctx, "tcp", hostPort)
+	conn, err := (&tls.Dialer{Config: s.configFor(nonce)}).DialContext(ctx, "tcp", hostPort)
+	// Package tls has no exported type for an alert from the peer.
+	if err != nil && strings.Contains(err.Error(), "no application protocol") {
+		err = fmt.Errorf("it runs another release of Sheaf, or has lost its log: %w", err)
+	}
+	return conn, err
 }

@@ -124,7 +124,7 @@ func TestAVoterRefusesClientsThatLackTheSecretOrTLS(t *testing.T) {
 		return err
 	}
 	stranger, forgetful := careless("another secret, long enough"), careless(c.secret)
-	forgetful.NextProtos = []string{"sheaf-raft/another log"}
+	forgetful.NextProtos = []string{"sheaf-raft-2/another log"}
 	if err := errors.Join(connect(token, nats.Secure(careless(c.secret))), dial(careless(c.secret))); err != nil {
 		t.Errorf("a client with the secret: %v", err)
 	}
