@@ -78,7 +78,7 @@ func (mg *Merger) learn(m *mergedStep, fragments [][]byte, allowOverlap bool) {
 		p.variables = append(p.variables, patternVariable{kept, mg.catalog.Lookup(v.Name, i), rangeSize})
 	}
 	for _, data := range fragments {
-		if mg.fragment.Decode(data) != nil {
+		if mg.fragment.Decode(data) != nil { // only a missing rank's, since the others have been merged
 			p.holes = append(p.holes, hole{variable: missingRank})
 			continue
 		}
@@ -135,8 +135,8 @@ func (p *pattern) prepare(m *mergedStep) {
 	}
 }
 
-// merge makes m the step of the fragments, and reports whether they match. It finds no fault
-// with them: the ordinary merge has to, if they do not match.
+// merge makes m the step of the fragments, and reports whether they match. Damage counts as a
+// mismatch, so that the ordinary merge, which comes next, can name it.
 func (p *pattern) merge(m *mergedStep, fragments [][]byte) bool {
 	p.prepare(m)
 	literal, holes := p.literal, p.holes

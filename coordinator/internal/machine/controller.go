@@ -44,7 +44,7 @@ type Controller struct {
 	received  []rankFragment  // by rank
 	waiting   int             // ranks whose last page has come
 	closers   int             // those of them that close the output
-	closed    []int           // has the ranks of those, and maybe of others that have been dropped since
+	closed    []int           // the ranks that have closed, including any whose fragment has been dropped since
 	growing   []*wire.Request // requests for space
 	fragments [][]byte        // room for Action.Fragments
 	warnings  []string        // for the answer

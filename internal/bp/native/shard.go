@@ -27,7 +27,7 @@ type assemblyShard struct {
 	groupNotes, groupIndex stream
 	blockNotes, sets       []stream // by variable
 	buffered, limit        int
-	shards                 int
+	shards                 int // in the whole assembly
 	out                    *bufio.Writer
 	next                   int64 // the offset at which out goes on
 	blocks                 bpindex.BlockReader
@@ -156,9 +156,12 @@ func (p *assemblyShard) addVariable(ctx context.Context, step int, v *bpindex.En
 		}
 	}
 	p.buffered += len(sets.b)
+	if err := p.blocks.Err(); err != nil {
+		return err
+	}
 	// A step is written in parts only if it is large, since the streams of whole steps are joined best.
-	if p.blocks.Err() != nil || p.buffered < 2*p.limit {
-		return p.blocks.Err()
+	if p.buffered < 2*p.limit {
+		return nil
 	}
 	return p.flushIfFull(ctx)
 }
