@@ -58,7 +58,7 @@ func (b *Bus) pack(subject string, message any) []byte {
 
 var errUnsealed = errors.New("the message was not sealed with this secret")
 
-// unpack is the inverse of pack. It is safe on any bytes. A request may refer to them afterwards.
+// unpack is the inverse of pack. It is safe on any bytes. A page or a batch refers to them afterwards.
 func (b *Bus) unpack(subject string, data []byte, message any) (err error) {
 	if b.seal != nil {
 		n := b.seal.NonceSize()

@@ -17,7 +17,7 @@ import (
 //	  grow     Cursor, Length
 //	  page     Offset, Rounds, Data
 //	  commit   Cursor, Used, the number of further steps, and the Used and Data of each
-//	reply    0xc1, Seq, Term, flags, Extent.Offset, Extent.Length, Steps
+//	reply    0xc1, Seq, Term, flags, Extent.Offset, Extent.Length, Steps, and Relayed if its flag is set
 const compactMark = 0xc1
 
 const (
@@ -116,16 +116,26 @@ func (r *Request) decodeCompact(c *cursor) {
 
 func (r *Reply) isCompact() bool {
 	return !r.NotLeader && r.Err == nil && r.Joined == nil && r.Status == nil && r.Running == 0 && r.Ended == 0 &&
-		len(r.Leader)+len(r.Notice)+len(r.Warnings)+len(r.Broadcast)+len(r.Sums)+len(r.Failures)+len(r.Silent)+len(r.Relayed) == 0
+		len(r.Leader)+len(r.Notice)+len(r.Warnings)+len(r.Broadcast)+len(r.Sums)+len(r.Failures)+len(r.Silent) == 0
 }
 
 func (r *Reply) appendCompact(data []byte) []byte {
-	data = append(slices.Grow(data, 32), compactMark)
-	return appendInts(data, int64(r.Seq), int64(r.Term), flag(r.Resend, isResend), r.Extent.Offset, r.Extent.Length, int64(r.Steps))
+	data = append(slices.Grow(data, 32+len(r.Relayed)), compactMark)
+	flags := flag(r.Resend, isResend) | flag(r.Relayed != nil, hasRelay)
+	data = appendInts(data, int64(r.Seq), int64(r.Term), flags, r.Extent.Offset, r.Extent.Length, int64(r.Steps))
+	if r.Relayed != nil {
+		data = appendBytes(data, r.Relayed)
+	}
+	return data
 }
 
 func (r *Reply) decodeCompact(c *cursor) {
-	*r = Reply{Seq: uint64(c.int()), Term: uint64(c.int()), Resend: c.int()&isResend != 0, Extent: Extent{c.int(), c.int()}, Steps: int(c.int())}
+	*r = Reply{Seq: uint64(c.int()), Term: uint64(c.int())}
+	flags := c.int()
+	r.Resend, r.Extent, r.Steps = flags&isResend != 0, Extent{c.int(), c.int()}, int(c.int())
+	if flags&hasRelay != 0 {
+		r.Relayed = c.bytes()
+	}
 }
 
 // A cursor reads the compact form. Once it has failed, it returns zeros.
