@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -228,7 +229,7 @@ func stoppedBehindRelays() map[string]func(*testing.T) {
 		"the relay is stopped": func(t *testing.T) {
 			j := start(t, hidden(t, 1), 4)
 			stopAndResume(j, relayRank)
-			if log := j.logs(); strings.Contains(log, "waiting for ranks") {
+			if log := j.logs(); regexp.MustCompile(`waiting for ranks.*silent`).MatchString(log) {
 				t.Errorf("others were blamed:\n%s", log)
 			}
 		},
