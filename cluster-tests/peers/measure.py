@@ -154,6 +154,8 @@ def measure_peer(workload: str, peer: str, scratch: Path, scale: float, cold: bo
     execute(["sync", "-f", scratch])
     if mode == "export" and not cold:
         warm_up(data.size * 7 // 4)
+    if workload == "python" and not cold:
+        warm_up(data.size + (256 << 20))  # as much as bench.c touches
 
     output, seconds, peak = execute(command, tuned)
     blocked = seconds
