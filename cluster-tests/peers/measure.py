@@ -67,7 +67,7 @@ def evict(folder: Path) -> None:
 
 
 class Inputs:
-    """The outputs that runs read. Writing one takes far longer than reading it, so they are kept while there is room."""
+    """The outputs that runs read. They take long to write, so they are kept while there is room."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
