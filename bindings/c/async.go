@@ -23,6 +23,15 @@ type outcome interface {
 func (pending) close(context.Context) error { return nil }
 func (pending) kind() string                { return "a pending step" }
 
+func isDone(o outcome) bool {
+	select {
+	case <-o.Done():
+		return true
+	default:
+		return false
+	}
+}
+
 //export goEndStepAsync
 func goEndStepAsync(id C.sheaf_handle, result *C.sheaf_handle) C.int {
 	return inStep(id, func(ctx context.Context, w *writer) error {
@@ -61,55 +70,6 @@ func (w *writer) endAsync(ctx context.Context, result *C.sheaf_handle) error {
 	return nil
 }
 
-// An ending is a call of sheaf_end_step that runs in a goroutine of its own.
-type ending struct {
-	done chan struct{}
-	err  error
-}
-
-func (e *ending) Done() <-chan struct{} { return e.done }
-
-func (e *ending) Wait(ctx context.Context) error {
-	select {
-	case <-e.done:
-		return e.err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-//export goEndStepWithin
-func goEndStepWithin(id C.sheaf_handle, seconds C.double, result *C.sheaf_handle) C.int {
-	return report(catch(func() error {
-		*need(result, "the pending step's address") = 0
-		e, begun := &ending{done: make(chan struct{})}, make(chan struct{})
-		go func() {
-			defer close(e.done)
-			e.err = catch(func() error {
-				return withStep(id, func(ctx context.Context, w *writer) error {
-					close(begun)
-					return w.end(ctx)
-				})
-			})
-		}()
-		ctx, cancel := within(context.Background(), seconds, errPending)
-		defer cancel()
-		_ = patiently(func() error { return e.Wait(ctx) }) // the outcome is taken below
-		// The caller's next call must find the writer's turn taken, and be able to cancel this one.
-		select {
-		case <-begun:
-		case <-e.done:
-		}
-		select {
-		case <-e.done:
-			return e.err
-		default:
-			*result = register(pending{e})
-			return errPending
-		}
-	}))
-}
-
 // within bounds ctx by so many seconds, unless that is negative.
 func within(ctx context.Context, seconds C.double, cause error) (context.Context, context.CancelFunc) {
 	if seconds >= 0 && seconds < 1e9 {
@@ -139,12 +99,7 @@ func goWaitStep(id C.sheaf_handle, seconds C.double) C.int {
 //export goStepDone
 func goStepDone(id C.sheaf_handle, done *C.int) C.int {
 	return briefly(id, shared, func(_ context.Context, p pending) error {
-		select {
-		case <-p.Done():
-			*need(done, "the result's address") = 1
-		default:
-			*need(done, "the result's address") = 0
-		}
+		*need(done, "the result's address") = C.int(flag(isDone(p)))
 		return nil
 	})
 }

@@ -179,19 +179,6 @@ func goFlush(id C.sheaf_handle) C.int {
 	return inStep(id, func(ctx context.Context, w *writer) error { return w.flush(ctx) })
 }
 
-//export goEndStep
-func goEndStep(id C.sheaf_handle) C.int {
-	return inStep(id, func(ctx context.Context, w *writer) error {
-		return waiting(func() error { return w.end(ctx) })
-	})
-}
-
-func (w *writer) end(ctx context.Context) error {
-	step := w.step
-	w.step = nil
-	return step.Close(ctx)
-}
-
 //export goSetAttribute
 func goSetAttribute(id C.sheaf_handle, name *C.const_char, code C.int, data C.const_pointer, count C.int64_t) C.int {
 	return briefly(id, alone, func(_ context.Context, w *writer) error {
