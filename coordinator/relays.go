@@ -125,10 +125,10 @@ func (all *relays) reply(client uuid.UUID, reply *wire.Reply) bool {
 	if len(way.replies) == 0 {
 		all.due = append(all.due, way)
 	}
-	if len(way.replies) == 0 || len(way.replies[len(way.replies)-1]) >= wire.BatchSize {
+	all.encoded = wire.Append(all.encoded[:0], reply)
+	if len(way.replies) == 0 || !way.replies[len(way.replies)-1].HasRoom(all.encoded) {
 		way.replies = append(way.replies, nil)
 	}
-	all.encoded = wire.Append(all.encoded[:0], reply)
 	way.replies[len(way.replies)-1].Add(wire.Item{Client: client, Seq: reply.Seq, Message: all.encoded})
 	if all.gathering == 0 {
 		all.flushSoon()

@@ -3,7 +3,9 @@
 package coordinator_test
 
 import (
+	"crypto/rand"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -47,4 +49,35 @@ func TestTheRanksOfAHostPassABarrierWithOneMessage(t *testing.T) {
 		l.Close()
 	}
 	rig.Until(t, "the relay has ended", func() bool { return c.Stats().Connections == 0 })
+}
+
+// A new leader is told the last barrier's broadcast in every heartbeat. Those of a host are then
+// more than NATS takes in one message.
+func TestAHostsHeartbeatsReachANewLeaderAfterALongBroadcast(t *testing.T) {
+	config := coordinator.Config{Dir: t.TempDir(), Secret: rand.Text()}
+	first, err := coordinator.Start(t.Context(), config)
+	rig.Must(t, err)
+	defer first.Close()
+	const ranks, lease = 128, time.Minute
+	var running sync.WaitGroup
+	for rank := range ranks {
+		timing := client.Timing{Lease: lease, Beat: 100 * time.Millisecond, Ranks: ranks, Group: "host"}
+		l, err := client.Dial(t.Context(), client.Contact{Addresses: []string{first.Address()}, Secret: config.Secret}, timing)
+		rig.Must(t, err)
+		defer l.Close()
+		running.Go(func() {
+			arrival := &wire.Barrier{Topic: "t", Rank: rank, Size: ranks, Broadcast: strings.Repeat("x", 16<<10), Timeout: lease, Lease: lease}
+			if _, err := l.Call(t.Context(), wire.Request{Barrier: arrival}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	running.Wait()
+	rig.Must(t, first.Close())
+	second, err := coordinator.Start(t.Context(), config)
+	rig.Must(t, err)
+	defer second.Close()
+	rig.Until(t, "the voter leads again", func() bool { return second.Stats().Leading })
+	heard := second.Stats().Messages
+	rig.Until(t, "heartbeats keep coming", func() bool { return second.Stats().Messages > heard+50 })
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/subtle"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/google/uuid"
@@ -15,6 +16,15 @@ import (
 
 // maxSockets bounds the descriptors that a relay takes from its program. Further ranks start another relay.
 const maxSockets = 256
+
+// allSockets counts the sockets of all relays in this process, which may have one for each open output.
+var allSockets atomic.Int64
+
+// hasDescriptors reports whether the relays have taken less than half of the program's limit on open files.
+func hasDescriptors() bool {
+	var limit syscall.Rlimit
+	return syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil && uint64(allSockets.Load()) < limit.Cur/2
+}
 
 // A member is a rank as its relay knows it.
 type member struct {
@@ -35,13 +45,15 @@ type member struct {
 func (r *relay) accept() {
 	defer r.listener.Close()
 	var open atomic.Int32
-	for open.Load() < maxSockets {
+	for open.Load() < maxSockets && hasDescriptors() {
 		conn, err := r.listener.Accept()
 		if err != nil {
 			return
 		}
 		open.Add(1)
+		allSockets.Add(1)
 		go func() {
+			defer allSockets.Add(-1)
 			defer open.Add(-1)
 			r.serve(conn)
 		}()

@@ -51,12 +51,15 @@ type greeting struct {
 	FormerProcess process.ID
 }
 
-func kindOf(r *wire.Request) noteKind {
+// kindOf returns how a request waits in the relay, in a job of so many ranks.
+func kindOf(r *wire.Request, ranks int) noteKind {
 	switch {
 	case r.Beat != nil && r.Beat.Last:
 		return noteLast
 	case r.Beat != nil && r.Beat.Offer == 0 && r.Beat.Stop == "":
 		return noteBeat
+	case r.Page != nil && r.Page.Size() > wire.Unasked(ranks): // it has a turn, for which other hosts wait
+		return noteUrgent
 	case r.Barrier != nil, r.Page != nil && (r.Page.Commit != nil || r.Page.Close != nil):
 		return noteCollective
 	}

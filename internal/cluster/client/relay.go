@@ -162,6 +162,9 @@ func (r *relay) forward(m *member, n note) {
 		}
 		return
 	}
+	if !r.batch.HasRoom(n.data) {
+		r.flush()
+	}
 	if len(r.batch) == 0 || n.sent < r.oldest {
 		r.oldest = n.sent
 	}
@@ -209,23 +212,37 @@ func (r *relay) flush() {
 	if time.Since(time.Unix(0, r.oldest)) > r.timing.Lease/2 {
 		r.batch = r.batch[:0]
 	}
-	var died []uuid.UUID
-	if r.beat != nil {
-		r.batch.Add(wire.Item{Client: r.uplink.id, Message: r.beat})
-		r.beat, died = nil, r.died
-	}
 	for _, m := range r.members {
 		if m.beat != nil {
-			r.batch.Add(wire.Item{Client: m.id, Message: m.beat})
+			r.addBeat(m.id, m.beat)
 			m.beat = nil
 		}
 	}
+	var died []uuid.UUID
+	if r.beat != nil {
+		r.addBeat(r.uplink.id, r.beat)
+		r.beat, died = nil, r.died
+	}
+	r.send(died)
+	r.deadline = time.Time{}
+	r.timer.Stop()
+}
+
+// addBeat may have to send the batch first: after a failover, each beat carries the last broadcast.
+func (r *relay) addBeat(client uuid.UUID, beat []byte) {
+	if !r.batch.HasRoom(beat) {
+		r.send(nil)
+	}
+	r.batch.Add(wire.Item{Client: client, Message: beat})
+}
+
+// send sends the batch as it is, with a list of dead clients.
+func (r *relay) send(died []uuid.UUID) {
 	if len(r.batch) > 0 && r.current != nil {
 		r.current.Trunk.Send(&wire.Request{Version: wire.Version, From: r.uplink.id, Relay: &wire.Relay{Requests: r.batch, Died: died}})
 		r.current.Flush()
 	}
-	r.batch, r.deadline = r.batch[:0], time.Time{}
-	r.timer.Stop()
+	r.batch = r.batch[:0]
 }
 
 // distribute passes on a voter's replies. deliver takes those to the uplink itself.

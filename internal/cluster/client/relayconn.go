@@ -108,7 +108,7 @@ func (c *relayConn) hear(n note) {
 func (c *relayConn) Receive(func(wire.Reply), func()) error { return nil }
 
 func (c *relayConn) Send(request *wire.Request) {
-	n := note{kind: kindOf(request), flag: c.link.member, sent: time.Now().UnixNano(), data: wire.Encode(request)}
+	n := note{kind: kindOf(request, c.link.timing.Ranks), flag: c.link.member, sent: time.Now().UnixNano(), data: wire.Encode(request)}
 	if request.Join == nil { // more ranks may be about to come, so joins never complete a batch
 		n.seq = request.Seq
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/google/uuid"
 )
 
-// BatchSize is the size at which a batch is sent without waiting for more. With one more
-// page it is still within the 512 KiB that a site's NATS servers must take.
+// BatchSize bounds a batch of several messages. It is well within the 512 KiB that a site's
+// NATS servers must take.
 const BatchSize = 192 << 10
 
 // A Relay is what a host's relay sends for its ranks.
@@ -29,6 +29,9 @@ type Item struct {
 	Seq     uint64
 	Message []byte
 }
+
+// HasRoom reports whether a message may be added. An empty batch takes one of any size.
+func (b Batch) HasRoom(message []byte) bool { return len(b) == 0 || len(b)+len(message) <= BatchSize }
 
 // Add appends a copy of an item.
 func (b *Batch) Add(item Item) {
