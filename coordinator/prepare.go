@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
@@ -219,11 +221,20 @@ func (s *store) addSubfiles(first uint32, count int) error {
 		return err
 	}
 	access, numbers := s.out.Access(), make([]uint32, count)
+	// Each file waits for the file server or a sync, so a job on many hosts makes several at a time.
+	group, running := errgroup.WithContext(context.Background())
+	group.SetLimit(min(1+count/32, 32))
 	for i := range numbers {
 		numbers[i] = first + uint32(i)
-		if err := s.createDataFile(access, paths.Data(s.path, true, numbers[i]), numbers[i]); err != nil {
-			return err
-		}
+		group.Go(func() error {
+			if running.Err() != nil {
+				return nil // Wait returns the cause
+			}
+			return s.createDataFile(access, paths.Data(s.path, true, numbers[i]), numbers[i])
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
 	}
 	if err := s.out.AddAliases(numbers...); err != nil {
 		return err
