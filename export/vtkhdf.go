@@ -43,7 +43,7 @@ func (s *meshSink) build(ctx context.Context, path string, opts *Options) (unfil
 	for _, source := range s.Source.Variables() { // a mesh also has variables that were not chosen
 		v := s.Describe(source)
 		roundings[v.Name()] = v.Rounding
-		for key, value := range v.WholeError().Attributes() {
+		for key, value := range v.UnpackedError().Attributes() {
 			stated[v.Name()+"/"+key] = value
 		}
 	}

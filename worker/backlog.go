@@ -40,8 +40,8 @@ type packedBatch struct {
 
 // A packedRounding is the rule of the payload at some position in its batch.
 type packedRounding struct {
-	at, variable int32
-	rule         *rounding.Rule
+	at   int32
+	rule *rounding.Rule
 }
 
 // addPayload adds a block to those of the open step that wait to be written.
@@ -73,7 +73,7 @@ func pack(payloads []native.Payload) packedBatch {
 			packed.origins[i] = p.Origin
 		}
 		if p.Rounding != nil {
-			packed.roundings = append(packed.roundings, packedRounding{int32(i), int32(p.Variable), p.Rounding})
+			packed.roundings = append(packed.roundings, packedRounding{int32(i), p.Rounding})
 		}
 		b = field.AppendNum(field.AppendNum(b, p.Variable), p.Level)
 		b = field.AppendNum(field.AppendNums(field.AppendNums(b, p.Box.Start), p.Box.Count), len(p.Memory.Count))

@@ -14,7 +14,7 @@ func TestPackingKeepsEveryFieldOfAPayload(t *testing.T) {
 	full := native.Payload{
 		Variable: 1, Box: partition.Box{Start: []int{0, 300}, Count: []int{2, 3}}, Data: []byte{1},
 		Memory: partition.Box{Start: []int{-1, 298}, Count: []int{4, 7}}, Level: 3, Origin: &native.Origin{Rank: 5},
-		Rounding: rounding.New(Bound{Digits: 3}),
+		Rounding: rounding.New(Bound{Digits: 3}, new(rounding.Markers)),
 	}
 	for field, value := range reflect.ValueOf(full).Fields() {
 		if value.IsZero() {

@@ -3,8 +3,6 @@ package worker
 import (
 	"cmp"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
@@ -27,7 +25,8 @@ type lossy struct {
 //
 // So do zeros, infinities, NaNs, the least and greatest value of each block, and the values that mark missing
 // data: the fill value, and the attributes _FillValue and missing_value. No other value is rounded onto a marker.
-// A marker that lies between other values must be set on each rank that puts it, before the block is written.
+// A marker that is not zero, and lies between other values, must be set on each rank that puts the array, before
+// its first Put. [Writer.SetAttribute] refuses one among values that the rank has already rounded.
 //
 // The output states the bound in an attribute, and keeps the loosest if ranks or steps differ. See [bpindex.MaxError].
 func (w *Writer) SetLossyCompression(name string, level int, bound Bound) error {
@@ -56,47 +55,30 @@ func (w *Writer) compressionOf(def *bpindex.Definition) (level int, _ *rounding.
 				return 0, nil, err
 			}
 		}
-		c.rule = rounding.New(c.bound).Keeping(slices.Collect(maps.Values(w.markers[spelling.Bare(def.Name)])))
+		c.rule = rounding.New(c.bound, w.markersOf(def.Name))
 	}
 	if fill := def.Type.Decode([]byte(def.Fill)); fill != def.Type.Decode(nil) {
-		c.rule = c.rule.Keeping(fill)
+		return c.level, c.rule, c.rule.Markers().Add(fill)
 	}
 	return c.level, c.rule, nil
 }
 
+// markersOf returns the values that mark missing data in an array. It takes all spellings of a name for one array.
+func (w *Writer) markersOf(name string) *rounding.Markers {
+	name = spelling.Bare(name)
+	if w.markers[name] == nil {
+		w.markers[name] = new(rounding.Markers)
+	}
+	return w.markers[name]
+}
+
 // noteMarkers keeps the values of an attribute that marks missing data from being rounded, also in the
-// blocks that have been put and not yet written. It takes all spellings of a name for one variable.
-func (w *Writer) noteMarkers(a *bpindex.Attribute) {
-	owner, found := strings.CutSuffix(a.Name, "/"+reader.FillAttribute)
-	if !found {
-		owner, found = strings.CutSuffix(a.Name, "/"+reader.MissingAttribute)
-	}
-	if !found {
-		return
-	}
-	owner, markers := spelling.Bare(owner), a.Value()
-	if w.markers[owner] == nil {
-		w.markers[owner] = map[string]any{}
-	}
-	w.markers[owner][a.Type.String()+string(a.Data)] = markers
-	for _, name := range w.compressions.Spellings(owner) {
-		if c, _ := w.compressions.Exact(name); c.lossy != nil && c.rule != nil {
-			c.rule = c.rule.Keeping(markers)
+// blocks that have been put and not yet written. It fails if it is too late for that.
+func (w *Writer) noteMarkers(a *bpindex.Attribute) error {
+	for _, suffix := range [...]string{"/" + reader.FillAttribute, "/" + reader.MissingAttribute} {
+		if owner, found := strings.CutSuffix(a.Name, suffix); found {
+			return w.markersOf(owner).Add(a.Value())
 		}
 	}
-	d := w.buffered
-	keep := func(variable int, rule *rounding.Rule) *rounding.Rule {
-		if rule == nil || spelling.Bare(d.fragment.Variables[variable].Name) != owner {
-			return rule
-		}
-		return rule.Keeping(markers)
-	}
-	for i, p := range d.payloads {
-		d.payloads[i].Rounding = keep(p.Variable, p.Rounding)
-	}
-	for _, batch := range d.backlog.batches {
-		for i, r := range batch.roundings {
-			batch.roundings[i].rule = keep(int(r.variable), r.rule)
-		}
-	}
+	return nil
 }

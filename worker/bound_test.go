@@ -126,3 +126,22 @@ func TestTheBoundHoldsInAStepOfVeryManyBlocks(t *testing.T) {
 		equal(t, "values", read[float64](t, f, "T")[99:102], []float64{2, marker, 2})
 	})
 }
+
+func TestAMarkerAmongRoundedValuesIsRefused(t *testing.T) {
+	job, values := create(t, 1, worker.Options{}), wave[float32](5000)
+	w := job.Writers[0]
+	values[7] = -999.9
+	must(t, errors.Join(w.SetLossyCompression("T", 1, worker.Bound{Tolerance: 0.5}), w.SetAttribute("T/missing_value", 3)))
+	job.Step(func(s *worker.Step, _ int) error {
+		return worker.Put(s, "T", values, line(len(values), 0, len(values)))
+	})
+	wantError(t, w.SetAttribute("/T/_FillValue", 2), "T/_FillValue", "before the first Put")
+	must(t, errors.Join(w.SetAttribute("T/_FillValue", -999.9), w.SetAttribute("T/missing_value", []float64{3, 0, 1e20})))
+	beforeAndAfterClose(t, job, func(t *testing.T, f *reader.File) {
+		for i, y := range read[float32](t, f, "T") {
+			if y != values[i] && (y == 0 || y == 3 || values[i] == 0 || i == 7) {
+				t.Fatalf("%v became %v", values[i], y)
+			}
+		}
+	})
+}

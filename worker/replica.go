@@ -52,7 +52,9 @@ func (s *Step) PutReplica(r Replica) error {
 			return err
 		}
 		if p.Rounding != nil {
-			p.Rounding = p.Rounding.Keeping(r.Missing)
+			if err := p.Rounding.Markers().Add(r.Missing); err != nil {
+				return err
+			}
 		}
 		if p.Variable, err = d.variable(&s.w.names, r.Definition, shape); err == nil && len(r.Box.Count) == r.Dims {
 			s.w.addPayload(&p)

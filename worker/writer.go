@@ -15,6 +15,7 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/internal/rounding"
 	"github.com/sheaf/sheaf/internal/spelling"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
@@ -61,7 +62,7 @@ type Writer struct {
 	fills        spelling.Map[fill]
 	level        int // of compression, for the arrays that compressions lacks
 	compressions spelling.Map[compression]
-	markers      map[string]map[string]any // the set of values that mark missing data, by the array's bare name
+	markers      map[string]*rounding.Markers // by the array's bare name
 	exactNames   bool
 	emptyBlocks  bool
 	dropWarning  runtime.Cleanup
@@ -121,7 +122,7 @@ func prepare(path string, opts *Options, mode func(*wire.Settings)) (*Writer, *w
 	w := &Writer{fsys: opts.FS, name: path, env: launcher.Environ(), log: cmp.Or(opts.Logger, slog.Default())}
 	w.exactNames, w.emptyBlocks = opts.ExactNames, opts.EmptyBlocks
 	w.buffered, w.names.positions = new(stepBuffer), map[string]int{}
-	w.markers = map[string]map[string]any{}
+	w.markers = map[string]*rounding.Markers{}
 	w.unstoredAttributes = new(unstoredAttributes)
 	w.warnIfDropped()
 	var placeErr, bufferErr error
@@ -159,7 +160,8 @@ func (w *Writer) Steps() int {
 // if it has one element. An attribute of variable T is called "T/name". The value is
 // stored with the next step, or at Close, and holds until a later step has another.
 //
-// One rank is enough. Ranks that set it in the same step must agree.
+// One rank is enough, but see [Writer.SetLossyCompression] for markers of missing data.
+// Ranks that set it in the same step must agree.
 func (w *Writer) SetAttribute(name string, value any) error {
 	if w.redundant {
 		return nil
@@ -167,10 +169,12 @@ func (w *Writer) SetAttribute(name string, value any) error {
 		return err
 	}
 	a, err := bpindex.NewAttribute(name, value)
+	if err == nil {
+		err = w.noteMarkers(&a)
+	}
 	if err != nil {
 		return w.errorf("attribute %s: %w", brief(name), err)
 	}
-	w.noteMarkers(&a)
 	if len(w.attributes) == 0 {
 		w.attributeAt = map[string]int{}
 	}

@@ -234,7 +234,8 @@ int sheaf_set_compression(sheaf_handle writer, const char *name, int level);
 
 /* The same at a level from 1 to 9, but floats are first rounded, so that they compress far better. Give
  * either an absolute tolerance or from 1 to 15 significant digits, and 0 for the other. The caller's array
- * is not changed. NaNs, infinities, zeros and the values that mark missing data stay exact. */
+ * is not changed. NaNs, infinities, zeros and the values that mark missing data stay exact. Set a marker
+ * that lies between real values on every rank, before the first put. */
 int sheaf_set_lossy_compression(sheaf_handle writer, const char *name, int level, double tolerance, int digits);
 
 /* Closes a writer whose rank cannot go on, and drops its open step. The other ranks

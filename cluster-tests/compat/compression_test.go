@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -97,6 +98,33 @@ func TestCompressedOutputsReadAsTheirPlainTwins(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The planes that rounding clears have zstd frames that Sheaf makes itself.
+func TestADIOS2ReadsRoundedArrays(t *testing.T) {
+	t.Parallel()
+	const n = 40_000
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = 300 + 20*math.Sin(float64(i)/30)
+	}
+	job := jobtest.Create(t, filepath.Join(t.TempDir(), "out.bp"), 1, worker.Options{})
+	job.Step(func(s *worker.Step, _ int) (err error) {
+		for _, tolerance := range []float64{0.1, 0.01, 0.001, 0.0001} {
+			name := fmt.Sprint(tolerance)
+			err = errors.Join(err, job.Writers[0].SetLossyCompression(name, 1, worker.Bound{Tolerance: tolerance}), worker.Put(s, name, values, worker.Joined([]int{n})))
+		}
+		return errors.Join(err, worker.Put(s, "exact", values, worker.Joined([]int{n})))
+	})
+	job.Close()
+	const script = `import sys, adios2
+f = adios2.FileReader(sys.argv[1])
+for name in "0.1", "0.01", "0.001", "0.0001":
+    got, info, tolerance = f.read(name), f.available_variables()[name], float(name)
+    assert tolerance / 4 < abs(got - f.read("exact")).max() <= tolerance, name
+    assert abs(float(info["Min"]) - got.min()) < 1e-3 and abs(float(info["Max"]) - got.max()) < 1e-3, info
+    assert f.read_attribute(name + "/quantization_maximum_absolute_error") == tolerance, name`
+	rig.In("", tools.ADIOS2WithBlosc(t, "python"), "-c", script, job.Path).Output(t)
 }
 
 // dumped returns the bytes of a dataset, as h5dump reads them.

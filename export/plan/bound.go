@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -54,7 +55,10 @@ func (p *Plan) ApplyBounds(bounds []Bound) error {
 	})
 	for _, v := range p.Variables {
 		if v.Bound != (bpindex.Bound{}) {
-			v.Rounding = rounding.New(v.Bound).Keeping(v.Markers())
+			v.Rounding = rounding.New(v.Bound, new(rounding.Markers))
+			if err := v.Rounding.Markers().Add(v.Markers()); err != nil {
+				return err
+			}
 		}
 		for key, value := range v.WholeError().Attributes() {
 			stated := reader.Attribute{Name: v.Name() + "/" + key, Type: bpindex.Float64, Value: value}
@@ -67,6 +71,18 @@ func (p *Plan) ApplyBounds(bounds []Bound) error {
 
 // WholeError returns how far the exported values may be from those that were first written.
 func (v *Variable) WholeError() bpindex.MaxError { return v.MaxError().Then(v.Bound.MaxError()) }
+
+// UnpackedError is [Variable.WholeError] for a file that has the values after their scale_factor and add_offset.
+func (v *Variable) UnpackedError() bpindex.MaxError {
+	stored := v.WholeError()
+	unpacked := stored
+	for _, step := range v.ChosenSteps {
+		if p := v.PackingAt(step); p != nil {
+			unpacked.Absolute = max(unpacked.Absolute, stored.Absolute*math.Abs(p.Scale)+stored.Relative*math.Abs(p.Offset))
+		}
+	}
+	return unpacked
+}
 
 // Markers returns the values that mark missing data in any chosen step or at the end.
 func (v *Variable) Markers() []any {

@@ -20,27 +20,40 @@ type Precision struct {
 
 // Round fills dst with the floats of src, with as many low bits cleared as p allows. The two must not overlap.
 //
-// Zeros, infinities, NaNs and the values in exact keep their bits, and so do the least and the
-// greatest finite value. All others stay strictly between those two, and none becomes one of exact.
-// So a marker for missing data that lies beyond the real values is safe even if exact lacks it.
+// Zeros, infinities and NaNs keep their bits, and so do the least and the greatest finite value. All others stay
+// strictly between those two, and none becomes zero. So a marker for missing data is safe if it is zero, or
+// lies beyond the real values. For any other, see [Restore].
 //
-// As with [MinMax], pass no more than about 1 MiB at a time.
-func Round[T FloatBits](dst, src []T, p Precision, exact []T) {
+// It returns the least and the greatest finite value, or NaNs. As with [MinMax], pass no more than about 1 MiB at a time.
+func Round[T FloatBits](dst, src []T, p Precision) (least, greatest T) {
 	dst = dst[:len(src)]
 	lo, hi, done := finiteRangeFast(src)
 	lo, hi = finiteRangePlain(src[done:], lo, hi)
 	g := newGrid[T](p, lo, hi)
 	done = roundFast(dst, src, &g)
 	g.roundPlain(dst[done:], src[done:])
-	for _, value := range exact {
-		marker := keyOf(value)
-		if marker <= lo || marker >= hi {
-			continue
+	if lo < 0 && hi > 0 {
+		keepNonzero(dst, src)
+	}
+	return floatOf[T](lo), floatOf[T](hi)
+}
+
+// keepNonzero gives the values that were rounded to zero their sign, and a magnitude of at most the least normal number.
+func keepNonzero[T FloatBits](dst, src []T) {
+	mantissa, _, unsigned := format[T]()
+	for i, r := range dst[:len(src)] {
+		if r == 0 {
+			dst[i] = src[i]&^T(unsigned) | min(src[i]&T(unsigned), T(1)<<mantissa)
 		}
-		for i, x := range src {
-			if keyOf(x) == marker || keyOf(dst[i]) == marker {
-				dst[i] = x
-			}
+	}
+}
+
+// Restore undoes [Round] for the values that are equal to a marker, or were rounded onto it. The marker is not zero.
+func Restore[T FloatBits](dst, src []T, marker T) {
+	dst = dst[:len(src)]
+	for i, x := range src {
+		if x == marker || dst[i] == marker {
+			dst[i] = x
 		}
 	}
 }
@@ -58,6 +71,15 @@ func keyOf[T FloatBits](x T) int64 {
 	_, _, unsigned := format[T]()
 	negative := int64(x) >> 63
 	return (int64(x)&unsigned ^ negative) - negative
+}
+
+// floatOf is the inverse of keyOf.
+func floatOf[T FloatBits](key int64) T {
+	_, _, unsigned := format[T]()
+	if key < 0 {
+		return T(-key | ^unsigned)
+	}
+	return T(key)
 }
 
 // finiteRangePlain widens a range of keys to those of the finite values in src.
@@ -137,11 +159,7 @@ func (g *grid[T]) round(x T) T {
 	if x < 0 {
 		r = -r
 	}
-	r = min(max(r, g.innerLo), g.innerHi)
-	if r < 0 {
-		return T(-r | ^unsigned)
-	}
-	return T(r)
+	return floatOf[T](min(max(r, g.innerLo), g.innerHi))
 }
 
 // Shuffle moves byte j of element i to j*n + i, for as many of the first of src's n elements as

@@ -54,7 +54,8 @@ func checkRounding[T FloatBits](t *testing.T, float func(T) float64) {
 		}
 		g, want, got := newGrid[T](p, lo, hi), make([]T, len(src)), make([]T, len(src))
 		g.roundPlain(want, src)
-		Round(got, src, p, nil)
+		keepNonzero(want, src)
+		Round(got, src, p)
 		if !slices.Equal(got, want) {
 			t.Fatalf("%+v of %x: got %x, and plain Go %x", p, src, got, want)
 		}
@@ -62,7 +63,9 @@ func checkRounding[T FloatBits](t *testing.T, float func(T) float64) {
 		if len(src) > 0 {
 			exact = []T{src[rng.IntN(len(src))], want[rng.IntN(len(src))]}
 		}
-		Round(got, src, p, exact)
+		for _, marker := range exact {
+			Restore(got, src, marker)
+		}
 		for i, bits := range src {
 			if got[i] == bits {
 				continue
@@ -70,7 +73,7 @@ func checkRounding[T FloatBits](t *testing.T, float func(T) float64) {
 			changed++
 			x, y := float(bits), float(got[i])
 			marked := slices.ContainsFunc(exact, func(m T) bool { return float(m) == x || float(m) == y })
-			if marked || x == 0 || min(keyOf(bits), keyOf(got[i])) <= lo || max(keyOf(bits), keyOf(got[i])) >= hi {
+			if marked || x == 0 || y == 0 || x < 0 != (y < 0) || min(keyOf(bits), keyOf(got[i])) <= lo || max(keyOf(bits), keyOf(got[i])) >= hi {
 				t.Fatalf("%+v, keeping %x: %x became %x in %x", p, exact, x, y, src)
 			}
 			bound := new(big.Float).SetMantExp(big.NewFloat(1), p.Exponent)

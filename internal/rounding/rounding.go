@@ -2,7 +2,6 @@ package rounding
 
 import (
 	"math"
-	"reflect"
 	"slices"
 	"sync"
 
@@ -12,50 +11,46 @@ import (
 	"github.com/sheaf/sheaf/internal/mem"
 )
 
-// A Rule clears the low bits of floats within a bound, before they are compressed.
-// It never changes, and so is safe for concurrent use.
+// A Rule clears the low bits of floats within a bound, before they are compressed. It is safe for concurrent use.
 type Rule struct {
 	precision kernel.Precision
-	// These are the bits of the values that mark missing data, in either width.
-	exact32 []int32
-	exact64 []int64
+	markers   *Markers
 }
 
-// New takes a bound that has passed its check.
-func New(b bpindex.Bound) *Rule {
+// New takes a bound that has passed its check, and the markers of the array, which may be added to later.
+func New(b bpindex.Bound, markers *Markers) *Rule {
 	if b.Digits > 0 {
-		return &Rule{precision: kernel.Precision{Mantissa: int(math.Ceil(float64(b.Digits) * math.Log2(10)))}}
+		return &Rule{kernel.Precision{Mantissa: int(math.Ceil(float64(b.Digits) * math.Log2(10)))}, markers}
 	}
 	_, exponent := math.Frexp(b.Tolerance)
-	return &Rule{precision: kernel.Precision{Exponent: exponent - 1}}
+	return &Rule{kernel.Precision{Exponent: exponent - 1}, markers}
 }
 
-// Keeping returns a rule that also leaves a number, or those in a list, as they are, and
-// rounds nothing onto them. It ignores what is no number.
-func (r *Rule) Keeping(numbers any) *Rule {
-	switch value := reflect.ValueOf(numbers); {
-	case value.Kind() == reflect.Slice:
-		for i := range value.Len() {
-			r = r.Keeping(value.Index(i).Interface())
-		}
-	case value.CanComplex():
-		return r.Keeping(real(value.Complex())).Keeping(imag(value.Complex()))
-	case value.CanFloat() || value.CanInt() || value.CanUint():
-		x := value.Convert(reflect.TypeFor[float64]()).Float()
-		if bits := int64(math.Float64bits(x)); !slices.Contains(r.exact64, bits) {
-			narrow := int32(math.Float32bits(float32(x)))
-			return &Rule{r.precision, append(slices.Clip(r.exact32), narrow), append(slices.Clip(r.exact64), bits)}
-		}
-	}
-	return r
-}
+// Markers returns the values that the rule keeps.
+func (r *Rule) Markers() *Markers { return r.markers }
 
 // Round fills dst with the rounded elements of one piece, whose type is made of floats. The two must not overlap.
 func (r *Rule) Round(dst, piece []byte, t bpindex.Type) {
 	if t == bpindex.Float32 || t == bpindex.Complex64 {
-		kernel.Round(mem.View[int32](dst), mem.View[int32](piece), r.precision, r.exact32)
+		round(mem.View[int32](dst), mem.View[int32](piece), r, &r.markers.narrow)
 	} else {
-		kernel.Round(mem.View[int64](dst), mem.View[int64](piece), r.precision, r.exact64)
+		round(mem.View[int64](dst), mem.View[int64](piece), r, &r.markers.wide)
+	}
+}
+
+func round[T kernel.FloatBits, F float](dst, src []T, r *Rule, set *markerSet[F]) {
+	bits := func(x F) T { return mem.Load[T](mem.Bytes([]F{x})) }
+	value := func(x T) F { return mem.Load[F](mem.Bytes([]T{x})) }
+	lo, hi := kernel.Round(dst, src, r.precision)
+	least, greatest := value(lo), value(hi)
+	r.markers.mu.Lock()
+	set.widen(least, greatest)
+	markers := set.values
+	r.markers.mu.Unlock()
+	for _, marker := range markers {
+		if least < marker && marker < greatest {
+			kernel.Restore(dst, src, bits(marker))
+		}
 	}
 }
 
