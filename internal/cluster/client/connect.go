@@ -104,7 +104,7 @@ func (l *Link) dialWith(ctx context.Context, dialer *transport.Dialer, address s
 	if err != nil || l.serves == nil {
 		return conn, err
 	}
-	return &trunk{Trunk: transport.AsTrunk(conn), relay: l.serves, carried: map[uuid.UUID]func(){}}, nil
+	return &trunk{Trunk: transport.AsTrunk(conn), relay: l.serves, uplink: l.alive, carried: map[uuid.UUID]func(){}}, nil
 }
 
 // use makes conn the link's connection, and sends the pending request on it.

@@ -264,6 +264,7 @@ func (r *relay) distribute(replies wire.Batch, deliver func(wire.Reply)) {
 type trunk struct {
 	transport.Trunk
 	relay   *relay
+	uplink  context.Context      // ends with the uplink
 	carried map[uuid.UUID]func() // what drops each member, for the relay's goroutine
 }
 
@@ -286,4 +287,23 @@ func (t *trunk) Receive(deliver func(wire.Reply), broken func()) error {
 func (t *trunk) Send(request *wire.Request) {
 	beat := wire.Encode(request)
 	t.relay.post(func() { t.relay.heartbeat(t, beat) })
+}
+
+// Close waits until the trunk that replaces this one carries the members. Otherwise a relay that
+// is starved or stopped in between would leave nothing to show the voter that they exist.
+func (t *trunk) Close() {
+	flushed := make(chan struct{})
+	posted := t.relay.post(func() {
+		for other := range t.relay.trunks {
+			other.Flush()
+		}
+		close(flushed)
+	})
+	if posted {
+		select {
+		case <-flushed:
+		case <-t.uplink.Done():
+		}
+	}
+	t.Trunk.Close()
 }
