@@ -25,7 +25,7 @@ SHEAF = Path(__file__).resolve().parents[2] / "bin/sheaf"
 
 def fields(scratch: str) -> Iterator[tuple[str, Any]]:
     """Yields each field's name and its steps."""
-    z, y, x = np.ogrid[0:1:64j, 0:1:128j, 0:1:128j]
+    z, y, x = np.ix_(*(np.linspace(0, 1, n) for n in (64, 128, 128)))
     waves = [np.sin(7 * x + t) * np.cos(5 * y - t) * np.sin(3 * z + 1) + np.cos(4 * x * y + z + t) for t in range(4)]
     yield "smooth", 300 + 20 * np.array(waves)
     yield "smooth, around 0", np.array(waves)
