@@ -208,7 +208,8 @@ func TestTheOldTargetSurvivesAKilledCopy(t *testing.T) {
 	}
 	ranks[1].Wait(t)
 	sameListing(t, filepath.Join(dir, "was.bp"), filepath.Join(dir, "b.bp"))
-	leftover := strings.TrimSuffix(filepath.Base(begun[0]), ".dir")
+	// The pattern also takes the folder of links for ADIOS2, NAME.bp.dir, once that exists.
+	leftover := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(begun[0]), ".dir"), ".bp")
 	rig.Expect(t, onRanks(t, dir, 2, "copy", "a.bp", "b.bp", "--force").Run(t), 0, leftover, "sheaf rm")
 	sheaf(t, dir, "rm", leftover).Output(t)
 	if got := rig.Names(t, dir); got != names || !compare(t, dir, "a.bp", "b.bp").Agree {
