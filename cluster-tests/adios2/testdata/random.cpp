@@ -73,7 +73,8 @@ private:
         io_.SetEngine(bp5_ ? pick<std::string>({"BP5", "File", "bp5"}) : "BP4");
         io_.SetParameter("Profile", "Off");
         if (below(2)) io_.SetParameter(bp5_ ? "NumSubFiles" : "NumAggregators", std::to_string(1 + below(3)));
-        if (bp5_ && below(3) == 0) io_.SetParameter("AsyncWrite", "Naive");
+        // ADIOS2's own output is the judge, so it is written without a background thread, which makes it the same in every run.
+        if (bp5_ && below(3) == 0 && std::getenv("LD_PRELOAD")) io_.SetParameter("AsyncWrite", "Naive");
         if (bp5_ && below(2)) io_.SetParameter("MinDeferredSize", "1");
         if (bp5_ && below(2)) io_.SetParameter("AppendAfterSteps", pick<std::string>({"0", "1", "2", "-1", "-2", "99"}));
         if (!bp5_) io_.SetParameter("InitialBufferSize", "40Mb");  // a span cannot make BP4's buffer grow
