@@ -1,5 +1,5 @@
 # A tarball has the version in a file.
-VERSION ?= $(shell cat .version 2>/dev/null || git describe --tags --always --dirty 2>/dev/null)
+VERSION ?= $(shell cat .version 2>/dev/null || git describe --tags --always --abbrev=12 --dirty 2>/dev/null)
 PREFIX ?= /usr/local
 TESTFLAGS ?=
 BENCHFLAGS ?=
@@ -31,7 +31,7 @@ wheel: library ## build the Python package, with the library inside, in dist/
 
 dist: ## pack the last commit's source in dist/
 	mkdir -p dist
-	version=$$(git describe --tags --always) && git archive --prefix "sheaf-$$version/" \
+	version=$$(git describe --tags --always --abbrev=12) && git archive --prefix "sheaf-$$version/" \
 		--add-virtual-file "sheaf-$$version/.version:$$version" -o "dist/sheaf-$$version.tar.gz" HEAD
 
 demo: ## install what is missing, build, and run four workers

@@ -16,7 +16,7 @@ for python in ${PYTHON:-python3 /usr/bin/python3} ''; do
 done
 
 # Python is strict about versions: v1.2.3-4-gabc becomes 1.2.3+4.gabc, and abc 0+abc.
-version=${2:-${VERSION:-$(git describe --tags --always --dirty 2>/dev/null || true)}}
+version=${2:-${VERSION:-$(git describe --tags --always --abbrev=12 --dirty 2>/dev/null || true)}}
 [[ $version =~ ^(v([0-9]+(\.[0-9]+)*)|([0-9]+(\.[0-9]+)+))?(.*)$ ]]
 release=${BASH_REMATCH[2]}${BASH_REMATCH[4]}
 rest=$(tr -cs '[:alnum:]' ' ' <<<"${BASH_REMATCH[6]}" | xargs | tr ' ' .)

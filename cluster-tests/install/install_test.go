@@ -62,7 +62,7 @@ target_link_libraries(wave sheaf::fortran_mpi)`,
 
 func TestACloneAndATarballInstallAndWork(t *testing.T) {
 	t.Parallel()
-	version := strings.TrimSpace(shell(t, "", `git -C "$ROOT" describe --tags --always`))
+	version := strings.TrimSpace(shell(t, "", `git -C "$ROOT" describe --tags --always --abbrev=12`))
 	sources := t.TempDir()
 	// Both are built in the same place, so that the second finds Go's cache warm.
 	for _, fetch := range []string{
