@@ -39,12 +39,13 @@ type Merger struct {
 	fragment   EncodedStep
 	// stagedAttributes has the names that only staged steps have.
 	stagedAttributes spelling.Map[bool]
+	marked           markedArrays // of the earlier steps and the staged ones
 }
 
 // NewMerger returns a merger for the steps that follow those of c. The caller adds the
 // merged steps to c, and their attributes to h.
 func NewMerger(c *Catalog, h *AttributeHistory, group string) *Merger {
-	return &Merger{MaxEntry: maxEntry, catalog: c, attributes: h, indexes: Indexes{group}}
+	return &Merger{MaxEntry: maxEntry, catalog: c, attributes: h, indexes: Indexes{group}, marked: storedMarkers(c, h.Attributes())}
 }
 
 // Stage merges the encoded fragments of all ranks, listed by rank, into the next step, and
@@ -53,8 +54,8 @@ func NewMerger(c *Catalog, h *AttributeHistory, group string) *Merger {
 //
 // It refuses a step, naming the variable and the ranks, for clashing types, shapes, fill
 // values or attributes, for a block outside its array, for an index entry that would
-// outgrow the format, and, unless allowOverlap is set, for blocks that overlap. A fragment
-// that does not decode gives ErrDamaged.
+// outgrow the format, for a marker of missing data that rounding has not kept, and, unless
+// allowOverlap is set, for blocks that overlap. A fragment that does not decode gives ErrDamaged.
 //
 // It reports whether the next step may be staged too. Steps are checked against the
 // catalog and not against each other, so the next must wait if this one brings a new
@@ -74,6 +75,9 @@ func (mg *Merger) Stage(fragments [][]byte, allowOverlap bool) (more bool, err e
 		return false, err
 	}
 	m.step.Attributes = m.attributes.merged
+	if err := mg.checkMarkers(m, routine); err != nil {
+		return false, err
+	}
 	mg.RespellAttributes(m.step.Attributes)
 	mg.staged, mg.stagedSets = append(mg.staged, &m.step), mg.stagedSets+m.sets
 	return routine && mg.stagedSets < mg.MaxEntry/4, nil
@@ -245,10 +249,15 @@ type attributeMerger struct {
 	ranks     []int // the lowest rank that has each
 	positions map[string]int
 	clash     error
+	reports   markedArrays // of rounding
 }
 
 func (m *attributeMerger) add(rank int, attributes []Attribute) {
 	for _, a := range attributes {
+		if a.ReportsRounding() {
+			m.reports.addReport(&a)
+			continue
+		}
 		if m.positions == nil {
 			m.positions = map[string]int{}
 		}

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -177,7 +178,11 @@ func (j *job) appendAttributes(fragments [][]byte, result *machine.Result) error
 		}
 	}
 	attributes, clash := bpindex.MergeAttributes(decoded)
-	result.Refusal = clash
+	if clash != nil {
+		clash = fmt.Errorf("it has the lower rank's value of an attribute on which they disagree: %w", clash)
+	}
+	attributes, late := j.store.journal.AdmitMarkers(attributes)
+	result.Refusal = errors.Join(clash, late)
 	if len(attributes) == 0 {
 		return nil
 	}

@@ -11,8 +11,8 @@ import (
 
 // The attributes in which a writer gives the values that mean "missing", as in the CF conventions.
 const (
-	FillAttribute    = "_FillValue"
-	MissingAttribute = "missing_value"
+	FillAttribute    = bpindex.FillAttribute
+	MissingAttribute = bpindex.MissingAttribute
 )
 
 // MissingValues returns the values that mark a cell of a real variable as missing, each once and in the

@@ -3,12 +3,12 @@ package worker
 import (
 	"cmp"
 	"errors"
-	"strings"
+	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/rounding"
 	"github.com/sheaf/sheaf/internal/spelling"
-	"github.com/sheaf/sheaf/reader"
 )
 
 // A Bound is an absolute tolerance or a number of significant digits. See [Writer.SetLossyCompression].
@@ -26,7 +26,7 @@ type lossy struct {
 // So do zeros, infinities, NaNs, the least and greatest value of each block, and the values that mark missing
 // data: the fill value, and the attributes _FillValue and missing_value. No other value is rounded onto a marker.
 // A marker that is not zero, and lies between other values, must be set on each rank that puts the array, before
-// its first Put. [Writer.SetAttribute] refuses one among values that the rank has already rounded.
+// its first Put, and again in a job that appends. Otherwise the step is refused, or the attribute is.
 //
 // The output states the bound in an attribute, and keeps the loosest if ranks or steps differ. See [bpindex.MaxError].
 func (w *Writer) SetLossyCompression(name string, level int, bound Bound) error {
@@ -75,10 +75,22 @@ func (w *Writer) markersOf(name string) *rounding.Markers {
 // noteMarkers keeps the values of an attribute that marks missing data from being rounded, also in the
 // blocks that have been put and not yet written. It fails if it is too late for that.
 func (w *Writer) noteMarkers(a *bpindex.Attribute) error {
-	for _, suffix := range [...]string{"/" + reader.FillAttribute, "/" + reader.MissingAttribute} {
-		if owner, found := strings.CutSuffix(a.Name, suffix); found {
-			return w.markersOf(owner).Add(a.Value())
-		}
+	if a.ReportsRounding() {
+		return errors.New("that name is reserved")
+	} else if array, marks := bpindex.MarkedArray(a.Name); marks {
+		return w.markersOf(array).Add(a.Value())
 	}
 	return nil
+}
+
+// reportRounding tells the coordinator what has been rounded in the arrays of a batch that has been written.
+func (d *stepBuffer) reportRounding(batch native.Batch) {
+	f := &d.fragment
+	var reported []int
+	for i := range batch.Payloads {
+		if p := &batch.Payloads[i]; p.Rounding != nil && !slices.Contains(reported, p.Variable) {
+			f.Attributes = p.Rounding.Markers().AppendReport(f.Attributes, f.Variables[p.Variable].Name)
+			reported = append(reported, p.Variable)
+		}
+	}
 }

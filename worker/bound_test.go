@@ -145,3 +145,81 @@ func TestAMarkerAmongRoundedValuesIsRefused(t *testing.T) {
 		}
 	})
 }
+
+// putWave has each rank put values on both sides of 2, some of which round to it.
+func putWave[T float32 | float64](job *jobtest.Job) func(*worker.Step, int) error {
+	return func(s *worker.Step, rank int) error {
+		return errors.Join(job.Writers[rank].SetLossyCompression("T", 1, worker.Bound{Tolerance: 0.5}),
+			worker.Put(s, "T", wave[T](5000), worker.Joined([]int{5000})))
+	}
+}
+
+const unkeptMarker = "marks missing data, and lies among values that were rounded without regard to it: set it on every rank"
+
+func TestAMarkerThatARoundingRankLacksIsRefused(t *testing.T) {
+	for name, mark := range map[string]func(*worker.Writer) error{
+		"_FillValue":    func(w *worker.Writer) error { return w.SetAttribute("T/_FillValue", 2) },
+		"missing_value": func(w *worker.Writer) error { return w.SetAttribute("/T/missing_value", []float64{1e20, 1.2345}) },
+		"fill value":    func(w *worker.Writer) error { return worker.SetFill(w, "T", float32(2)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			job := create(t, 2, worker.Options{})
+			must(t, mark(job.Writers[0]))
+			wantRefusal(t, job.TryStep(putWave[float32](job)), "step 0: T: ", unkeptMarker)
+			// The refused rounding does not count against a step that is exact.
+			job.Step(func(s *worker.Step, rank int) error {
+				return errors.Join(job.Writers[rank].SetCompression("T", 1), worker.Put(s, "T", wave[float32](5000), worker.Joined([]int{5000})))
+			})
+			wantRefusal(t, job.TryStep(putWave[float32](job)), "step 1: T: ", unkeptMarker)
+			job.Close()
+
+			job = jobtest.Append(t, job.Path, 1, worker.Options{})
+			wantRefusal(t, job.TryStep(putWave[float32](job)), "step 1: T: ", unkeptMarker)
+			job.Close()
+
+			job = jobtest.Append(t, job.Path, 2, worker.Options{})
+			must(t, errors.Join(mark(job.Writers[0]), mark(job.Writers[1])))
+			job.Step(putWave[float32](job))
+			job.Step(putWave[float32](job))
+			beforeAndAfterClose(t, job, func(t *testing.T, f *reader.File) {
+				equal(t, "steps", f.Steps(), 3)
+				for _, marker := range find(t, f, "T").MissingValues() {
+					equal(t, "a value is masked", slices.Contains(read[float32](t, f, "T", reader.Step(2)), marker.(float32)), false)
+				}
+				equal(t, "a report is stored", slices.ContainsFunc(f.Attributes(), func(a reader.Attribute) bool {
+					return bpindex.Attribute{Name: a.Name}.ReportsRounding()
+				}), false)
+			})
+		})
+	}
+}
+
+func TestAMarkerAfterOthersHaveRoundedIsRefused(t *testing.T) {
+	nothing := func(*worker.Step, int) error { return nil }
+	onlyRank1 := func(job *jobtest.Job) {
+		job.Step(func(s *worker.Step, rank int) error {
+			if rank == 0 {
+				return nil
+			}
+			return putWave[float64](job)(s, rank)
+		})
+	}
+	for _, appended := range []bool{false, true} {
+		job := create(t, 2, worker.Options{})
+		onlyRank1(job)
+		if appended {
+			job.Close()
+			job = jobtest.Append(t, job.Path, 2, worker.Options{})
+		}
+		w := job.Writers[0]
+		must(t, w.SetAttribute("T/missing_value", []float64{0, math.NaN(), -999, slices.Max(wave[float64](5000))}))
+		job.Step(nothing)
+		must(t, errors.Join(w.SetAttribute("T/_FillValue", 2), w.SetAttribute("T/units", "K")))
+		wantRefusal(t, job.TryStep(nothing), "T: 2 "+unkeptMarker)
+		wantRefusal(t, job.TryClose(), "the output is complete, but it lacks attribute T/_FillValue", unkeptMarker)
+		f, err := reader.Open(job.Path)
+		must(t, err)
+		equal(t, "steps, attributes and markers", []int{f.Steps(), len(f.Attributes()), len(find(t, f, "T").MissingValues())}, []int{2, 3, 4})
+		must(t, f.Close())
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/native"
@@ -129,7 +130,7 @@ func (w *Writer) offer(ctx context.Context, steps []*stepBuffer, whileWaiting fu
 	w.file.followRename()
 	w.adopt(reply)
 	if err != nil {
-		w.carried = steps[committed].fragment.Attributes
+		w.carried = slices.DeleteFunc(steps[committed].fragment.Attributes, bpindex.Attribute.ReportsRounding)
 	}
 	for _, warning := range reply.Warnings {
 		w.log.Warn(warning, "output", w.name)

@@ -66,6 +66,7 @@ func (w *Writer) writeCompressed(ctx context.Context, d *stepBuffer, batch nativ
 		if err := w.groups.Write(ctx, s.cursor, &d.fragment, batch); err != nil {
 			return err
 		}
+		d.reportRounding(batch)
 		s.end = w.groups.End()
 		d.used, s.cursor, batch = d.used+pad(s.end)-s.cursor, pad(s.end), rest
 	}

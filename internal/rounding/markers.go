@@ -2,9 +2,10 @@ package rounding
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"sync"
+
+	"github.com/sheaf/sheaf/bpindex"
 )
 
 type float interface{ float32 | float64 }
@@ -48,24 +49,29 @@ func (s *markerSet[F]) add(x F) {
 // Add adds a number, or those in a list, and ignores what is no number. It refuses a new marker
 // among values that have already been rounded, since some may have moved onto it or off it.
 func (m *Markers) Add(numbers any) error {
-	switch value := reflect.ValueOf(numbers); {
-	case value.Kind() == reflect.Slice:
-		for i := range value.Len() {
-			if err := m.Add(value.Index(i).Interface()); err != nil {
-				return err
-			}
-		}
-	case value.CanComplex():
-		return m.Add([]float64{real(value.Complex()), imag(value.Complex())})
-	case value.CanFloat() || value.CanInt() || value.CanUint():
-		x := value.Convert(reflect.TypeFor[float64]()).Float()
-		m.mu.Lock()
-		defer m.mu.Unlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, x := range bpindex.Numbers(numbers) {
 		if m.narrow.tooLate(float32(x)) || m.wide.tooLate(x) {
-			return fmt.Errorf("%v cannot mark missing data, because values on both sides of it have already been rounded: set it before the first Put", numbers)
+			return fmt.Errorf("%v cannot mark missing data, because values on both sides of it have already been rounded: set it before the first Put", x)
 		}
 		m.narrow.add(float32(x))
 		m.wide.add(x)
 	}
 	return nil
+}
+
+// AppendReport appends the [bpindex.RoundingReport] of all that has been rounded so far, if anything has.
+// Other ranks and earlier jobs may have markers that these lack, and only the coordinator knows them all.
+func (m *Markers) AppendReport(attributes []bpindex.Attribute, array string) []bpindex.Attribute {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.wide.appendReport(m.narrow.appendReport(attributes, array), array)
+}
+
+func (s *markerSet[F]) appendReport(attributes []bpindex.Attribute, array string) []bpindex.Attribute {
+	if !s.rounded {
+		return attributes
+	}
+	return append(attributes, bpindex.RoundingReport(array, s.least, s.greatest, s.values))
 }

@@ -25,15 +25,15 @@ func (c *Controller) close() error {
 	return nil
 }
 
-// sealClosed seals a job whose ranks have closed. If they disagree on an attribute they hear
+// sealClosed seals a job whose ranks have closed. If one of their attributes is refused they hear
 // of that, but the output is completed all the same.
-func (c *Controller) sealClosed(clash error) {
+func (c *Controller) sealClosed(refusal error) {
 	seal := new(Seal)
 	for _, s := range c.members {
 		seal.End = max(seal.End, c.received[s.rank].last.Page.Close.End)
 	}
-	if clash != nil {
-		seal.Refusal = wire.Errorf(wire.Refused, "the output is complete, with the lower rank's value of an attribute on which they disagree: %v", clash)
+	if refusal != nil {
+		seal.Refusal = wire.Errorf(wire.Refused, "the output is complete, but %v", refusal)
 	}
 	c.seal(seal)
 }
