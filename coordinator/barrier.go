@@ -75,6 +75,9 @@ func (all *barriers) note(r *wire.Request) {
 		return
 	}
 	member.Note(r)
+	if member.request != nil {
+		member.request.Via = r.Via
+	}
 	member.heard, member.unreachable = time.Now(), 0
 	if member.Left {
 		delete(all.participants, r.From)
@@ -85,13 +88,13 @@ func (l *leader) enterBarrier(r *wire.Request) {
 	now, arrival, all := time.Now(), r.Barrier, &l.barriers
 	member := cmp.Or(all.participants[r.From], &participant{Peer: machine.Peer{ID: r.From}, rank: arrival.Rank, arrived: now, inJob: arrival.Timeout == 0})
 	if member.answered == r.Seq || member.answer.Err != nil { // a failure ends the team
-		l.reply(r, member.answer)
+		l.out.Reply(r, member.answer)
 		return
 	} else if member.answered > r.Seq {
 		return
 	}
 	if err := (launcher.Place{Rank: arrival.Rank, Size: arrival.Size}).Check(); err != nil {
-		l.reply(r, wire.Reply{Err: wire.Pack(err)})
+		l.out.Reply(r, wire.Reply{Err: wire.Pack(err)})
 		return
 	}
 	l.sweepBarriers(now)
@@ -155,11 +158,12 @@ func (l *leader) review(b *barrier, asker *participant, now time.Time) *wire.Err
 	if err := l.rules.CheckBarrier(arrival); err != nil {
 		return err
 	}
+	survey := l.broker.survey()
 	for rank, member := range b.members {
 		if now.Sub(member.heard) <= 2*interval {
 			continue
 		}
-		p, how := l.broker.presence(member.Peer), machine.HowGone
+		p, how := survey.presence(member.Peer), machine.HowGone
 		member.unreachable += elapsed
 		if p >= machine.Subscribed {
 			member.unreachable = 0
@@ -181,7 +185,7 @@ func (l *leader) review(b *barrier, asker *participant, now time.Time) *wire.Err
 	b.quiet += elapsed
 	if arrival.Timeout == 0 {
 		if b.quiet > slowAfter && b.reminder.Due(b.quiet) {
-			l.notify(asker.ID, fmt.Sprintf("waiting for %s: %v so far, with no limit", b.absent(), b.quiet.Round(time.Second)))
+			l.out.Reply(asker.request, wire.Reply{Notice: fmt.Sprintf("waiting for %s: %v so far, with no limit", b.absent(), b.quiet.Round(time.Second))})
 		}
 		return nil
 	}
@@ -189,7 +193,7 @@ func (l *leader) review(b *barrier, asker *participant, now time.Time) *wire.Err
 		return machine.LateError(b.absent(), arrival.Size, arrival.Timeout)
 	}
 	if b.reminder.Due(b.quiet) {
-		l.notify(asker.ID, launcher.Late(b.absent(), b.quiet, arrival.Timeout))
+		l.out.Reply(asker.request, wire.Reply{Notice: launcher.Late(b.absent(), b.quiet, arrival.Timeout)})
 	}
 	return nil
 }
@@ -217,12 +221,11 @@ func (b *barrier) outcome() (reply wire.Reply) {
 
 // releaseBarrier answers the members. One that has not come yet finds a failure when it does.
 func (l *leader) releaseBarrier(b *barrier, reply wire.Reply) {
-	defer l.broker.relays.gather()()
 	delete(l.barriers.open, b.key)
 	for _, member := range b.members {
 		member.answer = reply
 		if member.request != nil {
-			l.reply(member.request, reply)
+			l.out.Reply(member.request, reply)
 			member.answered, member.request = member.request.Seq, nil
 		}
 	}
@@ -247,9 +250,9 @@ func (l *leader) failBarriers(news *wire.Exited) {
 
 // unanswered returns the ranks that may not have heard their last answer yet, and still can.
 func (l *leader) unanswered() map[int]bool {
-	ranks := map[int]bool{}
+	ranks, survey := map[int]bool{}, l.broker.survey()
 	for _, member := range l.barriers.participants {
-		if member.answered > 0 && !member.inJob && (time.Since(member.heard) < time.Second || l.broker.presence(member.Peer) >= machine.Subscribed) {
+		if member.answered > 0 && !member.inJob && (time.Since(member.heard) < time.Second || survey.presence(member.Peer) >= machine.Subscribed) {
 			ranks[member.rank] = true
 		}
 	}
@@ -273,8 +276,9 @@ func (l *leader) sweepBarriers(now time.Time) {
 		return
 	}
 	all.swept = now
+	survey := l.broker.survey()
 	maps.DeleteFunc(all.participants, func(_ uuid.UUID, member *participant) bool {
-		return now.Sub(member.heard) > forgetAfter && l.broker.presence(member.Peer) < machine.Subscribed
+		return now.Sub(member.heard) > forgetAfter && survey.presence(member.Peer) < machine.Subscribed
 	})
 	maps.DeleteFunc(all.open, func(_ barrierKey, b *barrier) bool {
 		for _, member := range b.members {

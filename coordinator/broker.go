@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/sheaf/sheaf/coordinator/internal/machine"
 	"github.com/sheaf/sheaf/internal/cluster/secret"
 	"github.com/sheaf/sheaf/internal/cluster/transport"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -30,20 +31,21 @@ type broker struct {
 	bus     *transport.Bus
 	address string
 	// listeners has the fastest first. The last is nats, which reaches every client.
-	listeners  []transport.Listener
-	nats       *transport.NATSListener
-	heartbeats heartbeatReplies
-	relays     relays
-	sockets    sockets
-	census     census
-	probes     probes
-	log        *slog.Logger
+	listeners []transport.Listener
+	nats      *transport.NATSListener
+	outbox    outbox
+	deaths    deaths
+	sockets   sockets
+	census    census
+	probes    probes
+	log       *slog.Logger
 }
 
 func startBroker(config *Config) (_ *broker, err error) {
 	site := len(config.NATS) > 0
 	b := &broker{bus: transport.New(config.Secret, site), log: config.Logger}
 	b.sockets.byAddress, b.probes.byClient = map[string]syscall.RawConn{}, map[uuid.UUID]probe{}
+	b.outbox.deliver, b.deaths.reported = b.deliver, map[uuid.UUID]time.Time{}
 	if site {
 		err = b.connect(config)
 	} else {
@@ -59,7 +61,6 @@ func startBroker(config *Config) (_ *broker, err error) {
 	}
 	b.nats = b.bus.NATSListener(b.conn, b.log)
 	b.listeners = append(b.listeners, b.nats)
-	b.relays.publish = func(relay uuid.UUID, replies wire.Batch) { b.nats.Reply(relay, &wire.Reply{Relayed: replies}) }
 	return b, nil
 }
 
@@ -130,9 +131,10 @@ func (b *broker) logError(_ *nats.Conn, _ *nats.Subscription, err error) {
 	b.log.Warn("trouble with NATS", "error", err)
 }
 
-func (b *broker) listen(receive func(*wire.Request)) error {
+// listen has receive called with the requests of each message, which all have the same version.
+func (b *broker) listen(receive func([]*wire.Request)) error {
 	for _, listener := range b.listeners {
-		if err := listener.Listen(func(r *wire.Request) { b.relays.receive(r, receive) }); err != nil {
+		if err := listener.Listen(func(r *wire.Request) { receive(b.unpack(r)) }); err != nil {
 			return err
 		}
 	}
@@ -147,26 +149,36 @@ func (b *broker) dropped() uint64 {
 	return n
 }
 
-// reply may fail to arrive, like any message. The client then asks again.
-func (b *broker) reply(request *wire.Request, reply wire.Reply) {
-	if request.Beat == nil || reply.Resend {
-		reply.Seq = request.Seq
+// send may lose a message, as the network may. The client then asks again.
+func (b *broker) send(messages []machine.Message) {
+	someDeferred := false
+	for i := range messages {
+		m := &messages[i]
+		if m.Reply.Notice == "" && (m.Request.Beat == nil || m.Reply.Resend) {
+			m.Reply.Seq = m.Request.Seq
+		}
+		someDeferred = someDeferred || isDeferred(m)
 	}
-	if b.relays.reply(request.From, &reply) {
-		return
+	if someDeferred {
+		b.outbox.post(messages)
 	}
-	// The reply to a beat may wait, and be replaced by a later one, unless it has an error or asks for a page.
-	if beat := request.Beat; beat != nil && reply.Err == nil && (beat.Offer == 0 || !reply.Resend) {
-		b.heartbeats.post(request.From, reply, b.send)
-	} else {
-		b.send(request.From, &reply)
+	for i := range messages {
+		if m := &messages[i]; !isDeferred(m) {
+			b.deliver(m.Request.From, &m.Reply)
+		}
 	}
 }
 
-func (b *broker) send(client uuid.UUID, reply *wire.Reply) {
-	if b.relays.reply(client, reply) {
-		return
+// replyToAll sends the same reply to each request.
+func (b *broker) replyToAll(reply wire.Reply, requests ...*wire.Request) {
+	var out machine.Output
+	for _, r := range requests {
+		out.Reply(r, reply)
 	}
+	b.send(out.Messages)
+}
+
+func (b *broker) deliver(client uuid.UUID, reply *wire.Reply) {
 	for _, listener := range b.listeners {
 		if listener.Reply(client, reply) {
 			return
@@ -175,7 +187,7 @@ func (b *broker) send(client uuid.UUID, reply *wire.Reply) {
 }
 
 func (b *broker) close() {
-	b.relays.flush()
+	b.outbox.flush()
 	for _, listener := range b.listeners {
 		listener.Close()
 	}

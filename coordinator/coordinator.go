@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -170,18 +171,19 @@ func (c *Coordinator) followElections(ctx context.Context) {
 	}
 }
 
-// receive is called for each message, and must not block.
-func (c *Coordinator) receive(request *wire.Request) {
+// receive is called with the requests of each message, and must not block.
+func (c *Coordinator) receive(requests []*wire.Request) {
 	switch l := c.leader.Load(); {
-	case request.Version != wire.Version:
-		c.broker.reply(request, wire.Reply{Err: wire.Errorf(wire.Aborted,
-			"this program speaks version %d of Sheaf's protocol, and the coordinator %d", request.Version, wire.Version)})
+	case len(requests) == 0:
+	case requests[0].Version != wire.Version:
+		c.broker.replyToAll(wire.Reply{Err: wire.Errorf(wire.Aborted,
+			"this program speaks version %d of Sheaf's protocol, and the coordinator %d", requests[0].Version, wire.Version)}, requests...)
 	case l != nil:
-		l.receive(request)
-		if request.Beat != nil && request.Beat.Last {
+		l.receive(requests)
+		if slices.ContainsFunc(requests, func(r *wire.Request) bool { return r.Beat != nil && r.Beat.Last }) {
 			c.wakeDrain()
 		}
 	case len(c.config.NATS) == 0: // on a site's servers the leader has heard it too
-		c.broker.reply(request, wire.Reply{NotLeader: true, Leader: c.voter.leaderName()})
+		c.broker.replyToAll(wire.Reply{NotLeader: true, Leader: c.voter.leaderName()}, requests...)
 	}
 }

@@ -80,6 +80,7 @@ func (j *job) perform(ctx context.Context, a *machine.Action, result *machine.Re
 	case machine.Send:
 		j.leader.emit(j.log, &a.Output)
 		if len(a.Messages) > 0 && !j.commitBegan.IsZero() {
+			j.leader.broker.outbox.flush() // so that the time includes the answers to relays
 			j.leader.counts.time(j.commitBegan)
 			j.commitBegan = time.Time{}
 		}
@@ -91,8 +92,9 @@ func (j *job) perform(ctx context.Context, a *machine.Action, result *machine.Re
 			result.Tick = true
 		}
 	case machine.Probe:
+		survey := j.leader.broker.survey()
 		for _, peer := range a.Peers {
-			result.Presences = append(result.Presences, j.leader.broker.presence(peer))
+			result.Presences = append(result.Presences, survey.presence(peer))
 		}
 	case machine.Propose:
 		if result.Job, err = j.leader.voter.apply(a.Command); err == nil {

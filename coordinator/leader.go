@@ -26,6 +26,7 @@ type leader struct {
 	rules    *machine.Leader
 	jobs     map[*machine.Controller]*job
 	barriers barriers
+	out      machine.Output // about the requests that are being received
 }
 
 // lead takes up every job where the replicated state says it is.
@@ -64,48 +65,42 @@ func (l *leader) idle() bool {
 	return l.rules.Idle() && len(l.unanswered()) == 0
 }
 
-func (l *leader) reply(r *wire.Request, reply wire.Reply) {
-	reply.Term = l.term
-	l.broker.reply(r, reply)
-}
-
-// notify has a client show a text to its user.
-func (l *leader) notify(client uuid.UUID, notice string) {
-	l.broker.send(client, &wire.Reply{Term: l.term, Notice: notice})
-}
-
 // emit writes the log lines and sends the messages that the rules have produced.
 func (l *leader) emit(log *slog.Logger, out *machine.Output) {
 	for _, line := range out.Logs {
 		log.Log(l.ctx, line.Level, line.Text, line.Args...)
 	}
-	if len(out.Messages) > 1 {
-		defer l.broker.relays.gather()()
+	for i := range out.Messages {
+		out.Messages[i].Reply.Term = l.term
 	}
-	for _, m := range out.Messages {
-		if m.Reply.Notice != "" {
-			l.notify(m.Request.From, m.Reply.Notice)
-		} else {
-			l.reply(m.Request, m.Reply)
-		}
-	}
+	l.broker.send(out.Messages)
 }
 
-func (l *leader) receive(r *wire.Request) {
+// receive takes the requests of one message, and sends their replies together.
+func (l *leader) receive(requests []*wire.Request) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	now := time.Now()
+	for _, r := range requests {
+		l.serve(r, now)
+	}
+	l.emit(l.log, &l.out)
+	l.out.Reset()
+}
+
+func (l *leader) serve(r *wire.Request, now time.Time) {
 	l.barriers.note(r)
 	switch {
 	case r.Exited != nil:
 		l.failBarriers(r.Exited)
 	case r.Status:
-		l.reply(r, wire.Reply{Status: l.status()})
+		l.out.Reply(r, wire.Reply{Status: l.status()})
 	case r.Barrier != nil:
 		l.enterBarrier(r)
 	case r.Enlist != nil:
 		l.running.Go(func() { l.admitVoter(r) })
 	}
-	effects := l.rules.Receive(r, time.Now())
+	effects := l.rules.Receive(r, now)
 	if effects.Started != nil {
 		l.start(effects.Started)
 	}
@@ -114,5 +109,6 @@ func (l *leader) receive(r *wire.Request) {
 			j.wake()
 		}
 	}
-	l.emit(l.log, &effects.Output)
+	l.out.Logs = append(l.out.Logs, effects.Logs...)
+	l.out.Messages = append(l.out.Messages, effects.Messages...)
 }

@@ -46,7 +46,7 @@ func (l *leader) admitVoter(r *wire.Request) {
 	newcomer := raft.Server{ID: raft.ServerID(r.Enlist.ID), Address: raft.ServerAddress(r.Enlist.Address)}
 	members := l.voter.members()
 	if err := l.vet(newcomer, r.Enlist.Replace, members); err != nil {
-		l.reply(r, wire.Reply{Err: wire.Pack(err)})
+		l.broker.replyToAll(wire.Reply{Term: l.term, Err: wire.Pack(err)}, r)
 		return
 	}
 	// Adding first never leaves the cluster with fewer live voters than it had.
@@ -62,7 +62,7 @@ func (l *leader) admitVoter(r *wire.Request) {
 			l.log.Info("voter removed", "voter", bare(old.ID))
 		}
 	}
-	l.reply(r, wire.Reply{})
+	l.broker.replyToAll(wire.Reply{Term: l.term}, r)
 }
 
 // vet refuses a newcomer that would cost the cluster its quorum.

@@ -20,35 +20,62 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/transport"
 )
 
-// presence asks the kernel and the NATS server about a client. It does not wait.
-func (b *broker) presence(c machine.Peer) machine.Presence {
-	switch state := c.Process.State(); {
-	case c.Left, state == process.Gone, b.relays.hasDied(c.ID):
+// A survey asks the kernel and the NATS server about clients, at one moment. It asks only once
+// about a process or a connection that many share, since all ranks of a job may be quiet at once.
+type survey struct {
+	*broker
+	states    map[process.ID]process.State
+	connected map[uint64]bool
+}
+
+func (b *broker) survey() *survey {
+	return &survey{b, map[process.ID]process.State{}, map[uint64]bool{}}
+}
+
+// presence does not wait.
+func (s *survey) presence(c machine.Peer) machine.Presence {
+	switch state := s.stateOf(c.Process); {
+	case c.Left, state == process.Gone, s.deaths.has(c.ID):
 		return machine.Gone
 	case state == process.Stopped, c.Conn == 0 && c.EndsWithConnection: // the latter hosts this voter
 		return machine.Present
-	case b.server == nil:
-		return b.probe(c.ID)
+	case s.server == nil:
+		return s.probe(c.ID)
 	}
 	// A client's inbox has a subscription on each of its own connections, or on those of its relay.
-	inbox := b.bus.Inbox(c.ID)
-	switch subscribed := b.server.GlobalAccount().SubscriptionInterest(inbox); {
+	inbox := s.bus.Inbox(c.ID)
+	switch subscribed := s.server.GlobalAccount().SubscriptionInterest(inbox); {
 	case !subscribed && c.EndsWithConnection: // it keeps one connection until it has another
 		return machine.Gone
-	case subscribed && (b.isConnected(c.Conn) || slices.ContainsFunc(b.subscribersOf(inbox), b.isConnected)):
+	case subscribed && (s.isConnected(c.Conn) || slices.ContainsFunc(s.subscribersOf(inbox), s.isConnected)):
 		return machine.Present
 	}
 	return machine.Unreachable
 }
 
-// isConnected reports whether the voter's own server has a connection with that number, whose host answers.
-func (b *broker) isConnected(number uint64) bool {
-	conn := b.server.GetClient(number)
-	if conn == nil {
-		return false
+func (s *survey) stateOf(id process.ID) process.State {
+	state := s.states[id]
+	if state == process.Unknown { // which for a process on another host costs nothing to find
+		state = id.State()
+		if state != process.Unknown {
+			s.states[id] = state
+		}
 	}
-	address := conn.RemoteAddress()
-	return address != nil && b.sockets.hostAnswers(address)
+	return state
+}
+
+// isConnected reports whether the voter's own server has a connection with that number, whose host answers.
+func (s *survey) isConnected(number uint64) bool {
+	connected, known := s.connected[number]
+	if known {
+		return connected
+	}
+	if conn := s.server.GetClient(number); conn != nil {
+		address := conn.RemoteAddress()
+		connected = address != nil && s.sockets.hostAnswers(address)
+	}
+	s.connected[number] = connected
+	return connected
 }
 
 // A census has the numbers of the connections to the voter's own server, by their subscriptions. It

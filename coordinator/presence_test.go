@@ -12,6 +12,7 @@ import (
 	"github.com/sheaf/sheaf/cluster-tests/rig"
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
 	"github.com/sheaf/sheaf/internal/cluster/client"
+	"github.com/sheaf/sheaf/internal/cluster/process"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -22,7 +23,7 @@ func startVoterStandIn(t *testing.T, secret string, serve func(*broker, *wire.Re
 	b, err := startBroker(&config)
 	rig.Must(t, err)
 	t.Cleanup(b.close)
-	rig.Must(t, b.listen(func(r *wire.Request) { serve(b, r) }))
+	rig.Must(t, b.listen(func(requests []*wire.Request) { serve(b, requests[0]) }))
 	return b
 }
 
@@ -38,19 +39,19 @@ func dialAsRank(t *testing.T, secret string, addresses ...string) *client.Link {
 func TestAVoterThatHasNeverHeardARankKnowsWhetherItExists(t *testing.T) {
 	secret, heard := rand.Text(), make(chan uuid.UUID, 1)
 	leader := startVoterStandIn(t, secret, func(b *broker, r *wire.Request) {
-		b.reply(r, wire.Reply{Term: 1})
+		b.replyToAll(wire.Reply{Term: 1}, r)
 		if len(heard) == 0 {
 			heard <- r.From
 		}
 	})
 	successor := startVoterStandIn(t, secret, func(b *broker, r *wire.Request) {
-		b.reply(r, wire.Reply{NotLeader: true, Leader: leader.address})
+		b.replyToAll(wire.Reply{NotLeader: true, Leader: leader.address}, r)
 	})
 	link := dialAsRank(t, secret, leader.address, successor.address)
 	rank := machine.Peer{ID: <-heard}
-	rig.Until(t, "the rank is present", func() bool { return successor.presence(rank) == machine.Present })
+	rig.Until(t, "the rank is present", func() bool { return successor.survey().presence(rank) == machine.Present })
 	link.Close()
-	rig.Until(t, "the rank is unreachable", func() bool { return successor.presence(rank) == machine.Unreachable })
+	rig.Until(t, "the rank is unreachable", func() bool { return successor.survey().presence(rank) == machine.Unreachable })
 }
 
 // The rank is sent on to a voter that never completes the handshake, as one that is starved may not.
@@ -63,7 +64,7 @@ func TestARankThatIsBetweenVotersStaysPresent(t *testing.T) {
 		if len(heard) == 0 {
 			heard <- r
 		}
-		b.reply(r, wire.Reply{NotLeader: true, Leader: starved.Addr().String()})
+		b.replyToAll(wire.Reply{NotLeader: true, Leader: starved.Addr().String()}, r)
 	})
 	link := dialAsRank(t, secret, first.address)
 	conn, err := starved.Accept()
@@ -72,12 +73,12 @@ func TestARankThatIsBetweenVotersStaysPresent(t *testing.T) {
 	r := <-heard
 	for range 20 { // a connection that had been closed would be gone after some round trips
 		rig.Must(t, first.conn.Flush())
-		if p := first.presence(machine.Peer{ID: r.From, Conn: r.Conn}); p != machine.Present {
+		if p := first.survey().presence(machine.Peer{ID: r.From, Conn: r.Conn}); p != machine.Present {
 			t.Fatalf("the rank's presence is %d", p)
 		}
 	}
 	link.Close()
-	rig.Until(t, "the rank is unreachable", func() bool { return first.presence(machine.Peer{ID: r.From}) == machine.Unreachable })
+	rig.Until(t, "the rank is unreachable", func() bool { return first.survey().presence(machine.Peer{ID: r.From}) == machine.Unreachable })
 }
 
 // The leader answers nothing, and the other voter keeps sending the rank back to it.
@@ -87,7 +88,7 @@ func TestARankComesBackToASlowLeaderWithoutAHandshake(t *testing.T) {
 	secret := rand.Text()
 	slow := startVoterStandIn(t, secret, func(_ *broker, r *wire.Request) { latest.Store(r.Conn) })
 	follower := startVoterStandIn(t, secret, func(b *broker, r *wire.Request) {
-		b.reply(r, wire.Reply{NotLeader: true, Leader: slow.address})
+		b.replyToAll(wire.Reply{NotLeader: true, Leader: slow.address}, r)
 		redirects.Add(1)
 	})
 	dialAsRank(t, secret, slow.address, follower.address)
@@ -97,5 +98,38 @@ func TestARankComesBackToASlowLeaderWithoutAHandshake(t *testing.T) {
 	// A starved test may miss a redirect, and the rank then dials anew.
 	if dials := latest.Load() - first; dials > 10 {
 		t.Errorf("the rank has connected %d more times", dials)
+	}
+}
+
+func TestOneSurveyTellsTheRanksOfAProcessAndOfAConnectionApart(t *testing.T) {
+	secret, heard := rand.Text(), make(chan *wire.Request, 1)
+	b := startVoterStandIn(t, secret, func(_ *broker, r *wire.Request) {
+		if len(heard) == 0 {
+			heard <- r
+		}
+	})
+	dialAsRank(t, secret, b.address)
+	r, reported := <-heard, uuid.New()
+	b.deaths.add([]uuid.UUID{reported})
+	own, ended := wire.Peer{Process: process.Self()}, wire.Peer{Process: process.Self()}
+	ended.Process.Start++ // an earlier process with the same number
+	if own.Process.State() != process.Running {
+		t.Skip("the system does not show its processes")
+	}
+	survey := b.survey()
+	for range 2 {
+		for i, c := range []struct {
+			peer machine.Peer
+			want machine.Presence
+		}{
+			{machine.Peer{ID: r.From, Peer: own, Conn: r.Conn}, machine.Present},
+			{machine.Peer{ID: r.From, Peer: ended, Conn: r.Conn}, machine.Gone},
+			{machine.Peer{ID: reported, Peer: own, Conn: r.Conn}, machine.Gone},
+			{machine.Peer{ID: uuid.New(), Peer: own, Conn: r.Conn}, machine.Unreachable},
+		} {
+			if got := survey.presence(c.peer); got != c.want {
+				t.Errorf("rank %d has the presence %d, want %d", i, got, c.want)
+			}
+		}
 	}
 }

@@ -3,6 +3,8 @@ package machine
 import (
 	"log/slog"
 
+	"github.com/google/uuid"
+
 	"github.com/sheaf/sheaf/internal/bp/journal"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
@@ -93,6 +95,7 @@ type Log struct {
 // A Message goes to the sender of Request. It answers that request, unless Reply is a notice.
 type Message struct {
 	Request *wire.Request
+	Via     uuid.UUID // the relay by which the sender was last heard, if any
 	Reply   wire.Reply
 }
 
@@ -100,12 +103,13 @@ func (o *Output) log(text string, args ...any) {
 	o.Logs = append(o.Logs, Log{slog.LevelInfo, text, args})
 }
 
-func (o *Output) reply(r *wire.Request, reply wire.Reply) {
-	o.Messages = append(o.Messages, Message{r, reply})
+// Reply adds a message to the sender of r.
+func (o *Output) Reply(r *wire.Request, reply wire.Reply) {
+	o.Messages = append(o.Messages, Message{r, r.Via, reply})
 }
 
-// reset keeps the room for messages, and lets go of the requests with their pages.
-func (o *Output) reset() {
+// Reset keeps the room for messages, and lets go of the requests with their pages.
+func (o *Output) Reset() {
 	clear(o.Messages)
 	o.Logs, o.Messages = nil, o.Messages[:0]
 }

@@ -137,7 +137,7 @@ func (c *Controller) replyWithOutcome(r *wire.Request) {
 		c.dismiss(r.From) // it asks again, and begins a job of its own
 		return
 	}
-	c.out.reply(r, reply)
+	c.out.Reply(r, reply)
 }
 
 // isRestart reports whether a Join is from one of the job's ranks that the launcher has started again.

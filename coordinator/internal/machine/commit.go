@@ -78,12 +78,12 @@ func (c *Controller) receive(r *wire.Request) error {
 	switch s := c.sessions[r.From]; {
 	case s == nil && r.Join != nil: // it was dismissed after it sent this, and will ask again
 	case s == nil, !s.member && r.Join == nil:
-		c.out.reply(r, wire.Reply{Err: errStranger})
+		c.out.Reply(r, wire.Reply{Err: errStranger})
 		c.dismiss(r.From)
 	case !s.member:
 		return c.rejoin(r)
 	case r.Seq <= c.job.Members.At(s.rank).Seq:
-		c.out.reply(r, c.answer(s.rank, r))
+		c.out.Reply(r, c.answer(s.rank, r))
 	case r.Leave != nil:
 		return c.leave(s.rank, r)
 	case c.received[s.rank].last != nil:
@@ -102,7 +102,7 @@ func (c *Controller) receivePage(rank int, r *wire.Request) error {
 	f, page := &c.received[rank], r.Page
 	switch {
 	case page.Offset < 0 || page.Offset > len(f.pages):
-		c.out.reply(r, wire.Reply{Err: wire.Pack(wire.Restart)})
+		c.out.Reply(r, wire.Reply{Err: wire.Pack(wire.Restart)})
 		return nil
 	case page.Offset == 0:
 		f.pages = page.Data // most fragments have one page, and need no copy
@@ -116,7 +116,7 @@ func (c *Controller) receivePage(rank int, r *wire.Request) error {
 		f.pages = append(f.pages[:page.Offset], page.Data...)
 	}
 	if page.Commit == nil && page.Close == nil {
-		c.out.reply(r, wire.Reply{})
+		c.out.Reply(r, wire.Reply{})
 		return nil
 	}
 	f.last = r

@@ -109,7 +109,7 @@ func (c *Controller) sent() {
 			s.held = nil
 		}
 	}
-	c.out.reset()
+	c.out.Reset()
 }
 
 // decide handles one event, or chooses the next action. An error fails the job.
@@ -209,7 +209,7 @@ func (c *Controller) acknowledge(command Command) {
 	// Rank 0 hears last: it may host this coordinator, and exit on bad news.
 	requests := c.settled()
 	for _, r := range slices.Backward(requests) {
-		c.out.reply(r, c.answer(c.sessions[r.From].rank, r))
+		c.out.Reply(r, c.answer(c.sessions[r.From].rank, r))
 	}
 	clear(requests)
 	// One rank is enough to log the warnings.

@@ -96,7 +96,7 @@ func (c *Controller) receiveJoin(r *wire.Request) error {
 	case s != nil && s.member && r.Leave != nil:
 		return wire.Errorf(wire.Aborted, "rank %d gave up while %s had not joined: %v", s.rank, c.absent(), r.Leave.Cause)
 	case join == nil:
-		c.out.reply(r, wire.Reply{Err: errStranger})
+		c.out.Reply(r, wire.Reply{Err: errStranger})
 		return nil
 	case s == nil: // it was dismissed after it sent this, and will ask again
 		return nil
@@ -191,7 +191,7 @@ func (c *Controller) rejoin(r *wire.Request) error {
 	}
 	switch {
 	case settings != j.Settings:
-		c.out.reply(r, wire.Reply{Err: wire.Errorf(wire.Aborted, "rank %d cannot rejoin its job: it has %s", join.Rank, difference(settings, j.Settings))})
+		c.out.Reply(r, wire.Reply{Err: wire.Errorf(wire.Aborted, "rank %d cannot rejoin its job: it has %s", join.Rank, difference(settings, j.Settings))})
 		c.dismiss(r.From)
 	case m.Lost == "":
 		c.dropFragment(join.Rank)
@@ -240,15 +240,15 @@ func (c *Controller) refuseJoin(r *wire.Request, incumbents ...*session) {
 	for _, s := range incumbents {
 		switch {
 		case c.heardSince(s, r.Join):
-			c.out.reply(r, wire.Reply{Err: wire.Pack(wire.Busy)})
+			c.out.Reply(r, wire.Reply{Err: wire.Pack(wire.Busy)})
 			return
 		case s.presence == Present && s.lost == "" && s.silence > lease/2 && r.Join.Waited > lease/2:
-			c.out.reply(r, wire.Reply{Err: wire.Pack(fmt.Errorf("%w: its rank %d is stopped: let it go on, or kill it", wire.Busy, s.rank))})
+			c.out.Reply(r, wire.Reply{Err: wire.Pack(fmt.Errorf("%w: its rank %d is stopped: let it go on, or kill it", wire.Busy, s.rank))})
 			return
 		}
 	}
 	if r.Join.Rank == 0 && c.rivalReminder.Due(r.Join.Waited) {
-		c.out.reply(r, wire.Reply{Notice: fmt.Sprintf(
+		c.out.Reply(r, wire.Reply{Notice: fmt.Sprintf(
 			"waiting for the lease of an earlier job to run out, since its ranks cannot be shown to be dead (its %s was %v)", launcher.EnvLease, lease)})
 	}
 }

@@ -72,12 +72,15 @@ var errStranger = wire.Errorf(wire.Aborted, "this rank was taken for dead, or it
 // Receive takes a request that arrived at the time now.
 func (l *Leader) Receive(r *wire.Request, now time.Time) *Effects {
 	e := &l.effects
-	e.reset()
+	e.Reset()
 	e.Started, e.Woken = nil, slices.Delete(e.Woken, 0, len(e.Woken))
 	s := l.sessions[r.From]
 	if s != nil {
 		s.silence = 0
 		s.Note(r)
+		if s.held != nil {
+			s.held.Via = r.Via // its answer must follow a worker that has changed its relay
+		}
 	}
 	if r.Page != nil {
 		l.window.use(r.From, now)
@@ -86,17 +89,17 @@ func (l *Leader) Receive(r *wire.Request, now time.Time) *Effects {
 	case r.Beat != nil:
 		l.heartbeat(s, r, now)
 	case r.Exited != nil:
-		e.reply(r, l.launcherReport(r.Exited))
+		e.Reply(r, l.launcherReport(r.Exited))
 	case r.Status, r.Barrier != nil, r.Enlist != nil: // these concern no job, and the driver answers them
 	case s != nil:
 		l.hold(s, r, now)
 	case r.Join != nil:
 		l.join(r, now)
 	default:
-		e.reply(r, wire.Reply{Err: errStranger})
+		e.Reply(r, wire.Reply{Err: errStranger})
 	}
 	for _, offer := range l.window.next(now) {
-		e.reply(offer, wire.Reply{Resend: true})
+		e.Reply(offer, wire.Reply{Resend: true})
 	}
 	return e
 }
@@ -137,7 +140,7 @@ func (l *Leader) heartbeat(s *session, r *wire.Request, now time.Time) {
 	case s != nil && s.controller.ended && r.Seq == 0:
 		reply.Err = s.controller.job.Failure
 	}
-	l.effects.reply(r, reply)
+	l.effects.Reply(r, reply)
 }
 
 // launcherSilence is how long a launcher is counted on after its last report.
@@ -170,7 +173,7 @@ func (l *Leader) launcherReport(report *wire.Exited) (reply wire.Reply) {
 // join gives a worker a session in the job that will judge its Join.
 func (l *Leader) join(r *wire.Request, now time.Time) {
 	if err := l.checkJoin(r.Join); err != nil {
-		l.effects.reply(r, wire.Reply{Err: wire.Pack(err)})
+		l.effects.Reply(r, wire.Reply{Err: wire.Pack(err)})
 		return
 	}
 	s := l.jobFor(r.Join).attach(r.From, r.Join.Rank)

@@ -197,5 +197,5 @@ func (c *Controller) Tell(out *Output, notice string) {
 		return
 	}
 	out.log(notice)
-	out.reply(first.held, wire.Reply{Notice: notice})
+	out.Reply(first.held, wire.Reply{Notice: notice})
 }

@@ -72,9 +72,9 @@ func (c *Controller) lost(l *Lose) {
 		case cause.Join != nil:
 			c.readmit(cause)
 		case cause.Leave != nil:
-			c.out.reply(cause, wire.Reply{})
+			c.out.Reply(cause, wire.Reply{})
 		default:
-			c.out.reply(cause, wire.Reply{Err: wire.Errorf(wire.Aborted, "rank %d %s", l.Rank, l.How)})
+			c.out.Reply(cause, wire.Reply{Err: wire.Errorf(wire.Aborted, "rank %d %s", l.Rank, l.How)})
 		}
 	}
 }
@@ -113,7 +113,7 @@ func (c *Controller) leave(rank int, r *wire.Request) error {
 		return &cause
 	}
 	if !c.lose(rank, "left ("+cause.Text+")", r) {
-		c.out.reply(r, wire.Reply{})
+		c.out.Reply(r, wire.Reply{})
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package machine
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"runtime"
 	"testing"
 	"time"
@@ -23,10 +24,11 @@ type largeJob struct {
 	seq        uint64
 
 	proposals, answers int
+	ways               map[uuid.UUID]uuid.UUID // the relay of each worker's last answer
 }
 
 func newLargeJob(t testing.TB, ranks int, policy wire.Policy) *largeJob {
-	j := &largeJob{TB: t, policy: policy, leader: NewLeader(1, false, uuid.New)}
+	j := &largeJob{TB: t, policy: policy, leader: NewLeader(1, false, uuid.New), ways: map[uuid.UUID]uuid.UUID{}}
 	for range ranks {
 		j.workers = append(j.workers, uuid.New())
 	}
@@ -67,6 +69,9 @@ func (j *largeJob) drive() {
 			}
 		}
 		j.answers += len(a.Messages)
+		for _, m := range a.Messages {
+			j.ways[m.Request.From] = m.Via
+		}
 		a = j.controller.Step(result)
 	}
 }
@@ -88,6 +93,19 @@ func TestTenThousandRanksCommitWithOneProposalWhileAnotherLaunchIsRefused(t *tes
 	j.round(func(int) wire.Request { return wire.Request{Beat: &wire.Beat{Last: true}} })
 	if job := j.controller.Job(); job.Phase != Done || job.Failure != nil || !j.leader.Idle() {
 		t.Errorf("the job is %s, with the failure %v, and idle is %v", job.Phase, job.Failure, j.leader.Idle())
+	}
+}
+
+func TestAnAnswerGoesByTheRelayThatLastBroughtAWordFromItsRank(t *testing.T) {
+	j, first, second := newLargeJob(t, 3, wire.Abort), uuid.New(), uuid.New()
+	ways := map[uuid.UUID]uuid.UUID{j.workers[0]: first, j.workers[1]: second, j.workers[2]: uuid.Nil}
+	for worker, way := range ways {
+		j.leader.Receive(&wire.Request{From: worker, Seq: 2, Via: first, Grow: &wire.Grow{Length: 1}}, time.Time{})
+		j.leader.Receive(&wire.Request{From: worker, Seq: 2, Via: way, Beat: new(wire.Beat)}, time.Time{})
+	}
+	j.drive()
+	if !maps.Equal(j.ways, ways) {
+		t.Errorf("the answers went by %v, want %v", j.ways, ways)
 	}
 }
 

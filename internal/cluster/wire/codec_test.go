@@ -47,6 +47,9 @@ func fill(v reflect.Value) {
 func messages() (all []any) {
 	for _, t := range []reflect.Type{reflect.TypeFor[Request](), reflect.TypeFor[Reply]()} {
 		for i := range t.NumField() {
+			if t.Field(i).Tag.Get("msgpack") == "-" { // it is not part of the message
+				continue
+			}
 			message := reflect.New(t)
 			fill(message.Elem().Field(i))
 			all = append(all, message.Interface())

@@ -50,6 +50,8 @@ type Request struct {
 
 	// Conn is the NATS server's number for the client's connection, if it has one.
 	Conn uint64 `msgpack:",omitempty"`
+	// Via is the relay that brought the request, if any. The voter fills it in.
+	Via uuid.UUID `msgpack:"-"`
 	// Peer comes with a Join or a Barrier.
 	Peer *Peer `msgpack:",omitempty"`
 }
