@@ -50,7 +50,8 @@ func (d *dataFile) WriteAt(p []byte, offset int64) (int, error) {
 	return d.out.WriteAt(p, offset)
 }
 
-func openDataFile(fsys storage.FS, output string, joined *wire.Joined) (_ *dataFile, err error) {
+// openDataFile opens the file that a join has named. A private file has no other writer.
+func openDataFile(fsys storage.FS, output string, joined *wire.Joined, private bool) (_ *dataFile, err error) {
 	d := &dataFile{fsys: fsys, names: []string{paths.Data(output, joined.Setup.Subfiles, joined.File)}}
 	if !joined.Setup.Subfiles {
 		d.names = []string{paths.Staged(output, joined.Identity.Salt), output}
@@ -62,14 +63,27 @@ func openDataFile(fsys storage.FS, output string, joined *wire.Joined) (_ *dataF
 	if err != nil {
 		return nil, err
 	}
-	d.out = d.File
-	if joined.Setup.Durable {
-		d.out = &storage.Eager{File: d.File}
-	}
 	if err := d.identify(joined); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", d.names[0], err), d.Close())
 	}
+	switch {
+	case joined.Setup.Durable:
+		d.out = &storage.Eager{File: d.File}
+	case private && !fsys.Shared(d.names[0]):
+		d.out = storage.NewFiller(d.File, d.info.Size())
+	default:
+		d.out = d.File
+	}
 	return d, nil
+}
+
+// finish checks and closes a file that has all its steps.
+func (d *dataFile) finish() error {
+	err := d.check()
+	if filler, ok := d.out.(*storage.Filler); ok && err == nil {
+		err = filler.Trim()
+	}
+	return errors.Join(err, d.Close()) // NFS reports some write errors only here
 }
 
 // identify keeps a rank that slept through the end of its job from writing to a later job's file.

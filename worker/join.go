@@ -57,7 +57,7 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options, excha
 		return nil
 	}
 	w.level = opts.Compression
-	if w.file, err = openDataFile(w.fsys, join.Path, joined); err != nil {
+	if w.file, err = openDataFile(w.fsys, join.Path, joined, reply.Extent.Unbounded()); err != nil {
 		return err
 	}
 	w.out.Out, w.durable = w.file, joined.Setup.Durable

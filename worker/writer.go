@@ -243,8 +243,7 @@ func (w *Writer) Close(ctx context.Context) error {
 		unfinished = errors.Join(unfinished, w.errorf("step %d was not closed, and is not in the output", w.steps))
 	}
 	w.open = nil
-	// NFS reports some write errors only here.
-	err := errors.Join(w.file.check(), w.file.Close())
+	err := w.file.finish()
 	w.file = nil
 	if err == nil {
 		err = w.sendClose(ctx, w.attributes, w.began)

@@ -128,7 +128,7 @@ func (j *Job) grow(growths []Growth) error {
 		if err != nil {
 			return err
 		}
-		if g.Length < 0 || g.Length > maxFile-j.Files.At(m.File).HighWater || j.Files.At(m.File).Private {
+		if g.Length < 0 || g.Length > wire.MaxFile-j.Files.At(m.File).HighWater || j.Files.At(m.File).Private {
 			return fmt.Errorf("rank %d asks for %d bytes, more than its file can hold", g.Rank, g.Length)
 		}
 		j.grant(m, g.Cursor, g.Length)
@@ -166,7 +166,7 @@ func (j *Job) commit(c *Commit) error {
 // renew gives a member the extent for its next step.
 func (j *Job) renew(m *Member, u Usage) {
 	if f := j.Files.At(m.File); !f.Private {
-		j.grant(m, u.Cursor, min(expect(u.Used, m.Used), maxFile-f.HighWater))
+		j.grant(m, u.Cursor, min(expect(u.Used, m.Used), wire.MaxFile-f.HighWater))
 		m.Used = u.Used
 	}
 }

@@ -17,7 +17,6 @@ const (
 	// guessLimit is the size above which a step takes so long to write that one
 	// more round trip is cheaper than the hole that a wrong guess would leave.
 	guessLimit = 1 << 20
-	maxFile    = 1 << 61
 	// defaultFiles is the most subfiles of a job, by default, unless it has more hosts.
 	defaultFiles = 64
 )
@@ -47,7 +46,7 @@ func (j *Job) grant(m *Member, cursor, length int64) {
 	f := j.Files.edit(m.File)
 	switch {
 	case f.Private:
-		m.Extent = wire.Extent{Offset: f.HighWater, Length: maxFile - f.HighWater}
+		m.Extent = wire.Extent{Offset: f.HighWater, Length: wire.MaxFile - f.HighWater}
 	case j.isLast(m, cursor):
 		m.Extent.Length = max(m.Extent.End(), alignUp(cursor+length, f.Align)) - m.Extent.Offset
 	default:

@@ -257,3 +257,9 @@ type Extent struct {
 
 // End returns the offset after the extent.
 func (e Extent) End() int64 { return e.Offset + e.Length }
+
+// MaxFile is the greatest length of a data file.
+const MaxFile = 1 << 61
+
+// Unbounded reports whether the extent is all the rest of its file, which then has no other writer.
+func (e Extent) Unbounded() bool { return e.End() == MaxFile }
