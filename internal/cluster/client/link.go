@@ -164,14 +164,15 @@ func (l *Link) Call(ctx context.Context, request wire.Request) (wire.Reply, erro
 	l.mu.Lock()
 	l.seq++
 	c.request.Seq, l.pending = l.seq, c
-	l.resend()
+	poller := l.post()
+	if poller == nil {
+		l.resend()
+	}
 	if l.leaderless == 0 && l.stop == "" {
 		l.ticker.Reset(l.timing.Beat) // the request is as good as a beat
 	}
-	poller, _ := l.conn.(transport.Poller)
 	l.mu.Unlock()
-	// A rank that writes ahead has a better use for its core.
-	if page := request.Page; poller != nil && page != nil && (page.Commit == nil || !page.Commit.Ahead) {
+	if poller != nil {
 		l.spinner.spin(poller, func() bool { return len(c.reply) > 0 })
 	}
 

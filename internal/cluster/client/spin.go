@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/internal/cluster/transport"
+	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
 const (
@@ -20,12 +21,18 @@ type spinner struct {
 	left  int // of the present pause
 }
 
-// spin polls until answered says so, or polling is of no more use.
-func (s *spinner) spin(conn transport.Poller, answered func() bool) {
+// due reports whether the next call should poll.
+func (s *spinner) due() bool {
 	if s.left > 0 {
 		s.left--
-		return
+		return false
 	}
+	return true
+}
+
+// spin polls until answered says so, or polling is of no more use.
+func (s *spinner) spin(conn transport.Poller, answered func() bool) {
+	defer conn.EndPolling()
 	for began := time.Now(); !answered() && conn.Poll(); {
 		yield()
 		if time.Since(began) > spinLimit {
@@ -34,4 +41,18 @@ func (s *spinner) spin(conn transport.Poller, answered func() bool) {
 		}
 	}
 	s.pause = 0
+}
+
+// post sends the pending request if its reply is worth polling for, and then returns what to poll.
+func (l *Link) post() transport.Poller {
+	request := &l.pending.request
+	poller, ok := l.conn.(transport.Poller)
+	// A rank that writes ahead has a better use for its core.
+	commits := request.Page != nil && request.Page.Commit != nil && !request.Page.Commit.Ahead
+	if !ok || !commits || l.offer() > 0 || !l.spinner.due() {
+		return nil
+	}
+	request.Version, request.From = wire.Version, l.id
+	poller.Post(request)
+	return poller
 }

@@ -4,10 +4,17 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/sheaf/sheaf/internal/cluster/transport"
 )
 
 // A slowPoller takes a tenth of spinLimit for each poll.
-type slowPoller struct{ polls int }
+type slowPoller struct {
+	transport.Poller
+	polls int
+}
+
+func (*slowPoller) EndPolling() {}
 
 func (p *slowPoller) Poll() bool {
 	p.polls++
@@ -21,7 +28,9 @@ func TestARankStopsPollingWhileRepliesAreLate(t *testing.T) {
 		polls := func(calls, needed int) (total int) {
 			for range calls {
 				conn := new(slowPoller)
-				s.spin(conn, func() bool { return conn.polls == needed })
+				if s.due() {
+					s.spin(conn, func() bool { return conn.polls == needed })
+				}
 				total += conn.polls
 			}
 			return total

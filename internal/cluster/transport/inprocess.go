@@ -20,6 +20,10 @@ type inProcess struct {
 	replies chan wire.Reply
 	closed  chan struct{}
 	close   func()
+
+	// These belong to the goroutine that polls.
+	held     *wire.Request
+	awaiting bool
 }
 
 // undialed has, by their secrets, the voters in this process that have no direct client yet.
@@ -77,9 +81,24 @@ func (p *inProcess) Receive(deliver func(wire.Reply), _ func()) error {
 	return nil
 }
 
-// Poll takes in the other ranks' pages. Once they are all there the caller blocks, and Go runs the
-// commit on the thread that the caller leaves.
-func (p *inProcess) Poll() bool { return p.bus.unix != nil && p.bus.unix.poll() }
+// Post holds the request back until the other ranks' are there too. Each time that the voter's
+// goroutine is woken, Go also wakes an idle thread, which takes a core from a rank.
+func (p *inProcess) Post(request *wire.Request) { p.held = cloneRequest(request) }
+
+// Poll reports whether another rank has yet to send its page.
+func (p *inProcess) Poll() bool {
+	p.awaiting = p.bus.unix != nil && p.bus.unix.poll()
+	return p.awaiting
+}
+
+// EndPolling serves all the pages. The caller then blocks, and Go runs the commit on the thread that it leaves.
+func (p *inProcess) EndPolling() {
+	if p.bus.unix != nil {
+		p.bus.unix.collect(!p.awaiting)
+	}
+	p.serve(p.held)
+	p.held = nil
+}
 
 func (p *inProcess) VoterExists() bool { return true }
 
@@ -88,8 +107,15 @@ func (p *inProcess) Close() {
 	p.close()
 }
 
-// Send gives the voter copies of whatever the client may change afterwards.
-func (p *inProcess) Send(original *wire.Request) {
+func (p *inProcess) Send(request *wire.Request) {
+	if request.Page != nil && p.bus.unix != nil {
+		p.bus.unix.collect(false)
+	}
+	p.serve(cloneRequest(request))
+}
+
+// cloneRequest copies whatever the client may change afterwards.
+func cloneRequest(original *wire.Request) *wire.Request {
 	request := *original
 	if request.Join != nil {
 		request.Join = new(*request.Join)
@@ -101,7 +127,7 @@ func (p *inProcess) Send(original *wire.Request) {
 	if request.Page != nil {
 		request.Page = clonePage(*request.Page)
 	}
-	p.serve(&request)
+	return &request
 }
 
 func clonePage(page wire.Page) *wire.Page {

@@ -151,10 +151,8 @@ func (r *localReader) Read(data []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	messages, _ := unix.ParseSocketControlMessage(r.control[:controls]) // the kernel wrote them
-	for _, message := range messages {
-		descriptors, _ := unix.ParseUnixRights(&message)
-		r.keep(descriptors...)
+	if controls > 0 {
+		r.keep(descriptorsIn(r.control[:controls])...)
 	}
 	return n, nil
 }

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"errors"
 	"os"
 	"syscall"
 
@@ -49,4 +50,19 @@ func peerPID(socket syscall.RawConn) (pid int) {
 func isEstablished(fd int) bool {
 	info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
 	return err == nil && info.State == unix.BPF_TCP_ESTABLISHED
+}
+
+// newSharedMemory returns a descriptor of zeros that have no name in any folder.
+func newSharedMemory(size int) (fd int, err error) {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_FSIZE, &limit) != nil || limit.Cur < uint64(size) {
+		return -1, unix.EFBIG // trying would raise a signal
+	}
+	if fd, err = unix.MemfdCreate("sheaf", unix.MFD_CLOEXEC); err != nil {
+		return -1, err
+	}
+	if err := unix.Ftruncate(fd, int64(size)); err != nil {
+		return -1, errors.Join(err, unix.Close(fd))
+	}
+	return fd, nil
 }

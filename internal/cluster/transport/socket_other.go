@@ -21,3 +21,5 @@ func isOwnUser(syscall.RawConn) bool { return false }
 func peerPID(syscall.RawConn) int { return 0 }
 
 func isEstablished(int) bool { return false }
+
+func newSharedMemory(int) (int, error) { return -1, syscall.ENOTSUP }

@@ -2,7 +2,7 @@
 // client holds a [Conn] and a voter holds a [Listener]. Each has three implementations:
 //
 //   - NATS reaches any voter.
-//   - A Unix socket takes the small steps of a rank on a lone voter's host, beside NATS.
+//   - A Unix socket and shared memory take the steps of a rank on a lone voter's host, beside NATS.
 //   - A direct call joins a voter to the rank whose process it runs in.
 //
 // The ranks of a host may also share one connection through NATS, a [Trunk]. Each then has a
@@ -35,12 +35,16 @@ type Conn interface {
 	Close()
 }
 
-// A Poller is a [Conn] on which the goroutine that waits for the reply to a page can receive
-// messages itself. Waking another thread for each takes longer than a small step.
+// A Poller is a [Conn] on which the goroutine that commits a step can receive messages itself.
+// Waking another thread for each takes longer than a small step. The goroutine calls Post, Poll as
+// often as it likes, and EndPolling. The last two may overlap with the methods of the Conn.
 type Poller interface {
-	// Poll handles the messages that have arrived, without waiting, and reports whether another
-	// call may help. It may overlap with the other methods, and not with itself.
+	// Post is Send, but the voter may get the request only at EndPolling.
+	Post(*wire.Request)
+	// Poll looks for messages, without waiting, and reports whether another call may help.
 	Poll() bool
+	// EndPolling leaves the rest of the exchange to the goroutines of Receive.
+	EndPolling()
 }
 
 // A Listener is a voter's end of its clients' connections.

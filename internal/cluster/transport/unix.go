@@ -2,7 +2,6 @@ package transport
 
 import (
 	"context"
-	"crypto/subtle"
 	"encoding/hex"
 	"errors"
 	"maps"
@@ -10,11 +9,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"syscall"
-	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/sys/unix"
 
 	"github.com/sheaf/sheaf/internal/cluster/secret"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -47,17 +43,23 @@ func (b *Bus) unixAddress(server string) (*net.UnixAddr, error) {
 // so does a page that is sent again, or that the socket does not take.
 type unixConn struct {
 	*natsConn
-	unix   atomic.Pointer[unixSocket] // nil if the voter has none
-	seq    uint64                     // of the last page
-	sent   atomic.Bool                // the socket has taken that page
-	polled [maxUnixReply]byte         // Poll's buffer
+	unix atomic.Pointer[unixSocket] // nil if the voter has none
+	seq  uint64                     // of the last page
+	// posted is the request of the last Post, if the mailbox or the socket took it.
+	posted []byte
 }
 
 func (c *unixConn) Send(request *wire.Request) {
 	message := c.pack(request)
-	if request.Page == nil || request.Seq == c.seq {
+	if s := c.socketFor(request); s == nil || !s.send(message) {
 		c.publish(message)
-		return
+	}
+}
+
+// socketFor returns the socket if the request should go through it, and otherwise nil.
+func (c *unixConn) socketFor(request *wire.Request) *unixSocket {
+	if request.Page == nil || request.Seq == c.seq {
+		return nil
 	}
 	if c.seq == 0 {
 		if s := c.bus.dialUnix(c.conn.ConnectedServerId()); s != nil {
@@ -67,15 +69,40 @@ func (c *unixConn) Send(request *wire.Request) {
 		}
 	}
 	c.seq = request.Seq
-	s := c.unix.Load()
-	sent := s != nil && s.send(message)
-	c.sent.Store(sent)
-	if !sent {
-		c.publish(message)
-	}
+	return c.unix.Load()
 }
 
-func (c *unixConn) Poll() bool { return c.sent.Load() && c.unix.Load().poll(c.polled[:]) }
+func (c *unixConn) Post(request *wire.Request) {
+	message := c.pack(request)
+	if s := c.socketFor(request); s != nil {
+		s.mail.setPolled(true)
+		if s.mail.put(message) || s.send(message) {
+			c.posted = message
+			return
+		}
+	}
+	c.publish(message)
+}
+
+func (c *unixConn) Poll() bool {
+	s := c.unix.Load()
+	if c.posted == nil || s.mail == nil {
+		return false
+	}
+	s.mail.take(s.deliver)
+	return true
+}
+
+func (c *unixConn) EndPolling() {
+	if s := c.unix.Load(); s != nil {
+		s.mail.setPolled(false)
+		s.mail.take(s.deliver)
+		if s.mail.withdraw() {
+			s.send(c.posted) // if this fails, the next heartbeat finds that out
+		}
+	}
+	c.posted = nil
+}
 
 func (c *unixConn) Close() {
 	if s := c.unix.Load(); s != nil {
@@ -97,7 +124,7 @@ func (b *Bus) dialUnix(server string) *unixSocket {
 	}
 	s := newUnixSocket(conn)
 	// Any user may take an abstract name, and could then acknowledge steps.
-	if !isOwnUser(s.raw) || !s.send([]byte(b.Token())) {
+	if !isOwnUser(s.raw) || !s.greet(b.Token()) {
 		s.close()
 		return nil
 	}
@@ -113,7 +140,7 @@ type unixListener struct {
 	mu     sync.Mutex
 	latest map[uuid.UUID]unixRequest // of each client
 
-	awaited []*unixSocket // belongs to poll
+	awaited []*unixSocket // belongs to uncommitted
 }
 
 type unixRequest struct {
@@ -157,13 +184,9 @@ func (l *unixListener) Listen(serve func(*wire.Request)) error {
 func (l *unixListener) serveSocket(lifetime context.Context, s *unixSocket, serve func(*wire.Request)) {
 	defer context.AfterFunc(lifetime, s.close)()
 	defer s.close()
-	token := []byte(l.bus.Token())
-	given := make([]byte, len(token)+1)
-	_ = s.conn.SetReadDeadline(time.Now().Add(time.Minute)) // if it fails, so does the read
-	if n, err := s.conn.Read(given); err != nil || subtle.ConstantTimeCompare(given[:n], token) != 1 {
+	if !s.admit(l.bus.Token()) {
 		return
 	}
-	_ = s.conn.SetReadDeadline(time.Time{})
 	s.deliver = func(message []byte) {
 		request := new(wire.Request)
 		if wire.Decode(message, request) != nil {
@@ -182,87 +205,58 @@ func (l *unixListener) serveSocket(lifetime context.Context, s *unixSocket, serv
 	maps.DeleteFunc(l.latest, func(_ uuid.UUID, r unixRequest) bool { return r.socket == s })
 }
 
-// poll serves the requests that have arrived, and reports whether a client has yet to commit.
-func (l *unixListener) poll() (awaiting bool) {
+// uncommitted returns the sockets of the clients that have yet to commit. The list lasts until the next call.
+func (l *unixListener) uncommitted() []*unixSocket {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.awaited = l.awaited[:0]
 	for _, request := range l.latest {
 		if !request.commits {
 			l.awaited = append(l.awaited, request.socket)
 		}
 	}
-	l.mu.Unlock()
-	for _, s := range l.awaited {
-		buffer := requestBuffers.Get().(*[maxUnixRequest]byte)
-		awaiting = s.poll(buffer[:]) || awaiting
-		requestBuffers.Put(buffer)
+	return l.awaited
+}
+
+// poll reports whether a client has yet to commit. It serves what has come through the sockets,
+// and leaves the mailboxes to collect.
+func (l *unixListener) poll() (awaiting bool) {
+	buffer := requestBuffers.Get().(*[maxUnixRequest]byte)
+	defer requestBuffers.Put(buffer)
+	for _, s := range l.uncommitted() {
+		if !s.mail.hasMessage() && s.poll(buffer[:]) {
+			awaiting = true
+		}
 	}
 	return awaiting
 }
 
-func (l *unixListener) Reply(client uuid.UUID, reply *wire.Reply) bool {
+// collect serves the requests in the mailboxes, and says whether the next ones may come that way too.
+func (l *unixListener) collect(polling bool) {
 	l.mu.Lock()
-	request, found := l.latest[client]
-	// A Resend has the number of a page, and yet answers a heartbeat.
-	answers := found && request.seq == reply.Seq && !reply.Resend
-	if answers {
-		request.commits = false
-		l.latest[client] = request
+	sockets := make([]*unixSocket, 0, MaxUnixRanks)
+	for _, request := range l.latest {
+		sockets = append(sockets, request.socket)
 	}
 	l.mu.Unlock()
-	if !answers {
+	for _, s := range sockets {
+		s.mail.setPolled(polling)
+		s.mail.take(s.deliver)
+	}
+}
+
+func (l *unixListener) Reply(client uuid.UUID, reply *wire.Reply) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	request, found := l.latest[client]
+	// A Resend has the number of a page, and yet answers a heartbeat.
+	if !found || request.seq != reply.Seq || reply.Resend {
 		return false
 	}
+	request.commits = false
+	l.latest[client] = request
 	message := wire.Encode(reply)
-	return len(message) <= maxUnixReply && request.socket.send(message)
+	return len(message) <= maxUnixReply && (request.socket.mail.put(message) || request.socket.send(message))
 }
 
 func (l *unixListener) Close() { l.close() }
-
-// A unixSocket is either end of a connection that keeps the bounds of its messages.
-type unixSocket struct {
-	conn *net.UnixConn
-	raw  syscall.RawConn
-	// deliver gets each message, which is valid only during the call. Both receive and poll call it.
-	deliver func(message []byte)
-}
-
-func newUnixSocket(conn *net.UnixConn) *unixSocket {
-	raw, _ := conn.SyscallConn() // only a nil connection fails
-	return &unixSocket{conn: conn, raw: raw}
-}
-
-// send reports whether the socket took a message. It never waits.
-func (s *unixSocket) send(message []byte) bool {
-	if len(message) > maxUnixRequest {
-		return false
-	}
-	var failure error
-	err := s.raw.Write(func(fd uintptr) bool {
-		failure = unix.Sendmsg(int(fd), message, nil, nil, unix.MSG_NOSIGNAL)
-		return true
-	})
-	return err == nil && failure == nil
-}
-
-// receive passes on messages until the socket closes.
-func (s *unixSocket) receive(buffer []byte) {
-	for n, err := s.conn.Read(buffer); err == nil; n, err = s.conn.Read(buffer) {
-		s.deliver(buffer[:n])
-	}
-}
-
-// poll passes on a message if one is there, and otherwise reports whether one may still come.
-func (s *unixSocket) poll(buffer []byte) (awaiting bool) {
-	var n int
-	var failure error
-	if s.raw.Control(func(fd uintptr) { n, failure = unix.Read(int(fd), buffer) }) != nil {
-		return false
-	}
-	if n > 0 {
-		s.deliver(buffer[:n])
-	}
-	return errors.Is(failure, unix.EAGAIN)
-}
-
-func (s *unixSocket) close() { s.conn.Close() }
