@@ -7,6 +7,8 @@ const (
 	fillSize = 256 << 10
 	// fillAfter is the number of short writes in a row from which more are expected.
 	fillAfter = 16
+	// allocateSize is how much of the file is allocated at once, for the zeros to come.
+	allocateSize = 8 * fillSize
 )
 
 var zeros [fillSize]byte
@@ -17,9 +19,10 @@ var zeros [fillSize]byte
 type Filler struct {
 	File *File
 
-	streak  int   // of short writes
-	reached int64 // the end of the furthest write
-	filled  int64 // the end of the zeros
+	streak    int   // of short writes
+	reached   int64 // the end of the furthest write
+	filled    int64 // the end of the zeros
+	allocated int64 // the end of the space for zeros
 }
 
 // NewFiller returns a Filler for a file that is size bytes long.
@@ -44,20 +47,27 @@ func (f *Filler) WriteAt(p []byte, offset int64) (int, error) {
 func (f *Filler) fill(end int64) {
 	f.filled = (end + fillSize - 1) / fillSize * fillSize
 	from := max(f.filled-fillSize, f.reached)
+	if f.filled > f.allocated && !f.allocate(from) {
+		f.streak = 0
+		return
+	}
+	_, _ = f.File.WriteAt(zeros[:f.filled-from], from)
+}
+
+func (f *Filler) allocate(from int64) bool {
 	var limit syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit) != nil || uint64(f.filled) > limit.Cur {
-		return // passing the limit would raise a signal
+	if syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit) != nil || uint64(from+allocateSize) > limit.Cur {
+		return false // passing the limit would raise a signal
 	}
-	if f.File.Allocate(from, f.filled-from) == nil {
-		_, _ = f.File.WriteAt(zeros[:f.filled-from], from)
-	}
+	f.allocated = from + allocateSize // even a failure may have allocated some
+	return f.File.Allocate(from, allocateSize) == nil
 }
 
 // Trim cuts off the zeros that were not overwritten.
 func (f *Filler) Trim() error {
-	if f.filled <= f.reached {
+	if f.allocated <= f.reached {
 		return nil
 	}
-	f.filled = f.reached
+	f.filled, f.allocated = f.reached, f.reached
 	return f.File.Truncate(f.reached)
 }
