@@ -24,7 +24,9 @@ type job struct {
 	// Failover kills the leader before the last step.
 	Failover bool
 	// Progress reports each order as it ends.
-	Progress       bool
+	Progress bool
+	// Idle is a pause before the close, in which the leader has only heartbeats to answer.
+	Idle           time.Duration
 	Path, Profiles string
 }
 
@@ -139,6 +141,11 @@ func (j job) drive(voters, ranks []*child) (f figures, err error) {
 			killed = append(killed, before[leader])
 			voters, before = slices.Delete(slices.Clone(voters), leader, leader+1), slices.Delete(slices.Clone(before), leader, leader+1)
 		}
+		if order == "close" && j.Idle > 0 {
+			if before, err = j.idle(voters, before); err != nil {
+				return f, err
+			}
+		}
 		began := time.Now()
 		if _, err := ask[bool](ranks, order); err != nil {
 			return f, err
@@ -169,6 +176,18 @@ func (j job) drive(voters, ranks []*child) (f figures, err error) {
 		f.committed, f.lost, f.dropped = f.committed+r.Steps, f.lost+r.RanksLost, f.dropped+r.Dropped
 	}
 	return f, nil
+}
+
+// idle reports the leader's CPU during a pause, and returns how the voters stand after it.
+func (j job) idle(voters []*child, before []report) ([]report, error) {
+	time.Sleep(j.Idle)
+	after, err := ask[report](voters, "report")
+	for i, r := range after {
+		if r.Leading {
+			fmt.Fprintf(os.Stderr, "idle: leader's CPU %s a second\n", ms(time.Duration(float64(r.CPU-before[i].CPU)/j.Idle.Seconds())))
+		}
+	}
+	return after, err
 }
 
 func median[T ~int64](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }

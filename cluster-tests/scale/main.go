@@ -39,6 +39,7 @@ func run() error {
 	flag.StringVar(&j.Profiles, "profiles", "", "a folder for the CPU profiles of the processes")
 	flag.BoolVar(&j.Failover, "failover", false, "kill the leader before the last step")
 	flag.BoolVar(&j.Progress, "progress", false, "report the open, each step and the close as they end")
+	flag.DurationVar(&j.Idle, "idle", 0, "wait this long before the close, and report what the heartbeats cost the leader")
 	parent := flag.String("dir", "", "where to write, instead of the temporary folder")
 	flag.Parse()
 	if j.Steps < 2 {

@@ -105,7 +105,7 @@ func (c *Controller) Step(result Result) Action {
 func (c *Controller) sent() {
 	for i := range c.out.Messages {
 		m := &c.out.Messages[i]
-		if s := c.sessions[m.Request.From]; s != nil && s.held != nil && s.held.Seq == m.Request.Seq && m.Reply.Notice == "" {
+		if s := c.sessions[m.Request.From]; s != nil && s.holds(m.Request.Seq) && m.Reply.Notice == "" {
 			s.held = nil
 		}
 	}
@@ -208,6 +208,7 @@ func (c *Controller) settled() []*wire.Request {
 func (c *Controller) acknowledge(command Command) {
 	// Rank 0 hears last: it may host this coordinator, and exit on bad news.
 	requests := c.settled()
+	c.out.Messages = slices.Grow(c.out.Messages, len(requests))
 	for _, r := range slices.Backward(requests) {
 		c.out.Reply(r, c.answer(c.sessions[r.From].rank, r))
 	}

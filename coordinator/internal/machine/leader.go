@@ -78,9 +78,10 @@ func (l *Leader) Receive(r *wire.Request, now time.Time) *Effects {
 	if s != nil {
 		s.silence = 0
 		s.Note(r)
-		if s.held != nil {
-			s.held.Via = r.Via // its answer must follow a worker that has changed its relay
+		if s.held != nil && s.via != r.Via {
+			s.held.Via = r.Via // the answer must follow a worker that has changed its relay
 		}
+		s.via = r.Via
 	}
 	if r.Page != nil {
 		l.window.use(r.From, now)
@@ -107,10 +108,10 @@ func (l *Leader) Receive(r *wire.Request, now time.Time) *Effects {
 // hold passes a request to its job, unless it is a duplicate of one that awaits its answer, or
 // has been overtaken by a later one.
 func (l *Leader) hold(s *session, r *wire.Request, now time.Time) {
-	if r.Seq < s.lastSeq || s.held != nil && s.held.Seq >= r.Seq {
+	if r.Seq < s.lastSeq || s.holds(r.Seq) {
 		return
 	}
-	s.held, s.since, s.waited, s.lastSeq = r, now, 0, r.Seq
+	s.held, s.via, s.since, s.waited, s.lastSeq = r, r.Via, now, 0, r.Seq
 	s.controller.inbox.requests = append(s.controller.inbox.requests, r)
 	l.effects.Woken = append(l.effects.Woken, s.controller)
 }
@@ -133,7 +134,7 @@ func (l *Leader) heartbeat(s *session, r *wire.Request, now time.Time) {
 		return
 	case r.Beat.Offer > 0 && s != nil && r.Seq > s.lastSeq:
 		reply.Resend = l.window.offer(r, now)
-	case r.Seq != 0 && (s == nil || s.held == nil || s.held.Seq != r.Seq):
+	case r.Seq != 0 && (s == nil || !s.holds(r.Seq)):
 		reply.Resend = true // the request or its answer was lost
 	case s == nil && r.Beat.Member:
 		reply.Err = errStranger

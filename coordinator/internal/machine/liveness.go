@@ -80,7 +80,7 @@ func (c *Controller) wake(tick bool) {
 	}
 	// The order decides which rank an aborted job names.
 	slices.SortFunc(quiet, byRank)
-	c.action = Action{Op: Probe}
+	c.action = Action{Op: Probe, Peers: make([]Peer, 0, len(quiet))}
 	for _, s := range quiet {
 		c.action.Peers = append(c.action.Peers, s.Peer)
 	}

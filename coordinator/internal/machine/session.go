@@ -42,9 +42,13 @@ type session struct {
 	held    *wire.Request // received, and not yet answered
 	since   time.Time     // when the held request came
 	waited  time.Duration // how long ago that was, counted in ticks
-	lastSeq uint64        // the number of the last request that came
+	lastSeq uint64        // the number of the last request that came, which is any that is held
+	via     uuid.UUID     // the relay that brought the last message, if any
 	silence time.Duration // since the last message, counted in ticks
 }
+
+// holds reports whether the request with that number awaits its answer.
+func (s *session) holds(seq uint64) bool { return s.held != nil && s.lastSeq == seq }
 
 // byRank orders sessions, so that no result depends on the order of a map.
 func byRank(a, b *session) int {
