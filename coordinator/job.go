@@ -110,6 +110,7 @@ func (j *job) perform(ctx context.Context, a *machine.Action, result *machine.Re
 	case machine.PrepareOutput:
 		err = j.store.open(a.Command.Open, j.state.Settings)
 	case machine.AppendSteps:
+		j.commitBegan = a.Received
 		err = j.appendSteps(a.Fragments, result)
 	case machine.Mark:
 		err = j.store.mark(j.state)
@@ -148,7 +149,6 @@ func (j *job) tell(notice string) {
 
 // appendSteps journals steps up to the first that is refused, or that must be the last of its group.
 func (j *job) appendSteps(fragments [][]byte, result *machine.Result) (err error) {
-	j.commitBegan = time.Now()
 	journal := j.store.journal
 	journal.ExactNames = j.state.Settings.ExactNames
 	for step := range slices.Chunk(fragments, j.state.Size) {

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"log/slog"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -49,6 +50,8 @@ type Action struct {
 	// Fragments has an entry for each rank, which is nil if the rank is lost. Several
 	// steps follow one another.
 	Fragments [][]byte
+	// Received is when the last of the fragments of AppendSteps came.
+	Received time.Time
 	// Written is how many bytes of data the ranks wrote in the steps of a commit.
 	Written      int64
 	Peers        []Peer

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
@@ -156,7 +157,11 @@ func (c *Controller) grow() {
 // appendSteps sends to the journal as many steps as every live rank has offered.
 func (c *Controller) appendSteps() {
 	steps, size := math.MaxInt, c.job.Size
+	var received time.Time
 	for _, s := range c.members {
+		if s.since.After(received) {
+			received = s.since
+		}
 		steps = min(steps, 1+len(c.received[s.rank].last.Page.Commit.More))
 	}
 	c.fragments = slices.Grow(c.fragments[:0], steps*size)[:steps*size]
@@ -165,7 +170,7 @@ func (c *Controller) appendSteps() {
 			c.fragments[i*size+s.rank] = c.received[s.rank].offer(i).Data
 		}
 	}
-	c.action = Action{Op: AppendSteps, Fragments: c.fragments}
+	c.action = Action{Op: AppendSteps, Fragments: c.fragments, Received: received}
 }
 
 // commit proposes the steps that the journal has taken, and the refusal of the next if

@@ -109,6 +109,18 @@ func TestAnAnswerGoesByTheRelayThatLastBroughtAWordFromItsRank(t *testing.T) {
 	}
 }
 
+func TestACommitIsTimedFromItsLastFragment(t *testing.T) {
+	j := newLargeJob(t, 3, wire.Abort)
+	for i, rank := range []int{2, 0, 1} {
+		r := endStep(rank)
+		r.From, r.Seq = j.workers[rank], 2
+		j.leader.Receive(&r, time.Unix(int64(i), 0))
+	}
+	if a := j.controller.Step(Result{}); a.Op != AppendSteps || !a.Received.Equal(time.Unix(2, 0)) {
+		t.Errorf("the action is %s, of fragments that came at %v", a.Op, a.Received)
+	}
+}
+
 func TestThousandsOfRanksAreLostWithOneProposal(t *testing.T) {
 	const ranks = 10_000
 	for _, policy := range []wire.Policy{wire.Wait, wire.Continue} {
