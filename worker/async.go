@@ -72,6 +72,7 @@ func (s *Step) CloseAsync(ctx context.Context) (*Pending, error) {
 		return nil, s.errorf("%w", err)
 	}
 	s.end().copyTo(memory, &w.queue.stage)
+	w.measureRest(d)
 	pending := &Pending{done: make(chan struct{})}
 	d.number, d.pending = s.number, pending
 	w.enqueue(ctx)

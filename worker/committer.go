@@ -56,6 +56,15 @@ func (d *stepBuffer) rest(step int) (native.Batch, bool) {
 		len(d.payloads) > 0 || len(d.attributes) > 0 || len(d.fragment.Groups) == 0
 }
 
+// measureRest notes the size of a closed step's rest, while its payloads are in the caller's cache.
+func (w *Writer) measureRest(d *stepBuffer) {
+	batch, ok := d.rest(0)
+	d.restSize, d.restCompresses = 0, batch.Compresses(&d.fragment)
+	if ok {
+		d.restSize = pad(w.groups.Size(&d.fragment, batch))
+	}
+}
+
 // store writes the rest of a closed step, and encodes its fragment.
 func (w *Writer) store(ctx context.Context, d *stepBuffer, step int) (err error) {
 	defer d.release()

@@ -78,14 +78,12 @@ func (w *Writer) storeSome(ctx context.Context, steps []*stepBuffer, limit int, 
 	}
 	s, end := &w.space, stored
 	for s.wanted = 0; end < min(len(steps), limit) && s.wanted < groupBytes; end++ {
-		var size int64
-		batch, ok := steps[end].rest(0)
 		if len(steps[end].backlog.batches) > 0 && (s.wanted > 0 || answered != nil) {
 			break // it asks for space by itself
-		} else if s.wanted > 0 && batch.Compresses(&steps[end].fragment) {
+		}
+		size := steps[end].restSize
+		if s.wanted > 0 && steps[end].restCompresses {
 			break // its size is only a bound, which the steps before must not ask for
-		} else if ok {
-			size = pad(w.groups.Size(&steps[end].fragment, batch))
 		}
 		// A large step would delay the acknowledgement of the steps in flight, and gain little.
 		if answered != nil && (size > groupBytes || s.wanted+size > s.extent.End()-s.cursor) {

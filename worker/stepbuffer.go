@@ -30,7 +30,10 @@ type stepBuffer struct {
 	weight  int // its overhead when it was closed
 	held    int // the bytes of the buffer that it counts for
 	pending *Pending
-	lease   mem.Span // behind the payloads
+	// The padded length of the process group that rest gives, which is only a bound if that is compressed.
+	restSize       int64
+	restCompresses bool
+	lease          mem.Span // behind the payloads
 }
 
 // newStepBuffer returns an empty buffer with room for a step like the given one.

@@ -27,6 +27,10 @@ func (h *Held) WriteIndex(index *native.Index, single string, offset int64) (pat
 	if err != nil {
 		return "", err
 	}
+	// A short index is not worth the call. A failure can wait for the writes to report it.
+	if size := index.Size(); size >= 1<<20 && index.Setup().Subfiles {
+		_ = main.Allocate(offset, size)
+	}
 	return path, errors.Join(index.Write(h.Context(), h.File(main), offset), main.Close())
 }
 
