@@ -135,6 +135,11 @@ func (t Type) Decode(b []byte) any {
 	return types[t].one(b)
 }
 
+// Float returns the nearest float64 to a real number of any type, such as one from [Type.Decode].
+func Float(number any) float64 {
+	return reflect.ValueOf(number).Convert(reflect.TypeFor[float64]()).Float()
+}
+
 func (t Type) known() bool { return types[t].name != "" }
 
 // Ordered reports whether values have a min and a max. Complex numbers and strings do not.

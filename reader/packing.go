@@ -36,7 +36,7 @@ func (v *Variable) decoder(step int) func(element []byte) any {
 	return func(element []byte) any {
 		value := math.NaN()
 		if stored := v.Type().Decode(element); !slices.Contains(missing, stored) {
-			value = p.Unpack(toFloat(reflect.ValueOf(stored)))
+			value = p.Unpack(bpindex.Float(stored))
 		}
 		if p.Type == bpindex.Float32 {
 			return float32(value)
@@ -44,8 +44,6 @@ func (v *Variable) decoder(step int) func(element []byte) any {
 		return value
 	}
 }
-
-func toFloat(number reflect.Value) float64 { return number.Convert(reflect.TypeFor[float64]()).Float() }
 
 // PackingAt returns the packing of a real variable in a step, or nil if it has none. An attribute that
 // is set only later applies with its last value. The type is the same in all steps.
@@ -87,7 +85,7 @@ func finiteNumber(attribute any) (float64, reflect.Kind) {
 	if !value.CanInt() && !value.CanUint() && !value.CanFloat() {
 		return 0, reflect.Invalid
 	}
-	number := toFloat(value)
+	number := bpindex.Float(value.Interface())
 	if math.IsNaN(number) || math.IsInf(number, 0) {
 		return 0, reflect.Invalid
 	}

@@ -62,7 +62,7 @@ func (v *Variable) bounds() (least, greatest float64, known bool) {
 	if low == nil {
 		return 0, 0, false
 	}
-	return toFloat(low), toFloat(high), true
+	return bpindex.Float(low), bpindex.Float(high), true
 }
 
 // outsideRange returns NaN for floats. For integers it returns a value that the index shows no cell
@@ -77,7 +77,7 @@ func (v *Variable) outsideRange() any {
 		return nil
 	}
 	// Unwritten cells are zero.
-	if fitting := v.Convert([]float64{min(least, 0) - 1, max(greatest, 0) + 1, least - 1}); fitting != nil && toFloat(fitting[0]) != 0 {
+	if fitting := v.Convert([]float64{min(least, 0) - 1, max(greatest, 0) + 1, least - 1}); fitting != nil && bpindex.Float(fitting[0]) != 0 {
 		return fitting[0]
 	}
 	return nil
@@ -115,7 +115,7 @@ func (p *Plan) eachInteger(ctx context.Context, v *Variable, bytesLeft *int64, v
 		if err != nil {
 			return err
 		}
-		visit(int64(toFloat(value)))
+		visit(int64(bpindex.Float(value)))
 	}
 	decode := map[bpindex.Type]func([]byte) int64{
 		bpindex.Int16:  func(b []byte) int64 { return int64(int16(binary.LittleEndian.Uint16(b))) },
@@ -178,10 +178,6 @@ func (v *Variable) fitsWhole(value any) bool {
 		n = list.Len()
 	}
 	return len(v.Convert(value)) == n
-}
-
-func toFloat(number any) float64 {
-	return reflect.ValueOf(number).Convert(reflect.TypeFor[float64]()).Float()
 }
 
 func encode(number any) []byte {

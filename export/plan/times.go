@@ -44,9 +44,9 @@ func (p *Plan) Time(v *Variable, step int) (t float64, ok bool, err error) {
 		return 0, false, err
 	}
 	if packing := c.PackingAt(step); packing != nil {
-		return packing.Unpack(toFloat(value)), true, nil
+		return packing.Unpack(bpindex.Float(value)), true, nil
 	}
-	return toFloat(value), true, nil
+	return bpindex.Float(value), true, nil
 }
 
 // ScalarAt returns the value that the lowest rank gave a scalar in a step that holds it.
