@@ -31,7 +31,7 @@ func (v *Variable) MissingValuesAt(step int) (missing []any) {
 	for _, key := range []string{FillAttribute, MissingAttribute} {
 		a, _ := v.attributeAt(key, step)
 		for _, value := range v.Convert(a.Value) {
-			if !slices.ContainsFunc(missing, func(other any) bool { return other == value || isNaN(other) && isNaN(value) }) {
+			if !slices.ContainsFunc(missing, func(other any) bool { return sameNumber(other, value) }) {
 				missing = append(missing, value)
 			}
 		}
@@ -74,6 +74,8 @@ func exactly(number reflect.Value) *big.Float {
 	}
 	return big.NewFloat(number.Float())
 }
+
+func sameNumber(a, b any) bool { return a == b || isNaN(a) && isNaN(b) }
 
 func isNaN(number any) bool {
 	value := reflect.ValueOf(number)

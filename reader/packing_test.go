@@ -36,3 +36,31 @@ func TestAQueryTakesPackedNumbersForTheirValues(t *testing.T) {
 	}, reader.Step(0))
 	expect(t, f, map[string]string{"T > 399": "-1 [0] [399.5]"})
 }
+
+func TestAQueryFollowsAttributesThatChange(t *testing.T) {
+	job := create(t, 1, 0)
+	for _, attributes := range []map[string]any{
+		{"T/scale_factor": 1.0, "T/add_offset": 0.0}, nil, {"T/scale_factor": 10.0}, nil, {"T/_FillValue": 2}, {"T/_FillValue": 1}, {"T/add_offset": -100.0},
+	} {
+		for name, value := range attributes {
+			must(t, job.Writers[0].SetAttribute(name, value))
+		}
+		job.Step(func(s *worker.Step, _ int) error {
+			return worker.Put(s, "T", []int32{1, 2, 2, 13}, worker.Global([]int{4}, []int{0}, []int{4}))
+		})
+	}
+	job.Close()
+	q, err := open(t, job.Path).Query("T > 5")
+	must(t, err)
+	var together, apart [7]int64
+	_, err = q.Run(t.Context(), func(m reader.Match) error { together[m.Step]++; return nil })
+	must(t, err)
+	for step := range apart {
+		searched, err := q.Run(t.Context(), nil, reader.Step(step))
+		must(t, err)
+		apart[step] = searched.Matches
+	}
+	if want := [7]int64{1, 1, 4, 4, 2, 3, 1}; together != want || apart != want {
+		t.Errorf("the steps have %v matches in one run, and %v in a run each, not %v", together, apart, want)
+	}
+}

@@ -57,7 +57,7 @@ func (f *File) Query(condition string, shown ...string) (*Query, error) {
 	expression.Respell(stored)
 	q.tested = len(q.columns)
 	q.expression = expression
-	if _, err := q.bind(slices.Repeat([]int{bpindex.LastValue}, q.tested)); err != nil {
+	if _, err := q.bind(q.meanings(slices.Repeat([]int{bpindex.LastValue}, q.tested))); err != nil {
 		return nil, err
 	}
 	for _, name := range shown {
@@ -68,14 +68,33 @@ func (f *File) Query(condition string, shown ...string) (*Query, error) {
 	return q, nil
 }
 
-// bind returns the condition for columns that are read from the given steps, since
-// the packing and the values that mean "missing" may change between steps.
-func (q *Query) bind(written []int) (*predicate.Condition, error) {
+// A meaning is what a column's attributes say of its stored numbers. It may change between steps.
+type meaning struct {
+	missing []any
+	packing *Packing
+}
+
+func (m meaning) equal(other meaning) bool {
+	return slices.EqualFunc(m.missing, other.missing, sameNumber) &&
+		(m.packing == other.packing || m.packing != nil && other.packing != nil && *m.packing == *other.packing)
+}
+
+// meanings returns those of the condition's columns, which are read from the given steps.
+func (q *Query) meanings(written []int) []meaning {
+	list := make([]meaning, q.tested)
+	for i, c := range q.columns[:q.tested] {
+		list[i] = meaning{c.MissingValuesAt(written[i]), c.PackingAt(written[i])}
+	}
+	return list
+}
+
+// bind returns the condition for columns that have the given meanings.
+func (q *Query) bind(meanings []meaning) (*predicate.Condition, error) {
 	operands := make([]predicate.Variable, q.tested)
-	for i := range operands {
-		operands[i] = predicate.Variable{Type: q.columns[i].Type(), Missing: q.columns[i].MissingValuesAt(written[i])}
-		if p := q.columns[i].PackingAt(written[i]); p != nil {
-			operands[i].Unpack, operands[i].Unpacked = p.Unpack, p.Type
+	for i, m := range meanings {
+		operands[i] = predicate.Variable{Type: q.columns[i].Type(), Missing: m.missing}
+		if m.packing != nil {
+			operands[i].Unpack, operands[i].Unpacked = m.packing.Unpack, m.packing.Type
 		}
 	}
 	condition, err := q.expression.Bind(operands)

@@ -74,8 +74,11 @@ func (q *Query) Run(ctx context.Context, visit func(Match) error, selectors ...S
 // searchStep searches a step's global arrays as one, and its local ones block by block.
 func (q *Query) searchStep(s *search, r *request, step int) (err error) {
 	s.written = q.written(step)
-	if s.condition.Condition, err = q.bind(s.written); err != nil {
-		return err
+	if meanings := q.meanings(s.written); !slices.EqualFunc(meanings, s.bound, meaning.equal) {
+		if s.condition.Condition, err = q.bind(meanings); err != nil {
+			return err
+		}
+		s.bound = meanings
 	}
 	lead, shape := q.columns[q.lead], q.Shape(step)
 	all := make([][]bpindex.Block, len(q.columns))

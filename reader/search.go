@@ -25,6 +25,7 @@ type search struct {
 	ctx        context.Context
 	visit      func(Match) error
 	condition  predicate.Evaluator
+	bound      []meaning // what the condition was bound to
 	random     *rand.Rand
 	match      Match
 	written    []int               // by variable: the step that its values are read from
