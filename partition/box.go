@@ -16,7 +16,13 @@ type Box struct {
 
 // Whole returns the box that covers an array of the given shape.
 func Whole(shape []int) Box {
-	return Box{Start: make([]int, len(shape)), Count: slices.Clone(shape)}
+	n := len(shape)
+	if n == 0 {
+		return Box{Start: []int{}, Count: slices.Clone(shape)}
+	}
+	numbers := make([]int, 2*n)
+	copy(numbers[n:], shape)
+	return Box{Start: numbers[:n:n], Count: numbers[n:]}
 }
 
 // Size returns unit times the number of cells in shape. It reports false if a

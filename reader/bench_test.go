@@ -1,7 +1,9 @@
 package reader_test
 
 import (
+	"errors"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig/jobtest"
@@ -40,4 +42,33 @@ func BenchmarkRead(b *testing.B) {
 			must(b, reader.ReadInto(b.Context(), f, cells[:8], "local", reader.Block(i%blocks)))
 		}
 	})
+}
+
+// BenchmarkSmallReads goes through an output of tiny blocks, step by step.
+func BenchmarkSmallReads(b *testing.B) {
+	const n, steps, variables = 128, 500, 50
+	job := jobtest.Create(b, filepath.Join(b.TempDir(), "out.bp"), 2, worker.Options{})
+	cells := make([]float64, 2*n)
+	var names []string
+	for v := range variables {
+		names = append(names, strconv.Itoa(v))
+	}
+	for range steps {
+		job.Step(func(s *worker.Step, rank int) error {
+			for _, name := range names {
+				must(b, worker.Put(s, name, cells[:n], worker.Global([]int{2 * n}, []int{rank * n}, []int{n})))
+			}
+			return nil
+		})
+	}
+	job.Close()
+	b.ReportAllocs()
+	for b.Loop() {
+		f, err := reader.Open(job.Path)
+		must(b, err)
+		for i := 0; i < steps*variables && err == nil; i++ {
+			err = reader.ReadInto(b.Context(), f, cells, names[i%variables], reader.Step(i/variables))
+		}
+		must(b, errors.Join(err, f.Close()))
+	}
 }

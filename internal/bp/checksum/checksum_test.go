@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 )
 
@@ -90,8 +91,33 @@ func guard(data []byte) (file []byte, span Span) {
 
 // A read fails exactly when it touches the page that has changed.
 func TestSpanReadsAnyRangeAndChecksItsPages(t *testing.T) {
-	t.Run("Read", func(t *testing.T) { readAnyRange(t, Span.Read) })
-	t.Run("Stream", func(t *testing.T) { readAnyRange(t, stream) })
+	t.Run("Read", func(t *testing.T) { readAnyRange(t, 2*tile+bounce+1234, Span.Read) })
+	t.Run("Stream", func(t *testing.T) { readAnyRange(t, 2*tile+bounce+1234, stream) })
+	for _, length := range []int{50, Page, Page + 1, short, short + 1} {
+		t.Run(strconv.Itoa(length), func(t *testing.T) { readAnyRange(t, length, Span.Read) })
+	}
+}
+
+// A counter counts the reads of a file.
+type counter struct {
+	io.ReaderAt
+	reads int
+}
+
+func (c *counter) ReadAt(p []byte, offset int64) (int, error) {
+	c.reads++
+	return c.ReaderAt.ReadAt(p, offset)
+}
+
+func TestAShortSpanTakesOneRead(t *testing.T) {
+	for _, length := range []int{1, Page, Page + 1, short} {
+		_, span := guard(noise(length))
+		file := &counter{ReaderAt: span.File}
+		span.File = file
+		if err := span.Read(make([]byte, length), 0); err != nil || file.reads != 1 {
+			t.Errorf("%d bytes took %d reads: %v", length, file.reads, err)
+		}
+	}
 }
 
 func stream(s Span, p []byte, at int64) error {
@@ -100,11 +126,14 @@ func stream(s Span, p []byte, at int64) error {
 	return c.Stream(p, at)
 }
 
-func readAnyRange(t *testing.T, read func(Span, []byte, int64) error) {
-	data := noise(2*tile + bounce + 1234)
+func readAnyRange(t *testing.T, length int, read func(Span, []byte, int64) error) {
+	data := noise(length)
 	file, span := guard(data)
 	edges := []int{0, 1, Page - 1, Page, Page + 1, bounce, bounce + 1, bounce + Page - 1, tile, tile + 1, tile + Page + 7, len(data) - 1, len(data)}
+	edges = slices.DeleteFunc(edges, func(edge int) bool { return edge > length })
+	slices.Sort(edges)
 	for _, changed := range []int{-1, 0, Page, bounce + 5, tile - 1, tile, len(data) - 1} {
+		changed = min(changed, length-1)
 		for _, inFile := range []int{100 + changed, int(span.Sums) + changed/Page*4 + 3} {
 			if changed >= 0 {
 				file[inFile] ^= 1

@@ -26,6 +26,8 @@ const (
 	// bounce is the longest read that is cheaper to copy out of whole pages
 	// than to split into a head, a middle and a tail.
 	bounce = 64 << 10
+	// short is the longest span that is cheaper to read along with its checksums, and copy, than to read with two system calls.
+	short = 16 << 10
 )
 
 // A Cursor reads pieces of a span, and fetches their checksums ahead, so that a thin
@@ -78,7 +80,7 @@ func (c *Cursor) Read(p []byte, at int64) error {
 		var n int
 		var err error
 		switch skip := int(at % Page); {
-		case skip == 0 && (len(p) > bounce || len(p)%Page == 0):
+		case skip == 0 && (len(p) > bounce || len(p)%Page == 0 && c.span.Length > short):
 			n = min(tile, len(p)/Page*Page)
 			err = c.readPages(p[:n], at)
 		case len(p) <= bounce:
@@ -153,7 +155,11 @@ func (s *Span) pagesAround(at int64, length int) (from, to int64) {
 // readThrough reads the whole pages around p and copies p out of them.
 func (c *Cursor) readThrough(p []byte, at int64) error {
 	from, to := c.span.pagesAround(at, len(p))
-	if err := c.readPages(c.pages[:to-from], from); err != nil {
+	read := (*Cursor).readPages
+	if s := &c.span; s.Length <= short && to == s.Length && s.Sums == s.Offset+s.Length {
+		read = (*Cursor).readWithSums
+	}
+	if err := read(c, c.pages[:to-from], from); err != nil {
 		return err
 	}
 	copy(p, c.pages[at-from:])
@@ -162,12 +168,26 @@ func (c *Cursor) readThrough(p []byte, at int64) error {
 
 // readPages reads and checks at most a tile, from the start of a page.
 func (c *Cursor) readPages(p []byte, at int64) error {
-	s := &c.span
-	if err := ReadFull(s.File, p, s.Offset+at); err != nil {
+	if err := ReadFull(c.span.File, p, c.span.Offset+at); err != nil {
 		return err
 	}
+	return c.check(p, at)
+}
+
+// readWithSums is readPages for the end of a span whose checksums follow it. p must have the capacity for those.
+func (c *Cursor) readWithSums(p []byte, at int64) error {
+	both := p[:len(p)+int(Size(c.span.Length))]
+	if err := ReadFull(c.span.File, both, c.span.Offset+at); err != nil {
+		return err
+	}
+	c.held, c.first = append(c.sums[:0], both[len(p):]...), 0
+	return c.check(p, at)
+}
+
+// check compares the pages from position at on with their stored checksums.
+func (c *Cursor) check(p []byte, at int64) error {
 	var room [4 * tile / Page]byte
-	return c.compare(s.Seed.Append(room[:0], s.Offset+at, p), at)
+	return c.compare(c.span.Seed.Append(room[:0], c.span.Offset+at, p), at)
 }
 
 // compare checks the computed checksums of the pages from position at on against the stored ones.

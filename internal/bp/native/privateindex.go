@@ -18,6 +18,7 @@ type privateIndex struct {
 	id     bpindex.Identity
 	layout layout
 	span   checksum.Span
+	pages  checksum.PageCache
 	saved  bool // it is read from the journal's copy
 }
 
@@ -93,7 +94,7 @@ func readPrivateIndex(file io.ReaderAt, size, labelAt int64) (*privateIndex, err
 
 func (t *privateIndex) read(offset, length int64) ([]byte, error) {
 	b := make([]byte, length)
-	if err := t.span.Read(b, offset-t.span.Offset); err != nil {
+	if err := t.pages.Read(&t.span, b, offset-t.span.Offset); err != nil {
 		return nil, fmt.Errorf("index: %w", err)
 	}
 	return b, nil
