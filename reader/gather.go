@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/codec"
+	"github.com/sheaf/sheaf/internal/parallel"
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -25,8 +27,8 @@ func (s *selection) read(ctx context.Context, dst []byte) error {
 		return nil
 	}
 	var (
-		touched    []int
-		shares     []partition.Box
+		touched    = make([]int, 0, len(s.chosen))
+		shares     = make([]partition.Box, 0, 8)
 		covered    int
 		compressed int
 	)
@@ -42,7 +44,10 @@ func (s *selection) read(ctx context.Context, dst []byte) error {
 	if covered != s.Cells() || overlap {
 		s.fill(dst)
 	}
-	parts := min(len(touched), covered*s.Type().Size()/leastPart, mostParts, runtime.GOMAXPROCS(0))
+	parts := min(len(touched), covered*s.Type().Size()/leastPart, parallel.MostBrief)
+	if parts > 1 {
+		parts = min(parts, runtime.GOMAXPROCS(0)) // which takes a lock that all threads share
+	}
 	switch {
 	case !overlap && compressed > 1:
 		return s.readTogether(ctx, dst, touched)
@@ -52,25 +57,15 @@ func (s *selection) read(ctx context.Context, dst []byte) error {
 	return s.readInOrder(ctx, dst, touched)
 }
 
-const (
-	// leastPart is the fewest bytes that are worth waking another core for.
-	leastPart = 128 << 10
-	// mostParts bounds the threads and the open files of one read.
-	mostParts = 4
-)
+// leastPart is the fewest bytes that are worth waking another core for.
+const leastPart = 128 << 10
 
 // readInParts divides blocks that do not overlap among goroutines. Its error is that of
 // the first block that fails, as when they are read in order.
 func (s *selection) readInParts(ctx context.Context, dst []byte, blocks []int, parts int) error {
-	errs := make([]error, parts)
-	read := func(i int) { errs[i] = s.readInOrder(ctx, dst, blocks[i*len(blocks)/parts:(i+1)*len(blocks)/parts]) }
-	var others sync.WaitGroup
-	for i := 1; i < parts; i++ {
-		others.Go(func() { read(i) })
-	}
-	read(0)
-	others.Wait()
-	return cmp.Or(errs...)
+	return parallel.Brief(parts, func(i int) error {
+		return s.readInOrder(ctx, dst, blocks[i*len(blocks)/parts:(i+1)*len(blocks)/parts])
+	})
 }
 
 func (s *selection) readInOrder(ctx context.Context, dst []byte, blocks []int) error {
@@ -101,18 +96,42 @@ func fill(dst []byte, element string) {
 
 func (s *selection) readBlock(ctx context.Context, dst []byte, b *bpindex.Block) error {
 	return s.file.withDataFile(b.File, func(file *dataFile) error {
-		var err error
-		if b.Stored == 0 {
-			err = s.gather(ctx, dst, b, file)
-		} else {
-			err = s.gatherCompressed(ctx, dst, b, file)
-		}
+		err := catchFault(func() error {
+			if b.Stored != 0 {
+				return s.gatherCompressed(ctx, dst, b, file)
+			} else if place := s.placeOf(dst, b); place != nil {
+				return s.readWhole(ctx, place, b, file)
+			}
+			return s.gather(ctx, dst, b, file)
+		})
 		if !errors.Is(err, ErrDamaged) {
 			return err
 		}
 		// If the whole file is the wrong one, that is the more useful error.
 		return cmp.Or(s.file.checks.CheckDataFile(file, b.File), err)
 	})
+}
+
+// placeOf returns the part of dst that a small block is, if all of it is selected and its cells
+// are consecutive there. Such a block takes less time to read than to schedule.
+func (s *selection) placeOf(dst []byte, b *bpindex.Block) []byte {
+	size := b.Box.Cells() * s.Type().Size()
+	if size > windowSize || s.stride != nil || s.ghosts != nil || len(s.Count) == 0 ||
+		!s.Contains(b.Box) || !slices.Equal(s.Count[1:], b.Box.Count[1:]) {
+		return nil
+	}
+	plane := size / b.Box.Count[0]
+	return dst[(b.Box.Start[0]-s.Start[0])*plane:][:size]
+}
+
+// readWhole fills place with all of an uncompressed block.
+func (s *selection) readWhole(ctx context.Context, place []byte, b *bpindex.Block, file io.ReaderAt) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	read, done := s.file.index.Payload(file, s.summary, s.step, b, int64(len(place)))
+	defer done()
+	return read(place, 0)
 }
 
 // readRuns copies runs of bytes from a block into dst, with one read. Several runs go
@@ -143,11 +162,11 @@ var decoders atomic.Int32
 func spawn(group *errgroup.Group, task func() error) error {
 	if int(decoders.Add(1)) > 2*runtime.GOMAXPROCS(0) {
 		decoders.Add(-1)
-		return task()
+		return catchFault(task)
 	}
 	group.Go(func() error {
 		defer decoders.Add(-1)
-		return task()
+		return catchFault(task)
 	})
 	return nil
 }
@@ -196,6 +215,6 @@ func (s *selection) gatherCompressed(ctx context.Context, dst []byte, b *bpindex
 			to, from, left = to+n, from+n, left-n
 		}
 	}
-	err := decode(runs)
+	err := catchFault(func() error { return decode(runs) })
 	return cmp.Or(group.Wait(), err)
 }

@@ -37,7 +37,8 @@ var statuses = []struct {
 	error
 	status C.int
 }{
-	{errBadArgument, C.SHEAF_BAD_ARGUMENT}, {errBadHandle, C.SHEAF_BAD_HANDLE}, {errCancelled, C.SHEAF_CANCELLED},
+	{errBadArgument, C.SHEAF_BAD_ARGUMENT}, {syscall.EFAULT, C.SHEAF_BAD_ARGUMENT},
+	{errBadHandle, C.SHEAF_BAD_HANDLE}, {errCancelled, C.SHEAF_CANCELLED},
 	{errPending, C.SHEAF_PENDING}, {reader.ErrNoStep, C.SHEAF_NO_STEP}, {reader.ErrFinished, C.SHEAF_FINISHED}, {reader.ErrWritersGone, C.SHEAF_WRITERS_GONE},
 	{syscall.ENOSPC, C.SHEAF_NO_SPACE}, {syscall.EDQUOT, C.SHEAF_NO_SPACE}, {fs.ErrExist, C.SHEAF_EXISTS},
 	{reader.ErrNotBP, C.SHEAF_NOT_BP}, {reader.ErrDamaged, C.SHEAF_DAMAGED},
