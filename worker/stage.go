@@ -1,6 +1,10 @@
 package worker
 
-import "github.com/sheaf/sheaf/internal/mem"
+import (
+	"unsafe"
+
+	"github.com/sheaf/sheaf/internal/mem"
+)
 
 // staged is the blocks of a step that [Step.Stage] has copied.
 type staged struct {
@@ -21,21 +25,44 @@ func (s *Step) Stage() bool {
 	if len(last) == 0 || q.stage.Holds(last[0].Data) {
 		return true
 	}
-	size := int(pad(int64(d.arraySize(&last[0]))))
-	if size > q.buffer.Limit-d.staged.size {
-		return false
+	staged, _ := s.StageWith(d.arraySize(&last[0]), func(memory []byte) error { // which cannot fail
+		d.copyPayloadsTo(memory[:cap(memory)], last, &q.stage)
+		return nil
+	})
+	return staged
+}
+
+// StageWith is Stage for a block that must first be computed or rearranged. It calls put with
+// size bytes of the stage, which put fills and passes to one [Put]. If put fails, it must have added no block.
+// If there is no room, StageWith returns false and does not call put.
+func (s *Step) StageWith(size int, put func(memory []byte) error) (bool, error) {
+	q, d := &s.w.queue, s.w.buffered
+	padded := int(pad(int64(size)))
+	if s.usable() != nil || size < 0 || max(size, padded) > q.buffer.Limit-d.staged.size {
+		return false, nil
 	}
 	q.mu.Lock()
-	q.stage.Limit = 2 * q.buffer.Limit // for the pending steps, and for the open one
-	lease, ok, _ := q.stage.Take(size) // without the memory, a flush does as well
+	q.stage.Limit = 2 * q.buffer.Limit   // for the pending steps, and for the open one
+	lease, ok, _ := q.stage.Take(padded) // without the memory, a flush does as well
 	q.mu.Unlock()
 	if !ok {
-		return false
+		return false, nil
+	}
+	// This frees the lease after an error or a panic. The step takes it over otherwise.
+	defer func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.stage.Give(&lease)
+	}()
+	if err := put(lease.Bytes[:size]); err != nil {
+		return true, err
+	}
+	if n := len(d.payloads); n > 0 && unsafe.SliceData(d.payloads[n-1].Data) == unsafe.SliceData(lease.Bytes) {
+		d.staged.size += int(pad(int64(d.arraySize(&d.payloads[n-1]))))
 	}
 	d.staged.leases = append(d.staged.leases, lease)
-	d.copyPayloadsTo(lease.Bytes, last, &q.stage)
-	d.staged.size += size
-	return true
+	lease = mem.Span{}
+	return true, nil
 }
 
 // recountStaged follows a flush of the open step, and frees its copies if all are written.
@@ -46,7 +73,7 @@ func (q *queue) recountStaged(d *stepBuffer) {
 	d.staged.size = 0
 	for i := range d.payloads {
 		if p := &d.payloads[i]; q.stage.Holds(p.Data) {
-			d.staged.size += int(pad(int64(len(p.Data))))
+			d.staged.size += int(pad(int64(d.arraySize(p))))
 		}
 	}
 	if d.staged.size == 0 {

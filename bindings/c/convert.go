@@ -137,6 +137,10 @@ func (e *element) view(data unsafe.Pointer, shape ...int) []byte {
 	if !fits {
 		refuse("no array has the shape %v", shape)
 	}
+	// Go takes a fault in the first page for a bug of its own.
+	if size > 0 && data != nil && uintptr(data) < 4096 {
+		refuse("the data is at %#x: is it a member of a structure at a null pointer?", uintptr(data))
+	}
 	return span((*byte)(data), size, "the data")
 }
 
@@ -146,4 +150,12 @@ func value(t bpindex.Type, number any) (v C.sheaf_value) {
 		copy(v[:], elementOf(C.int(t)).bytes(number))
 	}
 	return v
+}
+
+// partSize is the size of a number, or of one part of a complex one.
+func (e *element) partSize() int {
+	if e.Type == bpindex.Complex64 || e.Type == bpindex.Complex128 {
+		return e.Size() / 2
+	}
+	return e.Size()
 }

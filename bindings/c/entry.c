@@ -85,6 +85,10 @@ int sheaf_put_inside(sheaf_handle writer, const char *name, int type, const void
         const int64_t *offset, int flags)
     ENTER(goPutInside(writer, name, type, data, axes, shape, start, count, memory, offset, flags))
 
+int sheaf_put_strided(sheaf_handle writer, const char *name, int type, const void *data, int axes,
+        const int64_t *shape, const int64_t *start, const int64_t *count, const int64_t *strides, int flags)
+    ENTER(goPutStrided(writer, name, type, data, axes, shape, start, count, strides, flags))
+
 int sheaf_put_string(sheaf_handle writer, const char *name, const char *value)
     ENTER(goPutString(writer, name, value))
 

@@ -5,10 +5,7 @@ package main
 // #include "internal.h"
 import "C"
 
-import (
-	"bytes"
-	"unsafe"
-)
+import "unsafe"
 
 // These types keep memory from one step to the next, so that a put allocates nothing.
 
@@ -22,18 +19,18 @@ type arena struct{ memory []byte }
 
 func (a *arena) reset() { a.memory = a.memory[:0] }
 
-// add returns a copy of cells, which is aligned for any element.
-func (a *arena) add(cells []byte) []byte {
-	used, size := len(a.memory), (len(cells)+15)&^15
-	if size > cap(a.memory)-used {
+// take returns size bytes, which are aligned for any element.
+func (a *arena) take(size int) []byte {
+	used, padded := len(a.memory), (size+15)&^15
+	if padded > cap(a.memory)-used {
 		if cap(a.memory) >= arenaBytes {
-			return bytes.Clone(cells)
+			return make([]byte, size, padded)
 		}
 		// The earlier copies keep the old memory alive.
 		used, a.memory = 0, make([]byte, 0, max(2*cap(a.memory), copiedBelow))
 	}
-	a.memory = a.memory[:used+size]
-	return append(a.memory[used:used], cells...)
+	a.memory = a.memory[:used+padded]
+	return a.memory[used:][:size]
 }
 
 // A nameList has the names of a step's puts in order, since the next step mostly repeats them.

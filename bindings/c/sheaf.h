@@ -153,7 +153,9 @@ enum {
     SHEAF_JOINED = 2,
     /* data may change as soon as the call returns. A block of under 128 KiB is copied,
      * and a larger one written at once; but see sheaf_begin_step_async. */
-    SHEAF_NOW = 4
+    SHEAF_NOW = 4,
+    /* Only for sheaf_put_strided: the numbers are in the other byte order. */
+    SHEAF_SWAPPED = 8
 };
 
 /* Adds a block of count[d] cells from start[d] of a global array. With a null shape
@@ -170,6 +172,13 @@ int sheaf_put(sheaf_handle writer, const char *name, int type, const void *data,
 int sheaf_put_inside(sheaf_handle writer, const char *name, int type, const void *data,
                      int axes, const int64_t *shape, const int64_t *start, const int64_t *count,
                      const int64_t *memory, const int64_t *offset, int flags);
+
+/* The same for a block whose cells lie strides[d] bytes apart, which may be negative. data is
+ * its first cell. It is packed at once, as with SHEAF_NOW, and after sheaf_begin_step_async
+ * that is the only copy of a large block. */
+int sheaf_put_strided(sheaf_handle writer, const char *name, int type, const void *data,
+                      int axes, const int64_t *shape, const int64_t *start, const int64_t *count,
+                      const int64_t *strides, int flags);
 
 int sheaf_put_string(sheaf_handle writer, const char *name, const char *value);
 
@@ -444,6 +453,9 @@ int sheaf_inquire_attribute_at(sheaf_handle reader, const char *name, int64_t st
 int sheaf_read_attribute_at(sheaf_handle reader, const char *name, int64_t step, int type, void *data, int64_t elements);
 int sheaf_read_attribute_string_at(sheaf_handle reader, const char *name, int64_t step, int64_t index,
                                    char *buffer, int64_t capacity, int64_t *length);
+
+/* This is for the Python package alone, and may change in any release. It returns a Python object. */
+void *sheaf_python_try_put(void);
 
 #ifdef __cplusplus
 }

@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
+	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/worker"
 )
 
@@ -28,6 +28,7 @@ type writer struct {
 	unwritten int      // at least the bytes that the step's blocks would take of those
 	copies    arena    // of the step's small blocks with SHEAF_NOW
 	names     nameList // of the step's puts
+	scratch   mem.Pool // for a strided block, while it is written
 
 	path              string
 	returnDescriptors func()
@@ -41,6 +42,7 @@ func (w *writer) close(ctx context.Context) error {
 }
 
 func (w *writer) release() {
+	w.scratch.Close()
 	w.untrack()
 	w.returnDescriptors()
 }
@@ -108,53 +110,6 @@ func withStep(id C.sheaf_handle, body func(context.Context, *writer) error) erro
 			return mistaken{errors.New("no step has begun")}
 		}
 		return body(ctx, w)
-	})
-}
-
-// copiedBelow is the size under which a block is gathered into one write anyway.
-const copiedBelow = 128 << 10
-
-//export goPutInside
-func goPutInside(id C.sheaf_handle, name *C.const_char, code C.int, data C.const_pointer, axes C.int, shape, start, count, memory, offset *C.const_int64, flags C.int) C.int {
-	return inStep(id, func(ctx context.Context, w *writer) error {
-		s, name, e := w.step, w.names.text(name), elementOf(code)
-		if flags&^(C.SHEAF_COLUMN_MAJOR|C.SHEAF_JOINED|C.SHEAF_NOW) != 0 {
-			refuse("%#x are not the flags of a put", flags)
-		}
-		if axes == 0 && flags&C.SHEAF_JOINED != 0 {
-			refuse("a joined array needs an axis")
-		} else if axes == 0 {
-			return mistake(e.scalar(s, name, e.view(unsafe.Pointer(data))))
-		}
-		extent := borrowNumbers(count, axes, "count")
-		layout := worker.Local(extent)
-		switch joined := flags&C.SHEAF_JOINED != 0; {
-		case joined && (shape != nil || start != nil):
-			refuse("a joined array has no shape and no start")
-		case joined:
-			layout = worker.Joined(extent)
-		case shape != nil || start != nil:
-			layout = worker.Global(borrowNumbers(shape, axes, "shape"), borrowNumbers(start, axes, "start"), extent)
-		}
-		if flags&C.SHEAF_COLUMN_MAJOR != 0 {
-			layout = layout.ColumnMajor()
-		}
-		if memory != nil || offset != nil {
-			extent = borrowNumbers(memory, axes, "memory")
-			layout = layout.Inside(extent, borrowNumbers(offset, axes, "offset"))
-		}
-		cells, now := e.view(unsafe.Pointer(data), extent...), flags&C.SHEAF_NOW != 0
-		if now && len(cells) < copiedBelow {
-			cells, now = w.copies.add(cells), false
-		}
-		if err := e.put(s, name, cells, layout); err != nil {
-			return mistake(err)
-		}
-		w.unwritten += len(cells) + bpindex.Alignment
-		if !now || w.async && s.Stage() {
-			return nil
-		}
-		return w.flush(ctx)
 	})
 }
 

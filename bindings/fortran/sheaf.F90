@@ -122,6 +122,7 @@ contains
 #define SET_FILL set_fill_i8
 #define GET read_i8
 #define GET_ATTRIBUTE read_attribute_i8
+#define NEIGHBOUR neighbour_i8
 #define GATHER gather_i8
 #define SCATTER scatter_i8
 #include "sheaf_typed.inc"
@@ -133,6 +134,7 @@ contains
 #define SET_FILL set_fill_i16
 #define GET read_i16
 #define GET_ATTRIBUTE read_attribute_i16
+#define NEIGHBOUR neighbour_i16
 #define GATHER gather_i16
 #define SCATTER scatter_i16
 #include "sheaf_typed.inc"
@@ -144,6 +146,7 @@ contains
 #define SET_FILL set_fill_i32
 #define GET read_i32
 #define GET_ATTRIBUTE read_attribute_i32
+#define NEIGHBOUR neighbour_i32
 #define GATHER gather_i32
 #define SCATTER scatter_i32
 #include "sheaf_typed.inc"
@@ -155,6 +158,7 @@ contains
 #define SET_FILL set_fill_i64
 #define GET read_i64
 #define GET_ATTRIBUTE read_attribute_i64
+#define NEIGHBOUR neighbour_i64
 #define GATHER gather_i64
 #define SCATTER scatter_i64
 #include "sheaf_typed.inc"
@@ -166,6 +170,7 @@ contains
 #define SET_FILL set_fill_r32
 #define GET read_r32
 #define GET_ATTRIBUTE read_attribute_r32
+#define NEIGHBOUR neighbour_r32
 #define GATHER gather_r32
 #define SCATTER scatter_r32
 #include "sheaf_typed.inc"
@@ -177,6 +182,7 @@ contains
 #define SET_FILL set_fill_r64
 #define GET read_r64
 #define GET_ATTRIBUTE read_attribute_r64
+#define NEIGHBOUR neighbour_r64
 #define GATHER gather_r64
 #define SCATTER scatter_r64
 #include "sheaf_typed.inc"
@@ -188,6 +194,7 @@ contains
 #define SET_FILL set_fill_c32
 #define GET read_c32
 #define GET_ATTRIBUTE read_attribute_c32
+#define NEIGHBOUR neighbour_c32
 #define GATHER gather_c32
 #define SCATTER scatter_c32
 #include "sheaf_typed.inc"
@@ -199,6 +206,7 @@ contains
 #define SET_FILL set_fill_c64
 #define GET read_c64
 #define GET_ATTRIBUTE read_attribute_c64
+#define NEIGHBOUR neighbour_c64
 #define GATHER gather_c64
 #define SCATTER scatter_c64
 #include "sheaf_typed.inc"
@@ -499,8 +507,9 @@ contains
       self%handle = 0
    end subroutine
 
-   ! data gives only the shape, here and in read_cells. Its elements are in order from the address at.
-   type(outcome) function put_cells(self, name, code, data, at, whole, start, count, ghosts, joined) result(o)
+   ! data gives only the shape, here and in read_cells. Its elements are in order from the address at, or
+   ! else strides bytes apart. The lists have a fixed size, since allocating them would cost more than a small put.
+   type(outcome) function put_cells(self, name, code, data, at, whole, start, count, ghosts, joined, strides) result(o)
       class(sheaf_writer), intent(in) :: self
       character(*), intent(in) :: name
       integer(c_int), intent(in) :: code
@@ -508,10 +517,11 @@ contains
       type(c_ptr), intent(in) :: at
       INDICES, intent(in), optional :: whole(..), start(..), count(..), ghosts(..)
       logical, intent(in), optional :: joined
-      ! One that stays unallocated is absent in the call to C.
-      integer(int64), allocatable :: global(:), first(:), cells(:), memory(:), offset(:)
-      integer(c_int) :: flags
-      integer :: axes
+      integer(int64), intent(in), optional :: strides(max_axes)
+      integer(int64), target :: global(max_axes), first(max_axes)
+      integer(int64) :: cells(max_axes), memory(max_axes), offset(max_axes)
+      type(c_ptr) :: global_at, first_at, corner
+      integer(c_int) :: flags, axes
 
       ! Nothing tells a variable from a temporary that dies on return, so data is never borrowed.
       flags = flag_column_major + flag_now
@@ -523,21 +533,35 @@ contains
       if (present(count)) axes = max(axes, size(count))
       if (present(whole)) axes = max(axes, size(whole))
       if (present(whole) .neqv. present(start)) call refuse(o, name, "shape and start must be given together")
-      call measure(o, name, data, axes, memory)
-      call take(o, name, "shape", whole, axes, 0, global)
-      call take(o, name, "start", start, axes, 1, first)
-      call take(o, name, "count", count, axes, 0, cells)
-      call take(o, name, "ghosts", ghosts, axes, 0, offset)
+      if (axes > max_axes) call refuse(o, name, "an array has 0 to "//decimal(int(max_axes, int64))//" axes, not "// &
+                                       decimal(int(axes, int64)))
+      if (.not. ok(o)) return
+      call measure(o, name, data, memory(:axes))
+      offset(:axes) = 0
+      if (present(whole)) call take_into(o, name, "shape", whole, 0, global(:axes))
+      if (present(start)) call take_into(o, name, "start", start, 1, first(:axes))
+      if (present(count)) call take_into(o, name, "count", count, 0, cells(:axes))
+      if (present(ghosts)) call take_into(o, name, "ghosts", ghosts, 0, offset(:axes))
+      if (.not. ok(o)) return
+      if (.not. present(count)) cells(:axes) = memory(:axes) - 2*offset(:axes)
+      call check_inside(o, name, memory(:axes), offset(:axes), cells(:axes))
       if (.not. ok(o)) return
 
-      if (allocated(first)) first = first - 1
-      if (.not. allocated(offset)) allocate (offset(axes), source=0_int64)
-      if (.not. allocated(cells)) cells = memory - 2*offset
-      call check_inside(o, name, memory, offset, cells)
-      if (.not. ok(o)) return
-      if (all(cells == memory)) deallocate (memory, offset)
-      o = called(c_put_inside(self%handle, c_text(name), code, at, int(axes, c_int), &
-                              global, first, cells, memory, offset, flags))
+      global_at = c_null_ptr
+      first_at = c_null_ptr
+      if (present(whole)) then
+         first(:axes) = first(:axes) - 1
+         global_at = c_loc(global)
+         first_at = c_loc(first)
+      end if
+      if (present(strides)) then
+         corner = transfer(transfer(at, 0_c_intptr_t) + sum(offset(:axes)*strides(:axes)), at)
+         o = called(c_put_strided(self%handle, c_text(name), code, corner, axes, global_at, first_at, cells, strides, flags))
+      else if (all(cells(:axes) == memory(:axes))) then
+         o = called(c_put_inside(self%handle, c_text(name), code, at, axes, global_at, first_at, cells, flags=flags))
+      else
+         o = called(c_put_inside(self%handle, c_text(name), code, at, axes, global_at, first_at, cells, memory, offset, flags))
+      end if
    end function
 
    subroutine put_string(self, name, data, stat, errmsg)
@@ -684,7 +708,8 @@ contains
       call locate(o, self, name, step, block, info, whole, corner)
       if (.not. ok(o)) return
       axes = size(whole)
-      call measure(o, name, data, axes, memory)
+      allocate (memory(max(axes, rank(data))))
+      call measure(o, name, data, memory)
       call take(o, name, "start", start, axes, 1, first)
       call take(o, name, "count", count, axes, 0, cells)
       call take(o, name, "stride", stride, axes, 1, apart)
@@ -1009,7 +1034,8 @@ contains
       character(*), intent(in) :: text
       character(len_trim(text) + 1, c_char) :: c_text
 
-      c_text = trim(text)//c_null_char
+      c_text = text
+      c_text(len(c_text):) = c_null_char
    end function
 
    ! Drives a call that gives text as snprintf does: true while it must be made, with a buffer of the length
@@ -1040,16 +1066,15 @@ contains
       if (size(data, kind=int64) > 0) address = c_loc(data)
    end function
 
-   ! Gives the shape of data, with further axes of length 1 if it has fewer than so many.
-   subroutine measure(o, name, data, axes, memory)
+   ! Gives the shape of data, with further axes of length 1 if memory has room for more.
+   subroutine measure(o, name, data, memory)
       type(outcome), intent(inout) :: o
       character(*), intent(in) :: name
       type(*), intent(in) :: data(..)
-      integer, intent(in) :: axes
-      integer(int64), allocatable, intent(out) :: memory(:)
+      integer(int64), intent(out) :: memory(:)
       integer :: d
 
-      allocate (memory(max(axes, rank(data))), source=1_int64)
+      memory = 1
       do d = 1, rank(data)
          memory(d) = size(data, d, int64)
       end do
@@ -1077,20 +1102,38 @@ contains
       integer(int64), allocatable, intent(out) :: numbers(:)
 
       if (.not. present(given)) return
-      call widen(given, numbers)
-      if (.not. allocated(numbers)) then
+      allocate (numbers(axes))
+      call take_into(o, name, what, given, least, numbers)
+   end subroutine
+
+   ! The same for a list that is present. numbers has room for one on each axis.
+   subroutine take_into(o, name, what, given, least, numbers)
+      type(outcome), intent(inout) :: o
+      character(*), intent(in) :: name, what
+      INDICES, intent(in) :: given(..)
+      integer, intent(in) :: least
+      integer(int64), intent(out) :: numbers(:)
+      integer(int64), allocatable :: all_given(:)
+      integer :: length
+
+      call widen(given, numbers, length)
+      if (length < 0) then
          call refuse(o, name, what//" must be a list of integers of 32 or 64 bits")
-      else if (size(numbers) /= axes) then
-         call refuse(o, name, what//" is "//listed(numbers)//", but the number of axes is "//decimal(int(axes, int64)))
+      else if (length /= size(numbers)) then
+         allocate (all_given(length))
+         call widen(given, all_given, length)
+         call refuse(o, name, what//" is "//listed(all_given)//", but the number of axes is "//decimal(size(numbers, kind=int64)))
       else if (any(numbers < least)) then
          call refuse(o, name, what//" is "//listed(numbers)//", but must be at least "//decimal(int(least, int64)))
       end if
    end subroutine
 
-   ! Leaves numbers unallocated unless given is a list of integers of 32 or 64 bits.
-   subroutine widen(given, numbers)
+   ! Gives the length of a list of integers of 32 or 64 bits, or -1 for anything else. If numbers has
+   ! that length, it gets the integers.
+   subroutine widen(given, numbers, length)
       INDICES, intent(in) :: given(..)
-      integer(int64), allocatable, intent(inout) :: numbers(:)
+      integer(int64), intent(out) :: numbers(:)
+      integer, intent(out) :: length
 #ifdef __GFORTRAN__
       type(list_descriptor) :: list
       type(c_ptr) :: at
@@ -1098,10 +1141,12 @@ contains
       integer(int64), pointer :: wide
       integer :: i
 
+      length = -1
       if (rank(given) /= 1) return
       at = c_copy_descriptor(list, given, c_sizeof(list))
       if (all(list%type /= [cfi_type_int32, cfi_type_int64]) .or. list%extent < 0) return
-      allocate (numbers(list%extent))
+      length = int(list%extent)
+      if (length /= size(numbers)) return
       do i = 1, size(numbers)
          at = transfer(list%base_addr + (i - 1)*list%sm, at)
          if (list%type == cfi_type_int32) then
@@ -1114,13 +1159,16 @@ contains
       end do
 #else
 
+      length = -1
       select rank (given)
       rank (1)
          select type (given)
          type is (integer(int32))
-            numbers = int(given, int64)
+            length = size(given)
+            if (length == size(numbers)) numbers = int(given, int64)
          type is (integer(int64))
-            numbers = given
+            length = size(given)
+            if (length == size(numbers)) numbers = given
          end select
       end select
 #endif

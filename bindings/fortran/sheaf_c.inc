@@ -137,8 +137,18 @@ interface
       integer(c_int64_t), value :: handle
       character(kind=c_char), intent(in) :: name(*)
       integer(c_int), value :: code, axes, flags
-      type(c_ptr), value :: data
-      integer(c_int64_t), intent(in), optional :: shape(*), start(*), count(*), memory(*), offset(*)
+      type(c_ptr), value :: data, shape, start
+      integer(c_int64_t), intent(in) :: count(*)
+      integer(c_int64_t), intent(in), optional :: memory(*), offset(*)
+   end function
+   integer(c_int) function c_put_strided(handle, name, code, data, axes, shape, start, count, strides, flags) &
+      bind(c, name="sheaf_put_strided")
+      import
+      integer(c_int64_t), value :: handle
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_int), value :: code, axes, flags
+      type(c_ptr), value :: data, shape, start
+      integer(c_int64_t), intent(in) :: count(*), strides(*)
    end function
    integer(c_int) function c_put_string(handle, name, text) bind(c, name="sheaf_put_string")
       import

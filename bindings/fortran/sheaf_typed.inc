@@ -8,12 +8,51 @@ subroutine PUT(self, name, data, shape, start, count, ghosts, joined, stat, errm
    logical, intent(in), optional :: joined
    integer, intent(out), optional :: stat
    character(*), intent(inout), optional :: errmsg
-   ELEMENT, allocatable, target :: flat(:)
+   integer(int64) :: strides(max_axes)
    type(c_ptr) :: at
+   integer :: d
 
-   call GATHER(data, flat, at)
-   call report(put_cells(self, name, CODE, data, at, shape, start, count, ghosts, joined), stat, errmsg)
+   if (is_contiguous(data) .or. size(data, kind=int64) <= 0) then
+      call report(put_cells(self, name, CODE, data, address(data), &
+                            shape, start, count, ghosts, joined), stat, errmsg)
+      return
+   end if
+   at = NEIGHBOUR(data, 0)
+   strides = 0
+   do d = 1, rank(data)
+      if (size(data, d, int64) > 1) strides(d) = transfer(NEIGHBOUR(data, d), 0_c_intptr_t) - transfer(at, 0_c_intptr_t)
+   end do
+   call report(put_cells(self, name, CODE, data, at, &
+                         shape, start, count, ghosts, joined, strides), stat, errmsg)
 end subroutine
+
+! Gives the address of the element that follows the first along an axis, or for axis 0 that of the first.
+type(c_ptr) function NEIGHBOUR(data, axis) result(at)
+   ELEMENT, intent(in), target :: data(..)
+   integer, intent(in) :: axis
+   integer :: i(0:15)
+
+   i = 1
+   i(axis) = 2
+   at = c_null_ptr
+   select rank (data)
+   rank (1); at = c_loc(data(i(1)))
+   rank (2); at = c_loc(data(i(1), i(2)))
+   rank (3); at = c_loc(data(i(1), i(2), i(3)))
+   rank (4); at = c_loc(data(i(1), i(2), i(3), i(4)))
+   rank (5); at = c_loc(data(i(1), i(2), i(3), i(4), i(5)))
+   rank (6); at = c_loc(data(i(1), i(2), i(3), i(4), i(5), i(6)))
+   rank (7); at = c_loc(data(i(1), i(2), i(3), i(4), i(5), i(6), i(7)))
+   rank (8); at = c_loc(data(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8)))
+   rank (9); at = c_loc(data(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8), i(9)))
+   rank (10); at = c_loc(data(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8), i(9), i(10)))
+   rank (11); at = c_loc(data(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8), i(9), i(10), i(11)))
+   rank (12); at = c_loc(data(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8), i(9), i(10), i(11), i(12)))
+   rank (13); at = c_loc(data(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8), i(9), i(10), i(11), i(12), i(13)))
+   rank (14); at = c_loc(data(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8), i(9), i(10), i(11), i(12), i(13), i(14)))
+   rank (15); at = c_loc(data(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8), i(9), i(10), i(11), i(12), i(13), i(14), i(15)))
+   end select
+end function
 
 subroutine SET_ATTRIBUTE(self, name, data, stat, errmsg)
    class(sheaf_writer), intent(in) :: self
@@ -140,5 +179,6 @@ end subroutine
 #undef SET_FILL
 #undef GET
 #undef GET_ATTRIBUTE
+#undef NEIGHBOUR
 #undef GATHER
 #undef SCATTER

@@ -110,7 +110,7 @@ func TestTheLibraryExportsItsHeaderAndNeedsNoHDF5(t *testing.T) {
 		t.Fatal(err)
 	}
 	var declared []string
-	for _, m := range regexp.MustCompile(`(?m)^(?:int |const char \*)(sheaf_\w+)\(`).FindAllStringSubmatch(string(header), -1) {
+	for _, m := range regexp.MustCompile(`(?m)^(?:int |const char \*|void \*)(sheaf_\w+)\(`).FindAllStringSubmatch(string(header), -1) {
 		declared = append(declared, m[1])
 	}
 	slices.Sort(declared)

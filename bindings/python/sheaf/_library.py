@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import os
+import sys
 import threading
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_void_p
 from pathlib import Path
-from typing import Callable
+from typing import Callable, cast
 
 from ._errors import Error
 from ._fork import Copier
@@ -16,7 +18,7 @@ from ._fork import Copier
 DEFAULT = -1
 MAX_AXES = 32
 STRING, STRING_ARRAY = 9, 12
-JOINED, NOW = 2, 4
+JOINED, NOW, SWAPPED = 2, 4, 8
 _FORKED = 13
 
 Value = c_double * 2  # as large and as aligned as the union
@@ -111,6 +113,7 @@ _WRITING = {
     "begin_step": "l",
     "put": "lsipipppi",
     "put_inside": "lsipipppppi",
+    "put_strided": "lsipippppi",
     "put_string": "lss",
     "end_step_within": "ldp",
     "begin_step_async": "l",
@@ -181,12 +184,12 @@ def library() -> ctypes.CDLL:
 
 
 @functools.cache
-def unchecked_put() -> Callable[..., int]:
-    """Return sheaf_put without argtypes, whose conversions take most of a small put's time.
-
-    Its handle must be a c_int64, its other numbers int, and its pointers bytes or None.
-    """
-    return library()["sheaf_put"]
+def try_put() -> Callable[..., bool]:
+    """Return the built-in function of bindings/c/python.c, or else one that leaves every put to the caller."""
+    if sys.implementation.name == "cpython":
+        with contextlib.suppress(ValueError, SystemError):  # ctypes raises these for a null object
+            return cast(Callable[..., bool], ctypes.PYFUNCTYPE(ctypes.py_object)(("sheaf_python_try_put", library()))())
+    return lambda *_: False
 
 
 def library_for(function: str) -> ctypes.CDLL:

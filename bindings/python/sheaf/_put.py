@@ -69,7 +69,7 @@ def check_lists(name: str, axes: int, shape: Any, start: Any) -> None:
 
 
 def slabs(array: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:
-    """Yield an array that must be rearranged by runs of rows, so that no copy of it is large.
+    """Yield an array that must be rearranged by runs of rows, so that the copy of a waiting step stays small.
 
     SHEAF_COLUMN_MAJOR would spare a Fortran-ordered array even that, but every reader would
     then see it transposed, and ranks whose arrays differ in order could make no step.

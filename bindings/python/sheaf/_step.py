@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 from numpy import ndarray
 from numpy.typing import ArrayLike, NDArray
 
-from ._calls import call, error_of, wait
+from ._calls import call, wait
 from ._convert import Axes, as_array, c_list, c_text, enclosing_shape, is_packed, packed
 from ._errors import AbortedError, Error, PendingError, UsageError
-from ._library import library, unchecked_put
+from ._library import SWAPPED, library, try_put
 from ._put import PACK, Put, check_lists, checked, slabs
 
 if TYPE_CHECKING:
@@ -97,6 +97,9 @@ class Step:
         if not self._open:
             raise UsageError("a step takes values only inside its with block")
         array = value if type(value) is ndarray else as_array(name, value)
+        # This takes most small arrays and numbers. What follows is for the others, and for errors.
+        if self._try_put(self._id, name, array, shape, start, joined):
+            return
         whole = corner = None
         try:
             pack = PACK[array.ndim]
@@ -121,27 +124,29 @@ class Step:
         else:
             # For a small array, a copy costs less than asking NumPy for its address.
             cells = (array if dtype.isnative else packed(array)).tobytes()
-            if status := self._put(self._id, key, code, cells, axes, whole, corner, count, flags):
-                _ = self._handle.id  # which raises a better error if the writer has ended
-                raise error_of(library(), status)
+            call("put", self._handle.id, key, code, cells, axes, whole, corner, count, flags)
 
     def _put_large(self, put: Put, array: NDArray[Any], divisible: bool) -> None:
         memory = enclosing_shape(array)
-        if memory is None:
+        if is_packed(array):
+            self._put_by("put", put, array)
+        elif memory:
+            self._put_by("put_inside", put, array, memory, (0,) * put.axes)
+        else:
+            if not array.dtype.isnative:
+                put = put._replace(flags=put.flags | SWAPPED)
             for row, slab in slabs(array) if divisible else [(0, array)]:
-                self._put_large(put.of_rows(row, slab), packed(slab), False)
-            return
+                self._put_by("put_strided", put.of_rows(row, slab), slab, slab.strides)
+
+    def _put_by(self, function: str, put: Put, array: NDArray[Any], *lists: tuple[int, ...]) -> None:
         handle = self._handle.id
         args = (handle, put.key, put.code, array.ctypes, put.axes, put.shape, put.start, put.cells)
-        if is_packed(array):
-            wait(handle, "put", *args, put.flags)
-        else:
-            wait(handle, "put_inside", *args, c_list(memory), c_list((0,) * put.axes), put.flags)
+        wait(handle, function, *args, *map(c_list, lists), put.flags)
 
     def __enter__(self) -> Step:
         handle = self._handle.id
         call("begin_step" if self._waits else "begin_step_async", handle)
-        self._id, self._put = c_int64(handle), unchecked_put()
+        self._id, self._try_put = handle, try_put()
         self._open, self._ended, self._pending = True, False, 0
         self._writer._drop.in_step = True
         return self

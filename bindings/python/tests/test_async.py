@@ -47,25 +47,35 @@ def test_a_rank_gets_ahead_and_reuses_its_array(ranks: Callable[..., Any]) -> No
         assert (r["a"][:] == np.arange(3)[:, None]).all() and (r["b"][:] == -r["a"][:]).all()
 
 
-@pytest.mark.parametrize("view", ["whole", "whole[1:-1, 1:-1]"])
-def test_a_large_array_is_copied_once(python: Callable[..., str], view: str) -> None:
+@pytest.mark.parametrize(
+    ("view", "shape"),
+    [
+        ("whole", "a.shape"),
+        ("whole[1:-1, 1:-1]", "a.shape"),
+        ("whole.T", "a.shape"),
+        ("whole[::-1, ::-1]", "None"),
+        ("whole.view('>f8')", "None"),
+    ],
+)
+def test_a_large_array_is_copied_once(python: Callable[..., str], view: str, shape: str) -> None:
     said = python(f"""
 import re, numpy as np, sheaf
 def peak_mib():
     return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
 whole = np.ones((4096, 2048))
 a = {view}
+one = a[0, 0]
 with sheaf.Writer("a.bp") as w:
     with w.step():
         pass
     before = peak_mib()
     with w.step(wait=False) as s:
-        s.put("a", a, shape=a.shape)
+        s.put("a", a, shape={shape})
         whole[:] = 2
     print(peak_mib() - before)
 with sheaf.Reader("a.bp") as r:
-    assert (r.read("a") == 1).all()""")
-    assert 60 <= int(said) < 64 + 16
+    assert (r.read("a") == one).all()""")
+    assert 60 <= int(said) < 64 + 12
 
 
 def test_steps_of_any_size_and_ending_share_a_small_buffer() -> None:

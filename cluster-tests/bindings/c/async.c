@@ -68,11 +68,42 @@ static void end_within(void) {
     OK(sheaf_close(pending));
 }
 
+/* A strided put that is refused, or meets a bad address, gives its part of the buffer back. */
+static void strided(void) {
+    enum { CELLS = 20000 };
+    static struct { double x, y; } points[CELLS];
+    static double back[CELLS];
+    const int64_t count = CELLS, apart = sizeof *points;
+    sheaf_handle options, w, r;
+    for (int i = 0; i < CELLS; i++) points[i].y = i;
+    OK(sheaf_options(&options));
+    OK(sheaf_set_option(options, "buffer", "1MiB"));
+    OK(sheaf_open_writer("strided.bp", SHEAF_CREATE, options, &w));
+    OK(sheaf_close(options));
+    OK(sheaf_begin_step_async(w));
+    for (int n = 0; n < 20; n++) {
+        FAILS(sheaf_put_strided(w, "y", SHEAF_FLOAT64, (void *)8192, 1, NULL, NULL, &count, &apart, 0), SHEAF_BAD_ARGUMENT, "address");
+        FAILS(sheaf_put_strided(w, "", SHEAF_FLOAT64, points, 1, NULL, NULL, &count, &apart, 0), SHEAF_BAD_ARGUMENT, "name");
+    }
+    FAILS(sheaf_put_strided(w, "y", SHEAF_FLOAT64, points, 1, NULL, NULL, &count, NULL, 0), SHEAF_BAD_ARGUMENT, "strides is null");
+    FAILS(sheaf_put_strided(w, "y", SHEAF_FLOAT64, (void *)8, 1, NULL, NULL, &count, &apart, 0), SHEAF_BAD_ARGUMENT, "null pointer");
+    FAILS(sheaf_put(w, "y", SHEAF_FLOAT64, points, 1, NULL, NULL, &count, SHEAF_SWAPPED), SHEAF_BAD_ARGUMENT, "flags");
+    OK(sheaf_put_strided(w, "y", SHEAF_FLOAT64, &points[0].y, 1, NULL, NULL, &count, &apart, 0));
+    points[7].y = -1;
+    OK(sheaf_end_step_async(w, NULL));
+    OK(sheaf_close(w));
+    OK(sheaf_open_reader("strided.bp", &r));
+    OK(sheaf_read(r, "y", 0, SHEAF_DEFAULT, 1, NULL, NULL, NULL, SHEAF_FLOAT64, back, CELLS));
+    OK(sheaf_close(r));
+    for (int i = 0; i < CELLS; i++) CHECK(back[i] == i);
+}
+
 int main(void) {
     sheaf_handle first, w, r;
     int done;
     int64_t steps;
     atexit(close_late);
+    strided();
     on_both(open_rank);
 
     /* Rank 0 gets two steps ahead, so neither its puts nor its ends can have waited. */

@@ -10,6 +10,7 @@ program arrays
    type(sheaf_reader) :: r
    integer :: n
 
+   call one_copy()
    call w%open("copies.bp")
    call copies()
    call w%close()
@@ -18,6 +19,26 @@ program arrays
       call temporaries(n)
    end do
 contains
+   ! The section has 32 MiB. This comes first, and stays below the peak from which the next test measures.
+   subroutine one_copy()
+      integer, allocatable :: big(:, :)
+      integer :: before
+
+      allocate (big(2048, 4096), source=1)
+      call w%open("once.bp")
+      before = peak_kib()
+      call w%begin_step_async()
+      call w%put("section", big(2048:1:-1, :))
+      big = 2
+      call w%end_step_async()
+      call w%close()
+      call check(peak_kib() - before < 48*1024, "a section was copied twice")
+      call r%open("once.bp")
+      call r%read("section", big)
+      call r%close()
+      call check(all(big == 1), "a section in a pending step")
+   end subroutine
+
    subroutine copies()
       integer, allocatable, target :: big(:, :)
       integer, pointer :: view(:, :)
@@ -88,6 +109,8 @@ contains
       call w%put("reused", b)
       call w%put("counted", b, [n, n], [1, 1], count=p(:2)%id)
       call w%put("deep", deep)
+      call w%put("deep section", deep(2:1:-1, :, :, :, :, :, :, :, :))
+      call w%put("ghosts", b(n:1:-1, ::2), ghosts=[2, 1])
       call pass_on(b(::2, :))
       call pass_on_any_rank(b(::2, :))
       b = 0
@@ -114,6 +137,10 @@ contains
       call check(all(p%id == a(:, 1)) .and. all(p%charge == a(:, 1)), "into a pointer")
       call r%read("counted", box, start=[1, 1])
       call check(all([box] == [1, 0, n + 1, 0]), "a component as a list of indices")
+      call r%read("ghosts", b(:n - 4, :n/2 - 2))
+      call check(all(b(:n - 4, :n/2 - 2) == a(n - 2:3:-1, 3:n - 3:2)), "a section with ghost cells")
+      call r%read("deep section", box)
+      call check(all([box] == [2, 1, 4, 3]), "a section of nine axes")
       call r%read("deep", box)
       call check(all([box] == [1, 2, 3, 4]), "nine axes")
       call r%close()
