@@ -14,7 +14,7 @@ import (
 // A pending is a step that was ended without waiting. Closing it only forgets it.
 type pending struct{ outcome }
 
-// An outcome is a [worker.Pending] or an ending.
+// An outcome is a [worker.Pending] or a detachedCall.
 type outcome interface {
 	Done() <-chan struct{}
 	Wait(context.Context) error

@@ -104,6 +104,11 @@ int sheaf_begin_step_async(sheaf_handle writer)
 int sheaf_end_step_async(sheaf_handle writer, sheaf_handle *pending)
     ENTER(goEndStepAsync(writer, pending))
 
+int sheaf_put_within(sheaf_handle writer, const char *name, int type, const void *data, int axes,
+        const int64_t *shape, const int64_t *start, const int64_t *count, const int64_t *memory,
+        const int64_t *offset, const int64_t *strides, int flags, double seconds, sheaf_handle *pending)
+    ENTER(goPutWithin(writer, name, type, data, axes, shape, start, count, memory, offset, strides, flags, seconds, pending))
+
 int sheaf_end_step_within(sheaf_handle writer, double seconds, sheaf_handle *pending)
     ENTER(goEndStepWithin(writer, seconds, pending))
 

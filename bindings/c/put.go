@@ -23,61 +23,95 @@ const (
 	keptScratch = 16 << 20
 )
 
-func checkPutFlags(flags, more, axes C.int) {
-	if flags&^(C.SHEAF_COLUMN_MAJOR|C.SHEAF_JOINED|C.SHEAF_NOW|more) != 0 {
-		refuse("%#x are not the flags of a put", flags)
+// A put is the arguments that all puts have. They point to the caller's memory.
+type put struct {
+	name                *C.const_char
+	data                C.const_pointer
+	shape, start, count *C.const_int64
+	code, axes, flags   C.int
+}
+
+//export goPutInside
+func goPutInside(id C.sheaf_handle, name *C.const_char, code C.int, data C.const_pointer, axes C.int, shape, start, count, memory, offset *C.const_int64, flags C.int) C.int {
+	p := put{name, data, shape, start, count, code, axes, flags}
+	return inStep(id, func(ctx context.Context, w *writer) error { return w.putInside(ctx, &p, memory, offset) })
+}
+
+//export goPutStrided
+func goPutStrided(id C.sheaf_handle, name *C.const_char, code C.int, data C.const_pointer, axes C.int, shape, start, count, strides *C.const_int64, flags C.int) C.int {
+	p := put{name, data, shape, start, count, code, axes, flags}
+	return inStep(id, func(ctx context.Context, w *writer) error { return w.putStrided(ctx, &p, strides) })
+}
+
+//export goPutWithin
+func goPutWithin(id C.sheaf_handle, name *C.const_char, code C.int, data C.const_pointer, axes C.int, shape, start, count, memory, offset, strides *C.const_int64, flags C.int, seconds C.double, result *C.sheaf_handle) C.int {
+	p := put{name, data, shape, start, count, code, axes, flags}
+	return inStepWithin(id, seconds, result, func(ctx context.Context, w *writer) error {
+		if strides == nil {
+			return w.putInside(ctx, &p, memory, offset)
+		}
+		if memory != nil || offset != nil {
+			refuse("a block with strides has no memory and no offset")
+		}
+		return w.putStrided(ctx, &p, strides)
+	})
+}
+
+func (p *put) has(flag C.int) bool { return p.flags&flag != 0 }
+
+// checkFlags allows the flags of every put, and some more.
+func (p *put) checkFlags(more C.int) {
+	if p.has(^(C.SHEAF_COLUMN_MAJOR | C.SHEAF_JOINED | C.SHEAF_NOW | more)) {
+		refuse("%#x are not the flags of a put", p.flags)
 	}
-	if axes == 0 && flags&C.SHEAF_JOINED != 0 {
+	if p.axes == 0 && p.has(C.SHEAF_JOINED) {
 		refuse("a joined array needs an axis")
 	}
 }
 
-func layoutOf(axes C.int, shape, start *C.const_int64, count []int, flags C.int) (layout worker.Layout) {
-	switch joined := flags&C.SHEAF_JOINED != 0; {
-	case joined && (shape != nil || start != nil):
+func (p *put) layout() (layout worker.Layout) {
+	count := borrowNumbers(p.count, p.axes, "count")
+	switch global := p.shape != nil || p.start != nil; {
+	case global && p.has(C.SHEAF_JOINED):
 		refuse("a joined array has no shape and no start")
-	case joined:
+	case global:
+		layout = worker.Global(borrowNumbers(p.shape, p.axes, "shape"), borrowNumbers(p.start, p.axes, "start"), count)
+	case p.has(C.SHEAF_JOINED):
 		layout = worker.Joined(count)
-	case shape != nil || start != nil:
-		layout = worker.Global(borrowNumbers(shape, axes, "shape"), borrowNumbers(start, axes, "start"), count)
 	default:
 		layout = worker.Local(count)
 	}
-	if flags&C.SHEAF_COLUMN_MAJOR != 0 {
+	if p.has(C.SHEAF_COLUMN_MAJOR) {
 		return layout.ColumnMajor()
 	}
 	return layout
 }
 
-//export goPutInside
-func goPutInside(id C.sheaf_handle, name *C.const_char, code C.int, data C.const_pointer, axes C.int, shape, start, count, memory, offset *C.const_int64, flags C.int) C.int {
-	return inStep(id, func(ctx context.Context, w *writer) error {
-		name, e := w.names.text(name), elementOf(code)
-		checkPutFlags(flags, 0, axes)
-		if axes == 0 {
-			return mistake(e.scalar(w.step, name, e.view(unsafe.Pointer(data))))
-		}
-		extent := borrowNumbers(count, axes, "count")
-		layout := layoutOf(axes, shape, start, extent, flags)
-		if memory != nil || offset != nil {
-			extent = borrowNumbers(memory, axes, "memory")
-			layout = layout.Inside(extent, borrowNumbers(offset, axes, "offset"))
-		}
-		cells, now := e.view(unsafe.Pointer(data), extent...), flags&C.SHEAF_NOW != 0
-		if now && len(cells) < copiedBelow {
-			cells, now = append(w.copies.take(len(cells))[:0], cells...), false
-		}
-		if err := w.put(e, name, cells, &layout); err != nil {
-			return err
-		}
-		if !now || w.async && w.step.Stage() {
-			return nil
-		}
-		return w.flush(ctx)
-	})
+func (w *writer) putInside(ctx context.Context, p *put, memory, offset *C.const_int64) error {
+	name, e := w.names.text(p.name), elementOf(p.code)
+	p.checkFlags(0)
+	if p.axes == 0 {
+		return mistake(e.scalar(w.step, name, e.view(unsafe.Pointer(p.data))))
+	}
+	layout, extent := p.layout(), borrowNumbers(p.count, p.axes, "count")
+	if memory != nil || offset != nil {
+		extent = borrowNumbers(memory, p.axes, "memory")
+		layout = layout.Inside(extent, borrowNumbers(offset, p.axes, "offset"))
+	}
+	cells, now := e.view(unsafe.Pointer(p.data), extent...), p.has(C.SHEAF_NOW)
+	if now && len(cells) < copiedBelow {
+		cells, now = append(w.copies.take(len(cells))[:0], cells...), false
+	}
+	if err := w.add(e, name, cells, &layout); err != nil {
+		return err
+	}
+	if !now || w.async && w.step.Stage() {
+		return nil
+	}
+	return w.flush(ctx)
 }
 
-func (w *writer) put(e *element, name string, cells []byte, layout *worker.Layout) error {
+func (w *writer) add(e *element, name string, cells []byte, layout *worker.Layout) error {
 	if err := e.put(w.step, name, cells, *layout); err != nil {
 		return mistake(err)
 	}
@@ -85,38 +119,34 @@ func (w *writer) put(e *element, name string, cells []byte, layout *worker.Layou
 	return nil
 }
 
-//export goPutStrided
-func goPutStrided(id C.sheaf_handle, name *C.const_char, code C.int, data C.const_pointer, axes C.int, shape, start, count, strides *C.const_int64, flags C.int) C.int {
-	return inStep(id, func(ctx context.Context, w *writer) error {
-		name, e := w.names.text(name), elementOf(code)
-		checkPutFlags(flags, C.SHEAF_SWAPPED, axes)
-		extent, apart := numbers(count, axes, "count"), numbers(strides, axes, "strides")
-		layout := layoutOf(axes, shape, start, borrowNumbers(count, axes, "count"), flags)
-		size := len(e.view(unsafe.Pointer(data), extent...))
-		if flags&C.SHEAF_COLUMN_MAJOR != 0 {
-			slices.Reverse(extent)
-			slices.Reverse(apart)
+func (w *writer) putStrided(ctx context.Context, p *put, strides *C.const_int64) error {
+	name, e := w.names.text(p.name), elementOf(p.code)
+	p.checkFlags(C.SHEAF_SWAPPED)
+	layout, count, apart := p.layout(), numbers(p.count, p.axes, "count"), numbers(strides, p.axes, "strides")
+	size := len(e.view(unsafe.Pointer(p.data), count...))
+	if p.has(C.SHEAF_COLUMN_MAJOR) {
+		slices.Reverse(count)
+		slices.Reverse(apart)
+	}
+	return w.putPacked(ctx, size, func(cells []byte) error {
+		strided.Pack(cells, unsafe.Pointer(p.data), count, apart, e.Size())
+		if p.has(C.SHEAF_SWAPPED) {
+			strided.SwapBytes(cells, e.partSize())
 		}
-		return w.putPacked(ctx, size, func(cells []byte) error {
-			strided.Pack(cells, unsafe.Pointer(data), extent, apart, e.Size())
-			if flags&C.SHEAF_SWAPPED != 0 {
-				strided.SwapBytes(cells, e.partSize())
-			}
-			if axes == 0 {
-				return mistake(e.scalar(w.step, name, cells))
-			}
-			return w.put(e, name, cells, &layout)
-		})
+		if p.axes == 0 {
+			return mistake(e.scalar(w.step, name, cells))
+		}
+		return w.add(e, name, cells, &layout)
 	})
 }
 
-// putPacked calls put with memory for a block of size bytes, which lasts until the block is written.
-func (w *writer) putPacked(ctx context.Context, size int, put func(cells []byte) error) error {
+// putPacked calls pack with memory for a block of size bytes, which lasts until the block is written.
+func (w *writer) putPacked(ctx context.Context, size int, pack func(cells []byte) error) error {
 	if size < copiedBelow {
-		return put(w.copies.take(size))
+		return pack(w.copies.take(size))
 	}
 	if w.async {
-		if staged, err := w.step.StageWith(size, put); staged {
+		if staged, err := w.step.StageWith(size, pack); staged {
 			return err
 		}
 	}
@@ -131,7 +161,7 @@ func (w *writer) putPacked(ctx context.Context, size int, put func(cells []byte)
 		return err
 	}
 	defer pool.Give(&lease)
-	if err := put(lease.Bytes); err != nil {
+	if err := pack(lease.Bytes); err != nil {
 		return err
 	}
 	return w.flush(ctx)

@@ -203,12 +203,19 @@ int sheaf_end_step_async(sheaf_handle writer, sheaf_handle *pending);
  * flag it is the same as sheaf_begin_step. */
 int sheaf_begin_step_async(sheaf_handle writer);
 
-/* The next two are for a thread that must not stay in a call for long, such as an interpreter's.
+/* The next three are for a thread that must not stay in a call for long, such as an interpreter's.
  *
  * This is sheaf_end_step, but returns SHEAF_PENDING after so many seconds. The call then goes on
  * as if in another thread, and still borrows the arrays. pending gets a handle with which
  * sheaf_wait_step gives its outcome, which no other call reports. Otherwise pending gets 0. */
 int sheaf_end_step_within(sheaf_handle writer, double seconds, sheaf_handle *pending);
+
+/* The same for sheaf_put_inside, or for sheaf_put_strided if strides is not null. The call borrows
+ * the name and the lists too. With null for memory, offset and strides it is sheaf_put. */
+int sheaf_put_within(sheaf_handle writer, const char *name, int type, const void *data,
+                     int axes, const int64_t *shape, const int64_t *start, const int64_t *count,
+                     const int64_t *memory, const int64_t *offset, const int64_t *strides, int flags,
+                     double seconds, sheaf_handle *pending);
 
 /* This is sheaf_end_step_async, but returns SHEAF_PENDING and leaves the step open if the buffer
  * is still full after so many seconds, and at once if the step may be larger than the buffer. */

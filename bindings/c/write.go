@@ -23,6 +23,7 @@ type writer struct {
 	step *worker.Step // nil between steps
 	last atomic.Pointer[worker.Pending]
 
+	detached  bool     // the call in progress is a detachedCall
 	async     bool     // the step began with sheaf_begin_step_async
 	buffer    int      // the bytes that pending steps may hold
 	unwritten int      // at least the bytes that the step's blocks would take of those
@@ -100,11 +101,11 @@ func goBeginStep(id C.sheaf_handle, async C.int) C.int {
 }
 
 // inStep is briefly for a call within a step.
-func inStep(id C.sheaf_handle, body func(context.Context, *writer) error) C.int {
+func inStep(id C.sheaf_handle, body stepCall) C.int {
 	return report(catch(func() error { return withStep(id, body) }))
 }
 
-func withStep(id C.sheaf_handle, body func(context.Context, *writer) error) error {
+func withStep(id C.sheaf_handle, body stepCall) error {
 	return with(id, alone, func(ctx context.Context, w *writer) error {
 		if w.step == nil {
 			return mistaken{errors.New("no step has begun")}
@@ -114,7 +115,7 @@ func withStep(id C.sheaf_handle, body func(context.Context, *writer) error) erro
 }
 
 func (w *writer) flush(ctx context.Context) error {
-	err := waiting(func() error { return w.step.Flush(ctx) })
+	err := w.waiting(func() error { return w.step.Flush(ctx) })
 	if err == nil {
 		w.unwritten = 0
 		w.copies.reset()
@@ -132,6 +133,20 @@ func goPutString(id C.sheaf_handle, name, value *C.const_char) C.int {
 //export goFlush
 func goFlush(id C.sheaf_handle) C.int {
 	return inStep(id, func(ctx context.Context, w *writer) error { return w.flush(ctx) })
+}
+
+//export goEndStep
+func goEndStep(id C.sheaf_handle) C.int { return inStep(id, endStep) }
+
+//export goEndStepWithin
+func goEndStepWithin(id C.sheaf_handle, seconds C.double, result *C.sheaf_handle) C.int {
+	return inStepWithin(id, seconds, result, endStep)
+}
+
+func endStep(ctx context.Context, w *writer) error {
+	step := w.step
+	w.step = nil
+	return w.waiting(func() error { return step.Close(ctx) })
 }
 
 //export goSetAttribute

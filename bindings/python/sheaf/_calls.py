@@ -8,10 +8,13 @@ from ctypes import CDLL, byref, c_int64, create_string_buffer
 from typing import Any
 
 from ._errors import BY_STATUS, FORKED, Error, ForkedError
-from ._library import library_for
+from ._library import PENDING, library, library_for
 
 # The library needs SIGSEGV, with which it turns a bad address into an error.
 _PROGRAMS_SIGNALS = [int(number) for number in signal.valid_signals() if number != signal.SIGSEGV]
+
+PATIENCE = 0.02  # the seconds for which a call may keep Python from handling Ctrl-C
+_borrowed: dict[int, object] = {}  # the arguments of calls that may still be running
 
 
 def call(function: str, *args: Any) -> None:
@@ -68,6 +71,26 @@ def wait(handle: int, function: str, *args: Any, done: threading.Event | None = 
         raise
     if failures:
         raise failures.pop()
+
+
+def call_within(function: str, writer: int, *args: Any) -> None:
+    """Do what wait does, but without a thread, for a function that ends in seconds and a pending handle."""
+    loaded, pending = library(), c_int64()
+    # A second Ctrl-C abandons the call, and its arguments then stay here for good.
+    _borrowed[id(pending)] = pending, args
+    try:
+        status = getattr(loaded, "sheaf_" + function)(writer, *args, PATIENCE, byref(pending))
+        while status == PENDING:
+            status = loaded.sheaf_wait_step(pending, PATIENCE)
+        if status:
+            raise error_of(loaded, status)
+    finally:
+        if pending:
+            while loaded.sheaf_wait_step(pending, 0) == PENDING:  # a signal handler has raised
+                loaded.sheaf_cancel(writer)
+                loaded.sheaf_wait_step(pending, PATIENCE)
+            loaded.sheaf_close(pending)
+        del _borrowed[id(pending)]
 
 
 def number(function: str, *args: Any) -> int:

@@ -19,7 +19,7 @@ DEFAULT = -1
 MAX_AXES = 32
 STRING, STRING_ARRAY = 9, 12
 JOINED, NOW, SWAPPED = 2, 4, 8
-_FORKED = 13
+_FORKED, PENDING = 13, 17
 
 Value = c_double * 2  # as large and as aligned as the union
 
@@ -112,8 +112,7 @@ _WRITING = {
     "decline_open": "ps",
     "begin_step": "l",
     "put": "lsipipppi",
-    "put_inside": "lsipipppppi",
-    "put_strided": "lsipippppi",
+    "put_within": "lsipippppppidp",
     "put_string": "lss",
     "end_step_within": "ldp",
     "begin_step_async": "l",

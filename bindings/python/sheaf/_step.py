@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import struct
 import weakref
 from ctypes import byref, c_int, c_int64
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from numpy import ndarray
 from numpy.typing import ArrayLike, NDArray
 
-from ._calls import call, wait
-from ._convert import Axes, as_array, c_list, c_text, enclosing_shape, is_packed, packed
+from ._calls import PATIENCE, call, call_within, wait
+from ._convert import Axes, as_array, c_list, c_text, enclosing_shape, packed
 from ._errors import AbortedError, Error, PendingError, UsageError
 from ._library import SWAPPED, library, try_put
 from ._put import PACK, Put, check_lists, checked, slabs
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from ._writer import Writer
 
 _WRITTEN_AT_ONCE = 128 << 10  # the library only copies a smaller block, which is quick
-_PATIENCE = 0.02  # the seconds for which a call may keep Python from handling Ctrl-C
 
 
 def c_seconds(timeout: float | None) -> float:
@@ -31,20 +29,6 @@ def c_seconds(timeout: float | None) -> float:
     except (TypeError, ValueError):
         pass
     raise UsageError(f"timeout takes a number of seconds from 0, not {timeout!r}")
-
-
-def _end_and_wait(handle: int) -> None:
-    """If Ctrl-C interrupts this, the step goes on until the writer is aborted."""
-    pending = c_int64()
-    try:
-        with contextlib.suppress(PendingError):
-            return call("end_step_within", handle, _PATIENCE, byref(pending))
-        while True:
-            with contextlib.suppress(PendingError):
-                return call("wait_step", pending, _PATIENCE)
-    finally:
-        if pending:
-            library().sheaf_close(pending)
 
 
 class Step:
@@ -127,21 +111,17 @@ class Step:
             call("put", self._handle.id, key, code, cells, axes, whole, corner, count, flags)
 
     def _put_large(self, put: Put, array: NDArray[Any], divisible: bool) -> None:
-        memory = enclosing_shape(array)
-        if is_packed(array):
-            self._put_by("put", put, array)
-        elif memory:
-            self._put_by("put_inside", put, array, memory, (0,) * put.axes)
-        else:
-            if not array.dtype.isnative:
-                put = put._replace(flags=put.flags | SWAPPED)
-            for row, slab in slabs(array) if divisible else [(0, array)]:
-                self._put_by("put_strided", put.of_rows(row, slab), slab, slab.strides)
+        if memory := enclosing_shape(array):
+            return self._put_within(put, array, memory, (0,) * put.axes, None)
+        if not array.dtype.isnative:
+            put = put._replace(flags=put.flags | SWAPPED)
+        for row, slab in slabs(array) if divisible else [(0, array)]:
+            self._put_within(put.of_rows(row, slab), slab, None, None, slab.strides)
 
-    def _put_by(self, function: str, put: Put, array: NDArray[Any], *lists: tuple[int, ...]) -> None:
-        handle = self._handle.id
-        args = (handle, put.key, put.code, array.ctypes, put.axes, put.shape, put.start, put.cells)
-        wait(handle, function, *args, *map(c_list, lists), put.flags)
+    def _put_within(self, put: Put, array: NDArray[Any], *lists: tuple[int, ...] | None) -> None:
+        """Put a large block, whose lists are the memory, the offset and the strides of sheaf_put_within."""
+        args = (put.key, put.code, array.ctypes, put.axes, put.shape, put.start, put.cells)
+        call_within("put_within", self._handle.id, *args, *map(c_list, lists), put.flags)
 
     def __enter__(self) -> Step:
         handle = self._handle.id
@@ -172,10 +152,10 @@ class Step:
         """End the step in this thread, since starting one for wait costs more than a small step does."""
         handle, pending = self._handle.id, c_int64()
         if self._waits:
-            return _end_and_wait(handle)
+            return call_within("end_step_within", handle)
         self._writer._drop.pending = True
         try:
-            call("end_step_async_within", handle, _PATIENCE, byref(pending))
+            call("end_step_async_within", handle, PATIENCE, byref(pending))
         except PendingError:
             wait(handle, "end_step_async", handle, byref(pending))
         self._pending = pending.value

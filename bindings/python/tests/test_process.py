@@ -63,6 +63,18 @@ def test_ctrl_c_ends_a_step_that_waits_for_a_peer_or_for_room(python, waits):
     assert python(PRELUDE.format(body)).split() == ["interrupted"]
 
 
+def test_ctrl_c_ends_a_large_put_that_waits_for_a_pending_step(python):
+    body = """signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with with_idle_peer() as w:
+        with w.step(wait=False): pass
+        with w.step() as s:
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            s.put("a", np.ones(1 << 16))
+            print("the put did not wait")"""
+    said = python(PRELUDE.format(body) + "print(sheaf._calls._borrowed)")
+    assert said.split() == ["interrupted", "{}"]
+
+
 def test_a_reader_works_after_ctrl_c_in_a_long_read(python):
     body = """with sheaf.Writer("a.bp") as w, w.step() as s: s.put("a", np.ones(1 << 22))
     r = sheaf.Reader("a.bp"); interrupt("sheaf_read"); r.read("a")"""
