@@ -10,10 +10,11 @@ import (
 const (
 	// MostBrief is the most goroutines that one call of Brief keeps busy.
 	MostBrief = 4
-	// pollTime is how long a goroutine polls before it sleeps or ends. It is about what it costs to wake a thread.
-	pollTime = 50 * time.Microsecond
+	// pollTime is how long a goroutine polls before it sleeps or ends. It outlasts the
+	// usual difference between two short items, and the caller's work between two calls.
+	pollTime = 200 * time.Microsecond
 	// mostPolls ends the polling under a test's clock, which stands still.
-	mostPolls = 10_000
+	mostPolls = 50_000
 )
 
 // Brief calls work for the items 0 to items-1, on the caller's goroutine and a few others. It suits items

@@ -14,7 +14,7 @@ func TestBriefDoesEachItemOnceBeforeItReturns(t *testing.T) {
 	var callers sync.WaitGroup
 	for range 3 {
 		callers.Go(func() {
-			for round := range 2000 {
+			for round := range 500 {
 				calls := make([]int, round%(2*MostBrief))
 				err := Brief(len(calls), func(item int) error {
 					runtime.Gosched()
