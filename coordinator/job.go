@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
+	"github.com/sheaf/sheaf/internal/storage/paths"
 )
 
 // A job is the goroutine that performs the actions of one job's controller.
@@ -46,6 +47,7 @@ func (j *job) run(ctx context.Context) {
 	defer j.leader.wakeDrain()
 	defer j.store.close()
 	defer j.cancelExport(nil)
+	j.store.fsys = paths.FS(j.store.fsys, j.path)
 	var result machine.Result
 	for ctx.Err() == nil {
 		j.leader.mu.Lock()

@@ -26,6 +26,7 @@ type leader struct {
 	rules    *machine.Leader
 	jobs     map[*machine.Controller]*job
 	barriers barriers
+	epoch    epoch
 	out      machine.Output // about the requests that are being received
 }
 
@@ -36,6 +37,7 @@ func (c *Coordinator) lead(ctx context.Context) (*leader, error) {
 		Coordinator: c, term: term,
 		rules: machine.NewLeader(term, c.config.Exporter != nil, uuid.New), jobs: map[*machine.Controller]*job{},
 		barriers: barriers{open: map[barrierKey]*barrier{}, participants: map[uuid.UUID]*participant{}},
+		epoch:    epoch{seekers: map[uuid.UUID]*wire.Request{}},
 	}
 	// Once this is applied, so is everything that any earlier leader committed.
 	if err := l.confirm(); err != nil {
@@ -89,6 +91,9 @@ func (l *leader) receive(requests []*wire.Request) {
 }
 
 func (l *leader) serve(r *wire.Request, now time.Time) {
+	if !l.screen(r) {
+		return
+	}
 	l.barriers.note(r)
 	switch {
 	case r.Exited != nil:

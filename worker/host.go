@@ -18,6 +18,9 @@ import (
 type connection struct {
 	link   *client.Link
 	hosted *coordinator.Coordinator // in rank 0, if the job has no other
+	// contact is how to reach hosted, and spread says that it serves several hosts.
+	contact client.Contact
+	spread  bool
 }
 
 // closeLink disconnects. A coordinator in this process first serves the other ranks until they

@@ -33,14 +33,8 @@ func (w *Writer) join(ctx context.Context, join *wire.Join, opts *Options, excha
 	}
 	if exchange == nil {
 		defer w.env.Explain(w.place, client.AwaitsLease(w.fsys, join.Path), w.warner())()
-		w.link, err = w.rendezvous(join, opts).Connect(ctx)
-	} else {
-		w.link, err = w.rendezvous(join, opts).Introduce(ctx, exchange, join)
 	}
-	if err != nil {
-		return err
-	}
-	reply, err := w.link.Call(ctx, wire.Request{Join: join})
+	reply, err := w.sendJoin(ctx, join, opts, exchange)
 	if err != nil {
 		return err
 	}
@@ -75,17 +69,43 @@ func (w *Writer) warner() func(text string) {
 	return func(text string) { log.Warn(name + ": " + text) }
 }
 
-func (w *Writer) rendezvous(join *wire.Join, opts *Options) *client.Rendezvous {
-	return &client.Rendezvous{
-		Env: w.env, Place: w.place, Board: client.OutputBoard(w.fsys, join), Warn: w.warner(),
-		Timeouts:      launcher.Timeouts{Lease: join.Settings.Lease, Patience: join.Settings.Patience, JoinTimeout: join.Settings.JoinTimeout},
+// sendJoin connects the rank to its coordinator, and returns the answer to its Join.
+func (w *Writer) sendJoin(ctx context.Context, join *wire.Join, opts *Options, exchange *collective.Exchange) (reply wire.Reply, err error) {
+	kept := w.takeIdle(join, opts)
+	r := &client.Rendezvous{
+		Env: w.env, Place: w.place, Board: client.OutputBoard(w.fsys, join), Warn: w.warner(), Timeouts: timeoutsOf(join), Rested: kept.link,
 		ExportFromEnv: opts.Export == "" && !opts.Scratch && w.env[launcher.EnvExport] != "",
-		Host: func(ctx context.Context, spread bool) (contact client.Contact, err error) {
-			if err := fence.Preflight(w.fsys, join.Path, join.Settings); err != nil {
-				return contact, err
-			}
-			w.hosted, contact, err = hostCoordinator(ctx, w.env, join.Size, spread, coordinator.Config{FS: w.fsys, Exporter: opts.Exporter, Logger: opts.Logger})
-			return contact, err
-		},
 	}
+	r.Host = func(ctx context.Context, spread bool) (_ client.Contact, err error) {
+		if err := fence.Preflight(w.fsys, join.Path, join.Settings); err != nil {
+			return w.contact, err
+		}
+		w.spread = spread
+		if kept.hosted != nil && kept.spread == spread && kept.link.Alive().Err() == nil {
+			w.hosted, w.contact, kept.hosted = kept.hosted, kept.contact, nil
+		} else {
+			w.hosted, w.contact, err = hostCoordinator(ctx, w.env, join.Size, spread, coordinator.Config{FS: opts.FS, Exporter: opts.Exporter, Logger: opts.Logger})
+		}
+		return w.contact, err
+	}
+	defer func() { connection{link: r.Rested, hosted: kept.hosted}.discard() }()
+	for {
+		if exchange == nil {
+			w.link, err = r.Connect(ctx)
+		} else {
+			w.link, err = r.Introduce(ctx, exchange, join)
+		}
+		if err != nil {
+			return reply, err
+		}
+		reply, err = w.link.Call(ctx, wire.Request{Join: join})
+		if exchange != nil || !errors.Is(err, wire.Outdated) {
+			return reply, err
+		}
+		r.Outdated(w.link)
+	}
+}
+
+func timeoutsOf(join *wire.Join) launcher.Timeouts {
+	return launcher.Timeouts{Lease: join.Settings.Lease, Patience: join.Settings.Patience, JoinTimeout: join.Settings.JoinTimeout}
 }

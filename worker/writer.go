@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/cluster/idle"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 	"github.com/sheaf/sheaf/internal/mem"
@@ -50,6 +51,8 @@ type Writer struct {
 	place  launcher.Place
 	log    *slog.Logger
 	joined *wire.Join
+	key    *connectionKey // nil unless the connection may outlast the writer
+	made   idle.Mark      // when the connection was
 
 	// While the queue has steps, only its goroutine may use the committer.
 	committer
@@ -119,7 +122,7 @@ func prepare(path string, opts *Options, mode func(*wire.Settings)) (*Writer, *w
 	if err != nil {
 		return nil, nil, err
 	}
-	w := &Writer{fsys: opts.FS, name: path, env: launcher.Environ(), log: cmp.Or(opts.Logger, slog.Default())}
+	w := &Writer{fsys: paths.FS(opts.FS, resolved), name: path, env: launcher.Environ(), log: cmp.Or(opts.Logger, slog.Default())}
 	w.exactNames, w.emptyBlocks = opts.ExactNames, opts.EmptyBlocks
 	w.buffered, w.names.positions = new(stepBuffer), map[string]int{}
 	w.markers = map[string]*rounding.Markers{}
@@ -251,7 +254,12 @@ func (w *Writer) Close(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(w.errorf("%w", w.fail(ctx, err)), unfinished)
 	}
-	w.disconnect(ctx)
+	if w.key == nil || w.team != nil {
+		w.disconnect(ctx)
+		return unfinished
+	}
+	w.release()
+	w.keepIdle(ctx)
 	return unfinished
 }
 
@@ -300,7 +308,8 @@ func (w *Writer) leave(ctx context.Context, cause error) error {
 	return cause
 }
 
-func (w *Writer) disconnect(ctx context.Context) {
+// release lets go of all but the connection.
+func (w *Writer) release() {
 	w.dropWarning.Stop()
 	if w.file != nil {
 		_ = w.file.Close() // only after a failure, which is the error that counts
@@ -308,6 +317,10 @@ func (w *Writer) disconnect(ctx context.Context) {
 	if w.groups != nil {
 		w.groups.Release()
 	}
+}
+
+func (w *Writer) disconnect(ctx context.Context) {
+	w.release()
 	if w.team != nil {
 		w.team.Leave(ctx)
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/sheaf/sheaf/internal/cluster/idle"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/cluster/transport"
 )
@@ -56,6 +57,9 @@ func adjustFileLimit(change int) {
 	d.set = d.own
 	if d.borrowed > d.own/2 {
 		d.set = min(d.own+d.borrowed, limit.Max)
+	}
+	if d.set < limit.Cur {
+		idle.Discard() // its connections needed the higher limit
 	}
 	if limit.Cur != d.set {
 		limit.Cur = d.set

@@ -36,6 +36,9 @@ void catch_interrupts(void);
 void release_interrupts(void);
 int await_interrupt(void);
 
+/* start.c. Reports whether the program has forked since the last call. */
+int has_forked(void);
+
 /* exit.c */
 void set_open_outputs(const char *paths);
 void note_progress(void);

@@ -4,6 +4,7 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,7 +50,16 @@ static void note_fork(void) {
     unlock();
 }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, note_fork); }
+static atomic_int forked;
+
+static void note_child(void) {
+    forked = 1;
+    unlock();
+}
+
+int has_forked(void) { return atomic_exchange(&forked, 0); }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, note_child, note_fork); }
 
 static int is_entry(int number, const char *name) {
     return go_signal_table[number].name_length > (intptr_t)strlen(name) && !memcmp(go_signal_table[number].name, name, strlen(name));

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/sheaf/sheaf/internal/cluster/idle"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/worker"
@@ -64,6 +65,10 @@ func writerOpener(path *C.const_char, mode C.int) opener {
 			if o.Exporter, err = findExporter(o.env); err != nil {
 				return nil, fmt.Errorf("%s: %w", path, err)
 			}
+		}
+		// A child holds copies of the sockets, and would hide this process's death from the next job.
+		if C.has_forked() != 0 {
+			idle.Discard()
 		}
 		w.path, w.returnDescriptors = path, borrowDescriptors(o)
 		defer func() {

@@ -59,6 +59,11 @@ func TestACProgramKeepsItsLimits(t *testing.T) {
 	runCases(t, "guest/limits.c", rig.In("", "sh", "-c", `ulimit -Sn 64; exec "$0" "$1"`, compileC(t, "../guest/limits.c")))
 }
 
+func TestOutputsThatFollowEachOtherAtOnce(t *testing.T) {
+	t.Parallel()
+	runCases(t, "guest/reopen.c", rig.In("", compileC(t, "../guest/reopen.c")))
+}
+
 func TestACProgramKeepsItsFloatingPointMode(t *testing.T) {
 	t.Parallel()
 	rig.In(t.TempDir(), rig.Compile(t, "cc", "-Ofast", "-Wall", "-Werror", "guest/floating.c", "-lm")).Output(t)

@@ -68,6 +68,9 @@ func (s FS) revalidateWay(path string, followed map[string]bool) {
 // refresh is Revalidate without the wait for a name that is gone, and that the client still finds.
 // It reports that case.
 func (s FS) refresh(path string) (outdated bool) {
+	if s.isUnseen(path) {
+		return false
+	}
 	dir := filepath.Dir(path)
 	kind := s.cachingAt(dir)
 	if kind == local {

@@ -22,6 +22,42 @@ func (s *sharedFiles) Stat(path string, followLink bool) (fs.FileInfo, error) {
 	return s.System.Stat(path, followLink)
 }
 
+// countedFiles counts the looks at folders.
+type countedFiles struct {
+	storage.Backend
+	looks int
+}
+
+func (c *countedFiles) Peek(path string) (fs.FileInfo, error) {
+	c.looks++
+	return c.Backend.Peek(path)
+}
+
+func TestOnlyTheNamesOfALocalOutputAreNotRevalidated(t *testing.T) {
+	dir := t.TempDir()
+	if storage.OS.Shared(dir) {
+		t.Skip("the temporary folder is not on a local disk")
+	}
+	for _, c := range []struct {
+		backend     storage.Backend
+		name        string
+		revalidated bool
+	}{
+		{storage.System{}, "out", false},
+		{storage.System{}, "out/part", false},
+		{storage.System{}, "outer/part", true},
+		{new(sharedFiles), "out", true},
+	} {
+		counted := &countedFiles{Backend: c.backend}
+		fsys := storage.On(counted).For(filepath.Join(dir, "out"))
+		counted.looks = 0
+		fsys.Exists(filepath.Join(dir, c.name))
+		if (counted.looks > 0) != c.revalidated {
+			t.Errorf("%s on %T took %d looks", c.name, c.backend, counted.looks)
+		}
+	}
+}
+
 // An open costs a round trip, and a file that is still open at the server is hard to delete.
 func TestAFileIsNotOpenedToBeFoundOrPurged(t *testing.T) {
 	dir, backend := t.TempDir(), new(sharedFiles)

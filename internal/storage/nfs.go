@@ -19,6 +19,9 @@ const longestTick = 2 * time.Second
 func (s FS) restamping(change func() error, paths []string) error {
 	before := map[string]time.Time{}
 	for _, path := range paths {
+		if s.isUnseen(path) {
+			continue
+		}
 		dir := filepath.Dir(path)
 		if info, err := s.Peek(dir); err == nil && s.sys().Caching(dir, info) == nfs {
 			before[dir] = info.ModTime()

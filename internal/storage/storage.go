@@ -13,22 +13,46 @@ package storage
 import (
 	"errors"
 	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // An FS is a file system with the package's two rules. The zero value is [OS].
-type FS struct{ backend Backend }
+type FS struct {
+	backend Backend
+	// unseen, if set, has the names that no other host looks at or into: see [FS.For].
+	unseen *[]string
+}
 
 // OS is the operating system's files.
 var OS FS
 
 // On returns the file system whose calls go to a backend.
-func On(backend Backend) FS { return FS{backend} }
+func On(backend Backend) FS { return FS{backend: backend} }
 
 func (s FS) sys() Backend {
 	if s.backend == nil {
 		return System{}
 	}
 	return s.backend
+}
+
+// For returns the file system for work on an output, given the names of its file and folders,
+// which are side by side. If they are on a local disk, no other host has a part in the output.
+// That is then found out once, and not before each use of a name.
+func (s FS) For(names ...string) FS {
+	if !s.Shared(filepath.Dir(names[0])) {
+		s.unseen = &names
+	}
+	return s
+}
+
+func (s FS) isUnseen(path string) bool {
+	return s.unseen != nil && slices.ContainsFunc(*s.unseen, func(name string) bool {
+		rest, found := strings.CutPrefix(path, name)
+		return found && (rest == "" || rest[0] == filepath.Separator)
+	})
 }
 
 // change revalidates some names, and then makes a change to them.

@@ -113,6 +113,9 @@ func (c *Controller) linger() {
 	}
 }
 
+// Expire has a job that has ended forgotten at its next Step, since nobody will ask about it.
+func (c *Controller) Expire() { c.deserted = c.job.Settings.Lease + 1 }
+
 // forgotten drops the job. A worker whose Join came while that was being committed must ask
 // again, or it would wait for ever for a job that nothing drives.
 func (c *Controller) forgotten() {

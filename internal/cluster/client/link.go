@@ -27,6 +27,8 @@ type Contact struct {
 	// HostedByRank0 means that the coordinator lives and dies with one process, so a
 	// broken connection ends the link.
 	HostedByRank0 bool
+	// Epoch counts the outputs that a coordinator in rank 0 has served before.
+	Epoch uint64 `msgpack:",omitempty"`
 	// Hosted means that the coordinator is in this process.
 	Hosted bool `msgpack:"-"`
 	// Env has the credentials for a site's servers.
@@ -77,6 +79,7 @@ type Link struct {
 	dialer   *transport.Dialer
 	reminder launcher.Reminder
 	spinner  spinner // belongs to Call
+	epoch    uint64  // the contact's, until the link is reused
 
 	mu         sync.Mutex
 	spares     map[string]*spare // by address
@@ -113,7 +116,7 @@ func dial(ctx context.Context, contact Contact, timing Timing, serves *relay) (*
 	if err := transport.Check(contact.Addresses); err != nil {
 		return nil, err
 	}
-	l := &Link{contact: contact, timing: timing, id: uuid.New(), serves: serves, woken: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l := &Link{contact: contact, timing: timing, epoch: contact.Epoch, id: uuid.New(), serves: serves, woken: make(chan struct{}, 1), stopped: make(chan struct{})}
 	l.spares = map[string]*spare{}
 	l.alive, l.end = context.WithCancelCause(context.Background())
 	l.bus = transport.New(contact.Secret, transport.IsSite(contact.Addresses[0]))
@@ -159,6 +162,9 @@ func (l *Link) Call(ctx context.Context, request wire.Request) (wire.Reply, erro
 	}
 	if request.Join != nil || request.Barrier != nil {
 		request.Peer = &wire.Peer{Process: process.Self(), EndsWithConnection: l.contact.HostedByRank0}
+	}
+	if request.Join != nil {
+		request.Join.Epoch = l.epoch
 	}
 	c := &call{request: request, began: time.Now(), reply: make(chan wire.Reply, 1)}
 	l.mu.Lock()

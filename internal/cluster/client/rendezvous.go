@@ -30,11 +30,16 @@ type Rendezvous struct {
 	Warn func(text string)
 	// ExportFromEnv means that the environment asks for an export, and the program does not.
 	ExportFromEnv bool
+	// Rested, if set, is a link with the same timing that an earlier job has left: see [Link.Rest].
+	// It becomes nil if it is reused.
+	Rested *Link
 
 	// extension is added to the join timeout while rank 0 may be waiting out an earlier job's lease.
 	extension time.Duration
 	// trouble is what was wrong with the last address that looked right.
 	trouble error
+	// outdated has the secret and epoch of an announcement that a finished job has left behind.
+	outdated Contact
 }
 
 // Connect returns the rank's link to the coordinator.
@@ -138,6 +143,12 @@ func (r *Rendezvous) namedContact() (contact Contact, err error) {
 
 // dial connects with the timing of a rank that waits for a stopped coordinator, and says so.
 func (r *Rendezvous) dial(ctx context.Context, contact Contact) (*Link, error) {
+	if contact.Secret == r.outdated.Secret && contact.Epoch == r.outdated.Epoch {
+		return nil, errOutdated
+	}
+	if l := r.reuse(contact); l != nil {
+		return l, nil
+	}
 	timing := ForRank(r.Timeouts.Lease, r.Place.Size)
 	timing.Patience, timing.Warn, timing.Speaks = r.Timeouts.Patience, r.Warn, r.Place.Speaks()
 	relayed, err := wantsRelay(r.Env, contact, r.Place.Size)
@@ -170,9 +181,10 @@ func (r *Rendezvous) seek(ctx context.Context) (*Link, error) {
 			r.Warn(r.notice(waited))
 		}
 		// A slow look means a busy file server, which rank 0 needs too.
-		select {
-		case <-time.After(max(pause, min(2*time.Since(began), time.Second))):
-		case <-ctx.Done():
+		if l := r.pause(ctx, max(pause, min(2*time.Since(began), time.Second))); l != nil {
+			return l, nil
+		}
+		if ctx.Err() != nil {
 			return nil, fmt.Errorf("rank 0, which hosts the coordinator, has not joined: %w", context.Cause(ctx))
 		}
 		waited += min(time.Since(began), 2*r.Timeouts.Lease) // any more, and this process was stopped

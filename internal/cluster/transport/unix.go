@@ -39,12 +39,13 @@ func (b *Bus) unixAddress(server string) (*net.UnixAddr, error) {
 }
 
 // A unixConn is a [Conn] that sends pages through a Unix socket, if the voter has one on
-// this host, which is quicker. All other requests go through NATS, and
-// so does a page that is sent again, or that the socket does not take.
+// this host, which is quicker. Once it has that socket, it also sends the requests that open
+// the next output there. All others go through NATS, and so does one that is sent again, or
+// that the socket does not take.
 type unixConn struct {
 	*natsConn
 	unix atomic.Pointer[unixSocket] // nil if the voter has none
-	seq  uint64                     // of the last page
+	seq  uint64                     // of the last request for the socket
 	// posted is the request of the last Post, if the mailbox or the socket took it.
 	posted []byte
 }
@@ -58,7 +59,8 @@ func (c *unixConn) Send(request *wire.Request) {
 
 // socketFor returns the socket if the request should go through it, and otherwise nil.
 func (c *unixConn) socketFor(request *wire.Request) *unixSocket {
-	if request.Page == nil || request.Seq == c.seq {
+	reopens := (request.Seek != nil || request.Join != nil) && c.unix.Load() != nil
+	if request.Page == nil && !reopens || request.Seq == c.seq {
 		return nil
 	}
 	if c.seq == 0 {

@@ -17,6 +17,8 @@ const (
 	Aborted Code = "job aborted"
 	// Restart asks for a fragment from its first page: a new leader lacks the others.
 	Restart Code = "fragment incomplete"
+	// Outdated answers a Join whose Epoch is over.
+	Outdated Code = "rank 0, which hosts the coordinator, has gone on to another output"
 )
 
 func (c Code) Error() string { return string(c) }

@@ -39,6 +39,7 @@ type Request struct {
 
 	Beat    *Beat    `msgpack:",omitempty"`
 	Join    *Join    `msgpack:",omitempty"`
+	Seek    *Seek    `msgpack:",omitempty"`
 	Grow    *Grow    `msgpack:",omitempty"`
 	Page    *Page    `msgpack:",omitempty"`
 	Leave   *Leave   `msgpack:",omitempty"`
@@ -93,12 +94,21 @@ type Join struct {
 	// Announce, from a rank that hosts the coordinator, is put where the other
 	// ranks will look for it.
 	Announce []byte `msgpack:",omitempty"`
+	// Epoch is the one in rank 0's announcement. It counts the outputs that its coordinator has served.
+	Epoch uint64 `msgpack:",omitempty"`
 	// Collective means that Token was drawn for this one open, so no later open has it.
 	Collective bool `msgpack:",omitempty"`
 	// First means that the process has opened no output before.
 	First bool `msgpack:",omitempty"`
 	// Waited is how long the rank has been trying.
 	Waited time.Duration
+}
+
+// A Seek asks the coordinator of the client's last output for rank 0's announcement of the next,
+// in an epoch after that last one. The answer is a Broadcast. None comes if it has another rank 0.
+type Seek struct {
+	Path, Token string
+	After       uint64
 }
 
 // A Grow asks for Length bytes to write in. They follow Cursor if they can.

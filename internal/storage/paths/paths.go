@@ -72,6 +72,11 @@ func Resolve(fsys storage.FS, path string) (string, error) {
 	return "", fmt.Errorf("%s: %w", path, syscall.ELOOP)
 }
 
+// FS returns the file system for work on an output: see [storage.FS.For].
+func FS(fsys storage.FS, output string) storage.FS {
+	return fsys.For(output, Journal(output), SubfileDir(output))
+}
+
 // Within reports whether path is dir or lies under it. Both must be resolved.
 func Within(path, dir string) bool {
 	rel, err := filepath.Rel(dir, path)
