@@ -100,13 +100,13 @@ func TestCompressedOutputsReadAsTheirPlainTwins(t *testing.T) {
 	}
 }
 
-// The planes that rounding clears have zstd frames that Sheaf makes itself.
+// The planes that rounding clears, and those with the last bits of noisy values, have zstd frames that Sheaf makes itself.
 func TestADIOS2ReadsRoundedArrays(t *testing.T) {
 	t.Parallel()
 	const n = 40_000
 	values := make([]float64, n)
 	for i := range values {
-		values[i] = 300 + 20*math.Sin(float64(i)/30)
+		values[i] = 300 + 20*math.Sin(float64(i)/30) + 5*math.Sin(float64(i)*float64(i))
 	}
 	job := jobtest.Create(t, filepath.Join(t.TempDir(), "out.bp"), 1, worker.Options{})
 	job.Step(func(s *worker.Step, _ int) (err error) {

@@ -29,7 +29,8 @@ const (
 
 	// frameOverhead is the most that a frame adds: its header, the offset of its
 	// one block, and a length for each byte of an element.
-	frameOverhead = 16 + 4 + 4*16
+	frameOverhead = 16 + 4 + 4*maxElement
+	maxElement    = 16
 	// minSplitElements is the fewest elements whose bytes get a stream for each position.
 	minSplitElements = 1024
 	codecZstd        = 4 << 5
@@ -73,14 +74,19 @@ var zstdEncoders = func() [MaxLevel + 1]func() *zstd.Encoder {
 	return [...]func() *zstd.Encoder{nil, fastest, fastest, usual, usual, usual, better, better, better, with(zstd.SpeedBestCompression)}
 }()
 
+// PieceBuffers holds arrays of PieceSize bytes. One that a core has just used is still in its cache.
+var PieceBuffers = sync.Pool{New: func() any { return new([PieceSize]byte) }}
+
 // An Encoder makes frames. Its zero value is ready.
-type Encoder struct{ shuffled, frame []byte }
+type Encoder struct{ frame []byte }
 
 // Encode returns the frame of a piece whose elements have that size. It holds until
 // the next call.
 func (e *Encoder) Encode(piece []byte, element, level int) []byte {
-	e.shuffled = slices.Grow(e.shuffled[:0], len(piece))[:len(piece)]
-	Shuffle(e.shuffled, piece, element)
+	buf := PieceBuffers.Get().(*[PieceSize]byte)
+	defer PieceBuffers.Put(buf)
+	shuffled := buf[:len(piece)]
+	Shuffle(shuffled, piece, element)
 	// With a stream for each byte position, noisy bytes are stored as they are, and each other
 	// position gets a code that suits it.
 	flags, length := byte(codecZstd|flagShuffle), len(piece)/element
@@ -91,19 +97,38 @@ func (e *Encoder) Encode(piece []byte, element, level int) []byte {
 	for _, field := range [...]int{len(piece), len(piece), 0, 16 + 4} {
 		b = le.AppendUint32(b, uint32(field))
 	}
-	for part := range slices.Chunk(e.shuffled, length) {
-		start := len(b) + 4
-		var done bool
-		if b, done = appendRuns(le.AppendUint32(b, 0), part); !done {
-			b = zstdEncoders[level]().EncodeAll(part, b)
-		}
-		if len(b)-start >= len(part) {
-			b = append(b[:start], part...)
-		}
-		le.PutUint32(b[start-4:], uint32(len(b)-start))
-	}
+	b = appendPlanes(b, shuffled, length, level)
 	le.PutUint32(b[12:], uint32(len(b)))
 	e.frame = b
+	return b
+}
+
+// appendPlanes appends each plane of a shuffled piece, after its stored length.
+func appendPlanes(b, shuffled []byte, length, level int) []byte {
+	buf := scratch.Get().(*[]byte)
+	defer scratch.Put(buf)
+	*buf = (*buf)[:0]
+	// The most significant plane comes first here. One that has few repeats has none worth finding below it.
+	var stored [maxElement][]byte
+	count, noisy := len(shuffled)/length, false
+	for i := count - 1; i >= 0; i-- {
+		plane, start := shuffled[i*length:][:length], len(*buf)
+		frames, done := appendRuns(*buf, plane)
+		if !done && noisy {
+			frames, done = appendLastBits(frames, plane)
+		}
+		if !done {
+			frames = zstdEncoders[level]().EncodeAll(plane, frames)
+		}
+		*buf, stored[i] = frames, frames[start:]
+		if len(stored[i]) >= length {
+			stored[i] = plane
+		}
+		noisy = len(stored[i]) > length*5/8
+	}
+	for _, plane := range stored[:count] {
+		b = append(le.AppendUint32(b, uint32(len(plane))), plane...)
+	}
 	return b
 }
 

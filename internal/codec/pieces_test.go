@@ -92,3 +92,24 @@ func FuzzPiece(f *testing.F) {
 	f.Add(b)
 	f.Fuzz(func(t *testing.T, b []byte) { readsOrBlames(t, guard(b, len(b), size)) })
 }
+
+func TestTheLastBitsBelowNoiseTakeOnlyTheirOwnSpace(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for _, cells := range []int{minSplitElements, 4097, PieceSize / 4} {
+		for kept := 1; kept <= 3; kept++ {
+			array := make([]byte, 4*cells)
+			for i := range cells {
+				le.PutUint32(array[4*i:], 0x42000000|random.Uint32N(256<<kept)<<(16-kept))
+			}
+			array[4*random.IntN(cells)+1] = 0x77 // as an extreme, which is not rounded, has
+			b, stored := pack(array, 4, 1)
+			if most := cells*(8+kept)/8 + cells/16 + 128; stored > most {
+				t.Errorf("%d cells of 8 + %d bits take %d bytes, want at most %d", cells, kept, stored, most)
+			}
+			got := make([]byte, len(array))
+			if err := new(Cache).ReadPieces(guard(b, stored, len(array)), got, 0); err != nil || !bytes.Equal(got, array) {
+				t.Fatalf("%d cells of 8 + %d bits: wrong values (%v)", cells, kept, err)
+			}
+		}
+	}
+}

@@ -1300,63 +1300,75 @@ TEXT ·round32(SB), NOSPLIT, $256-32
 	MOVQ         $0x0000001700000017, DX
 	VMOVQ        DX, X3
 	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0080000000800000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
 	MOVQ         size+16(FP), DX
 	XORQ         BX, BX
 
 loop:
-	VMOVUPD  (CX)(BX*1), Y4
-	VPAND    Y2, Y4, Y5
-	VPCMPGTD Y4, Y0, Y6
+	VMOVUPD  (CX)(BX*1), Y5
+	VPAND    Y2, Y5, Y6
+	VPCMPGTD Y5, Y0, Y7
 
 	// Count the bits to drop. The numbers are so small that narrow instructions will do.
-	VPSRLD   $0x17, Y5, Y7
-	VMOVUPD  (SP), Y8
-	VPMAXSD  Y1, Y7, Y9
-	VPSUBUSW Y9, Y8, Y8
-	VPCMPGTD Y0, Y7, Y7
-	VPAND    32(SP), Y7, Y7
-	VPMAXSD  Y7, Y8, Y7
+	VPSRLD   $0x17, Y6, Y8
+	VMOVUPD  (SP), Y9
+	VPMAXSD  Y1, Y8, Y10
+	VPSUBUSW Y10, Y9, Y9
+	VPCMPGTD Y0, Y8, Y8
+	VPAND    32(SP), Y8, Y8
+	VPMAXSD  Y8, Y9, Y8
 
 	// Round the magnitude, with ties to even.
-	VPSLLVD   Y7, Y1, Y8
-	VPSUBD    Y1, Y8, Y8
-	VPSRLVD   Y7, Y5, Y9
-	VPAND     Y1, Y9, Y9
-	VPAND     Y8, Y9, Y9
-	VPADDD    Y9, Y5, Y9
-	VPSRLD    $0x01, Y8, Y10
-	VPADDD    Y10, Y9, Y9
-	VPANDN    Y9, Y8, Y8
-	VPCMPGTD  Y3, Y7, Y7
-	VPCMPGTD  64(SP), Y5, Y9
-	VPAND     96(SP), Y9, Y9
-	VPBLENDVB Y7, Y9, Y8, Y7
+	VPSLLVD   Y8, Y1, Y9
+	VPSUBD    Y1, Y9, Y9
+	VPSRLVD   Y8, Y6, Y10
+	VPAND     Y1, Y10, Y10
+	VPAND     Y9, Y10, Y10
+	VPADDD    Y10, Y6, Y10
+	VPSRLD    $0x01, Y9, Y11
+	VPADDD    Y11, Y10, Y10
+	VPANDN    Y10, Y9, Y9
+	VPCMPGTD  Y3, Y8, Y8
+	VPCMPGTD  64(SP), Y6, Y10
+	VPAND     96(SP), Y10, Y10
+	VPBLENDVB Y8, Y10, Y9, Y8
 
 	// Clamp its key, and make a float of that.
-	VPXOR     Y6, Y7, Y7
-	VPSUBD    Y6, Y7, Y7
-	VPCMPGTD  192(SP), Y7, Y8
-	VMOVUPD   192(SP), Y9
-	VPBLENDVB Y8, Y7, Y9, Y7
-	VPCMPGTD  224(SP), Y7, Y8
-	VPBLENDVB Y8, 224(SP), Y7, Y7
-	VPCMPGTD  Y7, Y0, Y8
-	VPXOR     Y8, Y7, Y7
-	VPSUBD    Y8, Y7, Y7
-	VPANDN    Y8, Y2, Y8
-	VPOR      Y8, Y7, Y7
+	VPXOR     Y7, Y8, Y8
+	VPSUBD    Y7, Y8, Y8
+	VPCMPGTD  192(SP), Y8, Y9
+	VMOVUPD   192(SP), Y10
+	VPBLENDVB Y9, Y8, Y10, Y8
+	VPCMPGTD  224(SP), Y8, Y9
+	VPBLENDVB Y9, 224(SP), Y8, Y8
+	VPCMPGTD  Y8, Y0, Y9
+	VPCMPEQD  Y0, Y8, Y10
+	VPXOR     Y9, Y8, Y8
+	VPSUBD    Y9, Y8, Y8
+	VPANDN    Y9, Y2, Y9
+	VPOR      Y9, Y8, Y8
+
+	// In place of zero, a value keeps its sign, and a magnitude of at most the least normal number.
+	VPCMPGTD  Y4, Y6, Y9
+	VPANDN    Y5, Y2, Y11
+	VPOR      Y4, Y11, Y11
+	VPBLENDVB Y9, Y11, Y5, Y9
+	VPAND     Y9, Y10, Y9
+	VPOR      Y9, Y8, Y8
 
 	// Zeros, the extremes and all beyond them stay as they are.
-	VPXOR     Y6, Y5, Y5
-	VPSUBD    Y6, Y5, Y5
-	VPCMPGTD  128(SP), Y5, Y6
-	VMOVUPD   160(SP), Y8
-	VPCMPGTD  Y5, Y8, Y8
-	VPAND     Y8, Y6, Y6
-	VPCMPEQD  Y0, Y5, Y5
-	VPANDN    Y6, Y5, Y5
-	VPBLENDVB Y5, Y7, Y4, Y4
-	VMOVUPD   Y4, (AX)(BX*1)
+	VPXOR     Y7, Y6, Y6
+	VPSUBD    Y7, Y6, Y6
+	VPCMPGTD  128(SP), Y6, Y7
+	VMOVUPD   160(SP), Y9
+	VPCMPGTD  Y6, Y9, Y9
+	VPAND     Y9, Y7, Y7
+	VPCMPEQD  Y0, Y6, Y6
+	VPANDN    Y7, Y6, Y6
+	VPBLENDVB Y6, Y8, Y5, Y5
+	VMOVUPD   Y5, (AX)(BX*1)
 	ADDQ      $0x20, BX
 	CMPQ      BX, DX
 	JB        loop
@@ -1491,63 +1503,75 @@ TEXT ·round64(SB), NOSPLIT, $256-32
 	MOVQ         $0x0000000000000034, DX
 	VMOVQ        DX, X3
 	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0010000000000000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
 	MOVQ         size+16(FP), DX
 	XORQ         BX, BX
 
 loop:
-	VMOVUPD  (CX)(BX*1), Y4
-	VPAND    Y2, Y4, Y5
-	VPCMPGTQ Y4, Y0, Y6
+	VMOVUPD  (CX)(BX*1), Y5
+	VPAND    Y2, Y5, Y6
+	VPCMPGTQ Y5, Y0, Y7
 
 	// Count the bits to drop. The numbers are so small that narrow instructions will do.
-	VPSRLQ   $0x34, Y5, Y7
-	VMOVUPD  (SP), Y8
-	VPMAXSD  Y1, Y7, Y9
-	VPSUBUSW Y9, Y8, Y8
-	VPCMPGTQ Y0, Y7, Y7
-	VPAND    32(SP), Y7, Y7
-	VPMAXSD  Y7, Y8, Y7
+	VPSRLQ   $0x34, Y6, Y8
+	VMOVUPD  (SP), Y9
+	VPMAXSD  Y1, Y8, Y10
+	VPSUBUSW Y10, Y9, Y9
+	VPCMPGTQ Y0, Y8, Y8
+	VPAND    32(SP), Y8, Y8
+	VPMAXSD  Y8, Y9, Y8
 
 	// Round the magnitude, with ties to even.
-	VPSLLVQ   Y7, Y1, Y8
-	VPSUBQ    Y1, Y8, Y8
-	VPSRLVQ   Y7, Y5, Y9
-	VPAND     Y1, Y9, Y9
-	VPAND     Y8, Y9, Y9
-	VPADDQ    Y9, Y5, Y9
-	VPSRLQ    $0x01, Y8, Y10
-	VPADDQ    Y10, Y9, Y9
-	VPANDN    Y9, Y8, Y8
-	VPCMPGTQ  Y3, Y7, Y7
-	VPCMPGTQ  64(SP), Y5, Y9
-	VPAND     96(SP), Y9, Y9
-	VPBLENDVB Y7, Y9, Y8, Y7
+	VPSLLVQ   Y8, Y1, Y9
+	VPSUBQ    Y1, Y9, Y9
+	VPSRLVQ   Y8, Y6, Y10
+	VPAND     Y1, Y10, Y10
+	VPAND     Y9, Y10, Y10
+	VPADDQ    Y10, Y6, Y10
+	VPSRLQ    $0x01, Y9, Y11
+	VPADDQ    Y11, Y10, Y10
+	VPANDN    Y10, Y9, Y9
+	VPCMPGTQ  Y3, Y8, Y8
+	VPCMPGTQ  64(SP), Y6, Y10
+	VPAND     96(SP), Y10, Y10
+	VPBLENDVB Y8, Y10, Y9, Y8
 
 	// Clamp its key, and make a float of that.
-	VPXOR     Y6, Y7, Y7
-	VPSUBQ    Y6, Y7, Y7
-	VPCMPGTQ  192(SP), Y7, Y8
-	VMOVUPD   192(SP), Y9
-	VPBLENDVB Y8, Y7, Y9, Y7
-	VPCMPGTQ  224(SP), Y7, Y8
-	VPBLENDVB Y8, 224(SP), Y7, Y7
-	VPCMPGTQ  Y7, Y0, Y8
-	VPXOR     Y8, Y7, Y7
-	VPSUBQ    Y8, Y7, Y7
-	VPANDN    Y8, Y2, Y8
-	VPOR      Y8, Y7, Y7
+	VPXOR     Y7, Y8, Y8
+	VPSUBQ    Y7, Y8, Y8
+	VPCMPGTQ  192(SP), Y8, Y9
+	VMOVUPD   192(SP), Y10
+	VPBLENDVB Y9, Y8, Y10, Y8
+	VPCMPGTQ  224(SP), Y8, Y9
+	VPBLENDVB Y9, 224(SP), Y8, Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPCMPEQQ  Y0, Y8, Y10
+	VPXOR     Y9, Y8, Y8
+	VPSUBQ    Y9, Y8, Y8
+	VPANDN    Y9, Y2, Y9
+	VPOR      Y9, Y8, Y8
+
+	// In place of zero, a value keeps its sign, and a magnitude of at most the least normal number.
+	VPCMPGTQ  Y4, Y6, Y9
+	VPANDN    Y5, Y2, Y11
+	VPOR      Y4, Y11, Y11
+	VPBLENDVB Y9, Y11, Y5, Y9
+	VPAND     Y9, Y10, Y9
+	VPOR      Y9, Y8, Y8
 
 	// Zeros, the extremes and all beyond them stay as they are.
-	VPXOR     Y6, Y5, Y5
-	VPSUBQ    Y6, Y5, Y5
-	VPCMPGTQ  128(SP), Y5, Y6
-	VMOVUPD   160(SP), Y8
-	VPCMPGTQ  Y5, Y8, Y8
-	VPAND     Y8, Y6, Y6
-	VPCMPEQQ  Y0, Y5, Y5
-	VPANDN    Y6, Y5, Y5
-	VPBLENDVB Y5, Y7, Y4, Y4
-	VMOVUPD   Y4, (AX)(BX*1)
+	VPXOR     Y7, Y6, Y6
+	VPSUBQ    Y7, Y6, Y6
+	VPCMPGTQ  128(SP), Y6, Y7
+	VMOVUPD   160(SP), Y9
+	VPCMPGTQ  Y6, Y9, Y9
+	VPAND     Y9, Y7, Y7
+	VPCMPEQQ  Y0, Y6, Y6
+	VPANDN    Y7, Y6, Y6
+	VPBLENDVB Y6, Y8, Y5, Y5
+	VMOVUPD   Y5, (AX)(BX*1)
 	ADDQ      $0x20, BX
 	CMPQ      BX, DX
 	JB        loop

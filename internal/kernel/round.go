@@ -32,20 +32,7 @@ func Round[T FloatBits](dst, src []T, p Precision) (least, greatest T) {
 	g := newGrid[T](p, lo, hi)
 	done = roundFast(dst, src, &g)
 	g.roundPlain(dst[done:], src[done:])
-	if lo < 0 && hi > 0 {
-		keepNonzero(dst, src)
-	}
 	return floatOf[T](lo), floatOf[T](hi)
-}
-
-// keepNonzero gives the values that were rounded to zero their sign, and a magnitude of at most the least normal number.
-func keepNonzero[T FloatBits](dst, src []T) {
-	mantissa, _, unsigned := format[T]()
-	for i, r := range dst[:len(src)] {
-		if r == 0 {
-			dst[i] = src[i]&^T(unsigned) | min(src[i]&T(unsigned), T(1)<<mantissa)
-		}
-	}
 }
 
 // Restore undoes [Round] for the values that are equal to a marker, or were rounded onto it. The marker is not zero.
@@ -159,7 +146,11 @@ func (g *grid[T]) round(x T) T {
 	if x < 0 {
 		r = -r
 	}
-	return floatOf[T](min(max(r, g.innerLo), g.innerHi))
+	if r = min(max(r, g.innerLo), g.innerHi); r != 0 {
+		return floatOf[T](r)
+	}
+	// In place of zero, a value keeps its sign, and a magnitude of at most the least normal number.
+	return x&^T(unsigned) | T(min(magnitude, 1<<mantissa))
 }
 
 // Shuffle moves byte j of element i to j*n + i, for as many of the first of src's n elements as

@@ -54,7 +54,6 @@ func checkRounding[T FloatBits](t *testing.T, float func(T) float64) {
 		}
 		g, want, got := newGrid[T](p, lo, hi), make([]T, len(src)), make([]T, len(src))
 		g.roundPlain(want, src)
-		keepNonzero(want, src)
 		Round(got, src, p)
 		if !slices.Equal(got, want) {
 			t.Fatalf("%+v of %x: got %x, and plain Go %x", p, src, got, want)

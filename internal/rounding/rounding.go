@@ -3,7 +3,6 @@ package rounding
 import (
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/codec"
@@ -54,17 +53,14 @@ func round[T kernel.FloatBits, F float](dst, src []T, r *Rule, set *markerSet[F]
 	}
 }
 
-var scratch = sync.Pool{New: func() any { return new([]byte) }}
-
 // RoundInPlace rounds any number of elements. A nil rule leaves them as they are.
 func (r *Rule) RoundInPlace(elements []byte, t bpindex.Type) {
 	if r == nil {
 		return
 	}
-	buf := scratch.Get().(*[]byte)
-	defer scratch.Put(buf)
+	buf := codec.PieceBuffers.Get().(*[codec.PieceSize]byte)
+	defer codec.PieceBuffers.Put(buf)
 	for piece := range slices.Chunk(elements, codec.PieceSize) {
-		*buf = append((*buf)[:0], piece...)
-		r.Round(piece, *buf, t)
+		r.Round(piece, append(buf[:0], piece...), t)
 	}
 }

@@ -85,6 +85,7 @@ func (f floatFormat) round() {
 	}
 	scale, spare, half, quantum, lo, hi, innerLo, innerHi := g[0], g[1], g[2], g[3], g[4], g[5], g[6], g[7]
 	zero, one, abs, mantissa := f.constant(0), f.constant(1), f.constant(1<<(f.bits-1)-1), f.constant(uint64(f.mantissa))
+	normal := f.constant(1 << f.mantissa)
 	sweep(word("size"), vectorBytes, func(i reg.Register) {
 		x := load(Mem{Base: src, Index: i, Scale: 1})
 		magnitude, negative := and(x, abs), apply(f.greater, zero, x)
@@ -104,8 +105,12 @@ func (f floatFormat) round() {
 		r = f.negate(r, negative)
 		r = choose(apply(f.greater, r, innerLo), r, load(innerLo))
 		r = choose(apply(f.greater, r, innerHi), innerHi, r)
-		sign := apply(f.greater, zero, r)
+		sign, vanished := apply(f.greater, zero, r), apply(f.equal, r, zero)
 		r = bitwise(VPOR, f.negate(r, sign), unless(abs, sign))
+
+		Comment("In place of zero, a value keeps its sign, and a magnitude of at most the least normal number.")
+		least := choose(apply(f.greater, magnitude, normal), bitwise(VPOR, unless(abs, x), normal), x)
+		r = bitwise(VPOR, r, and(vanished, least))
 
 		Comment("Zeros, the extremes and all beyond them stay as they are.")
 		key := f.negate(magnitude, negative)
