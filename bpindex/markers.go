@@ -36,7 +36,7 @@ func Numbers(value any) (numbers []float64) {
 	case v.CanComplex():
 		return []float64{real(v.Complex()), imag(v.Complex())}
 	case v.CanFloat() || v.CanInt() || v.CanUint():
-		return []float64{v.Convert(reflect.TypeFor[float64]()).Float()}
+		return []float64{Float(value)}
 	}
 	return numbers
 }
