@@ -3,6 +3,7 @@ package copy
 import (
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,5 +33,26 @@ func TestARoundedCopyStatesItsWholeError(t *testing.T) {
 	}
 	if worst <= 0.0625 || worst > 0.078125 || got[7] != marker {
 		t.Errorf("the greatest error is %v, and the marker became %v", worst, got[7])
+	}
+}
+
+func TestARoundedCopyKeepsMarkersThatTheSourceSetsLate(t *testing.T) {
+	t.Parallel()
+	dir, values, pairs := t.TempDir(), make([]float64, 2000), make([]complex128, 2000)
+	for i := range values {
+		values[i] = 3 * math.Sin(float64(i)/30)
+		pairs[i] = complex(values[i], -values[i])
+	}
+	arrays := []put{row("T", values...), row("Z", pairs...)}
+	output(t, dir, "a.bp", 2, arrays, append(arrays, attribute("T/_FillValue", -1), attribute("Z/_FillValue", -1)))
+	onRanks(t, dir, 2, "copy", "a.bp", "b.bp", "--tolerance", "*=0.5").Output(t)
+	f := open(t, filepath.Join(dir, "b.bp"))
+	got, err := reader.Read[float64](t.Context(), f, "T", reader.Step(0))
+	rig.Must(t, err)
+	gotPairs, err := reader.Read[complex128](t.Context(), f, "Z", reader.Step(0))
+	rig.Must(t, err)
+	isMarked := func(z complex128) bool { return real(z) == -1 || imag(z) == -1 }
+	if !slices.Contains(got, 1) || slices.Contains(got, -1) || slices.ContainsFunc(gotPairs, isMarked) {
+		t.Error("values must be rounded onto 1, and not onto the marker -1")
 	}
 }

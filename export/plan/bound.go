@@ -94,8 +94,32 @@ func (v *Variable) Markers() []any {
 			}
 		}
 	}
-	if !v.Real() && v.Fill() != v.Type().Decode(nil) {
-		markers = append(markers, v.Fill())
+	if !v.Real() {
+		return append(markers, v.complexMarkers()...)
+	}
+	return markers
+}
+
+// complexMarkers returns the parts of the markers of a complex array, for which a reader lists none.
+func (v *Variable) complexMarkers() (markers []any) {
+	parts := bpindex.Numbers(v.Fill())
+	add := func(attributes []reader.Attribute) {
+		for _, a := range attributes {
+			if a.Name == reader.FillAttribute || a.Name == reader.MissingAttribute {
+				parts = append(parts, bpindex.Numbers(a.Value)...)
+			}
+		}
+	}
+	add(v.Variable.Attributes())
+	for _, step := range v.ChosenSteps {
+		attributes, _ := v.AttributesAt(step) // a chosen step exists
+		add(attributes)
+	}
+	slices.Sort(parts)
+	for _, x := range slices.Compact(parts) {
+		if x < 0 || x > 0 {
+			markers = append(markers, x)
+		}
 	}
 	return markers
 }
