@@ -64,6 +64,7 @@ func (in *inspection) addFlags(cmd *cobra.Command) {
 
 	flags.Bool(jsonFormat, false, "print JSON")
 	flags.Bool(csvFormat, false, "print the values as CSV")
+	guardFlag(cmd, &in.dump.NoGuard)
 	flags.Bool(npyFormat, false, "write one variable in NumPy's format")
 	flags.StringVarP(&in.output, "output", "o", "", "write to `PATH`, as its extension says: .txt, .json, .csv or .npy")
 	flags.BoolVar(&in.publish.Replace, "force", false, "replace PATH if it exists")

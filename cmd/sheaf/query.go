@@ -68,6 +68,7 @@ Each match has the values of the condition's variables, and of any that are name
 	cmd.Flags().BoolVar(&search.Count, "count", false, "print only the number of matches")
 	cmd.Flags().BoolVar(&search.TrustRanges, "trust-ranges", false, "skip blocks of floats that ADIOS wrote too, which is safe if they have no NaN")
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV")
+	guardFlag(cmd, &search.NoGuard)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")
 	cmd.MarkFlagsMutuallyExclusive("count", "csv")

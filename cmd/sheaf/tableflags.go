@@ -36,6 +36,11 @@ func outputFlags(cmd *cobra.Command, opts *table.Options) {
 	cmd.Flags().BoolVar(&opts.NoSync, "no-sync", false, "do not wait for the output to reach storage")
 }
 
+// guardFlag adds --no-guard to a command that writes CSV.
+func guardFlag(cmd *cobra.Command, off *bool) {
+	cmd.Flags().BoolVar(off, "no-guard", false, "in CSV, put no apostrophe before text that a spreadsheet would run as a formula")
+}
+
 // run gives work the options, with a progress bar, and with remarks about the file of that name.
 func (c *converting) run(name string, work func(table.Options) error) error {
 	opts := c.Options

@@ -31,6 +31,9 @@ type Options struct {
 	// NoSync returns without waiting for storage, so a power loss soon after may
 	// damage the result.
 	NoSync bool
+	// NoGuard writes text to CSV as it is, without the apostrophe that keeps a
+	// spreadsheet from running it as a formula.
+	NoGuard bool
 	// Job gives this rank's place, instead of the launcher's environment. With a
 	// Size of 1 the process works alone, even under a launcher.
 	Job *worker.Job

@@ -10,14 +10,18 @@ import (
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
-// AppendText appends a cell and its comma; [EndRow] ends the row. Text that a
-// spreadsheet would run as a formula gets an apostrophe before it, which this package's
-// reader takes off again, so that any text is read back exactly.
+// AppendText is [AppendCell] with the default guard.
 func AppendText[T string | []byte](row []byte, cell T) []byte {
+	return AppendCell(row, cell, text.GuardFormulas)
+}
+
+// AppendCell appends text and its comma; [EndRow] ends the row. This package's reader takes
+// the guard's apostrophes off again, so that guarded text is read back exactly.
+func AppendCell[T string | []byte](row []byte, cell T, guard text.Guard) []byte {
 	if len(cell) == 0 {
 		return AppendMissing(row)
 	}
-	return append(text.AppendCSVCell(row, cell), ',')
+	return append(text.AppendCSVCell(row, cell, guard), ',')
 }
 
 // AppendMissing appends an empty cell.

@@ -91,7 +91,6 @@ var (
 	csvFloats  = exactFloats{"NaN", "Inf", "-Inf"}
 
 	jsonStyle = jsonFloats.style("[", "]", text.JSONString)
-	csvStyle  = csvFloats.style("", "", text.CSVCell)
 )
 
 func (e *exactFloats) append(dst []byte, x float64) []byte {

@@ -18,6 +18,8 @@ type Dump struct {
 	*Choice
 	// Progress, if set, is told how many bytes of values have been read for a file.
 	Progress func(done, total int64)
+	// NoGuard puts no apostrophe before text in CSV that a spreadsheet would run.
+	NoGuard bool
 
 	// The rest is for Text.
 

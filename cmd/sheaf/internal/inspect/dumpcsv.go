@@ -72,8 +72,9 @@ func (d *Dump) table() (*table, error) {
 	}
 	t := &table{Dump: d, rows: d.tableSteps()}
 	d.dropExtras("they do not have the table's cells", t.misfits)
+	spelling := csvFloats.style("", "", t.cell)
 	for _, v := range d.Variables {
-		t.columns = append(t.columns, &column{Variable: v, value: csvStyle.appender(v.Type())})
+		t.columns = append(t.columns, &column{Variable: v, value: spelling.appender(v.Type())})
 		t.blocks = t.blocks || v.InBlocks() && !d.lone(v)
 		t.axes = max(t.axes, len(v.Shape(v.FirstStep())))
 	}
@@ -165,6 +166,8 @@ func sameCells(a, b Part) bool {
 	return a.Block == b.Block && a.Info.Rank == b.Info.Rank && slices.Equal(a.First, b.First) && slices.Equal(a.Count, b.Count)
 }
 
+func (t *table) cell(s string) string { return text.GuardFormulas.Unless(t.NoGuard).CSVCell(s) }
+
 func (t *table) header() string {
 	own := []string{"step"}
 	if t.partial {
@@ -176,9 +179,9 @@ func (t *table) header() string {
 	var names []string
 	for _, c := range t.columns {
 		if isComplex(c.Type()) {
-			names = append(names, text.CSVCell(c.Name()+".re"), text.CSVCell(c.Name()+".im"))
+			names = append(names, t.cell(c.Name()+".re"), t.cell(c.Name()+".im"))
 		} else {
-			names = append(names, text.CSVCell(c.Name()))
+			names = append(names, t.cell(c.Name()))
 		}
 	}
 	return csvHeader(own, t.axes, names)

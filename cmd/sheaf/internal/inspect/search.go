@@ -28,6 +28,8 @@ type Search struct {
 	Count bool
 	// TrustRanges is that of [reader.Query].
 	TrustRanges bool
+	// NoGuard is that of a [Dump].
+	NoGuard bool
 
 	file      *reader.File
 	query     *reader.Query
@@ -151,7 +153,7 @@ func (s *Search) CSV(ctx context.Context, w io.Writer) error {
 		names []string
 	)
 	for i, v := range s.query.Variables() {
-		names = append(names, text.CSVCell(s.query.Names()[i]))
+		names = append(names, text.GuardFormulas.Unless(s.NoGuard).CSVCell(s.query.Names()[i]))
 		if v.Kind() == bpindex.Local {
 			own = []string{"step", "block"}
 		}
