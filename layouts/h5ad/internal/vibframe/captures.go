@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/sheaf/sheaf/layouts/internal/category"
+	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 )
 
 // A Family is a kind of signal, of which each machine may have a table.
@@ -102,8 +103,8 @@ type Capture struct {
 type Span struct {
 	First  int64
 	Rows   int
-	Chunks [flatColumns]Chunk
-	Places [flatColumns]Place
+	Chunks [flatColumns]page.Chunk
+	Places [flatColumns]page.Place
 }
 
 // spanRows is the most rows that Arrow and parquet-java put in a page, so few pages are decoded for two spans.
@@ -163,14 +164,14 @@ func readCaptures(f *file, family Family, span *Span, visit func(*Capture) error
 
 func (sh *spanBuffer) read(f *file, s *schema, span *Span, w *category.Dictionary[string]) error {
 	for i, chunk := range span.Chunks {
-		sh.cells[i] = resize(sh.cells[i], span.Rows)
+		sh.cells[i] = page.Resize(sh.cells[i], span.Rows)
 		if chunk.End == 0 {
 			clear(sh.cells[i])
 			continue
 		}
-		p := newPageReader(f, chunk)
-		err := p.readCells(sh.cells[i], span.Places[i], w, &sh.values)
-		p.release()
+		p := page.NewReader(f, chunk)
+		err := readCells(p, sh.cells[i], span.Places[i], w, &sh.values)
+		p.Release()
 		if err != nil {
 			return inColumn(s.flat[i].name, err)
 		}

@@ -8,8 +8,4 @@
 // signal table. It reads no samples, and says where runs of rows are, so that any
 // goroutine or process can then read any of them, as often as it likes. Memory is bounded
 // by the size of a Parquet page, not that of a row group.
-//
-// The signal tables are read page by page with parquet-go's format and encodings, but not
-// with its readers. Without a page index, those decode a row group from its start to reach
-// a row, which BenchmarkLists measures. They also trust the sizes in a damaged file.
 package vibframe

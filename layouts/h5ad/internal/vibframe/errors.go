@@ -3,6 +3,8 @@ package vibframe
 import (
 	"errors"
 	"fmt"
+
+	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 )
 
 // ErrContract is matched by the errors of a source that can be read, but breaks VibFrame's
@@ -13,15 +15,11 @@ func contractErrorf(format string, args ...any) error {
 	return fmt.Errorf("%w%.0w", fmt.Errorf(format, args...), ErrContract)
 }
 
-func damagedf(format string, args ...any) error {
-	return fmt.Errorf("damaged Parquet: "+format, args...)
-}
-
 // wrapError puts a file's name in front of an error. It must be deferred, because it also turns a
 // decoder's panic on damaged data into an error.
 func (s *Source) wrapError(name string, err *error) {
 	if cause := recover(); cause != nil {
-		*err = damagedf("%v", cause)
+		*err = page.Damagedf("%v", cause)
 	}
 	if *err != nil {
 		*err = fmt.Errorf("%s: %s: %w", s.Path, name, *err)

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 )
 
 // A Table is a small Parquet file of any columns, in memory.
@@ -29,7 +31,7 @@ const maxEntries = 1 << 26
 func ParseTable(data []byte) (_ *Table, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = damagedf("%v", cause)
+			err = page.Damagedf("%v", cause)
 		}
 	}()
 	r := bytes.NewReader(data)
@@ -41,23 +43,23 @@ func ParseTable(data []byte) (_ *Table, err error) {
 	}
 	f, err := parquet.OpenFile(r, r.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
-		return nil, damagedf("%v", err)
+		return nil, page.Damagedf("%v", err)
 	}
 	table := &Table{flat: map[int]int{}}
 	for i, field := range f.Root().Columns() {
 		c := Column{field.Name(), "nested"}
 		if field.Leaf() && !field.Repeated() {
-			c.Type, table.flat[field.Index()] = string(t.leaves[field.Index()].kind()), i
+			c.Type, table.flat[field.Index()] = string(kindOf(&t.Leaves[field.Index()])), i
 		}
 		table.Columns = append(table.Columns, c)
 	}
 	for _, group := range f.RowGroups() {
 		if err := table.add(f.Schema(), group); err != nil {
-			return nil, damagedf("%v", err)
+			return nil, page.Damagedf("%v", err)
 		}
 	}
 	if int64(len(table.Rows)) != t.NumRows {
-		return nil, damagedf("it has %d of its %d rows", len(table.Rows), t.NumRows)
+		return nil, page.Damagedf("it has %d of its %d rows", len(table.Rows), t.NumRows)
 	}
 	return table, nil
 }
@@ -66,20 +68,20 @@ func ParseTable(data []byte) (_ *Table, err error) {
 func (t *footer) checkPages(r io.ReaderAt) error {
 	left := int64(maxEntries)
 	for group := range t.RowGroups {
-		for column := 0; column < len(t.leaves) && t.RowGroups[group].NumRows > 0; column++ {
-			chunk, err := t.chunk(group, column)
+		for column := 0; column < len(t.Leaves) && t.RowGroups[group].NumRows > 0; column++ {
+			chunk, err := t.Chunk(group, column)
 			left -= chunk.Entries
 			if err == nil && left < 0 {
 				return errors.New("it has too many cells for a table of labels")
 			}
-			p := &pageReader{Chunk: chunk, file: r}
-			for at, entries := p.Start, p.Entries; entries > 0 && err == nil; at, entries = p.next, entries-int64(p.entries) {
-				if err = p.load(at); err == nil && indexed(p.encoding) {
-					err = p.decodeIndexes(maxPage)
+			p := &page.Reader{Chunk: chunk, File: r}
+			for at, entries := p.Start, p.Entries; entries > 0 && err == nil; at, entries = p.Next, entries-int64(p.Count) {
+				if err = p.Load(at); err == nil && p.Indexed() {
+					err = p.DecodeIndexes(page.MaxSize)
 				}
 			}
 			if err != nil {
-				return inColumn(t.leaves[column].field, err)
+				return inColumn(t.Leaves[column].Field, err)
 			}
 		}
 	}

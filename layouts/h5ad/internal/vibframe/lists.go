@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 )
 
 // A Piece is some rows of a column of lists, within one row group.
 type Piece struct {
-	Chunk Chunk
-	Place Place
+	Chunk page.Chunk
+	Place page.Place
 	First int64
 	Rows  int
 	// Entries counts the elements and the empty lists.
@@ -30,16 +32,16 @@ const (
 
 // A pieceSplitter groups the rows of a chunk into pieces, given each row's length in turn.
 type pieceSplitter struct {
-	*locator
+	*page.Locator
 	pieces     []Piece
 	row, entry int64
 	last       int64 // the page in which the last row began
 }
 
 func (c *pieceSplitter) add(elements int64) (err error) {
-	var place Place
+	var place page.Place
 	if c.End != 0 {
-		if place, err = c.find(c.entry); err != nil {
+		if place, err = c.Find(c.entry); err != nil {
 			return err
 		}
 	}
@@ -59,20 +61,20 @@ var errLengths = errors.New("the lengths of its lists changed after it was first
 
 // eachList reads entries from a place on, and visits the length of each list. row is the first list's row
 // in the table, for error messages. If data is not nil, the elements are appended to it.
-func (p *pageReader) eachList(from Place, entries, row int64, data *[]byte, visit func(elements int64) error) error {
+func eachList(p *page.Reader, from page.Place, entries, row int64, data *[]byte, visit func(elements int64) error) error {
 	elements := int64(-1) // of the list that is open
-	for ; entries > 0; from = (Place{Page: p.next}) {
-		if err := p.load(from.Page); err != nil {
+	for ; entries > 0; from = (page.Place{Page: p.Next}) {
+		if err := p.Load(from.Page); err != nil {
 			return err
-		} else if from.Skip >= p.entries {
+		} else if from.Skip >= p.Count {
 			return errLengths
 		}
-		end := int(min(int64(p.entries), int64(from.Skip)+entries))
-		s, _ := slices.BinarySearch(p.starts, int32(from.Skip))
-		h := p.nullsBefore(from.Skip)
+		end := int(min(int64(p.Count), int64(from.Skip)+entries))
+		s, _ := slices.BinarySearch(p.Starts, int32(from.Skip))
+		h := p.NullsBefore(from.Skip)
 		first := from.Skip - h
 		for at := from.Skip; at < end; {
-			begins := s < len(p.starts) && int(p.starts[s]) == at
+			begins := s < len(p.Starts) && int(p.Starts[s]) == at
 			if begins && elements >= 0 {
 				if err := visit(elements); err != nil {
 					return err
@@ -85,15 +87,15 @@ func (p *pageReader) eachList(from Place, entries, row int64, data *[]byte, visi
 				return errLengths
 			}
 			stop := end
-			if s < len(p.starts) {
-				stop = min(end, int(p.starts[s]))
+			if s < len(p.Starts) {
+				stop = min(end, int(p.Starts[s]))
 			}
-			if h == len(p.nulls) || int(p.nulls[h].at) >= stop {
+			if h == len(p.Nulls) || int(p.Nulls[h].At) >= stop {
 				elements += int64(stop - at)
-			} else if p.nulls[h].level >= p.Listed {
+			} else if p.Nulls[h].Level >= p.Listed {
 				return contractErrorf("row %d has a null among its values", row)
 			} else if !begins || stop != at+1 {
-				return errLevels
+				return page.ErrLevels
 			} else {
 				h++ // an empty or null list
 			}
@@ -102,7 +104,7 @@ func (p *pageReader) eachList(from Place, entries, row int64, data *[]byte, visi
 		entries -= int64(end - from.Skip)
 		if data != nil {
 			var err error
-			if *data, err = p.appendFloats(*data, first, end-h); err != nil {
+			if *data, err = appendFloats(p, *data, first, end-h); err != nil {
 				return err
 			}
 		}
@@ -121,11 +123,11 @@ func (s *Source) ReadLists(machine int, family Family, column int, piece *Piece,
 		return nil
 	}
 	return s.withTable(machine, family, func(f *file) error {
-		p := newPageReader(f, piece.Chunk)
-		defer p.release()
+		p := page.NewReader(f, piece.Chunk)
+		defer p.Release()
 		*data = slices.Grow(*data, 4*int(min(piece.Elements, 2*usualEntries)))
 		hash, rows := uint64(0), 0
-		err := p.eachList(piece.Place, piece.Entries, piece.First, data, func(elements int64) error {
+		err := eachList(p, piece.Place, piece.Entries, piece.First, data, func(elements int64) error {
 			end, hash, rows = end+4*elements, mix(hash, elements), rows+1
 			*ends = append(*ends, end)
 			return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 )
 
 type waveRow struct {
@@ -25,17 +26,17 @@ func readWithPageReader(stored []byte, first, rows, length int, data *[]byte) er
 	if err != nil {
 		return err
 	}
-	chunk, err := footer.chunk(0, 0)
+	chunk, err := footer.Chunk(0, 0)
 	if err != nil {
 		return err
 	}
-	p := newPageReader(f, chunk)
-	defer p.release()
-	place, err := newLocator(p).find(int64(first * length))
+	p := page.NewReader(f, chunk)
+	defer p.Release()
+	place, err := page.NewLocator(p).Find(int64(first * length))
 	if err != nil {
 		return err
 	}
-	return p.eachList(place, int64(rows*length), int64(first), data, func(int64) error { return nil })
+	return eachList(p, place, int64(rows*length), int64(first), data, func(int64) error { return nil })
 }
 
 // readWithPages takes parquet-go's shortest path: whole pages, with no Value for each sample.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+
+	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 )
 
 // A Survey is what the first pass finds in a signal table. It can be sent to other processes.
@@ -98,13 +100,13 @@ func (t *footer) findAll(fields []field, places []int) (err error) {
 
 func (s *surveyor) addSpans(group int, first, rows int64) ([]Span, error) {
 	var span Span
-	var locators [flatColumns]*locator
+	var locators [flatColumns]*page.Locator
 	for i, column := range s.flatAt {
 		var err error
-		if span.Chunks[i], err = s.chunk(group, column); err != nil {
+		if span.Chunks[i], err = s.Chunk(group, column); err != nil {
 			return nil, err
 		}
-		locators[i] = newLocator(&pageReader{Chunk: span.Chunks[i], file: s.file})
+		locators[i] = page.NewLocator(&page.Reader{Chunk: span.Chunks[i], File: s.file})
 	}
 	before := len(s.Spans)
 	for row := int64(0); row < rows; row += spanRows {
@@ -113,7 +115,7 @@ func (s *surveyor) addSpans(group int, first, rows int64) ([]Span, error) {
 			var err error
 			if l.End == 0 {
 				continue
-			} else if span.Places[i], err = l.find(row); err != nil {
+			} else if span.Places[i], err = l.Find(row); err != nil {
 				return nil, inColumn(s.flat[i].name, err)
 			}
 		}
@@ -123,13 +125,13 @@ func (s *surveyor) addSpans(group int, first, rows int64) ([]Span, error) {
 }
 
 func (s *surveyor) newSplitter(group, column int, first int64) (*pieceSplitter, error) {
-	chunk, err := s.chunk(group, s.listsAt[column])
-	return &pieceSplitter{locator: newLocator(newPageReader(s.file, chunk)), row: first}, err
+	chunk, err := s.Chunk(group, s.listsAt[column])
+	return &pieceSplitter{Locator: page.NewLocator(page.NewReader(s.file, chunk)), row: first}, err
 }
 
 func (s *surveyor) addSamples(group int, spans []Span) error {
 	c, err := s.newSplitter(group, Samples, spans[0].First)
-	defer c.release()
+	defer c.Release()
 	for i := 0; i < len(spans) && err == nil; i++ {
 		seen := map[*Channel]bool{}
 		err = readCaptures(s.file, s.family, &spans[i], func(capture *Capture) error {
@@ -151,7 +153,7 @@ func (s *surveyor) addSamples(group int, spans []Span) error {
 		return errLengths
 	}
 	// The pages must bear out a size for which room is about to be made.
-	_, err = c.find(c.entry - 1)
+	_, err = c.Find(c.entry - 1)
 	s.Pieces[Samples] = append(s.Pieces[Samples], c.pieces...)
 	return inColumn(s.lists[Samples].name, err)
 }
@@ -159,9 +161,9 @@ func (s *surveyor) addSamples(group int, spans []Span) error {
 // addEdges reads a tachometer's column, whose lengths nothing declares.
 func (s *surveyor) addEdges(group, column int, first, rows int64) error {
 	c, err := s.newSplitter(group, column, first)
-	defer c.release()
+	defer c.Release()
 	if err == nil && c.End != 0 {
-		err = c.eachList(Place{Page: c.Start}, c.Entries, first, nil, c.add)
+		err = eachList(c.Reader, page.Place{Page: c.Start}, c.Entries, first, nil, c.add)
 	}
 	for c.End == 0 && c.row < first+rows && err == nil {
 		err = c.add(0)
@@ -173,18 +175,18 @@ func (s *surveyor) addEdges(group, column int, first, rows int64) error {
 	return err
 }
 
-var errRows = damagedf("its lists are not as many as the rows")
+var errRows = page.Damagedf("its lists are not as many as the rows")
 
 // compareLengths finds the first row whose samples are not as many as it declares.
 func (s *surveyor) compareLengths(group int, spans []Span) error {
 	row := spans[0].First
 	c, err := s.newSplitter(group, Samples, row)
-	defer c.release()
+	defer c.Release()
 	if err != nil {
 		return err
 	}
 	var declared []int32
-	err = c.eachList(Place{Page: c.Start}, c.Entries, row, nil, func(elements int64) error {
+	err = eachList(c.Reader, page.Place{Page: c.Start}, c.Entries, row, nil, func(elements int64) error {
 		if len(declared) == 0 && len(spans) == 0 {
 			return errRows
 		} else if len(declared) == 0 {

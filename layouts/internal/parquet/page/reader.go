@@ -1,4 +1,4 @@
-package vibframe
+package page
 
 import (
 	"bytes"
@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	maxPage       = 1 << 30
+	// MaxSize is the most bytes in a page.
+	MaxSize       = 1 << 30
 	maxPageHeader = 16 << 20
 	// maxMarks bounds the rows, and the nulls, of one page: a few bytes can claim any number.
 	maxMarks = 1 << 24
@@ -35,57 +36,61 @@ type Place struct {
 // A header is that of a page, with where its body and the next page are.
 type header struct {
 	format.PageHeader
-	body, next int64
-	entries    int // 0 unless it is a data page
-	encoding   format.Encoding
+	body, Next int64
+	Count      int // of entries: 0 unless it is a data page
+	Encoding   format.Encoding
 }
 
-// A nullEntry is an entry without a value.
-type nullEntry struct {
-	at    int32
-	level uint8
+// A Null is an entry without a value.
+type Null struct {
+	At    int32
+	Level uint8
 }
 
-// A pageReader reads the pages of a chunk, into memory that it uses again.
-type pageReader struct {
+// A Reader reads the pages of a chunk, into memory that it uses again.
+type Reader struct {
 	Chunk
-	file io.ReaderAt
+	File io.ReaderAt
 
-	// Of the page that was loaded last. Only lists have starts: the entries that begin rows.
+	// Of the page that was loaded last. Only lists have Starts: the entries that begin rows.
+	// Body is the values, still encoded.
 	header
-	starts []int32
-	nulls  []nullEntry
-	values []byte
+	Starts  []int32
+	Nulls   []Null
+	Body    []byte
+	Indexes []int32
 
-	dictionary, decoded column
+	Dictionary, decoded Values
 	hasDictionary       bool
 	packed, unpacked    []byte
-	indexes             []int32
 }
 
-var pageReaders = sync.Pool{New: func() any { return new(pageReader) }}
+var readers = sync.Pool{New: func() any { return new(Reader) }}
 
-func newPageReader(f io.ReaderAt, c Chunk) *pageReader {
-	p := pageReaders.Get().(*pageReader)
-	p.file, p.Chunk, p.hasDictionary = f, c, false
+// NewReader takes a reader from a pool.
+func NewReader(f io.ReaderAt, c Chunk) *Reader {
+	p := readers.Get().(*Reader)
+	p.File, p.Chunk, p.hasDictionary = f, c, false
 	return p
 }
 
-func (p *pageReader) release() {
-	p.file = nil
-	pageReaders.Put(p)
+// Release gives the reader back.
+func (p *Reader) Release() {
+	p.File = nil
+	readers.Put(p)
 }
 
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+// Resize returns n elements of any content, in the memory of s if they fit.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
-func (p *pageReader) readHeader(at int64) (h header, err error) {
+func (p *Reader) readHeader(at int64) (h header, err error) {
 	if at >= p.End {
-		return h, damagedf("a column has fewer values than its row group needs")
+		return h, Damagedf("a column has fewer values than its row group needs")
 	}
 	// Statistics can make a header long.
 	for size := int64(512); ; size *= 8 {
 		data := make([]byte, min(size, p.End-at))
-		if err := checksum.ReadFull(p.file, data, at); err != nil {
+		if err := checksum.ReadFull(p.File, data, at); err != nil {
 			return h, err
 		}
 		h = header{}
@@ -94,39 +99,39 @@ func (p *pageReader) readHeader(at int64) (h header, err error) {
 		if err == nil {
 			break
 		} else if size >= min(p.End-at, maxPageHeader) {
-			return h, damagedf("the page at byte %d: %v", at, err)
+			return h, Damagedf("the page at byte %d: %v", at, err)
 		}
 	}
 	v1, v2 := &h.DataPageHeader.V, &h.DataPageHeaderV2.V
 	switch h.Type {
 	case format.DataPage:
-		h.entries, h.encoding = int(v1.NumValues), v1.Encoding
+		h.Count, h.Encoding = int(v1.NumValues), v1.Encoding
 	case format.DataPageV2:
-		h.entries, h.encoding = int(v2.NumValues), v2.Encoding
+		h.Count, h.Encoding = int(v2.NumValues), v2.Encoding
 	}
-	h.next = h.body + int64(h.CompressedPageSize)
-	if size := int64(h.UncompressedPageSize); h.next < h.body || h.next > p.End || size < 0 || size > p.Unpacked || h.entries < 0 || int64(h.entries) > p.Entries {
-		return h, damagedf("the page at byte %d does not fit its column", at)
-	} else if max(h.UncompressedPageSize, h.CompressedPageSize) > maxPage || h.entries > maxPage/4 {
+	h.Next = h.body + int64(h.CompressedPageSize)
+	if size := int64(h.UncompressedPageSize); h.Next < h.body || h.Next > p.End || size < 0 || size > p.Unpacked || h.Count < 0 || int64(h.Count) > p.Entries {
+		return h, Damagedf("the page at byte %d does not fit its column", at)
+	} else if max(h.UncompressedPageSize, h.CompressedPageSize) > MaxSize || h.Count > MaxSize/4 {
 		return h, fmt.Errorf("the page at byte %d is over the limit of 1 GiB", at)
 	}
 	return h, nil
 }
 
 // readBody returns a page's bytes. In version 2 the levels come apart from the rest.
-func (p *pageReader) readBody(h *header) (levels, rest []byte, err error) {
-	p.packed = resize(p.packed, int(h.CompressedPageSize))
-	if err := checksum.ReadFull(p.file, p.packed, h.body); err != nil {
+func (p *Reader) readBody(h *header) (levels, rest []byte, err error) {
+	p.packed = Resize(p.packed, int(h.CompressedPageSize))
+	if err := checksum.ReadFull(p.File, p.packed, h.body); err != nil {
 		return nil, nil, err
 	} else if h.CRC != 0 && uint32(h.CRC) != crc32.ChecksumIEEE(p.packed) {
-		return nil, nil, damagedf("the page before byte %d fails its checksum", h.next)
+		return nil, nil, Damagedf("the page before byte %d fails its checksum", h.Next)
 	}
 	rest, method := p.packed, p.Codec
 	if h.Type == format.DataPageV2 {
 		v2 := &h.DataPageHeaderV2.V
 		r, d := int(v2.RepetitionLevelsByteLength), int(v2.DefinitionLevelsByteLength)
 		if r < 0 || d < 0 || r+d > min(len(rest), int(h.UncompressedPageSize)) {
-			return nil, nil, errLevels
+			return nil, nil, ErrLevels
 		}
 		levels, rest = rest[:r+d], rest[r+d:]
 		if len(rest) == 0 || v2.IsCompressed.Valid && !v2.IsCompressed.V {
@@ -135,13 +140,13 @@ func (p *pageReader) readBody(h *header) (levels, rest []byte, err error) {
 	}
 	size := int(h.UncompressedPageSize) - len(levels)
 	if method != format.Uncompressed {
-		p.unpacked = resize(p.unpacked, size)
+		p.unpacked = Resize(p.unpacked, size)
 		rest, err = p.unpacked, decompress(method, p.unpacked, rest)
 	}
 	if err != nil {
-		return nil, nil, damagedf("the page before byte %d: %v", h.next, err)
+		return nil, nil, Damagedf("the page before byte %d: %v", h.Next, err)
 	} else if len(rest) != size {
-		return nil, nil, damagedf("the page before byte %d is not of its declared size", h.next)
+		return nil, nil, Damagedf("the page before byte %d is not of its declared size", h.Next)
 	}
 	return levels, rest, nil
 }
@@ -171,15 +176,15 @@ func decompress(method format.CompressionCodec, dst, src []byte) error {
 	return fmt.Errorf("its codec %v is not supported", method)
 }
 
-// load reads the first page from an offset that has entries, and decodes its levels.
-func (p *pageReader) load(at int64) (err error) {
-	for p.header = (header{next: at}); p.entries == 0; {
-		if p.header, err = p.readHeader(p.next); err != nil {
+// Load reads the first page from an offset that has entries, and decodes its levels.
+func (p *Reader) Load(at int64) (err error) {
+	for p.header = (header{Next: at}); p.Count == 0; {
+		if p.header, err = p.readHeader(p.Next); err != nil {
 			return err
 		}
 	}
-	if indexed(p.encoding) && !p.hasDictionary {
-		if err := p.loadDictionary(); err != nil {
+	if p.Indexed() && !p.hasDictionary {
+		if err := p.LoadDictionary(); err != nil {
 			return err
 		}
 	}
@@ -193,7 +198,7 @@ func (p *pageReader) load(at int64) (err error) {
 		n := p.DataPageHeaderV2.V.RepetitionLevelsByteLength
 		repetitions, definitions = levels[:n], levels[n:]
 	} else if p.Repeated > 0 && v1.RepetitionLevelEncoding != format.RLE || p.Defined > 0 && v1.DefinitionLevelEncoding != format.RLE {
-		return damagedf("a page's levels are not in the encoding RLE")
+		return Damagedf("a page's levels are not in the encoding RLE")
 	} else {
 		if p.Repeated > 0 {
 			repetitions, rest = cutPrefixed(rest)
@@ -202,7 +207,7 @@ func (p *pageReader) load(at int64) (err error) {
 			definitions, rest = cutPrefixed(rest)
 		}
 	}
-	p.values = rest
+	p.Body = rest
 	return p.decodeLevels(repetitions, definitions)
 }
 
@@ -216,26 +221,27 @@ func cutPrefixed(data []byte) (first, rest []byte) {
 	return data[4:end], data[end:]
 }
 
-var errLevels = damagedf("a page's levels do not fit it")
+// ErrLevels is the error of a page whose levels are damaged.
+var ErrLevels = Damagedf("a page's levels do not fit it")
 
 // decodeLevels finds the row starts and the nulls. It works on whole runs, so a long list costs no more
 // than a short one.
-func (p *pageReader) decodeLevels(repetitions, definitions []byte) error {
-	p.starts, p.nulls = p.starts[:0], p.nulls[:0]
-	ok := p.Repeated == 0 || eachLevel(repetitions, bits.Len8(p.Repeated), p.entries, p.Repeated, func(level uint8, at, n int) bool {
-		for i := 0; i < n && level == 0 && len(p.starts) <= maxMarks; i++ {
-			p.starts = append(p.starts, int32(at+i))
+func (p *Reader) decodeLevels(repetitions, definitions []byte) error {
+	p.Starts, p.Nulls = p.Starts[:0], p.Nulls[:0]
+	ok := p.Repeated == 0 || eachLevel(repetitions, bits.Len8(p.Repeated), p.Count, p.Repeated, func(level uint8, at, n int) bool {
+		for i := 0; i < n && level == 0 && len(p.Starts) <= maxMarks; i++ {
+			p.Starts = append(p.Starts, int32(at+i))
 		}
-		return len(p.starts) <= maxMarks
+		return len(p.Starts) <= maxMarks
 	})
-	ok = ok && (p.Defined == 0 || eachLevel(definitions, bits.Len8(p.Defined), p.entries, p.Defined, func(level uint8, at, n int) bool {
-		for i := 0; i < n && len(p.nulls) <= maxMarks; i++ {
-			p.nulls = append(p.nulls, nullEntry{int32(at + i), level})
+	ok = ok && (p.Defined == 0 || eachLevel(definitions, bits.Len8(p.Defined), p.Count, p.Defined, func(level uint8, at, n int) bool {
+		for i := 0; i < n && len(p.Nulls) <= maxMarks; i++ {
+			p.Nulls = append(p.Nulls, Null{int32(at + i), level})
 		}
-		return len(p.nulls) <= maxMarks
+		return len(p.Nulls) <= maxMarks
 	}))
 	if !ok {
-		return errLevels
+		return ErrLevels
 	}
 	return nil
 }
