@@ -8,6 +8,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/kernel"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 )
 
 // A Number is a type that values are given or read as.
@@ -84,14 +85,18 @@ func (t dtype) fit(w word) (word, bool) {
 	return w, true
 }
 
-// wordOf converts a value, which must not change by more than a float's rounding.
+// wordOf converts a value, which must not change by more than a real's rounding.
 func wordOf[T kernel.Ordered](t dtype, v T) (word, error) {
-	w, ok := math.Float64bits(float64(v)), true
-	if t.integer() {
-		n := int64(v)
-		w, ok = word(n), T(n) == v && (n < 0) == (v < 0) && (n != math.MaxInt64 || v-1 != v)
+	if !t.integer() {
+		x, err := fit.Float(v, bpindex.Type(t))
+		if err != nil {
+			return 0, fmt.Errorf("the value %v %w", v, err)
+		}
+		return math.Float64bits(x), nil
 	}
-	if w, fits := t.fit(w); ok && fits {
+	n := int64(v)
+	exact := T(n) == v && (n < 0) == (v < 0) && (n != math.MaxInt64 || v-1 != v)
+	if w, fits := t.fit(word(n)); exact && fits {
 		return w, nil
 	}
 	return 0, fmt.Errorf("the value %v does not fit %v", v, t)

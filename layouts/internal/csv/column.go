@@ -66,6 +66,9 @@ func newColumn(f *File, h Hint) (*column, error) {
 	case "":
 		// A Category has a tenth as many levels as rows at most.
 		c.tried, c.mostLabels = asNumbers|asTimes|1<<asBool|1<<asDuration, min(max(f.lines/10, 1024), maxInferredLevels)
+		if h.TimesAsText {
+			c.tried = asNumbers | 1<<asBool
+		}
 		if h.OrList {
 			c.tried |= 1 << asList
 		}

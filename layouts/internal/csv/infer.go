@@ -240,6 +240,7 @@ func (c *column) orText(s *cellRef, why string) *cellError {
 
 func (c *column) inferType(res *result, missing *cellRef) *cellError {
 	c.facts.Min, c.facts.Max, c.facts.Whole = res.Min, res.Max, !res.Real && res.Min <= res.Max
+	c.facts.Narrowest = res.narrowest()
 	rounded := c.stats.Sights[roundedInteger]
 	switch {
 	case c.hint.Typed:
@@ -265,6 +266,24 @@ func (c *column) inferType(res *result, missing *cellRef) *cellError {
 		}
 	}
 	return nil
+}
+
+func (res *result) narrowest() bpindex.Type {
+	switch size := max(-res.Min-1, res.Max); {
+	case res.Real && !res.Wide:
+		return bpindex.Float32
+	case res.Real || res.Huge || res.Unsigned && res.Min < 0:
+		return bpindex.Float64
+	case res.Unsigned:
+		return bpindex.Uint64
+	case size > math.MaxInt32:
+		return bpindex.Int64
+	case size > math.MaxInt16:
+		return bpindex.Int32
+	case size > math.MaxInt8:
+		return bpindex.Int16
+	}
+	return bpindex.Int8
 }
 
 // uncounted reports whether the column is text whose distinct values the first pass did not all collect.

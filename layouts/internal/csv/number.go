@@ -12,6 +12,7 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 )
 
 // A number is a cell's digits, times ten to the exponent.
@@ -225,7 +226,6 @@ func (n *number) rounds() bool {
 var (
 	errNotNumber = errors.New("is not a number")
 	errNotWhole  = errors.New("is not a whole number")
-	errTooLarge  = errors.New("is too large")
 )
 
 // scaled returns the number's magnitude times a factor, rounded to the nearest integer.
@@ -266,17 +266,41 @@ func (n *number) nanoseconds(unit int64) (int64, bool) {
 	return int64(size), fits && size <= math.MaxInt64
 }
 
+// fitted returns it as a float of that type, under the rule of [fit.Float].
+func (n *number) fitted(t bpindex.Type) (x float64, err error) {
+	x = n.float(8 * t.Size())
+	switch size := math.Abs(x); {
+	case n.special || n.digits == 0 || size > 0 && size < 1<<24:
+	case size == 0:
+		err = fmt.Errorf("%w for %v, and would become 0", fit.ErrUnderflow, t)
+	case math.IsInf(x, 0):
+		err = fmt.Errorf("%w for %v", fit.ErrOverflow, t)
+	case n.integer && n.exponent == 0:
+		_, err = fit.Float(n.digits, t)
+	}
+	return x, err
+}
+
+// survivesFloat32 reports whether a float32 holds it exactly, or is printed with its digits.
+func (n *number) survivesFloat32() bool {
+	if n.special || n.digits < 1e6 && n.exponent <= 0 && n.exponent > -30 {
+		return true
+	}
+	x := n.float(64)
+	narrow, err := n.fitted(bpindex.Float32)
+	printed, _ := strconv.ParseFloat(strconv.FormatFloat(narrow, 'e', -1, 32), 64)
+	return err == nil && (narrow == x || printed == x)
+}
+
 // appendAs appends it as an element, provided that this keeps its value.
 func (n *number) appendAs(data []byte, t bpindex.Type) ([]byte, error) {
 	size := t.Size()
 	if t == bpindex.Float32 || t == bpindex.Float64 {
-		x := n.float(8 * size)
-		if math.IsInf(x, 0) && !n.special {
-			return data, fmt.Errorf("%w for %v", errTooLarge, t)
-		} else if t == bpindex.Float32 {
-			return mem.Append(data, float32(x)), nil
+		x, err := n.fitted(t)
+		if t == bpindex.Float32 {
+			return mem.Append(data, float32(x)), err
 		}
-		return mem.Append(data, x), nil
+		return mem.Append(data, x), err
 	}
 	value, exact, fits := n.digits, true, true
 	if n.exponent != 0 || n.special {

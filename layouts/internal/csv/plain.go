@@ -100,7 +100,7 @@ func AppendNumber(data, cell []byte, t bpindex.Type) ([]byte, error) {
 		return data, errors.New("the cell is empty")
 	} else if x, fraction, ok := parseShort(cell, '.'); ok && t == bpindex.Float64 {
 		return binary.LittleEndian.AppendUint64(data, math.Float64bits(x)), nil
-	} else if ok && !fraction && t == bpindex.Float32 {
+	} else if ok && !fraction && t == bpindex.Float32 && float64(float32(x)) == x {
 		return binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(x))), nil
 	}
 	var n number

@@ -80,7 +80,7 @@ func TestRowsAreCountedAsTheyAreRead(t *testing.T) {
 }
 
 func TestColumnsAreAppendedAsTheirCellsAre(t *testing.T) {
-	numbers := []string{"0", "7", "007", "9999999", "16777217", "-3", "1e3", "x"}
+	numbers := []string{"0", "7", "007", "9999999", "16777218", "-3", "1e3", "x"}
 	texts := []string{"a", strings.Repeat("b", 15), strings.Repeat("c", 16), strings.Repeat("d", 17), "", "é", "", "z"}
 	var content string
 	for i := range numbers {
@@ -96,10 +96,10 @@ func TestColumnsAreAppendedAsTheirCellsAre(t *testing.T) {
 		t.Errorf("got %q ending at %v, and row %d empty", got.Data, got.Ends, empty)
 	}
 	for dtype, want := range map[bpindex.Type]table.Values{
-		bpindex.Float64: table.Numbers([]float64{0, 7, 7, 9999999, 16777217, -3, 1000}),
-		bpindex.Float32: table.Numbers([]float32{0, 7, 7, 9999999, 16777216, -3, 1000}),
-		bpindex.Int64:   table.Numbers([]int64{0, 7, 7, 9999999, 16777217, -3, 1000}),
-		bpindex.Int32:   table.Numbers([]int32{0, 7, 7, 9999999, 16777217, -3, 1000}),
+		bpindex.Float64: table.Numbers([]float64{0, 7, 7, 9999999, 16777218, -3, 1000}),
+		bpindex.Float32: table.Numbers([]float32{0, 7, 7, 9999999, 16777218, -3, 1000}),
+		bpindex.Int64:   table.Numbers([]int64{0, 7, 7, 9999999, 16777218, -3, 1000}),
+		bpindex.Int32:   table.Numbers([]int32{0, 7, 7, 9999999, 16777218, -3, 1000}),
 	} {
 		var got table.Values
 		if row, err := b.AppendNumbers(&got, 0, dtype); row != 7 || err == nil || string(got.Data) != string(want.Data) {

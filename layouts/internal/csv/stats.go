@@ -93,6 +93,7 @@ type result struct {
 
 	Min, Max                 float64
 	Real, Fraction           bool
+	Wide                     bool // float32 would change the digits of one
 	Unsigned, Huge           bool // beyond int64, and beyond uint64 too
 	Shortest, Longest, Total int64
 }
@@ -191,7 +192,7 @@ func (t *columnStats) add(c *column, b *Block) {
 // shortNumbers is the fast path for a run of short numbers from t.row on, which can change only the
 // minimum and maximum.
 func (t *columnStats) shortNumbers(c *column, live readings) {
-	if !t.seen[anyValue] || c.hint.Typed || len(c.file.opts.Missing) > 0 {
+	if !t.seen[anyValue] || c.hint.Typed || c.hint.Narrow && !t.result(live.first()).Wide || len(c.file.opts.Missing) > 0 {
 		return
 	}
 	r, b, row := live.first(), t.block, t.row
@@ -229,7 +230,7 @@ func (t *columnStats) merge(c *column, other *columnStats) {
 		a := t.result(r)
 		*a = result{
 			earlier(a.Failure, b.Failure), earlier(a.Trouble, b.Trouble), min(a.Min, b.Min), max(a.Max, b.Max),
-			a.Real || b.Real, a.Fraction || b.Fraction, a.Unsigned || b.Unsigned, a.Huge || b.Huge,
+			a.Real || b.Real, a.Fraction || b.Fraction, a.Wide || b.Wide, a.Unsigned || b.Unsigned, a.Huge || b.Huge,
 			min(a.Shortest, b.Shortest), max(a.Longest, b.Longest), a.Total + b.Total,
 		}
 	}

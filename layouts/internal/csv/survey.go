@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/layouts/table"
@@ -33,6 +34,10 @@ type Hint struct {
 	WholeLevels bool
 	// OrList lets an inferred column be a List, if all its cells are like [1, 2].
 	OrList bool
+	// Narrow asks for [Facts.Narrowest], which takes time.
+	Narrow bool
+	// TimesAsText leaves the times and durations of an inferred column as text, so nothing is asked about them.
+	TimesAsText bool
 	// Required refuses empty cells, and among numbers and times, words such as NA. NaN is a float.
 	Required bool
 	// Advice follows the message about a column whose very first value is not of the Kind.
@@ -59,6 +64,9 @@ type Facts struct {
 	// are written as integers. If there are none, Min is above Max.
 	Min, Max float64
 	Whole    bool
+	// Narrowest, given [Hint.Narrow], is the first of int8, int16, int32, int64, uint64, float32 and
+	// float64 that gives back the digits of all those numbers. It is an integer type if they are Whole.
+	Narrowest bpindex.Type
 	// Distinct counts the values of a Category or of inferred Text, without the missing
 	// one. It is -1 for other columns, and for Text with over 1024 that is no Category.
 	Distinct int
@@ -71,6 +79,9 @@ type Table struct {
 	File *File
 	// Facts has one for each of the table's columns.
 	Facts []Facts
+	// Settled is the file's options, with the decimal mark, date order and zone that its cells were read
+	// with, where they needed one and all columns agree. More rows of the same source can be read with it.
+	Settled table.CSV
 
 	columns []*column
 	remarks []string
@@ -250,11 +261,34 @@ func (t *Table) inferColumns(sum *fileStats) error {
 	return nil
 }
 
+// settle records how the cells were read.
+func (t *Table) settle() {
+	t.Settled = t.File.opts
+	var used readings
+	for _, c := range t.columns {
+		if c.stats.Sights[markedNumber] != nil && asNumbers.has(c.reading) || c.stats.Sights[ambiguousDate] != nil && asTimes.has(c.reading) {
+			used |= 1 << c.reading
+		}
+		if c.Kind == table.Time && c.stats.Sights[zonelessTime] != nil {
+			t.Settled.Zone = cmp.Or(t.Settled.Zone, time.UTC)
+		}
+	}
+	if r := used.first(); used&asNumbers == 1<<r {
+		t.Settled.Decimal = r.mark()
+	}
+	for name, r := range orders {
+		if used&asTimes == 1<<r {
+			t.Settled.DateOrder = name
+		}
+	}
+}
+
 func (t *Table) finish() error {
 	// A spreadsheet saves the empty columns to the left of a table too.
 	t.columns = slices.DeleteFunc(t.columns, func(c *column) bool {
 		return t.File.unnamed[c.hint.Column] && c.hint.Kind == "" && c.hint.Name == "" && c.rows > 0 && c.stats.Empty == c.rows && len(t.File.unnamed) < t.File.width
 	})
+	t.settle()
 	for _, c := range t.columns {
 		if err := c.inferLevels(); err != nil {
 			return err

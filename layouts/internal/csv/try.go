@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 )
 
 // try gives a cell to each of the readings that are left.
@@ -78,6 +79,7 @@ func (t *columnStats) number(c *column, res *result, n *number, cell []byte) (er
 	if x > res.Max {
 		res.Max = x
 	}
+	res.Wide = res.Wide || c.hint.Narrow && !n.survivesFloat32()
 	if !n.integer {
 		res.Real, res.Fraction = true, res.Fraction || n.fraction
 	} else if n.digits >= 1<<53 {
@@ -93,7 +95,7 @@ func (t *columnStats) number(c *column, res *result, n *number, cell []byte) (er
 	if c.hint.Typed {
 		t.scratch, err = n.appendAs(t.scratch[:0], c.hint.Type)
 	} else if n.exponent > 0 && math.IsInf(x, 0) {
-		err = errTooLarge
+		err = fit.ErrOverflow
 	}
 	return err
 }
