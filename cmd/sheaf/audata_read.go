@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"runtime/debug"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf/sheaf/cmd/sheaf/internal/inspect"
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/internal/text"
@@ -112,7 +110,7 @@ a time, or a number of seconds from the origin. Only the chunks that are needed 
 In a large table that audata wrote they are found by bisection, which assumes sorted times
 unless it sees otherwise, and says so. --scan assumes nothing.`,
 		Example: `  sheaf audata read bed7.h5 waveform/ecg --from 2024-03-01T08:00Z --to 2024-03-01T08:01Z
-  sheaf audata read bed7.h5 waveform/ecg --from 60 --to 120 --columns time,II -o minute.csv`,
+  sheaf audata read bed7.h5 waveform/ecg --from 60 --to 120 --columns time,II -o minute.parquet`,
 		Args: operands(2, 2),
 		PreRunE: func(*cobra.Command, []string) (err error) {
 			if r.From, err = r.moment("--from", r.from); err == nil {
@@ -131,7 +129,7 @@ unless it sees otherwise, and says so. --scan assumes nothing.`,
 	flags.BoolVar(&r.Seconds, "seconds", false, "print times as stored: seconds from the origin")
 	parsedFlag(cmd, &r.Zone, "zone", "", layouts.ParseZone, "the `ZONE` of printed times, and of --from and --to if they state none (default: UTC)")
 	flags.BoolVar(&r.JSON, "json", false, "print a JSON object on a line for each row")
-	flags.StringVarP(&r.output, "output", "o", "", "write to `FILE`, which appears all at once")
+	flags.StringVarP(&r.output, "output", "o", "", "write to `FILE`, as its name says: .csv, .tsv or .jsonl, each also with .gz, or .parquet")
 	outputFlags(cmd, &r.Options)
 	intFlag(cmd, &r.Workers, "workers", "", 0, 1024, "the number of goroutines (default one for each core, up to 16)")
 	return cmd
@@ -161,6 +159,11 @@ func (r *audataRead) run(ctx context.Context, path, name string) error {
 	if launcher.Environ()["GOGC"] == "" { // little stays live, and a short window is then done before the first collection
 		debug.SetGCPercent(400)
 	}
+	if r.output != "" {
+		if err := cmp.Or(publish.VictimsOf(r.output).Spare(path), layouts.CheckRows(r.output, r.Format, r.Options)); err != nil {
+			return suggestForce(err)
+		}
+	}
 	f, err := openAudata(path)
 	if err != nil {
 		return err
@@ -170,19 +173,11 @@ func (r *audataRead) run(ctx context.Context, path, name string) error {
 	if err != nil {
 		return err
 	}
-	printTo := func(ctx context.Context, w io.Writer) error { return audata.Print(ctx, w, t, r.Format, r.Options) }
 	if r.output == "" {
-		return printTo(ctx, os.Stdout)
-	}
-	formats := []publish.Format{publish.CSV, publish.Text}
-	if r.JSON {
-		formats = []publish.Format{publish.JSONLines, publish.JSON, publish.Text}
-	}
-	if err := cmp.Or(publish.VictimsOf(r.output).Spare(path), publish.CheckFormat(r.output, formats...)); err != nil {
-		return err
+		return audata.Print(ctx, os.Stdout, t, r.Format, r.Options)
 	}
 	draw, wipe := progressBar(inItems)
 	defer wipe()
 	r.Progress = draw
-	return suggestForce(inspect.Printer(printTo).ToFile(ctx, path, r.output, publish.Options{Replace: r.Replace, NoSync: r.NoSync}))
+	return suggestForce(audata.Save(ctx, r.output, t, r.Format, r.Options))
 }

@@ -208,3 +208,12 @@ func recode(v *Values, levels *category.Dictionary[string]) error {
 	v.Levels = nil
 	return nil
 }
+
+// Check reports columns that cannot make a table, and otherwise returns the number of rows in
+// a batch of one Values for each, provided that those are well formed.
+func (t *Table) Check(batch ...Values) (rows int, err error) {
+	if err := t.check(); err != nil {
+		return 0, err
+	}
+	return t.rows(batch)
+}

@@ -19,6 +19,7 @@ const (
 	AnnData      Format = "AnnData"
 	CSV          Format = "CSV"
 	TSV          Format = "TSV"
+	Parquet      Format = "Parquet"
 	MatrixMarket Format = "Matrix Market"
 	JSON         Format = "JSON"
 	JSONLines    Format = "JSON Lines"
@@ -31,16 +32,16 @@ const (
 // Those that Sheaf does not write are the ones that somebody may well expect of it.
 var extensions = map[Format]string{
 	BP: ".bp .bp3 .bp4 .bp5", HDF5: ".h5 .hdf5 .hdf .he5", NetCDF: ".nc .nc4", VTKHDF: ".vtkhdf", AnnData: ".h5ad",
-	CSV: ".csv", TSV: ".tsv .tab", MatrixMarket: ".mtx", JSON: ".json", JSONLines: ".jsonl .ndjson",
+	CSV: ".csv", TSV: ".tsv .tab", Parquet: ".parquet .parq .pq", MatrixMarket: ".mtx", JSON: ".json", JSONLines: ".jsonl .ndjson",
 	NumPy: ".npy", YAML: ".yaml .yml", Text: ".txt .text .md",
 
 	"Zarr": ".zarr", "classic netCDF": ".nc3 .cdf .netcdf", "HDF4": ".h4 .hdf4", "XDMF": ".xdmf .xmf", "XML or HTML": ".xml .html",
 	"VTK": ".vtk .vti .vtr .vts .vtu .vtp .vtm .pvd", "CGNS": ".cgns", "Exodus": ".exo", "Silo": ".silo",
 	"GRIB": ".grib .grib2 .grb", "FITS": ".fits", "MATLAB": ".mat", "R data": ".rds .rdata", "Loom": ".loom", "MuData": ".h5mu", "NWB": ".nwb",
-	"a NumPy archive": ".npz", "a pickle": ".pkl .pickle", "Parquet": ".parquet", "Arrow": ".arrow .feather", "SQLite": ".sqlite",
+	"a NumPy archive": ".npz", "a pickle": ".pkl .pickle", "ORC": ".orc", "Avro": ".avro", "Arrow": ".arrow .feather", "SQLite": ".sqlite",
 	"TOML": ".toml", "a spreadsheet": ".xls .xlsx .ods", "a list of checksums": ".sha256",
 	"a picture or a film": ".png .gif .jpg .jpeg .tif .tiff .svg .pdf .mp4", "a sound": ".wav .flac .ogg .mp3 .aif .aiff",
-	"an archive or a compressed file": ".zip .tar .tgz .gz .bz2 .xz .zst .7z",
+	"an archive or a compressed file": ".zip .tar .tgz .gz .gzip .bz2 .xz .zst .zstd .lz4 .snappy .7z",
 }
 
 // FormatOf returns the format that a name promises, or "" if it promises none.
@@ -57,7 +58,10 @@ func FormatOf(name string) Format {
 // CheckFormat refuses a target whose name promises another format than those that its
 // content can go by. A name such as out or run.001 promises none.
 func CheckFormat(target string, content ...Format) error {
-	promised := FormatOf(target)
+	return checkPromise(target, FormatOf(target), content)
+}
+
+func checkPromise(target string, promised Format, content []Format) error {
 	if promised == "" || slices.Contains(content, promised) {
 		return nil
 	}

@@ -1,0 +1,2 @@
+// Package parquet reads and writes tables in Parquet files.
+package parquet
