@@ -130,6 +130,7 @@ unless it sees otherwise, and says so. --scan assumes nothing.`,
 	parsedFlag(cmd, &r.Zone, "zone", "", layouts.ParseZone, "the `ZONE` of printed times, and of --from and --to if they state none (default: UTC)")
 	flags.BoolVar(&r.JSON, "json", false, "print a JSON object on a line for each row")
 	flags.StringVarP(&r.output, "output", "o", "", "write to `FILE`, as its name says: .csv, .tsv or .jsonl, each also with .gz, or .parquet")
+	guardFlag(cmd, &r.NoGuard)
 	outputFlags(cmd, &r.Options)
 	intFlag(cmd, &r.Workers, "workers", "", 0, 1024, "the number of goroutines (default one for each core, up to 16)")
 	return cmd

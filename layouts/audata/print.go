@@ -9,8 +9,8 @@ import (
 )
 
 // A Format says how [Print] and [Save] spell a table. The zero value is CSV, with times in UTC.
-// JSON gives an object on a line for each row, Zone is that of times, Tabs gives TSV, NoGuard
-// leaves out the apostrophes that guard spreadsheets, and KeepNaN writes NaN as a value.
+// JSON gives an object on a line for each row, Zone is that of times, and KeepNaN writes NaN
+// as a value. Tabs gives TSV, and Parquet that format, where no name says otherwise.
 type Format = rows.Format
 
 // Print writes a table as text that [Import] reads back: times as RFC 3339, durations

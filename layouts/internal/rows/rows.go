@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/internal/storage/publish"
+	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts/internal/parquet"
 	"github.com/sheaf/sheaf/layouts/table"
 )
@@ -19,8 +20,8 @@ type Format struct {
 	Zone *time.Location
 	// Tabs separate the cells instead of commas, unless a file's name says otherwise.
 	Tabs bool
-	// NoGuard leaves out the apostrophe that keeps a spreadsheet from running text as a formula.
-	NoGuard bool
+	// Parquet is the format of a file whose name promises none. It is not for streams.
+	Parquet bool
 	// KeepNaN writes NaN as a value. Otherwise it is missing: an empty cell, or Parquet's null.
 	KeepNaN bool
 }
@@ -31,6 +32,8 @@ func Check(target string, format Format, opts table.Options) error {
 	formats := []publish.Format{publish.CSV, publish.TSV, publish.Parquet, publish.JSONLines, publish.Text}
 	if format.JSON {
 		formats = []publish.Format{publish.JSONLines, publish.JSON, publish.Text}
+	} else if format.Parquet {
+		formats = []publish.Format{publish.Parquet}
 	}
 	return cmp.Or(publish.CheckStream(target, formats...), publish.Check(opts.FS, target, opts.Replace))
 }
@@ -44,7 +47,7 @@ func Save(ctx context.Context, target string, columns []table.Column, format For
 	format.JSON = format.JSON || promised == publish.JSONLines
 	format.Tabs = promised == publish.TSV || format.Tabs && promised != publish.CSV
 	return publish.Stream(ctx, target, publish.Options{FS: opts.FS, Replace: opts.Replace, NoSync: opts.NoSync}, func(out io.Writer) error {
-		if promised != publish.Parquet {
+		if promised != publish.Parquet && !format.Parquet {
 			return Print(out, columns, format, opts, fill)
 		}
 		w, err := newWriter(out, columns, opts)
@@ -68,7 +71,7 @@ func Print(out io.Writer, columns []table.Column, format Format, opts table.Opti
 	if err != nil {
 		return err
 	}
-	w.text = newPrinter(columns, format)
+	w.text = newPrinter(columns, format, text.GuardFormulas.Unless(opts.NoGuard))
 	if _, err := out.Write(w.text.header()); err != nil {
 		return err
 	}
@@ -106,17 +109,17 @@ func (w *Writer) Copy(ctx context.Context, t *table.Table) error {
 	return table.Scan(ctx, t, w.opts, w.prepare, w.emit)
 }
 
-func (w *Writer) prepare(text *[]byte, b *table.Batch) error {
+func (w *Writer) prepare(buffer *[]byte, b *table.Batch) error {
 	if w.text != nil {
-		*text = w.text.appendRows((*text)[:0], b)
+		*buffer = w.text.appendRows((*buffer)[:0], b)
 	}
 	return nil
 }
 
-func (w *Writer) emit(text *[]byte, b *table.Batch) error {
+func (w *Writer) emit(buffer *[]byte, b *table.Batch) error {
 	if w.text == nil {
 		return w.parquet.Write(b)
 	}
-	_, err := w.out.Write(*text)
+	_, err := w.out.Write(*buffer)
 	return err
 }

@@ -16,12 +16,13 @@ import (
 // A printer spells rows as text. Its methods that append a cell put a comma after it.
 type printer struct {
 	Format
+	guard   text.Guard
 	columns []table.Column
 	keys    []string // for JSON
 }
 
-func newPrinter(columns []table.Column, format Format) *printer {
-	p := &printer{Format: format, columns: columns}
+func newPrinter(columns []table.Column, format Format, guard text.Guard) *printer {
+	p := &printer{Format: format, guard: guard, columns: columns}
 	for _, c := range columns {
 		p.keys = append(p.keys, text.JSONString(c.Name)+":")
 	}
@@ -133,7 +134,7 @@ func appendText[T string | []byte](p *printer, out []byte, cell T) []byte {
 	if p.JSON {
 		return append(append(out, text.JSONString(string(cell))...), ',')
 	}
-	return csv.AppendText(out, cell)
+	return csv.AppendCell(out, cell, p.guard)
 }
 
 func (p *printer) number(out []byte, t bpindex.Type, cell []byte, keepNaN bool) []byte {
