@@ -77,6 +77,15 @@ func (mg *Merger) learn(m *mergedStep, fragments [][]byte, allowOverlap bool) {
 		kept := EncodedVariable{Definition: v.Definition, Shape: slices.Clone(v.Shape), blocks: blockList{count: v.Len()}, sets: v.sets}
 		p.variables = append(p.variables, patternVariable{kept, mg.catalog.Lookup(v.Name, i), rangeSize})
 	}
+	// Append would grow these in small steps, and a large job would leave five times their size as garbage.
+	size, holes := 0, len(fragments)
+	for _, data := range fragments {
+		size += len(data)
+	}
+	for i := range p.variables {
+		holes += p.variables[i].Len()
+	}
+	p.literal, p.holes = make([]byte, 0, size), make([]hole, 0, holes)
 	for _, data := range fragments {
 		if mg.fragment.Decode(data) != nil { // only a missing rank's, since the others have been merged
 			p.holes = append(p.holes, hole{variable: missingRank})
