@@ -103,7 +103,7 @@ install_readers() {
 	[[ -n ${SHEAF_ADIOS2_BLOSC_PREFIX:-} ]] || conda_install adios2-blosc 'adios2=2.10.2=nompi*' ||
 		no_reader "ADIOS2 with Blosc could not be installed. Put micromamba on PATH, or set SHEAF_ADIOS2_BLOSC_PREFIX."
 	# Apart from ADIOS2, whose HDF5 and Arrow cannot agree on their libraries.
-	[[ -n ${SHEAF_ANNDATA_PYTHON:-} ]] || conda_install anndata python=3.12 'anndata=0.13.*' awkward pyarrow-core libparquet ||
+	[[ -n ${SHEAF_ANNDATA_PYTHON:-} ]] || conda_install anndata python=3.12 'anndata=0.13.*' awkward pyarrow-core libparquet pytest ||
 		no_reader "anndata could not be installed. Put micromamba on PATH, or set SHEAF_ANNDATA_PYTHON."
 }
 

@@ -34,3 +34,8 @@ func runPytest(t *testing.T, python string, paths ...string) {
 	}
 	t.Log(r.Stdout)
 }
+
+func TestThePythonReaderOfMatricesEqualsGos(t *testing.T) {
+	t.Parallel()
+	runPytest(t, tools.AnnData(t), "tests/tables_matrix.py")
+}

@@ -63,6 +63,9 @@ def main() -> None:
                 built = build(source, target, flags)
                 fetcher: list[object] = [*PEER, "fetch"] if flags is None else [SHEAF.with_name("matrix-fetch")]
                 runs[name].append(built | figures_of(execute([*fetcher, target, wanted["rows"], wanted["cols"]])[0]))
+                if name == "Sheaf":
+                    from_python = execute([*PEER, "fetch-with-sheaf", target, wanted["rows"], wanted["cols"]])
+                    runs["from Python"].append(figures_of(from_python[0]))
         if len({run["sum"] for some in runs.values() for run in some}) != 1:
             raise Failure("the programs fetched different values")
         tenfold(source, large)

@@ -6,7 +6,9 @@ import json
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import anndata
 import numpy as np
@@ -51,26 +53,45 @@ def build(source: Path, target: Path) -> dict[str, object]:
     return {"seconds": time.perf_counter() - began}
 
 
-def fetch(source: Path, rows: str, cols: str) -> dict[str, object]:
-    began = time.perf_counter()
-    data = anndata.read_h5ad(source, backed="r")
-    figures, total = {"open": (time.perf_counter() - began) * 1e3}, 0.0
-    for name, labels, index in ("row", rows, data.obs_names), ("col", cols, data.var_names):
+Fetch = Callable[[str], Any]
+
+
+def timed(opening: float, rows: str, cols: str, row: Fetch, col: Fetch, add: Callable[[Any], Any]) -> dict[str, object]:
+    """Fetches each row and column once, from a file whose open began at a time."""
+    figures, total = {"open": (time.perf_counter() - opening) * 1e3}, 0.0
+    for name, labels, line_of in ("row", rows, row), ("col", cols, col):
         times = []
         for label in labels.split(","):
             began = time.perf_counter()
-            at = index.get_loc(label)
-            line = data.X[at] if name == "row" else data.X[:, at]
+            line = line_of(label)
             times.append((time.perf_counter() - began) * 1e3)
-            total += float(line.sum())
+            total += float(add(line))
         figures[name], figures["first " + name] = statistics.median(times), times[0]
     return {**figures, "sum": total}
+
+
+def fetch(source: Path, rows: str, cols: str) -> dict[str, object]:
+    began = time.perf_counter()
+    data = anndata.read_h5ad(source, backed="r")
+    down, across = data.obs_names.get_loc, data.var_names.get_loc
+    return timed(began, rows, cols, lambda r: data.X[down(r)], lambda c: data.X[:, across(c)], lambda line: line.sum())
+
+
+def fetch_with_sheaf(source: Path, rows: str, cols: str) -> dict[str, object]:
+    sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bindings/python"))
+    import sheaf.matrix
+
+    began = time.perf_counter()
+    m = sheaf.matrix.open(source)
+    return timed(began, rows, cols, m.row, m.col, lambda pairs: sum(value for _, value in pairs))
 
 
 if __name__ == "__main__":
     mode, path, *rest = sys.argv[1:]
     if mode == "generate":
         result = generate(Path(path), int(rest[0]))
+    elif mode == "build":
+        result = build(Path(path), Path(rest[0]))
     else:
-        result = build(Path(path), Path(rest[0])) if mode == "build" else fetch(Path(path), *rest)
+        result = (fetch if mode == "fetch" else fetch_with_sheaf)(Path(path), *rest)
     print(json.dumps(result))

@@ -9,6 +9,10 @@ Each rank writes its block, and anyone reads any part:
         row = r["T"][0, 3, :]
 """
 
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from ._array import Array
 from ._errors import (
     AbortedError,
@@ -63,3 +67,15 @@ __all__ = [
 # Tracebacks and pickles then use the names that are promised.
 for _name in __all__:
     globals()[_name].__module__ = __name__
+
+if TYPE_CHECKING:
+    from . import h5ad as h5ad
+    from . import h5pack as h5pack
+    from . import matrix as matrix
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """Imports a layout's reader at its first use, since only those need h5py."""
+        if name in ("h5ad", "h5pack", "matrix"):
+            return importlib.import_module("." + name, __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

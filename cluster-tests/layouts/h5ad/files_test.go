@@ -33,7 +33,9 @@ func h5adIn(t *testing.T, dir string, args ...string) rig.Command {
 // The script runs the commands itself, because importing anndata takes seconds.
 func TestAnnDataSeesTheTruthAndItsFilesCanBeEdited(t *testing.T) {
 	script := filepath.Join(rig.Root(t), "cluster-tests/layouts/h5ad/testdata/resave.py")
-	rig.In(t.TempDir(), tools.AnnData(t), script, rig.Sheaf(t), fixturePath(t, "")).Output(t)
+	dir := t.TempDir()
+	rig.In(dir, tools.AnnData(t), script, rig.Sheaf(t), fixturePath(t, "")).Output(t)
+	comparePythonWithGo(t, filepath.Join(dir, "sliced.h5ad"), filepath.Join(dir, "wide.h5ad"))
 }
 
 func TestTruthCommands(t *testing.T) {

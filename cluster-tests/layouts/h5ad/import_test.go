@@ -78,6 +78,8 @@ func TestImportOfWhatPyarrowWrites(t *testing.T) {
 		t.Errorf("judged only %s", judged)
 	}
 
+	comparePythonWithGo(t, sources[0]+".h5ad", sources[len(sources)-1]+".h5ad")
+
 	out := t.TempDir()
 	for name, says := range map[string]string{
 		"doubles":     "machine=m/waves.parquet: column data is list<float64>, and must be list<float32>",
