@@ -78,6 +78,9 @@ func csvFlags(cmd *cobra.Command, o *table.CSV) {
 	intFlag(cmd, &o.HeaderLine, "header-line", "", 0, math.MaxInt32, "the line, from 1, that names the columns (default: detect)")
 	cmd.Flags().BoolVar(&o.NoHeader, "no-header", false, "no line names the columns: call them 0, 1, ...")
 	intFlag(cmd, &o.SkipRows, "skip-rows", "", 0, math.MaxInt32, "ignore so many rows before the data, such as one of units")
+	parsedFlag(cmd, &o.FooterRows, "footer-rows", "", pointerTo(parseRowCount), "ignore the last `N` rows, such as one of totals; 0 reads them all (default: detect)")
+	choiceFlag(cmd, &o.Quoting, "quoting", "the `STYLE` of quoting: %s, where quotes are text (default: detect)", "standard", "none")
+	cmd.Flags().BoolVar(&o.KeepApostrophes, "keep-apostrophes", false, "do not remove the apostrophes that Sheaf writes before formulas")
 	choiceFlag(cmd, &o.DateOrder, "date-order", "the `ORDER` in dates like 01/02/03: %s (default: detect)", "dmy", "mdy", "ymd")
 	parsedFlag(cmd, &o.Zone, "zone", "", layouts.ParseZone, "the `ZONE` of times that state none, such as Europe/Oslo or +02:00 (default: UTC)")
 	cmd.Flags().StringArrayVar(&o.Missing, "missing", nil, "a `word` that stands for an empty cell; may be repeated")
@@ -100,6 +103,11 @@ func parseDelimiter(text string) (byte, error) {
 		return mark, nil
 	}
 	return 0, errors.New("it must be comma, semicolon, tab, space or one ASCII character other than a quote")
+}
+
+func parseRowCount(text string) (n int, err error) {
+	err = bounded{&n, 0, math.MaxInt32}.Set(text)
+	return n, err
 }
 
 func parseDecimal(text string) (byte, error) {

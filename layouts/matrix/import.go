@@ -31,7 +31,7 @@ type Input struct {
 	// Columns, for that format, names those of the row, the column and the value, if
 	// they are not the only three or not in that order.
 	Columns []string
-	// CSV is for the format csv, except for its Encoding, which all formats use.
+	// CSV is for the format csv, except for its Encoding, FooterRows and Quoting, which all formats use.
 	CSV table.CSV
 }
 
@@ -40,7 +40,7 @@ func (in Input) Check() error {
 	if in.Format == "" {
 		in.Format = guessFormat(in.Path)
 	}
-	in.CSV.Encoding = "" // it applies to every format
+	in.CSV.Encoding, in.CSV.FooterRows, in.CSV.Quoting = "", nil, "" // they apply to every format
 	if in.Columns != nil && len(in.Columns) != 3 {
 		return errors.New("the columns must be three: of the row, the column and the value")
 	} else if in.Format != "csv" && (in.Columns != nil || !reflect.ValueOf(in.CSV).IsZero()) {
@@ -112,9 +112,9 @@ func guessFormat(path string) string {
 func (in *Input) open(ctx context.Context) (*csv.File, error) {
 	switch in.Format {
 	case "tsv":
-		return csv.OpenPlain(ctx, in.Path, '\t', 3, in.CSV.Encoding)
+		return csv.OpenPlain(ctx, in.Path, '\t', 3, in.CSV)
 	case "mtx":
-		return csv.OpenPlain(ctx, in.Path, 0x1f, 1, in.CSV.Encoding) // whole lines
+		return csv.OpenPlain(ctx, in.Path, 0x1f, 1, in.CSV) // whole lines
 	}
 	// A first row that is a triple is no header. Only a file can be opened twice to find that out.
 	if bare := in.CSV; bare.HeaderLine == 0 && in.Columns == nil && isRegular(in.Path) {

@@ -5,7 +5,7 @@ import "time"
 // CSV says how to read a CSV file. With the zero value, all is found out from the
 // file, and what it leaves open is an error.
 type CSV struct {
-	// Delimiter separates the cells. Comma, semicolon, tab and | are detected.
+	// Delimiter separates the cells. Comma, semicolon, tab, | and spaces are detected.
 	Delimiter byte
 	// Decimal is the decimal mark, '.' or ','. The other may separate thousands.
 	Decimal byte
@@ -18,6 +18,13 @@ type CSV struct {
 	NoHeader bool
 	// SkipRows is how many rows to ignore before the data, such as one of units.
 	SkipRows int
+	// FooterRows, if set, is how many rows to ignore at the end, such as one of totals. With 0, all are data.
+	FooterRows *int
+	// Quoting is "standard" if quotes enclose cells, or "none" if they are text. The default
+	// is standard, except in a file with tabs that has a quote where the standard allows none.
+	Quoting string
+	// KeepApostrophes leaves those before formulas, which are otherwise taken to be Sheaf's own guard.
+	KeepApostrophes bool
 	// DateOrder is "dmy", "mdy" or "ymd", for dates such as 01/02/03.
 	DateOrder string
 	// Zone is that of times that state none. The default is UTC.

@@ -68,27 +68,40 @@ func (f *File) fill(part int, b *Block) error {
 	if err != nil {
 		return err
 	}
-	if part == len(f.parts)-1 && !f.plain {
-		b.data = bytes.TrimSuffix(b.data, []byte{0x1a}) // DOS ends a file so
-	}
 	for b.regularRows(); b.at < len(b.data); b.regularRows() {
 		line, first := b.line, len(b.cells)
 		filled, err := b.row()
 		if err != nil {
 			return &badRow{err, line}
-		} else if !filled {
+		} else if !filled && (b.width > 1 || b.plain || b.aligned) { // in one column, it is a missing value
 			b.cells = b.cells[:first]
 			continue
 		}
 		if n := len(b.cells) - first; n != b.width {
-			if n < b.width || b.extent(b.cells[first:]) > b.width {
+			if n < b.width || extent(b.cells[first:]) > b.width {
 				return &badRow{f.wrongWidth(n), line}
 			}
 			b.cells = b.cells[:first+b.width]
 		}
 		b.lines = append(b.lines, line)
 	}
+	if f.distinctHeader {
+		b.dropHeaders(f.Header)
+	}
 	return nil
+}
+
+// dropHeaders leaves out the rows that repeat a header, as files have that were joined with cat.
+func (b *Block) dropHeaders(names []string) {
+	for row := b.Rows() - 1; row >= 0; row-- {
+		i := 0
+		for i < len(names) && string(b.Cell(row, i)) == names[i] {
+			i++
+		}
+		if i == len(names) {
+			b.cells, b.lines = slices.Delete(b.cells, row*b.width, (row+1)*b.width), slices.Delete(b.lines, row, row+1)
+		}
+	}
 }
 
 func (f *File) wrongWidth(cells int) error {
@@ -98,7 +111,7 @@ func (f *File) wrongWidth(cells int) error {
 	} else if cells > f.width {
 		problem += fmt.Sprintf(": put quotes around a cell that holds a %q", f.delimiter)
 	}
-	return fmt.Errorf("%s (if the delimiter %q or the header is mistaken, use --delimiter or --header-line)", problem, f.delimiter)
+	return fmt.Errorf("%s (if the delimiter %q, the header or a footer is mistaken, use --delimiter, --header-line or --footer-rows)", problem, f.delimiter)
 }
 
 type span struct{ start, end uint32 }
@@ -113,12 +126,12 @@ type scanner struct {
 
 var (
 	errManyColumns = fmt.Errorf("it has more than the limit of %d columns", maxColumns)
-	errOpenQuote   = errors.New("a quote opens and never closes")
-	errAfterQuote  = errors.New(`text follows a closing quote: a quote inside a quoted cell is written ""`)
+	errOpenQuote   = errors.New("a quote opens and never closes: if quotes are text, use --quoting none")
+	errAfterQuote  = errors.New(`text follows a closing quote: write a quote inside a quoted cell as "", or if quotes are text, use --quoting none`)
 )
 
 // extent returns the number of cells up to the last that is not empty.
-func (*scanner) extent(cells []span) int {
+func extent(cells []span) int {
 	n := len(cells)
 	for n > 0 && cells[n-1].start == cells[n-1].end {
 		n--
@@ -147,12 +160,11 @@ func (s *scanner) row() (filled bool, _ error) {
 			at++
 		}
 	ended:
-		cell := span{uint32(start), uint32(at)}
+		cell, quoted := span{uint32(start), uint32(at)}, false
 		if at > start {
 			if ordinary[data[start]] && ordinary[data[at-1]] {
 				filled = true
 			} else {
-				var quoted bool
 				var err error
 				if cell, at, quoted, err = s.trimCell(start, at); err != nil {
 					return false, err
@@ -160,7 +172,9 @@ func (s *scanner) row() (filled bool, _ error) {
 				filled = filled || quoted || cell.end > cell.start && (!s.plain || len(bytes.Trim(data[cell.start:cell.end], " ")) > 0)
 			}
 		}
-		cells = append(cells, cell)
+		if !s.aligned || quoted || cell.end > cell.start {
+			cells = append(cells, cell)
+		}
 		if at == len(data) || data[at] == s.eol {
 			s.at, s.cells = min(at+1, len(data)), cells
 			s.line++
@@ -183,7 +197,7 @@ const noBreakSpace = "\u00a0"
 // trimCell trims or unquotes a cell that would end at stop, and returns where it does end.
 func (s *scanner) trimCell(start, stop int) (_ span, next int, quoted bool, _ error) {
 	data, end := s.data, stop
-	if s.plain {
+	if s.plain && (s.literal || data[start] != '"') {
 		if data[end-1] == '\r' && (end == len(data) || data[end] == '\n') {
 			end--
 		}
@@ -192,7 +206,7 @@ func (s *scanner) trimCell(start, stop int) (_ span, next int, quoted bool, _ er
 	for start < end && s.blank(data[start]) {
 		start++
 	}
-	if start < end && data[start] == '"' {
+	if start < end && data[start] == '"' && !s.literal {
 		return s.unquote(start + 1)
 	}
 	for start < end {
@@ -241,7 +255,9 @@ func (s *scanner) unquote(start int) (_ span, next int, quoted bool, _ error) {
 		data[to] = c
 		to++
 	}
-	to = start + len(text.UnguardCSV(data[start:to]))
+	if s.guarded {
+		to = start + len(text.UnguardCSV(data[start:to]))
+	}
 	return span{uint32(start), uint32(to)}, next, true, nil
 }
 
@@ -305,6 +321,8 @@ func (s *scanner) cutRegular(cells []span, places []uint32, base uint32) (rows i
 			if !ordinary[data[start]] || !ordinary[data[end-1]] {
 				break
 			}
+		} else if s.aligned {
+			break
 		}
 		cells[i], start = (span{start, end}), next
 		if left == 0 {

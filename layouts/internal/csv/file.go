@@ -32,6 +32,8 @@ type File struct {
 	Name string
 	// Columns are the header's names, without the spaces around them.
 	Columns []string
+	// Header has them as they are written, so that some may be empty or the same.
+	Header []string
 	// Remarks are what was assumed about the file. Survey passes them on to the user.
 	Remarks []string
 
@@ -43,6 +45,9 @@ type File struct {
 	lines    int
 	unnamed  map[int]bool
 	twice    map[string]bool
+
+	quotedHeader   bool
+	distinctHeader bool // no row of data can be the same as the header
 
 	mu     sync.Mutex
 	firsts []int // the first row of each part, as far as an error has needed them
@@ -60,14 +65,15 @@ type part struct {
 // The path "-" is standard input. That, pipes, gzip and encodings other than UTF-8 are
 // copied to the temporary folder until Close.
 func Open(ctx context.Context, path string, opts table.CSV) (*File, error) {
-	return open(ctx, path, opts, dialect{delimiter: opts.Delimiter})
+	return open(ctx, path, opts, dialect{literal: opts.Quoting == "none"})
 }
 
-// OpenPlain opens a file that has no header, and in which quotes and spaces are text
-// like any other. Its columns are called 0, 1 and so on, and are as many as given, or
-// with 0, as the first row has. Rows of nothing but spaces and delimiters are skipped.
-func OpenPlain(ctx context.Context, path string, delimiter byte, columns int, encoding string) (*File, error) {
-	return open(ctx, path, table.CSV{Delimiter: delimiter, NoHeader: true, Encoding: encoding}, dialect{delimiter: delimiter, plain: true, width: columns})
+// OpenPlain opens a file that has no header, and in which spaces are text like any other. So are
+// quotes, unless the options say otherwise. Its columns are called 0, 1 and so on, and are as many
+// as given, or with 0, as the first row has. Rows of nothing but spaces and delimiters are skipped.
+func OpenPlain(ctx context.Context, path string, delimiter byte, columns int, opts table.CSV) (*File, error) {
+	opts = table.CSV{Delimiter: delimiter, NoHeader: true, Encoding: opts.Encoding, FooterRows: opts.FooterRows, Quoting: opts.Quoting}
+	return open(ctx, path, opts, dialect{plain: true, literal: opts.Quoting != "standard", width: columns})
 }
 
 // open returns as soon as ctx ends. A read from a terminal or a pipe cannot be interrupted, so it is
@@ -105,12 +111,27 @@ func (f *File) layOut(path string) error {
 		return err
 	}
 	return f.text.with(func(r *io.SectionReader) error {
-		start, err := f.sniff(r)
-		if err != nil {
-			return err
+		var last [1]byte
+		if n, _ := r.ReadAt(last[:], r.Size()-1); n == 1 && last[0] == 0x1a && !f.plain {
+			r = io.NewSectionReader(r, 0, r.Size()-1) // DOS ends a file so
 		}
-		return f.split(r, start)
+		err := f.findRows(r)
+		if errors.Is(err, errLiteralQuotes) {
+			f.Remarks, f.literal, f.width = nil, true, 0
+			return f.findRows(r)
+		}
+		return err
 	})
+}
+
+func (f *File) findRows(r *io.SectionReader) error {
+	start, err := f.sniff(r)
+	if err != nil {
+		return err
+	} else if err := f.split(r, start); err != nil {
+		return err
+	}
+	return f.cutFooter(r)
 }
 
 // CanDelimit reports whether a character can separate cells.
@@ -124,8 +145,10 @@ func checkOptions(o table.CSV) error {
 		return fmt.Errorf("%q cannot be the decimal mark", o.Decimal)
 	case o.DateOrder != "" && !known:
 		return fmt.Errorf("the date order %q is not dmy, mdy or ymd", o.DateOrder)
-	case o.HeaderLine < 0 || o.SkipRows < 0:
+	case o.HeaderLine < 0 || o.SkipRows < 0 || o.FooterRows != nil && *o.FooterRows < 0:
 		return errors.New("the header's line and the rows to skip cannot be negative")
+	case o.Quoting != "" && o.Quoting != "standard" && o.Quoting != "none":
+		return fmt.Errorf("the quoting %q is not standard or none", o.Quoting)
 	case o.HeaderLine > 0 && o.NoHeader:
 		return errors.New("--header-line and --no-header contradict each other")
 	}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -29,6 +30,10 @@ func TestMain(m *testing.M) {
 	}
 	m.Run()
 }
+
+const guard = text.GuardFormulas
+
+var guards = []text.Guard{text.GuardFormulas, text.GuardCalls}
 
 func encoded(t *testing.T, e encoding.Encoding, text string) string {
 	text, err := e.NewEncoder().String(text)
@@ -123,7 +128,6 @@ func TestShapes(t *testing.T) {
 		{content: "a\nx;y\nu\n", want: "a text: x;y|u"},
 		{content: "a\n1,5\n2\n3,25\n", want: "a float64: 1.5|2|3.25"},
 		{content: "a,b\n", want: "a float64: ; b float64: "},
-		{content: "0,1\n5,6\n", want: "0 int64: 5; 1 int64: 6"},
 		{content: "name,2020,2021\nx,5,6\n", want: "name text: x; 2020 int64: 5; 2021 int64: 6"},
 		{content: ",a\n0,5\" disk\n", want: `Unnamed: 0 int64: 0; a text: 5" disk`},
 		{content: "a,a\n1,2\n", want: "a int64: 1; a.1 int64: 2", remark: "two columns"},
@@ -132,7 +136,6 @@ func TestShapes(t *testing.T) {
 		{content: "t,v\ns,V\n1,2\n", opts: table.CSV{SkipRows: 1}, want: "t int64: 1; v int64: 2"},
 		{content: "t,v\ns,V\n1,2\n", opts: table.CSV{HeaderLine: 2}, want: "s int64: 1; V int64: 2"},
 		{content: "t,v,note\n,V,\n1,2,x\n", want: "error: --skip-rows 1"},
-		{content: "a,b\nx,1\nTotal,1\n", want: "a text: x|Total; b int64: 1|1", remark: "line 3 looks like a row of totals"},
 		{content: "a\n(128)\n1\n", want: "a text: (128)|1", remark: "so the column is text"},
 		{content: "a,b\n,-\nx,2\n", want: "error: line 2 has only dashes"},
 		{content: "1.5,2\n3,4\n", want: "error: --no-header"},
@@ -140,8 +143,8 @@ func TestShapes(t *testing.T) {
 		{content: "1.5,2\n3,4\n", opts: table.CSV{NoHeader: true}, want: "0 float64: 1.5|3; 1 int64: 2|4"},
 		{content: "a b\n1 2\n", opts: table.CSV{Delimiter: ' '}, want: "a int64: 1; b int64: 2"},
 		{content: "a,b\n1,2\n\n3\n", want: "error: row 2 (line 4): it has 1 cell, and the table has 2 columns"},
-		{content: "a,b\n1,2,5\n3,4,5\n", want: "error: row 1 (line 2): it has 3 cells"},
-		{content: "a,b,c\n1,2\n3,4\n", want: "error: row 1 (line 2): it has 2 cells"},
+		{content: "a,b\n1,2,5\n3,4,5\n", want: "error: line 2 has 3 cells"},
+		{content: "a,b,c\n1,2\n3,4\n", want: "error: line 2 has 2 cells"},
 		{content: "a,b\nx,y,z\nu,v,w\n", want: "error: --header-line"},
 		{content: "a,b\n1,2\n3,\"x\n4,y\n", want: "error: row 2 (line 3): a quote opens"},
 		{content: "a,b\n1,\"x\"y\n", want: "error: text follows a closing quote"},
@@ -201,7 +204,7 @@ func allRows(t interface{ Fatal(...any) }, f *File) (rows [][]string, lines []in
 }
 
 func TestPlain(t *testing.T) {
-	f, err := OpenPlain(t.Context(), save(t, "\"a\t b \t1\r\n\r\n\t\t\r\n  \r\n\tc\t\r\n"), '\t', 3, "")
+	f, err := OpenPlain(t.Context(), save(t, "\"a\t b \t1\r\n\r\n\t\t\r\n  \r\n\tc\t\r\n"), '\t', 3, table.CSV{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -226,7 +229,7 @@ func TestPartsEndBetweenRows(t *testing.T) {
 		if i%4 == 1 {
 			body = append(body, text+"\n"...)
 		} else {
-			body = EndRow(AppendText(body, text), start)
+			body = EndRow(AppendCell(body, text, guard), start)
 		}
 		want, wantLines = append(want, []string{fmt.Sprint(i), text}), append(wantLines, line)
 		line += 1 + strings.Count(text, "\n")
@@ -242,23 +245,24 @@ func TestPartsEndBetweenRows(t *testing.T) {
 
 func TestWrittenTextIsReadBackExactly(t *testing.T) {
 	path := save(t, "")
-	piece := rapid.SampledFrom([]string{"", "a", "1", ",", ";", "\t", "|", "\"", "'", "=", "-", "@", " ", "\n", "\r", "\r\n", "\u00a0", "à", "\x1a", "# ", byteOrderMark, "sep="})
+	piece := rapid.SampledFrom([]string{"", "a", "1", ",", ";", "\t", "|", "\"", "'", "=", "-", "@", " ", "\n", "\r", "\r\n", "\u00a0", "à", "\x1a", "(", "# ", byteOrderMark, "sep="})
 	text := rapid.Map(rapid.SliceOfN(piece, 0, 4), func(pieces []string) string { return strings.Join(pieces, "") })
 	rapid.Check(t, func(t *rapid.T) {
 		width := rapid.IntRange(1, 3).Draw(t, "width")
 		want := rapid.SliceOfN(rapid.SliceOfN(text, width, width), 1, 8).Draw(t, "rows")
+		guard := rapid.SampledFrom(guards).Draw(t, "guard")
 		var content []byte
 		for _, row := range append([][]string{[]string{"a", "b", "c"}[:width]}, want...) {
 			start := len(content)
 			for _, cell := range row {
-				content = AppendText(content, cell)
+				content = AppendCell(content, cell, guard)
 			}
 			content = EndRow(content, start)
 		}
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		f, err := Open(t.Context(), path, table.CSV{})
+		f, err := Open(t.Context(), path, table.CSV{HeaderLine: 1})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -269,18 +273,18 @@ func TestWrittenTextIsReadBackExactly(t *testing.T) {
 }
 
 func TestAWrittenDashIsNoRule(t *testing.T) {
-	f, err := Open(t.Context(), save(t, "a,b\n,\"'-\"\n,1\n"), table.CSV{})
+	f, err := Open(t.Context(), save(t, "a,b\n\"'-\",\n1,\n"), table.CSV{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, _ := allRows(t, f); fmt.Sprint(got) != "[[ -] [ 1]]" {
+	if got, _ := allRows(t, f); fmt.Sprint(got) != "[[- ] [1 ]]" {
 		t.Errorf("%q", got)
 	}
 }
 
 func TestFormulasAreWrittenAsText(t *testing.T) {
 	for text, want := range map[string]string{"=1+1": `"'=1+1",`, "-x": `"'-x",`, " @a": `"' @a",`, "'+": `"''+",`, "a;=b": `"a;'=b",`, "'tis": "'tis,"} {
-		if got := string(AppendText(nil, text)); got != want {
+		if got := string(AppendCell(nil, text, guard)); got != want {
 			t.Errorf("%q is written as %s", text, got)
 		}
 	}

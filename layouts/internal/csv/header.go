@@ -4,170 +4,154 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 )
 
-// A guess is what the beginning of a file looks like with one delimiter.
-type guess struct {
-	delimiter byte
-	records   []record
-	header    int
-	// score is 0 if the delimiter does not divide the header.
-	score int
-	// doubt is why the header cannot be trusted.
-	doubt error
+// ErrNoHeader matches the error for a file whose first row is like the others.
+var ErrNoHeader = errors.New("looks like data, and not like the columns' names")
+
+// findHeader returns the position of the header among a file's first records. With an error,
+// it is only the likeliest.
+func findHeader(records []record) (int, error) {
+	least, most := tableWidth(records)
+	spans := func(rec record) bool { return len(rec.cells) >= least && len(rec.cells) <= most && !rec.comment }
+	wide := max(slices.IndexFunc(records, spans), 0)
+	rows := records[wide:]
+	// What is above an empty row may be a title that is as wide as the table.
+	gap := 1 + slices.IndexFunc(rows[1:], func(rec record) bool { return rec.afterGap })
+	next := rows[gap:]
+	if gap > 0 && (len(next) == 1 || !next[1].afterGap) {
+		second := spans(next[0]) && next[0].values() == 0 && namesValues(next)
+		if second && gap == 1 && rows[0].values() > 0 {
+			return wide + 1, checkTitle(records[:wide+1], next)
+		} else if second || gap == 1 && (rows[0].values() > 0 || next[0].values() == 0) {
+			return wide, fmt.Errorf("line %d or line %d could be the header: say which with --header-line, or use --no-header", rows[0].line, next[0].line)
+		}
+	}
+	if len(rows) > 1 && len(rows[1].cells) > 0 && !rows[1].quoted && !slices.ContainsFunc(rows[1].cells, func(c []byte) bool { return len(bytes.Trim(c, "-")) > 0 }) {
+		return wide, fmt.Errorf("line %d has only dashes: if they are units or a rule, use --header-line %d --skip-rows 1, and if they are missing values, --header-line %[2]d", rows[1].line, rows[0].line)
+	}
+	if !beginsWithData(rows) {
+		return wide, checkTitle(records[:wide], rows)
+	} else if wide == 0 {
+		return 0, fmt.Errorf("line %d %w: use --no-header, or --header-line %[1]d if they are names", rows[0].line, ErrNoHeader)
+	}
+	h := wide - 1
+	for h > 0 && records[h].values() > 0 {
+		h--
+	}
+	if above := records[h]; above.width == rows[0].width && len(above.cells) > 1 && !records[h+1].afterGap && !beginsWithData(records[h:]) {
+		return h, checkTitle(records[:h], records[h:]) // its last names are empty
+	}
+	return wide, fmt.Errorf("line %d has %d cells of data, and no line above it has that many names: name the header with --header-line, or use --no-header --skip-rows %d",
+		rows[0].line, len(rows[0].cells), wide)
 }
 
-// evaluate finds the header, unless the first record is known to be it, and scores the delimiter.
-func (g *guess) evaluate(known bool) {
-	if !known {
-		g.findHeader()
-	}
-	header := g.records[g.header]
-	if errors.Is(header.err, errManyColumns) {
-		g.score = 1
-	}
-	if header.width < 2 {
-		return
-	}
-	for _, rec := range g.records[g.header:] {
-		if rec.width >= len(header.cells) && len(rec.cells) <= header.width {
-			g.score += 4
+// tableWidth returns the usual number of cells in a row, and how many of them the fullest such row fills.
+func tableWidth(records []record) (filled, usual int) {
+	counts := map[int]int{}
+	for i, rec := range records {
+		if rec.err == nil && !rec.comment {
+			counts[rec.width]++
+		}
+		// A long preamble of settings may outnumber the rows.
+		last := i > 0 && i == len(records)-1 && records[i-1].width == rec.width
+		if counts[rec.width] > counts[usual] || rec.width > usual && (last || counts[rec.width] == counts[usual]) {
+			usual = rec.width
 		}
 	}
-	// Cutting 1;2,5 at the comma leaves a cell that still has a delimiter in it.
-	if !slices.ContainsFunc(header.cells, func(cell []byte) bool { return bytes.ContainsAny(cell, "\t;|") }) {
-		g.score++
+	for _, rec := range records {
+		if rec.width == usual && !rec.comment {
+			filled = max(filled, len(rec.cells))
+		}
 	}
-	if rows := g.records[g.header+1:]; len(rows) > 0 && rows[0].values() > 0 {
-		g.score += 2
-	}
+	return filled, usual
 }
 
-func (g *guess) findHeader() {
-	// Titles are narrower than most rows are.
-	counts, usual := map[int]int{}, 0
-	for _, rec := range g.records {
-		if n := len(rec.cells); !rec.comment() {
-			counts[n]++
-			if counts[n] > counts[usual] || counts[n] == counts[usual] && n > usual {
-				usual = n
-			}
+// checkTitle refuses to skip lines that may be data.
+func checkTitle(title, rows []record) error {
+	header, first := rows[0], 0
+	for i, rec := range title {
+		if rec.afterGap || len(rec.cells) != len(title[first].cells) {
+			first = i
+		}
+		// Settings are a name and a value. Other lines of one width, or lines below a header, are a table.
+		below, heading := i-first, title[first].values() == 0 && rec.values() > 0
+		named := slices.ContainsFunc(header.cells, func(name []byte) bool { return bytes.Equal(name, title[first].first()) })
+		if !rec.comment && (len(rec.cells) > 1 && isValue(rec.first()) || below > 0 && len(rec.cells) > 2 || heading && (named || below > 1 && !header.afterGap)) {
+			return fmt.Errorf("line %d looks like the header, but line %d above it looks like data: split the file in two, or ignore all above with --header-line %[1]d", header.line, rec.line)
 		}
 	}
-	// A long preamble of settings may outnumber the rows.
-	if last := len(g.records) - 1; last > 0 && g.records[last].width == g.records[last-1].width && g.records[last].width > g.records[0].width {
-		usual = max(usual, min(len(g.records[last].cells), len(g.records[last-1].cells)))
+	if header.afterGap || len(title) == 0 || title[len(title)-1].comment || namesValues(rows) || len(rows) > 1 && slices.ContainsFunc(rows[1].cells, extension.Match) {
+		return nil
 	}
-	wide := slices.IndexFunc(g.records, func(rec record) bool { return len(rec.cells) >= usual && !rec.comment() })
-	if wide > 0 {
-		above, rec, rows := g.records[wide-1], g.records[wide], g.records[wide+1:]
-		switch {
-		case rec.values() > 0 && (len(rows) == 0 || rec.values() >= rows[0].values()):
-			// It is data, so the header is a narrower line, and the rows may be refused.
-			g.header = wide - 1
-			for g.header > 0 && g.records[g.header].values() > 0 {
-				g.header--
-			}
-		case above.width == rec.width && len(above.cells) > 1 && !rec.afterGap && !above.comment() && above.values() == 0 && g.typed(wide+1) == nil:
-			g.header = wide - 1 // its last names are empty
-		default:
-			g.header = wide
-			if !rec.afterGap && len(above.cells) > 1 && !above.comment() && g.typed(wide+1) == nil {
-				g.doubt = fmt.Errorf("line %d has %d cells and line %d has %d, and either could be the header: name its line with --header-line",
-					above.line, len(above.cells), rec.line, len(rec.cells))
-				return
-			}
-		}
-	}
-	g.checkHeader()
+	return fmt.Errorf("line %d or line %d could be the header: say which with --header-line", title[0].line, header.line)
 }
 
-// checkHeader looks for a second header below the first, and for a header that is data.
-func (g *guess) checkHeader() {
-	for next := g.header + 1; next+1 < len(g.records); next++ {
-		rec, typed := g.records[next], g.typed(next+1)
-		if len(typed) > 0 && rec.width > 1 && !rec.escaped && strings.Trim(string(bytes.Join(rec.cells, nil)), "-") == "" && len(rec.cells) > 0 {
-			g.doubt = fmt.Errorf("line %d has only dashes: use --skip-rows 1 if they are units or a rule, or --header-line %d if they are missing values",
-				rec.line, g.records[g.header].line)
-			return
+// hasValues reports whether a column's first cells are mostly numbers, times or booleans.
+func hasValues(rows []record, column int) bool {
+	values, words := 0, 0
+	for _, rec := range rows[:min(len(rows), 20)] {
+		if rec.word(column) {
+			words++
+		} else if column < len(rec.cells) && isValue(rec.cells[column]) {
+			values++
 		}
-		if rec.values() > 0 || rec.width < len(g.records[g.header].cells) || !slices.ContainsFunc(typed, rec.named) {
-			break
-		}
-		if above := g.records[g.header]; len(rec.cells) >= len(above.cells) && (rec.afterGap || above.comment() || above.values() > 0) {
-			g.header = next
-			continue
-		}
-		// One word above a few numbers may well be data.
-		if rows := len(g.records) - next - 1; len(typed) > 1 || rows >= 5 {
-			g.doubt = fmt.Errorf("lines %d and %d both look like headers: use --header-line %[2]d if the first is a title, "+
-				"--skip-rows 1 if the second has units, or --header-line %[1]d if it is data", g.records[g.header].line, rec.line)
-		}
-		return
 	}
-	header := g.records[g.header]
-	counting, whole := true, true
-	for i, cell := range header.cells {
-		_, err := strconv.Atoi(string(cell))
-		counting, whole = counting && string(cell) == strconv.Itoa(i), whole && (err == nil || !isValue(cell))
-	}
-	// Names may be years or positions, but a line without any word is data.
-	if values := header.values(); values > 0 && !counting && (values == len(header.cells) || !whole && !slices.ContainsFunc(g.typed(g.header+1), header.named)) {
-		g.doubt = fmt.Errorf("line %d has values such as %.40q where the columns' names should be: use --no-header, or --header-line %[1]d if they are names",
-			header.line, header.cells[slices.IndexFunc(header.cells, isValue)])
-	}
+	return values > 0 && values >= words
 }
 
-// typed returns the columns that have only numbers or times from a record on.
-func (g *guess) typed(first int) (columns []int) {
-	rows := g.records[min(first, len(g.records)):min(first+20, len(g.records))]
-	for i := 0; len(rows) > 0 && i < len(rows[0].cells); i++ {
-		if isValue(rows[0].cells[i]) && !slices.ContainsFunc(rows, func(rec record) bool { return rec.named(i) }) {
-			columns = append(columns, i)
+// namesValues reports whether the first row has a word above a column of values, which shows it to be a header.
+func namesValues(rows []record) bool {
+	for i := range rows[0].cells {
+		if rows[0].word(i) && hasValues(rows[1:], i) {
+			return true
 		}
 	}
-	return columns
+	return false
 }
 
-// decimalCommasOnly reports whether the file is one column of numbers such as 1,5.
-func (g *guess) decimalCommasOnly() bool {
-	if g.delimiter != ',' || g.records[0].width != 1 || g.header > 0 {
+var (
+	extension = regexp.MustCompile(`\.[A-Za-z][A-Za-z0-9]{1,4}$`)
+	serial    = regexp.MustCompile(`[0-9]+`)
+)
+
+// pattern returns what texts of one kind have in common: a file's extension, or all but their digits.
+func pattern(cell []byte) string {
+	cell = cell[max(len(cell)-100, 0):]
+	if ending := extension.Find(cell); ending != nil {
+		return string(ending)
+	}
+	return string(serial.ReplaceAll(cell, []byte("0")))
+}
+
+// beginsWithData reports whether the first row is like those below it.
+func beginsWithData(rows []record) bool {
+	top, below := rows[0], rows[1:min(len(rows), 20)]
+	if namesValues(rows) || top.years() && (len(below) == 0 || !below[0].years()) {
 		return false
 	}
-	cut := false
-	for _, rec := range g.records[1:] {
-		var n number
-		if cell := bytes.Join(rec.cells, []byte{','}); rec.width > 2 || !n.parse(cell, ',') && !isMissingWord(cell) {
-			return false
-		}
-		cut = cut || rec.width == 2
-	}
-	return cut
-}
-
-func (rec record) comment() bool {
-	return len(rec.cells) > 0 && bytes.HasPrefix(rec.cells[0], []byte("# "))
-}
-
-// named reports whether a cell has a word.
-func (rec record) named(i int) bool {
-	return i < len(rec.cells) && len(rec.cells[i]) > 0 && !isMissingWord(rec.cells[i]) && !isValue(rec.cells[i])
-}
-
-func (rec record) values() (n int) {
-	for _, cell := range rec.cells {
-		if isValue(cell) {
-			n++
+	for i := range top.width {
+		if top.word(i) {
+			own := pattern(top.cells[i])
+			if slices.ContainsFunc(below, func(rec record) bool { return rec.word(i) && pattern(rec.cells[i]) == own }) {
+				return true
+			}
+		} else if hasValues(below, i) && (i > 0 || !isAny(below[0].first(), "0", "1")) { // pandas and R do not name their row numbers
+			return true
 		}
 	}
-	return n
+	return top.values() > 0
 }
 
-func isValue(cell []byte) bool {
-	var n number
-	var s timestamp
-	return (n.parse(cell, '.') || n.parse(cell, ',')) && !n.special || s.parse(cell)
+// years reports whether a record ends as name,2020,2021 does.
+func (rec record) years() bool {
+	n := len(rec.cells)
+	if n < 3 {
+		return false
+	}
+	year, _ := strconv.Atoi(string(rec.cells[n-2]))
+	return year >= 1900 && year < 2200 && string(rec.cells[n-1]) == strconv.Itoa(year+1)
 }

@@ -19,6 +19,7 @@ func TestRegularRowsAreReadAsTheScannerWould(t *testing.T) {
 			delimiter: rapid.SampledFrom([]byte(",\t ")).Draw(t, "delimiter"), eol: rapid.SampledFrom([]byte("\n\n\r")).Draw(t, "eol"),
 			crlf: rapid.Bool().Draw(t, "crlf"), plain: rapid.Bool().Draw(t, "plain"), width: rapid.IntRange(1, 4).Draw(t, "width"),
 		}
+		d.literal, d.aligned = rapid.Bool().Draw(t, "literal"), d.delimiter == ' ' && rapid.Bool().Draw(t, "aligned")
 		cell := rapid.SampledFrom([]string{"a", "a", "bc", "bc", "1.5", "", " ", "\r", "x\r", "\r\r", " x", "x y", `5"`, `"q,` + "\n\"", `="7"`, "à", "\u00a0x", strings.Repeat("long", 1500)})
 		var text strings.Builder
 		for range rapid.IntRange(0, 60).Draw(t, "rows") {
@@ -68,7 +69,7 @@ func TestRowsAreCountedAsTheyAreRead(t *testing.T) {
 		"a\tb\nc\td\n": 2, "a\tb\nc\td": 2, "a\tb\r\nc\td\r\n": 2, "a\tb\rc\td\r": 2, "é\tb\n": 1, "\ufeffa\tb\n": 1,
 		"a\tb\r\n\r\nc\td": 2, "a\tb\r\rc\td": 2, "a\tb\n\t\n": 1, "a\tb\n  ": 1, "a\tb\n c\td\n": 2,
 	} {
-		f, err := OpenPlain(t.Context(), save(t, text), '\t', 2, "")
+		f, err := OpenPlain(t.Context(), save(t, text), '\t', 2, table.CSV{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -87,7 +88,7 @@ func TestColumnsAreAppendedAsTheirCellsAre(t *testing.T) {
 		content += numbers[i] + "\t" + texts[i] + "\n"
 	}
 	var b Block
-	f, err := OpenPlain(t.Context(), save(t, content), '\t', 2, "")
+	f, err := OpenPlain(t.Context(), save(t, content), '\t', 2, table.CSV{})
 	if err != nil || f.ReadPart(0, &b) != nil {
 		t.Fatal(err)
 	}

@@ -1,13 +1,17 @@
 package csv
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sheaf/sheaf/internal/text"
 )
 
 // The delimiter and the header are detected from a sample of this size at the start of a file.
@@ -16,214 +20,219 @@ const (
 	sampleBytes = 64 << 10
 )
 
-// A record is a row of the sample that is not empty.
-type record struct {
-	cells      [][]byte // up to the last that is not empty
-	width      int
-	line       int
-	start, end part
-	afterGap   bool
-	escaped    bool // it has text that was kept from being a formula, so it is data
-	err        error
+// A guess is what the beginning of a file looks like in one dialect.
+type guess struct {
+	dialect
+	// rows begin with the header, and title counts the records above that.
+	rows    []record
+	title   int
+	misfits int
+	fit     int
+	// doubt is why the header cannot be trusted.
+	doubt error
 }
+
+// How well a dialect fits, from worst to best.
+const (
+	oneColumn = iota
+	dividesOnlyRows
+	oneColumnOfValues
+	dividesHeader
+	dividesAll
+)
 
 // sniff detects the dialect and the columns, and returns where the data begins.
 func (f *File) sniff(r *io.SectionReader) (part, error) {
-	start, err := f.skipPreamble(r)
+	start, delimiter, err := f.skipPreamble(r)
 	if err != nil {
 		return start, err
 	}
-	candidates := []byte{f.delimiter}
-	if f.delimiter == 0 {
-		// In a tie the comma comes last, since it is also a decimal mark and punctuation.
-		candidates = []byte("\t;|,")
+	// In a tie the comma comes last, since it is also a decimal mark and punctuation.
+	candidates := []byte("\t;|, ")
+	if delimiter == ' ' {
+		candidates = []byte("  ") // single spaces, and then runs of them
+	} else if delimiter != 0 {
+		candidates = []byte{delimiter}
 	}
 	var best *guess
-	for _, delimiter := range candidates {
-		f.delimiter = delimiter
-		records, err := f.sample(r, start)
+	for i, c := range candidates {
+		f.delimiter, f.aligned = c, c == ' ' && i > 0
+		f.guarded = (c == ',' || c == '\t') && !f.opts.KeepApostrophes
+		g, err := f.guess(r, start)
 		if err != nil {
 			return start, err
-		} else if len(records) == 0 {
-			continue
-		}
-		g := &guess{delimiter: delimiter, records: records}
-		g.evaluate(f.opts.HeaderLine > 0 || f.opts.NoHeader)
-		if best == nil || g.score > best.score || g.score == 0 && best.score == 0 {
+		} else if g != nil && (best == nil || g.beats(best, delimiter == 0)) {
 			best = g
 		}
 	}
-	if best == nil && f.plain {
+	switch {
+	case best == nil && f.plain:
 		f.name(make([][]byte, f.width))
-		return start, nil
-	} else if best == nil && f.opts.HeaderLine > 0 {
+		return part{offset: r.Size()}, nil
+	case best == nil && f.opts.HeaderLine > 0:
 		return start, fmt.Errorf("it has nothing from line %d on, which --header-line names", f.opts.HeaderLine)
-	} else if best == nil {
+	case best == nil:
 		return start, errors.New("it is empty")
 	}
-	f.delimiter = best.delimiter
-	if f.opts.Delimiter == 0 && best.decimalCommasOnly() && !f.opts.NoHeader && f.opts.Decimal != '.' {
-		f.delimiter, best.header, best.doubt = ';', 0, nil
+	if last := best.rows[len(best.rows)-1]; delimiter == 0 && best.aligned && (last.values() == 0 || last.values()+last.width < 4) {
+		return start, errors.New("its spaces could divide columns or be part of one column: say which with --delimiter space or --delimiter comma")
 	}
 	return f.applyGuess(r, best)
 }
 
+// guess tries the file's present dialect. It returns nil if there are no rows.
+func (f *File) guess(r *io.SectionReader, start part) (_ *guess, err error) {
+	if f.opts.NoHeader {
+		if start, err = f.skipRows(r, start); err != nil {
+			return nil, err
+		}
+	}
+	records, all, err := f.sample(r, start, sampleRows)
+	if err != nil || len(records) == 0 {
+		return nil, err
+	} else if all && f.opts.FooterRows != nil {
+		records = records[:max(len(records)-*f.opts.FooterRows, 1)]
+	} else if all {
+		records = withoutNotes(records)
+	}
+	// R's write.table quotes the names of columns and rows, and has no name above those of the rows.
+	if top := &records[0]; !f.opts.NoHeader && top.quoted && top.width > 1 && len(records) > 1 && records[1].quoted && records[1].width == top.width+1 {
+		top.cells, top.width = slices.Insert(top.cells, 0, nil), top.width+1
+	}
+	g := &guess{dialect: f.dialect}
+	if f.opts.HeaderLine == 0 && !f.opts.NoHeader {
+		g.title, g.doubt = findHeader(records)
+	}
+	g.rows = records[g.title:]
+	header := g.rows[0]
+	for _, rec := range g.rows {
+		if rec.err != nil || rec.width < len(header.cells) || len(rec.cells) > header.width {
+			g.misfits++
+		}
+	}
+	switch {
+	case header.width == 2 && g.title > 0 && beginsWithData(g.rows):
+		g.fit = dividesOnlyRows // as a comma does in one column of numbers like 1,5
+	case header.width > 1 && g.misfits == 0:
+		g.fit = dividesAll
+	case header.width > 1 || errors.Is(header.err, errManyColumns):
+		g.fit = dividesHeader
+	case g.misfits == 0 && namesValues(g.rows) && !bytes.ContainsRune(header.first(), ','):
+		g.fit = oneColumnOfValues
+	}
+	return g, nil
+}
+
+// beats reports whether a guess is better than an earlier one.
+func (g *guess) beats(other *guess, detecting bool) bool {
+	last := g.rows[len(g.rows)-1]
+	if g.aligned && detecting {
+		// Any text has spaces, and so do times.
+		var s timestamp
+		shown := 2*g.misfits < len(g.rows) && (namesValues(g.rows) || last.values() > 1) || g.misfits == 0 && g.title == 0 && len(g.rows) > 1
+		return shown && last.width > 1 && g.fit > other.fit && !s.parse(bytes.Join(last.cells, []byte{' '}))
+	} else if g.fit != other.fit || g.fit < dividesHeader {
+		return g.fit > other.fit || g.fit == other.fit && g.delimiter == ','
+	}
+	return cmp.Or(len(g.rows)-g.misfits-len(other.rows)+other.misfits, last.values()-other.rows[len(other.rows)-1].values()) > 0
+}
+
 // skipPreamble finds the line ending, and skips the byte order mark, Excel's sep= line and
-// what is above a given header.
-func (f *File) skipPreamble(r *io.SectionReader) (start part, err error) {
-	var head []byte
-	for size := int64(sampleBytes); ; size *= 4 {
-		if head, err = readSome(r, 0, min(size, maxLine+2)); err != nil {
-			return start, err
-		} else if i := bytes.IndexAny(head, "\r\n"); i >= 0 && i+1 < len(head) || int64(len(head)) == r.Size() {
-			break
-		} else if len(head) > maxLine {
-			return start, fmt.Errorf("line 1: %w", errLongLine)
-		}
-	}
-	f.eol = '\n'
-	for i, quoted := 0, false; i < len(head); i++ {
-		if c := head[i]; c == '"' && !f.plain {
-			quoted = !quoted
-		} else if c == '\n' && !quoted {
-			break
-		} else if c == '\r' && !quoted {
-			if f.crlf = bytes.HasPrefix(bytes.TrimLeft(head[i:], "\r"), []byte{'\n'}); !f.crlf {
-				f.eol = '\r'
-			}
+// what is above a given header. It returns the delimiter, if that is known.
+func (f *File) skipPreamble(r *io.SectionReader) (start part, delimiter byte, err error) {
+	lines := bufio.NewScanner(io.NewSectionReader(r, 0, r.Size()))
+	lines.Buffer(nil, maxLine)
+	f.eol, f.crlf = 0, false
+	lines.Split(f.scanLines)
+	start.line, delimiter = 1, f.opts.Delimiter
+	for skip := f.opts.HeaderLine - 1; lines.Scan(); start.line++ {
+		line := bytes.TrimLeft(lines.Bytes(), byteOrderMark) // there may be several
+		start.offset += int64(len(lines.Bytes()) - len(line))
+		if sep := bytes.Trim(line, "\"\r\n"); start.line == 1 && !f.plain && len(sep) == 5 && isAny(sep[:4], "sep=") && CanDelimit(sep[4]) {
+			delimiter = cmp.Or(delimiter, sep[4])
+		} else if start.line > skip {
 			break
 		}
-	}
-	for start.line = 1; bytes.HasPrefix(head[start.offset:], []byte(byteOrderMark)); {
-		start.offset += int64(len(byteOrderMark))
-	}
-	first, _, _ := bytes.Cut(head[start.offset:], []byte{f.eol})
-	skip := f.opts.HeaderLine - 1
-	if line := bytes.Trim(first, "\"\r"); !f.plain && len(line) == 5 && bytes.EqualFold(line[:4], []byte("sep=")) && CanDelimit(line[4]) {
-		skip = max(skip, 1)
-		if f.delimiter == 0 {
-			f.delimiter = line[4]
-		}
-	}
-	for start.line <= skip && start.offset < r.Size() {
-		if head, err = readSome(r, start.offset, 4096); err != nil {
-			return start, err
-		}
-		line, _, found := bytes.Cut(head, []byte{f.eol})
 		start.offset += int64(len(line))
-		if found {
-			start.offset, start.line = start.offset+1, start.line+1
-		}
 	}
-	return start, nil
+	f.eol = cmp.Or(f.eol, '\n')
+	if err = lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		err = fmt.Errorf("line %d: %w", start.line, errLongLine)
+	}
+	return start, delimiter, err
 }
 
-func readSome(r *io.SectionReader, offset, most int64) ([]byte, error) {
-	data := make([]byte, min(most, r.Size()-offset))
-	if len(data) == 0 {
-		return nil, nil
-	}
-	_, err := r.ReadAt(data, offset)
-	return data, err
-}
-
-// sample reads the first records from start on. One that is malformed is taken to be a line.
-func (f *File) sample(r *io.SectionReader, start part) (records []record, _ error) {
-	gap, began := false, start.offset
-	for size := int64(sampleBytes); start.offset < r.Size() && len(records) < sampleRows; {
-		if len(records) > 0 && start.offset-began > partBytes {
-			break
-		}
-		data, err := readSome(r, start.offset, size)
-		if err != nil {
-			return nil, err
-		}
-		if start.offset+int64(len(data)) < r.Size() {
-			end, _ := f.wholeRows(data, false)
-			if end == 0 && size <= maxLine {
-				size = min(4*size, maxLine+1)
-				continue
-			} else if end == 0 {
-				end = bytes.IndexByte(data, f.eol) + 1
-				if end == 0 {
-					return nil, fmt.Errorf("line %d: %w", start.line, errLongLine)
-				}
-			}
-			data = data[:end]
-		}
-		if err := f.checkText(data, start.line); err != nil {
-			return nil, err
-		}
-		s := scanner{dialect: f.dialect, data: bytes.Clone(data), line: start.line}
-		for base := start.offset; s.at < len(data) && len(records) < sampleRows; {
-			s.cells = s.cells[:0]
-			filled, err := s.row()
-			if err != nil {
-				line, _, _ := bytes.Cut(data[s.at:], []byte{f.eol})
-				copy(s.data[s.at:], data[s.at:])
-				s.at, s.line = min(s.at+len(line)+1, len(data)), start.line+1
-			}
-			rec := record{width: len(s.cells), line: start.line, start: start, afterGap: gap, err: err}
-			rec.escaped = bytes.Contains(data[start.offset-base:s.at], []byte(`"'-`))
-			start = part{offset: base + int64(s.at), line: s.line}
-			gap = !filled && err == nil
-			if gap {
-				continue
-			}
-			for _, c := range s.cells[:s.extent(s.cells)] {
-				rec.cells = append(rec.cells, s.data[c.start:c.end])
-			}
-			rec.end = start
-			if errors.Is(err, errManyColumns) {
-				return append(records, rec), nil
-			}
-			records = append(records, rec)
+// scanLines is a [bufio.SplitFunc]. The first line ending outside quotes becomes the file's.
+func (d *dialect) scanLines(data []byte, atEOF bool) (int, []byte, error) {
+	for i, quoted := 0, false; d.eol == 0 && i < len(data); i++ {
+		if c := data[i]; c == '"' && !d.literal {
+			quoted = !quoted && bytes.IndexByte(data[i+1:], '"') >= 0
+		} else if quoted || c != '\r' && c != '\n' {
+			continue
+		} else if rest := bytes.TrimLeft(data[i:], "\r"); len(rest) > 0 && rest[0] == '\n' {
+			d.eol, d.crlf = '\n', c == '\r'
+		} else if len(rest) > 0 || atEOF {
+			d.eol = '\r'
 		}
 	}
-	return records, nil
+	if i := bytes.IndexByte(data, d.eol); d.eol != 0 && i >= 0 {
+		return i + 1, data[:i+1], nil
+	} else if atEOF && len(data) > 0 {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
 }
 
 // applyGuess names the columns as guessed, and returns where the data begins.
 func (f *File) applyGuess(r *io.SectionReader, g *guess) (part, error) {
-	header := g.records[g.header]
+	header := g.rows[0]
+	f.dialect, f.quotedHeader = g.dialect, header.quoted
 	if header.err != nil {
 		return part{}, fmt.Errorf("line %d: %w", header.line, header.err)
-	} else if g.doubt != nil && f.opts.SkipRows == 0 {
+	} else if g.doubt != nil {
 		return part{}, g.doubt
-	} else if g.header > 0 {
+	} else if cell := header.first(); f.plain && f.opts.Quoting == "" && header.width > 1 && len(cell) > 1 && cell[0] == '"' && cell[len(cell)-1] == '"' {
+		return part{}, fmt.Errorf("line %d: the quotes of %.40s could enclose the cell, as R writes it, or be part of it: say which with --quoting standard or --quoting none", header.line, cell)
+	} else if f.opts.NoHeader {
+		f.name(make([][]byte, cmp.Or(f.width, header.width)))
+		return part{offset: header.offset, line: header.line}, nil
+	} else if g.title > 0 {
 		f.remarkf("line %d is taken as the header, and what is above it as a title; --header-line names another", header.line)
 	}
+	// Sheaf quotes no name without need, so the apostrophes in such a file are not its own.
+	if header.quoted && !bytes.HasPrefix(AppendCell(nil, header.first(), text.GuardFormulas), []byte{'"'}) {
+		f.guarded = false
+	}
 	// Delimiters after the last name make columns only if there is something in them.
-	width := max(len(header.cells), 1)
-	for _, rec := range g.records[g.header:] {
+	width := 1
+	for _, rec := range g.rows {
 		width = max(width, min(len(rec.cells), header.width))
 	}
-	names, start := header.cells, header.end
-	if f.opts.NoHeader {
-		names, start, width = nil, header.start, header.width
-		if f.width > 0 {
-			width = f.width
-		}
-	}
-	f.name(append(names, make([][]byte, width-len(names))...))
+	f.name(append(header.cells, make([][]byte, width-len(header.cells))...))
+	f.distinctHeader = namesValues(g.rows)
+	return f.skipRows(r, header.end)
+}
+
+// skipRows returns where the data begins after the rows that the options skip.
+func (f *File) skipRows(r *io.SectionReader, start part) (part, error) {
 	for skip := f.opts.SkipRows; skip > 0; {
-		records, err := f.sample(r, start)
+		records, _, err := f.sample(r, start, min(skip, sampleRows))
 		if err != nil || len(records) == 0 {
 			return start, err
 		}
-		n := min(skip, len(records))
-		start, skip = records[n-1].end, skip-n
+		start, skip = records[len(records)-1].end, skip-len(records)
 	}
 	return start, nil
 }
 
 // name names the columns. Those without a name, or with another's, are named as pandas does.
 func (f *File) name(cells [][]byte) {
-	f.width, f.Columns = len(cells), make([]string, len(cells))
+	f.width, f.Columns, f.Header = len(cells), make([]string, len(cells)), make([]string, len(cells))
 	f.unnamed, f.twice = map[int]bool{}, map[string]bool{}
 	taken, repeats := map[string]bool{}, map[string]int{}
 	for i, cell := range cells {
-		f.Columns[i] = strings.TrimSpace(string(cell))
+		f.Header[i] = strings.TrimSpace(string(cell))
+		f.Columns[i] = f.Header[i]
 		if f.opts.NoHeader {
 			f.Columns[i] = strconv.Itoa(i)
 		} else if f.Columns[i] == "" {

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -16,7 +17,10 @@ type dialect struct {
 	delimiter byte
 	eol       byte // LF, or CR if the file has only that
 	crlf      bool
-	plain     bool
+	plain     bool // there is no header, and spaces are text
+	literal   bool // quotes are text
+	aligned   bool // a run of spaces is one delimiter
+	guarded   bool // quoted cells may have the apostrophes that Sheaf adds
 	width     int
 }
 
@@ -28,7 +32,7 @@ func (d *dialect) blank(c byte) bool {
 }
 
 // split finds the parts from the first row of data on, and checks that they are text.
-func (f *File) split(r *io.SectionReader, next part) error {
+func (f *File) split(r *io.SectionReader, next part) (doubt error) {
 	f.parts = nil
 	var data []byte
 	for want := int64(partBytes); next.offset < r.Size(); {
@@ -37,13 +41,21 @@ func (f *File) split(r *io.SectionReader, next part) error {
 		if _, err := r.ReadAt(data, next.offset); err != nil {
 			return err
 		}
-		end, quote := f.wholeRows(data, want > partBytes)
+		end, q := f.wholeRows(data, want > partBytes)
+		last := next.offset+int64(size) == r.Size()
+		if f.delimiter == '\t' && f.opts.Quoting == "" && !f.quotedHeader {
+			if q.stray || q.open && (last || size > maxLine) {
+				return errLiteralQuotes
+			} else if q.spanning > 0 && doubt == nil {
+				doubt = fmt.Errorf("line %d: a quote could open a cell with tabs and line breaks in it, or be text: say which with --quoting standard or --quoting none", next.line+f.count(data[:q.spanning]))
+			}
+		}
 		if end == 0 && size > maxLine {
-			if quote >= 0 && f.count(data) > 0 {
-				return fmt.Errorf("line %d: a quote opens and does not close within the limit of %d MiB", next.line+f.count(data[:quote]), maxLine>>20)
+			if q.open && f.count(data) > 0 {
+				return fmt.Errorf("line %d: a quote opens and does not close within the limit of %d MiB", next.line, maxLine>>20)
 			}
 			return fmt.Errorf("line %d: %w", next.line, errLongLine)
-		} else if next.offset+int64(size) == r.Size() && (end == 0 || want == partBytes) {
+		} else if last && (end == 0 || want == partBytes) {
 			end = size
 		} else if end == 0 {
 			want = min(2*want, maxLine+1)
@@ -67,27 +79,36 @@ func (f *File) split(r *io.SectionReader, next part) error {
 		next.offset, next.line, want = next.offset+int64(end), next.line+census.Ends, partBytes
 	}
 	f.lines = next.line
-	return nil
+	return doubt
+}
+
+// errLiteralQuotes says that a file with tabs was written by a program that does not quote cells.
+var errLiteralQuotes = errors.New("its quotes are text")
+
+// quotes are what is odd about those in some text.
+type quotes struct {
+	open     bool // the last does not close
+	stray    bool // one is in the middle of a cell
+	spanning int  // where the first cell begins that has a delimiter and a line ending in it, or 0
 }
 
 // wholeRows returns where the last whole row in data ends, or the first if only one is
-// wanted, and where a quote opens that does not close, or -1. It goes from quote to
-// quote, and agrees with the scanner on which of them open a cell.
-func (d *dialect) wholeRows(data []byte, one bool) (end, open int) {
+// wanted. It goes from quote to quote, and agrees with the scanner on which of them open a cell.
+func (d *dialect) wholeRows(data []byte, one bool) (end int, q quotes) {
 	for at := 0; ; {
 		quote := len(data)
-		if !d.plain {
+		if !d.literal {
 			if i := bytes.IndexByte(data[at:], '"'); i >= 0 {
 				quote = at + i
 			}
 		}
 		if i := bytes.LastIndexByte(data[at:quote], d.eol); i >= 0 && one {
-			return at + bytes.IndexByte(data[at:], d.eol) + 1, -1
+			return at + bytes.IndexByte(data[at:], d.eol) + 1, q
 		} else if i >= 0 {
 			end = at + i + 1
 		}
 		if quote == len(data) {
-			return end, -1
+			return end, q
 		}
 		before := quote - 1
 		for before >= 0 && d.blank(data[before]) {
@@ -95,11 +116,18 @@ func (d *dialect) wholeRows(data []byte, one bool) (end, open int) {
 		}
 		at = quote + 1
 		if before >= 0 && data[before] != d.delimiter && data[before] != d.eol {
-			continue // as in: a 5" disk
+			q.stray = true // as in: a 5" disk
+			continue
 		}
 		at = closingQuote(data, at) + 1
-		if at == 0 {
-			return end, quote
+		if q.open = at == 0; q.open {
+			return end, q
+		} else if cell := data[quote:at]; d.delimiter == '\t' {
+			after := bytes.TrimLeft(data[at:], " ")
+			q.stray = q.stray || len(after) > 0 && after[0] != '\t' && after[0] != '\r' && after[0] != '\n'
+			if q.spanning == 0 && bytes.IndexByte(cell, d.eol) >= 0 && bytes.IndexByte(cell, '\t') >= 0 {
+				q.spanning = quote + 1
+			}
 		}
 	}
 }

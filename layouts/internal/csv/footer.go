@@ -1,0 +1,93 @@
+package csv
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+)
+
+// cutFooter leaves out of the parts what follows the last row of data.
+func (f *File) cutFooter(r *io.SectionReader) error {
+	given := 0
+	if f.opts.FooterRows != nil {
+		given = *f.opts.FooterRows
+	}
+	tail, err := f.tail(r, given+10)
+	if err != nil {
+		return err
+	}
+	rows := tail[:max(len(tail)-given, 0)]
+	if f.opts.FooterRows == nil {
+		rows = withoutNotes(tail)
+		if n := f.summaries(rows); n > 0 {
+			rec := rows[len(rows)-n]
+			return fmt.Errorf("line %d begins with %.40q, and looks like a total or a note: leave it out with --footer-rows %d, or if it is data, use --footer-rows %d",
+				rec.line, rec.first(), len(tail)-len(rows)+n, len(tail)-len(rows))
+		} else if len(rows) < len(tail) {
+			f.remarkf("line %d and any below it are taken as a footer; --footer-rows 0 reads them as data", tail[len(rows)].line)
+		}
+	}
+	var end int64
+	if len(rows) > 0 {
+		end = rows[len(rows)-1].end.offset
+	}
+	f.parts = slices.DeleteFunc(f.parts, func(p part) bool { return p.offset >= end })
+	if n := len(f.parts); n > 0 && end < r.Size() {
+		f.parts[n-1].size, f.parts[n-1].rows = int(end-f.parts[n-1].offset), 0
+	}
+	return nil
+}
+
+// tail returns at least so many of the last records, if there are as many.
+func (f *File) tail(r *io.SectionReader, least int) (records []record, _ error) {
+	for i := len(f.parts) - 1; i >= 0 && len(records) < least; i-- {
+		p := f.parts[i]
+		data := make([]byte, p.size)
+		if _, err := r.ReadAt(data, p.offset); err != nil {
+			return nil, err
+		}
+		var last []record
+		for size := 1 << 10; len(last) < least && size < 8*len(data)+2<<10; size *= 8 {
+			at, _ := f.wholeRows(data[:max(len(data)-size, 0)], false)
+			last = f.records(data[at:], part{offset: p.offset + int64(at), line: p.line + f.count(data[:at])}, math.MaxInt, true)
+		}
+		records = append(last, records...)
+	}
+	return records, nil
+}
+
+// withoutNotes drops the last records if they follow an empty row, and cannot be rows of the table.
+func withoutNotes(records []record) []record {
+	rows := records
+	for i := len(records) - 1; i > 0 && records[i].note(); i-- {
+		rec, above := records[i], records[i-1]
+		narrow := !slices.ContainsFunc(records[i:], func(rec record) bool { return rec.width >= above.width })
+		if (rec.afterGap || rec.comment) && !above.note() && (narrow || IsData(above.first()) && (above.width > 1 || rec.comment)) {
+			rows = records[:i]
+		}
+	}
+	return rows
+}
+
+func (rec record) note() bool { return rec.comment || len(rec.cells) == 1 && rec.word(0) }
+
+// IsTotal reports whether a cell is what spreadsheets call a row or a column of sums.
+func IsTotal(cell []byte) bool {
+	return isAny(bytes.TrimRight(cell, ": "), "total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt")
+}
+
+// summaries returns how many of the last rows look like sums or notes. The first of them is called a
+// total, or follows an empty row and has a word where the rows above have values or more cells.
+func (f *File) summaries(rows []record) int {
+	for i := max(len(rows)-5, 1); i < len(rows); i++ {
+		rec, above := rows[i], rows[i-1]
+		called := IsTotal(rec.first()) && !IsTotal(above.first()) && rec.values() > 0 && (i == len(rows)-1 || !f.plain)
+		odd := rec.word(0) && hasValues(rows[:i], 0) || rec.note() && len(above.cells) > 1
+		if called || odd && rec.afterGap && !above.afterGap && !f.plain {
+			return len(rows) - i
+		}
+	}
+	return 0
+}
