@@ -1,0 +1,251 @@
+package parquet
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/layouts/internal/csv"
+	"github.com/sheaf/sheaf/layouts/table"
+)
+
+// A converter turns a part's cells into a column's values, in memory that it uses again.
+type converter struct {
+	cells
+	*column
+	from *field
+	text []byte
+	// A cache: the wall clock's minute that was seen last, and its offset from UTC, both in nanoseconds.
+	minute, offset int64
+}
+
+// convert appends the cells to out.
+func (c *converter) convert(out *table.Values) error {
+	c.minute = table.Missing
+	hasNulls := c.markMissing()
+	same := c.from.Kind == c.Kind && (c.Kind == table.Text || c.Kind == table.Bool || c.Type == c.from.Type && (c.Kind == table.Number || c.Kind == table.List))
+	if same && !hasNulls && (c.Kind != table.Text || isASCII(c.Data)) {
+		out.Data, out.Ends = append(out.Data, c.Data...), append(out.Ends, c.Ends...)
+		return nil
+	}
+	for row, null := range c.null {
+		var err error
+		if null {
+			out.Data, err = c.appendMissing(out.Data)
+		} else {
+			out.Data, err = c.appendCell(out.Data, row)
+		}
+		if err != nil {
+			return cellError{row, err}
+		} else if c.Kind == table.Text || c.Kind == table.List {
+			out.EndRow()
+		}
+	}
+	return nil
+}
+
+func isASCII(text []byte) bool {
+	return !slices.ContainsFunc(text, func(b byte) bool { return b >= utf8.RuneSelf })
+}
+
+// markMissing counts as null the empty texts, and the words that stand for them. It reports whether there is any null.
+func (c *converter) markMissing() bool {
+	words := c.opts.Missing
+	for row := 0; row < len(c.null) && (c.from.Kind == table.Text || c.from.Kind == table.Number && len(words) > 0); row++ {
+		if c.null[row] {
+			continue
+		}
+		text := c.spell(row)
+		c.null[row] = len(text) == 0 || slices.ContainsFunc(words, func(word string) bool {
+			return word == string(text) || c.from.Kind == table.Number && word == string(text)+".0"
+		})
+	}
+	return slices.Contains(c.null, true)
+}
+
+func (c *converter) appendMissing(data []byte) ([]byte, error) {
+	switch {
+	case c.hint.Required:
+		return nil, errors.New("the cell is null or empty, and the column must have a value in every row" + c.ifMissing())
+	case c.Kind == table.Text || c.Kind == table.List:
+		return data, nil
+	case c.Kind == table.Category:
+		return mem.Append(data, int32(-1)), nil
+	case c.Kind == table.Time || c.Kind == table.Duration:
+		return mem.Append(data, table.Missing), nil
+	case c.Kind == table.Number && isFloat(c.Type):
+		data, _ = nan.appendAs(data, c.Type)
+		return data, nil
+	case c.open:
+		return append(data, make([]byte, c.Element().Size())...), nil
+	case c.Kind == table.Bool:
+		return nil, errors.New("the cell is null, which true and false cannot express")
+	}
+	return nil, fmt.Errorf("the cell is null, which %v cannot express", c.Type)
+}
+
+func (c *converter) ifMissing() string { return "" }
+
+func (c *converter) appendCell(data []byte, row int) ([]byte, error) {
+	switch c.Kind {
+	case table.Text:
+		if text := c.spell(row); utf8.Valid(text) {
+			return append(data, text...), nil
+		} else if c.hint.Kind == "" {
+			return nil, fmt.Errorf("%.40q is not UTF-8 text: --type %s=skip leaves the column out", text, c.Name)
+		}
+		return nil, fmt.Errorf("%.40q is not UTF-8 text", c.spell(row))
+	case table.Category:
+		if code := c.codes.Code(string(c.spell(row))); code >= 0 {
+			return le.AppendUint32(data, uint32(code)), nil
+		}
+		return nil, fmt.Errorf("%.60q is not one of the levels %.30q", c.spell(row), c.column.Levels[:min(len(c.column.Levels), 20)])
+	case table.Time, table.Duration:
+		ns, err := c.nanoseconds(row)
+		return le.AppendUint64(data, uint64(ns)), err
+	case table.Bool:
+		flag, err := strconv.ParseBool(string(c.spell(row)))
+		if err != nil {
+			return nil, fmt.Errorf("%.60q is neither true nor false", c.spell(row))
+		}
+		return mem.Append(data, flag), nil
+	case table.List:
+		var err error
+		for cells := c.Row(row); len(cells) > 0 && err == nil; cells = cells[c.from.Type.Size():] {
+			data, err = c.appendNumber(data, load(c.from.Type, cells))
+		}
+		return data, err
+	}
+	n, err := c.number(row)
+	if err != nil {
+		return nil, err
+	}
+	return c.appendNumber(data, n)
+}
+
+func (c *converter) appendNumber(data []byte, n number) ([]byte, error) {
+	data, fits := n.appendAs(data, c.Type)
+	if !fits && c.hint.Kind == "" {
+		return nil, fmt.Errorf("%s does not fit %v: --type %s=string keeps its digits", n.spell(nil), c.Type, c.Name)
+	} else if !fits {
+		return nil, fmt.Errorf("%s does not fit %v", n.spell(nil), c.Type)
+	}
+	return data, nil
+}
+
+func (c *converter) count(row int) int64 { return int64(le.Uint64(c.Data[8*row:])) }
+
+// spell returns a cell as text, which is valid until the next call.
+func (c *converter) spell(row int) []byte {
+	switch c.from.Kind {
+	case table.Text:
+		return c.Row(row)
+	case table.Bool:
+		c.text = strconv.AppendBool(c.text[:0], c.Data[row] != 0)
+	case table.Time:
+		count, unit, layout := c.count(row), c.from.unit, time.RFC3339Nano
+		if unit == day {
+			count, unit, layout = count*int64(day/time.Second), time.Second, time.DateOnly
+		} else if c.from.zoneless {
+			layout = "2006-01-02T15:04:05.999999999"
+		}
+		each := int64(time.Second / unit)
+		c.text = time.Unix(count/each, count%each*int64(unit)).UTC().AppendFormat(c.text[:0], layout)
+	default:
+		n, _ := c.number(row) // only text can fail to be one
+		c.text = n.spell(c.text[:0])
+	}
+	return c.text
+}
+
+// number returns a cell as one. A duration gives its seconds.
+func (c *converter) number(row int) (number, error) {
+	switch f := c.from; f.Kind {
+	case table.Number:
+		return load(f.Type, c.Data[row*f.Type.Size():]), nil
+	case table.Bool:
+		return number{bpindex.Uint8, uint64(c.Data[row])}, nil
+	case table.Duration:
+		return number{bpindex.Float64, math.Float64bits(float64(c.count(row)) / float64(time.Second/f.unit))}, nil
+	}
+	text := c.Row(row)
+	if c.from.scale > 0 {
+		text = bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte{'.'})
+	}
+	if bytes.IndexByte(c.Row(row), '.') < 0 || !isFloat(c.Type) {
+		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+			return number{bpindex.Int64, uint64(n)}, nil
+		} else if n, err := strconv.ParseUint(string(text), 10, 64); err == nil {
+			return number{bpindex.Uint64, n}, nil
+		}
+	}
+	x, err := strconv.ParseFloat(string(text), 64)
+	if err != nil {
+		return number{}, c.advise(fmt.Errorf("%.60q is not a number", text))
+	}
+	// A float64 gives back any 15 digits.
+	if c.from.form == decimal && len(text) > 15 && (c.hint.Kind == "" || !isFloat(c.Type)) && strconv.FormatFloat(x, 'f', -1, 64) != string(text) {
+		return number{}, fmt.Errorf("the decimal %s has more digits than %v holds: --type %s=string keeps them, and --type %[3]s=real rounds them", text, c.Type, c.Name)
+	}
+	return number{bpindex.Float64, math.Float64bits(x)}, nil
+}
+
+// nanoseconds returns a cell as a Time or a Duration.
+func (c *converter) nanoseconds(row int) (int64, error) {
+	switch {
+	case c.unit != 0:
+		return c.counted(row)
+	case c.from.Kind == table.Text:
+		ns, err := csv.ParseTime(string(c.Row(row)), *c.opts)
+		if err != nil {
+			return 0, c.advise(err)
+		}
+		return ns, nil
+	}
+	ns, ok := scale(c.count(row), c.from.unit, 0)
+	switch {
+	case !ok && c.Kind == table.Time:
+		return 0, fmt.Errorf("%s is outside the years 1678 to 2261: --type %s=string keeps it", c.spell(row), c.Name)
+	case !ok:
+		return 0, fmt.Errorf("%s seconds are over 292 years: --type %s=real keeps them", c.spell(row), c.Name)
+	case !c.from.zoneless || c.opts.Zone == nil:
+		return ns, nil
+	}
+	if wall := time.Unix(0, ns).UTC().Truncate(time.Minute); wall.UnixNano() != c.minute {
+		instant, err := csv.ParseTime(wall.Format(time.DateTime), table.CSV{Zone: c.opts.Zone})
+		if err != nil {
+			return 0, err
+		}
+		c.minute, c.offset = wall.UnixNano(), wall.UnixNano()-instant
+	}
+	return ns - c.offset, nil
+}
+
+// counted reads a number that counts the column's unit. A fraction is read from its shortest
+// digits, so that 0.004 s is 4 ms even where a float64 is coarser than a nanosecond.
+func (c *converter) counted(row int) (int64, error) {
+	n, err := c.number(row)
+	count, fraction := int64(n.bits), 0.0
+	if x := n.float(); err != nil || math.IsNaN(x) {
+		return table.Missing, err
+	} else if isFloat(n.Type) {
+		digits := strconv.AppendFloat(c.text[:0], x, 'f', -1, 8*n.Size())
+		if c.from.form == decimal {
+			digits = append(digits[:0], c.Row(row)...)
+		}
+		c.text, count = digits, int64(x)
+		if point := bytes.IndexByte(digits, '.'); point >= 0 {
+			count, _ = strconv.ParseInt(string(digits[:point]), 10, 64) // CountTime has checked the range
+			fraction, _ = strconv.ParseFloat(string(digits[point:]), 64)
+			fraction = math.Copysign(fraction, x)
+		}
+	}
+	return c.origin + count*int64(c.unit) + int64(math.Round(fraction*float64(c.unit))), nil
+}
