@@ -15,6 +15,12 @@ func CanDelimit(c byte) bool { return csv.CanDelimit(c) }
 // CheckEncoding reports a name that stands for no text encoding.
 func CheckEncoding(name string) error { return csv.CheckEncoding(name) }
 
+// CheckTimeFormat reports a format with an unknown directive, or without a year.
+func CheckTimeFormat(format string) error {
+	_, err := csv.ExpandFormat(format)
+	return err
+}
+
 // ParseZone reads a zone's name, such as Europe/Oslo, or an offset such as +02:00.
 func ParseZone(text string) (*time.Location, error) { return csv.ParseZone(text) }
 

@@ -82,6 +82,28 @@ func csvFlags(cmd *cobra.Command, o *table.CSV) {
 	choiceFlag(cmd, &o.Quoting, "quoting", "the `STYLE` of quoting: %s, where quotes are text (default: detect)", "standard", "none")
 	cmd.Flags().BoolVar(&o.KeepApostrophes, "keep-apostrophes", false, "do not remove the apostrophes that Sheaf writes before formulas")
 	choiceFlag(cmd, &o.DateOrder, "date-order", "the `ORDER` in dates like 01/02/03: %s (default: detect)", "dmy", "mdy", "ymd")
+	intFlag(cmd, &o.CenturyStart, "century-start", "", 1678, 2162, "the first of the hundred years that years of two digits stand for (default: 1969, up to this year)")
+	cmd.Flags().Func("time-format", "`[COLUMN=]FORMAT` of times, as for strptime: %d/%m/%Y %H:%M; may be repeated", func(text string) error {
+		column, format, named := strings.Cut(text, "=")
+		if !named || strings.HasPrefix(text, "%") {
+			column, format = "", text
+		}
+		if o.TimeFormats == nil {
+			o.TimeFormats = map[string]string{}
+		}
+		o.TimeFormats[column] = format
+		return layouts.CheckTimeFormat(format)
+	})
+	cmd.Flags().Func("date-time", "`DATE,TIME`: join a column of dates to one of times of day", func(text string) error {
+		o.DateTime[0], o.DateTime[1], _ = strings.Cut(text, ",")
+		if o.DateTime[0] == "" || o.DateTime[1] == "" || o.DateTime[0] == o.DateTime[1] {
+			return errors.New("it must be the names of two columns, with a comma between them")
+		}
+		return nil
+	})
+	choiceFlag(cmd, &o.RepeatedTime, "repeated-time", "`WHICH` is meant of a time that came twice, if the rows' order does not tell: %s", "first", "last")
+	cmd.Flags().StringArrayVar(&o.Text, "text", nil, "a `COLUMN` that is text, whatever it looks like; may be repeated")
+	cmd.Flags().StringArrayVar(&o.Numbers, "number", nil, "a `COLUMN` that is numbers; may be repeated")
 	parsedFlag(cmd, &o.Zone, "zone", "", layouts.ParseZone, "the `ZONE` of times that state none, such as Europe/Oslo or +02:00 (default: UTC)")
 	cmd.Flags().StringArrayVar(&o.Missing, "missing", nil, "a `word` that stands for an empty cell; may be repeated")
 }

@@ -27,6 +27,19 @@ type CSV struct {
 	KeepApostrophes bool
 	// DateOrder is "dmy", "mdy" or "ymd", for dates such as 01/02/03.
 	DateOrder string
+	// CenturyStart is the first of the hundred years that years of two digits stand for. By default
+	// they are 1969 to this year, and a later one is an error.
+	CenturyStart int
+	// TimeFormats has, by column, the format of its times in strptime's directives, such as %d/%m/%Y.
+	// The format under "" is for every column whose first value has it.
+	TimeFormats map[string]string
+	// DateTime names a column of dates and one of times of day. The second becomes the time of both.
+	DateTime [2]string
+	// RepeatedTime is "first" or "last": which is meant of a time that came twice as the clocks went
+	// back, where the order of the rows does not tell.
+	RepeatedTime string
+	// Text and Numbers name columns that are such, whatever their cells look like.
+	Text, Numbers []string
 	// Zone is that of times that state none. The default is UTC.
 	Zone *time.Location
 	// Missing are words that stand for an empty cell in any column. NA, null and the

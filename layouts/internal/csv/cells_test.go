@@ -23,7 +23,7 @@ func TestNumbers(t *testing.T) {
 		{content: "a\nNA\n", want: "a text: NA"},
 		{content: "a\nNA\n1\n", want: "a float64: NaN|1"},
 		{content: "a\n-999\n1\n", opts: table.CSV{Missing: []string{"-999"}}, want: "a float64: NaN|1"},
-		{content: "a\n1\n2\n3x\n", want: "a text: 1|2|3x", remark: `row 3 (line 4), column a: "3x" is not a number, so the column is text`},
+		{content: "a\n1\n2\n3x\n", want: `error: row 3 (line 4), column a: "3x" is not a number: --missing "3x" reads it as missing, and --text a keeps`},
 		{content: "a\n9007199254740993\n-9223372036854775808\n", want: "a int64: 9007199254740993|-9223372036854775808"},
 		{content: "a\n18446744073709551615\n", want: "a uint64: 18446744073709551615"},
 		{content: "a\n18446744073709551617\n", want: "a text: 18446744073709551617", remark: "no integer type"},
@@ -94,7 +94,7 @@ func TestSpellingsOfOneTime(t *testing.T) {
 			t.Errorf("%q is %v, %v", text, time.Unix(0, got).UTC(), err)
 		}
 	}
-	for _, text := range []string{"", "May", "May 2024", "20240314", "2024-02-30", "2024-03-14 25:00", "2024-03-14 x", "01/02/2024", "2024-03-14 15:04 CST", "9999-12-31"} {
+	for _, text := range []string{"", "May", "20240314", "2024-02-30", "2024-03-14 25:00", "2024-03-14 x", "01/02/2024", "2024-03-14 15:04 CST", "9999-12-31"} {
 		if _, err := ParseTime(text, table.CSV{}); err == nil {
 			t.Errorf("%q is taken for a time", text)
 		}
@@ -119,7 +119,9 @@ func TestTimeColumns(t *testing.T) {
 		{content: "t\n01/02/2024\n", want: `error: row 1 (line 2), column t: "01/02/2024" could have the day or the month first: say which with --date-order`},
 		{content: "t\n01/02/2024\n", opts: table.CSV{DateOrder: "mdy"}, want: "t time: 2024-01-02T00:00:00", remark: "read as UTC"},
 		{content: "t,u\n01/02/2024,13/02/2024\n", want: "t time: 2024-02-01T00:00:00; u time: 2024-02-13T00:00:00"},
-		{content: "t\n01.02.2024\n", want: "t time: 2024-02-01T00:00:00", remark: "day first"},
+		{content: "t\n01.02.2024\n", want: "error: --date-order"},
+		{content: "t;v\n01.02.24;1\n", want: "t time: 2024-02-01T00:00:00; v int64: 1"},
+		{content: "t\n24/03/15\n", want: "error: or the year first"},
 		{content: "t\n24-03-15\n", want: "error: or the year first"},
 		{content: "t\n24/03/15\n", opts: table.CSV{DateOrder: "ymd"}, want: "t time: 2024-03-15T00:00:00"},
 		{content: "t\n13/01/2024\n01/13/2024\n", hint: &Hint{Kind: table.Time}, want: "error: order of day and month"},
@@ -129,10 +131,11 @@ func TestTimeColumns(t *testing.T) {
 		{content: "t\n2024-03-01 12:00\n2024-03-31 01:59\n2024-03-31 03:00\n", opts: table.CSV{Zone: oslo}, want: "t time: 2024-03-01T11:00:00|2024-03-31T00:59:00|2024-03-31T01:00:00"},
 		{content: "t\n2024-03-01 12:00\n2024-03-31 02:30\n", opts: table.CSV{Zone: oslo}, want: "error: never was in Europe/Oslo"},
 		{content: "t\n2024-10-27 02:30\n", opts: table.CSV{Zone: oslo}, want: "error: came twice"},
-		{content: "t\n2024-10-27 02:30 CEST\n2024-10-27 02:30 CET\n", want: "t time: 2024-10-27T00:30:00|2024-10-27T01:30:00", remark: "abbreviation"},
+		{content: "t\n2024-10-27 02:30 CEST\n2024-10-27 02:30 CET\n", want: "t time: 2024-10-27T00:30:00|2024-10-27T01:30:00"},
+		{content: "t\n2024-01-01 00:00 PST\n", want: "error: --zone"},
 		{content: "t\n2024-01-01 00:00 CST\n", want: "error: --zone"},
 		{content: "t\n2024-01-01 00:00 CST\n", opts: table.CSV{Zone: chicago}, want: "t time: 2024-01-01T06:00:00"},
-		{content: "t\n9999-12-31\n", want: "t text: 9999-12-31", remark: "outside the years"},
+		{content: "t\n9999-12-31\n", want: `error: outside the years 1678 to 2261: --missing "9999-12-31"`},
 		{content: "t\n2024-01-01\nsoon\n", hint: &Hint{Kind: table.Time, OrNumbers: true}, want: `error: "soon" is not a date or time`},
 		{content: "d\n-1 days +23:59:59.5\n\"2 days, 0:00:00\"\nPT1M1.5S\n-100:00:00\n", want: "d duration: -500ms|48h0m0s|1m1.5s|-100h0m0s"},
 		{content: "d\n5m\n", want: "d text: 5m"},

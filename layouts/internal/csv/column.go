@@ -2,12 +2,14 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -17,17 +19,6 @@ import (
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
-// The limits on a Category's levels, which the first pass keeps in memory.
-const (
-	// maxInferredLevels is the most with which text becomes a Category unasked.
-	maxInferredLevels = 1 << 16
-	// maxLevels is the most that a hint can have collected.
-	maxLevels = 1 << 20
-
-	maxInferredBytes = 4 << 20
-	maxLevelBytes    = 64 << 20
-)
-
 // A column says how one column of a table is made from the file's cells.
 type column struct {
 	table.Column
@@ -35,20 +26,28 @@ type column struct {
 	hint       Hint
 	tried      readings
 	mostLabels int
-	nanIsValue bool
+	format     string // of its times, if one was given
 
 	stats   *columnStats
 	rows    int
 	facts   Facts
-	remarks []string
+	remark  string
+	recount bool // its distinct values need another pass
 
 	reading reading
 	codes   *category.Dictionary[string]
+	// second has the lines where times of a repeated hour begin, and cease, to be of its second round.
+	second []int
 	// unit and origin are in nanoseconds, for numbers that count time.
 	unit, origin int64
 }
 
-func newColumn(f *File, h Hint) (*column, error) {
+var readingsOf = map[table.Kind]readings{
+	"": asNumbers | asTimes | 1<<asBool | 1<<asDuration, table.Number: asNumbers, table.Time: asTimes,
+	table.Duration: 1 << asDuration, table.Bool: 1 << asBool, table.List: 1 << asList,
+}
+
+func newColumn(f *File, h Hint, format string) (*column, error) {
 	if h.Column < 0 || h.Column >= f.width {
 		return nil, fmt.Errorf("it has no column %d", h.Column)
 	}
@@ -61,41 +60,32 @@ func newColumn(f *File, h Hint) (*column, error) {
 	if h.Typed && (h.Type.Size() == 0 || h.Type == bpindex.Complex64 || h.Type == bpindex.Complex128) {
 		return nil, fmt.Errorf("column %s: cells cannot be read as %v", f.Columns[h.Column], h.Type)
 	}
-	c := &column{file: f, hint: h, nanIsValue: h.Required && h.Kind == table.Number}
+	c := &column{file: f, hint: h, format: format}
+	c.Name, c.tried = cmp.Or(h.Name, f.Columns[h.Column]), readingsOf[h.Kind]
 	switch h.Kind {
 	case "":
 		// A Category has a tenth as many levels as rows at most.
-		c.tried, c.mostLabels = asNumbers|asTimes|1<<asBool|1<<asDuration, min(max(f.lines/10, 1024), maxInferredLevels)
+		c.mostLabels = min(max(f.lines/10, 1024), maxInferredLevels)
 		if h.TimesAsText {
 			c.tried = asNumbers | 1<<asBool
 		}
 		if h.OrList {
 			c.tried |= 1 << asList
 		}
-	case table.Number:
-		c.tried = asNumbers
-	case table.Time:
-		c.tried = asTimes
-	case table.Duration:
-		c.tried = 1 << asDuration
-	case table.Bool:
-		c.tried = 1 << asBool
-	case table.List:
-		c.tried = 1 << asList
 	case table.Category:
 		c.mostLabels = maxLevels
 		if h.Levels != nil {
-			c.Levels = slices.Clone(h.Levels)
+			c.mostLabels, c.Levels = 0, slices.Clone(h.Levels)
 			c.codes = category.Of(c.Levels)
 			if c.codes.HasDuplicates() {
 				return nil, fmt.Errorf("column %s is given a level twice", f.Columns[h.Column])
 			}
 		}
-	case table.Text:
+	case table.Text, table.Number, table.Time, table.Duration, table.Bool, table.List:
 	default:
 		return nil, fmt.Errorf("column %s is asked to be of the unknown kind %q", f.Columns[h.Column], h.Kind)
 	}
-	if h.OrNumbers && (h.Kind == table.Time || h.Kind == table.Duration) {
+	if h.OrNumbers && format == "" && (h.Kind == table.Time || h.Kind == table.Duration) {
 		c.tried |= asNumbers
 	}
 	if order, given := orders[f.opts.DateOrder]; given {
@@ -116,7 +106,7 @@ func (c *column) isEmpty(cell []byte) bool {
 
 // isWord reports whether a cell that is not empty is missing, unless the column is text.
 func (c *column) isWord(cell []byte) bool {
-	return !isDigit(cell[len(cell)-1]) && isMissingWord(cell) && (!c.nanIsValue || !isAny(cell, "nan"))
+	return !isDigit(cell[len(cell)-1]) && isMissingWord(cell) && (!c.hint.Required || c.hint.Kind != table.Number || !isAny(cell, "nan"))
 }
 
 // parseNumber takes true and false for 1 and 0 where numbers were asked for.
@@ -129,6 +119,13 @@ func (c *column) parseNumber(n *number, cell []byte, r reading) bool {
 		return n.parse([]byte{'1'}, '.')
 	}
 	return ok && n.parse([]byte{'0'}, '.')
+}
+
+func (c *column) parseTime(s *timestamp, cell []byte) bool {
+	if c.format != "" {
+		return s.parseFormat(cell, c.format)
+	}
+	return s.parse(cell)
 }
 
 var errNotList = errors.New("is not a flat list of numbers such as [1, 2]")
@@ -180,7 +177,7 @@ var Blocks = sync.Pool{New: func() any { return new(Block) }}
 func (t *Table) read(_ context.Context, part int, into []table.Values) error {
 	b := Blocks.Get().(*Block)
 	defer Blocks.Put(b)
-	if err := t.File.ReadPart(part, b); err != nil {
+	if err := t.readPart(part, b); err != nil {
 		return err
 	}
 	for i, c := range t.columns {
@@ -194,7 +191,7 @@ func (t *Table) read(_ context.Context, part int, into []table.Values) error {
 var errChanged = errors.New("was not there when the file was first read")
 
 func (c *column) read(b *Block, v *table.Values) (row int, err error) {
-	z := zones{given: c.file.opts.Zone}
+	z := newCalendar(&c.file.opts)
 	if c.Kind == table.Text || c.Kind == table.List {
 		v.Ends = slices.Grow(v.Ends, b.Rows())
 	} else {
@@ -204,10 +201,10 @@ func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 	for row := range b.Rows() {
 		cell := b.Cell(row, c.hint.Column)
 		if short && len(cell) > 0 {
-			if x, fraction, ok := parseShort(cell, c.reading.mark()); ok && c.Type == bpindex.Float64 {
+			if x, decimals, ok := parseShort(cell, c.reading.mark()); ok && c.Type == bpindex.Float64 {
 				v.Data = binary.LittleEndian.AppendUint64(v.Data, math.Float64bits(x))
 				continue
-			} else if ok && !fraction {
+			} else if ok && decimals == 0 {
 				v.Data = binary.LittleEndian.AppendUint64(v.Data, uint64(int64(x)))
 				continue
 			}
@@ -215,7 +212,7 @@ func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 		if c.isEmpty(cell) || c.reading != asText && c.isWord(cell) {
 			err = c.appendMissing(v)
 		} else {
-			err = c.append(v, cell, &z)
+			err = c.append(v, cell, b.Line(row), &z)
 		}
 		if err != nil {
 			return row, err
@@ -242,7 +239,7 @@ func (c *column) appendMissing(v *table.Values) error {
 	return nil
 }
 
-func (c *column) append(v *table.Values, cell []byte, z *zones) (err error) {
+func (c *column) append(v *table.Values, cell []byte, line int, z *calendar) (err error) {
 	ok := true
 	switch c.reading {
 	case asText:
@@ -280,10 +277,11 @@ func (c *column) append(v *table.Values, cell []byte, z *zones) (err error) {
 	default:
 		var s timestamp
 		var at int64
-		if ok = s.parse(cell); ok {
-			if at, err = s.dayStart(c.reading); err == nil {
-				at, err = z.instant(&s, at)
-			}
+		if ok = c.parseTime(&s, cell); ok {
+			at, err = z.instant(&s, c.reading)
+		}
+		if err != nil && errors.Is(err, errRepeated) {
+			at, err = at+z.gap*int64(sort.SearchInts(c.second, line+1)%2), nil
 		}
 		v.Data = binary.LittleEndian.AppendUint64(v.Data, uint64(at))
 	}

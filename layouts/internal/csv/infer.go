@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/layouts/internal/category"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -20,25 +19,34 @@ type cellError struct {
 
 func (r *cellError) Error() string { return r.text }
 
-func (c *column) say(s *cellRef, why string) string {
-	place := c.file.where(s.Part, s.Row, s.Line, c.hint.Column)
-	if s.Value == "" {
-		return place + ": the cell " + why
+// refuse says what is wrong with a cell. In the format, COLUMN stands for the column's name.
+func (c *column) refuse(s *cellRef, format string, args ...any) *cellError {
+	name, cell := c.file.Columns[c.hint.Column], "the cell"
+	if !plainWord.MatchString(name) {
+		name = strconv.Quote(name)
 	}
-	return fmt.Sprintf("%s: %.60q %s", place, s.Value, why)
+	if s.Value != "" {
+		cell = fmt.Sprintf("%.60q", s.Value)
+	}
+	why := fmt.Sprintf(strings.ReplaceAll(format, "COLUMN", strings.ReplaceAll(name, "%", "%%")), args...)
+	return &cellError{s.Line, fmt.Sprintf("%s: %s %s", c.file.where(s.Part, s.Row, s.Line, c.hint.Column), cell, why)}
 }
 
-func (c *column) refuse(s *cellRef, why string) *cellError { return &cellError{s.Line, c.say(s, why)} }
-func (c *column) remark(s *cellRef, why string)            { c.remarks = append(c.remarks, c.say(s, why)) }
+var (
+	plainWord  = regexp.MustCompile(`^[\pL\pN_.]+$`)
+	dottedDate = regexp.MustCompile(`^\d+\.`)
+)
 
-// candidates returns the readings that understood every cell.
-func (c *column) candidates() readings { return c.tried &^ c.stats.Dropped }
+const (
+	numberOrText  = ": say which with --number COLUMN or --text COLUMN"
+	missingOrText = ": --missing %.60q reads it as missing, and --text COLUMN keeps the column as text"
+)
 
 // provenFormat returns the decimal mark or date order that this column's cells prove. Ambiguous columns of
 // the same file adopt it.
 func (c *column) provenFormat() readings {
-	live := c.candidates()
-	if r := (live & asNumbers).first(); live&asNumbers == 1<<r && c.stats.result(r).Fraction {
+	live := c.tried &^ c.stats.Dropped
+	if r := (live & asNumbers).first(); live&asNumbers == 1<<r && c.stats.Results[r].Fraction {
 		return 1 << r
 	} else if r := (live & asTimes).first(); live&asTimes == 1<<r && c.stats.Sights[ambiguousDate] != nil {
 		return 1 << r
@@ -48,37 +56,32 @@ func (c *column) provenFormat() readings {
 
 // infer chooses the reading, and with it the kind and type.
 func (c *column) infer(shown readings) (r *cellError) {
-	t, live := c.stats, c.candidates()
-	c.facts = Facts{Column: c.hint.Column, Min: math.Inf(1), Max: math.Inf(-1), Distinct: -1}
-	switch {
-	case c.hint.Kind == "" && t.Values == 0 && t.Words > 0 && !isAny([]byte(t.Sights[missingWord].Value), "nan"):
-		// In a column with no other values, a word such as NA is text: it may be Namibia's code.
-	case t.Values == 0 && live&^asNumbers != 0 && c.hint.Kind != "":
+	t, live := c.stats, c.tried&^c.stats.Dropped
+	c.reading, c.facts = live.first(), Facts{Column: c.hint.Column, Min: math.Inf(1), Max: math.Inf(-1), Distinct: -1}
+	switch blank := t.Sights[anyValue] == nil; {
+	case blank && c.hint.Kind == "" && t.Words > 0 && !strings.EqualFold(t.Sights[missingWord].Value, "nan"):
+		c.reading = asText // in a column with no other values, NA may be Namibia's code
+	case blank && c.hint.Kind != "" && live&^asNumbers != 0:
 		c.reading = (live &^ asNumbers).first()
 	case live&asNumbers != 0:
 		r = c.chooseMark(live&asNumbers, shown&asNumbers)
 	case live&asTimes != 0:
-		r = c.chooseOrder(live&asTimes, shown&asTimes)
-	case live != 0:
-		c.reading = live.first()
-	case c.tried != 0:
+		r = c.chooseOrder(live&asTimes, shown)
+	case live == 0 && c.tried != 0:
 		r = c.explain()
 	}
+	missing := earlier(t.Sights[emptyCell], t.Sights[missingWord])
 	if r == nil && c.reading != asText {
-		r = c.inferKind()
+		r = c.inferKind(missing)
 	}
-	missing := t.Sights[emptyCell]
-	c.facts.Missing = t.Empty
 	if c.reading == asText {
-		c.Kind, c.Type, c.tried = table.Text, 0, 0
-	} else {
-		missing, c.facts.Missing = earlier(missing, t.Sights[missingWord]), t.Empty+t.Words
+		missing = t.Sights[emptyCell]
 	}
 	if s := t.Sights[strangeLevel]; s != nil {
-		r = c.refuse(s, fmt.Sprintf("is not one of the levels %.30q", c.Levels[:min(len(c.Levels), 20)]))
+		r = c.refuse(s, "is not one of the levels %.30q", c.Levels[:min(len(c.Levels), 20)])
 	}
 	if c.hint.Required && missing != nil && (r == nil || missing.Line <= r.Line) {
-		return c.refuse(missing, lacks(missing)+", and the column must have a value in every row")
+		return c.refuse(missing, "%s, and the column must have a value in every row%s", lacks(missing), advice(c.hint.IfMissing))
 	}
 	return r
 }
@@ -90,107 +93,104 @@ func lacks(s *cellRef) string {
 	return "stands for a missing value"
 }
 
-// nearNumber matches accountants' negatives, wide digits and spreadsheets' errors. They
-// may as well be labels, so they stay text, but the user is told even of a first cell.
-var nearNumber = regexp.MustCompile(`^(\([0-9.,]+\)|[0-9.,]+-|[－．０-９]+|#[A-Z/0]+[!?])$`)
+func advice(text string) string { return strings.TrimSuffix(": "+text, ": ") }
 
-// explain says why no reading fits the column. It shows the cell that ruled out the last reading to fail.
+// explain refuses a column that no reading fits, unless it is plainly text. It shows the cell that ruled
+// out the last reading to fail.
 func (c *column) explain() *cellError {
-	t := c.stats
-	var last *cellRef
-	var furthest reading
+	sights, furthest := c.stats.Sights, c.tried.first()
 	for set := c.tried; set != 0; set &= set - 1 {
 		// In a tie, a hint's own kind comes before OrNumbers, and a precise cause before "is not a".
 		r := set.first()
-		s := t.result(r).Failure
-		if last == nil || s.Line > last.Line || s.Line == last.Line && last.Why == errNotNumber.Error() && (c.hint.Kind != "" || s.Why == errYears.Error() || s.Why == errNoDay.Error()) && !asNumbers.has(r) {
-			last, furthest = s, r
+		s, last := sights[r.failure()], sights[furthest.failure()]
+		if s.Line > last.Line || s.Line == last.Line && asNumbers.has(furthest) && !asNumbers.has(r) && (c.hint.Kind != "" || s.Why == errNoDay.Error()) {
+			furthest = r
 		}
 	}
+	last, first, typed := sights[furthest.failure()], sights[anyValue], sights[typedStart]
 	why := last.Why
-	var s timestamp
-	if value := []byte(last.Value); why == errNotNumber.Error() && IsNumber(value) {
-		why = "has another decimal mark than --decimal says"
-		if c.file.opts.Decimal == 0 {
-			why = "has another decimal mark than the cells above it: mend the file"
-			if c.hint.Kind == "" {
-				why += ", or if the column is text, name the file's mark with --decimal"
-			}
-			return c.refuse(last, why)
-		}
-	} else if why == errNoDay.Error() && s.parse(value) && s.ambiguous {
-		why += " in the order that --date-order gives"
-		if c.file.opts.DateOrder == "" {
-			why = last.Why
-			if last.Line > t.Sights[anyValue].Line {
-				why += " in the order of day and month that the cells above it have"
-			}
-		}
+	if why == errNotNumber.Error() && IsNumber([]byte(last.Value)) {
+		why = "has another decimal mark than --decimal or the cells above it"
+	} else if why == errNoDay.Error() && sights[ambiguousDate] != nil && sights[ambiguousDate].Line <= last.Line {
+		why += " in the order of day and month that --date-order or the cells above it have"
+	} else if c.format != "" {
+		why += " in the format that --time-format gives"
 	}
-	if c.hint.Kind != "" {
-		if trouble := t.result(furthest).Trouble; trouble != nil && trouble.Line < last.Line {
-			return c.refuse(trouble, trouble.Why)
-		}
-		if c.hint.Advice != "" && last.Line == t.Sights[anyValue].Line {
-			why += ": " + c.hint.Advice
-		}
-		return c.refuse(last, why)
+	mostly, rows := typed != nil && typed.Part == first.Part, ""
+	if before, _ := c.file.firstRow(last.Part); mostly && last.Line < typed.Line && typed.Part == 0 {
+		rows = fmt.Sprintf("; if the data begins on line %d, use --skip-rows %d or --header-line %d", typed.Line, c.file.opts.SkipRows+typed.Row, typed.Line-1)
+	} else if left := c.rows - before - last.Row; left <= 10 && last.Line > first.Line {
+		rows = fmt.Sprintf("; if the data ends above it, use --footer-rows %d", left)
 	}
-	if last.Line > t.Sights[anyValue].Line && last.Why != errPadded.Error() || last.Why == errYears.Error() || nearNumber.MatchString(last.Value) {
-		c.remark(last, why+", so the column is text")
+	switch trouble := sights[furthest.trouble()]; {
+	case c.hint.Kind != "" && trouble != nil && trouble.Line < last.Line:
+		return c.refuse(trouble, "%s", trouble.Why)
+	case c.hint.Kind != "" && last.Line == first.Line:
+		return c.refuse(last, "%s%s%s", why, advice(c.hint.Advice), rows)
+	case c.hint.Kind != "":
+		return c.refuse(last, "%s%s", why, rows)
+	case !mostly || why == errPadded.Error():
+		return nil
+	case last.Line == first.Line && why == errNotNumber.Error():
+		why = "is unlike the cells below it"
 	}
-	return nil
+	return c.refuse(last, "%s"+missingOrText+"%s", why, last.Value, rows)
 }
 
 func (c *column) chooseMark(live, shown readings) *cellError {
-	marked, delimiter := c.stats.Sights[markedNumber], c.file.delimiter
-	c.reading = live.first()
-	if marked == nil || c.file.opts.Decimal != 0 {
+	marked, res, delimiter := c.stats.Sights[markedNumber], &c.stats.Results[c.reading], c.file.delimiter
+	if marked == nil || c.file.opts.Decimal != 0 || live == 1<<withPoint {
 		return nil
 	}
-	if live == 1<<withComma && delimiter == ',' && c.hint.Kind == "" {
-		// Between commas, 192.168.100.200 and "1,2" are seldom numbers.
-		if fraction := c.stats.result(withComma).Fraction; !fraction && !shown.has(withComma) {
-			c.reading = asText
-		} else if shown.has(withPoint) {
-			return c.refuse(marked, "has a decimal comma, and other columns have points: if it is text, say --decimal point; if not, ask for the column as numbers")
-		}
-	} else if live == asNumbers {
-		switch point := strings.Contains(marked.Value, "."); {
-		case shown == 1<<withPoint || shown == 1<<withComma && (!point || delimiter != ','):
-			c.reading = shown.first()
-		case point && delimiter != ';' && !shown.has(withComma):
-		default:
-			return c.refuse(marked, "could have a decimal mark or a thousands separator: name the decimal mark with --decimal point or --decimal comma")
-		}
+	// A program that writes 12.500 writes 987.000 too, so beside 987 that may be thousands.
+	point, uneven := strings.Contains(marked.Value, "."), res.Decimals&1 != 0 && res.Zeros&(1<<3) != 0
+	switch {
+	case live != asNumbers && (c.hint.Kind != "" || delimiter == ';' || delimiter != ',' && shown == live):
+	case live != asNumbers && !res.Fraction && delimiter == ',':
+		c.reading = asText // such as 192.168.100.200
+	case live != asNumbers:
+		return c.refuse(marked, "could be text, or a number under --decimal comma"+numberOrText)
+	case shown == 1<<withPoint || shown == 1<<withComma && (!point || delimiter != ','):
+		c.reading = shown.first()
+	case !point || shown != 0 || !c.file.plain && (uneven || delimiter != ',' && delimiter != ' '):
+		return c.refuse(marked, "could have a decimal mark or a thousands separator: name the decimal mark with --decimal point or --decimal comma")
 	}
 	return nil
 }
 
 func (c *column) chooseOrder(live, shown readings) *cellError {
-	sights := c.stats.Sights
-	c.reading = live.first()
-	if live == 1<<c.reading || sights[ambiguousDate] == nil {
-		return nil
-	} else if both := live & shown; both == shown && both == 1<<both.first() {
-		c.reading = both.first()
-	} else if s := sights[undottedAmbiguousDate]; s != nil && live.has(yearFirst) {
+	s, order := c.stats.Sights[ambiguousDate], shown&asTimes
+	switch {
+	case c.stats.Sights[noSeason] == nil && c.hint.Kind == "":
+		return c.refuse(c.stats.Sights[anyValue], "could be a month or two years: say which with --time-format %%Y-%%m or --text COLUMN")
+	case s == nil || live == 1<<c.reading:
+	case order&live == 1<<order.first() && order&^live == 0:
+		c.reading = order.first()
+	case c.reading == dayFirst && order == 0 && dottedDate.MatchString(s.Value) && (c.file.delimiter == ';' || shown.has(withComma)):
+		// Where decimals have commas, dates with points have the day first.
+	case live.has(yearFirst):
 		return c.refuse(s, "could have the day, the month or the year first: say which with --date-order dmy, mdy or ymd")
-	} else if s != nil {
-		return c.refuse(s, dayOrMonth)
-	} else {
-		c.remark(sights[ambiguousDate], "is read with the day first, as dates with points are; --date-order says otherwise")
+	default:
+		return c.refuse(s, "%v", errOrder)
 	}
 	return nil
 }
 
 // inferKind gives the column its kind and type, or finds that it has to be text.
-func (c *column) inferKind() *cellError {
-	t, res := c.stats, c.stats.result(c.reading)
-	if res.Trouble != nil {
-		return c.refuse(res.Trouble, res.Trouble.Why)
+func (c *column) inferKind(missing *cellRef) *cellError {
+	sights, res := c.stats.Sights, &c.stats.Results[min(c.reading, asList)]
+	if s := sights[plusSign]; s != nil && c.hint.Kind == "" && asNumbers.has(c.reading) && !res.Real && res.Min >= 0 {
+		return c.orText(s, "would lose its plus as a number (which --number COLUMN asks for)")
 	}
-	missing := earlier(t.Sights[emptyCell], t.Sights[missingWord])
+	switch s := sights[c.reading.trouble()]; {
+	case s == nil:
+	case s.Why == errSpaced.Error() || s.Why == errLikeCode.Error():
+		return c.refuse(s, "%s"+numberOrText, s.Why)
+	case c.hint.Kind == "" && (s.Why == errYears.Error() || s.Why == errRange.Error()):
+		return c.refuse(s, "%s"+missingOrText, s.Why, s.Value)
+	default:
+		return c.refuse(s, "%s", s.Why)
+	}
 	switch c.reading {
 	case withPoint, withComma:
 		c.Kind = table.Number
@@ -204,66 +204,49 @@ func (c *column) inferKind() *cellError {
 	case asBool:
 		c.Kind = table.Bool
 		if missing != nil {
-			return c.orText(missing, lacks(missing)+", which true and false cannot express")
+			return c.orText(missing, "%s, which true and false cannot express", lacks(missing))
 		}
-		return nil
 	case asDuration:
 		c.Kind = table.Duration
-		return nil
-	}
-	c.Kind = table.Time
-	zoneless := t.Sights[zonelessTime]
-	if zoneless != nil && c.file.opts.Zone == nil {
-		if zoned := t.Sights[zonedTime]; zoned != nil {
-			return c.refuse(zoneless, fmt.Sprintf("states no zone, and line %d does: give the zone of such times with --zone", zoned.Line))
+	default:
+		c.Kind = table.Time
+		if s, zoned := sights[zonelessTime], sights[zonedTime]; s != nil && c.file.opts.Zone == nil && zoned != nil {
+			return c.refuse(s, "states no zone, and line %d does: give the zone of such times with --zone", zoned.Line)
+		} else if s != nil && c.file.opts.Zone == nil {
+			c.remark = c.refuse(s, "states no zone, so the column is read as UTC; --zone names another").text
 		}
-		c.remark(zoneless, "states no zone, so the column is read as UTC; --zone names another")
-	}
-	if s := t.Sights[namedZone]; s != nil && c.file.opts.Zone == nil {
-		c.remark(s, "has an abbreviation for its zone, which is given its usual meaning; --zone names the place")
-	}
-	if s := t.Sights[shortYear]; s != nil {
-		c.remark(s, "has two digits for its year, which is taken to be from 1969 to 2068")
 	}
 	return nil
 }
 
-// orText makes an inferred column text, and refuses one whose kind was asked for.
-func (c *column) orText(s *cellRef, why string) *cellError {
+// orText makes an inferred column text, which alone keeps its cells, and refuses one whose kind was asked for.
+func (c *column) orText(s *cellRef, format string, args ...any) *cellError {
+	r := c.refuse(s, format, args...)
 	if c.hint.Kind != "" {
-		return c.refuse(s, why)
+		return r
 	}
-	c.reading = asText
-	c.remark(s, why+", so the column is text")
+	c.reading, c.remark = asText, r.text+", so the column is text"
 	return nil
 }
 
 func (c *column) inferType(res *result, missing *cellRef) *cellError {
-	c.facts.Min, c.facts.Max, c.facts.Whole = res.Min, res.Max, !res.Real && res.Min <= res.Max
-	c.facts.Narrowest = res.narrowest()
-	rounded := c.stats.Sights[roundedInteger]
-	switch {
+	c.facts.Min, c.facts.Max, c.facts.Whole, c.facts.Narrowest = res.Min, res.Max, !res.Real && res.Min <= res.Max, res.narrowest()
+	c.Type = bpindex.Float64
+	switch rounded := c.stats.Sights[roundedInteger]; {
 	case c.hint.Typed:
 		c.Type = c.hint.Type
 		if missing != nil && c.Type != bpindex.Float32 && c.Type != bpindex.Float64 {
-			return c.refuse(missing, fmt.Sprintf("%s, which %v cannot express", lacks(missing), c.Type))
+			return c.refuse(missing, "%s, which %v cannot express", lacks(missing), c.Type)
 		}
-	case c.facts.Whole && missing == nil && !res.Huge && !res.Unsigned:
-		c.Type = bpindex.Int64
-	case c.facts.Whole && missing == nil && !res.Huge && res.Min >= 0:
-		c.Type = bpindex.Uint64
+	case c.facts.Whole && missing == nil && c.facts.Narrowest != bpindex.Float64:
+		c.Type = max(c.facts.Narrowest, bpindex.Int64)
+	case rounded == nil || c.hint.Kind == table.Time || c.hint.Kind == table.Duration: // counts of time are read from their digits
+	case res.Real:
+		return c.refuse(rounded, "%s, and the column has reals too: --text COLUMN keeps it as text", rounded.Why)
+	case missing != nil:
+		return c.orText(rounded, "%s, and integers cannot express the missing value on line %d", rounded.Why, missing.Line)
 	default:
-		// Numbers that count time are read from their digits.
-		c.Type = bpindex.Float64
-		if rounded == nil || c.hint.Kind == table.Time || c.hint.Kind == table.Duration {
-			break
-		} else if res.Real {
-			c.remark(rounded, errRounds.Error()+", and is rounded like the column's other reals")
-		} else if missing != nil {
-			return c.orText(rounded, fmt.Sprintf("%v, and integers cannot express the missing value on line %d", errRounds, missing.Line))
-		} else {
-			return c.orText(rounded, errRounds.Error()+", and no integer type holds the whole column")
-		}
+		return c.orText(rounded, "%s, and no integer type holds the whole column", rounded.Why)
 	}
 	return nil
 }
@@ -284,51 +267,4 @@ func (res *result) narrowest() bpindex.Type {
 		return bpindex.Int16
 	}
 	return bpindex.Int8
-}
-
-// uncounted reports whether the column is text whose distinct values the first pass did not all collect.
-func (c *column) uncounted() bool {
-	return c.reading == asText && c.mostLabels > 0 && c.stats.Labels.Partial && !c.stats.Labels.Over
-}
-
-// inferLevels makes text a Category if that was asked for, or if its values, with
-// the missing one, are at most a tenth of its rows.
-func (c *column) inferLevels() error {
-	if c.reading != asText || c.hint.Kind == table.Text {
-		return nil
-	}
-	found := &c.stats.Labels
-	if c.codes != nil {
-		c.Kind, c.facts.Distinct = table.Category, len(c.Levels)
-	} else if found.Over && c.hint.Kind == table.Category {
-		return fmt.Errorf("%s: column %s has more than the limit of %d levels, or %d MiB of them: store it as text",
-			c.file.Name, c.file.Columns[c.hint.Column], maxLevels, maxLevelBytes>>20)
-	} else if found.Over {
-		return nil
-	} else if n := len(found.Set); c.hint.Kind == table.Category || 10*(n+min(c.facts.Missing, 1)) <= c.rows {
-		c.Kind, c.facts.Distinct = table.Category, n
-	} else {
-		if n <= 1024 {
-			c.facts.Distinct = n
-		}
-		return nil
-	}
-	whole := c.hint.WholeLevels && c.facts.Distinct > 0
-	for _, label := range c.Levels {
-		whole = whole && isInteger(label)
-	}
-	for label := range found.Set {
-		whole = whole && isInteger(label)
-	}
-	if whole {
-		c.Type = bpindex.Int64
-	}
-	c.AddLevels(found.Set)
-	c.codes = category.Of(c.Levels)
-	return nil
-}
-
-func isInteger(label string) bool {
-	n, err := strconv.ParseInt(label, 10, 64)
-	return err == nil && strconv.FormatInt(n, 10) == label
 }

@@ -17,52 +17,96 @@ import (
 
 // A number is a cell's digits, times ten to the exponent.
 type number struct {
-	digits   uint64
-	exponent int
-	negative bool
-	long     bool // it has more digits than those
-	integer  bool // it is written without a decimal mark or an exponent
-	marked   bool // it has a point or a comma, so the decimal mark matters
-	fraction bool // it has the decimal mark
-	grouped  bool // its thousands are separated
-	padded   bool // as in 007
-	special  bool // NaN or infinity
-	mark     byte
-	text     []byte // without the sign
+	digits         uint64
+	exponent       int
+	negative, plus bool
+	long           bool // it has more digits than those
+	marked         bool // it has a point or a comma, so the decimal mark matters
+	fraction       bool // it has the decimal mark
+	scientific     bool // it is written with an exponent
+	grouped        bool // its thousands are separated
+	padded         bool // as in 007
+	special        bool // NaN or infinity
+	mark           byte
+	text           []byte // without the sign
 }
+
+func (n *number) integer() bool { return !n.fraction && !n.scientific && !n.special }
 
 // parse reads a cell whose decimal mark is given.
 func (n *number) parse(cell []byte, mark byte) bool {
 	*n = number{mark: mark}
-	if len(cell) > 0 && cell[0] == '-' {
+	if len(cell) > 1 && cell[0] == '-' && isDigit(cell[len(cell)-1]) {
 		n.negative, cell = true, cell[1:]
-	}
-	// Most are a few digits with one mark at most.
-	var digits uint64
-	at := -1
-	for i, c := range cell {
-		if c-'0' <= 9 {
-			digits = digits*10 + uint64(c-'0')
-		} else if c == mark && at < 0 && i > 0 {
-			at = i
-		} else {
-			return n.parseAny(cell)
+	} else if len(cell) > 0 && (!isDigit(cell[0]) || !isDigit(cell[len(cell)-1])) {
+		text := bytes.TrimSpace(cell)
+		cell = bytes.TrimLeft(text, "+-\u2212")
+		sign := view(text[:len(text)-len(cell)])
+		n.negative, n.plus, n.special = sign == "-" || sign == "\u2212", sign == "+", isAny(cell, "nan", "inf", "infinity")
+		if sign != "" && !n.negative && !n.plus {
+			return false
 		}
 	}
-	if len(cell) == 0 || len(cell) > 19 {
-		return n.parseAny(cell)
+	at := n.push(cell)
+	n.text, n.padded = cell, at > 1 && cell[0] == '0'
+	if at > 0 && at <= 3 && at < len(cell) && cell[at] != mark && cell[0] != '0' {
+		at = n.groups(at)
 	}
-	n.digits, n.text, n.integer = digits, cell, at < 0
-	n.padded = cell[0] == '0' && len(cell) > 1 && at != 1
-	if at >= 0 {
-		n.exponent, n.marked, n.fraction = at+1-len(cell), true, true
+	count := at
+	if at < len(cell) && cell[at] == mark {
+		decimals := n.push(cell[at+1:])
+		n.marked, n.fraction, n.exponent = true, true, n.exponent-decimals
+		at, count = at+1+decimals, count+decimals
 	}
-	return true
+	if count == 0 || at == len(cell) {
+		return count > 0 || n.special
+	} else if cell[at]|0x20 != 'e' || len(cell)-at > 7 {
+		return false
+	}
+	exponent, err := strconv.Atoi(view(cell[at+1:]))
+	n.scientific, n.exponent = true, n.exponent+exponent
+	return err == nil
+}
+
+// push takes the digits that text begins with, and returns how many they are.
+func (n *number) push(text []byte) (count int) {
+	digits := n.digits
+	for ; count < len(text) && isDigit(text[count]); count++ {
+		if d := uint64(text[count] - '0'); digits < 1e18 || !n.long && digits <= (math.MaxUint64-d)/10 {
+			digits = digits*10 + d
+		} else {
+			n.exponent, n.long = n.exponent+1, n.long || d != 0
+		}
+	}
+	n.digits = digits
+	return count
+}
+
+var separators = [...]string{",", ".", " ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"}
+
+// groups reads on in groups of three digits, or as in India, of two and then three. It returns where
+// they end, or 0 if they are no such groups.
+func (n *number) groups(at int) int {
+	run := 3
+	for _, s := range separators {
+		for ; strings.HasPrefix(view(n.text[at:]), s) && s[0] != n.mark; at += len(s) + run {
+			n.grouped, n.marked = true, s == "," || s == "."
+			if run = n.push(n.text[at+len(s):]); run != 3 && (run != 2 || s != ",") {
+				return 0
+			}
+		}
+		if run != 3 {
+			return 0
+		} else if n.grouped {
+			break
+		}
+	}
+	return at
 }
 
 // parseShort reads the commonest cell: a sign, up to 15 digits that do not begin 00 to 09,
 // and perhaps the mark among them. It is what [number.parse] and [number.float] would give.
-func parseShort(cell []byte, mark byte) (x float64, fraction, ok bool) {
+func parseShort(cell []byte, mark byte) (x float64, decimals int, ok bool) {
 	negative := cell[0] == '-'
 	if negative {
 		cell = cell[1:]
@@ -73,104 +117,26 @@ func parseShort(cell []byte, mark byte) (x float64, fraction, ok bool) {
 		digits = digits*10 + int64(cell[whole]-'0')
 	}
 	if whole == 0 || len(cell) > 15 || whole > 1 && cell[0] == '0' {
-		return 0, false, false
+		return 0, 0, false
 	}
-	x, fraction = float64(digits), whole < len(cell)
-	if fraction {
-		if cell[whole] != mark {
-			return 0, false, false
-		}
+	x = float64(digits)
+	if whole < len(cell) {
 		for _, c := range cell[whole+1:] {
 			digits = digits*10 + int64(c-'0')
 			if !isDigit(c) {
-				return 0, false, false
+				return 0, 0, false
 			}
 		}
-		x = float64(digits) / powers[len(cell)-whole-1]
+		decimals = len(cell) - whole - 1
+		x = float64(digits) / powers[decimals]
 	}
 	if negative {
 		x = -x
 	}
-	return x, fraction, true
+	return x, decimals, whole == len(cell) || cell[whole] == mark && decimals > 0
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
-
-func (n *number) parseAny(cell []byte) bool {
-	if !n.negative {
-		cell = bytes.TrimSpace(cell)
-		for _, sign := range [...]string{"-", "\u2212", "+"} {
-			if rest, found := bytes.CutPrefix(cell, []byte(sign)); found {
-				n.negative, cell = sign != "+", rest
-				break
-			}
-		}
-	}
-	cell = bytes.TrimRight(cell, " ")
-	n.text = cell
-	if len(cell) == 0 {
-		return false
-	} else if c := cell[0] | 0x20; c == 'n' || c == 'i' {
-		n.special = isAny(cell, "nan", "inf", "infinity")
-		return n.special
-	}
-	at, ok := n.wholePart(cell)
-	count := at
-	if ok && at < len(cell) && cell[at] == n.mark {
-		n.marked, n.fraction = true, true
-		for at++; at < len(cell) && isDigit(cell[at]); at++ {
-			n.push(cell[at])
-			n.exponent--
-			count++
-		}
-	}
-	n.integer = !n.fraction && at == len(cell)
-	if !ok || count == 0 || at == len(cell) {
-		return ok && count > 0
-	} else if cell[at]|0x20 != 'e' || at+1 == len(cell) || len(cell)-at > 7 {
-		return false
-	}
-	exponent, err := strconv.Atoi(view(cell[at+1:]))
-	n.exponent += exponent
-	return err == nil
-}
-
-var separators = [...]string{",", ".", " ", "'", noBreakSpace, "\u202f", "\u2009", "\u2019"}
-
-// wholePart reads digits in groups of three, or as in India, of two and then three.
-func (n *number) wholePart(cell []byte) (at int, ok bool) {
-	var separator string
-	for run, groups := 0, 0; ; groups++ {
-		for run = 0; at < len(cell) && isDigit(cell[at]); at, run = at+1, run+1 {
-			n.push(cell[at])
-		}
-		if groups == 0 {
-			n.padded = run > 1 && cell[0] == '0'
-			for _, s := range separators {
-				if run > 0 && run <= 3 && cell[0] != '0' && s[0] != n.mark && bytes.HasPrefix(cell[at:], []byte(s)) {
-					separator, n.grouped, n.marked = s, true, s == "," || s == "."
-				}
-			}
-		}
-		if separator == "" || !bytes.HasPrefix(cell[at:], []byte(separator)) {
-			return at, groups == 0 || run == 3
-		} else if groups > 0 && run != 3 && (run != 2 || separator != ",") {
-			return at, false
-		}
-		at += len(separator)
-	}
-}
-
-func (n *number) push(c byte) {
-	high, low := bits.Mul64(n.digits, 10)
-	low, carry := bits.Add64(low, uint64(c-'0'), 0)
-	if high+carry == 0 && !n.long {
-		n.digits = low
-		return
-	}
-	n.exponent++
-	n.long = n.long || c != '0'
-}
 
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
@@ -185,12 +151,10 @@ func isAny(cell []byte, words ...string) bool {
 
 // float returns the nearest float of 32 or 64 bits, which is infinite if it is too large.
 func (n *number) float(size int) (x float64) {
-	if n.exponent == 0 && n.digits < 1<<24 && !n.special {
+	if size == 64 && n.digits < 1<<53 && n.exponent == 0 && !n.special {
 		x = float64(int64(n.digits))
-	} else if size == 64 && n.digits < 1<<53 && n.exponent <= 0 && n.exponent >= -22 && !n.special {
+	} else if size == 64 && n.digits < 1<<53 && n.exponent < 0 && n.exponent >= -22 {
 		x = float64(int64(n.digits)) / powers[-n.exponent] // both are exact, so this rounds once
-	} else if size == 32 && n.digits < 1<<24 && n.exponent <= 0 && n.exponent >= -10 && !n.special {
-		x = float64(float32(int32(n.digits)) / float32(powers[-n.exponent]))
 	} else if n.mark == '.' && !n.grouped {
 		x, _ = strconv.ParseFloat(view(n.text), size)
 	} else {
@@ -212,20 +176,9 @@ func (n *number) float(size int) (x float64) {
 
 var powers = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}
 
-// rounds reports whether it is written as an integer that a float64 cannot hold.
-func (n *number) rounds() bool {
-	if !n.integer || n.digits < 1<<53 {
-		return false
-	} else if n.exponent == 0 {
-		return bits.Len64(n.digits)-bits.TrailingZeros64(n.digits) > 53
-	}
-	exact := strconv.FormatFloat(math.Abs(n.float(64)), 'f', 0, 64)
-	return exact != strings.TrimLeft(view(n.text), "0")
-}
-
 var (
 	errNotNumber = errors.New("is not a number")
-	errNotWhole  = errors.New("is not a whole number")
+	errRange     = errors.New("is outside the range of float64")
 )
 
 // scaled returns the number's magnitude times a factor, rounded to the nearest integer.
@@ -267,18 +220,25 @@ func (n *number) nanoseconds(unit int64) (int64, bool) {
 }
 
 // fitted returns it as a float of that type, under the rule of [fit.Float].
-func (n *number) fitted(t bpindex.Type) (x float64, err error) {
-	x = n.float(8 * t.Size())
-	switch size := math.Abs(x); {
-	case n.special || n.digits == 0 || size > 0 && size < 1<<24:
-	case size == 0:
-		err = fmt.Errorf("%w for %v, and would become 0", fit.ErrUnderflow, t)
-	case math.IsInf(x, 0):
-		err = fmt.Errorf("%w for %v", fit.ErrOverflow, t)
-	case n.integer && n.exponent == 0:
-		_, err = fit.Float(n.digits, t)
+func (n *number) fitted(t bpindex.Type) (float64, error) {
+	x := n.float(64)
+	size := math.Abs(x)
+	if n.digits != 0 && (x == 0 || size > math.MaxFloat64) {
+		return x, errRange
+	} else if t == bpindex.Float64 && size < 1<<53 {
+		return x, nil
+	} else if math.Float64bits(x)<<35 == 1<<63 && t == bpindex.Float32 {
+		x = n.float(32) // it was halfway between two float32, and rounding twice could choose the wrong one
 	}
-	return x, err
+	if size >= 1<<24 && !n.scientific {
+		whole, exact, fits := n.scaled(1)
+		if _, err := fit.Float(whole, t); fits && exact && err != nil {
+			return x, err
+		} else if rounded, _ := fit.Float(size, t); !(fits && exact) && n.integer() && strconv.FormatFloat(rounded, 'f', 0, 64) != view(n.text) {
+			return x, fmt.Errorf("%w than %v keeps", fit.ErrInexact, t)
+		}
+	}
+	return fit.Float(x, t)
 }
 
 // survivesFloat32 reports whether a float32 holds it exactly, or is printed with its digits.
@@ -307,7 +267,7 @@ func (n *number) appendAs(data []byte, t bpindex.Type) ([]byte, error) {
 		value, exact, fits = n.scaled(1)
 	}
 	if n.special || fits && !exact {
-		return data, fmt.Errorf("%w, as %v must be", errNotWhole, t)
+		return data, fmt.Errorf("is not a whole number, as %v must be", t)
 	}
 	least, most := uint64(0), uint64(math.MaxUint64)>>(64-8*size)
 	if t < bpindex.Uint8 {

@@ -98,16 +98,14 @@ func ParseCount(cell []byte) (n int, ok bool) {
 func AppendNumber(data, cell []byte, t bpindex.Type) ([]byte, error) {
 	if len(cell) == 0 {
 		return data, errors.New("the cell is empty")
-	} else if x, fraction, ok := parseShort(cell, '.'); ok && t == bpindex.Float64 {
+	} else if x, _, ok := parseShort(cell, '.'); ok && t == bpindex.Float64 {
 		return binary.LittleEndian.AppendUint64(data, math.Float64bits(x)), nil
-	} else if ok && !fraction && t == bpindex.Float32 && float64(float32(x)) == x {
+	} else if ok && t == bpindex.Float32 && float64(float32(x)) == x {
 		return binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(x))), nil
 	}
 	var n number
 	if !n.parse(cell, '.') || n.grouped {
 		return data, fmt.Errorf("%.40q is not a number with a decimal point", cell)
-	} else if t == bpindex.Float64 && n.rounds() {
-		return data, fmt.Errorf("%.40q has more digits than float64 keeps", cell)
 	}
 	data, err := n.appendAs(data, t)
 	if err != nil {

@@ -1,10 +1,11 @@
 package csv
 
 import (
+	"maps"
 	"math"
 	"math/bits"
 
-	"github.com/sheaf/sheaf/layouts/table"
+	"github.com/sheaf/sheaf/bpindex"
 )
 
 // A reading is one way to understand all cells of a column. The first pass tries all
@@ -15,12 +16,12 @@ const (
 	asText reading = iota
 	withPoint
 	withComma
+	asList
 	dayFirst
 	monthFirst
 	yearFirst
 	asBool
 	asDuration
-	asList
 	readingCount
 )
 
@@ -45,6 +46,14 @@ type cellRef struct {
 	Value, Why      string
 }
 
+func (b *Block) ref(row int, cell []byte, why error) *cellRef {
+	s := &cellRef{Part: b.part, Row: row, Line: b.Line(row), Value: string(cell[:min(len(cell), 240)])}
+	if why != nil {
+		s.Why = why.Error()
+	}
+	return s
+}
+
 func earlier(a, b *cellRef) *cellRef {
 	if a == nil || b != nil && b.Line < a.Line {
 		return b
@@ -52,225 +61,151 @@ func earlier(a, b *cellRef) *cellRef {
 	return a
 }
 
-// The kinds of cell whose first occurrence columnStats record.
+// A sight is a kind of cell whose first occurrence columnStats record.
+type sight uint8
+
 const (
-	emptyCell   = iota
-	missingWord // such as NA
+	emptyCell   sight = iota
+	missingWord       // such as NA
 	anyValue
+	typedStart   // the first that is not text, if at least half of a column's first values are not
 	markedNumber // with a point or a comma
+	plusSign
 	roundedInteger
-	ambiguousDate // whose day and month could be swapped
-	undottedAmbiguousDate
-	shortYear
+	ambiguousDate // whose fields could be swapped
+	noSeason      // a time that is not like 2011-12
 	zonedTime
 	zonelessTime
-	namedZone
 	strangeLevel
 	sightCount
 )
 
+// failure is a cell that rules the reading out, and trouble one that it can parse but must refuse.
+func (r reading) failure() sight { return sightCount + sight(r) }
+func (r reading) trouble() sight { return sightCount + sight(readingCount+r) }
+
 // columnStats describe the cells in some parts of a column. Merging them gives the same result in any
 // order.
 type columnStats struct {
-	Empty, Words, Values int
-	Dropped              readings
-	Results              map[reading]*result
-	Sights               map[int]*cellRef
-	Labels               labels
+	Empty, Words int
+	Dropped      readings
+	Results      [asList + 1]result
+	Sights       map[sight]*cellRef
+	Repeats      map[int]bool // the parts with times that came twice
+	Labels       labels
 
-	seen    [sightCount]bool
-	results [readingCount]*result
-	zones   zones
-	scratch []byte
-	block   *Block
-	row     int
+	seen     uint64
+	calendar calendar
+	scratch  []byte
+	block    *Block
+	row      int
 }
 
-// A result is what one reading made of the cells.
-type result struct {
-	// Failure is the cell that ruled the reading out. Trouble is one that it can parse but must refuse.
-	Failure, Trouble *cellRef
+func newStats(c *column) *columnStats {
+	none := result{Min: math.Inf(1), Max: math.Inf(-1), Shortest: math.MaxInt64}
+	return &columnStats{Results: [...]result{none, none, none, none}, Sights: map[sight]*cellRef{}, Repeats: map[int]bool{}, calendar: newCalendar(&c.file.opts)}
+}
 
-	Min, Max                 float64
-	Real, Fraction           bool
-	Wide                     bool // float32 would change the digits of one
-	Unsigned, Huge           bool // beyond int64, and beyond uint64 too
+// A result describes the numbers that one reading made of the cells.
+type result struct {
+	Min, Max       float64
+	Real, Fraction bool
+	Wide           bool // float32 would change the digits of one
+	Unsigned, Huge bool // beyond int64, and beyond uint64 too
+	// Bit n of Decimals says that a cell has n decimals, and of Zeros that such a cell ends in 0.
+	Decimals, Zeros          uint64
 	Shortest, Longest, Total int64
 }
 
-func (t *columnStats) result(r reading) *result {
-	if t.results[r] == nil {
-		t.start(r)
+func (res *result) add(x float64, decimals int, cell []byte) {
+	if x < res.Min {
+		res.Min = x
 	}
-	return t.results[r]
+	if x > res.Max {
+		res.Max = x
+	}
+	res.Decimals |= 1 << (decimals & 63)
+	res.Zeros |= endsInZero[cell[len(cell)-1]] << (decimals & 63)
 }
 
-func (t *columnStats) start(r reading) {
-	if t.Results == nil {
-		t.Results = map[reading]*result{}
-	}
-	if t.Results[r] == nil {
-		t.Results[r] = &result{Min: math.Inf(1), Max: math.Inf(-1), Shortest: math.MaxInt64}
-	}
-	t.results[r] = t.Results[r]
-}
+// endsInZero saves a branch that could not be predicted.
+var endsInZero = [256]uint64{'0': 1}
 
-func (t *columnStats) cellRef(cell []byte, why error) *cellRef {
-	s := &cellRef{Part: t.block.part, Row: t.row, Line: t.block.lines[t.row], Value: string(cell[:min(len(cell), 240)])}
-	if why != nil {
-		s.Why = why.Error()
+func (t *columnStats) see(s sight, cell []byte, why error) {
+	if t.seen&(1<<s) == 0 {
+		t.seen |= 1 << s
+		t.Sights[s] = t.block.ref(t.row, cell, why)
 	}
-	return s
-}
-
-func (t *columnStats) see(sight int, cell []byte) {
-	if !t.seen[sight] {
-		t.seen[sight] = true
-		t.note(sight, t.cellRef(cell, nil))
-	}
-}
-
-func (t *columnStats) note(sight int, s *cellRef) {
-	if t.Sights == nil {
-		t.Sights = map[int]*cellRef{}
-	}
-	t.Sights[sight] = earlier(t.Sights[sight], s)
 }
 
 func (t *columnStats) drop(r reading, cell []byte, why error) {
 	t.Dropped |= 1 << r
-	t.result(r).Failure = t.cellRef(cell, why)
-}
-
-func (t *columnStats) trouble(r reading, cell []byte, why error) {
-	if res := t.result(r); res.Trouble == nil {
-		res.Trouble = t.cellRef(cell, why)
-	}
+	t.see(r.failure(), cell, why)
 }
 
 func (t *columnStats) add(c *column, b *Block) {
-	t.block, t.zones.given = b, c.file.opts.Zone
+	t.block = b
 	for t.row = 0; t.row < b.Rows(); t.row++ {
-		if live := c.tried &^ t.Dropped; live != 0 && live&^asNumbers == 0 {
-			t.shortNumbers(c, live)
-			if t.row == b.Rows() {
-				break
-			}
+		live := c.tried &^ t.Dropped
+		if live != 0 && live&^asNumbers == 0 && t.shortNumbers(c, live) {
+			break
 		}
 		cell := b.Cell(t.row, c.hint.Column)
-		if c.isEmpty(cell) {
+		switch {
+		case c.isEmpty(cell):
 			t.Empty++
-			t.see(emptyCell, cell)
-			continue
-		}
-		if live := c.tried &^ t.Dropped; live != 0 {
-			if c.isWord(cell) {
-				t.Words++
-				t.see(missingWord, cell)
-				t.Labels.Partial = true
-				continue
-			}
-			t.Values++
-			t.see(anyValue, cell)
-			t.try(c, live, cell)
-			if c.tried&^t.Dropped != 0 {
-				t.Labels.Partial = true
-				continue
-			}
-		}
-		if c.codes != nil {
-			if c.codes.Code(view(cell)) < 0 {
-				t.see(strangeLevel, cell)
-			}
-		} else if c.mostLabels > 0 && !t.Labels.Over {
+			t.see(emptyCell, cell, nil)
+		case live != 0 && c.isWord(cell):
+			t.Words, t.Labels.Partial = t.Words+1, true
+			t.see(missingWord, cell, nil)
+		case live != 0 && t.try(c, live, cell):
+			t.Labels.Partial = true
+		case c.codes != nil && c.codes.Code(view(cell)) < 0:
+			t.see(strangeLevel, cell, nil)
+		case c.mostLabels > 0 && !t.Labels.Over:
 			t.Labels.add(c, cell)
 		}
 	}
-	t.block = nil
 }
 
-// shortNumbers is the fast path for a run of short numbers from t.row on, which can change only the
-// minimum and maximum.
-func (t *columnStats) shortNumbers(c *column, live readings) {
-	if !t.seen[anyValue] || c.hint.Typed || c.hint.Narrow && !t.result(live.first()).Wide || len(c.file.opts.Missing) > 0 {
-		return
-	}
+// shortNumbers is the fast path for a run of short numbers from t.row on. It reports whether they reach
+// the end of the block.
+func (t *columnStats) shortNumbers(c *column, live readings) bool {
 	r, b, row := live.first(), t.block, t.row
-	fractions := live == 1<<r && t.result(r).Fraction
-	least, most := math.Inf(1), math.Inf(-1)
+	res := &t.Results[r]
+	if t.seen&(1<<anyValue) == 0 || c.hint.Typed && c.hint.Type != bpindex.Float64 || c.hint.Narrow && !res.Wide || len(c.file.opts.Missing) > 0 {
+		return false
+	}
+	fractions := live == 1<<r && res.Fraction
 	for mark := r.mark(); row < b.Rows(); row++ {
 		cell := b.Cell(row, c.hint.Column)
 		if len(cell) == 0 {
 			break
 		}
-		x, fraction, ok := parseShort(cell, mark)
-		if !ok || fraction && !fractions {
+		x, decimals, ok := parseShort(cell, mark)
+		if !ok || decimals > 0 && !fractions {
 			break
+		} else if live == asNumbers {
+			t.Results[withComma].add(x, 0, cell)
 		}
-		if x < least {
-			least = x
-		}
-		if x > most {
-			most = x
-		}
+		res.add(x, decimals, cell)
 	}
-	for ; live != 0 && row > t.row; live &= live - 1 {
-		res := t.result(live.first())
-		res.Min, res.Max = min(res.Min, least), max(res.Max, most)
-	}
-	t.Values, t.row = t.Values+row-t.row, row
+	t.row = row
+	return row == b.Rows()
 }
 
 func (t *columnStats) merge(c *column, other *columnStats) {
-	t.Empty, t.Words, t.Values, t.Dropped = t.Empty+other.Empty, t.Words+other.Words, t.Values+other.Values, t.Dropped|other.Dropped
-	for sight, s := range other.Sights {
-		t.note(sight, s)
+	t.Empty, t.Words, t.Dropped = t.Empty+other.Empty, t.Words+other.Words, t.Dropped|other.Dropped
+	for s, cell := range other.Sights {
+		t.Sights[s] = earlier(t.Sights[s], cell)
 	}
 	for r, b := range other.Results {
-		a := t.result(r)
-		*a = result{
-			earlier(a.Failure, b.Failure), earlier(a.Trouble, b.Trouble), min(a.Min, b.Min), max(a.Max, b.Max),
-			a.Real || b.Real, a.Fraction || b.Fraction, a.Wide || b.Wide, a.Unsigned || b.Unsigned, a.Huge || b.Huge,
-			min(a.Shortest, b.Shortest), max(a.Longest, b.Longest), a.Total + b.Total,
+		a := t.Results[r]
+		t.Results[r] = result{
+			min(a.Min, b.Min), max(a.Max, b.Max), a.Real || b.Real, a.Fraction || b.Fraction, a.Wide || b.Wide, a.Unsigned || b.Unsigned, a.Huge || b.Huge,
+			a.Decimals | b.Decimals, a.Zeros | b.Zeros, min(a.Shortest, b.Shortest), max(a.Longest, b.Longest), a.Total + b.Total,
 		}
 	}
+	maps.Copy(t.Repeats, other.Repeats)
 	t.Labels.merge(c, &other.Labels)
-}
-
-// labels are the distinct values of a column, while they are few enough.
-type labels struct {
-	Set   map[string]bool
-	Bytes int
-	// Over says that they were too many, and Partial that some cells were not looked at.
-	Over, Partial bool
-}
-
-func (l *labels) add(c *column, label []byte) {
-	if l.Over || l.Set[string(label)] {
-		return
-	} else if l.Set == nil {
-		l.Set = map[string]bool{}
-	}
-	l.Set[string(label)] = true
-	most := maxInferredBytes
-	if c.hint.Kind == table.Category {
-		most = maxLevelBytes
-	}
-	l.Bytes += len(label)
-	if len(l.Set) > c.mostLabels || l.Bytes > most {
-		l.Set, l.Over = nil, true
-	}
-}
-
-func (l *labels) merge(c *column, other *labels) {
-	l.Partial, l.Over = l.Partial || other.Partial, l.Over || other.Over
-	if l.Over {
-		l.Set = nil
-	} else if l.Set == nil {
-		l.Set, l.Bytes = other.Set, other.Bytes
-	} else {
-		for label := range other.Set {
-			l.add(c, []byte(label))
-		}
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"sort"
 	"time"
@@ -40,8 +41,9 @@ type Hint struct {
 	TimesAsText bool
 	// Required refuses empty cells, and among numbers and times, words such as NA. NaN is a float.
 	Required bool
-	// Advice follows the message about a column whose very first value is not of the Kind.
-	Advice string
+	// Advice follows the message about a column whose very first value is not of the Kind, and IfMissing
+	// the one about a missing value in a Required column.
+	Advice, IfMissing string
 }
 
 // Hints returns one for each column, which infers it.
@@ -84,7 +86,9 @@ type Table struct {
 	Settled table.CSV
 
 	columns []*column
-	remarks []string
+	// date and clock are the places in the file of two columns that make one time, or -1.
+	date, clock int
+	formatted   bool // a column has the time format that names no column
 }
 
 // Survey is the first pass over files. Every rank must call it with the same arguments. hints has, for each
@@ -99,41 +103,28 @@ func Survey(ctx context.Context, crew *table.Crew, files []*File, hints [][]Hint
 		}
 		tables[i] = t
 	}
-	all, err := collectStats(ctx, crew, tables, func(c *column) bool { return true })
+	if err := checkNames(tables); err != nil {
+		return nil, err
+	}
+	all, err := collectStats(ctx, crew, tables, false)
+	for i := 0; i < len(tables) && err == nil; i++ {
+		err = tables[i].inferColumns(all[i])
+	}
+	// Values are not collected while a column looks like numbers, so the rare one that needs them is read again.
+	if err == nil && slices.ContainsFunc(tables, (*Table).uncounted) {
+		all, err = collectStats(ctx, crew, tables, true)
+	}
+	for i := 0; i < len(tables) && err == nil; i++ {
+		err = tables[i].finish(all[i], crew)
+	}
 	if err != nil {
 		return nil, err
 	}
-	recount := false
-	for i, t := range tables {
-		if err := t.inferColumns(all[i]); err != nil {
-			return nil, err
-		}
-		recount = recount || slices.ContainsFunc(t.columns, (*column).uncounted)
-	}
-	// Values are not collected while a column looks like numbers, so the rare one that
-	// turns out to be text is read again.
-	if recount {
-		again, err := collectStats(ctx, crew, tables, (*column).uncounted)
-		if err != nil {
-			return nil, err
-		}
-		for i, t := range tables {
-			for k, c := range t.columns {
-				if c.uncounted() {
-					c.stats.Labels = again[i].Columns[k].Labels
-				}
-			}
-		}
-	}
-	for _, t := range tables {
-		if err := t.finish(); err != nil {
-			return nil, err
-		}
-		for _, remark := range slices.Concat(t.File.Remarks, t.remarks) {
-			crew.Remarkf("%s", remark)
-		}
-	}
 	return tables, nil
+}
+
+func (t *Table) uncounted() bool {
+	return slices.ContainsFunc(t.columns, func(c *column) bool { return c.recount })
 }
 
 // Survey is the function [Survey] for one file.
@@ -145,32 +136,10 @@ func (f *File) Survey(ctx context.Context, crew *table.Crew, hints []Hint) (*Tab
 	return tables[0], nil
 }
 
-func plan(f *File, hints []Hint) (*Table, error) {
-	t := &Table{Table: &table.Table{Name: f.Name, Parts: make([]int, len(f.parts))}, File: f}
-	for _, h := range hints {
-		if h.Skip {
-			continue
-		}
-		c, err := newColumn(f, h)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", f.Name, err)
-		}
-		t.columns = append(t.columns, c)
-	}
-	t.Read = t.read
-	return t, nil
-}
-
 // fileStats describe some parts of a file.
 type fileStats struct {
 	Rows    map[int]int // by part
-	Columns []columnStats
-	// TotalLine is that of the last row, if it looks like a spreadsheet's sums.
-	TotalLine int
-}
-
-func isTotal(cell []byte) bool {
-	return isAny(cell, "total", "total:", "totals", "grand total", "sum", "summe")
+	Columns []*columnStats
 }
 
 type sums struct {
@@ -178,12 +147,12 @@ type sums struct {
 	block Block
 }
 
-// collectStats goes over the chosen columns of all tables in one Fold.
-func collectStats(ctx context.Context, crew *table.Crew, tables []*Table, chosen func(*column) bool) ([]*fileStats, error) {
+// collectStats goes over all tables in one Fold, or again over the columns that are to be recounted.
+func collectStats(ctx context.Context, crew *table.Crew, tables []*Table, again bool) ([]*fileStats, error) {
 	firsts := make([]int, len(tables)+1)
 	for i, t := range tables {
 		firsts[i+1] = firsts[i]
-		if len(t.columns) == 0 || slices.ContainsFunc(t.columns, chosen) {
+		if !again || t.uncounted() {
 			firsts[i+1] += t.File.Parts()
 		}
 	}
@@ -192,22 +161,22 @@ func collectStats(ctx context.Context, crew *table.Crew, tables []*Table, chosen
 			s.Files = map[int]*fileStats{}
 		}
 		if s.Files[i] == nil {
-			s.Files[i] = &fileStats{Rows: map[int]int{}, Columns: make([]columnStats, len(tables[i].columns))}
+			s.Files[i] = &fileStats{Rows: map[int]int{}}
+			for _, c := range tables[i].columns {
+				s.Files[i].Columns = append(s.Files[i].Columns, newStats(c))
+			}
 		}
 		return s.Files[i]
 	}
 	sum, err := table.Fold(ctx, crew, firsts[len(tables)], func(s *sums, part int) error {
 		i := sort.SearchInts(firsts, part+1) - 1
-		if err := tables[i].File.ReadPart(part-firsts[i], &s.block); err != nil {
+		if err := tables[i].readPart(part-firsts[i], &s.block); err != nil {
 			return err
 		}
 		own := of(s, i)
-		if last := s.block.Rows() - 1; part == firsts[i+1]-1 && last > 0 && isTotal(s.block.Cell(last, 0)) && !isTotal(s.block.Cell(last-1, 0)) {
-			own.TotalLine = s.block.Line(last)
-		}
 		own.Rows[part-firsts[i]] = s.block.Rows()
 		for k, c := range tables[i].columns {
-			if chosen(c) {
+			if !again || c.recount {
 				own.Columns[k].add(c, &s.block)
 			}
 		}
@@ -215,10 +184,9 @@ func collectStats(ctx context.Context, crew *table.Crew, tables []*Table, chosen
 	}, func(into, from *sums) {
 		for i, other := range from.Files {
 			own := of(into, i)
-			own.TotalLine = max(own.TotalLine, other.TotalLine)
 			maps.Copy(own.Rows, other.Rows)
-			for k := range other.Columns {
-				own.Columns[k].merge(tables[i].columns[k], &other.Columns[k])
+			for k, c := range tables[i].columns {
+				own.Columns[k].merge(c, other.Columns[k])
 			}
 			delete(from.Files, i)
 		}
@@ -240,13 +208,9 @@ func (t *Table) inferColumns(sum *fileStats) error {
 	t.File.firsts = firsts
 	t.File.mu.Unlock()
 
-	if sum.TotalLine > 0 {
-		t.remarks = append(t.remarks, fmt.Sprintf("%s: line %d looks like a row of totals, and is read as data: delete it if it is not", t.File.Name, sum.TotalLine))
-	}
-
 	var shown readings
 	for k, c := range t.columns {
-		c.stats, c.rows = &sum.Columns[k], firsts[len(t.Parts)]
+		c.stats, c.rows = sum.Columns[k], firsts[len(t.Parts)]
 		shown |= c.provenFormat()
 	}
 	var first *cellError
@@ -254,6 +218,7 @@ func (t *Table) inferColumns(sum *fileStats) error {
 		if r := c.infer(shown); r != nil && (first == nil || r.Line < first.Line) {
 			first = r
 		}
+		c.tried, c.recount = 0, c.uncounted()
 	}
 	if first != nil {
 		return first
@@ -261,19 +226,43 @@ func (t *Table) inferColumns(sum *fileStats) error {
 	return nil
 }
 
-// settle records how the cells were read.
-func (t *Table) settle() {
-	t.Settled = t.File.opts
+// finish gives the table its columns, their facts, and what was settled.
+func (t *Table) finish(recounted *fileStats, crew *table.Crew) (err error) {
 	var used readings
-	for _, c := range t.columns {
-		if c.stats.Sights[markedNumber] != nil && asNumbers.has(c.reading) || c.stats.Sights[ambiguousDate] != nil && asTimes.has(c.reading) {
+	remarks, kept := slices.Clone(t.File.Remarks), t.columns[:0]
+	for k, c := range t.columns {
+		// A spreadsheet saves the empty columns to the left of a table too.
+		if t.File.unnamed[c.hint.Column] && c.hint.Kind == "" && c.hint.Name == "" && c.rows > 0 && c.stats.Empty == c.rows && len(t.File.unnamed) < t.File.width {
+			continue
+		} else if c.recount {
+			c.stats.Labels = recounted.Columns[k].Labels
+		}
+		if c.recount && c.reading != asText {
+			c.keepCodes()
+		}
+		c.facts.Missing = c.stats.Empty + c.stats.Words
+		if c.reading == asText {
+			c.Kind, c.Type = table.Text, 0
+			c.facts = Facts{Column: c.hint.Column, Missing: c.stats.Empty, Min: math.Inf(1), Max: math.Inf(-1), Distinct: -1}
+			err = c.inferLevels()
+		} else if len(c.stats.Repeats) > 0 {
+			err = c.orderRepeats(t)
+		}
+		if err != nil {
+			return err
+		} else if c.remark != "" {
+			remarks = append(remarks, c.remark)
+		}
+		if c.stats.Sights[markedNumber] != nil || c.stats.Sights[ambiguousDate] != nil {
 			used |= 1 << c.reading
 		}
 		if c.Kind == table.Time && c.stats.Sights[zonelessTime] != nil {
 			t.Settled.Zone = cmp.Or(t.Settled.Zone, time.UTC)
 		}
+		kept, t.Columns, t.Facts, c.stats = append(kept, c), append(t.Columns, c.Column), append(t.Facts, c.facts), nil
 	}
-	if r := used.first(); used&asNumbers == 1<<r {
+	t.columns = kept
+	if r := (used & asNumbers).first(); used&asNumbers == 1<<r {
 		t.Settled.Decimal = r.mark()
 	}
 	for name, r := range orders {
@@ -281,21 +270,8 @@ func (t *Table) settle() {
 			t.Settled.DateOrder = name
 		}
 	}
-}
-
-func (t *Table) finish() error {
-	// A spreadsheet saves the empty columns to the left of a table too.
-	t.columns = slices.DeleteFunc(t.columns, func(c *column) bool {
-		return t.File.unnamed[c.hint.Column] && c.hint.Kind == "" && c.hint.Name == "" && c.rows > 0 && c.stats.Empty == c.rows && len(t.File.unnamed) < t.File.width
-	})
-	t.settle()
-	for _, c := range t.columns {
-		if err := c.inferLevels(); err != nil {
-			return err
-		}
-		c.Name = cmp.Or(c.hint.Name, t.File.Columns[c.hint.Column])
-		t.remarks = append(t.remarks, c.remarks...)
-		t.Columns, t.Facts, c.stats = append(t.Columns, c.Column), append(t.Facts, c.facts), nil
+	for _, remark := range remarks {
+		crew.Remarkf("%s", remark)
 	}
 	return nil
 }

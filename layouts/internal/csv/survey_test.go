@@ -118,7 +118,7 @@ func TestResultDoesNotDependOnWorkers(t *testing.T) {
 	for i := range rows - 1 {
 		content = fmt.Appendf(content, "%d,%d,level %d,level %d,01/02/2024\n", i, i%3, i%(rows/10), i%(rows/10+1))
 	}
-	content = append(content, "0.5,NA x,level 0,level 0,01/13/2024\n"...)
+	content = append(content, "0.5,007,level 0,level 0,01/13/2024\n"...)
 	const want = "number 0 -1; category 4 4; category 9000 9000; text 0 -1; time 0 -1; "
 	var first string
 	for _, workers := range []int{1, 2, 5} {

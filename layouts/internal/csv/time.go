@@ -2,16 +2,9 @@ package csv
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
-	"fmt"
+	"slices"
 	"strings"
-	"time"
-
-	"github.com/sheaf/sheaf/layouts/table"
 )
-
-var orders = map[string]reading{"dmy": dayFirst, "mdy": monthFirst, "ymd": yearFirst}
 
 // A timestamp is a date and time as it is written. Unlike time.Parse, its parser needs no layout and can
 // leave the order of day and month to the whole column. BenchmarkTimes compares the two.
@@ -21,6 +14,7 @@ type timestamp struct {
 	ambiguous bool
 	separator byte
 	shortYear bool
+	yearFirst bool  // is possible, as in 24/03/15
 	clock     int64 // nanoseconds since midnight
 	zoned     bool
 	offset    int    // seconds east
@@ -45,7 +39,10 @@ func (c *cursor) spaces() {
 }
 
 func (c *cursor) skipSpaces() {
-	for c.take(' ') || c.takeWide() {
+	for c.take(' ') {
+	}
+	if len(*c) > 0 && (*c)[0] >= 0x80 {
+		*c = bytes.TrimLeft(*c, " \u00a0\u202f")
 	}
 }
 
@@ -60,15 +57,6 @@ func (c *cursor) punctuation() (n int) {
 }
 
 func startsWithLetter(text []byte) bool { return len(text) > 0 && text[0]|0x20-'a' < 26 }
-
-func (c *cursor) takeWide() (found bool) {
-	if len(*c) > 1 && (*c)[0] >= 0x80 {
-		if *c, found = bytes.CutPrefix(*c, []byte(noBreakSpace)); !found {
-			*c, found = bytes.CutPrefix(*c, []byte("\u202f"))
-		}
-	}
-	return found
-}
 
 func (c *cursor) digits(most int) (value, count int) {
 	rest := *c
@@ -143,63 +131,48 @@ func (s *timestamp) parse(cell []byte) bool {
 		rest.punctuation()
 		c = rest
 	}
-	yearLast, ok := s.parseDate(&c)
-	if !ok {
-		return false
-	}
-	c.spaces()
-	if len(c) > 0 {
-		_ = c.take('T') || c.take('t') || c.take(',') || c.take('_')
-		c.spaces()
-		c, _ = bytes.CutPrefix(c, []byte("at "))
-		if !s.parseClock(&c) {
-			return false
+	if rest := c; s.parseDate(&rest) {
+		rest.spaces()
+		if len(rest) == 0 {
+			return true
 		}
-		if rest := bytes.TrimLeft(c, " "); yearLast && len(rest) == 4 && isDigit(rest[0]) {
-			c = rest
-		} else if !s.parseZone(&c) {
-			return false
+		_ = rest.take('T') || rest.take('t') || rest.take(',') || rest.take('_')
+		rest.spaces()
+		rest, _ = bytes.CutPrefix(rest, []byte("at "))
+		if s.parseClock(&rest) && s.parseZone(&rest) && len(rest) == 0 {
+			return true
 		}
 	}
-	if yearLast {
-		var count int
-		s.date[0], count = c.digits(4)
-		if count != 4 {
-			return false
-		}
-	}
-	return len(c) == 0
+	return len(c) >= 7 && slices.ContainsFunc(otherFormats, func(format string) bool { return s.parseFormat(c, format) })
 }
 
-// parseDate reads the three fields of a date. For a form like "Mar 1 12:00:00 2024" it reads two, and
-// returns yearLast.
-func (s *timestamp) parseDate(c *cursor) (yearLast, ok bool) {
+// otherFormats are months, and what ctime and date(1) print.
+var otherFormats = []string{"%Y-%m", "%b %Y", "%b-%Y", "%b %d %H:%M:%S%O %Y", "%b %d %H:%M:%S %z %Y"}
+
+// parseDate reads the three fields of a date.
+func (s *timestamp) parseDate(c *cursor) bool {
 	var value, count [3]int
 	month := -1
 	for i := range value {
 		if i > 0 {
 			before := *c
 			if gap := c.punctuation(); gap > 2 || gap == 0 && month < 0 && (len(*c) == 0 || isDigit((*c)[0])) {
-				return false, false
+				return false
 			} else if i == 1 && len(before) > 0 {
 				s.separator = before[0]
 			} else if month < 0 && (len(before) == 0 || before[0] != s.separator) {
-				return false, false
+				return false
 			}
-		}
-		if i == 2 && month == 0 && len(*c) > 2 && (*c)[2] == ':' {
-			s.date = [3]int{0, value[0], value[1]}
-			return true, true
 		}
 		value[i], count[i] = c.digits(8)
 		if count[i] == 8 && i == 0 {
 			// Without a time, 20240301 is a number.
 			s.date = [3]int{value[0] / 10000, value[0] / 100 % 100, value[0] % 100}
-			return false, len(*c) > 0
+			return len(*c) > 0
 		} else if count[i] == 0 {
 			value[i] = named(c.word(), months)
 			if value[i] == 0 || month >= 0 || i == 2 {
-				return false, false
+				return false
 			}
 			month = i
 		} else if rest := *c; count[i] <= 2 && startsWithLetter(rest) && isAny(rest.word(), "st", "nd", "rd", "th") {
@@ -207,30 +180,21 @@ func (s *timestamp) parseDate(c *cursor) (yearLast, ok bool) {
 		}
 	}
 	if count[1] > 2 || month < 0 && s.separator != '-' && s.separator != '/' && s.separator != '.' {
-		return false, false
+		return false
 	} else if count[0] == 4 {
 		s.date = value
-		return false, count[2] <= 2
+		return count[2] <= 2
 	}
 	s.shortYear = count[2] == 2
 	// 1.2.10 is a version.
 	if count[0] > 2 || count[2] != 4 && !s.shortYear || s.shortYear && month < 0 && s.separator == '.' && count[0]+count[1] < 4 && len(*c) == 0 {
-		return false, false
+		return false
 	}
-	s.date, s.ambiguous = value, month < 0
+	s.date, s.ambiguous, s.yearFirst = value, month < 0, s.shortYear && count[0] == 2
 	if month >= 0 {
-		s.date = [3]int{s.year(value[2]), value[month], value[1-month]}
+		s.date = [3]int{value[2], value[month], value[1-month]}
 	}
-	return false, true
-}
-
-func (s *timestamp) year(written int) int {
-	if !s.shortYear {
-		return written
-	} else if written >= 69 {
-		return 1900 + written
-	}
-	return 2000 + written
+	return true
 }
 
 func (s *timestamp) parseClock(c *cursor) bool {
@@ -311,61 +275,3 @@ func (s *timestamp) parseZone(c *cursor) bool {
 	}
 	return s.zoned
 }
-
-var (
-	errNotTime = errors.New("is not a date or time")
-	errNoDay   = errors.New("is not a day of the calendar")
-	errYears   = errors.New("is outside the years 1678 to 2261")
-)
-
-// dayStart returns the date's midnight in UTC, as seconds since 1970.
-func (s *timestamp) dayStart(order reading) (int64, error) {
-	year, month, day := s.date[0], s.date[1], s.date[2]
-	if s.ambiguous && order == dayFirst {
-		year, day = s.year(day), year
-	} else if s.ambiguous && order == monthFirst {
-		year, month, day = s.year(day), year, month
-	} else if s.ambiguous {
-		year = s.year(year)
-		if !s.shortYear {
-			return 0, errNoDay
-		}
-	}
-	if month < 1 || month > 12 || day < 1 || day > 28 && day > time.Date(year, time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day() {
-		return 0, errNoDay
-	} else if year < 1678 || year > 2261 {
-		return 0, errYears
-	}
-	// In a year that begins with March, the leap day comes last.
-	if month < 3 {
-		year, month = year-1, month+12
-	}
-	return 86400 * int64(365*year+year/4-year/100+year/400+(153*(month-3)+2)/5+day-719469), nil
-}
-
-// ParseTime reads one time, with the options' date order and zone, as nanoseconds since 1970.
-func ParseTime(text string, opts table.CSV) (int64, error) {
-	var s timestamp
-	if !s.parse([]byte(text)) {
-		return 0, fmt.Errorf("%.60q %w: write one like 2024-03-01T12:00:00Z", text, errNotTime)
-	}
-	order, given := orders[opts.DateOrder]
-	day, err := s.dayStart(cmp.Or(order, dayFirst))
-	if other, failure := s.dayStart(monthFirst); !given && failure == nil {
-		if err == nil && other != day && s.separator != '.' {
-			return 0, fmt.Errorf("%.60q %s", text, dayOrMonth)
-		} else if err != nil {
-			day, err = other, nil
-		}
-	}
-	var instant int64
-	if err == nil {
-		instant, err = (&zones{given: opts.Zone}).instant(&s, day)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("%.60q %w", text, err)
-	}
-	return instant, nil
-}
-
-const dayOrMonth = "could have the day or the month first: say which with --date-order dmy or --date-order mdy"

@@ -17,12 +17,11 @@ func BenchmarkTimes(b *testing.B) {
 		}
 		b.Run(name+"/timestamp", func(b *testing.B) {
 			var s timestamp
-			var z zones
+			var z calendar
 			for i := 0; b.Loop(); i++ {
 				ok := s.parse(cells[i%len(cells)])
-				day, err := s.dayStart(dayFirst)
-				if _, zoneErr := z.instant(&s, day); !ok || err != nil || zoneErr != nil {
-					b.Fatal(ok, err, zoneErr)
+				if _, err := z.instant(&s, dayFirst); !ok || err != nil {
+					b.Fatal(ok, err)
 				}
 			}
 		})

@@ -3,14 +3,23 @@ package csv
 import (
 	"bytes"
 	"errors"
-	"math"
 
 	"github.com/sheaf/sheaf/bpindex"
-	"github.com/sheaf/sheaf/layouts/internal/fit"
 )
 
-// try gives a cell to each of the readings that are left.
-func (t *columnStats) try(c *column, live readings, cell []byte) {
+var (
+	errNotBool  = errors.New("is not true or false")
+	errPadded   = errors.New("begins with a zero")
+	errSpaced   = errors.New("could be one number or several")
+	errLikeCode = errors.New("could be a number with an exponent, or a code")
+)
+
+// try gives a cell to each of the readings that are left, and reports whether one is left then.
+func (t *columnStats) try(c *column, live readings, cell []byte) bool {
+	if t.seen&(1<<anyValue) == 0 {
+		t.see(anyValue, cell, nil)
+		t.sample(c)
+	}
 	if live&asNumbers != 0 {
 		t.tryNumber(c, live, cell)
 	}
@@ -28,116 +37,120 @@ func (t *columnStats) try(c *column, live readings, cell []byte) {
 		}
 	}
 	if live.has(asList) {
-		res := t.result(asList)
+		res := &t.Results[asList]
 		length, err := eachElement(cell, func(n *number) error { return t.number(c, res, n, cell) })
 		res.Shortest, res.Longest, res.Total = min(res.Shortest, length), max(res.Longest, length), res.Total+length
 		if err != nil {
 			t.drop(asList, cell, err)
 		}
 	}
+	return live&^t.Dropped != 0
 }
 
-var (
-	errNotBool = errors.New("is not true or false")
-	errPadded  = errors.New("begins with a zero")
-	errRounds  = errors.New("has more digits than float64 keeps")
-)
+// sample looks for typedStart in a hundred values. The options do not narrow what counts as a number or a time.
+func (t *columnStats) sample(c *column) {
+	probe, all, b := newStats(c), c.tried|asNumbers, t.block
+	probe.block, probe.seen = b, ^uint64(0) // it records no cell
+	if all&asTimes != 0 {
+		all |= asTimes
+	}
+	var typed []int
+	values := 0
+	for row := t.row; row < b.Rows() && values < 100; row++ {
+		if cell := b.Cell(row, c.hint.Column); !c.isEmpty(cell) && !c.isWord(cell) {
+			values, probe.Dropped = values+1, 0
+			if probe.try(c, all&^(1<<asList), cell) {
+				typed = append(typed, row)
+			}
+		}
+	}
+	if 2*len(typed) >= values {
+		t.Sights[typedStart] = b.ref(typed[0], nil, nil)
+	}
+}
 
 func (t *columnStats) tryNumber(c *column, live readings, cell []byte) {
 	var n number
-	parsed := false
-	for r := withPoint; r <= withComma; r++ {
+	for r, parsed := withPoint, false; r <= withComma; r++ {
 		if !live.has(r) {
 			continue
 		}
-		err := errNotNumber
 		parsed = parsed && !n.marked || c.parseNumber(&n, cell, r)
-		if parsed {
-			if n.marked {
-				t.see(markedNumber, cell)
-			}
-			if n.padded && c.hint.Kind == "" {
-				err = errPadded
-			} else {
-				err = t.number(c, t.result(r), &n, cell)
-			}
-		}
-		// A value that does not fit is no reason to think that the decimal mark is the other.
-		if err != nil && parsed && c.hint.Typed {
-			t.trouble(r, cell, err)
-		} else if err != nil {
-			t.drop(r, cell, err)
+		if !parsed {
+			t.drop(r, cell, errNotNumber)
+		} else if n.padded && c.hint.Kind == "" {
+			t.drop(r, cell, errPadded)
+		} else if err := t.number(c, &t.Results[r], &n, cell); err != nil {
+			// A value that does not fit is no reason to think that the decimal mark is the other.
+			t.see(r.trouble(), cell, err)
 		}
 	}
 }
 
-func (t *columnStats) number(c *column, res *result, n *number, cell []byte) (err error) {
-	x := n.float(64)
-	if x < res.Min {
-		res.Min = x
+func (t *columnStats) number(c *column, res *result, n *number, cell []byte) error {
+	x, err := n.fitted(bpindex.Float64)
+	decimals := 0
+	if n.fraction && !n.scientific {
+		decimals = -n.exponent
 	}
-	if x > res.Max {
-		res.Max = x
-	}
+	res.add(x, decimals, cell)
 	res.Wide = res.Wide || c.hint.Narrow && !n.survivesFloat32()
-	if !n.integer {
+	if !n.integer() {
 		res.Real, res.Fraction = true, res.Fraction || n.fraction
 	} else if n.digits >= 1<<53 {
 		res.Huge = res.Huge || n.exponent > 0 || n.negative && n.digits > 1<<63
 		res.Unsigned = res.Unsigned || !n.negative && n.digits >= 1<<63
-		if n.rounds() {
-			t.see(roundedInteger, cell)
-			if c.hint.Typed && c.hint.Type == bpindex.Float64 {
-				return errRounds
-			}
-		}
 	}
-	if c.hint.Typed {
+	if n.marked {
+		t.see(markedNumber, cell, nil)
+	}
+	if n.plus {
+		t.see(plusSign, cell, nil)
+	}
+	switch {
+	case c.hint.Typed:
 		t.scratch, err = n.appendAs(t.scratch[:0], c.hint.Type)
-	} else if n.exponent > 0 && math.IsInf(x, 0) {
-		err = fit.ErrOverflow
+	case err != nil && !errors.Is(err, errRange):
+		t.see(roundedInteger, cell, err)
+		return nil
+	case c.hint.Kind != "":
+	case n.grouped && bytes.IndexByte(n.text, ' ') > 0 && (!n.fraction || n.mark == '.'):
+		return errSpaced
+	case n.scientific && !n.fraction && n.digits >= 1000 && !bytes.ContainsAny(n.text, "+-"):
+		return errLikeCode
 	}
 	return err
 }
 
 func (t *columnStats) tryTime(c *column, live readings, cell []byte) {
 	var s timestamp
-	parsed := s.parse(cell)
-	if s.zoneName != nil && bytes.IndexByte(s.zoneName, '/') < 0 {
-		t.see(namedZone, cell)
-	}
+	parsed, err := c.parseTime(&s, cell), errNotTime
 	if s.zoned {
-		t.see(zonedTime, cell)
+		t.see(zonedTime, cell, nil)
 	} else {
-		t.see(zonelessTime, cell)
+		t.see(zonelessTime, cell, nil)
 	}
-	if s.shortYear {
-		t.see(shortYear, cell)
+	if len(cell) != 7 || s.date[1] != (s.date[0]+1)%100 {
+		t.see(noSeason, cell, nil)
 	}
-	if s.ambiguous && (s.date[0] != s.date[1] || s.shortYear && s.separator == '-') {
-		t.see(ambiguousDate, cell)
-		if s.separator != '.' {
-			t.see(undottedAmbiguousDate, cell)
-		}
+	if s.ambiguous && (s.date[0] != s.date[1] || s.yearFirst) {
+		t.see(ambiguousDate, cell, nil)
 	}
-	var day int64
-	failure, trouble := errNotTime, error(nil)
-	for known := false; live != 0; live &= live - 1 {
+	for first := live.first(); live != 0; live &= live - 1 {
 		r := live.first()
-		if parsed && (s.ambiguous || !known) {
-			if day, failure = s.dayStart(r); failure == nil {
-				_, trouble = t.zones.instant(&s, day)
-			}
-			// Hardly anybody writes the year first in 01/02/03, unless told so.
-			known = true
-			if r == yearFirst && s.ambiguous && s.separator != '-' && c.file.opts.DateOrder == "" {
-				failure = errNoDay
-			}
+		if parsed && (s.ambiguous || r == first) {
+			_, err = t.calendar.instant(&s, r)
 		}
-		if failure != nil {
-			t.drop(r, cell, failure)
-		} else if trouble != nil {
-			t.trouble(r, cell, trouble)
+		switch {
+		case err == nil && !s.ambiguous:
+			return
+		case err == nil:
+		case !parsed || errors.Is(err, errNoDay):
+			t.drop(r, cell, err)
+		case errors.Is(err, errRepeated):
+			t.Repeats[t.block.part] = true
+		default:
+			t.see(r.trouble(), cell, err)
 		}
 	}
 }

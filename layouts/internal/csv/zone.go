@@ -1,18 +1,21 @@
 package csv
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"strings"
 	"time"
 	_ "time/tzdata" // compute nodes and containers often have no zone files
+
+	"github.com/sheaf/sheaf/layouts/table"
 )
 
-// Minutes east of UTC, for abbreviations that have one meaning in common use.
+// Minutes east of UTC, for abbreviations that have one meaning. PST is also that of Manila, and CDT of Havana.
 var abbreviations = map[string]int{
-	"WET": 0, "WEST": 60, "CET": 60, "CEST": 120, "MEZ": 60, "MESZ": 120, "EET": 120, "EEST": 180, "MSK": 180,
-	"EST": -300, "EDT": -240, "CDT": -300, "MST": -420, "MDT": -360, "PST": -480, "PDT": -420,
+	"WET": 0, "WEST": 60, "CET": 60, "CEST": 120, "MEZ": 60, "MESZ": 120, "EET": 120, "EEST": 180,
+	"EST": -300, "EDT": -240, "MST": -420, "MDT": -360, "PDT": -420,
 	"AKST": -540, "AKDT": -480, "HST": -600, "JST": 540, "KST": 540, "HKT": 480, "SGT": 480, "SAST": 120,
 	"AWST": 480, "ACST": 570, "ACDT": 630, "AEST": 600, "AEDT": 660, "NZST": 720, "NZDT": 780,
 }
@@ -35,29 +38,86 @@ func ParseZone(text string) (*time.Location, error) {
 	return nil, fmt.Errorf("the zone %.40q is unknown: give a name such as Europe/Oslo, or an offset such as +02:00", text)
 }
 
-// zones converts wall-clock times to instants. It is not safe for concurrent use.
-type zones struct {
-	given  *time.Location
+// A calendar converts timestamps to instants. It is not safe for concurrent use.
+type calendar struct {
+	given   *time.Location
+	century int
+	// gap is how much later the last time that gave errRepeated came again.
+	gap    int64
 	loaded map[string]*time.Location
 	// A cache: in the zone last, the wall-clock times between from and to have this offset.
 	last             *time.Location
 	from, to, offset int64
 }
 
-var errZoneName = errors.New("has a zone that is unknown or has several meanings: name the place with --zone, as in America/Chicago")
+func newCalendar(o *table.CSV) calendar { return calendar{given: o.Zone, century: o.CenturyStart} }
 
-// instant returns the nanoseconds since 1970 of a timestamp whose day begins as given.
-func (z *zones) instant(s *timestamp, day int64) (int64, error) {
-	offset, err := int64(s.offset), error(nil)
-	if wall := day + s.clock/1e9; s.zoneName != nil {
-		offset, err = z.named(s.zoneName, wall)
-	} else if !s.zoned && z.given != nil {
-		offset, err = z.offsetAt(z.given, wall)
+var (
+	orders   = map[string]reading{"dmy": dayFirst, "mdy": monthFirst, "ymd": yearFirst}
+	thisYear = time.Now().UTC().Year()
+
+	errNotTime  = errors.New("is not a date or time")
+	errNoDay    = errors.New("is not a day of the calendar")
+	errYears    = errors.New("is outside the years 1678 to 2261")
+	errFuture   = errors.New("has a year of two digits that would lie in the future: give the first of the hundred years that are meant, as in --century-start 1930")
+	errOrder    = errors.New("could have the day or the month first: say which with --date-order dmy or --date-order mdy")
+	errZoneName = errors.New("has a zone that is unknown or has several meanings: name the place with --zone, as in America/Chicago")
+	errRepeated = errors.New("came twice, as the clocks went back")
+)
+
+// instant returns nanoseconds since 1970. With errRepeated, it returns the first of the two.
+func (z *calendar) instant(s *timestamp, order reading) (_ int64, err error) {
+	year, month, day := s.date[0], s.date[1], s.date[2]
+	if s.ambiguous && order == dayFirst {
+		year, day = day, year
+	} else if s.ambiguous && order == monthFirst {
+		year, month, day = day, year, month
+	} else if s.ambiguous && !s.yearFirst {
+		return 0, errNoDay
 	}
-	return (day-offset)*1e9 + s.clock, err
+	if s.shortYear {
+		first := cmp.Or(z.century, 1969)
+		year = first + (year+100-first%100)%100
+	}
+	switch {
+	case month < 1 || month > 12 || day < 1 || day > 28 && day > time.Date(year, time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day():
+		return 0, errNoDay
+	case year < 1678 || year > 2261:
+		return 0, errYears
+	case s.shortYear && z.century == 0 && year > thisYear:
+		return 0, errFuture
+	case month < 3: // in a year that begins with March, the leap day comes last
+		year, month = year-1, month+12
+	}
+	midnight, offset := 86400*int64(365*year+year/4-year/100+year/400+(153*(month-3)+2)/5+day-719469), int64(s.offset)
+	if s.zoneName != nil {
+		offset, err = z.named(s.zoneName, midnight+s.clock/1e9)
+	} else if !s.zoned && z.given != nil {
+		offset, err = z.offsetAt(z.given, midnight+s.clock/1e9)
+	}
+	return (midnight-offset)*1e9 + s.clock, err
 }
 
-func (z *zones) named(name []byte, wall int64) (int64, error) {
+// ParseTime reads one time, with the options' date order, century and zone, as nanoseconds since 1970.
+func ParseTime(text string, opts table.CSV) (int64, error) {
+	var s timestamp
+	if !s.parse([]byte(text)) {
+		return 0, fmt.Errorf("%.60q %w: write one like 2024-03-01T12:00:00Z", text, errNotTime)
+	}
+	z := newCalendar(&opts)
+	at, err := z.instant(&s, cmp.Or(orders[opts.DateOrder], dayFirst))
+	if other, failure := z.instant(&s, cmp.Or(orders[opts.DateOrder], monthFirst)); errors.Is(err, errNoDay) {
+		at, err = other, failure
+	} else if other != at && !errors.Is(failure, errNoDay) {
+		err = errOrder
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%.60q %w", text, err)
+	}
+	return at, nil
+}
+
+func (z *calendar) named(name []byte, wall int64) (int64, error) {
 	if z.given != nil {
 		for _, near := range [...]int64{wall - 86400, wall + 86400} {
 			if used, offset := time.Unix(near, 0).In(z.given).Zone(); used == view(name) {
@@ -82,7 +142,7 @@ func (z *zones) named(name []byte, wall int64) (int64, error) {
 	return z.offsetAt(zone, wall)
 }
 
-func (z *zones) offsetAt(zone *time.Location, wall int64) (int64, error) {
+func (z *calendar) offsetAt(zone *time.Location, wall int64) (int64, error) {
 	if zone == z.last && wall >= z.from && wall < z.to {
 		return z.offset, nil
 	}
@@ -97,7 +157,8 @@ func (z *zones) offsetAt(zone *time.Location, wall int64) (int64, error) {
 	case !early && !late:
 		return 0, fmt.Errorf("never was in %v, where the clocks skipped it: if the clock kept one offset, give that with --zone, as in +01:00", zone)
 	case early && late && before != after:
-		return 0, fmt.Errorf("came twice in %v, as the clocks went back: write the offset in the file, or give a fixed one with --zone, as in +01:00", zone)
+		z.gap = (before - after) * 1e9
+		return before, errRepeated
 	case !early:
 		before = after
 	}
