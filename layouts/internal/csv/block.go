@@ -42,21 +42,6 @@ func (b *Block) Errorf(row, column int, format string, args ...any) error {
 
 // ReadPart fills a block. All its rows have a cell for each column.
 func (f *File) ReadPart(part int, b *Block) error {
-	err := f.fill(part, b)
-	if bad := new(badRow); errors.As(err, &bad) {
-		return fmt.Errorf("%s: %w", f.where(part, b.Rows(), bad.line, -1), err)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", f.Name, err)
-	}
-	return nil
-}
-
-type badRow struct {
-	error
-	line int
-}
-
-func (f *File) fill(part int, b *Block) error {
 	p := f.parts[part]
 	b.file, b.part, b.lines = f, part, b.lines[:0]
 	b.window = window{memory: b.window.memory}
@@ -66,20 +51,20 @@ func (f *File) fill(part int, b *Block) error {
 		return err
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", f.Name, err)
 	}
 	for b.regularRows(); b.at < len(b.data); b.regularRows() {
 		line, first := b.line, len(b.cells)
 		filled, err := b.row()
 		if err != nil {
-			return &badRow{err, line}
+			return fmt.Errorf("%s: line %d: %w", f.Name, line, err)
 		} else if !filled && (b.width > 1 || b.plain || b.aligned) { // in one column, it is a missing value
 			b.cells = b.cells[:first]
 			continue
 		}
 		if n := len(b.cells) - first; n != b.width {
 			if n < b.width || extent(b.cells[first:]) > b.width {
-				return &badRow{f.wrongWidth(n), line}
+				return fmt.Errorf("%s: line %d: %s", f.Name, line, f.wrongWidth(n))
 			}
 			b.cells = b.cells[:first+b.width]
 		}
@@ -104,14 +89,14 @@ func (b *Block) dropHeaders(names []string) {
 	}
 }
 
-func (f *File) wrongWidth(cells int) error {
+func (f *File) wrongWidth(cells int) string {
 	problem := fmt.Sprintf("it has %s, and the table has %s", text.Counted(cells, "cell"), text.Counted(f.width, "column"))
 	if f.plain {
-		return errors.New(problem)
+		return problem
 	} else if cells > f.width {
 		problem += fmt.Sprintf(": put quotes around a cell that holds a %q", f.delimiter)
 	}
-	return fmt.Errorf("%s (if the delimiter %q, the header or a footer is mistaken, use --delimiter, --header-line or --footer-rows)", problem, f.delimiter)
+	return fmt.Sprintf("%s (if the delimiter %q, the header or a footer is mistaken, use --delimiter, --header-line or --footer-rows)", problem, f.delimiter)
 }
 
 type span struct{ start, end uint32 }

@@ -16,7 +16,7 @@
 // cells of a [Block], in any order and on any number of goroutines.
 //
 // [ParseTime] and [ParseZone] read flags as cells are
-// read. [AppendText], its kin and [EndRow] write rows, into any number of buffers at once.
+// read. [AppendCell], its kin and [EndRow] write rows, into any number of buffers at once.
 //
 // How a column is spelled (its decimal mark, day or month first) is decided once, from
 // all its cells, and never cell by cell. What the file leaves open is an error that

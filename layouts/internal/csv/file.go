@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -26,7 +25,7 @@ const (
 var errLongLine = fmt.Errorf("a line is longer than the limit of %d MiB", maxLine>>20)
 
 // A File is a CSV file, cut into parts. It holds no descriptor of its own between
-// reads, and is safe for concurrent use.
+// reads, and its parts may be read concurrently.
 type File struct {
 	// Name is the path, or "standard input".
 	Name string
@@ -43,14 +42,13 @@ type File struct {
 	byOption bool // the text was converted from opts.Encoding
 	parts    []part
 	lines    int
+	footer   int   // how many rows at the end are left out
+	firsts   []int // the first row of each part, once a survey has counted them
 	unnamed  map[int]bool
 	twice    map[string]bool
 
 	quotedHeader   bool
 	distinctHeader bool // no row of data can be the same as the header
-
-	mu     sync.Mutex
-	firsts []int // the first row of each part, as far as an error has needed them
 }
 
 // A part is whole rows.
@@ -204,31 +202,15 @@ func (f *File) remarkf(format string, args ...any) {
 	f.Remarks = append(f.Remarks, f.Name+": "+fmt.Sprintf(format, args...))
 }
 
-// where names a row of a part, and a column unless that is negative. Rows count from 1.
+// where names a row of a part, and a column unless that is negative. Rows count from 1, and
+// before a survey has counted them there is only the line.
 func (f *File) where(part, row, line, column int) string {
 	place := fmt.Sprintf("%s: line %d", f.Name, line)
-	if first, known := f.firstRow(part); known {
-		place = fmt.Sprintf("%s: row %d (line %d)", f.Name, first+row+1, line)
+	if part < len(f.firsts) {
+		place = fmt.Sprintf("%s: row %d (line %d)", f.Name, f.firsts[part]+row+1, line)
 	}
 	if column >= 0 {
 		place += ", column " + f.Columns[column]
 	}
 	return place
-}
-
-// firstRow counts the rows before a part. Only errors need that before a survey has.
-func (f *File) firstRow(part int) (row int, known bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.firsts == nil {
-		f.firsts = []int{0}
-	}
-	var b Block
-	for last := len(f.firsts) - 1; last < part; last++ {
-		if f.fill(last, &b) != nil {
-			return 0, false
-		}
-		f.firsts = append(f.firsts, f.firsts[last]+b.Rows())
-	}
-	return f.firsts[part], true
 }

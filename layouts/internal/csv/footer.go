@@ -29,6 +29,7 @@ func (f *File) cutFooter(r *io.SectionReader) error {
 			f.remarkf("line %d and any below it are taken as a footer; --footer-rows 0 reads them as data", tail[len(rows)].line)
 		}
 	}
+	f.footer = len(tail) - len(rows)
 	var end int64
 	if len(rows) > 0 {
 		end = rows[len(rows)-1].end.offset

@@ -94,7 +94,9 @@ func checkTitle(title, rows []record) error {
 func hasValues(rows []record, column int) bool {
 	values, words := 0, 0
 	for _, rec := range rows[:min(len(rows), 20)] {
-		if rec.word(column) {
+		if IsTotal(rec.first()) {
+			continue
+		} else if rec.word(column) {
 			words++
 		} else if column < len(rec.cells) && isValue(rec.cells[column]) {
 			values++

@@ -117,10 +117,10 @@ func (c *column) explain() *cellError {
 		why += " in the format that --time-format gives"
 	}
 	mostly, rows := typed != nil && typed.Part == first.Part, ""
-	if before, _ := c.file.firstRow(last.Part); mostly && last.Line < typed.Line && typed.Part == 0 {
+	if before := c.file.firsts[last.Part]; mostly && last.Line < typed.Line && typed.Part == 0 {
 		rows = fmt.Sprintf("; if the data begins on line %d, use --skip-rows %d or --header-line %d", typed.Line, c.file.opts.SkipRows+typed.Row, typed.Line-1)
 	} else if left := c.rows - before - last.Row; left <= 10 && last.Line > first.Line {
-		rows = fmt.Sprintf("; if the data ends above it, use --footer-rows %d", left)
+		rows = fmt.Sprintf("; if the data ends above it, use --footer-rows %d", left+c.file.footer)
 	}
 	switch trouble := sights[furthest.trouble()]; {
 	case c.hint.Kind != "" && trouble != nil && trouble.Line < last.Line:

@@ -204,9 +204,7 @@ func (t *Table) inferColumns(sum *fileStats) error {
 		t.Parts[part] = sum.Rows[part]
 	}
 	firsts := t.FirstRows()
-	t.File.mu.Lock()
 	t.File.firsts = firsts
-	t.File.mu.Unlock()
 
 	var shown readings
 	for k, c := range t.columns {
@@ -286,7 +284,7 @@ func (t *Table) Errorf(row, column int, format string, args ...any) error {
 	for part, rest := 0, row; part < len(t.File.parts) && part < len(t.Parts); part++ {
 		if rest >= t.Parts[part] {
 			rest -= t.Parts[part]
-		} else if t.File.fill(part, &b) == nil && rest >= 0 && rest < b.Rows() {
+		} else if t.File.ReadPart(part, &b) == nil && rest >= 0 && rest < b.Rows() {
 			return b.Errorf(rest, column, format, args...)
 		} else {
 			break

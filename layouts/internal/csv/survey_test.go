@@ -141,7 +141,7 @@ func TestResultDoesNotDependOnWorkers(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	if got, _ := outcome(t, string(content)+"\n1\n", table.CSV{}); !strings.Contains(got, "row 90001 (line 90003)") {
+	if got, _ := outcome(t, string(content)+"\n1\n", table.CSV{}); !strings.Contains(got, "line 90003") {
 		t.Errorf("got %.200s", got)
 	}
 }
