@@ -65,7 +65,7 @@ if its distinct values are at most 10% of the rows. --type overrides all that.`,
 		RunE: interruptible(func(ctx context.Context, args []string) error { return m.convert(ctx, audata.Import, args[0], target) }),
 	}
 	cmd.Flags().StringVarP(&target, "output", "o", "", "the `FILE` to write (default: the input's name, with .h5)")
-	cmd.Flags().StringVar(&origin, "origin", "", "the `TIME` that the file's times count from (default: midnight UTC before the first date, or 1970)")
+	cmd.Flags().StringVar(&origin, "origin", "", "the `TIME` that the file's times count from (default: midnight UTC before the first date, or 1970 if numbers count from it)")
 	m.addFlags(cmd)
 	return cmd
 }
@@ -76,10 +76,12 @@ func audataAppendCommand() *cobra.Command {
 		Use:   "append FILE [TABLE] CSV_OR_DIR",
 		Short: "Add the rows of CSV files to an audata file",
 		Long: `Add the rows of CSV files to the tables of their names, or to TABLE, or as new tables.
-Factors gain levels, and a value that does not fit its column is refused. The work is done
-on a copy, which then takes the file's place, so a failure changes nothing.`,
+Cells are read with the zone, unit, epoch, date order, missing words and other settings of
+the table's import, unless a flag overrides one. Factors gain levels, and integers widen.
+Rows that the table has already are refused. The work is done on a copy, which then takes
+the file's place, so a failure changes nothing.`,
 		Example: `  sheaf audata append bed7.h5 waveform/ecg more.csv
-  sheaf audata append bed7.h5 tuesday/`,
+  sheaf audata append bed7.h5 tuesday/ --duplicates skip`,
 		Args: operands(2, 3),
 		PreRunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 3 && m.audata.Table != "" {
@@ -94,6 +96,9 @@ on a copy, which then takes the file's place, so a failure changes nothing.`,
 		}),
 	}
 	m.addFlags(cmd)
+	choiceFlag(cmd, &m.audata.Duplicates, "duplicates", "the `POLICY` for rows that the table has already: %s (default error)",
+		audata.RefuseDuplicates, audata.SkipDuplicates, audata.KeepDuplicates)
+	cmd.Flags().BoolVar(&m.audata.Fresh, "fresh", false, "read cells as an import would, without the settings that are kept with the table")
 	cmd.Flags().Lookup("force").Hidden = true // an append always replaces the file
 	return cmd
 }
@@ -109,10 +114,6 @@ func pairFlag[T any](cmd *cobra.Command, into *map[string]T, name string, parse 
 		(*into)[key], err = parse(value)
 		return err
 	})
-}
-
-var timeUnits = map[string]time.Duration{
-	"ns": time.Nanosecond, "us": time.Microsecond, "ms": time.Millisecond, "s": time.Second, "min": time.Minute, "h": time.Hour, "d": 24 * time.Hour,
 }
 
 func (m *audataImport) addFlags(cmd *cobra.Command) {
@@ -132,12 +133,13 @@ func (m *audataImport) addFlags(cmd *cobra.Command) {
 		return [2]string{}, errors.New("it must be NAME=START,END")
 	}, "`NAME=START,END`: a meta-column for the interval between two time columns")
 	parsedFlag(cmd, &o.Unit, "time-unit", "", func(name string) (time.Duration, error) {
-		if timeUnits[name] == 0 {
+		if audata.Units[name] == 0 {
 			return 0, errors.New("it must be ns, us, ms, s, min, h or d")
 		}
-		return timeUnits[name], nil
+		return audata.Units[name], nil
 	}, "the `UNIT` of numbers in time and timedelta columns: ns, us, ms, s, min, h or d (default s)")
-	flags.StringVar(&o.Epoch, "epoch", "", "what numbers in time columns count from: origin, unix or a `TIME` (default: origin, or unix if all are over 3e8 s)")
+	flags.StringVar(&o.Epoch, "epoch", "", "what numbers in time columns count from: origin, unix or a `TIME` (default: origin, or unix if they then lie in 2001 to 2038)")
+	flags.BoolVar(&o.Lossy, "lossy", false, "allow times to be rounded that are over 48 days from the origin and have nanoseconds")
 	for _, key := range []string{"title", "author", "organization"} {
 		flags.Func(key, "the `TEXT` of the file's "+key, func(text string) error { o.Meta[key] = text; return nil })
 	}

@@ -42,7 +42,11 @@ func audataLsCommand() *cobra.Command {
 		if err != nil {
 			return oneLine(err)
 		} else if asJSON {
-			return printJSON(map[string]any{"origin": f.Origin, "meta": f.Meta, "entries": entries})
+			listing := map[string]any{"origin": f.Origin, "meta": f.Meta, "entries": entries}
+			if f.Origin.IsZero() {
+				listing["origin"] = nil
+			}
+			return printJSON(listing)
 		}
 		return listAudata(f, entries)
 	})
@@ -106,9 +110,8 @@ func audataReadCommand() *cobra.Command {
 		Use:   "read FILE TABLE [--from T] [--to T]",
 		Short: "Print a table of an audata file, or a time window of it, as CSV",
 		Long: `Print a table of an audata file as CSV. --from is included and --to is not; each is
-a time, or a number of seconds from the origin. Only the chunks that are needed are decoded.
-In a large table that audata wrote they are found by bisection, which assumes sorted times
-unless it sees otherwise, and says so. --scan assumes nothing.`,
+a time, or a number of seconds from the origin. In a table that Sheaf wrote, only the chunks
+that are needed are decoded. In any other, all times are read, unless you say --sorted.`,
 		Example: `  sheaf audata read bed7.h5 waveform/ecg --from 2024-03-01T08:00Z --to 2024-03-01T08:01Z
   sheaf audata read bed7.h5 waveform/ecg --from 60 --to 120 --columns time,II -o minute.parquet`,
 		Args: operands(2, 2),
@@ -125,9 +128,10 @@ unless it sees otherwise, and says so. --scan assumes nothing.`,
 	flags.StringVar(&r.to, "to", "", "only rows before this `TIME`, or so many seconds from the origin")
 	flags.StringVar(&r.By, "by", "", "the time `COLUMN` or time range of the window (default: the first time column)")
 	flags.BoolVar(&r.Scan, "scan", false, "look at the time of every row")
+	flags.BoolVar(&r.Sorted, "sorted", false, "the times rise, so a table that Sheaf did not write may be bisected")
 	flags.StringSliceVar(&r.Columns, "columns", nil, "only these `COLUMNS`, in this order")
 	flags.BoolVar(&r.Seconds, "seconds", false, "print times as stored: seconds from the origin")
-	parsedFlag(cmd, &r.Zone, "zone", "", layouts.ParseZone, "the `ZONE` of printed times, and of --from and --to if they state none (default: UTC)")
+	parsedFlag(cmd, &r.Zone, "zone", "", layouts.ParseZone, "the `ZONE` of printed times, and of --from, --to and the file's origin if they leave it open (default: UTC)")
 	flags.BoolVar(&r.JSON, "json", false, "print a JSON object on a line for each row")
 	flags.StringVarP(&r.output, "output", "o", "", "write to `FILE`, as its name says: .csv, .tsv or .jsonl, each also with .gz, or .parquet")
 	guardFlag(cmd, &r.NoGuard)
@@ -170,6 +174,7 @@ func (r *audataRead) run(ctx context.Context, path, name string) error {
 		return err
 	}
 	defer f.Close()
+	f.Zone = r.Zone
 	t, err := f.Select(ctx, name, r.Query)
 	if err != nil {
 		return err

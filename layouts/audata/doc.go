@@ -9,11 +9,14 @@
 // All that a layout needs travels with the tables, so it survives a BP file. All is optional.
 //
 //	Set.Meta
-//	  time_origin                  what times count from; by default midnight UTC before the first
+//	  time_origin                  what times count from; by default midnight UTC before the first, or 1970 if some are relative
 //	  title, author, organization  text
 //	  .meta                        a JSON object of more keys for the root
 //	  GROUP/.meta                  a JSON object for a group
+//	  duplicates                   for Append: error, skip or keep, for rows that the table has already
+//	  zone                         for Append: the place where the file was written, if its origin leaves that open
 //	Table.Meta
+//	  lossy                        true, to round times that are too far from the origin to keep their nanoseconds
 //	  .meta                        a JSON object of more keys, such as meta-columns
 //	Column.Meta
 //	  type                         time or timedelta, for a Number of seconds; time, for a Duration since the origin

@@ -27,7 +27,8 @@ type encoder struct {
 	shift float64
 	// codes has the file's code for each of the column's levels.
 	codes []int32
-	// rounded notes that a time has lost nanoseconds.
+	// lossy lets times lose nanoseconds, and rounded notes that one has.
+	lossy   bool
 	rounded atomic.Bool
 }
 
@@ -35,6 +36,8 @@ type encoder struct {
 type rowWriter struct {
 	table    *table.Table
 	encoders []*encoder
+	// stored says that the rows come from the table that is being widened.
+	stored bool
 }
 
 // newRowWriter matches columns to fields by name. Factors must already have all the levels.
@@ -49,7 +52,7 @@ func newRowWriter(t *table.Table, fields []field, origin time.Time, shift float6
 		if !ok {
 			return nil, fmt.Errorf("the new rows lack the column %s", f.Name)
 		}
-		e := &encoder{field: f, from: &t.Columns[i], source: i, offset: offset, stride: stride, origin: origin, shift: shift}
+		e := &encoder{field: f, from: &t.Columns[i], source: i, offset: offset, stride: stride, origin: origin, shift: shift, lossy: t.Meta[lossyKey] == "true"}
 		if !e.takes() {
 			return nil, fmt.Errorf("column %s is of the type %s, and cannot take a %s column", f.Name, f.kind, e.from.Kind)
 		} else if f.kind == kindFactor {
@@ -89,20 +92,28 @@ func (e *encoder) takes() bool {
 	return e.from.Kind == own.Kind
 }
 
+// encode makes the records of a batch, but for their variable-length cells.
+func (fill *rowWriter) encode(records *[]byte, b *table.Batch) error {
+	size := b.Rows * fill.encoders[0].stride
+	*records = slices.Grow((*records)[:0], size)[:size]
+	if b.Rows == 0 {
+		return nil
+	}
+	for _, e := range fill.encoders {
+		row, err := e.encode((*records)[e.offset:], &b.Columns[e.source])
+		if err != nil && fill.stored {
+			return fmt.Errorf("column %s cannot be widened for the new rows, since it holds a value that would change: %w", e.Name, err)
+		} else if err != nil {
+			return fmt.Errorf("row %d, column %s: %w", b.First+row+1, e.Name, err)
+		}
+	}
+	return nil
+}
+
 // run writes all rows, and passes each batch of encoded records to seen.
 func (fill *rowWriter) run(ctx context.Context, f *hdf5.File, w *hdf5.Writer, seen func(records []byte), opts table.Options) error {
 	stride := fill.encoders[0].stride
-	err := table.Scan(ctx, fill.table, opts, func(records *[]byte, b *table.Batch) error {
-		*records = slices.Grow((*records)[:0], b.Rows*stride)[:b.Rows*stride]
-		for _, e := range fill.encoders {
-			if b.Rows == 0 {
-				break
-			} else if row, err := e.encode((*records)[e.offset:], &b.Columns[e.source]); err != nil {
-				return fmt.Errorf("row %d, column %s: %w", b.First+row+1, e.Name, err)
-			}
-		}
-		return nil
-	}, func(records *[]byte, b *table.Batch) error {
+	err := table.Scan(ctx, fill.table, opts, fill.encode, func(records *[]byte, b *table.Batch) error {
 		// Variable-length values are stored in row order, so that neighbours share a global heap collection.
 		for _, e := range fill.encoders {
 			if v := &b.Columns[e.source]; len(v.Ends) > 0 {
@@ -181,6 +192,15 @@ func (e *encoder) encodeCodes(records []byte, codes []int32) {
 
 var errNoDuration = errors.New("it is missing, and audata cannot read a timedelta that is: store the column as real or as string")
 
+func (e *encoder) roundingError(ns int64) error {
+	if e.from.Kind != table.Time {
+		return fmt.Errorf("%v would be rounded, since audata's seconds hold nanoseconds only up to 48 days: --lossy allows that", time.Duration(ns))
+	}
+	at := time.Unix(0, ns).UTC()
+	return fmt.Errorf("%s would be rounded, since audata's seconds hold nanoseconds only within 48 days of the origin, %s: import with a nearer one, as in --origin %s, or allow rounding with --lossy",
+		at.Format(time.RFC3339Nano), e.origin.Format(time.RFC3339), at.Format(time.DateOnly))
+}
+
 func (e *encoder) encodeSeconds(records, cells []byte) (int, error) {
 	from, origin, shift := numberTypes[e.from.Element()], e.origin, e.shift
 	if e.kind == kindTimedelta {
@@ -201,8 +221,11 @@ func (e *encoder) encodeSeconds(records, cells []byte) (int, error) {
 			seconds = n.float()
 		} else if ns != table.Missing {
 			seconds = secondsSince(since, ns)
-			if math.Abs(seconds) >= exactBelow && ns%1e3 != 0 {
-				if back, _ := instant(since, seconds); back != ns {
+			if size := math.Abs(seconds); size >= exactBelow && ns%1e3 != 0 || size >= microsecondsBelow {
+				if back, ok := instant(since, seconds); ok && back != ns {
+					if !e.lossy {
+						return i, e.roundingError(ns)
+					}
 					e.rounded.Store(true)
 				}
 			}

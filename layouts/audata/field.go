@@ -141,14 +141,21 @@ func newField(c *table.Column, entry object) (field, error) {
 	if f.kind == "" {
 		f.kind = plainKind(f.Type)
 	}
-	entry["type"] = f.kind
-	if f.kind == kindInteger {
-		entry["signed"] = f.Class == hdf5.Signed
-	}
+	f.describeType()
 	if comment := c.Meta["comment"]; comment != "" {
 		entry["comment"] = comment
 	}
 	return f, nil
+}
+
+// describeType puts the field's type in its entry.
+func (f *field) describeType() {
+	f.entry["type"] = f.kind
+	if f.kind == kindInteger {
+		f.entry["signed"] = f.Class == hdf5.Signed
+	} else {
+		delete(f.entry, "signed")
+	}
 }
 
 // storedField describes a member, given its entry, which may be nil.

@@ -17,8 +17,11 @@ import (
 type File struct {
 	// Meta is the root's JSON, with its numbers as json.Number.
 	Meta map[string]any
-	// Origin is what times count from, unless a group has its own.
+	// Origin is what times count from, unless a group has its own. It is zero if the file leaves its zone open.
 	Origin time.Time
+	// Zone may be set to the place where the file was written. That settles an origin without a
+	// zone, or with an abbreviation such as CST, whose times are otherwise an error.
+	Zone *time.Location
 
 	path   string
 	hdf    *hdf5.File
@@ -39,9 +42,11 @@ func Open(path string, remark func(string)) (*File, error) {
 	}
 	f := &File{path: path, hdf: hdf, remark: remark, said: map[string]bool{}, Origin: unixEpoch}
 	if f.Meta, err = readMeta(hdf, "/"); err == nil && f.Meta[originKey] != nil {
-		f.Origin, err = parseOrigin(f.Meta[originKey], f.remarkf)
+		f.Origin, err = parseOrigin(f.Meta[originKey], nil, f.remarkf)
 	}
-	if err != nil {
+	if errors.Is(err, errOriginZone) {
+		f.Origin = time.Time{}
+	} else if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), hdf.Close())
 	}
 	return f, nil
@@ -59,7 +64,7 @@ func (f *File) remarkf(format string, args ...any) {
 }
 
 // originOf returns the time origin of the nearest enclosing group that has one.
-func (f *File) originOf(path string) (time.Time, error) {
+func (f *File) originOf(path string, place *time.Location) (time.Time, error) {
 	for _, group := range slices.Backward(groupsOf(path)) {
 		if !f.hdf.Has(group) {
 			continue
@@ -70,7 +75,7 @@ func (f *File) originOf(path string) (time.Time, error) {
 		} else if meta[originKey] == nil {
 			continue
 		}
-		origin, err := parseOrigin(meta[originKey], f.remarkf)
+		origin, err := parseOrigin(meta[originKey], place, f.remarkf)
 		if err == nil && !origin.Equal(f.Origin) {
 			f.remarkf("times in %s count from that group's origin, %s, which audata itself ignores", group, origin.Format(originLayout))
 		}
@@ -78,8 +83,9 @@ func (f *File) originOf(path string) (time.Time, error) {
 	}
 	if f.Meta[originKey] == nil {
 		f.remarkf("it has no time origin, so times count from 1970")
+		return unixEpoch, nil
 	}
-	return f.Origin, nil
+	return parseOrigin(f.Meta[originKey], place, f.remarkf)
 }
 
 // An Entry is a group or a table.
@@ -159,7 +165,10 @@ type storedTable struct {
 	path   string
 	meta   object
 	fields []field
+	kept   keptSettings
 	origin time.Time // if it has times
+	// noOrigin says why the origin's zone is not known. The times are then good only as seconds.
+	noOrigin error
 }
 
 // maxMatrixColumns bounds the columns of an array that is not of records.
@@ -177,10 +186,15 @@ func (f *File) open(path string) (_ *storedTable, err error) {
 	if s.Array, err = f.hdf.OpenArray(path); err == nil {
 		err = s.readFields()
 	}
-	if err == nil && slices.ContainsFunc(s.fields, func(f field) bool { return f.kind == kindTime }) {
-		s.origin, err = f.originOf(path)
+	if err == nil {
+		s.kept, err = f.readKept(path)
 	}
-	if err != nil {
+	if err == nil && slices.ContainsFunc(s.fields, func(f field) bool { return f.kind == kindTime }) {
+		s.origin, err = f.originOf(path, cmp.Or(f.Zone, s.kept.zone()))
+	}
+	if errors.Is(err, errOriginZone) {
+		s.noOrigin = err
+	} else if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	if err := checkRanges(s.meta, s.fields); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -39,14 +40,22 @@ type Options struct {
 	// Unit is that of numbers in time and timedelta columns. The default is a second.
 	Unit time.Duration
 	// Epoch is what numbers in time columns count from: "origin", "unix" or a time. The
-	// default is the origin, or 1970 for a column whose numbers are all over 300 million seconds.
+	// default is the origin, or 1970 for a column whose numbers would then all lie in 2001 to 2038.
 	Epoch string
+	// Lossy lets times be rounded that are too far from the origin to keep their nanoseconds.
+	Lossy bool
+	// Duplicates is what an append does with rows that the table has. The default is [RefuseDuplicates].
+	Duplicates string
+	// Fresh has an append read cells as an import would, without the settings that are kept with the table.
+	Fresh bool
 }
 
-// A Summary is a table, and the rows that it was given.
+// A Summary is a table, and the rows that it has gained.
 type Summary struct {
 	Path string `json:"path"`
 	Rows int    `json:"rows"`
+	// Skipped counts the rows that an append left out, since the table had them.
+	Skipped int `json:"skipped,omitempty"`
 }
 
 // Import converts a CSV file, or all below a folder, as [table.Convert] does. Each
@@ -61,7 +70,8 @@ func Import(ctx context.Context, source, target string, opts Options) ([]Summary
 }
 
 // AppendCSV is [Import] into a file that exists, through [Append]. Cells are read as
-// the types that the file's columns have.
+// the types that the file's columns have, and with the settings of each table's import,
+// such as its zone and unit, unless the options give others.
 func AppendCSV(ctx context.Context, source, target string, opts Options) ([]Summary, error) {
 	if table.IsBP(target) {
 		return nil, fmt.Errorf("%s: rows are appended to an HDF5 file, not to a BP file", target)
@@ -72,7 +82,18 @@ func AppendCSV(ctx context.Context, source, target string, opts Options) ([]Summ
 	}
 	defer old.Close()
 	opts.Replace = true
-	return (&importer{Options: opts, old: old}).run(ctx, source, target, Append)
+	settings := map[string]string{duplicatesKey: opts.Duplicates}
+	if opts.CSV.Zone != nil {
+		settings[zoneKey] = opts.CSV.Zone.String()
+	}
+	maps.Copy(settings, opts.Meta)
+	opts.Meta = settings
+	var a appender
+	done, err := (&importer{Options: opts, old: old}).run(ctx, source, target, a.run)
+	for i := range min(len(done), len(a.skipped)) {
+		done[i].Rows, done[i].Skipped = done[i].Rows-a.skipped[i], a.skipped[i]
+	}
+	return done, err
 }
 
 type importer struct {
@@ -110,7 +131,7 @@ func (m *importer) run(ctx context.Context, source, target string, layout table.
 		}
 		set, err := m.survey(ctx, crew, inputs)
 		for i := 0; err == nil && i < len(set.Tables); i++ {
-			done = append(done, Summary{"/" + set.Tables[i].Name, set.Tables[i].Rows()})
+			done = append(done, Summary{Path: "/" + set.Tables[i].Name, Rows: set.Tables[i].Rows()})
 		}
 		return set, err
 	}, layout, target, m.Options.Options)
@@ -134,15 +155,20 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 		if in.path == "-" && crew.Job.Size > 1 {
 			return nil, errors.New("ranks cannot share standard input: give a file, or --alone")
 		}
-		f, err := csv.Open(ctx, in.path, m.CSV)
+		p, err := m.newPlan(in.table)
+		if err != nil {
+			return nil, err
+		}
+		f, err := csv.Open(ctx, in.path, p.csv)
 		if err != nil {
 			return nil, err
 		}
 		m.files = append(m.files, f)
-		if plans[i], err = m.newPlan(f, in.table); err != nil {
+		if err := m.planColumns(p, f); err != nil {
 			return nil, err
 		}
-		hints[i] = plans[i].hints
+		p.remark(f.Name, &crew.Options)
+		plans[i], hints[i] = p, p.hints
 	}
 	if err := m.checkUsed(); err != nil {
 		return nil, err
@@ -184,8 +210,7 @@ func stem(name string) (string, bool) {
 	return strings.TrimSuffix(name, path.Ext(name)), false
 }
 
-// findInputs returns the CSV files of a source, and the skipped files that the user may have meant to
-// include.
+// findInputs returns the CSV files of a source, and a remark for each other file in it.
 func findInputs(source, name string) (inputs []input, passed []string, _ error) {
 	name = strings.Trim(name, "/")
 	if info, err := os.Stat(source); source == "-" || err == nil && !info.IsDir() {
@@ -204,18 +229,22 @@ func findInputs(source, name string) (inputs []input, passed []string, _ error) 
 			return err
 		}
 		// audata would not list these, and they are what editors and macOS leave behind.
-		if hidden := strings.HasPrefix(entry.Name(), "."); hidden && entry.IsDir() {
-			return fs.SkipDir
-		} else if hidden || entry.IsDir() {
+		if strings.HasPrefix(entry.Name(), ".") {
+			passed = append(passed, file+" is passed over, since it is hidden")
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		} else if entry.IsDir() {
 			return nil
 		}
 		relative, err := filepath.Rel(root, file)
 		if own, isCSV := stem(filepath.ToSlash(relative)); isCSV {
 			inputs = append(inputs, input{file, path.Join(name, strings.ToValidUTF8(own, "_"))})
-		} else if strings.EqualFold(filepath.Ext(file), ".tsv") {
-			passed = append(passed, file+" is passed over, since it is not named .csv")
 		} else if info, err := os.Stat(file); err == nil && info.IsDir() {
 			passed = append(passed, file+" is passed over, since it is a link to a folder")
+		} else {
+			passed = append(passed, file+" is passed over, since it is not named .csv")
 		}
 		return err
 	})

@@ -20,6 +20,13 @@ const (
 	metaColumnsKey = "meta-columns"
 )
 
+// Settings in the Meta of a set or a table that are not stored.
+const (
+	duplicatesKey = "duplicates"
+	zoneKey       = "zone"
+	lossyKey      = "lossy"
+)
+
 // An object is JSON whose unknown keys, and the digits of whose numbers, survive a rewrite.
 type object = map[string]any
 

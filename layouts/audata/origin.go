@@ -3,12 +3,14 @@ package audata
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
 	"strconv"
 	"time"
 
+	"github.com/sheaf/sheaf/layouts/internal/csv"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -19,17 +21,12 @@ var (
 
 	originSpelling = regexp.MustCompile(`^\s*(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(:\d\d(?:[.,]\d+)?)?)?\s*([A-Za-z]*)(?:([-+])(\d\d?):?(\d\d)?)?\s*$`)
 
-	// abbreviations has the usual meaning of each, in minutes east of UTC.
-	abbreviations = map[string]int{
-		"EST": -300, "EDT": -240, "CST": -360, "CDT": -300, "MST": -420, "MDT": -360, "PST": -480, "PDT": -420,
-		"AKST": -540, "AKDT": -480, "HST": -600, "WET": 0, "WEST": 60, "BST": 60, "CET": 60, "CEST": 120,
-		"EET": 120, "EEST": 180, "MSK": 180, "SAST": 120, "HKT": 480, "JST": 540, "KST": 540, "AWST": 480,
-		"ACST": 570, "ACDT": 630, "AEST": 600, "AEDT": 660, "NZST": 720, "NZDT": 780,
-	}
+	errOriginZone = errors.New("name the place where the file was written with --zone, as in Asia/Shanghai")
 )
 
-// parseOrigin reads the value of time_origin. If it has to assume something, it says so with remarkf.
-func parseOrigin(value any, remarkf func(string, ...any)) (origin time.Time, err error) {
+// parseOrigin reads the value of time_origin. The place, which may be nil, settles a zone that is absent,
+// or an abbreviation with several meanings. Without that, the error is errOriginZone.
+func parseOrigin(value any, place *time.Location, remarkf func(string, ...any)) (origin time.Time, err error) {
 	if number, ok := value.(json.Number); ok {
 		seconds, _ := number.Float64()
 		if ns, ok := instant(unixEpoch, seconds); ok {
@@ -45,6 +42,18 @@ func parseOrigin(value any, remarkf func(string, ...any)) (origin time.Time, err
 		return origin, fmt.Errorf("the time origin %.60q is not a time such as %q", fmt.Sprint(value), originLayout)
 	}
 	zone, sign := m[4], m[5]
+	if sign == "" {
+		ns, err := csv.ParseTime(origin.Format(time.DateTime)+" "+zone, table.CSV{Zone: place})
+		switch {
+		case zone == "UTC" || zone == "GMT" || zone == "Z":
+			return origin, nil
+		case zone == "" && (err != nil || place == nil):
+			return origin, fmt.Errorf("the time origin %q has no zone: %w", text, errOriginZone)
+		case err != nil:
+			return origin, fmt.Errorf("the time origin %q does not say what %s is: %w", text, zone, errOriginZone)
+		}
+		return time.Unix(ns/1e9, int64(origin.Nanosecond())).UTC(), nil
+	}
 	hours, _ := strconv.Atoi(m[6])
 	minutes, _ := strconv.Atoi(m[7])
 	east := 60*hours + minutes
@@ -52,28 +61,18 @@ func parseOrigin(value any, remarkf func(string, ...any)) (origin time.Time, err
 	if (sign == "-") == (zone == "") {
 		east = -east
 	}
-	usual, known := abbreviations[zone]
-	var doubt string
-	switch {
-	case sign != "" && zone != "" && east != 0:
-		doubt = "is read with the opposite sign, as audata does"
-	case sign != "" || zone == "UTC" || zone == "GMT" || zone == "Z":
-	case zone == "":
-		doubt = "has no zone, and is taken for UTC"
-	case known:
-		east, doubt = usual, "has an abbreviation, whose meaning in audata depends on the machine"
-	default:
-		doubt = "has an unknown zone, and is taken for UTC"
-	}
 	origin = origin.Add(-time.Duration(east) * time.Minute)
-	if doubt != "" {
-		remarkf("the time origin %q %s: here it is %s", text, doubt, origin.Format(originLayout))
+	if zone != "" && east != 0 {
+		remarkf("the time origin %q is read with the opposite sign, as audata does: here it is %s", text, origin.Format(originLayout))
 	}
 	return origin, nil
 }
 
 // exactBelow is the seconds up to which a float64 holds every nanosecond: 48 days.
 const exactBelow = 1 << 22
+
+// microsecondsBelow is the seconds up to which it surely holds every microsecond: 68 years.
+const microsecondsBelow = 1 << 31
 
 // maxSeconds is a little less than an int64 of nanoseconds holds: 292 years.
 const maxSeconds = math.MaxInt64/int64(time.Second) - 2

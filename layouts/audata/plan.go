@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
@@ -52,21 +51,47 @@ type plan struct {
 	ranges object
 	// complex has the types of the complex columns, by their places in the file.
 	complex map[int]bpindex.Type
+
+	// csv is the options, completed by the settings that are kept with the table. applied has those, as flags.
+	csv     table.CSV
+	kept    keptSettings
+	applied []string
+	// stored are the fields of the table that is appended to. It continues rows, which the new ones must agree with.
+	stored    []field
+	continues bool
 }
 
-func (m *importer) newPlan(f *csv.File, name string) (*plan, error) {
-	p := &plan{hints: f.Hints(), ranges: object{}, complex: map[int]bpindex.Type{}}
+// newPlan begins a plan with what the file that is appended to says of a table.
+func (m *importer) newPlan(name string) (*plan, error) {
+	p := &plan{csv: m.CSV, ranges: object{}, complex: map[int]bpindex.Type{}}
+	path, _ := pathOf(name)
+	if m.old == nil || !m.old.hdf.Has(path) {
+		return p, nil
+	}
+	s, err := m.old.open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s: %w", m.old.path, path, err)
+	}
+	p.stored = s.fields
+	if !m.Fresh {
+		p.kept, p.continues = s.kept, s.Rows() > 0
+		p.applied = p.kept.complete(&p.csv)
+	}
+	return p, s.Close()
+}
+
+// planColumns gives each column of a file its hint.
+func (m *importer) planColumns(p *plan, f *csv.File) error {
+	p.hints = f.Hints()
 	for i, column := range f.Columns {
 		p.metas = append(p.metas, map[string]string{})
 		if strings.EqualFold(column, "time") || strings.EqualFold(column, "timestamp") {
 			p.hints[i] = typeHints[kindTime]
-			p.hints[i].Advice = fmt.Sprintf("--type %s=timedelta keeps times of day such as 12:30:00, and --type %[1]s=string any text", column)
+			p.hints[i].Advice = fmt.Sprintf("--date-time DATE,%s joins times of day such as 12:30:00 to their dates, --type %[1]s=timedelta keeps them alone, and --type %[1]s=string keeps any text", column)
 		}
 	}
-	if path, _ := pathOf(name); m.old != nil && m.old.hdf.Has(path) {
-		if err := p.matchExisting(m.old, path, f); err != nil {
-			return nil, fmt.Errorf("%s: %s: %w", m.old.path, path, err)
-		}
+	if err := m.matchStored(p, f); err != nil {
+		return err
 	}
 	each := func(names []string, apply func(name string, i int)) {
 		for _, name := range names {
@@ -78,14 +103,17 @@ func (m *importer) newPlan(f *csv.File, name string) (*plan, error) {
 	}
 	for _, kind := range m.Types {
 		if err := CheckType(kind); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	replace := func(i int, hint csv.Hint) {
 		hint.Name = p.hints[i].Name
 		p.hints[i] = hint
 	}
-	each(keys(m.Types), func(name string, i int) { replace(i, typeHints[m.Types[name]]) })
+	each(keys(m.Types), func(name string, i int) {
+		replace(i, typeHints[m.Types[name]])
+		p.kept.noteType(cmp.Or(p.hints[i].Name, f.Columns[i]), m.Types[name])
+	})
 	each(m.Ordered, func(_ string, i int) {
 		replace(i, typeHints[kindFactor])
 		p.metas[i]["ordered"] = "true"
@@ -107,7 +135,7 @@ func (m *importer) newPlan(f *csv.File, name string) (*plan, error) {
 		p.hints[i].Column = i
 		p.readAsText(i)
 	}
-	return p, nil
+	return p.checkOrders()
 }
 
 func keys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }
@@ -130,121 +158,95 @@ func (m *importer) checkUsed() error {
 	return nil
 }
 
-// matchExisting asks for the types that a table already has, so that a cell which does not fit is named by its line.
-func (p *plan) matchExisting(old *File, path string, f *csv.File) error {
-	s, err := old.open(path)
-	if err != nil {
-		return err
+// matchStored asks for the types that a table already has, so that a cell which does not fit is named by its line.
+func (m *importer) matchStored(p *plan, f *csv.File) error {
+	for _, name := range p.kept.Skipped {
+		if i, err := f.Find(name); err == nil && find(p.stored, name) < 0 {
+			p.hints[i], p.applied = typeHints["skip"], append(p.applied, "--type "+name+"=skip")
+		}
 	}
-	defer s.Close()
-	for _, field := range s.fields {
+	for _, field := range p.stored {
 		i, err := f.Find(field.Name)
 		if err != nil {
 			return err
 		}
-		switch c := field.column(); c.Kind {
-		case table.Number, table.List:
+		switch c := field.column(); {
+		case field.kind == kindInteger && !slices.Contains(p.kept.Fixed, field.Name):
+			p.hints[i] = csv.Hint{Kind: c.Kind} // it widens if need be
+		case c.Kind == table.Number || c.Kind == table.List:
 			p.hints[i] = csv.Hint{Kind: c.Kind, Type: c.Type, Typed: true}
-		case table.Category:
+			if field.kind == kindInteger && m.Types[field.Name] == "" {
+				p.applied = append(p.applied, fmt.Sprintf("--type %s=%v", field.Name, c.Type))
+			}
+		case c.Kind == table.Category:
 			p.hints[i] = csv.Hint{Kind: c.Kind, WholeLevels: field.numbered()}
 		default:
 			p.hints[i] = typeHints[field.kind]
 		}
 		p.hints[i].Name = field.Name
+		p.noteCount(p.kept.Counts[field.Name], &m.Options)
+	}
+	return nil
+}
+
+// checkOrders refuses levels that would reorder an ordered factor. Others say where its new levels go.
+func (p *plan) checkOrders() error {
+	for i, h := range p.hints {
+		k := find(p.stored, h.Name)
+		if k < 0 || h.Levels == nil || p.stored[k].entry["ordered"] != true {
+			continue
+		}
+		if codes := codesOf(&p.stored[k], h.Levels); !slices.IsSortedFunc(codes, func(a, b int32) int { return cmp.Compare(uint32(a), uint32(b)) }) {
+			return fmt.Errorf("column %s has the order %.30q, and can gain levels only above those", h.Name, p.stored[k].labels())
+		}
+		p.metas[i]["ordered"] = "true"
 	}
 	return nil
 }
 
 // annotateTable gives a surveyed table its Meta, and decides what the numbers in its time columns mean.
-func (m *importer) annotateTable(t *csv.Table, p *plan, opts *table.Options) (err error) {
+func (m *importer) annotateTable(t *csv.Table, p *plan, opts *table.Options) error {
+	if p.continues && p.csv.Zone == nil && t.Settled.Zone != nil {
+		return fmt.Errorf("%s: its times state no zone, and its table does not say which it was imported with: give one, as in --zone UTC", t.Name)
+	}
 	var blank []string
-	for i := 0; i < len(t.Columns) && err == nil; i++ {
+	for i := range t.Columns {
 		c, facts := &t.Columns[i], t.Facts[i]
-		hint := p.hints[facts.Column]
 		c.Meta = p.metas[facts.Column]
-		// audata takes any numbers under this name for seconds, but whole ones count rows.
-		isIndex := hint.Kind == "" && strings.EqualFold(c.Name, "index") && !facts.Whole && facts.Min <= facts.Max
-		if hint.Kind == "" && c.Kind == table.Number && facts.Missing == t.Rows() {
+		if p.hints[facts.Column].Kind == "" && c.Kind == table.Number && facts.Missing == t.Rows() {
 			blank = append(blank, c.Name)
 		}
-		switch number, isComplex := p.complex[facts.Column]; {
-		case isComplex:
+		if number, isComplex := p.complex[facts.Column]; isComplex {
 			parseComplex(t, i, number)
-		case c.Kind != table.Number:
-		case hint.Kind == table.Time || isIndex:
-			err = m.countTimes(t, i, opts)
-		case hint.Kind == table.Duration && cmp.Or(m.Unit, time.Second) != time.Second:
-			err = t.CountTime(i, table.Duration, m.Unit, 0)
-		case hint.Kind == table.Duration:
-			c.Meta["type"] = kindTimedelta
 		}
 	}
-	if err == nil && len(blank) > 0 {
-		opts.Remarkf("%s: columns without any value, such as %s, are real, so no text can be appended to them; --type says otherwise", t.File.Name, blank[0])
-	}
-	if err != nil || len(p.ranges) == 0 {
+	given, err := m.givenCount()
+	if err != nil {
 		return err
 	}
-	meta, err := json.Marshal(object{metaColumnsKey: p.ranges})
-	t.Meta = map[string]string{metaName: string(meta)}
-	return err
+	counts, err := p.countTimes(t, given)
+	if err = cmp.Or(err, p.checkNamedTimes(t, given)); err != nil {
+		return err
+	}
+	if len(blank) > 0 {
+		opts.Remarkf("%s: columns without any value, such as %s, are real, so no text can be appended to them; --type says otherwise", t.Name, blank[0])
+	}
+	t.Meta = map[string]string{lossyKey: strconv.FormatBool(m.Lossy || p.kept.Lossy)}
+	if len(p.ranges) > 0 {
+		t.Meta[metaName] = jsonText(object{metaColumnsKey: p.ranges})
+	}
+	if !m.Fresh || p.stored == nil {
+		p.kept.Lossy = p.kept.Lossy || m.Lossy
+		p.kept.learn(t.Settled, counts)
+		t.Meta[keptName] = jsonText(p.kept)
+	}
+	return nil
 }
 
-// Seconds that reach these are more likely to count from 1970 than from a recording's start.
-const (
-	allSince1970  = 3e8 // 1979
-	someSince1970 = 1e9 // 2001
-)
-
-// likeDate reports whether a whole number reads as 20240301, 2024030112, or so on to the second.
-func likeDate(number float64) bool {
-	const layout = "20060102150405"
-	digits := strconv.FormatFloat(number, 'f', 0, 64)
-	if len(digits) < 8 || len(digits) > len(layout) || len(digits)%2 != 0 {
-		return false
-	}
-	date, err := time.Parse(layout[:len(digits)], digits)
-	return err == nil && date.Year() >= 1900 && date.Year() < 2100
-}
-
-func (m *importer) countTimes(t *csv.Table, i int, opts *table.Options) error {
-	c, unit, epoch := &t.Columns[i], cmp.Or(m.Unit, time.Second), m.Epoch
-	least, most := t.Facts[i].Min*unit.Seconds(), t.Facts[i].Max*unit.Seconds()
-	where := fmt.Sprintf("%s, column %s", t.File.Name, c.Name)
-	switch {
-	case least > most:
-	case epoch == "" && m.Unit == 0 && t.Facts[i].Whole && likeDate(least) && likeDate(most):
-		return fmt.Errorf("%s: its numbers, %.0f to %.0f, may be dates without separators: --type %s=integer keeps them as they are, and --time-unit s takes them for seconds",
-			where, least, most, c.Name)
-	case max(most, -least) > float64(maxSeconds):
-		return fmt.Errorf("%s: %.0f is too large for a time in units of %v: --time-unit ms, us or ns gives the unit, and --type %s=real keeps the numbers",
-			where, max(t.Facts[i].Max, -t.Facts[i].Min), unit, c.Name)
-	case epoch != "":
-	case least >= allSince1970:
-		epoch = "unix"
-		opts.Remarkf("%s: its numbers are taken to count from 1970; --epoch says otherwise", where)
-	case most >= someSince1970:
-		return fmt.Errorf("%s: its numbers, %g to %g, may count from 1970 or from the origin: --epoch unix or --epoch origin says which", where, t.Facts[i].Min, t.Facts[i].Max)
-	}
-	// The file does not say how its own rows were spelled, and a spreadsheet turns dates into counts of days.
-	if epoch == "" && m.old != nil && least <= most {
-		opts.Remarkf("%s: its numbers are taken to count from the origin, in units of %v; --epoch and --time-unit say otherwise", where, unit)
-	}
-	switch epoch {
-	case "", "origin":
-		c.Meta["type"] = kindTime
-		if unit != time.Second {
-			return t.CountTime(i, table.Duration, unit, 0)
-		}
-		return nil
-	case "unix":
-		return t.CountTime(i, table.Time, unit, 0)
-	}
-	from, err := csv.ParseTime(epoch, m.CSV)
-	if err != nil {
-		return fmt.Errorf("the epoch: %w", err)
-	}
-	return t.CountTime(i, table.Time, unit, from)
+// jsonText is for values of texts, integers and booleans, which always marshal.
+func jsonText(value any) string {
+	text, _ := json.Marshal(value)
+	return string(text)
 }
 
 // readAsText asks for the text of a complex column, since the CSV reader knows no such numbers.

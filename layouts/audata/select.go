@@ -22,8 +22,10 @@ type Query struct {
 	// By names the time column, or a time range, which must then overlap the window.
 	// The default is the first time column.
 	By string
-	// Scan looks at the time of every row, and so assumes nothing about their order.
+	// Scan looks at the time of every row, even where the table stores the bounds of its chunks.
 	Scan bool
+	// Sorted promises that the times rise, so that a table without such bounds is bisected instead of scanned.
+	Sorted bool
 	// Columns are those to return, in order.
 	Columns []string
 	// Seconds returns times and timedeltas as the numbers that the file has.
@@ -43,9 +45,8 @@ func After(d time.Duration) Moment { return func(origin time.Time) time.Time { r
 type block struct{ first, count int }
 
 // Select returns rows of a table, in the file's order, for [table.Scan] or a layout to
-// read while the file is open. Only chunks that can have such rows are decoded. In a
-// large table that Sheaf did not write they are found by bisection, unless that sees
-// times out of order, and a remark says that order was assumed.
+// read while the file is open. In a table that Sheaf wrote, only chunks that can have
+// such rows are decoded. In any other, the time of every row is read, unless the query says that they are sorted.
 func (f *File) Select(ctx context.Context, name string, q Query) (*table.Table, error) {
 	path, err := pathOf(name)
 	if err != nil {
@@ -95,13 +96,15 @@ func (s *storedTable) choose(ctx context.Context, q Query) (*table.Table, error)
 			return nil, fmt.Errorf("column %s has %v; the others can be read by name", fields[k].Name, fields[k].Type)
 		} else if q.Seconds && fields[k].kind != kindFactor {
 			fields[k] = fields[k].plain()
+		} else if fields[k].kind == kindTime && s.noOrigin != nil {
+			return nil, s.noOrigin
 		}
 	}
 	var w *window
 	if q.From != nil || q.To != nil || q.By != "" {
 		var err error
 		if w, err = s.newWindow(q); err == nil {
-			err = w.find(ctx, q.Scan)
+			err = w.find(ctx, q)
 		}
 		if err != nil {
 			return nil, err

@@ -11,6 +11,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/sheaf/sheaf/internal/parallel"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -50,6 +51,12 @@ func (s *storedTable) newWindow(q Query) (*window, error) {
 	}
 	if w.end, err = s.timePlace(end); err != nil {
 		return nil, err
+	}
+	for _, end := range []Moment{q.From, q.To} {
+		// An end that does not move with the origin is a date, which needs the true origin.
+		if s.noOrigin != nil && end != nil && end(unixEpoch).Equal(end(unixEpoch.Add(time.Hour))) {
+			return nil, s.noOrigin
+		}
 	}
 	if q.From != nil {
 		w.from = clamp(q.From(s.origin))
@@ -99,8 +106,19 @@ func (w *window) holds(b block) ([]bool, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Most rows of a scan are far from the window, which their seconds show without being converted.
+	early, late := secondsSince(w.origin, w.from)-1, secondsSince(w.origin, w.to)+1
+	if w.from <= table.Missing+1 {
+		early = math.Inf(-1)
+	}
+	if w.to == math.MaxInt64 {
+		late = math.Inf(1)
+	}
 	keep := make([]bool, b.count)
 	for i := range keep {
+		if starts[i] < early && ends[i] < early || starts[i] > late && ends[i] > late {
+			continue
+		}
 		row := noSpan
 		row.add(starts[i])
 		row.add(ends[i])
@@ -113,10 +131,10 @@ func (w *window) overlaps(s span) bool {
 	return s.least <= s.most && w.from < w.to && w.at(s.most) >= w.from && w.at(s.least) < w.to
 }
 
-func (w *window) find(ctx context.Context, scan bool) error {
+func (w *window) find(ctx context.Context, q Query) error {
 	possible := func(block) bool { return true }
 	n := chunksOf(w.Rows(), w.size)
-	if !scan {
+	if !q.Scan {
 		bounds, err := w.readBounds()
 		if err != nil {
 			return err
@@ -131,28 +149,38 @@ func (w *window) find(ctx context.Context, scan bool) error {
 				}
 				return false
 			}
-		} else if n > scanBlocks && w.start == w.end {
+		} else if q.Sorted && n > scanBlocks && w.start == w.end {
 			if sorted, err := w.bisect(ctx, n); sorted || err != nil {
 				return err
 			}
 		}
 	}
+	var blocks []block
 	for i := range n {
 		if b := w.block(i); possible(b) {
-			keep, err := w.holds(b)
-			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-				return err
-			}
-			found := probe{start: slices.Index(keep, true)}
-			for k, kept := range keep {
-				if kept {
-					found.end, found.hits = k+1, found.hits+1
-				}
-			}
-			w.note(b, found)
+			blocks = append(blocks, b)
 		}
 	}
-	return nil
+	found := make([]probe, len(blocks))
+	err := parallel.Ordered(ctx, len(blocks), parallel.Default(), func(_, i int) (err error) {
+		found[i], err = w.probe(blocks[i])
+		return err
+	}, nil)
+	for i, b := range blocks {
+		w.note(b, found[i])
+	}
+	return err
+}
+
+func (w *window) probe(b block) (probe, error) {
+	keep, err := w.holds(b)
+	found := probe{start: slices.Index(keep, true)}
+	for k, kept := range keep {
+		if kept {
+			found.end, found.hits = k+1, found.hits+1
+		}
+	}
+	return found, err
 }
 
 // note records the range of a block's rows that are in the window, so that the text of other rows is never
@@ -212,9 +240,6 @@ func (w *window) bisect(ctx context.Context, n int) (sorted bool, err error) {
 	}
 	for _, i := range order {
 		w.note(w.block(i), seen[i])
-	}
-	if len(seen) < n {
-		w.file.remarkf("%s: column %s is assumed to be sorted, as it is in the %d of %d blocks that were read; --scan assumes nothing", w.path, name, len(seen), n)
 	}
 	return true, nil
 }

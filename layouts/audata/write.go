@@ -93,7 +93,7 @@ func checkPaths(set *table.Set) error {
 }
 
 func givenOrigin(value any, opts table.Options) (time.Time, error) {
-	origin, err := parseOrigin(value, opts.Remarkf)
+	origin, err := parseOrigin(value, time.UTC, opts.Remarkf)
 	switch {
 	case err != nil:
 		return origin, err
@@ -106,29 +106,26 @@ func givenOrigin(value any, opts table.Options) (time.Time, error) {
 }
 
 // chooseOrigin picks an origin near the data, where float64 seconds are most precise. It never uses the
-// current time, so the result is reproducible.
+// current time, so the result is reproducible. Times that count from an origin which nobody gave count
+// from 1970, so that the dates of other columns never lend them a plausible day.
 func chooseOrigin(ctx context.Context, set *table.Set, root object, opts table.Options) (time.Time, error) {
 	if value, has := root[originKey]; has {
 		return givenOrigin(value, opts)
 	}
-	origin, err := firstMidnight(ctx, set)
-	if err != nil {
-		return origin, err
-	}
 	for _, t := range set.Tables {
-		if i := slices.IndexFunc(t.Columns, func(c table.Column) bool { return c.Kind != table.Time && c.Meta["type"] == kindTime }); i >= 0 {
-			opts.Remarkf("no origin was given, so numbers for times, as in column %s of %s, count from %s", t.Columns[i].Name, t.Name, origin.Format(time.RFC3339))
-			break
+		if i := slices.IndexFunc(t.Columns, isRelative); i >= 0 {
+			opts.Remarkf("no origin was given, so numbers for times, as in column %s of %s, count from 1970; --origin gives their start", t.Columns[i].Name, t.Name)
+			return unixEpoch, nil
 		}
 	}
-	return origin, nil
+	return firstMidnight(ctx, set)
 }
 
 // firstMidnight returns midnight UTC before the first time that is not missing, or else the start of 1970.
 // It looks at the first Time column of each table.
 func firstMidnight(ctx context.Context, set *table.Set) (time.Time, error) {
 	for _, t := range set.Tables {
-		i := slices.IndexFunc(t.Columns, func(c table.Column) bool { return c.Kind == table.Time })
+		i := slices.IndexFunc(t.Columns, isAbsolute)
 		for part := 0; i >= 0 && part < len(t.Parts); part++ {
 			batch := make([]table.Values, len(t.Columns))
 			if err := cmp.Or(context.Cause(ctx), t.Read(ctx, part, batch)); err != nil {
@@ -205,7 +202,7 @@ func create(ctx context.Context, f *hdf5.File, path string, t *table.Table, orig
 	if err := writeRows(ctx, f, path, a.NewWriter(0), newTracker(a, fields), opts, fill); err != nil {
 		return err
 	}
-	return cmp.Or(setJSON(f, path, metaName, meta), a.Close())
+	return cmp.Or(setJSON(f, path, metaName, meta), saveKept(f, path, t), a.Close())
 }
 
 // chunkRows returns the rows in a chunk: enough for the shuffle filter to be effective, and few enough to

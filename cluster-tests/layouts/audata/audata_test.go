@@ -89,7 +89,8 @@ func TestEqualsAudata(t *testing.T) {
 		}
 		head, rows, _ := strings.Cut(d.dump(file), "}\n")
 		d.write("again.csv", d.audata("read "+file+" device/alerts"))
-		d.audata("append " + file + " device/alerts again.csv")
+		d.refused("append "+file+" device/alerts again.csv --time-unit s", "already has 4 of the 4 rows")
+		d.audata("append " + file + " device/alerts again.csv --time-unit s --duplicates keep")
 		d.same("appended", d.dump(file), head+"}\n"+rows+rows)
 	}
 }
@@ -163,11 +164,12 @@ s.resize((50001,)); row["time"] = 20001.25; s[-1] = row; f.close()`)
 	expect("s.h5", "", "20002.0\n20001.25\n", "")
 	expect("damaged.h5", "", "", "") // so the first chunk was not read
 	d.refused("read damaged.h5 s --from 20000 --scan", "read")
-	expect("sorted.h5", "", "", "assumed to be sorted")
-	expect("sorted.h5", "--scan", "", "")
-	expect("unsorted.h5", "", "20001.0\n", "out of order")
+	expect("sorted.h5", "", "", "")
+	expect("sorted.h5", "--sorted", "", "")
+	expect("unsorted.h5", "", "20001.0\n", "")
+	expect("unsorted.h5", "--sorted", "20001.0\n", "out of order")
 	d.write("s.csv", series(20_001, 20_002))
-	d.audata("append s.h5 s.csv")
+	d.audata("append s.h5 s.csv --duplicates keep")
 	expect("s.h5", "", "20002.0\n20001.25\n20001.5\n", "")
 }
 
@@ -182,6 +184,10 @@ func TestNumbersForTimes(t *testing.T) {
 	d.refused("import s.csv", "--force")
 	for _, name := range []string{"s", "ms"} {
 		d.same(name, d.audata("read "+name+".h5 "+name), "timestamp,index,zip\n2024-03-01T08:00:00.25Z,0,00501\n")
+	}
+	for _, cells := range []string{"760000000", "3800000000", "5\n1709280000"} {
+		d.write("other.csv", "time\n"+cells+"\n")
+		d.refused("import other.csv", "--epoch")
 	}
 	d.write("empty.csv", "time,x\n")
 	d.audata("import empty.csv")
