@@ -98,25 +98,6 @@ func (z *calendar) instant(s *timestamp, order reading) (_ int64, err error) {
 	return (midnight-offset)*1e9 + s.clock, err
 }
 
-// ParseTime reads one time, with the options' date order, century and zone, as nanoseconds since 1970.
-func ParseTime(text string, opts table.CSV) (int64, error) {
-	var s timestamp
-	if !s.parse([]byte(text)) {
-		return 0, fmt.Errorf("%.60q %w: write one like 2024-03-01T12:00:00Z", text, errNotTime)
-	}
-	z := newCalendar(&opts)
-	at, err := z.instant(&s, cmp.Or(orders[opts.DateOrder], dayFirst))
-	if other, failure := z.instant(&s, cmp.Or(orders[opts.DateOrder], monthFirst)); errors.Is(err, errNoDay) {
-		at, err = other, failure
-	} else if other != at && !errors.Is(failure, errNoDay) {
-		err = errOrder
-	}
-	if err != nil {
-		return 0, fmt.Errorf("%.60q %w", text, err)
-	}
-	return at, nil
-}
-
 func (z *calendar) named(name []byte, wall int64) (int64, error) {
 	if z.given != nil {
 		for _, near := range [...]int64{wall - 86400, wall + 86400} {

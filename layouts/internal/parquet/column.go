@@ -37,13 +37,22 @@ type column struct {
 	// unit and origin are those of numbers that count time.
 	unit   time.Duration
 	origin int64
+	// format is that of times which are stored as text or numbers. A joined column has times of day, which get their dates.
+	format string
+	joined bool
+	// second has the bounds of the runs of rows whose times are in a repeated hour's second turn. repeats is set while those are sought.
+	second  []int
+	repeats *csv.Repeats
 }
 
 // newColumn decides what the first pass reads a column as.
-func (f *File) newColumn(h csv.Hint, rows int) (*column, error) {
-	c := &column{hint: h, opts: &f.opts}
+func (f *File) newColumn(h csv.Hint, format string, joined bool, rows int) (*column, error) {
+	c := &column{hint: h, opts: &f.opts, joined: joined}
 	c.Name = cmp.Or(h.Name, f.Columns[h.Column])
 	stored, err := f.commonType(h.Column, c)
+	if err == nil && format != "" {
+		c.format, err = csv.ExpandFormat(format)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +64,7 @@ func (f *File) newColumn(h csv.Hint, rows int) (*column, error) {
 	c.Kind, c.Type = cmp.Or(c.hint.Kind, stored.Kind, table.Number), stored.Type
 	numeric := stored.Kind == table.Number
 	switch {
-	case h.OrNumbers && numeric && (c.Kind == table.Time || c.Kind == table.Duration):
+	case h.OrNumbers && numeric && format == "" && !joined && (c.Kind == table.Time || c.Kind == table.Duration):
 		c.Kind = table.Number
 	case c.Kind == table.Category || c.hint.Kind == "" && stored.category:
 		c.Kind, c.declared, c.mostLevels, c.mostBytes = table.Text, true, maxLevels, maxLevelBytes
@@ -74,7 +83,7 @@ func (f *File) newColumn(h csv.Hint, rows int) (*column, error) {
 	c.hint.WholeLevels = h.WholeLevels || c.hint.Kind == "" && numeric
 	for _, m := range f.members {
 		if from := &m.fields[h.Column]; !c.takes(from) {
-			return nil, c.advise(fmt.Errorf("%s: column %s has %v, which cannot be read as a %s", m.path, c.Name, from, c.Kind))
+			return nil, advise(fmt.Errorf("%s: column %s has %v, which cannot be read as a %s", m.path, c.Name, from, c.Kind), h.Advice)
 		}
 	}
 	if h.Levels != nil {
@@ -85,11 +94,11 @@ func (f *File) newColumn(h csv.Hint, rows int) (*column, error) {
 	return c, nil
 }
 
-func (c *column) advise(err error) error {
-	if c.hint.Advice == "" {
+func advise(err error, advice string) error {
+	if err == nil || advice == "" {
 		return err
 	}
-	return fmt.Errorf("%w: %s", err, c.hint.Advice)
+	return fmt.Errorf("%w: %s", err, advice)
 }
 
 // commonType returns the type that holds a column's values in all members.
@@ -150,7 +159,7 @@ func (c *column) takes(f *field) bool {
 	case c.Kind == table.Bool:
 		return f.Kind == table.Number || f.Kind == table.Text
 	}
-	return c.Kind == table.Time && f.Kind == table.Text
+	return c.Kind == table.Time && (f.Kind == table.Text || f.Kind == table.Number && c.format != "" || f.Kind == table.Duration && c.joined)
 }
 
 // declaredLevels takes a category's levels, used or not, from the dictionaries of its chunks, where
@@ -203,6 +212,8 @@ func (c *column) settle(s *stats, rows int) error {
 	open := c.open
 	c.open = false
 	switch {
+	case s.Zoned && s.Zoneless && c.opts.Zone == nil:
+		return fmt.Errorf("column %s has times that state a zone and times that do not: give the zone of those with --zone", c.Name)
 	case c.Kind == table.List:
 		c.Shortest, c.Longest, c.Total = s.Shortest, s.Longest, s.Total
 	case open && c.Kind == table.Bool && s.Missing > 0:

@@ -22,13 +22,17 @@ type converter struct {
 	*column
 	from *field
 	text []byte
-	// A cache: the wall clock's minute that was seen last, and its offset from UTC, both in nanoseconds.
-	minute, offset int64
+	// first is the part's first row in the table. dates are its cells that a joined column takes, as text.
+	first int
+	dates table.Values
+	times csv.TimeReader
+	// repeated says that some time came twice, as the clocks went back.
+	repeated bool
 }
 
 // convert appends the cells to out.
 func (c *converter) convert(out *table.Values) error {
-	c.minute = table.Missing
+	c.times, c.repeated = csv.NewTimeReader(c.opts), false
 	hasNulls := c.markMissing()
 	same := c.from.Kind == c.Kind && (c.Kind == table.Text || c.Kind == table.Bool || c.Type == c.from.Type && (c.Kind == table.Number || c.Kind == table.List))
 	if same && !hasNulls && (c.Kind != table.Text || isASCII(c.Data)) {
@@ -37,7 +41,9 @@ func (c *converter) convert(out *table.Values) error {
 	}
 	for row, null := range c.null {
 		var err error
-		if null {
+		if null && c.joined && len(c.dates.Row(row)) > 0 {
+			err = errors.New("the time of day is null, and its date is not")
+		} else if null {
 			out.Data, err = c.appendMissing(out.Data)
 		} else {
 			out.Data, err = c.appendCell(out.Data, row)
@@ -73,7 +79,7 @@ func (c *converter) markMissing() bool {
 func (c *converter) appendMissing(data []byte) ([]byte, error) {
 	switch {
 	case c.hint.Required:
-		return nil, errors.New("the cell is null or empty, and the column must have a value in every row" + c.ifMissing())
+		return nil, advise(errors.New("the cell is null or empty, and the column must have a value in every row"), c.hint.IfMissing)
 	case c.Kind == table.Text || c.Kind == table.List:
 		return data, nil
 	case c.Kind == table.Category:
@@ -90,8 +96,6 @@ func (c *converter) appendMissing(data []byte) ([]byte, error) {
 	}
 	return nil, fmt.Errorf("the cell is null, which %v cannot express", c.Type)
 }
-
-func (c *converter) ifMissing() string { return "" }
 
 func (c *converter) appendCell(data []byte, row int) ([]byte, error) {
 	switch c.Kind {
@@ -188,64 +192,11 @@ func (c *converter) number(row int) (number, error) {
 	}
 	x, err := strconv.ParseFloat(string(text), 64)
 	if err != nil {
-		return number{}, c.advise(fmt.Errorf("%.60q is not a number", text))
+		return number{}, advise(fmt.Errorf("%.60q is not a number", text), c.hint.Advice)
 	}
 	// A float64 gives back any 15 digits.
 	if c.from.form == decimal && len(text) > 15 && (c.hint.Kind == "" || !isFloat(c.Type)) && strconv.FormatFloat(x, 'f', -1, 64) != string(text) {
 		return number{}, fmt.Errorf("the decimal %s has more digits than %v holds: --type %s=string keeps them, and --type %[3]s=real rounds them", text, c.Type, c.Name)
 	}
 	return number{bpindex.Float64, math.Float64bits(x)}, nil
-}
-
-// nanoseconds returns a cell as a Time or a Duration.
-func (c *converter) nanoseconds(row int) (int64, error) {
-	switch {
-	case c.unit != 0:
-		return c.counted(row)
-	case c.from.Kind == table.Text:
-		ns, err := csv.ParseTime(string(c.Row(row)), *c.opts)
-		if err != nil {
-			return 0, c.advise(err)
-		}
-		return ns, nil
-	}
-	ns, ok := scale(c.count(row), c.from.unit, 0)
-	switch {
-	case !ok && c.Kind == table.Time:
-		return 0, fmt.Errorf("%s is outside the years 1678 to 2261: --type %s=string keeps it", c.spell(row), c.Name)
-	case !ok:
-		return 0, fmt.Errorf("%s seconds are over 292 years: --type %s=real keeps them", c.spell(row), c.Name)
-	case !c.from.zoneless || c.opts.Zone == nil:
-		return ns, nil
-	}
-	if wall := time.Unix(0, ns).UTC().Truncate(time.Minute); wall.UnixNano() != c.minute {
-		instant, err := csv.ParseTime(wall.Format(time.DateTime), table.CSV{Zone: c.opts.Zone})
-		if err != nil {
-			return 0, err
-		}
-		c.minute, c.offset = wall.UnixNano(), wall.UnixNano()-instant
-	}
-	return ns - c.offset, nil
-}
-
-// counted reads a number that counts the column's unit. A fraction is read from its shortest
-// digits, so that 0.004 s is 4 ms even where a float64 is coarser than a nanosecond.
-func (c *converter) counted(row int) (int64, error) {
-	n, err := c.number(row)
-	count, fraction := int64(n.bits), 0.0
-	if x := n.float(); err != nil || math.IsNaN(x) {
-		return table.Missing, err
-	} else if isFloat(n.Type) {
-		digits := strconv.AppendFloat(c.text[:0], x, 'f', -1, 8*n.Size())
-		if c.from.form == decimal {
-			digits = append(digits[:0], c.Row(row)...)
-		}
-		c.text, count = digits, int64(x)
-		if point := bytes.IndexByte(digits, '.'); point >= 0 {
-			count, _ = strconv.ParseInt(string(digits[:point]), 10, 64) // CountTime has checked the range
-			fraction, _ = strconv.ParseFloat(string(digits[point:]), 64)
-			fraction = math.Copysign(fraction, x)
-		}
-	}
-	return c.origin + count*int64(c.unit) + int64(math.Round(fraction*float64(c.unit))), nil
 }

@@ -95,8 +95,8 @@ var integerTypes = map[format.IntType]bpindex.Type{
 	{BitWidth: 8}: bpindex.Uint8, {BitWidth: 16}: bpindex.Uint16, {BitWidth: 32}: bpindex.Uint32, {BitWidth: 64}: bpindex.Uint64,
 }
 
-// logicalType also translates the annotations of older files.
-func logicalType(l *page.Leaf) format.LogicalTypeValue {
+// LogicalType returns a leaf's, or nil. It also translates the annotations of older files.
+func LogicalType(l *page.Leaf) format.LogicalTypeValue {
 	if l.LogicalType.Value != nil || !l.ConvertedType.Valid {
 		return l.LogicalType.Value
 	}
@@ -119,7 +119,7 @@ func (f *field) setType(l *page.Leaf) {
 	integer := l.Type.V == format.Int32 || l.Type.V == format.Int64
 	fixed := func(size int32) bool { return l.Type.V == format.FixedLenByteArray && l.TypeLength.V == size }
 	fits := integer
-	switch logical := logicalType(l).(type) {
+	switch logical := LogicalType(l).(type) {
 	case *format.NullType:
 		fits = true
 	case *format.IntType:
@@ -160,7 +160,7 @@ func (f *field) setType(l *page.Leaf) {
 		fits = false
 	}
 	if !fits {
-		f.problem = fmt.Sprintf("the type %v, stored as %v", logicalType(l), l.Type.V)
+		f.problem = fmt.Sprintf("the type %v, stored as %v", LogicalType(l), l.Type.V)
 	}
 }
 

@@ -42,8 +42,8 @@ type group struct {
 	chunks      []page.Chunk // by leaf
 }
 
-// Open reads the footer of a file, or those of a folder's parts. Of the options, Zone
-// and Missing count, and what says how to read a time from text.
+// Open reads the footer of a file, or those of a folder's parts. The options about the
+// meaning of cells count, and those about a text's structure do not.
 func Open(path string, opts table.CSV) (*File, error) {
 	f := &File{Name: path, Files: []string{path}, opts: opts}
 	info, err := storage.OS.Stat(path)
@@ -95,7 +95,7 @@ func (f *File) add(m *member, r *storage.File) error {
 		return err
 	}
 	m.fields = fieldsOf(footer)
-	for _, key := range partitionKeys(f.Name, m.path) {
+	for _, key := range PartitionKeys(f.Name, m.path) {
 		if find(m.fields, key[0]) < 0 { // polars stores the column as well
 			m.fields = append(m.fields, field{name: key[0], leaf: -1, Kind: table.Text, form: constant, value: key[1], category: true})
 		}

@@ -25,11 +25,11 @@ func Is(path string) bool {
 	}
 	entries, _ := storage.OS.ReadDir(path) // whoever reads the folder reports a failure
 	marked := publish.FormatOf(filepath.Clean(path)) == publish.Parquet || slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-		return e.Name() == "_SUCCESS" || e.Name() == "_metadata" || e.Name() == "_common_metadata" || unreadable[e.Name()] != ""
+		return e.Name() == "_SUCCESS" || e.Name() == "_metadata" || e.Name() == "_common_metadata" || Unreadable[e.Name()] != ""
 	})
 	found := false
 	for _, e := range entries {
-		if isHidden(e.Name()) {
+		if IsHidden(e.Name()) {
 			continue
 		}
 		named := partName.MatchString(e.Name()) || e.IsDir() && strings.Contains(e.Name(), "=")
@@ -53,12 +53,13 @@ func hasMagic(path string) bool {
 	return err == nil && string(start[:4]) == "PAR1" && start[4] < ' ' && start[4] != '\t' && start[4] != '\n' && start[4] != '\r'
 }
 
-func isHidden(name string) bool {
+// IsHidden reports whether an entry of a table's folder is a marker or a checksum, and no part.
+func IsHidden(name string) bool {
 	return name[0] == '.' || name[0] == '_' && !strings.Contains(name, "=")
 }
 
-// unreadable has the entries which show that a folder's files are not simply its table.
-var unreadable = map[string]string{
+// Unreadable has the entries which show that a folder's files are not simply its table.
+var Unreadable = map[string]string{
 	"_delta_log": "a Delta Lake table, whose files may hold rows that were deleted: export it as plain Parquet",
 	".hoodie":    "a Hudi table, whose files may hold rows that were deleted: export it as plain Parquet",
 	"_temporary": "being written, or was left unfinished: write it again, or remove that folder",
@@ -74,9 +75,9 @@ func Parts(folder string) (paths []string, _ error) {
 	slices.SortFunc(entries, func(a, b os.DirEntry) int { return CompareNames(a.Name(), b.Name()) })
 	for _, e := range entries {
 		path := filepath.Join(folder, e.Name())
-		if why := unreadable[e.Name()]; why != "" {
+		if why := Unreadable[e.Name()]; why != "" {
 			return nil, fmt.Errorf("%s has %s, so it is %s", folder, e.Name(), why)
-		} else if isHidden(e.Name()) {
+		} else if IsHidden(e.Name()) {
 			continue
 		}
 		info, err := storage.OS.Stat(path)
@@ -109,8 +110,8 @@ func CompareNames(a, b string) int {
 	}), cmp.Compare(a, b))
 }
 
-// partitionKeys returns the names and values in the KEY=VALUE folders between root and a part. A null is empty.
-func partitionKeys(root, part string) (keys [][2]string) {
+// PartitionKeys returns the names and values in the KEY=VALUE folders between root and a part. A null is empty.
+func PartitionKeys(root, part string) (keys [][2]string) {
 	unescape := func(text string) string {
 		if plain, err := url.PathUnescape(text); err == nil {
 			return plain

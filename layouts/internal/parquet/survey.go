@@ -1,10 +1,10 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -21,9 +21,13 @@ type Table struct {
 	File *File
 	// Facts has one for each of the table's columns.
 	Facts []csv.Facts
+	// Settled is the file's options. Where times needed a zone and none was given, it is UTC.
+	Settled table.CSV
 
 	columns []*column
+	decoded []*column // the columns, after the dates that one of them is joined to, if any
 	parts   []part
+	firsts  []int
 }
 
 // Survey is the first pass, which decodes and checks every cell that the hints ask for. Every rank
@@ -34,19 +38,12 @@ func (f *File) Survey(ctx context.Context, crew *table.Crew, hints []csv.Hint) (
 	for _, g := range f.groups {
 		rows += g.rows
 	}
-	for _, h := range hints {
-		if h.Skip {
-			continue
-		}
-		c, err := f.newColumn(h, rows)
-		if err != nil {
-			return nil, err
-		}
-		t.columns = append(t.columns, c)
+	if err := t.plan(hints, rows); err != nil {
+		return nil, err
 	}
 	cuts, err := table.Map(ctx, crew, len(f.groups), func(i int) (parts []part, err error) {
 		err = f.groups[i].with(func(r *storage.File) error {
-			parts, err = f.groups[i].cut(r, i, t.columns)
+			parts, err = f.groups[i].cut(r, i, t.decoded)
 			return err
 		})
 		return parts, err
@@ -58,6 +55,7 @@ func (f *File) Survey(ctx context.Context, crew *table.Crew, hints []csv.Hint) (
 	for _, p := range t.parts {
 		t.Parts = append(t.Parts, p.Rows)
 	}
+	t.firsts, t.Settled = t.FirstRows(), f.opts
 	all, err := t.collect(ctx, crew)
 	if err != nil {
 		return nil, err
@@ -66,12 +64,67 @@ func (f *File) Survey(ctx context.Context, crew *table.Crew, hints []csv.Hint) (
 		if err := c.settle(&all[i], rows); err != nil {
 			return nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
-		if from := &f.members[0].fields[c.hint.Column]; c.Kind == table.Time && from.zoneless && from.unit != day && f.opts.Zone == nil {
+		if len(all[i].Repeats) > 0 {
+			if err := t.orderRepeats(ctx, i, all[i].Repeats); err != nil {
+				return nil, err
+			}
+		}
+		if all[i].Zoneless {
+			t.Settled.Zone = cmp.Or(f.opts.Zone, time.UTC)
+		}
+		if all[i].Zoneless && f.opts.Zone == nil {
 			crew.Remarkf("%s: column %s states no zone, so it is read as UTC; --zone names another", f.Name, c.Name)
 		}
 		t.Columns, t.Facts = append(t.Columns, c.Column), append(t.Facts, all[i].facts(c))
 	}
 	return t, nil
+}
+
+// plan makes the columns that the hints ask for. Where a hint leaves the kind open, or expects times, the options may set it.
+func (t *Table) plan(hints []csv.Hint, rows int) error {
+	f, o := t.File, &t.File.opts
+	place := func(name string) int {
+		if i, err := f.Find(name); err == nil && name != "" {
+			return i
+		}
+		return -1
+	}
+	kinds, formats := map[int]table.Kind{}, map[int]string{}
+	for name, format := range o.TimeFormats {
+		kinds[place(name)], formats[place(name)] = table.Time, format
+	}
+	for _, name := range o.Numbers {
+		kinds[place(name)] = table.Number
+	}
+	for _, name := range o.Text {
+		kinds[place(name)] = table.Text
+	}
+	date, clock := place(o.DateTime[0]), place(o.DateTime[1])
+	if date >= 0 && clock >= 0 {
+		c, err := f.newColumn(csv.Hint{Column: date, Kind: table.Text}, "", false, rows)
+		if err != nil {
+			return err
+		}
+		t.decoded, kinds[clock] = []*column{c}, table.Time
+	}
+	for _, h := range hints {
+		if h.Skip || t.decoded != nil && h.Column == date && h.Kind == "" {
+			continue
+		} else if h.Kind == "" && !h.Typed && h.Levels == nil || h.Kind == table.Time {
+			h.Kind = cmp.Or(kinds[h.Column], h.Kind)
+		}
+		var format string
+		if h.Kind == table.Time {
+			format = cmp.Or(formats[h.Column], o.TimeFormats[""])
+		}
+		c, err := f.newColumn(h, format, t.decoded != nil && h.Column == clock && h.Kind == table.Time, rows)
+		if err != nil {
+			return err
+		}
+		t.columns = append(t.columns, c)
+	}
+	t.decoded = append(t.decoded, t.columns...)
+	return nil
 }
 
 var converters = sync.Pool{New: func() any { return new(converter) }}
@@ -82,11 +135,14 @@ func (t *Table) eachColumn(index int, use func(i int, c *converter) error) error
 	defer converters.Put(c)
 	g := &t.File.groups[p.Group]
 	return g.with(func(r *storage.File) error {
-		for i, column := range t.columns {
-			c.column, c.from = column, &g.fields[column.hint.Column]
+		for i, column := range t.decoded {
+			c.column, c.from, c.first = column, &g.fields[column.hint.Column], t.firsts[index]
 			err := c.read(r, g, c.from, p, p.Spans[i])
-			if err == nil {
-				err = use(i, c)
+			if own := i - len(t.decoded) + len(t.columns); err == nil && own >= 0 {
+				err = use(own, c)
+			} else if err == nil {
+				c.dates = table.Values{}
+				err = c.convert(&c.dates)
 			}
 			if cell, ok := errors.AsType[cellError](err); ok {
 				return fmt.Errorf("row %d, column %s: %w", g.first+p.First+cell.row+1, column.Name, cell.error)
@@ -118,144 +174,4 @@ func (t *Table) Errorf(row, column int, format string, args ...any) error {
 		place += ", column " + t.columns[column].Name
 	}
 	return fmt.Errorf("%s: %w", place, fmt.Errorf(format, args...))
-}
-
-// CountTime makes a Number column a Time or a Duration, as [csv.Table.CountTime] does.
-func (t *Table) CountTime(column int, kind table.Kind, unit time.Duration, origin int64) error {
-	c, facts := t.columns[column], &t.Facts[column]
-	for _, x := range []float64{facts.Min, facts.Max} {
-		if span := x * float64(unit); facts.Min <= facts.Max && max(math.Abs(span), math.Abs(span+float64(origin))) > 9.22e18 {
-			return fmt.Errorf("%s: column %s: %g times %v is out of range, which is 292 years around 1970: is the unit a smaller one?", t.File.Name, c.Name, x, unit)
-		}
-	}
-	c.Kind, c.unit, c.origin = kind, unit, origin
-	t.Columns[column].Kind, t.Columns[column].Type = kind, 0
-	return nil
-}
-
-// stats are what the first pass has seen of a column. They are sent to other ranks.
-type stats struct {
-	Rows, Missing, Numbers   int
-	Min, Max                 float64
-	Fraction                 bool
-	Shortest, Longest, Total int64
-	// Labels are the distinct texts, unless those are Over the column's limits.
-	Labels map[string]bool
-	Over   bool
-
-	labelBytes int
-}
-
-func (t *Table) collect(ctx context.Context, crew *table.Crew) ([]stats, error) {
-	type sums struct {
-		Columns []stats
-		values  table.Values
-	}
-	of := func(s *sums) []stats {
-		if s.Columns == nil {
-			s.Columns = make([]stats, len(t.columns))
-		}
-		return s.Columns
-	}
-	sum, err := table.Fold(ctx, crew, len(t.parts), func(s *sums, part int) error {
-		return t.eachColumn(part, func(i int, c *converter) error {
-			s.values = table.Values{Data: s.values.Data[:0], Ends: s.values.Ends[:0]}
-			err := c.convert(&s.values)
-			if err == nil {
-				of(s)[i].add(c.column, &s.values, c.null)
-			}
-			return err
-		})
-	}, func(into, from *sums) {
-		for i := range from.Columns {
-			of(into)[i].merge(t.columns[i], &from.Columns[i])
-		}
-	})
-	return of(&sum), err
-}
-
-func (s *stats) add(c *column, v *table.Values, nulls []bool) {
-	size := c.Element().Size()
-	for row, null := range nulls {
-		switch {
-		case null:
-			s.Missing++
-		case c.Kind == table.Number && !s.addNumber(load(c.Type, v.Data[row*size:]).float()):
-			s.Missing++
-		case c.Kind == table.Text && c.mostLevels > 0 && !s.Over && !s.Labels[string(v.Row(row))]:
-			s.addLabel(c, string(v.Row(row)))
-		}
-		if c.Kind == table.List {
-			n := int64(len(v.Row(row)) / size)
-			s.addLists(row+s.Rows, n, n, n)
-			for cell := range slices.Chunk(v.Row(row), size) {
-				s.addNumber(load(c.Type, cell).float())
-			}
-		}
-	}
-	s.Rows += len(nulls)
-}
-
-// addNumber reports whether x is one, and not NaN.
-func (s *stats) addNumber(x float64) bool {
-	if math.IsNaN(x) {
-		return false
-	}
-	if x < s.Min || s.Numbers == 0 {
-		s.Min = x
-	}
-	if x > s.Max || s.Numbers == 0 {
-		s.Max = x
-	}
-	s.Numbers++
-	s.Fraction = s.Fraction || x != math.Trunc(x)
-	return true
-}
-
-// addLists counts lists that follow so many others.
-func (s *stats) addLists(before int, shortest, longest, total int64) {
-	if before == 0 || shortest < s.Shortest {
-		s.Shortest = shortest
-	}
-	s.Longest, s.Total = max(s.Longest, longest), s.Total+total
-}
-
-func (s *stats) addLabel(c *column, label string) {
-	if s.Labels == nil {
-		s.Labels = map[string]bool{}
-	}
-	s.Labels[label], s.labelBytes = true, s.labelBytes+len(label)
-	if len(s.Labels) > c.mostLevels || s.labelBytes > c.mostBytes {
-		s.Labels, s.Over = nil, true
-	}
-}
-
-func (s *stats) merge(c *column, other *stats) {
-	if other.Numbers > 0 {
-		s.addNumber(other.Min)
-		s.addNumber(other.Max)
-	}
-	if other.Rows > 0 {
-		s.addLists(s.Rows, other.Shortest, other.Longest, other.Total)
-	}
-	s.Rows, s.Missing, s.Fraction = s.Rows+other.Rows, s.Missing+other.Missing, s.Fraction || other.Fraction
-	if other.Over {
-		s.Labels, s.Over = nil, true
-	}
-	for label := range other.Labels {
-		if !s.Over && !s.Labels[label] {
-			s.addLabel(c, label)
-		}
-	}
-}
-
-func (s *stats) facts(c *column) csv.Facts {
-	facts := csv.Facts{Column: c.hint.Column, Missing: s.Missing, Min: math.Inf(1), Max: math.Inf(-1), Distinct: -1}
-	if s.Numbers > 0 {
-		facts.Min, facts.Max, facts.Whole = s.Min, s.Max, !s.Fraction
-	}
-	if c.Kind == table.Category {
-		facts.Distinct = len(c.Levels)
-	}
-	return facts
 }
