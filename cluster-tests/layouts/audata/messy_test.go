@@ -17,6 +17,8 @@ func TestTimeColumnsThatHoldSomethingElse(t *testing.T) {
 	d.audata("import t.csv --time-unit s")
 	d.same("seconds", d.audata("read t.h5 t --from 1e0"), "timestamp,v\n2034-02-20T06:35:12Z,1\n")
 	d.write("day.csv", "Date,Time\n2024-03-01,12:30:00\n")
+	d.write("clock.csv", "Time\n12:30:00\n")
+	d.refused("import clock.csv", "--type Time=timedelta")
 	d.audata("import day.csv --type Time=timedelta")
 	d.same("a time of day", d.audata("read day.h5 day"), "Date,Time\n2024-03-01T00:00:00Z,45000.0\n")
 	d.write("day.csv", "Date,Time\n45365,12:30:00\n")
