@@ -18,7 +18,7 @@ import (
 )
 
 func audataCommand() *cobra.Command {
-	return group("audata", "Pack time series from CSV in the audata layout, and read windows of them",
+	return group("audata", "Pack time series from CSV or Parquet in the audata layout, and read windows of them",
 		audataImportCommand(), audataAppendCommand(), audataLsCommand(), audataReadCommand())
 }
 
@@ -31,10 +31,11 @@ func audataImportCommand() *cobra.Command {
 	var m audataImport
 	var target, origin string
 	cmd := &cobra.Command{
-		Use:   "import CSV_OR_DIR [-o OUT.h5]",
-		Short: "Convert a CSV file, or all below a folder, to an audata file",
-		Long: `Convert a CSV file, or all below a folder, to an audata file. Each becomes the table of
-its relative path. Under sheaf run, mpirun or srun, the ranks share the work, and
+		Use:   "import INPUT [-o OUT.h5]",
+		Short: "Convert a CSV or Parquet file, or all below a folder, to an audata file",
+		Long: `Convert a CSV or Parquet file, or all below a folder, to an audata file. Each becomes the
+table of its relative path, and so does a folder of Parquet parts.
+Under sheaf run, mpirun or srun, the ranks share the work, and
 -o NAME.bp leaves the rest to sheaf export --layout audata.
 
 Dates are times, and so are numbers in a column called time or timestamp. Text is a factor
@@ -52,7 +53,7 @@ if its distinct values are at most 10% of the rows. --type overrides all that.`,
 			}
 			if path, err := filepath.Abs(args[0]); target == "" && err == nil && args[0] != "-" {
 				name := strings.TrimSuffix(filepath.Base(path), ".gz")
-				if info, err := os.Stat(path); err != nil || !info.IsDir() {
+				if info, err := os.Stat(path); err != nil || !info.IsDir() || filepath.Ext(name) == ".parquet" {
 					name = strings.TrimSuffix(name, filepath.Ext(name))
 				}
 				target = name + ".h5"
@@ -73,9 +74,9 @@ if its distinct values are at most 10% of the rows. --type overrides all that.`,
 func audataAppendCommand() *cobra.Command {
 	var m audataImport
 	cmd := &cobra.Command{
-		Use:   "append FILE [TABLE] CSV_OR_DIR",
-		Short: "Add the rows of CSV files to an audata file",
-		Long: `Add the rows of CSV files to the tables of their names, or to TABLE, or as new tables.
+		Use:   "append FILE [TABLE] INPUT",
+		Short: "Add the rows of CSV or Parquet files to an audata file",
+		Long: `Add the rows of CSV or Parquet files to the tables of their names, or to TABLE, or as new tables.
 Cells are read with the zone, unit, epoch, date order, missing words and other settings of
 the table's import, unless a flag overrides one. Factors gain levels, and integers widen.
 Rows that the table has already are refused. The work is done on a copy, which then takes

@@ -1,7 +1,7 @@
 // Package audata writes and reads the audata layout: time-stamped tables in one HDF5
 // file, each a compound dataset, described by JSON in attributes named .meta.
 //
-// [Import] and [AppendCSV] take CSV files. [Write] and [Append] are layouts, which take
+// [Import] and [AppendCSV] take CSV and Parquet files. [Write] and [Append] are layouts, which take
 // any tables. [Open] lists a file and selects rows by time, whoever wrote it.
 //
 // # Settings

@@ -5,12 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
@@ -19,7 +14,7 @@ import (
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
-// Options say how CSV files become tables. The zero value works. What is said of a
+// Options say how CSV and Parquet files become tables. The zero value works. What is said of a
 // column holds in every file that has it, and it is an error if none has.
 type Options struct {
 	table.Options
@@ -58,7 +53,7 @@ type Summary struct {
 	Skipped int `json:"skipped,omitempty"`
 }
 
-// Import converts a CSV file, or all below a folder, as [table.Convert] does. Each
+// Import converts a CSV or Parquet file, or all below a folder, as [table.Convert] does. Each
 // becomes the table of its relative path, without the extension. "-" is standard input.
 func Import(ctx context.Context, source, target string, opts Options) ([]Summary, error) {
 	if !table.IsBP(target) {
@@ -98,8 +93,8 @@ func AppendCSV(ctx context.Context, source, target string, opts Options) ([]Summ
 
 type importer struct {
 	Options
-	old   *File // that is appended to, or nil
-	files []*csv.File
+	old   *File       // that is appended to, or nil
+	files []*csv.File // of Parquet, only the header
 	// used has the names, of columns and ranges, that some file has.
 	used map[string]bool
 }
@@ -111,7 +106,7 @@ func (m *importer) run(ctx context.Context, source, target string, layout table.
 	}
 	victims := publish.VictimsOf(target)
 	for _, in := range inputs {
-		if err := victims.Spare(in.path); err != nil {
+		if err := victims.Spare(in.files()...); err != nil {
 			return nil, err
 		}
 	}
@@ -150,7 +145,7 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 		return nil, err
 	}
 	m.used = map[string]bool{}
-	plans, hints := make([]*plan, len(inputs)), make([][]csv.Hint, len(inputs))
+	plans := make([]*plan, len(inputs))
 	for i, in := range inputs {
 		if in.path == "-" && crew.Job.Size > 1 {
 			return nil, errors.New("ranks cannot share standard input: give a file, or --alone")
@@ -159,7 +154,7 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 		if err != nil {
 			return nil, err
 		}
-		f, err := csv.Open(ctx, in.path, p.csv)
+		f, err := in.open(ctx, p)
 		if err != nil {
 			return nil, err
 		}
@@ -168,12 +163,12 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 			return nil, err
 		}
 		p.remark(f.Name, &crew.Options)
-		plans[i], hints[i] = p, p.hints
+		plans[i] = p
 	}
-	if err := m.checkUsed(); err != nil {
+	if err := cmp.Or(m.checkUsed(), m.checkNamed()); err != nil {
 		return nil, err
 	}
-	tables, err := csv.Survey(ctx, crew, m.files, hints)
+	tables, err := m.surveyAll(ctx, crew, plans)
 	if err != nil {
 		return nil, err
 	}
@@ -196,60 +191,4 @@ func checkSettings(settings map[string]string) error {
 		_, err = groupMetas(settings)
 	}
 	return err
-}
-
-type input struct{ path, table string }
-
-// stem returns a name without .csv or .csv.gz, in any case, and whether it had that.
-func stem(name string) (string, bool) {
-	for _, suffix := range []string{".csv", ".csv.gz"} {
-		if cut := len(name) - len(suffix); cut >= 0 && strings.EqualFold(name[cut:], suffix) {
-			return name[:cut], true
-		}
-	}
-	return strings.TrimSuffix(name, path.Ext(name)), false
-}
-
-// findInputs returns the CSV files of a source, and a remark for each other file in it.
-func findInputs(source, name string) (inputs []input, passed []string, _ error) {
-	name = strings.Trim(name, "/")
-	if info, err := os.Stat(source); source == "-" || err == nil && !info.IsDir() {
-		own, _ := stem(filepath.Base(source))
-		if name == "" && (source == "-" || own == "" || own[0] == '.') {
-			return nil, nil, fmt.Errorf("%s gives its table no name that would be listed: --table gives one", source)
-		}
-		return []input{{source, cmp.Or(name, strings.ToValidUTF8(own, "_"))}}, nil, nil
-	} else if err != nil {
-		return nil, nil, err
-	}
-	// With the separator, a link to a folder is followed.
-	root := source + string(filepath.Separator)
-	err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || file == root {
-			return err
-		}
-		// audata would not list these, and they are what editors and macOS leave behind.
-		if strings.HasPrefix(entry.Name(), ".") {
-			passed = append(passed, file+" is passed over, since it is hidden")
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
-		} else if entry.IsDir() {
-			return nil
-		}
-		relative, err := filepath.Rel(root, file)
-		if own, isCSV := stem(filepath.ToSlash(relative)); isCSV {
-			inputs = append(inputs, input{file, path.Join(name, strings.ToValidUTF8(own, "_"))})
-		} else if info, err := os.Stat(file); err == nil && info.IsDir() {
-			passed = append(passed, file+" is passed over, since it is a link to a folder")
-		} else {
-			passed = append(passed, file+" is passed over, since it is not named .csv")
-		}
-		return err
-	})
-	if err == nil && len(inputs) == 0 {
-		err = fmt.Errorf("there is no .csv file in or below %s", source)
-	}
-	return inputs, passed, err
 }

@@ -60,7 +60,7 @@ func (o *Options) givenCount() (count, error) {
 }
 
 // countTimes settles what the numbers in a table's time and timedelta columns mean, and returns that by column.
-func (p *plan) countTimes(t *csv.Table, given count) (map[string]count, error) {
+func (p *plan) countTimes(t *surveyed, given count) (map[string]count, error) {
 	counts := map[string]count{}
 	for i := range t.Columns {
 		c, facts := &t.Columns[i], t.Facts[i]
@@ -116,7 +116,7 @@ func (p *plan) settleCount(name string, kind table.Kind, facts csv.Facts, given 
 }
 
 // apply makes a column of numbers one of times or timedeltas. Seconds that are stored as they are stay numbers.
-func (n count) apply(t *csv.Table, column int, kind table.Kind) error {
+func (n count) apply(t *surveyed, column int, kind table.Kind) error {
 	if n.Epoch != "" && n.Epoch != fromOrigin {
 		from, err := unixEpoch, error(nil)
 		if n.Epoch != fromUnix {
@@ -135,7 +135,7 @@ func (n count) apply(t *csv.Table, column int, kind table.Kind) error {
 }
 
 // checkNamedTimes refuses numbers that only their column's name makes times, where they may well be a measurement.
-func (p *plan) checkNamedTimes(t *csv.Table, given count) error {
+func (p *plan) checkNamedTimes(t *surveyed, given count) error {
 	dated := slices.IndexFunc(t.Columns, isAbsolute)
 	timed := dated >= 0 || slices.ContainsFunc(t.Columns, isRelative)
 	for i, c := range t.Columns {

@@ -14,6 +14,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/layouts/internal/csv"
+	"github.com/sheaf/sheaf/layouts/internal/parquet"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -56,6 +57,8 @@ type plan struct {
 	csv     table.CSV
 	kept    keptSettings
 	applied []string
+	// parquet is the input, unless that is CSV.
+	parquet *parquet.File
 	// stored are the fields of the table that is appended to. It continues rows, which the new ones must agree with.
 	stored    []field
 	continues bool
@@ -205,7 +208,7 @@ func (p *plan) checkOrders() error {
 }
 
 // annotateTable gives a surveyed table its Meta, and decides what the numbers in its time columns mean.
-func (m *importer) annotateTable(t *csv.Table, p *plan, opts *table.Options) error {
+func (m *importer) annotateTable(t *surveyed, p *plan, opts *table.Options) error {
 	if p.continues && p.csv.Zone == nil && t.Settled.Zone != nil {
 		return fmt.Errorf("%s: its times state no zone, and its table does not say which it was imported with: give one, as in --zone UTC", t.Name)
 	}
@@ -258,7 +261,7 @@ func (p *plan) readAsText(i int) {
 }
 
 // parseComplex turns a column of texts such as (1+2j) or 1+2i into numbers. An empty one is NaN.
-func parseComplex(t *csv.Table, column int, number bpindex.Type) {
+func parseComplex(t *surveyed, column int, number bpindex.Type) {
 	t.Columns[column].Kind, t.Columns[column].Type = table.Number, number
 	read := t.Read
 	t.Read = func(ctx context.Context, part int, into []table.Values) error {

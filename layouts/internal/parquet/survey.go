@@ -124,6 +124,9 @@ func (t *Table) plan(hints []csv.Hint, rows int) error {
 		t.columns = append(t.columns, c)
 	}
 	t.decoded = append(t.decoded, t.columns...)
+	if format := o.TimeFormats[""]; format != "" && !slices.ContainsFunc(t.columns, func(c *column) bool { return c.format != "" }) {
+		return fmt.Errorf("%s: no column is expected to hold times in the format %q: name one, as in --time-format COLUMN=%[2]s", f.Name, format)
+	}
 	return nil
 }
 
