@@ -128,7 +128,7 @@ func (p *matrixPrinter[T]) grid(sub *matrix.Sub[T], err error) error {
 	})
 }
 
-func (p *matrixPrinter[T]) info(ctx context.Context, listLeaves, validate bool) error {
+func (p *matrixPrinter[T]) info(ctx context.Context, listLeaves, validate bool, built *matrix.Report) error {
 	if validate {
 		if err := p.Validate(ctx); err != nil {
 			return err
@@ -154,6 +154,9 @@ func (p *matrixPrinter[T]) info(ctx context.Context, listLeaves, validate bool) 
 		}
 		if listLeaves {
 			report["leaves"] = leaves
+		}
+		if built != nil {
+			report["merged"] = built.Merged
 		}
 		return printJSON(report)
 	}

@@ -23,6 +23,7 @@ type matrixQuery struct {
 	k                int
 	row, col         string
 	selectors        [2]matrix.Selector
+	built            *matrix.Report // if the matrix has just been built
 }
 
 func (q *matrixQuery) command(use, short string, arguments int) *cobra.Command {
@@ -52,7 +53,7 @@ func answerFrom[T matrix.Number](ctx context.Context, q *matrixQuery, m *matrix.
 	}
 	switch {
 	case q.what == "info":
-		return p.info(ctx, q.leaves, q.validate)
+		return p.info(ctx, q.leaves, q.validate, q.built)
 	case q.what == "row":
 		return p.pairs(m.Row(args[1]))
 	case q.what == "col":

@@ -3,13 +3,16 @@ package matrix
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/internal/parallel"
 	"github.com/sheaf/sheaf/internal/storage/publish"
+	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts/table"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -28,6 +31,7 @@ type builder struct {
 
 	sorters []sorter // one for each goroutine
 	labels  [2]labels
+	merged  atomic.Int64 // entries that were combined with an earlier one of their cell
 	file    *hdf5.File
 }
 
@@ -51,8 +55,17 @@ func (s *Settings) workers(opts table.Options, each int64) int {
 	return min(cmp.Or(max(opts.Workers, 0), parallel.Default()), int(cmp.Or(s.Memory, defaultMemory)/each))
 }
 
+// checkName refuses a name that stands for another format, and gives the command that writes that format.
+func checkName(target string) error {
+	err := publish.CheckFormat(target, publish.HDF5)
+	if err != nil && exportFormatOf(target) != "" {
+		return fmt.Errorf("%w, as in m.h5, and then run: sheaf matrix export m.h5 %s", err, target)
+	}
+	return err
+}
+
 func newBuilder(ctx context.Context, target string, s Settings, opts table.Options) (*builder, error) {
-	if err := cmp.Or(s.complete(), hdf5.Available(), publish.CheckFormat(target, publish.HDF5), publish.Check(opts.FS, target, opts.Replace)); err != nil {
+	if err := cmp.Or(s.complete(), hdf5.Available(), checkName(target), publish.Check(opts.FS, target, opts.Replace)); err != nil {
 		return nil, err
 	}
 	b := &builder{Settings: s, opts: opts, dtype: dtype(valueTypes[s.DType])}
@@ -103,10 +116,14 @@ func (b *builder) finish(ctx context.Context, target string) error {
 	if err != nil {
 		return err
 	}
-	return publish.File(ctx, target, publish.Options{FS: b.opts.FS, Replace: b.opts.Replace, NoSync: b.opts.NoSync}, func(temporary string) (err error) {
+	err = publish.File(ctx, target, publish.Options{FS: b.opts.FS, Replace: b.opts.Replace, NoSync: b.opts.NoSync}, func(temporary string) (err error) {
 		if b.file, err = hdf5.Create(temporary, hdf5.Style{FS: b.opts.FS}); err != nil {
 			return err
 		}
 		return cmp.Or(b.write(ctx, blocks), b.file.Close())
 	})
+	if merged := b.merged.Load(); err == nil && merged > 0 {
+		b.opts.Remarkf("merged %s by the policy %s; --duplicates chooses another", text.Counted(merged, "duplicate"), b.Duplicates)
+	}
+	return err
 }

@@ -119,8 +119,9 @@ func (b *builder) combine(s *sorter, p entryList, box partition.Box) (unique ent
 	// The next batch may have more entries of the last cell, so that cell is held back.
 	var last entry
 	var begun, merged bool
+	var duplicates int64
 	end := func() (fits bool) {
-		last.value, fits = b.dtype.fit(last.value)
+		last.value, fits = b.dtype.fitSum(last.value)
 		return fits
 	}
 	err = s.sort(p, box, []int{byRow, byCol}, func(entries []entry) error {
@@ -131,6 +132,7 @@ func (b *builder) combine(s *sorter, p entryList, box partition.Box) (unique ent
 				if !merged {
 					return b.cellError(last)
 				}
+				duplicates++
 				continue
 			} else if merged && !end() {
 				return b.cellError(last)
@@ -146,6 +148,7 @@ func (b *builder) combine(s *sorter, p entryList, box partition.Box) (unique ent
 	} else if err == nil && last.value&nonzero != 0 {
 		err = b.store.appendTo(&unique, []entry{last})
 	}
+	b.merged.Add(duplicates)
 	return unique, err
 }
 
@@ -154,5 +157,5 @@ func (b *builder) cellError(e entry) error {
 	if b.Duplicates == "error" {
 		return fmt.Errorf("%s: the cell has more than one entry", cell)
 	}
-	return fmt.Errorf("%s: the sum of its entries does not fit %v", cell, b.dtype)
+	return fmt.Errorf("%s: the sum of its entries does not fit %v: choose another --dtype", cell, b.dtype)
 }

@@ -4,5 +4,5 @@
 // The matrix is cut into blocks, and full ones again into smaller. Each leaf is dense,
 // or sparse by rows, by columns or both, whichever is smallest. docs/tables/matrix.md has the layout.
 //
-// [Import] and [Build] make a file, within a limit on memory. [Open] reads one.
+// [ImportAll] and [Build] make a file, within a limit on memory. [Open] reads one.
 package matrix

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/internal/storage"
@@ -20,6 +21,7 @@ import (
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts/internal/anndata"
 	"github.com/sheaf/sheaf/layouts/internal/csv"
+	"github.com/sheaf/sheaf/layouts/internal/rows"
 	"github.com/sheaf/sheaf/layouts/table"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -30,35 +32,81 @@ const bandEntries = 1 << 21
 // exportFormats has what the name of an export may stand for.
 var exportFormats = map[string][]publish.Format{
 	"tsv": {publish.TSV, publish.Text}, "csv": {publish.CSV, publish.Text}, "mtx": {publish.MatrixMarket, publish.Text},
-	"h5ad": {publish.AnnData, publish.HDF5},
+	"h5ad": {publish.AnnData, publish.HDF5}, "parquet": {publish.Parquet},
 }
 
-// Export writes the matrix in a format: tsv, csv or mtx, as [Import] reads them, or h5ad.
-// With none it goes by the target's extension. Entries are in row-major order.
+// exportFormatOf returns the format of export that a name stands for, or "".
+func exportFormatOf(name string) string {
+	for format, names := range exportFormats {
+		if publish.StreamFormat(name) == names[0] {
+			return format
+		}
+	}
+	return ""
+}
+
+// Export writes the matrix in a format: tsv, csv, mtx or parquet, as [Import] reads them, or h5ad.
+// With none it goes by the target's extension. Text is gzipped if the name ends in .gz. Entries are in
+// row-major order.
 func (m *Matrix[T]) Export(ctx context.Context, target, format string, opts table.Options) error {
-	format = cmp.Or(format, strings.TrimPrefix(strings.ToLower(filepath.Ext(target)), "."), "tsv")
-	if err := choose("format", &format, "tsv", "csv", "mtx", "h5ad"); err != nil {
+	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(target), ".gz"))
+	format = cmp.Or(format, exportFormatOf(target), strings.TrimPrefix(extension, "."), "tsv")
+	if err := choose("format", &format, "tsv", "csv", "mtx", "h5ad", "parquet"); err != nil {
 		return fmt.Errorf("%s: %w", target, err)
 	} else if paths.PartOf(storage.OS, m.path, target) {
 		return fmt.Errorf("%s is the matrix itself", target)
 	}
-	if err := publish.CheckFormat(target, exportFormats[format]...); err != nil {
+	check := publish.CheckStream
+	if format == "h5ad" || format == "parquet" {
+		check = publish.CheckFormat
+	}
+	if err := check(target, exportFormats[format]...); err != nil {
 		return err
 	}
-	return publish.File(ctx, target, publish.Options{Replace: opts.Replace, NoSync: opts.NoSync}, func(temporary string) error {
-		if format == "h5ad" {
+	how := publish.Options{Replace: opts.Replace, NoSync: opts.NoSync}
+	switch format {
+	case "parquet":
+		return m.saveParquet(ctx, target, opts)
+	case "h5ad":
+		return publish.File(ctx, target, how, func(temporary string) error {
 			f, err := hdf5.Create(temporary, hdf5.Style{Earliest: true})
 			if err != nil {
 				return err
 			}
 			return cmp.Or(m.writeH5AD(ctx, f, opts), f.Close())
-		}
-		f, err := storage.OS.Open(temporary)
+		})
+	}
+	return publish.Stream(ctx, target, how, func(w io.Writer) error { return m.WriteText(ctx, w, format, opts) })
+}
+
+// saveParquet writes the columns row, col and value.
+func (m *Matrix[T]) saveParquet(ctx context.Context, target string, opts table.Options) error {
+	columns := textTriples(bpindex.Type(m.dtype)).Columns
+	return rows.Save(ctx, target, columns, rows.Format{Parquet: true, KeepNaN: true}, opts, func(w *rows.Writer) error {
+		counts, unused, err := m.count(ctx)
 		if err != nil {
 			return err
 		}
-		return cmp.Or(m.WriteText(ctx, io.NewOffsetWriter(f, 0), format, opts), f.Close())
+		remarkOnUnused(opts, unused)
+		return m.inOrder(ctx, counts, opts, func(entries []entry) error {
+			var texts [2]table.Values
+			for axis, a := range []*Axis{m.Rows(), m.Cols()} {
+				for _, e := range entries {
+					texts[axis].Data = append(texts[axis].Data, a.labels.at(int(e.id[axis]))...)
+					texts[axis].EndRow()
+				}
+			}
+			values := make([]byte, len(entries)*m.dtype.size())
+			m.dtype.putAll(values, entries)
+			return w.Write(texts[byRow], texts[byCol], table.Values{Data: values})
+		})
 	})
+}
+
+func remarkOnUnused(opts table.Options, unused int) {
+	if unused > 0 {
+		opts.Remarkf("triples leave out the labels that have no entry, of which there are %d", unused)
+	}
 }
 
 // inOrder visits all entries in row-major order, a band of rows at a time. Their ids are this view's.
@@ -124,7 +172,8 @@ func (m *Matrix[T]) WriteText(ctx context.Context, w io.Writer, format string, o
 	switch format {
 	case "csv":
 		b = []byte("row,col,value\n")
-		begin = func(row, col int) { b = csv.AppendText(csv.AppendText(b, rows.at(row)), cols.at(col)) }
+		guard := text.GuardFormulas.Unless(opts.NoGuard)
+		begin = func(row, col int) { b = csv.AppendCell(csv.AppendCell(b, rows.at(row), guard), cols.at(col), guard) }
 	case "mtx":
 		field := map[bool]string{true: "integer", false: "real"}[m.dtype.integer()]
 		b = fmt.Appendf(nil, "%s matrix coordinate %s general\n%d %d %d\n", marketBanner, field, rows.len(), cols.len(), m.nnz)
@@ -139,8 +188,8 @@ func (m *Matrix[T]) WriteText(ctx context.Context, w io.Writer, format string, o
 			return fmt.Errorf("%s: a label has a tab or a line break, which TSV cannot hold: export to CSV", m.path)
 		}
 	}
-	if unused > 0 && format != "mtx" {
-		opts.Remarkf("triples leave out the labels that have no entry, of which there are %d", unused)
+	if format != "mtx" {
+		remarkOnUnused(opts, unused)
 	}
 	err = m.inOrder(ctx, counts, opts, func(entries []entry) error {
 		for _, e := range entries {

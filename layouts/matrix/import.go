@@ -9,93 +9,229 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/layouts/internal/csv"
+	"github.com/sheaf/sheaf/layouts/internal/parquet"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
 // An Input is a file of entries.
 type Input struct {
-	// Path may be "-", for standard input. The file may be gzipped.
+	// Path may be "-", for standard input, or a folder from 10x Genomics or of Parquet parts. Text may be gzipped.
 	Path string
 	// Format is one of these, and by default follows from the name:
 	//
-	//	tsv  row, TAB, column, TAB, value. There is no header, and quotes and spaces are part of a label
-	//	csv  the same three columns as a spreadsheet saves them, with or without a header
-	//	mtx  Matrix Market coordinates. Labels are the numbers from 1, by default in their order
+	//	tsv      row, TAB, column, TAB, value. There is no header, and spaces are part of a label
+	//	csv      the same three columns as a spreadsheet saves them, with or without a header
+	//	parquet  the same three columns
+	//	grid     a table in CSV, TSV or Parquet, with column labels in its header and row labels in its
+	//	         first column. Text whose first cell is empty is recognised as one
+	//	mtx      Matrix Market. Without label files, the labels are the numbers from 1
 	Format string
-	// Columns, for that format, names those of the row, the column and the value, if
-	// they are not the only three or not in that order.
+	// Columns names those of the row, the column and the value, if they are not the only three or not in
+	// that order. For a grid it names that of the row labels, and then those to take.
 	Columns []string
-	// CSV is for the format csv, except for its Encoding, FooterRows and Quoting, which all formats use.
+	// CSV is for csv and grid. All text uses its Encoding, and tsv also its Quoting and FooterRows.
 	CSV table.CSV
+	// FooterCols is how many of a grid's last columns to leave out. If it is nil, one of totals is an error.
+	FooterCols *int
+	// MissingAs is zero or nan, and stands for an empty cell, a null or NA. By default those are errors.
+	MissingAs string
+	// Labels are the files that name the rows and the columns of Matrix Market. Unless NoLabels is set,
+	// they default to the features and the barcodes that 10x Genomics puts beside a matrix.mtx.
+	Labels [2]LabelFile
+	// NoLabels also says that a grid has nothing but values. Its labels are then the numbers from 1.
+	NoLabels bool
+	// RepeatedLabels says what becomes of a label that a grid or a label file has twice. With number, the later
+	// ones get -1, -2 and so on, as in anndata. With merge, they are one. By default it is an error.
+	RepeatedLabels string
+	// Prefixes are put before the labels of the rows and of the columns.
+	Prefixes [2]string
 }
 
-// Check reports a format that does not exist, and CSV options for another format.
+// A Report says what a build did. Under a launcher, only rank 0 gets it.
+type Report struct {
+	// Merged is the number of entries that were combined with an earlier one of their cell.
+	Merged int64
+}
+
+// Check reports a format that does not exist, and options that are for another format.
 func (in Input) Check() error {
-	if in.Format == "" {
-		in.Format = guessFormat(in.Path)
+	format := cmp.Or(in.Format, guessFormat(in.Path))
+	if err := choose("format", &format, "tsv", "csv", "parquet", "grid", "mtx"); err != nil {
+		return err
 	}
-	in.CSV.Encoding, in.CSV.FooterRows, in.CSV.Quoting = "", nil, "" // they apply to every format
-	if in.Columns != nil && len(in.Columns) != 3 {
+	tabular := in.CSV
+	tabular.Encoding = ""
+	if format == "tsv" {
+		tabular.Quoting, tabular.FooterRows = "", nil
+	}
+	switch {
+	case in.Columns != nil && len(in.Columns) != 3 && (format != "grid" || len(in.Columns) == 0):
 		return errors.New("the columns must be three: of the row, the column and the value")
-	} else if in.Format != "csv" && (in.Columns != nil || !reflect.ValueOf(in.CSV).IsZero()) {
-		return fmt.Errorf("%s is read as %s, and the options for CSV need --format csv", in.Path, in.Format)
+	case format != "csv" && format != "grid" && (in.Columns != nil && format != "parquet" || !reflect.ValueOf(tabular).IsZero()):
+		return fmt.Errorf("%s is read as %s, and the options for CSV need --format csv or --format grid", in.Path, format)
+	case format != "mtx" && in.Labels != [2]LabelFile{}:
+		return fmt.Errorf("%s is read as %s, and label files are for Matrix Market", in.Path, format)
+	case format == "mtx" && in.MissingAs != "":
+		return fmt.Errorf("%s is Matrix Market, which has no missing values for --missing-as", in.Path)
+	case in.FooterCols != nil && *in.FooterCols < 0:
+		return errors.New("the columns to leave out cannot be negative")
 	}
-	return choose("format", &in.Format, "tsv", "csv", "mtx")
+	return cmp.Or(choose("missing value", &in.MissingAs, "zero", "nan"), choose("rule for repeated labels", &in.RepeatedLabels, "number", "merge"))
 }
 
-// Import writes the matrix in a file, or if target ends in .bp, its triples as a table.
-// Under a launcher the ranks share the reading, as [table.Convert] says.
+// Import is [ImportAll] for one input.
 func Import(ctx context.Context, in Input, target string, s Settings, opts table.Options) error {
-	if in.Format == "" {
-		in.Format = guessFormat(in.Path)
-	}
-	if err := cmp.Or(in.Check(), s.Check()); err != nil {
-		return err
-	} else if in.Path != "-" && paths.PartOf(storage.OS, in.Path, target) {
-		return fmt.Errorf("%s is the input itself", target)
-	}
-	if err := cmp.Or(publish.VictimsOf(target).Spare(in.Path), table.CheckName(target, publish.HDF5)); err != nil {
-		return err
-	}
-	if in.Format == "mtx" {
-		s.Order = cmp.Or(s.Order, "input")
+	_, err := ImportAll(ctx, []Input{in}, target, s, opts)
+	return err
+}
+
+// ImportAll writes the matrix that has the entries of all inputs, in their order. If target ends in .bp,
+// it writes the triples as a table. Under a launcher the ranks share the reading, as [table.Convert] says.
+//
+// The default order of labels is that of the input, if every input is a grid or Matrix Market. Two of
+// those may have cells in common only if the settings name a rule for duplicates.
+func ImportAll(ctx context.Context, inputs []Input, target string, s Settings, opts table.Options) (report Report, err error) {
+	if err := checkImport(inputs, target, s); err != nil {
+		return report, err
 	}
 	opts.Workers = s.workers(opts, surveyorMemory)
-	return table.Convert(ctx, func(ctx context.Context, crew *table.Crew) (*table.Set, error) {
-		if _, err := os.Stat(in.Path); crew.Job.Size > 1 && (in.Path == "-" || err == nil && !isRegular(in.Path)) {
-			return nil, errors.New("ranks cannot share standard input or a pipe: give a file, or --alone")
-		}
-		set, _ := s.Describe() // it has been checked
-		f, err := in.open(ctx)
+	source := func(ctx context.Context, crew *table.Crew) (*table.Set, error) {
+		im := &importer{crew: crew, valueRules: rulesFor(inputs, s), victims: publish.VictimsOf(target)}
+		set, err := im.surveyAll(ctx, inputs, s)
 		if err != nil {
-			return nil, err
-		}
-		set.Close = f.Close
-		if in.Format == "mtx" {
-			err = surveyMarket(ctx, crew, f, set)
-		} else if in.Format == "tsv" && startsWithPlainTriples(f, set.Tables[0]) {
-			err = countTriples(ctx, crew, f, set.Tables[0])
-		} else if err = surveyTriples(ctx, crew, f, in.Columns, set.Tables[0]); err != nil && in.Format == "tsv" && !beginsWithTriple(f) {
-			err = fmt.Errorf("%w (--format csv reads a header, quotes and other delimiters, and --format mtx reads Matrix Market)", err)
-		}
-		if err != nil {
-			return nil, cmp.Or(err, f.Close())
-		}
-		if set.Tables[0].Rows() == 0 {
-			crew.Remarkf("%s has no entries", f.Name)
+			return nil, cmp.Or(err, im.close())
 		}
 		return set, nil
-	}, Write, target, opts)
+	}
+	err = table.Convert(ctx, source, func(ctx context.Context, set *table.Set, target string, opts table.Options) (err error) {
+		report, err = writeSet(ctx, set, target, opts)
+		return err
+	}, target, opts)
+	return report, err
+}
+
+func checkImport(inputs []Input, target string, s Settings) error {
+	if len(inputs) == 0 {
+		return errors.New("there is no input")
+	}
+	seen := map[[3]string]bool{}
+	for _, in := range inputs {
+		if err := in.Check(); err != nil {
+			return err
+		} else if in.Path != "-" && !isFolder(in.Path) && paths.PartOf(storage.OS, in.Path, target) {
+			return fmt.Errorf("%s is the input itself", target)
+		}
+		key := [3]string{filepath.Clean(in.Path), in.Prefixes[byRow], in.Prefixes[byCol]}
+		if seen[key] {
+			return fmt.Errorf("%s is given twice", in.Path)
+		}
+		seen[key] = true
+	}
+	if table.IsBP(target) {
+		return s.Check()
+	}
+	return cmp.Or(s.Check(), checkName(target))
+}
+
+func rulesFor(inputs []Input, s Settings) valueRules {
+	rules := valueRules{valueType: valueTypes[cmp.Or(s.DType, "float64")]}
+	for _, in := range inputs {
+		if in.MissingAs != "" && dtype(rules.valueType).integer() {
+			rules.valueType = bpindex.Float64 // which can mark what is missing. The builder converts it
+		}
+		if (len(inputs) > 1 || in.RepeatedLabels == "merge") && cmp.Or(s.Duplicates, "sum") != "sum" {
+			rules.keepZeros = true
+		}
+	}
+	return rules
+}
+
+// An importer makes the first pass over the inputs, and keeps their files open for the second.
+type importer struct {
+	valueRules
+	crew    *table.Crew
+	victims publish.Victims
+	files   []*csv.File
+}
+
+func (im *importer) close() (err error) {
+	for _, f := range im.files {
+		err = cmp.Or(err, f.Close())
+	}
+	return err
+}
+
+// open opens text with csv.Open or its like, unless it is the output or the ranks cannot all read it.
+func (im *importer) open(path string, open func() (*csv.File, error)) (*csv.File, error) {
+	if _, err := os.Stat(path); im.crew.Job.Size > 1 && (path == "-" || err == nil && !isRegular(path)) {
+		return nil, errors.New("ranks cannot share standard input or a pipe: give a file, or --alone")
+	} else if err := im.victims.Spare(path); err != nil {
+		return nil, err
+	}
+	f, err := open()
+	if err == nil {
+		im.files = append(im.files, f)
+	}
+	return f, err
+}
+
+func (im *importer) surveyAll(ctx context.Context, inputs []Input, s Settings) (*table.Set, error) {
+	var pieces []*piece
+	for _, in := range inputs {
+		p, err := im.survey(ctx, in)
+		for axis := 0; axis < 2 && err == nil; axis++ {
+			if p.labels[axis] != nil {
+				p.labels[axis], err = settleRepeats(im.crew, p.labels[axis], p.name, axis, in.RepeatedLabels)
+			}
+		}
+		if err != nil {
+			return nil, err
+		} else if p.triples.Rows() == 0 {
+			im.crew.Remarkf("%s has no entries", p.name)
+		}
+		p.prefixes = in.Prefixes
+		pieces = append(pieces, p)
+	}
+	if s.Duplicates == "" {
+		if err := checkApart(pieces); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.ContainsFunc(pieces, func(p *piece) bool { return !p.numbered }) {
+		s.Order = cmp.Or(s.Order, "input")
+	}
+	set, _ := s.Describe() // it has been checked
+	set.Tables, set.Close = join(pieces), im.close
+	return set, nil
+}
+
+func (im *importer) survey(ctx context.Context, in Input) (*piece, error) {
+	switch format := cmp.Or(in.Format, guessFormat(in.Path)); {
+	case format == "mtx":
+		return im.surveyLabelledMarket(ctx, in)
+	case format == "parquet" || format == "grid" && parquet.Is(in.Path):
+		return im.surveyParquet(ctx, in)
+	case format == "tsv":
+		return im.surveyTSV(ctx, in)
+	}
+	return im.surveyCSV(ctx, in)
 }
 
 func guessFormat(path string) string {
-	if extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")); extension == ".csv" || extension == ".mtx" {
+	switch extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")); {
+	case isFolder(path) && (len(marketsIn(path)) > 0 || !parquet.Is(path)):
+		return "mtx"
+	case extension == ".parquet" || (isRegular(path) || isFolder(path)) && parquet.Is(path):
+		return "parquet"
+	case extension == ".csv" || extension == ".mtx":
 		return extension[1:]
 	}
 	if isRegular(path) {
@@ -109,89 +245,12 @@ func guessFormat(path string) string {
 	return "tsv"
 }
 
-func (in *Input) open(ctx context.Context) (*csv.File, error) {
-	switch in.Format {
-	case "tsv":
-		return csv.OpenPlain(ctx, in.Path, '\t', 3, in.CSV)
-	case "mtx":
-		return csv.OpenPlain(ctx, in.Path, 0x1f, 1, in.CSV) // whole lines
-	}
-	// A first row that is a triple is no header. Only a file can be opened twice to find that out.
-	if bare := in.CSV; bare.HeaderLine == 0 && in.Columns == nil && isRegular(in.Path) {
-		bare.NoHeader = true
-		if f, err := csv.Open(ctx, in.Path, bare); err == nil && beginsWithTriple(f) {
-			return f, nil
-		} else if err == nil {
-			_ = f.Close() // it has only read
-		}
-	}
-	f, err := csv.Open(ctx, in.Path, in.CSV)
-	if err == nil && !in.CSV.NoHeader && in.CSV.HeaderLine == 0 && in.Columns == nil && len(f.Columns) == 3 && csv.IsNumber([]byte(f.Columns[2])) {
-		return nil, cmp.Or(fmt.Errorf("%s: the first row is an entry and not a header: use --no-header", f.Name), f.Close())
-	}
-	return f, err
-}
-
 func isRegular(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular() && path != "-"
 }
 
-func beginsWithTriple(f *csv.File) bool {
-	var b csv.Block
-	if f.Parts() > 0 && len(f.Columns) == 3 {
-		_ = f.ReadPart(0, &b) // the rows before a bad one are there
-	}
-	return b.Rows() > 0 && csv.IsNumber(b.Cell(0, 2))
-}
-
-func surveyTriples(ctx context.Context, crew *table.Crew, f *csv.File, names []string, t *table.Table) (err error) {
-	if names == nil && len(f.Columns) != 3 {
-		return fmt.Errorf("%s has %d columns, and triples have three: choose them with --columns ROW,COL,VALUE", f.Name, len(f.Columns))
-	}
-	var hints []csv.Hint
-	for i, c := range t.Columns {
-		if names != nil {
-			if i, err = f.Find(names[i]); err != nil {
-				return err
-			}
-		}
-		hints = append(hints, csv.Hint{Column: i, Name: c.Name, Kind: c.Kind, Type: c.Type, Typed: c.Kind == table.Number, Required: true})
-	}
-	if names == nil {
-		hints[2].Advice = "the third column is taken for the value, and --columns ROW,COL,VALUE chooses another in a CSV file"
-	}
-	surveyed, err := f.Survey(ctx, crew, hints)
-	if err == nil {
-		t.Parts, t.Read = surveyed.Parts, surveyed.Read
-	}
-	return err
-}
-
-// startsWithPlainTriples reports whether a TSV file's first part can be read without inferring its number
-// format. The rest must then have the same format. Skipping the inference saves a third of a build.
-func startsWithPlainTriples(f *csv.File, t *table.Table) bool {
-	return f.Parts() > 0 && readPlain(f, 0, t, make([]table.Values, len(t.Columns))) == nil
-}
-
-// countTriples is a first pass that only counts rows. The second pass checks them.
-func countTriples(ctx context.Context, crew *table.Crew, f *csv.File, t *table.Table) (err error) {
-	t.Read = func(_ context.Context, part int, into []table.Values) error { return readPlain(f, part, t, into) }
-	t.Parts, err = table.Map(ctx, crew, f.Parts(), f.CountRows)
-	return err
-}
-
-func readPlain(f *csv.File, part int, t *table.Table, into []table.Values) (err error) {
-	b := csv.Blocks.Get().(*csv.Block)
-	defer csv.Blocks.Put(b)
-	if err := f.ReadPart(part, b); err != nil {
-		return err
-	}
-	row, err := b.AppendNumbers(&into[2], 2, t.Columns[2].Type)
-	if empty := min(b.AppendTexts(&into[byRow], 0), b.AppendTexts(&into[byCol], 1)); empty <= row && empty < b.Rows() {
-		return b.Errorf(empty, -1, "a label is empty")
-	} else if err != nil {
-		return b.Errorf(row, -1, "the value: %w", err)
-	}
-	return nil
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir() && path != "-"
 }

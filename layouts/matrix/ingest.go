@@ -85,24 +85,29 @@ func (b *builder) internLabel(axis int, label []byte) (uint32, error) {
 // and of columns, which are texts, categories or integers, and then numbers. The tables
 // "row_labels" and "col_labels", if any, have labels that come first, with or without entries.
 func Write(ctx context.Context, set *table.Set, target string, opts table.Options) error {
+	_, err := writeSet(ctx, set, target, opts)
+	return err
+}
+
+func writeSet(ctx context.Context, set *table.Set, target string, opts table.Options) (Report, error) {
 	t := set.Table(triplesTable)
 	if t == nil && len(set.Tables) == 1 {
 		t = set.Tables[0]
 	}
 	if t == nil || len(t.Columns) != 3 || t.Columns[2].Kind != table.Number || converters[t.Columns[2].Type] == nil {
-		return errors.New(`a matrix needs a table "triples" with three columns: row label, column label and a real number`)
+		return Report{}, errors.New(`a matrix needs a table "triples" with three columns: row label, column label and a real number`)
 	}
 	var s Settings
 	if text, given := set.Meta[layoutName]; given {
 		if err := json.Unmarshal([]byte(text), &s); err != nil {
-			return fmt.Errorf("the matrix's settings: %w", err)
+			return Report{}, fmt.Errorf("the matrix's settings: %w", err)
 		}
 	} else if name := t.Columns[2].Type.String(); valueTypes[name] == t.Columns[2].Type {
 		s.DType = name
 	}
 	b, err := newBuilder(ctx, target, s, opts)
 	if err != nil {
-		return err
+		return Report{}, err
 	}
 	defer b.store.close()
 	for axis, name := range axisNames {
@@ -113,10 +118,10 @@ func Write(ctx context.Context, set *table.Set, target string, opts table.Option
 	if err == nil {
 		err = table.Scan(ctx, t, b.scanOptions(t), func(in *inputBatch, batch *table.Batch) error { return b.lookUp(in, t, batch) }, b.take)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = b.finish(ctx, target)
 	}
-	return b.finish(ctx, target)
+	return Report{Merged: b.merged.Load()}, err
 }
 
 // A row of an input batch takes about rowMemory. All batches together get a share of the memory limit.

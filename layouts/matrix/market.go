@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,18 +26,24 @@ const (
 // A market is a Matrix Market file, whose one column is its lines.
 type market struct {
 	*csv.File
-	valueType       bpindex.Type
-	field, symmetry string
-	size            [3]int // rows, columns, entries
-	sizeLine        int
+	valueRules
+	layout, field, symmetry string
+	size                    [3]int // rows, columns, lines of entries
+	sizeLine                int
+	// firsts has, for the array format, the number of values before each part.
+	firsts []int
 }
 
-// surveyMarket fills in a set's triples, and adds its labels.
-func surveyMarket(ctx context.Context, crew *table.Crew, f *csv.File, set *table.Set) error {
-	t := set.Tables[0]
-	m := &market{File: f, valueType: t.Columns[2].Type}
+// surveyMarket checks a Matrix Market file, and counts its entries.
+func surveyMarket(ctx context.Context, crew *table.Crew, f *csv.File, rules valueRules) (*piece, error) {
+	m := &market{File: f, valueRules: rules}
 	if err := m.readHeader(); err != nil {
-		return err
+		return nil, err
+	}
+	if m.layout == "array" {
+		if err := m.countValues(ctx, crew); err != nil {
+			return nil, err
+		}
 	}
 	type tally struct{ Lines, Rows int }
 	found, err := table.Map(ctx, crew, f.Parts(), func(part int) (n tally, err error) {
@@ -44,47 +51,66 @@ func surveyMarket(ctx context.Context, crew *table.Crew, f *csv.File, set *table
 		return n, err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	lines := 0
+	t, lines := numberedTriples(rules.valueType), 0
 	for _, part := range found {
 		t.Parts, lines = append(t.Parts, part.Rows), lines+part.Lines
 	}
-	if lines != m.size[2] {
-		return fmt.Errorf("%s: line %d promises %d entries, and %d follow", f.Name, m.sizeLine, m.size[2], lines)
-	}
 	t.Read = func(_ context.Context, part int, into []table.Values) error {
-		// Lines may be so short that growing these by appending would leave more garbage than the memory limit allows.
-		for i := range into {
-			into[i].Data = slices.Grow(into[i].Data, t.Parts[part]*t.Columns[i].Type.Size())
-		}
-		_, err := m.read(part, func(row, col int, value []byte) {
-			into[0].Data, into[1].Data = le.AppendUint64(into[0].Data, uint64(row)), le.AppendUint64(into[1].Data, uint64(col))
-			into[2].Data = append(into[2].Data, value...)
-		})
+		_, err := m.read(part, appender(into, t, part))
 		return err
 	}
-	for axis, name := range axisNames {
-		t.Columns[axis].Kind, t.Columns[axis].Type = table.Number, bpindex.Int64
-		set.Tables = append(set.Tables, countingTable(name+"_labels", m.size[axis]))
+	return &piece{name: f.Name, triples: t, numbered: true, shape: [2]int(m.size[:2])}, m.checkCount(lines)
+}
+
+func (m *market) checkCount(lines int) error {
+	if lines != m.size[2] {
+		return fmt.Errorf("%s: line %d promises %d entries, and %d follow", m.Name, m.sizeLine, m.size[2], lines)
 	}
 	return nil
 }
 
-// countingTable has the numbers from 1 to n.
-func countingTable(name string, n int) *table.Table {
-	const each = 1 << 16
-	t := &table.Table{Name: name, Columns: []table.Column{{Name: "label", Kind: table.Number, Type: bpindex.Int64}}}
-	for first := 0; first < n; first += each {
-		t.Parts = append(t.Parts, min(each, n-first))
+// countValues finds where each part of an array begins, since a value's place follows from its position.
+func (m *market) countValues(ctx context.Context, crew *table.Crew) error {
+	counts, err := table.Map(ctx, crew, m.Parts(), func(part int) (n int, err error) {
+		err = m.eachLine(part, func(line int, text []byte) (bool, error) {
+			if m.isEntry(line, text) {
+				n++
+			}
+			return true, nil
+		})
+		return n, err
+	})
+	if err != nil {
+		return err
 	}
-	t.Read = func(_ context.Context, part int, into []table.Values) error {
-		for i := range t.Parts[part] {
-			into[0].Data = mem.Append(into[0].Data, int64(part*each+i+1))
-		}
-		return nil
+	m.firsts = (&table.Table{Parts: counts}).FirstRows()
+	return m.checkCount(m.firsts[len(counts)])
+}
+
+func (m *market) isEntry(line int, text []byte) bool { return line > m.sizeLine && text[0] != '%' }
+
+// top returns the first row that an array lists in a column. Arrays go down each column in turn. A
+// symmetric one has only the lower triangle, and a skew-symmetric one also lacks the diagonal.
+func (m *market) top(col int) int {
+	switch m.symmetry {
+	case "general":
+		return 1
+	case "skew-symmetric":
+		return col + 1
 	}
-	return t
+	return col
+}
+
+// advance returns the place of the value that comes n after the one at a place in an array.
+func (m *market) advance(at [2]int, n int) [2]int {
+	at[byRow] += n
+	for at[byRow] > m.size[byRow] && at[byCol] < m.size[byCol] {
+		at[byCol]++
+		at[byRow] += m.top(at[byCol]) - 1 - m.size[byRow]
+	}
+	return at
 }
 
 // eachLine visits a part's lines that are not blank, until visit fails or returns false.
@@ -127,27 +153,40 @@ func (m *market) readHeader() (err error) {
 func (m *market) readBanner(words []string) error {
 	if len(words) != 5 || !strings.EqualFold(words[0], marketBanner) || words[1] != "matrix" {
 		return errors.New("it is not like " + marketBanner + " matrix coordinate real general")
-	} else if words[2] != "coordinate" {
-		return fmt.Errorf("only the coordinate format is read, and this is %.40q", words[2])
 	}
-	m.field, m.symmetry = words[3], words[4]
-	return errors.Join(choose("field", &m.field, "real", "double", "integer", "pattern"), choose("symmetry", &m.symmetry, "general", "symmetric", "skew-symmetric"))
+	m.layout, m.field, m.symmetry = words[2], words[3], words[4]
+	if m.layout == "array" && m.field == "pattern" {
+		return errors.New("an array cannot be a pattern")
+	}
+	return cmp.Or(
+		choose("format", &m.layout, "coordinate", "array"),
+		choose("field", &m.field, "real", "double", "integer", "unsigned-integer", "pattern"),
+		choose("symmetry", &m.symmetry, "general", "symmetric", "skew-symmetric", "hermitian"))
 }
 
 func (m *market) readSize(words []string) error {
-	for i := range m.size {
+	given, wanted := m.size[:], "rows, columns and entries"
+	if m.layout == "array" {
+		given, wanted = m.size[:2], "rows and columns"
+	}
+	for i := range given {
 		var err error
-		if len(words) == len(m.size) {
+		if len(words) == len(given) {
 			m.size[i], err = strconv.Atoi(words[i])
 		}
-		if len(words) != len(m.size) || err != nil || m.size[i] < 0 {
-			return errors.New("it should give the numbers of rows, columns and entries")
+		if len(words) != len(given) || err != nil || m.size[i] < 0 {
+			return errors.New("it should give the numbers of " + wanted)
 		}
 	}
 	if limit := min(maxLabels-1, mem.Total()/labelCost); m.size[0] > limit || m.size[1] > limit-m.size[0] {
 		return fmt.Errorf("%d rows and %d columns are more than the %d labels that this process has memory for", m.size[0], m.size[1], limit)
 	} else if m.symmetry != "general" && m.size[0] != m.size[1] {
 		return fmt.Errorf("a %s matrix cannot be %d x %d", m.symmetry, m.size[0], m.size[1])
+	}
+	if m.layout == "array" {
+		// The columns' lengths are an arithmetic series.
+		first, last := m.size[byRow]+1-m.top(1), m.size[byRow]+1-m.top(m.size[byCol])
+		m.size[2] = (first + last) * m.size[byCol] / 2
 	}
 	return nil
 }
@@ -157,21 +196,33 @@ func (m *market) readSize(words []string) error {
 func (m *market) read(part int, visit func(row, col int, value []byte)) (lines int, err error) {
 	var value []byte
 	add := func(row, col int, digits []byte) (err error) {
-		if value, err = m.appendValue(value[:0], digits); err == nil {
+		value, err = m.appendValue(value[:0], digits)
+		if err == nil && (m.layout != "array" || m.isListed(value)) {
 			visit(row, col, value)
 		}
 		return err
 	}
+	split := m.fields
+	if m.layout == "array" {
+		next := m.advance([2]int{m.top(1), 1}, m.firsts[part])
+		split = func(text []byte) (at [2]int, _ []byte, _ error) {
+			if _, rest := cutField(text); len(rest) > 0 {
+				return at, nil, errors.New("an array has one value on each line")
+			}
+			at, next = next, m.advance(next, 1)
+			return at, text, nil
+		}
+	}
 	err = m.eachLine(part, func(line int, text []byte) (bool, error) {
-		if line <= m.sizeLine || text[0] == '%' {
+		if !m.isEntry(line, text) {
 			return true, nil
 		}
-		at, digits, err := m.fields(text)
+		at, digits, err := split(text)
 		if err != nil {
 			return false, err
 		}
 		if err = add(at[0], at[1], digits); err == nil && m.symmetry != "general" && at[0] != at[1] {
-			if m.symmetry != "symmetric" {
+			if m.symmetry == "skew-symmetric" {
 				digits = negated(digits)
 			}
 			err = add(at[1], at[0], digits)
@@ -230,8 +281,8 @@ func indexOf(field []byte) int {
 // appendValue applies the rules of TSV to a value, so that no integer is rounded unnoticed. In a file of
 // reals, a value without a point may be rounded, since writers pad the shortest digits with zeros.
 func (m *market) appendValue(data, text []byte) ([]byte, error) {
-	if m.field != "integer" && m.valueType == bpindex.Float64 {
-		if x, err := strconv.ParseFloat(string(text), 64); err == nil {
+	if !strings.HasSuffix(m.field, "integer") && m.valueType == bpindex.Float64 {
+		if x, err := strconv.ParseFloat(string(text), 64); err == nil && x != 0 { // a zero may be an underflow
 			return mem.Append(data, x), nil
 		}
 	}

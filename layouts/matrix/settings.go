@@ -110,8 +110,13 @@ func (s Settings) Describe() (*table.Set, error) {
 	if err := s.complete(); err != nil {
 		return nil, err
 	}
-	return &table.Set{Layout: layoutName, Meta: map[string]string{layoutName: string(given)}, Tables: []*table.Table{{
+	return &table.Set{Layout: layoutName, Meta: map[string]string{layoutName: string(given)}, Tables: []*table.Table{textTriples(valueTypes[s.DType])}}, nil
+}
+
+// textTriples returns a table of triples that has no rows yet.
+func textTriples(value bpindex.Type) *table.Table {
+	return &table.Table{
 		Name:    triplesTable,
-		Columns: []table.Column{{Name: "row", Kind: table.Text}, {Name: "col", Kind: table.Text}, {Name: "value", Kind: table.Number, Type: valueTypes[s.DType]}},
-	}}}, nil
+		Columns: []table.Column{{Name: "row", Kind: table.Text}, {Name: "col", Kind: table.Text}, {Name: "value", Kind: table.Number, Type: value}},
+	}
 }

@@ -85,6 +85,15 @@ func (t dtype) fit(w word) (word, bool) {
 	return w, true
 }
 
+// fitSum is fit for the result of duplicates. A sum that is an integer must stay as it is.
+func (t dtype) fitSum(w word) (word, bool) {
+	stored, fits := t.fit(w)
+	return stored, fits && (stored == w || !isCount(math.Float64frombits(w)))
+}
+
+// isCount reports whether x is an integer in the range where a float64 holds them all.
+func isCount(x float64) bool { return x == math.Trunc(x) && math.Abs(x) <= 1<<53 }
+
 // wordOf converts a value, which must not change by more than a real's rounding.
 func wordOf[T kernel.Ordered](t dtype, v T) (word, error) {
 	if !t.integer() {
@@ -130,7 +139,7 @@ func (t dtype) combiner(rule string) func(a, b word) (word, bool) {
 	}
 }
 
-// combine gives NaN if either is, and fails if a sum overflows.
+// combine gives NaN if either is, and fails if a sum overflows, or is of integers and gets rounded.
 func combine[T Number](rule string, a, b T) (T, bool) {
 	switch rule {
 	case "min":
@@ -139,6 +148,9 @@ func combine[T Number](rule string, a, b T) (T, bool) {
 		return max(a, b), true
 	}
 	sum := a + b
+	if (sum-a != b || sum-b != a) && isCount(float64(a)) && isCount(float64(b)) {
+		return sum, false
+	}
 	wrapped := a > 0 && b > 0 && sum < 0 || a < 0 && b < 0 && sum >= 0
 	return sum, !wrapped && (!math.IsInf(float64(sum), 0) || math.IsInf(float64(a), 0) || math.IsInf(float64(b), 0))
 }

@@ -81,11 +81,36 @@ func TestWhatTheCommandsPrint(t *testing.T) {
 		"build DATA/triples.tsv -o x --dtype f2": {2, "float64, float32, int64, int32"},
 		"build x.tsv -o x --block-shapes 8,16":   {2, "not smaller"},
 		"sub m.h5 --row a --row-prefix b":        {2, "only one of"},
+		"build DATA/triples.tsv -o m.h5ad":       {1, "sheaf matrix export m.h5 m.h5ad"},
+		"build a.tsv b.tsv -o x --col-prefix a":  {2, "one text for each input"},
+		"export m.h5 out.parquet --format csv":   {1, "stands for Parquet"},
+		"export m.h5 out.h5ad.gz":                {1, "compressed"},
 		"export m.h5 out.xlsx":                   {1, "tsv, csv, mtx, h5ad"},
 	} {
 		if r := s.command("matrix " + line).Run(t); r.Code != want.code || !strings.Contains(r.Stderr, want.phrase) {
 			t.Errorf("%s gave %v, want %v", line, r, want)
 		}
+	}
+}
+
+func TestWhatSciPyAndPandasWriteIsReadAsTheyReadIt(t *testing.T) {
+	rig.In(t.TempDir(), tools.AnnData(t), rig.Root(t)+"/cluster-tests/layouts/matrix/formats.py", rig.Sheaf(t)).Output(t)
+}
+
+func TestDuplicatesAreReportedOnceByAnyNumberOfRanks(t *testing.T) {
+	s := shell{t, t.TempDir()}
+	rig.Must(t, os.WriteFile(s.dir+"/a.tsv", []byte(strings.Repeat("a\tx\t1\nb\ty\t2\n", 100_000)), 0o666)) // more than a part
+	const build = "matrix build a.tsv --no-sync --force --duplicates max -o "
+	const remark = "merged 199998 duplicates by the policy max"
+	for _, line := range []string{build + "m.h5 --json", "run -n 3 -- SHEAF " + build + "m.h5 --json"} {
+		r := s.command(line).Run(t)
+		if strings.Count(r.Stderr, remark) != 1 || strings.Count(r.Stdout, `"merged":199998`) != 1 || !strings.Contains(r.Stdout, `"duplicates":"max"`) {
+			t.Errorf("%s gave %v", line, r)
+		}
+	}
+	s.command(build + "rows.bp").Output(t)
+	if r := s.command("export rows.bp later.h5 --layout matrix").Run(t); !strings.Contains(r.Stderr, remark) {
+		t.Errorf("the export gave %v", r)
 	}
 }
 
