@@ -115,6 +115,8 @@ func (c *column) explain() *cellError {
 		why += " in the order of day and month that --date-order or the cells above it have"
 	} else if c.format != "" {
 		why += " in the format that --time-format gives"
+	} else if why == errNotTime.Error() && last.Line == first.Line {
+		why += " that is known without --time-format"
 	}
 	mostly, rows := typed != nil && typed.Part == first.Part, ""
 	if before := c.file.firsts[last.Part]; mostly && last.Line < typed.Line && typed.Part == 0 {
@@ -127,6 +129,7 @@ func (c *column) explain() *cellError {
 		return c.refuse(trouble, "%s", trouble.Why)
 	case c.hint.Kind != "" && last.Line == first.Line:
 		return c.refuse(last, "%s%s%s", why, advice(c.hint.Advice), rows)
+	case c.hint.Kind == table.Time && !c.hint.Required:
 	case c.hint.Kind != "":
 		return c.refuse(last, "%s%s", why, rows)
 	case !mostly || why == errPadded.Error():

@@ -71,7 +71,6 @@ func plan(f *File, hints []Hint) (_ *Table, err error) {
 		for _, h := range hints {
 			if t.clock < 0 && h.Kind == table.Time && kinds[h.Column] == "" && slices.Contains([]int{1, 2}, bytes.IndexByte(first(h.Column), ':')) {
 				t.date, t.clock, start = date, h.Column, Block{}
-				t.Settled.DateTime = [2]string{f.Columns[date], f.Columns[h.Column]}
 			}
 		}
 	}

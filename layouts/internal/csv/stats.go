@@ -102,7 +102,6 @@ type columnStats struct {
 }
 
 func newStats(c *column) *columnStats {
-	none := result{Min: math.Inf(1), Max: math.Inf(-1), Shortest: math.MaxInt64}
 	return &columnStats{Results: [...]result{none, none, none, none}, Sights: map[sight]*cellRef{}, Repeats: map[int]bool{}, calendar: newCalendar(&c.file.opts)}
 }
 
@@ -115,6 +114,16 @@ type result struct {
 	// Bit n of Decimals says that a cell has n decimals, and of Zeros that such a cell ends in 0.
 	Decimals, Zeros          uint64
 	Shortest, Longest, Total int64
+}
+
+var none = result{Min: math.Inf(1), Max: math.Inf(-1), Shortest: math.MaxInt64}
+
+func (res *result) merge(b result) {
+	a := *res
+	*res = result{
+		min(a.Min, b.Min), max(a.Max, b.Max), a.Real || b.Real, a.Fraction || b.Fraction, a.Wide || b.Wide, a.Unsigned || b.Unsigned, a.Huge || b.Huge,
+		a.Decimals | b.Decimals, a.Zeros | b.Zeros, min(a.Shortest, b.Shortest), max(a.Longest, b.Longest), a.Total + b.Total,
+	}
 }
 
 func (res *result) add(x float64, decimals int, cell []byte) {
@@ -176,7 +185,7 @@ func (t *columnStats) shortNumbers(c *column, live readings) bool {
 	if t.seen&(1<<anyValue) == 0 || c.hint.Typed && c.hint.Type != bpindex.Float64 || c.hint.Narrow && !res.Wide || len(c.file.opts.Missing) > 0 {
 		return false
 	}
-	fractions := live == 1<<r && res.Fraction
+	run, fractions := none, live == 1<<r && res.Fraction
 	for mark := r.mark(); row < b.Rows(); row++ {
 		cell := b.Cell(row, c.hint.Column)
 		if len(cell) == 0 {
@@ -185,10 +194,11 @@ func (t *columnStats) shortNumbers(c *column, live readings) bool {
 		x, decimals, ok := parseShort(cell, mark)
 		if !ok || decimals > 0 && !fractions {
 			break
-		} else if live == asNumbers {
-			t.Results[withComma].add(x, 0, cell)
 		}
-		res.add(x, decimals, cell)
+		run.add(x, decimals, cell)
+	}
+	for ; live != 0 && row > t.row; live &= live - 1 {
+		t.Results[live.first()].merge(run)
 	}
 	t.row = row
 	return row == b.Rows()
@@ -200,11 +210,7 @@ func (t *columnStats) merge(c *column, other *columnStats) {
 		t.Sights[s] = earlier(t.Sights[s], cell)
 	}
 	for r, b := range other.Results {
-		a := t.Results[r]
-		t.Results[r] = result{
-			min(a.Min, b.Min), max(a.Max, b.Max), a.Real || b.Real, a.Fraction || b.Fraction, a.Wide || b.Wide, a.Unsigned || b.Unsigned, a.Huge || b.Huge,
-			a.Decimals | b.Decimals, a.Zeros | b.Zeros, min(a.Shortest, b.Shortest), max(a.Longest, b.Longest), a.Total + b.Total,
-		}
+		t.Results[r].merge(b)
 	}
 	maps.Copy(t.Repeats, other.Repeats)
 	t.Labels.merge(c, &other.Labels)
