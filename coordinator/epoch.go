@@ -3,6 +3,7 @@ package coordinator
 import (
 	"github.com/google/uuid"
 
+	"github.com/sheaf/sheaf/coordinator/internal/machine"
 	"github.com/sheaf/sheaf/internal/cluster/wire"
 )
 
@@ -10,8 +11,9 @@ import (
 // address of an earlier epoch, the voter is as good as closed.
 type epoch struct {
 	number uint64
-	// host is the Join with which rank 0 has announced the epoch, or nil until that has come.
-	host *wire.Join
+	// announced is the last job whose rank 0 has posted an announcement, or nil.
+	announced    *machine.Controller
+	announcement []byte
 	// seekers has the latest Seek of each rank that waits for the announcement.
 	seekers map[uuid.UUID]*wire.Request
 }
@@ -34,35 +36,50 @@ func (c *Coordinator) Renew() (epoch uint64, ok bool) {
 		j.wake()
 	}
 	l.epoch.number++
-	l.epoch.host = nil
 	return l.epoch.number, true
 }
 
 // screen deals with what a request means for the epoch, and reports whether it goes on to the
 // protocol's rules. It is called with leader.mu held.
 func (l *leader) screen(r *wire.Request) bool {
-	e := &l.epoch
 	switch {
 	case r.Seek != nil:
-		e.seekers[r.From] = r
-	case r.Beat != nil && r.Beat.Last:
-		delete(e.seekers, r.From)
-		return true
-	case r.Join == nil:
-		return true
-	case r.Join.Epoch != e.number:
+		l.epoch.seekers[r.From] = r
+		l.epoch.answerSeekers(&l.out)
+		return false
+	case r.Join != nil && r.Join.Epoch != l.epoch.number:
 		l.out.Reply(r, wire.Reply{Err: wire.Pack(wire.Outdated)})
 		return false
-	case r.Join.Announce == nil:
-		return true
-	default:
-		e.host = r.Join
+	case r.Beat != nil && r.Beat.Last:
+		delete(l.epoch.seekers, r.From)
 	}
-	for _, seeker := range e.seekers {
-		if s := seeker.Seek; e.host != nil && s.After < e.number && s.Path == e.host.Path && s.Token == e.host.Token {
-			l.out.Reply(seeker, wire.Reply{Broadcast: string(e.host.Announce)})
-			delete(e.seekers, seeker.From)
+	return true
+}
+
+// announce tells the ranks that seek a job that it has claimed its output.
+func (l *leader) announce(job *machine.Controller, announcement []byte) {
+	var out machine.Output
+	l.mu.Lock()
+	l.epoch.announced, l.epoch.announcement = job, announcement
+	l.epoch.answerSeekers(&out)
+	l.mu.Unlock()
+	l.emit(l.log, &out)
+}
+
+// answerSeekers gives out the announcement only while its job waits for ranks. At any other time
+// a rank's Join would begin another job, which would wait for rank 0 while rank 0 waits for it.
+func (e *epoch) answerSeekers(out *machine.Output) {
+	if e.announced == nil {
+		return
+	}
+	job := e.announced.Job()
+	if job.Phase != machine.Claimed || job.Failure != nil {
+		return
+	}
+	for _, r := range e.seekers {
+		if r.Seek.Path == job.Path && r.Seek.Token == job.Token {
+			out.Reply(r, wire.Reply{Broadcast: string(e.announcement)})
+			delete(e.seekers, r.From)
 		}
 	}
-	return r.Seek == nil
 }

@@ -108,6 +108,7 @@ func (j *job) perform(ctx context.Context, a *machine.Action, result *machine.Re
 	case machine.Resume:
 		result.Indexed, err = j.resume(ctx)
 	case machine.Announce:
+		j.leader.announce(j.controller, a.Announcement)
 		err = j.store.out.Announce(a.Announcement)
 	case machine.PrepareOutput:
 		err = j.store.open(a.Command.Open, j.state.Settings)

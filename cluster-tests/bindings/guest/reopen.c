@@ -74,6 +74,13 @@ static void ranks_change_their_partners(void) {
     await_children();
 }
 
+/* Ranks 1 and 2 trade places, so each has a connection that is two outputs old. */
+static void ranks_change_their_numbers(void) {
+    int process = spawn(3);
+    for (int round = 0; round < ROUNDS; round++) OK(sheaf_close(OPEN_AS("a.bp", process && round % 2 ? 3 - process : process, 3)));
+    await_children();
+}
+
 static void two_outputs_are_open_at_once(void) {
     int rank = spawn(2);
     for (int round = 0; round < ROUNDS / 3; round++) {
@@ -154,6 +161,7 @@ static void a_second_launch_is_refused(void) {
 int main(int argc, char **argv) {
     CASE(connections_serve_the_next_output_and_then_go);
     CASE(ranks_change_their_partners);
+    CASE(ranks_change_their_numbers);
     CASE(two_outputs_are_open_at_once);
     CASE(rank_0_is_replaced);
     CASE(rank_0_dies);

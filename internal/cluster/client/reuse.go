@@ -45,7 +45,7 @@ func (r *Rendezvous) pause(ctx context.Context, length time.Duration) *Link {
 	ctx, cancel := context.WithTimeout(ctx, length)
 	defer cancel()
 	if board, isOutput := r.Board.(*outputBoard); isOutput && r.Rested != nil {
-		seek := &wire.Seek{Path: board.join.Path, Token: board.join.Token, After: r.Rested.epoch}
+		seek := &wire.Seek{Path: board.join.Path, Token: board.join.Token}
 		var a Announcement
 		if reply, err := r.Rested.Call(ctx, wire.Request{Seek: seek}); err == nil && wire.Decode([]byte(reply.Broadcast), &a) == nil {
 			if l := r.reuse(a.Contact); l != nil {

@@ -104,12 +104,9 @@ type Join struct {
 	Waited time.Duration
 }
 
-// A Seek asks the coordinator of the client's last output for rank 0's announcement of the next,
-// in an epoch after that last one. The answer is a Broadcast. None comes if it has another rank 0.
-type Seek struct {
-	Path, Token string
-	After       uint64
-}
+// A Seek asks the coordinator of the client's last output for rank 0's announcement of the next.
+// The answer is a Broadcast. None comes if that output has another rank 0.
+type Seek struct{ Path, Token string }
 
 // A Grow asks for Length bytes to write in. They follow Cursor if they can.
 type Grow struct {
