@@ -86,6 +86,14 @@ func (d *dataFile) finish() error {
 	return errors.Join(err, d.Close()) // NFS reports some write errors only here
 }
 
+// abandon closes the file of a writer that has failed. That failure is the error that counts.
+func (d *dataFile) abandon() {
+	if filler, ok := d.out.(*storage.Filler); ok && d.check() == nil {
+		_ = filler.Trim()
+	}
+	_ = d.Close()
+}
+
 // identify keeps a rank that slept through the end of its job from writing to a later job's file.
 func (d *dataFile) identify(joined *wire.Joined) error {
 	creator, err := native.CheckDataLabel(d, joined.Identity.Output, joined.File)

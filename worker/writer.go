@@ -312,7 +312,7 @@ func (w *Writer) leave(ctx context.Context, cause error) error {
 func (w *Writer) release() {
 	w.dropWarning.Stop()
 	if w.file != nil {
-		_ = w.file.Close() // only after a failure, which is the error that counts
+		w.file.abandon()
 	}
 	if w.groups != nil {
 		w.groups.Release()

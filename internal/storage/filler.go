@@ -20,6 +20,7 @@ type Filler struct {
 	File *File
 
 	streak    int   // of short writes
+	cramped   bool  // there has been no room for zeros, so none are tried again
 	reached   int64 // the end of the furthest write
 	filled    int64 // the end of the zeros
 	allocated int64 // the end of the space for zeros
@@ -35,7 +36,7 @@ func (f *Filler) WriteAt(p []byte, offset int64) (int, error) {
 	if len(p) >= fillSize/2 {
 		f.streak = 0
 	}
-	if f.streak >= fillAfter && end > max(f.filled, f.reached) {
+	if f.streak >= fillAfter && !f.cramped && end > max(f.filled, f.reached) {
 		f.fill(end)
 	}
 	f.reached = max(f.reached, end)
@@ -48,7 +49,8 @@ func (f *Filler) fill(end int64) {
 	f.filled = (end + fillSize - 1) / fillSize * fillSize
 	from := max(f.filled-fillSize, f.reached)
 	if f.filled > f.allocated && !f.allocate(from) {
-		f.streak = 0
+		f.cramped = true
+		_ = f.Trim() // the journal and other ranks need what little space is left
 		return
 	}
 	_, _ = f.File.WriteAt(zeros[:f.filled-from], from)
