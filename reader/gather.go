@@ -14,6 +14,7 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/codec"
+	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/internal/parallel"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -96,7 +97,7 @@ func fill(dst []byte, element string) {
 
 func (s *selection) readBlock(ctx context.Context, dst []byte, b *bpindex.Block) error {
 	return s.file.withDataFile(b.File, func(file *dataFile) error {
-		err := catchFault(func() error {
+		err := mem.CatchFault(func() error {
 			if b.Stored != 0 {
 				return s.gatherCompressed(ctx, dst, b, file)
 			} else if place := s.placeOf(dst, b); place != nil {
@@ -162,11 +163,11 @@ var decoders atomic.Int32
 func spawn(group *errgroup.Group, task func() error) error {
 	if int(decoders.Add(1)) > 2*runtime.GOMAXPROCS(0) {
 		decoders.Add(-1)
-		return catchFault(task)
+		return mem.CatchFault(task)
 	}
 	group.Go(func() error {
 		defer decoders.Add(-1)
-		return catchFault(task)
+		return mem.CatchFault(task)
 	})
 	return nil
 }
@@ -215,6 +216,6 @@ func (s *selection) gatherCompressed(ctx context.Context, dst []byte, b *bpindex
 			to, from, left = to+n, from+n, left-n
 		}
 	}
-	err := catchFault(func() error { return decode(runs) })
+	err := mem.CatchFault(func() error { return decode(runs) })
 	return cmp.Or(group.Wait(), err)
 }

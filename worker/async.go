@@ -71,7 +71,14 @@ func (s *Step) CloseAsync(ctx context.Context) (*Pending, error) {
 	} else if err != nil {
 		return nil, s.errorf("%w", err)
 	}
-	s.end().copyTo(memory, &w.queue.stage)
+	if err := s.end().copyTo(memory, &w.queue.stage); err != nil {
+		w.queue.free(d)
+		w.drain(ctx)
+		if w.failure != nil {
+			return nil, s.usable()
+		}
+		return nil, s.errorf("%w", w.fail(ctx, err))
+	}
 	w.measureRest(d)
 	pending := &Pending{done: make(chan struct{})}
 	d.number, d.pending = s.number, pending
@@ -125,9 +132,12 @@ func (d *stepBuffer) fit(limit int) (excess, size int) {
 }
 
 // copyTo moves the payloads out of the caller's slices, without their ghost cells.
-// Those that are in the stage stay there.
-func (d *stepBuffer) copyTo(memory []byte, stage *mem.Pool) {
-	d.copyPayloadsTo(d.copyBacklogTo(memory, stage), d.payloads, stage)
+// Those that are in the stage stay there. It fails only for a bad address.
+func (d *stepBuffer) copyTo(memory []byte, stage *mem.Pool) error {
+	return mem.CatchFault(func() error {
+		d.copyPayloadsTo(d.copyBacklogTo(memory, stage), d.payloads, stage)
+		return nil
+	})
 }
 
 // copyPayloadsTo is copyTo for some payloads. It returns the memory that is left.

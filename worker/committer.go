@@ -37,7 +37,7 @@ func (w *Writer) write(ctx context.Context, d *stepBuffer, batch native.Batch) e
 		return err
 	}
 	if batch.Compresses(&d.fragment) {
-		return w.writeCompressed(ctx, d, batch)
+		return mem.CatchFault(func() error { return w.writeCompressed(ctx, d, batch) })
 	}
 	size := w.groups.Size(&d.fragment, batch)
 	offset, err := w.reserve(ctx, size)
@@ -45,7 +45,7 @@ func (w *Writer) write(ctx context.Context, d *stepBuffer, batch native.Batch) e
 		return err
 	}
 	d.used, w.unsynced = d.used+pad(size), true
-	return w.groups.Write(ctx, offset, &d.fragment, batch)
+	return mem.CatchFault(func() error { return w.groups.Write(ctx, offset, &d.fragment, batch) })
 }
 
 // rest returns what is still to be written of a closed step, if anything is. A rank

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/sheaf/sheaf/internal/mem"
@@ -16,20 +17,40 @@ type staged struct {
 // [Step.CloseAsync] does not copy that block again. Stage never waits for pending steps, so
 // a rank may hold one step more than [Options.Buffer]. It returns false if the step's copies
 // would not fit in that many bytes: call [Step.Flush] then.
-func (s *Step) Stage() bool {
+//
+// It fails only for a block at a bad address, and then takes that block out of the step.
+func (s *Step) Stage() (bool, error) {
 	if s.usable() != nil {
-		return false
+		return false, nil
 	}
 	q, d := &s.w.queue, s.w.buffered
 	last := d.payloads[max(len(d.payloads)-1, 0):]
 	if len(last) == 0 || q.stage.Holds(last[0].Data) {
-		return true
+		return true, nil
 	}
-	staged, _ := s.StageWith(d.arraySize(&last[0]), func(memory []byte) error { // which cannot fail
-		d.copyPayloadsTo(memory[:cap(memory)], last, &q.stage)
-		return nil
+	staged, err := s.StageWith(d.arraySize(&last[0]), func(memory []byte) error {
+		return mem.CatchFault(func() error {
+			d.copyPayloadsTo(memory[:cap(memory)], last, &q.stage)
+			return nil
+		})
 	})
-	return staged
+	if err != nil {
+		name := d.fragment.Variables[last[0].Variable].Name
+		s.w.withdrawLast()
+		return false, s.errorf("%s: %w", brief(name), err)
+	}
+	return staged, nil
+}
+
+// withdrawLast undoes the last Put, whose block must be among the payloads.
+func (w *Writer) withdrawLast() {
+	d := w.buffered
+	d.payloads = slices.Delete(d.payloads, len(d.payloads)-1, len(d.payloads))
+	if d.addedVariable {
+		w.names.n--
+		d.fragment.Variables = d.fragment.Variables[:w.names.n]
+	}
+	d.addedVariable = false
 }
 
 // StageWith is Stage for a block that must first be computed or rearranged. It calls put with

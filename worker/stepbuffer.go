@@ -20,6 +20,8 @@ type stepBuffer struct {
 	values     []byte // behind every scalar
 	used       int64  // bytes of the data file
 	compressed bool   // so the next step's size cannot be guessed from that
+	// addedVariable means that the last Put was the first of its variable.
+	addedVariable bool
 
 	// From its close on.
 	attributes []bpindex.Attribute
@@ -90,7 +92,9 @@ func (d *stepBuffer) axes(list []int, dims int, reversed bool) []int {
 // variable returns the position of a variable in the fragment, adding it if new.
 func (d *stepBuffer) variable(names *variableOrder, def bpindex.Definition, shape []int) (int, error) {
 	variables := d.fragment.Variables
-	if i, ok := names.find(def.Name); ok {
+	i, found := names.find(def.Name)
+	d.addedVariable = !found
+	if found {
 		switch v := &variables[i]; {
 		case v.Definition != def:
 			return 0, fmt.Errorf("this is a %v, and an earlier Put was a %v", def, v.Definition)
@@ -101,7 +105,7 @@ func (d *stepBuffer) variable(names *variableOrder, def bpindex.Definition, shap
 		}
 		return i, nil
 	}
-	i := len(variables)
+	i = len(variables)
 	variables = slices.Grow(variables, 1)[:i+1]
 	variables[i] = bpindex.Variable{Definition: def, Shape: shape, Blocks: variables[i].Blocks[:0]}
 	d.fragment.Variables = variables

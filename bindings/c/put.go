@@ -105,8 +105,13 @@ func (w *writer) putInside(ctx context.Context, p *put, memory, offset *C.const_
 	if err := w.add(e, name, cells, &layout); err != nil {
 		return err
 	}
-	if !now || w.async && w.step.Stage() {
+	if !now {
 		return nil
+	}
+	if w.async {
+		if staged, err := w.step.Stage(); staged || err != nil {
+			return err
+		}
 	}
 	return w.flush(ctx)
 }

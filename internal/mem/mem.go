@@ -1,5 +1,5 @@
-// Package mem views numbers as bytes, says how much memory the process may use, and keeps
-// garbage from taking much of it.
+// Package mem views numbers as bytes, catches bad addresses, says how much memory the process
+// may use, and keeps garbage from taking much of it.
 package mem
 
 import "sync"

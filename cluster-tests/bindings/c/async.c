@@ -68,7 +68,7 @@ static void end_within(void) {
     OK(sheaf_close(pending));
 }
 
-/* A strided put that is refused, or meets a bad address, gives its part of the buffer back. */
+/* A put that is refused, or meets a bad address, adds nothing, and gives its part of the buffer back. */
 static void strided(void) {
     enum { CELLS = 20000 };
     static struct { double x, y; } points[CELLS];
@@ -83,6 +83,7 @@ static void strided(void) {
     OK(sheaf_begin_step_async(w));
     for (int n = 0; n < 20; n++) {
         FAILS(sheaf_put_strided(w, "y", SHEAF_FLOAT64, (void *)8192, 1, NULL, NULL, &count, &apart, 0), SHEAF_BAD_ARGUMENT, "address");
+        FAILS(sheaf_put(w, "y", SHEAF_INT64, (void *)8192, 1, NULL, NULL, &count, SHEAF_NOW), SHEAF_BAD_ARGUMENT, "address");
         FAILS(sheaf_put_strided(w, "", SHEAF_FLOAT64, points, 1, NULL, NULL, &count, &apart, 0), SHEAF_BAD_ARGUMENT, "name");
     }
     FAILS(sheaf_put_strided(w, "y", SHEAF_FLOAT64, points, 1, NULL, NULL, &count, NULL, 0), SHEAF_BAD_ARGUMENT, "strides is null");

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/codec"
+	"github.com/sheaf/sheaf/internal/mem"
 )
 
 // A compressPipeline compresses the pieces of some payloads on all cores. It runs a few
@@ -105,7 +106,8 @@ func (p *compressPipeline) drain() {
 func (p *compressPipeline) compressOne() bool {
 	select {
 	case piece := <-p.queue:
-		piece.work()
+		piece.err = mem.CatchFault(piece.compress)
+		piece.done <- struct{}{}
 		return true
 	default:
 		return false
@@ -123,8 +125,7 @@ func (p *compressPipeline) stop() {
 	p.fragment, p.payloads = nil, nil
 }
 
-func (p *compressJob) work() {
-	defer func() { p.done <- struct{}{} }()
+func (p *compressJob) compress() error {
 	var cells []byte
 	if p.payload.Memory.Count == nil && !p.payload.streamed() {
 		cells = p.payload.Data[p.at:][:p.length]
@@ -132,8 +133,8 @@ func (p *compressJob) work() {
 		loaded := codec.PieceBuffers.Get().(*[codec.PieceSize]byte)
 		defer codec.PieceBuffers.Put(loaded)
 		cells = loaded[:p.length]
-		if p.err = p.load(cells); p.err != nil {
-			return
+		if err := p.load(cells); err != nil {
+			return err
 		}
 	}
 	if rule := p.payload.Rounding; rule != nil {
@@ -142,7 +143,8 @@ func (p *compressJob) work() {
 		rule.Round(rounded[:p.length], cells, p.t)
 		cells = rounded[:p.length]
 	}
-	p.Range, p.frame, p.err = p.t.RangeOf(cells), p.encoder.Encode(cells, p.t.Size(), p.payload.Level), nil
+	p.Range, p.frame = p.t.RangeOf(cells), p.encoder.Encode(cells, p.t.Size(), p.payload.Level)
+	return nil
 }
 
 // load fills cells with a piece that lies between ghost cells, or in another output.
