@@ -116,9 +116,6 @@ func h5packInitCommand(v *verbosity) *cobra.Command {
 		Example: "  sheaf h5pack init dataset.csv -d speech",
 		Args:    operands(1, 1),
 		RunE: interruptible(func(ctx context.Context, args []string) error {
-			if c.place().Rank > 0 {
-				return nil // one rank is enough
-			}
 			var guess h5pack.Guess
 			err := c.run(args[0], func(shared table.Options) (err error) {
 				opts.Options = shared
@@ -142,5 +139,6 @@ func h5packInitCommand(v *verbosity) *cobra.Command {
 	cmd.Flags().BoolVar(&c.Replace, "overwrite", false, "the same as --force")
 	csvFlags(cmd, &opts.CSV)
 	tableFlags(cmd, &c)
+	onFirstRank(cmd, func([]string) string { return output })
 	return cmd
 }

@@ -33,13 +33,17 @@ the same values again. Nothing is written outside the folder, whatever paths the
 		Example: "  sheaf h5pack unpack speech.h5 -o speech",
 		Args:    operands(1, 1),
 	}
+	output := func(args []string) string { return cmp.Or(folder, strings.TrimSuffix(args[0], filepath.Ext(args[0]))) }
 	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
+		if _, err := os.Stat(folder); err != nil && publish.FormatOf(folder) != "" {
+			return fmt.Errorf("the name %s stands for %s, and this writes a folder", folder, publish.FormatOf(folder))
+		}
 		var done h5pack.Unpacked
 		err := c.run(args[0], func(opts table.Options) (err error) {
 			if v.quiet {
 				opts.Progress = nil
 			}
-			done, err = h5pack.Unpack(ctx, args[0], cmp.Or(folder, strings.TrimSuffix(args[0], filepath.Ext(args[0]))), opts)
+			done, err = h5pack.Unpack(ctx, args[0], output(args), opts)
 			return err
 		})
 		if err == nil && c.asJSON {
@@ -53,6 +57,8 @@ the same values again. Nothing is written outside the folder, whatever paths the
 	replaceFlags(cmd, &c.Replace, "replace what an earlier unpack left in the folder")
 	cmd.Flags().BoolVar(&c.NoSync, "no-sync", false, "do not wait for the output to reach storage")
 	cmd.Flags().BoolVar(&c.asJSON, "json", false, "report the result as JSON")
+	guardFlag(cmd, &c.NoGuard)
+	onFirstRank(cmd, output)
 	return cmd
 }
 
@@ -83,6 +89,9 @@ types, sample rates, channels and categories.`,
 		}),
 	}
 	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
+		if err := publish.CheckFormat(output, publish.HDF5); err != nil {
+			return err
+		}
 		output, opts.Attributes = strings.TrimSuffix(output, ".h5")+".h5", map[string]string{}
 		for pair := range slices.Chunk(pairs, 2) {
 			opts.Attributes[pair[0]] = pair[1]
@@ -120,6 +129,7 @@ types, sample rates, channels and categories.`,
 	replaceFlags(cmd, &opts.Overwrite, "replace the output if it exists")
 	flags.BoolVar(&opts.NoSync, "no-sync", false, "do not wait for the output to reach storage")
 	flags.BoolVar(&asJSON, "json", false, "report the result as JSON")
+	onFirstRank(cmd, func([]string) string { return output })
 	takesWords(cmd, "attrs", func(string) bool { return true })
 	return cmd
 }
@@ -175,6 +185,7 @@ is 1. Given other files or folders, print the SHA-256 of each, or of each .h5 fi
 	cmd.Flags().BoolVarP(&search.Recursive, "recursive", "r", false, "look in folders within folders too")
 	replaceFlags(cmd, &overwrite, "replace the file of --save if it exists")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	onFirstRank(cmd, func([]string) string { return save })
 	return cmd
 }
 
@@ -277,6 +288,7 @@ func h5packShowCommand(v *verbosity) *cobra.Command {
 	cmd.Flags().StringVarP(&s.Save, "save", "s", "", "write the rows' audio under this `FOLDER`")
 	cmd.Flags().BoolVarP(&s.Play, "play", "p", false, "play the rows' audio")
 	cmd.Flags().BoolVar(&s.JSON, "json", false, "print a line of JSON for each row")
+	onFirstRank(cmd, func([]string) string { return s.Save })
 	takesWords(cmd, "fields", func(word string) bool { return !strings.HasSuffix(word, ".h5") })
 	return cmd
 }
