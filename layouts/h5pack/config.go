@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"strings"
 
 	"github.com/sheaf/sheaf/internal/text"
@@ -25,6 +26,7 @@ type datasetConfig struct {
 
 type dataConfig struct {
 	File   string                  `yaml:"file"`
+	CSV    dialect                 `yaml:"csv"`
 	Fields config.Map[fieldConfig] `yaml:"fields"`
 }
 
@@ -65,6 +67,8 @@ func checkDataset(d config.Entry[datasetConfig]) error {
 		return d.Errorf("data.file must name a CSV file")
 	} else if len(d.Value.Data.Fields) == 0 {
 		return d.Errorf("data.fields must have at least one field")
+	} else if err := d.Value.Data.CSV.check(); err != nil {
+		return d.Errorf("%w", err)
 	}
 	for _, f := range d.Value.Data.Fields {
 		if err := checkField(f.Key, f.Value); err != nil {
@@ -97,7 +101,7 @@ func checkFieldName(name string) error {
 }
 
 // formatConfig returns an h5pack.yaml with one data set. It remarks on one that is too large to be read.
-func formatConfig(dataset, csv string, attributes config.Pairs, fields []GuessedField, opts *table.Options) ([]byte, error) {
+func formatConfig(dataset, csv string, d dialect, attributes config.Pairs, fields []GuessedField, opts *table.Options) ([]byte, error) {
 	var all, listed config.Pairs
 	for _, f := range fields {
 		listed = append(listed, f.Name, config.Pairs{"column", f.Column, "parser", f.Parser})
@@ -105,7 +109,11 @@ func formatConfig(dataset, csv string, attributes config.Pairs, fields []Guessed
 	if len(attributes) > 0 {
 		all = config.Pairs{"attrs", attributes}
 	}
-	all = append(all, "data", config.Pairs{"file", csv, "fields", listed})
+	data := config.Pairs{"file", csv}
+	if !reflect.ValueOf(d).IsZero() {
+		data = append(data, "csv", d)
+	}
+	all = append(all, "data", append(data, "fields", listed))
 	yaml, err := config.Format(config.Pairs{"datasets", config.Pairs{dataset, all}})
 	if err == nil && len(yaml) > config.MaxBytes {
 		opts.Remarkf("the configuration is larger than the %d MiB that pack reads: take fields or attributes out of it", config.MaxBytes>>20)

@@ -20,6 +20,7 @@ func ExamplePack() {
 	defer os.RemoveAll(dir)
 
 	opts := h5pack.PackOptions{Storage: h5pack.Storage{RowsPerPartition: 4, Virtual: true}}
+	opts.Lossy = true // one of the fields rounds 32-bit integers to float32
 	plan, err := h5pack.Pack(context.Background(), "testdata/tones/h5pack.yaml", "tones", filepath.Join(dir, "tones"), opts)
 	if err != nil {
 		log.Fatal(err)

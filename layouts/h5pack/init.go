@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/internal/text"
@@ -39,8 +39,8 @@ type GuessedField struct {
 	Parser string `json:"parser"`
 }
 
-// Init writes a configuration for a CSV file, with a parser that suits all rows of each
-// column. A column that none suits is left out, with a remark.
+// Init writes a configuration for a CSV file, with a parser for each column that gives all its
+// digits or samples back. A column that none suits is left out, with a remark.
 func Init(ctx context.Context, csvPath, target string, opts InitOptions) (g Guess, _ error) {
 	if err := publish.Check(storage.OS, target, opts.Replace); err != nil {
 		return g, err
@@ -67,7 +67,7 @@ func Init(ctx context.Context, csvPath, target string, opts InitOptions) (g Gues
 	defer file.Close()
 	hints := file.Hints()
 	for i := range hints {
-		hints[i].OrList = true
+		hints[i].OrList, hints[i].Narrow, hints[i].TimesAsText = true, true, true
 	}
 	t, err := file.Survey(ctx, &table.Crew{Options: opts.Options}, hints)
 	if err != nil {
@@ -95,7 +95,7 @@ func Init(ctx context.Context, csvPath, target string, opts InitOptions) (g Gues
 	if len(g.Fields) == 0 {
 		return g, fmt.Errorf("%s has no column that can be packed", csvPath)
 	}
-	text, err := formatConfig(g.Dataset, relative, nil, g.Fields, &opts.Options)
+	text, err := formatConfig(g.Dataset, relative, dialectOf(opts.CSV), nil, g.Fields, &opts.Options)
 	if err != nil {
 		return g, err
 	}
@@ -104,38 +104,42 @@ func Init(ctx context.Context, csvPath, target string, opts InitOptions) (g Gues
 	})
 }
 
-// guessSound returns the parser for a column whose first rows name sounds, and otherwise "".
+// guessSound returns the narrowest parser that keeps a column's sounds, or "" if its first rows name none.
+// One sound is enough: packing then reports those that are missing or damaged.
 func guessSound(ctx context.Context, rows *csvRows, i int, folder string, opts *table.Options) string {
 	const probed = 100
 	if kind := rows.Columns[i].Kind; kind != table.Text && kind != table.Category {
 		return ""
 	}
-	wider, widest, seen, named := false, false, 0, false
+	var (
+		widest bpindex.Type
+		found  bool
+		seen   int
+	)
 	err := rows.each(ctx, rows.Facts[i].Column, 0, rows.Rows(), func(cell string) error {
 		path := locate(folder, cell)
-		info, err := probe(path)
+		if !found && !audio.HasExtension(path) {
+			return errNoSoundName
+		}
 		seen++
-		if err != nil && seen <= probed {
-			named = audio.HasExtension(path)
+		info, err := probe(path)
+		if err == nil && (!found || sampleType(info).Size() > widest.Size()) {
+			widest, found = sampleType(info), true
+		}
+		if !found && seen == min(probed, rows.Rows()) {
 			return err
-		} else if err == nil { // packing reports a later one that is missing
-			wider, widest = wider || !info.Lossy && !audio.Holds[int16](info), widest || info.Float && !audio.Holds[float32](info)
 		}
 		return nil
 	})
-	switch {
-	case err != nil && named:
+	if err == nil {
+		return fmt.Sprint("as_audio", widest)
+	} else if !errors.Is(err, errNoSoundName) {
 		opts.Remarkf("column %s is taken for text: %v", rows.Columns[i].Name, err)
-		return ""
-	case err != nil:
-		return ""
-	case widest:
-		return "as_audiofloat64"
-	case wider:
-		return "as_audiofloat32"
 	}
-	return "as_audioint16"
+	return ""
 }
+
+var errNoSoundName = errors.New("is not the name of a sound")
 
 func guessParser(c table.Column, f csv.Facts, rows int) (string, error) {
 	switch {
@@ -145,30 +149,25 @@ func guessParser(c table.Column, f csv.Facts, rows int) (string, error) {
 		return "", fmt.Errorf("it lacks a value in %s", text.Counted(f.Missing, "row"))
 	case c.Kind == table.Bool:
 		return "", errors.New("it is boolean, which as_int8 can store as 1 and 0")
+	case f.Narrowest == bpindex.Uint64: // no parser holds such numbers, so their digits are kept as text
 	case c.Kind == table.List:
-		return "as_list" + guessType(f, true), nil
+		return fmt.Sprint("as_list", guessType(f, true)), nil
 	case c.Kind == table.Number:
-		return "as_" + guessType(f, false), nil
+		return fmt.Sprint("as_", guessType(f, false)), nil
 	case f.Distinct > 0 && f.Distinct <= 256 && 2*f.Distinct < rows:
 		return "as_categorical", nil
 	}
 	return "as_utf8str", nil
 }
 
-// guessType is h5pack's choice, unless that would change the whole part of a number.
-func guessType(f csv.Facts, list bool) string {
-	size := max(-f.Min, f.Max)
-	switch {
-	case f.Min > f.Max && !list: // all are NaN
-		return "float32"
-	case f.Min > f.Max, f.Whole && f.Min >= math.MinInt8 && f.Max <= math.MaxInt8:
-		return "int8"
-	case f.Whole && f.Min >= math.MinInt16 && f.Max <= math.MaxInt16:
-		return "int16"
-	case f.Whole && size >= 1<<53 && size < 1<<63:
-		return "int64"
-	case f.Whole && !list, size > 1<<24:
-		return "float64"
+// guessType returns a type that gives every number's digits back. The h5pack tool has no integers beyond
+// int16, so wider ones go in the float that it would choose, as long as that is exact.
+func guessType(f csv.Facts, list bool) bpindex.Type {
+	switch size := max(-f.Min, f.Max); {
+	case !f.Whole || f.Narrowest.Size() <= 2 || size >= 1<<53:
+		return f.Narrowest
+	case list && size <= 1<<24:
+		return bpindex.Float32
 	}
-	return "float32"
+	return bpindex.Float64
 }

@@ -17,7 +17,7 @@ import (
 type PackOptions struct {
 	table.Options
 	Storage
-	// CSV settles what the CSV file leaves open.
+	// CSV settles what the CSV file leaves open. It overrides the configuration's data.csv.
 	CSV table.CSV
 	// SkipFilepaths leaves out FIELD__filepath.
 	SkipFilepaths bool
@@ -43,7 +43,7 @@ type Plan struct {
 // Under a launcher every rank must call it, as for [table.Convert].
 func Pack(ctx context.Context, config, dataset, target string, opts PackOptions) (plan Plan, err error) {
 	toBP := table.IsBP(target)
-	if err = opts.Check(); err == nil && !toBP && !opts.DryRun {
+	if err = cmp.Or(opts.Check(), table.CheckName(target, publish.HDF5)); err == nil && !toBP && !opts.DryRun {
 		err = hdf5.Available()
 	}
 	if err != nil {

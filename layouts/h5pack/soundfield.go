@@ -234,11 +234,11 @@ func probe(path string) (audio.Info, error) {
 	return info, err
 }
 
-// keeps reports whether an audio parser stores this kind of sound without loss. The low bits of what a
-// lossy codec decodes do not count.
+// keeps reports whether an audio parser stores this kind of sound without loss. MP3 and Ogg decode to
+// floats, which may lie beyond ±1, so integers would clip them as well as round them.
 func (p parser) keeps(info audio.Info) bool {
 	switch {
-	case info.Lossy || p.element == bpindex.Float64:
+	case p.element == bpindex.Float64:
 		return true
 	case p.name == flacParser:
 		return info.Format == audio.FLAC || info.FitsBits(24)
@@ -255,18 +255,25 @@ func (p parser) checkSound(path string, info audio.Info, lossy bool) error {
 	} else if p.name == flacParser && info.Format != audio.FLAC && audio.Library() != nil {
 		return audio.Library()
 	}
-	// Rounding 32-bit integers to float32 is 144 dB down, and what h5pack's users do.
-	if lossy || p.keeps(info) || p.element == bpindex.Float32 && !info.Float {
+	if lossy || p.keeps(info) {
 		return nil
 	}
-	samples, better := "integers", "as_audiofloat64"
+	samples := "integers"
 	if info.Float {
 		samples = "floats"
 	}
-	if audio.Holds[float32](info) {
-		better = "as_audiofloat32"
+	return fmt.Errorf("%s has %d-bit %s, which %s cannot hold: use as_audio%v, or allow the loss with --lossy", path, info.Bits, samples, p.name, sampleType(info))
+}
+
+// sampleType returns the narrowest type that keeps the samples of this kind of sound.
+func sampleType(info audio.Info) bpindex.Type {
+	switch {
+	case audio.Holds[int16](info):
+		return bpindex.Int16
+	case audio.Holds[float32](info):
+		return bpindex.Float32
 	}
-	return fmt.Errorf("%s has %d-bit %s, which %s cannot hold: use %s, or allow the loss with --lossy", path, info.Bits, samples, p.name, better)
+	return bpindex.Float64
 }
 
 // appendSound appends a row of an audio field. bits is what FLAC is encoded with.

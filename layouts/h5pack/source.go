@@ -28,7 +28,7 @@ func readDataset(ctx context.Context, crew *table.Crew, d *datasetConfig, target
 	if path == "-" { // not standard input
 		path = "./-"
 	}
-	file, err := csv.Open(ctx, path, opts.CSV)
+	file, err := csv.Open(ctx, path, d.Data.CSV.fill(opts.CSV))
 	if err != nil {
 		return nil, err
 	}

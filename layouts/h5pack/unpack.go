@@ -42,7 +42,7 @@ type Unpacked struct {
 
 // Unpack writes a data set's audio files, a CSV file and a configuration that packs the
 // same values again. It writes nothing outside folder, and a new one appears all at once.
-// Of the options it uses Replace, NoSync, Progress and Remark.
+// Of the options it uses Replace, NoSync, NoGuard, Progress and Remark.
 func Unpack(ctx context.Context, file, folder string, opts table.Options) (Unpacked, error) {
 	r, err := Open(file)
 	if err != nil {
@@ -87,6 +87,10 @@ type unpacker struct {
 	opts   table.Options
 	chosen []FieldInfo
 	blank  bool // an empty text has been remarked on
+
+	// guarded counts the cells that got an apostrophe, and firstGuarded is the text of the first.
+	guarded      int
+	firstGuarded string
 }
 
 func (u *unpacker) chooseFields() error {
@@ -134,7 +138,7 @@ func onlyUnpacked(folder, csvPath string) error {
 		return err
 	}
 	known := map[string]bool{".DS_Store": true}
-	if file, err := csv.Open(context.Background(), csvPath, table.CSV{HeaderLine: 1}); err == nil { // an unreadable file accounts for no field
+	if file, err := csv.Open(context.Background(), csvPath, table.CSV{Delimiter: ',', HeaderLine: 1, FooterRows: new(0)}); err == nil { // an unreadable file accounts for no field
 		defer file.Close()
 		for _, column := range file.Columns {
 			if field, ok := strings.CutSuffix(column, pathSuffixes[0]); ok {
@@ -173,7 +177,7 @@ func (u *unpacker) writeRows(ctx context.Context, root *os.Root) error {
 			}
 			defer extractors[i].folder.Close()
 		}
-		lines = csv.AppendText(lines, f.column())
+		lines = u.appendText(lines, f.column())
 	}
 	if _, err := file.Write(csv.EndRow(lines, 0)); err != nil {
 		return err
@@ -192,7 +196,7 @@ func (u *unpacker) writeRows(ctx context.Context, root *os.Root) error {
 		for row := range count {
 			start := len(lines)
 			for _, column := range columns {
-				lines = appendValue(lines, reflect.ValueOf(column[row]))
+				lines = u.appendValue(lines, reflect.ValueOf(column[row]))
 			}
 			lines = csv.EndRow(lines, start)
 		}
@@ -208,11 +212,26 @@ func (u *unpacker) writeRows(ctx context.Context, root *os.Root) error {
 				e.field.Name, text.Counted(e.renamed, "file"), e.example)
 		}
 	}
+	if u.guarded > 0 {
+		u.opts.Remarkf("%s has an apostrophe added to %s, first to %.60q, so that no spreadsheet runs it. "+
+			"Sheaf takes that off again, and the h5pack tool does not: --no-guard adds none", unpackedTable, text.Counted(u.guarded, "cell"), u.firstGuarded)
+	}
 	return file.Close()
 }
 
+// appendText appends a cell of the CSV file. The h5pack tool packs the guard's apostrophe as part of
+// the text, so only a formula that could call something gets one.
+func (u *unpacker) appendText(row []byte, cell string) []byte {
+	guard := text.GuardCalls.Unless(u.opts.NoGuard)
+	if guard.Changes(cell) {
+		u.guarded++
+		u.firstGuarded = cmp.Or(u.firstGuarded, cell)
+	}
+	return csv.AppendCell(row, cell, guard)
+}
+
 // appendValue appends a cell of the CSV file.
-func appendValue(row []byte, v reflect.Value) []byte {
+func (u *unpacker) appendValue(row []byte, v reflect.Value) []byte {
 	switch {
 	case v.CanInt():
 		return csv.AppendInt(row, v.Int())
@@ -223,13 +242,13 @@ func appendValue(row []byte, v reflect.Value) []byte {
 	case v.Kind() == reflect.Bool:
 		return csv.AppendBool(row, v.Bool())
 	case v.Kind() == reflect.String:
-		return csv.AppendText(row, v.String())
+		return u.appendText(row, v.String())
 	}
 	list := []byte{'['}
 	for i := range v.Len() {
-		list = append(appendValue(list, v.Index(i)), ' ')
+		list = append(u.appendValue(list, v.Index(i)), ' ')
 	}
-	return csv.AppendText(row, append(bytes.TrimSuffix(list, []byte(", ")), ']'))
+	return csv.AppendCell(row, append(bytes.TrimSuffix(list, []byte(", ")), ']'), text.GuardNothing)
 }
 
 // cells returns what the CSV file has for rows of a field. For audio, it writes the files.
@@ -270,7 +289,9 @@ func (u *unpacker) writeConfig(root *os.Root) error {
 	for i, f := range u.chosen {
 		fields[i] = GuessedField{f.Name, f.column(), f.Parser}
 	}
-	text, err := formatConfig(u.Dataset, unpackedTable, attributes, fields, &u.opts)
+	// Nothing is left to detect, so no name or text can be taken for data, units or a total.
+	written := dialect{Delimiter: ",", Decimal: ".", HeaderLine: 1, FooterRows: new(0), KeepApostrophes: u.opts.NoGuard}
+	text, err := formatConfig(u.Dataset, unpackedTable, written, attributes, fields, &u.opts)
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,8 @@ import (
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
-// Write is the [table.Layout]. It adds .h5 to a target that lacks it. No file gets its
-// name before all are complete.
+// Write is the [table.Layout]. It adds .h5 to a target that lacks it, and refuses one whose name
+// stands for another format. No file gets its name before all are complete.
 //
 // Each column of each table becomes a field, so the tables must have equally many rows.
 // Any kind of column will do, and Meta is optional:
@@ -31,6 +31,9 @@ import (
 //	              sample_rate, num_channels, flac_subtype
 //	              paths_of     marks the Text column FIELD__filepath, and names FIELD
 func Write(ctx context.Context, set *table.Set, target string, opts table.Options) error {
+	if err := publish.CheckFormat(target, publish.HDF5); err != nil {
+		return err
+	}
 	w, err := newPackWriter(ctx, set, target, opts)
 	if err != nil {
 		return err

@@ -94,7 +94,7 @@ func TestPackEqualsTheRealTool(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ flags, files []string }{
 		"speech": {nil, []string{"speech.h5"}},
-		"tones":  {[]string{"-p", "3", "--create-virtual"}, []string{"tones.pt0.h5", "tones.pt1.h5", "tones.pt2.h5", "tones.h5"}},
+		"tones":  {[]string{"-p", "3", "--create-virtual", "--lossy"}, []string{"tones.pt0.h5", "tones.pt1.h5", "tones.pt2.h5", "tones.h5"}},
 	} {
 		dir := t.TempDir()
 		rig.In(dir, packArgs(t, sample(t, name), append(c.flags, "-o", name+".h5", "-u")...)...).Output(t)
@@ -141,10 +141,13 @@ func writeFiles(t *testing.T, dir string, files map[string]string) string {
 	return dir
 }
 
-// waveOf returns a WAV file of 16-bit integers or 32-bit floats.
-func waveOf[T int16 | float32](t *testing.T, samples []T, rate, channels int) string {
+// waveOf returns a WAV file of integers or floats.
+func waveOf[T int16 | int32 | float32](t *testing.T, samples []T, rate, channels int) string {
 	width, size := binary.Size(T(0)), uint32(binary.Size(samples))
-	format := map[int]uint16{2: 1, 4: 3}[width]
+	format := uint16(1)
+	if _, float := any(T(0)).(float32); float {
+		format = 3
+	}
 	var file strings.Builder
 	for _, field := range []any{
 		[]byte("RIFF"), 36 + size, []byte("WAVEfmt "), uint32(16), format, uint16(channels), uint32(rate),
@@ -231,7 +234,7 @@ func TestPackUnpackPackIsExact(t *testing.T) {
 	t.Parallel()
 	for _, set := range []string{sample(t, "speech"), sample(t, "tones"), sample(t, "modern"), manyParts(t)} {
 		dir := t.TempDir()
-		rig.In(dir, packArgs(t, set, "-o", "first")...).Output(t)
+		rig.In(dir, packArgs(t, set, "-o", "first", "--lossy")...).Output(t)
 		rig.In(dir, rig.Sheaf(t), "h5pack", "unpack", "first.h5", "-o", "again").Output(t)
 		rig.In(dir, packArgs(t, filepath.Join(dir, "again"), "-o", "second")...).Output(t)
 		both := contentsOf(t, tools.H5py(t), dir, "first.h5", "second.h5")

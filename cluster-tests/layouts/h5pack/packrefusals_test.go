@@ -18,6 +18,7 @@ func oddSounds(t *testing.T) string {
 		"fast.wav":   waveOf(t, make([]int16, 90), 16000, 1),
 		"stereo.wav": waveOf(t, make([]int16, 90), 8000, 2),
 		"nine.wav":   waveOf(t, make([]int16, 90), 8000, 9),
+		"deep.wav":   waveOf(t, []int32{1<<30 + 1}, 8000, 1),
 		"float.wav":  waveOf(t, []float32{0.5, -1}, 8000, 1),
 	})
 }
@@ -39,6 +40,9 @@ func TestPackRefusesAndWritesNothing(t *testing.T) {
 	for _, c := range [][4]string{
 		{"int8", "1", "300", "300"}, {"int8", "1", "2.7", "2.7"}, {"int16", "1", "word", "word"}, {"float32", "1", "1e60", "1e60"},
 		{"float64", "1", "9007199254740993", "9007199254740993"}, {"float32", "1", "", "empty"}, {"utf8str", "a", "", "empty"},
+		{"float32", "1", "1e-60", "would become 0"}, {"float64", "1", "1e-400", "1e-400"}, {"float32", "0.5", "16777217", "16777217"},
+		{"listfloat32", "[1]", "[1e-60]", "would become 0"}, {"listfloat32", "[1]", "[16777217]", "16777217"},
+		{"audiofloat32", "a.wav", "deep.wav", "use as_audiofloat64, or allow the loss with --lossy"},
 		{"listint8", "[1]", "[300]", "300"}, {"listint8", "[1]", "[[1]]", "[[1]]"}, {"listfloat32", "[1]", "[1", "[1"},
 		{"audioint16", "a.wav", "", "empty"}, {"audioint16", "a.wav", "gone.wav", "no file"}, {"audioint16", "a.wav", "a.txt", ".flac"},
 		{"audioint16", "a.wav", "cut.wav", "truncated"}, {"audioint16", "a.wav", "fast.wav", "16000 Hz"},
@@ -52,10 +56,13 @@ func TestPackRefusesAndWritesNothing(t *testing.T) {
 	refuses(configOf("f y int8"), rows, "", "line 6", `"y"`)
 	refuses(configOf("f__filepath x int8"), rows, "", "readers hide")
 	refuses(good+"    attrs: {version: 1.0}\n", rows, "", "line 7", "must be text")
+	refuses(good+"      csv: {delimiter: tab}\n", rows, "", "one ASCII character")
 	refuses(good, rows, "-d sett", `the nearest is "set"`)
 	refuses(good, rows, "-p 3", "more partitions")
 	refuses(good, rows, "-p 2 -o taken", "taken.pt1.h5", "--force")
 	refuses(good, "", "", "no rows")
+	refuses(good, rows, "-o out.h5ad", "stands for AnnData")
+	refuses(good, rows, "-o out.parquet --dry-run", "stands for Parquet")
 }
 
 func TestPackTakesWhatTheToolDoesNot(t *testing.T) {

@@ -47,7 +47,7 @@ def rows(path):
 
 func TestUnpackedFilesOfBothToolsPackAgain(t *testing.T) {
 	d := newDesk(t)
-	for name, flags := range map[string]string{"speech": "--compression lzf", "tones": "-p 3 --create-virtual", "modern": ""} {
+	for name, flags := range map[string]string{"speech": "--compression lzf", "tones": "-p 3 --create-virtual --lossy", "modern": ""} {
 		in := strings.NewReplacer("@", name).Replace
 		d.expect(0, in("pack -c @/h5pack.yaml -d @ -o @1 "+flags))
 		d.expect(0, in("unpack @1.h5"))

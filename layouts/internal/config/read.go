@@ -76,8 +76,9 @@ func checkIntegers(n *yaml.Node, v reflect.Value, key string) (err error) {
 		var values map[string]yaml.Node
 		err = n.Decode(&values) // which applies merge keys
 		for field, value := range v.Fields() {
-			if given, ok := values[field.Tag.Get("yaml")]; ok {
-				err = cmp.Or(err, checkIntegers(&given, value, field.Tag.Get("yaml")))
+			name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+			if given, ok := values[name]; ok {
+				err = cmp.Or(err, checkIntegers(&given, value, name))
 			}
 		}
 	}

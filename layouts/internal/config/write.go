@@ -9,7 +9,7 @@ import (
 )
 
 // Pairs is a mapping to write: a key, its value, the next key and so on. A key is a
-// string, and a value is a string or Pairs.
+// string, and a value is a string, Pairs, or a struct with yaml tags.
 type Pairs []any
 
 // Format returns a file from which [Read] gives every string back, unless it is larger than [MaxBytes].

@@ -51,7 +51,6 @@ type Info struct {
 	Frames   int64 // samples in each channel
 	Bits     int   // of a decoded sample: 16 for mu-law, 32 for MP3
 	Float    bool  // decoded samples are floats, as MP3's and Vorbis's are
-	Lossy    bool  // the codec only approximates what was recorded: MP3, Vorbis, Opus, ADPCM
 }
 
 // Samples is the length of the decoded sound.

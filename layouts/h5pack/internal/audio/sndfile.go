@@ -66,9 +66,9 @@ func describeCodec(codec int) Info {
 	case 0x07:
 		return Info{Bits: 64, Float: true}
 	case 0x12, 0x13, 0x20, 0x21, 0x22, 0x23, 0x24, 0x30, 0x31, 0x32: // GSM and the kinds of ADPCM
-		return Info{Bits: 16, Lossy: true}
+		return Info{Bits: 16}
 	}
-	return Info{Bits: 32, Float: true, Lossy: true} // Vorbis, Opus, MPEG
+	return Info{Bits: 32, Float: true} // Vorbis, Opus, MPEG
 }
 
 // A stream is an open sound. It lives in C's memory, since the library keeps its address.
