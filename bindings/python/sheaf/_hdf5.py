@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from ._errors import DamagedError, Error, MissingFileError, UsageError
 
 try:
-    import h5py
+    import h5py as h5py
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError("reading HDF5 layouts needs h5py: install sheaf[tables]", name="h5py") from missing
 
@@ -22,19 +22,24 @@ def text(value: object) -> object:
     return value.decode() if isinstance(value, bytes) else value
 
 
+def open_file(path: str) -> h5py.File:
+    """Opens an HDF5 file for reading."""
+    try:
+        return h5py.File(path, "r")
+    except FileNotFoundError as error:
+        raise MissingFileError(error.errno, "No such file", path) from None
+    except OSError as error:
+        if error.errno:
+            raise
+        raise DamagedError(f"{path} is not an HDF5 file, or is damaged: {error}") from None
+
+
 class LayoutFile:
     """An HDF5 file that is open for reading. A forked child may go on using it, and a pickled one opens it again."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.path.abspath(path)
-        try:
-            self._file = h5py.File(self.path, "r")
-        except FileNotFoundError as error:
-            raise MissingFileError(error.errno, "No such file", self.path) from None
-        except OSError as error:
-            if error.errno:
-                raise
-            raise DamagedError(f"{self.path} is not an HDF5 file, or is damaged: {error}") from None
+        self._file = open_file(self.path)
         status = os.stat(self.path)
         self._stamp = status.st_size, status.st_mtime_ns
         try:
