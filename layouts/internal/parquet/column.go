@@ -89,7 +89,7 @@ func (f *File) newColumn(h csv.Hint, format string, joined bool, rows int) (*col
 	if h.Levels != nil {
 		c.Kind, c.Levels, c.codes, c.mostLevels = table.Category, slices.Clone(h.Levels), category.Of(h.Levels), 0
 	} else if c.declared && stored.category {
-		return c, f.declaredLevels(c, stored.ordered)
+		return c, f.declaredLevels(c, stored.ordered && stored.Kind == table.Text && c.hint.Kind == "")
 	}
 	return c, nil
 }
@@ -163,7 +163,7 @@ func (c *column) takes(f *field) bool {
 }
 
 // declaredLevels takes a category's levels, used or not, from the dictionaries of its chunks, where
-// Arrow's writers keep them in their order. Integers are not kept so, and are sorted later.
+// Arrow's writers keep them in their order. Integers are not kept so: they are sorted later, and are not ordered.
 func (f *File) declaredLevels(c *column, ordered bool) error {
 	var levels category.Dictionary[string]
 	for _, g := range f.groups {
@@ -174,7 +174,7 @@ func (f *File) declaredLevels(c *column, ordered bool) error {
 		err := g.with(func(r *storage.File) error {
 			own, err := dictionaryOf(r, g.chunks[from.leaf])
 			if err == nil && ordered && len(own) > 0 && len(levels.Levels) > 0 && !slices.Equal(own, levels.Levels) {
-				return fmt.Errorf("column %s is ordered, and its levels differ between row groups or parts: --levels %[1]s=A,B,... gives their order", c.Name)
+				return c.unknownOrder()
 			}
 			for _, level := range own {
 				levels.Add(level)
@@ -190,6 +190,10 @@ func (f *File) declaredLevels(c *column, ordered bool) error {
 		c.Meta = map[string]string{"ordered": "true"}
 	}
 	return nil
+}
+
+func (c *column) unknownOrder() error {
+	return fmt.Errorf("column %s is ordered, and the file does not keep the order of all its levels: give that with --levels %[1]s=A,B,... --ordered %[1]s", c.Name)
 }
 
 func dictionaryOf(r *storage.File, chunk page.Chunk) (levels []string, _ error) {
@@ -236,7 +240,11 @@ func (c *column) settle(s *stats, rows int) error {
 		if whole {
 			c.Type = bpindex.Int64
 		}
+		known := len(c.Levels)
 		c.AddLevels(s.Labels)
+		if len(c.Levels) > known && c.Meta["ordered"] != "" {
+			return c.unknownOrder()
+		}
 	}
 	if c.Kind == table.Category {
 		c.codes = category.Of(c.Levels)
