@@ -198,10 +198,11 @@ func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 		v.Data = slices.Grow(v.Data, b.Rows()*c.Element().Size()+8)
 	}
 	short := c.Kind == table.Number && (c.Type == bpindex.Float64 || c.Type == bpindex.Int64) && len(c.file.opts.Missing) == 0
+	mark, text := c.reading.mark(), c.reading == asText && c.codes == nil
 	for row := range b.Rows() {
 		cell := b.Cell(row, c.hint.Column)
 		if short && len(cell) > 0 {
-			if x, decimals, ok := parseShort(cell, c.reading.mark()); ok && c.Type == bpindex.Float64 {
+			if x, decimals, ok := parseShort(cell, mark); ok && c.Type == bpindex.Float64 {
 				v.Data = binary.LittleEndian.AppendUint64(v.Data, math.Float64bits(x))
 				continue
 			} else if ok && decimals == 0 {
@@ -209,7 +210,10 @@ func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 				continue
 			}
 		}
-		if c.isEmpty(cell) || c.reading != asText && c.isWord(cell) {
+		if text && !c.isEmpty(cell) {
+			v.Data = append(v.Data, cell...)
+			v.EndRow()
+		} else if c.isEmpty(cell) || c.reading != asText && c.isWord(cell) {
 			err = c.appendMissing(v)
 		} else {
 			err = c.append(v, cell, b.Line(row), &z)
@@ -243,11 +247,6 @@ func (c *column) append(v *table.Values, cell []byte, line int, z *calendar) (er
 	ok := true
 	switch c.reading {
 	case asText:
-		if c.codes == nil {
-			v.Data = append(v.Data, cell...)
-			v.EndRow()
-			break
-		}
 		code := c.codes.Code(view(cell))
 		ok = code >= 0
 		v.Data = binary.LittleEndian.AppendUint32(v.Data, uint32(code))

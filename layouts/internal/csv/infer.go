@@ -148,9 +148,7 @@ func (c *column) chooseMark(live, shown readings) *cellError {
 	// A program that writes 12.500 writes 987.000 too, so beside 987 that may be thousands.
 	point, uneven := strings.Contains(marked.Value, "."), res.Decimals&1 != 0 && res.Zeros&(1<<3) != 0
 	switch {
-	case live != asNumbers && (c.hint.Kind != "" || delimiter == ';' || delimiter != ',' && shown == live):
-	case live != asNumbers && !res.Fraction && delimiter == ',':
-		c.reading = asText // such as 192.168.100.200
+	case live != asNumbers && (c.hint.Kind != "" || delimiter == ';' && shown.has(withComma) || delimiter != ',' && shown == live):
 	case live != asNumbers:
 		return c.refuse(marked, "could be text, or a number under --decimal comma"+numberOrText)
 	case shown == 1<<withPoint || shown == 1<<withComma && (!point || delimiter != ','):

@@ -32,6 +32,7 @@ func TestCellsThatMayNotBeNumbers(t *testing.T) {
 		{content: "a\tb\n1,2\tx\n", want: "a float64: 1.2; b text: x"},
 		{content: thousands, want: "error: --decimal point or --decimal comma"},
 		{content: thousands, opts: table.CSV{Decimal: ',', Text: names("date")}, want: "date text: 13.02.2024|14.02.2024|15.02.2024; v int64: 1234|987|12500"},
+		{content: "v\n1.906.533\n514.445\n", want: "error: --decimal comma"},
 		{content: "v\n1.234\n987\n12.500\n", want: "error: --decimal"},
 		{content: "v\n1.234\n987\n12.501\n", want: "v float64: 1.234|987|12.501"},
 		{content: "a\tb\n1.234\t0.500\n", want: "a float64: 1.234; b float64: 0.5"},

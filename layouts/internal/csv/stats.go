@@ -25,7 +25,7 @@ const (
 	readingCount
 )
 
-func (r reading) mark() byte { return ".,"[r-withPoint] }
+func (r reading) mark() byte { return [readingCount]byte{withPoint: '.', withComma: ','}[r] }
 
 // readings is a set of them.
 type readings uint
