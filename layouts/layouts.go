@@ -12,6 +12,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/paths"
+	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/layouts/audata"
 	"github.com/sheaf/sheaf/layouts/h5ad"
 	"github.com/sheaf/sheaf/layouts/h5pack"
@@ -43,6 +44,13 @@ func Export(ctx context.Context, source, target, name string, opts table.Options
 		return err
 	} else if paths.PartOf(storage.OS, source, target) {
 		return fmt.Errorf("%s is part of the source", target)
+	}
+	formats := []publish.Format{publish.HDF5}
+	if name == "h5ad" {
+		formats = []publish.Format{publish.AnnData, publish.HDF5}
+	}
+	if err := publish.CheckFormat(target, formats...); err != nil {
+		return err
 	}
 	set, err := table.Open(ctx, source)
 	if err != nil {

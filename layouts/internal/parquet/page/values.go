@@ -69,7 +69,11 @@ func (p *Reader) decode(into *Values, encoding format.Encoding, src []byte, n in
 		into.Data, err = e.DecodeBoolean(into.Data[:0], src)
 		have = min(n, 8*len(into.Data))
 	case format.Int32:
-		have, err = decodeAs(into, e.DecodeInt32, src)
+		if encoding == format.DeltaBinaryPacked {
+			have, err = decodeAs(into, decodeDeltas, src)
+		} else {
+			have, err = decodeAs(into, e.DecodeInt32, src)
+		}
 	case format.Int64:
 		have, err = decodeAs(into, e.DecodeInt64, src)
 	case format.Float:
@@ -113,6 +117,15 @@ func (p *Reader) plausible(encoding format.Encoding, src []byte, n int) bool {
 		return count == uint64(n)
 	}
 	return true
+}
+
+// decodeDeltas sums in 64 bits and keeps the low 32, since DuckDB writes a uint32's deltas without wrapping them.
+func decodeDeltas(dst []int32, src []byte) ([]int32, error) {
+	wide, err := parquet.DeltaBinaryPacked.DecodeInt64(nil, src)
+	for _, n := range wide {
+		dst = append(dst, int32(n))
+	}
+	return dst, err
 }
 
 func decodeAs[T any](into *Values, decode func([]T, []byte) ([]T, error), src []byte) (int, error) {
