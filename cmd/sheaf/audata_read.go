@@ -137,6 +137,7 @@ that are needed are decoded. In any other, all times are read, unless you say --
 	guardFlag(cmd, &r.NoGuard)
 	outputFlags(cmd, &r.Options)
 	intFlag(cmd, &r.Workers, "workers", "", 0, 1024, "the number of goroutines (default one for each core, up to 16)")
+	onFirstRank(cmd, func([]string) string { return r.output })
 	return cmd
 }
 

@@ -176,5 +176,11 @@ func matrixExportCommand() *cobra.Command {
 	flags.BoolVar(&transpose, "transpose", false, "make the columns the rows")
 	guardFlag(cmd, &c.NoGuard)
 	outputFlags(cmd, &c.Options)
+	onFirstRank(cmd, func(args []string) string {
+		if args[1] == "-" {
+			return ""
+		}
+		return args[1]
+	})
 	return cmd
 }

@@ -80,7 +80,7 @@ func Init(ctx context.Context, csvPath, target string, opts InitOptions) (g Gues
 	for i, c := range rows.Columns {
 		parser, why := guessSound(ctx, rows, i, folderOf(target), &opts.Options), error(nil)
 		if parser == "" {
-			parser, why = guessParser(c, rows.Facts[i], rows.Rows())
+			parser, why = guessParser(c, nanAsValue(ctx, rows, i), rows.Rows())
 		}
 		if why != nil {
 			opts.Remarkf("column %s is left out: %v", c.Name, why)
@@ -141,6 +141,35 @@ func guessSound(ctx context.Context, rows *csvRows, i int, folder string, opts *
 
 var errNoSoundName = errors.New("is not the name of a sound")
 
+// nanAsValue returns the facts of a column. If its only missing numbers are NaN, which a float field
+// stores, they count as reals.
+func nanAsValue(ctx context.Context, rows *csvRows, i int) csv.Facts {
+	f, nans := rows.Facts[i], 0
+	if rows.Columns[i].Kind != table.Number || f.Missing == 0 {
+		return f
+	}
+	err := rows.each(ctx, f.Column, 0, rows.Rows(), func(cell string) error {
+		if strings.EqualFold(cell, "nan") {
+			nans++
+		}
+		return nil
+	})
+	if err != nil || nans < f.Missing {
+		return f
+	}
+	if f.Whole || f.Narrowest != bpindex.Float64 {
+		f.Narrowest = bpindex.Float32
+	}
+	if f.Whole && max(-f.Min, f.Max) > exactInFloat32 {
+		f.Narrowest = bpindex.Float64
+	}
+	f.Missing, f.Whole = 0, false
+	return f
+}
+
+// exactInFloat32 is the size up to which float32 holds every integer.
+const exactInFloat32 = 1 << 24
+
 func guessParser(c table.Column, f csv.Facts, rows int) (string, error) {
 	switch {
 	case f.Missing == rows:
@@ -166,7 +195,7 @@ func guessType(f csv.Facts, list bool) bpindex.Type {
 	switch size := max(-f.Min, f.Max); {
 	case !f.Whole || f.Narrowest.Size() <= 2 || size >= 1<<53:
 		return f.Narrowest
-	case list && size <= 1<<24:
+	case list && size <= exactInFloat32:
 		return bpindex.Float32
 	}
 	return bpindex.Float64

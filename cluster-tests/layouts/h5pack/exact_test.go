@@ -18,6 +18,8 @@ func TestInitGivesEveryDigitBack(t *testing.T) {
 		{"tiny", "float64", "1.5", "1e-60"},
 		{"vast", "float64", "1.5", "1e60"},
 		{"mixed", "float64", "0.5", "16777217"},
+		{"score", "float32", "0.5", "NaN"},
+		{"ticks", "float64", "nan", "16777217"},
 		{"count", "float64", "1", "70000"},
 		{"id", "int64", "-1", "9007199254740993"},
 		{"last", "int64", "-9223372036854775808", "9223372036854775807"},
@@ -47,6 +49,8 @@ for i, row in enumerate(csv.DictReader(open("set.csv"))):
         value = data[name][i]
         if isinstance(value, bytes):
             assert value.decode() == cell, name
+        elif cell.lower() == "nan":
+            assert np.isnan(value), name
         else:
             assert decimal.Decimal(str(value.ravel()[0])) == decimal.Decimal(cell.strip("[]")), (name, value)`)
 }
@@ -157,6 +161,13 @@ func TestOneRankWritesUnderALauncher(t *testing.T) {
 	}
 	if r := launch(`"$0" h5pack unpack speech/speech.h5 -o copy`); r.Code == 0 || !strings.Contains(r.Stderr, "exists") {
 		t.Errorf("a second unpack: %v", r)
+	}
+
+	// The other layouts' readers write their files in the same way.
+	writeFiles(t, d.dir, map[string]string{"m.tsv": "a\tx\t1\n", "t.csv": "time,v\n2024-03-01T10:00:00Z,1\n"})
+	if r := launch(`"$0" matrix build m.tsv -o m.h5 --no-sync && "$0" matrix export m.h5 m.mtx --no-sync && test -f m.mtx &&
+		"$0" audata import t.csv -o t.h5 --no-sync && "$0" audata read t.h5 t -o rows.csv --no-sync && test -f rows.csv`); r.Code != 0 {
+		t.Error(r)
 	}
 
 	own := `"$0" h5pack unpack speech/speech.h5 --no-sync -o rank$SHEAF_RANK`
