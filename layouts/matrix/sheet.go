@@ -117,7 +117,9 @@ func (im *importer) surveyTriples(in Input, s sheet, columns []int) (_ *piece, e
 		return nil, fmt.Errorf("%s has %d columns, and triples have three: choose them with --columns ROW,COL,VALUE, or use --format grid", s.name, len(columns))
 	}
 	advice := ""
-	if in.Columns == nil {
+	if in.Columns == nil && s.header[columns[2]] == "" {
+		advice = "if that line is a header, say so with --header-line"
+	} else if in.Columns == nil {
 		advice = "the third column is taken for the value, and --columns ROW,COL,VALUE chooses another in a CSV or Parquet file"
 	}
 	surveyed, err := im.surveyColumns(in, s, columns, 2, advice)

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"regexp"
 	"strings"
 
 	"github.com/sheaf/sheaf/layouts/internal/csv"
@@ -208,18 +208,19 @@ func all(b *csv.Block, column int, test func(cell []byte) bool) bool {
 
 func isDigits(cell []byte) bool { return len(cell) > 0 && len(bytes.Trim(cell, "0123456789")) == 0 }
 
-// isValue reports whether a cell is meant as a value and not as a name, though it may be a bad one such
-// as NA, 5% or #DIV/0!.
-func isValue(cell []byte) bool {
-	return csv.IsData(cell) || isDigits(cell[:1]) || cell[0] == '#' && slices.Contains([]byte("!?"), cell[len(cell)-1])
-}
+// spoiltValue matches what is meant as a value and is none, such as 5 kg, <0.1, about 7 or #DIV/0!. A name
+// may have digits too, as day1 and Sales 2024 do.
+var spoiltValue = regexp.MustCompile(`^\PL*\p{Nd}| \d{1,3}([.,]\d+)*$|^#.*[!?]$`)
+
+// isValue reports whether a cell is meant as a value, good or bad, and not as a column's name.
+func isValue(cell []byte) bool { return csv.IsData(cell) || spoiltValue.Match(cell) }
 
 func beginsWithEntry(f *csv.File) bool {
 	if len(f.Columns) != 3 {
 		return false
 	}
 	b := firstRows(f)
-	return b.Rows() > 0 && len(b.Cell(0, 0)) > 0 && isValue(b.Cell(0, 2))
+	return b.Rows() > 0 && len(b.Cell(0, 0)) > 0 && len(b.Cell(0, 1)) > 0 && isValue(b.Cell(0, 2))
 }
 
 // startsWithPlainTriples reports whether a TSV file's first part can be read without inferring its number
