@@ -72,7 +72,9 @@ func withoutNotes(records []record) []record {
 	return rows
 }
 
-func (rec record) note() bool { return rec.comment || len(rec.cells) == 1 && rec.word(0) }
+func (rec record) note() bool {
+	return rec.comment || rec.word(0) && (len(rec.cells) == 1 || rec.spaced && rec.values() == 0)
+}
 
 // IsTotal reports whether a cell is what spreadsheets call a row or a column of sums.
 func IsTotal(cell []byte) bool {
@@ -84,8 +86,8 @@ func IsTotal(cell []byte) bool {
 func (f *File) summaries(rows []record) int {
 	for i := max(len(rows)-5, 1); i < len(rows); i++ {
 		rec, above := rows[i], rows[i-1]
-		called := IsTotal(rec.first()) && !IsTotal(above.first()) && rec.values() > 0 && (i == len(rows)-1 || !f.plain)
-		odd := rec.word(0) && hasValues(rows[:i], 0) || rec.note() && len(above.cells) > 1
+		called := IsTotal(rec.first()) && !IsTotal(above.first()) && (rec.values() > 0 || isValue(above.first())) && (i == len(rows)-1 || !f.plain)
+		odd := rec.word(0) && hasValues(rows[:i], 0) || rec.note() && !above.note()
 		if called || odd && rec.afterGap && !above.afterGap && !f.plain {
 			return len(rows) - i
 		}

@@ -26,7 +26,7 @@ func findHeader(records []record) (int, error) {
 		second := spans(next[0]) && next[0].values() == 0 && namesValues(next)
 		if second && gap == 1 && rows[0].values() > 0 {
 			return wide + 1, checkTitle(records[:wide+1], next)
-		} else if second || gap == 1 && (rows[0].values() > 0 || next[0].values() == 0) {
+		} else if second || gap == 1 && (rows[0].values() > 0 || rows[0].spaced || next[0].values() == 0) {
 			return wide, fmt.Errorf("line %d or line %d could be the header: say which with --header-line, or use --no-header", rows[0].line, next[0].line)
 		}
 	}
@@ -84,7 +84,7 @@ func checkTitle(title, rows []record) error {
 			return fmt.Errorf("line %d looks like the header, but line %d above it looks like data: split the file in two, or ignore all above with --header-line %[1]d", header.line, rec.line)
 		}
 	}
-	if header.afterGap || len(title) == 0 || title[len(title)-1].comment || namesValues(rows) || len(rows) > 1 && slices.ContainsFunc(rows[1].cells, extension.Match) {
+	if len(title) == 0 || title[len(title)-1].comment || namesValues(rows) || len(rows) > 1 && (header.afterGap || slices.ContainsFunc(rows[1].cells, extension.Match)) {
 		return nil
 	}
 	return fmt.Errorf("line %d or line %d could be the header: say which with --header-line", title[0].line, header.line)

@@ -16,6 +16,7 @@ type record struct {
 	afterGap bool
 	quoted   bool // its first cell is
 	comment  bool
+	spaced   bool // it was cut at spaces, as a sentence would be
 	err      error
 }
 
@@ -44,7 +45,7 @@ func (f *File) sample(r *io.SectionReader, start part, most int) (records []reco
 func (f *File) records(data []byte, start part, most int, final bool) (records []record) {
 	s := scanner{dialect: f.dialect, data: bytes.Clone(data), line: start.line}
 	for gap := false; s.at < len(data) && len(records) < most; s.cells = s.cells[:0] {
-		rec := record{line: s.line, offset: start.offset + int64(s.at), afterGap: gap, quoted: data[s.at] == '"' && !s.literal}
+		rec := record{line: s.line, offset: start.offset + int64(s.at), afterGap: gap, spaced: s.aligned, quoted: data[s.at] == '"' && !s.literal}
 		rec.comment = bytes.HasPrefix(data[s.at:], []byte("# "))
 		filled, err := s.row()
 		if errors.Is(err, errOpenQuote) && !final {

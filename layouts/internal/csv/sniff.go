@@ -125,16 +125,18 @@ func (f *File) guess(r *io.SectionReader, start part) (_ *guess, err error) {
 
 // beats reports whether a guess is better than an earlier one.
 func (g *guess) beats(other *guess, detecting bool) bool {
-	last := g.rows[len(g.rows)-1]
+	last, others := g.rows[len(g.rows)-1], other.rows[len(other.rows)-1]
 	if g.aligned && detecting {
 		// Any text has spaces, and so do times.
 		var s timestamp
-		shown := 2*g.misfits < len(g.rows) && (namesValues(g.rows) || last.values() > 1) || g.misfits == 0 && g.title == 0 && len(g.rows) > 1
-		return shown && last.width > 1 && g.fit > other.fit && !s.parse(bytes.Join(last.cells, []byte{' '}))
+		shown := 2*g.misfits < len(g.rows) && (namesValues(g.rows) || last.values() > 1) || g.misfits == 0 && g.title == 0
+		divided := other.fit >= dividesHeader && 2*other.misfits < len(other.rows)
+		better := g.fit > other.fit && !divided || g.fit >= other.fit && last.values() > 1 && other.rows[len(other.rows)/2].values() == 0
+		return shown && better && last.width > 1 && !s.parse(bytes.Join(last.cells, []byte{' '}))
 	} else if g.fit != other.fit || g.fit < dividesHeader {
 		return g.fit > other.fit || g.fit == other.fit && g.delimiter == ','
 	}
-	return cmp.Or(len(g.rows)-g.misfits-len(other.rows)+other.misfits, last.values()-other.rows[len(other.rows)-1].values()) > 0
+	return cmp.Or(len(g.rows)-g.misfits-len(other.rows)+other.misfits, last.values()-others.values()) > 0
 }
 
 // skipPreamble finds the line ending, and skips the byte order mark, Excel's sep= line and

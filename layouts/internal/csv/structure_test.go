@@ -28,7 +28,7 @@ func TestATitleHoldsNoData(t *testing.T) {
 func TestAFirstRowOfDataIsNoHeader(t *testing.T) {
 	for _, content := range []string{
 		"39,clerk,40\n50,manager,13\n38,cleaner,41\n", "0.wav,hello there\n1.wav,good day\n2.wav,bye\n", "ann,x,NA\nbob,y,5\n", "ann,x,\nbob,y,5\n",
-		"0,1\n5,6\n", "s1,Ann\ns2,Bob\n", "Ann,cat\nBob,dog\nEve,cat\n", "Ann,true\nBob,false\n", "1\n2\n", "1 100\n2 200\n", "Title\n1;2\n3;4\n", "Title,,\n1,2,3\n",
+		"0,1\n5,6\n", "s1,Ann\ns2,Bob\n", "Ann,cat\nBob,dog\nEve,cat\n", "Ann,true\nBob,false\n", "1\n2\n", "1 100\n2 200\n", "true 0,5 x\nfalse 1,5 y\n", "1 2 3\n\nSource: somebody\n", "Levels of March\n\n1 2 3\n", "Title\n1;2\n3;4\n", "Title,,\n1,2,3\n",
 	} {
 		check(t, []example{{content: content, want: "error: --no-header"}})
 	}
@@ -45,10 +45,12 @@ func TestSpacesAsDelimiters(t *testing.T) {
 	check(t, []example{
 		{content: "time v\n1 100\n2 200\n3 300\n", want: want},
 		{content: "Run 5, north\n time    v \r\n    1  100\n    2  200\n    3  300\n", want: want},
+		{content: "time v\n1 100\n2 200\n3 300\n\nSource: somebody\n", want: want},
 		{content: "time  v\n1   100\n2 200\n3 300\n", opts: table.CSV{Delimiter: ' '}, want: want},
 		{content: "a b c\n1  3\n", opts: table.CSV{Delimiter: ' '}, want: "a int64: 1; b float64: NaN; c int64: 3"},
 		{content: "time v\n1 100\n2\n3 300\n", want: "error: line 3: it has 1 cell"},
 		{content: "full name\nAnn Lee\nBob Ray\n", want: "error: --delimiter space or --delimiter comma"},
+		{content: "id,a b,c d\n1/13/2020 9:42 AM,8,1\n1/14/2020 9:42 AM,8,1\n\nNotes\nSee this, too\n", want: "error: --footer-rows 2"},
 		{content: "name\nAnn Lee\nBob Ray\n", want: "name text: Ann Lee|Bob Ray"},
 		{content: "start time\n2024-03-01 10:00\n", want: "start time time: 2024-03-01T10:00:00"},
 	})
