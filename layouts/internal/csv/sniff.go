@@ -211,7 +211,8 @@ func (f *File) applyGuess(r *io.SectionReader, g *guess) (part, error) {
 		width = max(width, min(len(rec.cells), header.width))
 	}
 	f.name(append(header.cells, make([][]byte, width-len(header.cells))...))
-	f.distinctHeader = namesValues(g.rows)
+	stated := f.opts.HeaderLine > 0 && f.opts.FooterRows != nil
+	f.distinctHeader = !stated && namesValues(g.rows)
 	return f.skipRows(r, header.end)
 }
 

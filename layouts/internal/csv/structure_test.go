@@ -21,6 +21,7 @@ func TestATitleHoldsNoData(t *testing.T) {
 		{content: "Report\n\nname,city\nAnn,Oslo\n", want: "name text: Ann; city text: Oslo", remark: "line 3 is taken as the header"},
 		{content: "Takes\npath,text\n0.wav,hi\n", want: "path text: 0.wav; text text: hi"},
 		{content: "a,b,\n1,2,\n3,4,x\n", want: "a int64: 1|3; b int64: 2|4; Unnamed: 2 text: |x"},
+		{content: "a\nx\na\n1\n2\n", opts: table.CSV{HeaderLine: 1, FooterRows: new(int)}, hint: &Hint{Kind: table.Text}, want: "a text: x|a|1|2"},
 		{content: "a,b\n1,2\na,b\n3,4\n", want: "a int64: 1|3; b int64: 2|4"},
 	})
 }

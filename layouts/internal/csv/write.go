@@ -10,11 +10,6 @@ import (
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
-// AppendText is [AppendCell] with the default guard.
-func AppendText[T string | []byte](row []byte, cell T) []byte {
-	return AppendCell(row, cell, text.GuardFormulas)
-}
-
 // AppendCell appends text and its comma; [EndRow] ends the row. This package's reader takes
 // the guard's apostrophes off again, so that guarded text is read back exactly.
 func AppendCell[T string | []byte](row []byte, cell T, guard text.Guard) []byte {
