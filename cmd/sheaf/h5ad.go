@@ -16,8 +16,9 @@ import (
 
 func h5adCommand() *cobra.Command {
 	cmd := group("h5ad", "Import vibration captures to AnnData, and compute features from them",
-		h5adImportCommand(), h5adTruthCommand(),
-		h5adReport("validate FILE", "Check a file's encodings, shapes, ids and offsets, without reading samples", validateH5ad))
+		h5adImportCommand(), h5adTruthCommand(), h5adFeaturesCommand(),
+		h5adReport("info FILE", "Summarise a file: its snapshots, channels, features, ground truth and history", describeH5ad),
+		h5adReport("validate FILE", "Check a file's encodings, shapes, ids, offsets and times, without reading samples", validateH5ad))
 	cmd.AddCommand(h5adFeatureCommands()...)
 	cmd.PersistentFlags().StringP("config", "c", "", "the `YAML` file of settings, which flags override")
 	return cmd
@@ -75,9 +76,28 @@ func validateH5ad(ctx context.Context, f *h5ad.File, path string, asJSON bool) e
 	return err
 }
 
+// h5adReading is the flags that settle what a source's tables leave open.
+type h5adReading struct {
+	timeUnit string
+	lossy    bool
+}
+
+func (m *h5adReading) addFlags(cmd *cobra.Command) {
+	choiceFlag(cmd, &m.timeUnit, "time-unit", "the `UNIT` of times that are bare numbers: %s (default us, unless they plainly are not)", "s", "ms", "us", "ns", "auto")
+	cmd.Flags().BoolVar(&m.lossy, "lossy", false, "allow samples to be rounded to float32, and times to be cut to microseconds")
+}
+
+func (m *h5adReading) apply(cmd *cobra.Command, s *h5ad.Settings) {
+	s.RawImport.TimeUnit = cmp.Or(m.timeUnit, s.RawImport.TimeUnit)
+	if cmd.Flags().Changed("lossy") {
+		s.RawImport.Lossy = m.lossy
+	}
+}
+
 // h5adImporting is the flags of a command that reads VibFrame.
 type h5adImporting struct {
 	converting
+	h5adReading
 	output, compression, onMissing string
 	level                          int
 	truth                          bool
@@ -90,6 +110,7 @@ func (m *h5adImporting) addFlags(cmd *cobra.Command) {
 	intFlag(cmd, &m.level, "raw-compression-level", "", 1, 9, "gzip's level (default 4)")
 	choiceFlag(cmd, &m.onMissing, "on-missing-signal", "the `POLICY` for a snapshot that lacks a channel: %s (default nan)", "nan", "error", "skip_snapshot")
 	flags.BoolVar(&m.truth, "ground-truth", false, "take in the sources' labels too")
+	m.h5adReading.addFlags(cmd)
 	tableFlags(cmd, &m.converting)
 }
 
@@ -106,6 +127,7 @@ func (m *h5adImporting) settings(cmd *cobra.Command, sources []string) (h5ad.Set
 	s.Output.Path, s.Output.RawCompression = cmp.Or(m.output, s.Output.Path), cmp.Or(m.compression, s.Output.RawCompression)
 	s.Output.RawCompressionLevel = cmp.Or(m.level, s.Output.RawCompressionLevel)
 	s.RawImport.OnMissingSignal = cmp.Or(m.onMissing, s.RawImport.OnMissingSignal)
+	m.h5adReading.apply(cmd, &s)
 	if cmd.Flags().Changed("ground-truth") {
 		s.GroundTruth.Enabled = m.truth
 	}

@@ -53,7 +53,7 @@ type h5adFeatureFlags struct {
 	blockRows           int
 }
 
-func (m *h5adFeatureFlags) add(cmd *cobra.Command) {
+func (m *h5adFeatureFlags) addSelect(cmd *cobra.Command) {
 	s := &m.selection
 	lists := map[string]*h5ad.Strings{
 		"channel_id": &s.ChannelID, "source": &s.Source, "machine": &s.Machine, "point_id": &s.PointID,
@@ -68,6 +68,10 @@ func (m *h5adFeatureFlags) add(cmd *cobra.Command) {
 		*lists[key], m.selected = append(*lists[key], value), true
 		return nil
 	})
+}
+
+func (m *h5adFeatureFlags) add(cmd *cobra.Command) {
+	m.addSelect(cmd)
 	if cmd.Name() == "add" {
 		choiceFlag(cmd, &m.onConflict, "on-conflict", "the `POLICY` for a feature that the file has: %s (default error)", "error", "replace", "variant")
 	}
@@ -105,7 +109,7 @@ func h5adEditCommand(edit func(context.Context, string, h5ad.Settings, table.Opt
 		case m.selected && catalog:
 			return errors.New("--catalog takes every channel, so it does not go with --select")
 		case m.selected && !named:
-			return errors.New("--select needs features: name some, or give settings with -c")
+			return errSelectsNothing
 		case !named && !catalog && cmd.Name() != "recalculate":
 			return errors.New("name some features, or give settings with -c")
 		}

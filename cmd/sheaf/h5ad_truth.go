@@ -26,6 +26,7 @@ func truthAddCommand() *cobra.Command {
 	var c converting
 	var settings h5ad.Settings
 	var given h5ad.GroundTruthSettings
+	var reading h5adReading
 	var output string
 	var replace bool
 	cmd := &cobra.Command{
@@ -43,6 +44,7 @@ The work is done on a copy, which then takes the file's place, so a failure chan
 			} else if len(settings.Input.Source) == 0 {
 				return errors.New("a SOURCE is needed, here or as input.source in the settings")
 			}
+			reading.apply(cmd, &settings)
 			truth := &settings.GroundTruth
 			truth.Scope, truth.OnMissing = cmp.Or(given.Scope, truth.Scope), cmp.Or(given.OnMissing, truth.OnMissing)
 			truth.MaxSidecarMiB, settings.Output.Path = cmp.Or(given.MaxSidecarMiB, truth.MaxSidecarMiB), cmp.Or(output, settings.Output.Path)
@@ -69,6 +71,7 @@ The work is done on a copy, which then takes the file's place, so a failure chan
 	flags.StringVar(&given.OnMissing, "on-missing", "", "for labels that are missing or ambiguous: error or ignore (default error)")
 	flags.Float64Var(&given.MaxSidecarMiB, "max-sidecar-mib", 0, "the most `MiB` of files to take (default 512)")
 	flags.BoolVar(&replace, "replace", false, "replace the ground truth that the file has")
+	reading.addFlags(cmd)
 	outputFlags(cmd, &c.Options)
 	flags.BoolVar(&c.asJSON, "json", false, "report the result as JSON")
 	return cmd

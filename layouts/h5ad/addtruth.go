@@ -1,7 +1,9 @@
 package h5ad
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +15,8 @@ import (
 // AddGroundTruth gives a file the labels of settings.Input.Source, which must be sources
 // that it was imported from. It reads none of their samples, and changes nothing else in the
 // file. Ground truth that is there already is an error, unless FeaturePolicy.OnConflict is
-// replace. With no Output.Path the result takes the file's place.
+// replace. With no Output.Path the result takes the file's place. RawImport.TimeUnit and Lossy are
+// by default those of the import.
 func AddGroundTruth(ctx context.Context, path string, settings Settings, opts table.Options) error {
 	if err := settings.Check(); err != nil {
 		return err
@@ -29,10 +32,14 @@ func AddGroundTruth(ctx context.Context, path string, settings Settings, opts ta
 		if replacing && settings.FeaturePolicy.OnConflict != "replace" {
 			return errorf(ErrConfiguration, "%s has ground truth already, which is replaced only on request", path)
 		}
+		var imported Settings
+		_ = json.Unmarshal(tx.old.Config, &imported) // a file need not have them
+		raw := RawImportSettings{TimeUnit: cmp.Or(settings.RawImport.TimeUnit, imported.RawImport.TimeUnit), Lossy: settings.RawImport.Lossy || imported.RawImport.Lossy}
+		settings.RawImport = raw
 		var in sources
 		defer func() { _ = in.close() }() // they have only been read
 		for _, from := range settings.Input.Source {
-			source, err := vibframe.Open(ctx, from, filepath.Dir(tx.revision.Temporary))
+			source, err := vibframe.Open(ctx, from, filepath.Dir(tx.revision.Temporary), raw.options())
 			if err != nil {
 				return fromSource(err)
 			}
@@ -55,9 +62,9 @@ func AddGroundTruth(ctx context.Context, path string, settings Settings, opts ta
 		if err != nil {
 			return err
 		}
-		details, err := writeTruth(ctx, w, tx.old, sidecars, settings.GroundTruth, opts)
+		details, err := writeTruth(ctx, w, tx.old, sidecars, settings, opts)
 		settings.GroundTruth.Enabled = true
-		tx.record(newEvent("add_ground_truth", Settings{Version: 1, Input: settings.Input, GroundTruth: settings.GroundTruth}, details))
+		tx.record(newEvent("add_ground_truth", Settings{Version: 1, Input: settings.Input, RawImport: raw, GroundTruth: settings.GroundTruth}, details))
 		return err
 	})
 }

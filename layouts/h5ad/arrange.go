@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/internal/text"
+	"github.com/sheaf/sheaf/layouts/h5ad/internal/vibframe"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -53,7 +54,7 @@ func (r *rawPlan) inRow(row int) []int32 { return r.order[r.starts[row]:r.starts
 func (im *importer) arrange(ctx context.Context) error {
 	im.findMachines()
 	for _, r := range im.raws {
-		if err := r.load(ctx, im.withoutProgress()); err != nil {
+		if err := r.load(ctx, im.withoutProgress(), im.noteTime); err != nil {
 			return err
 		}
 	}
@@ -88,7 +89,8 @@ func (im *importer) findMachines() {
 	slices.SortFunc(im.machines, func(a, b *machineRows) int { return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.id, b.id)) })
 }
 
-func (r *rawPlan) load(ctx context.Context, opts table.Options) error {
+// load fills the slots. It gives unusual the times that are not recent.
+func (r *rawPlan) load(ctx context.Context, opts table.Options, unusual func(int64) error) error {
 	// Half, so that the rows of both families can be counted too.
 	if n := r.captures.Rows(); n > math.MaxInt32/2 {
 		return errorf(ErrContract, "there are %d %s, and a file takes at most %d", n, r.family, math.MaxInt32/2)
@@ -100,6 +102,11 @@ func (r *rawPlan) load(ctx context.Context, opts table.Options) error {
 		for i, channel := range channels {
 			if channel < 0 || int(channel) >= len(r.channels) || lengths[i] < 1 {
 				return errorf(ErrContract, "row %d of the table %s has the channel %d and the length %d", b.First+i, r.family, channel, lengths[i])
+			}
+			if !vibframe.Recent(snapshots[i]) || !vibframe.Recent(times[i]) {
+				if err := cmp.Or(unusual(snapshots[i]), unusual(times[i])); err != nil {
+					return err
+				}
 			}
 			r.slots[b.First+i] = slot{at: snapshots[i], t: times[i], channel: channel, length: lengths[i], speed: speeds[i]}
 			r.owners[channel].note(snapshots[i])

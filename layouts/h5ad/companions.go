@@ -63,9 +63,7 @@ func (im *importer) writeObs(ctx context.Context) {
 		case "_index", "snapshot_id":
 			im.writeTexts(ctx, path, (*machineRows).appendID)
 		case "timestamp":
-			im.writeTexts(ctx, path, func(_ *machineRows, to []byte, t int64) []byte {
-				return time.UnixMicro(t).UTC().AppendFormat(to, "2006-01-02T15:04:05.000000Z")
-			})
+			im.writeTexts(ctx, path, func(_ *machineRows, to []byte, t int64) []byte { return appendTimestamp(to, t) })
 		case "source":
 			im.writeCategories(ctx, path, func(m *machineRows) string { return m.source })
 		case "machine":
@@ -77,6 +75,10 @@ func (im *importer) writeObs(ctx context.Context) {
 			stream(ctx, w, path, shape, func(row int, cell []bool) { cell[0] = i >= 0 && len(im.raws[i].inRow(row)) > 0 })
 		}
 	}
+}
+
+func appendTimestamp(to []byte, micros int64) []byte {
+	return time.UnixMicro(micros).UTC().AppendFormat(to, "2006-01-02T15:04:05.000000Z")
 }
 
 func (im *importer) writeTexts(ctx context.Context, path string, text func(m *machineRows, to []byte, t int64) []byte) {

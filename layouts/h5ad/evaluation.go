@@ -131,6 +131,9 @@ func (f *File) evaluationBytes(e *EvaluationFile) ([]byte, error) {
 // there are several. If any has lost its hash, or the folder has an entry of the same name
 // as one that would be made in it, nothing is written. Of the options only NoSync counts.
 func (f *File) ExportEvaluationFiles(ctx context.Context, folder string, opts table.Options) error {
+	if _, err := storage.OS.Stat(folder); err != nil && publish.FormatOf(folder) != "" {
+		return errorf(ErrConfiguration, "the name %s stands for %s, and this writes a folder", folder, publish.FormatOf(folder))
+	}
 	files, err := f.EvaluationFiles()
 	if err != nil {
 		return err

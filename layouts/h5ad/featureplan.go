@@ -205,16 +205,12 @@ func (e *featureEdit) oldField(name string, row int) string {
 func (e *featureEdit) remove() error {
 	doomed := make([]bool, len(e.planned))
 	for _, r := range e.settings.Features {
-		found := false
-		for i := range e.planned {
-			if e.matchesOld(&r, i) {
-				doomed[i], found = true, true
-			}
+		found, err := e.findOld(&r)
+		if err != nil {
+			return err
 		}
-		if known := slices.Concat(e.old.Index, e.old.Texts("feature_name")); !found && slices.Contains(known, r.Name) {
-			return errorf(ErrFeature, "%s has no feature %q on the channels that are selected", e.file.path, r.Name)
-		} else if !found {
-			return errorf(ErrFeature, "%s has no feature %q%s", e.file.path, r.Name, text.Nearest(r.Name, known))
+		for _, i := range found {
+			doomed[i] = true
 		}
 	}
 	e.planned = slices.DeleteFunc(e.planned, func(p plannedColumn) bool {
@@ -224,6 +220,23 @@ func (e *featureEdit) remove() error {
 		return doomed[p.old]
 	})
 	return nil
+}
+
+// findOld returns the old columns that a request means. It is an error if there are none.
+func (e *featureEdit) findOld(r *Request) (found []int, _ error) {
+	for i := range e.old.Index {
+		if e.matchesOld(r, i) {
+			found = append(found, i)
+		}
+	}
+	if found != nil {
+		return found, nil
+	}
+	known := slices.Concat(e.old.Index, e.old.Texts("feature_name"))
+	if slices.Contains(known, r.Name) {
+		return nil, errorf(ErrFeature, "%s has no feature %q on the channels that are selected", e.file.path, r.Name)
+	}
+	return nil, errorf(ErrFeature, "%s has no feature %q%s", e.file.path, r.Name, text.Nearest(r.Name, known))
 }
 
 // matchesOld reports whether a request means an old column.

@@ -45,7 +45,7 @@ func importTo(ctx context.Context, settings Settings, layout table.Layout, opts 
 		return withKind(ErrSerialization, err)
 	}
 	source := func(ctx context.Context, crew *table.Crew) (*table.Set, error) {
-		in, err := openSources(ctx, settings.Input.Source, filepath.Dir(target))
+		in, err := openSources(ctx, settings.Input.Source, filepath.Dir(target), settings.RawImport.options())
 		if err != nil {
 			return nil, err
 		}
@@ -99,10 +99,10 @@ func fromSource(err error) error {
 type sources []*vibframe.Source
 
 // openSources may use space in the folder scratch.
-func openSources(ctx context.Context, sourcePaths []string, scratch string) (in sources, err error) {
+func openSources(ctx context.Context, sourcePaths []string, scratch string, opts vibframe.Options) (in sources, err error) {
 	uses := map[string]int{}
 	for _, path := range sourcePaths {
-		s, err := vibframe.Open(ctx, path, scratch)
+		s, err := vibframe.Open(ctx, path, scratch, opts)
 		if err != nil {
 			return nil, cmp.Or(fromSource(err), in.close())
 		}
@@ -152,7 +152,7 @@ func (in sources) tables(ctx context.Context, crew *table.Crew, settings Setting
 	}
 	// The content does not depend on where it is put.
 	settings.Output.Path = ""
-	set := &table.Set{Layout: "h5ad", Meta: map[string]string{}, Close: in.close}
+	set := &table.Set{Layout: "h5ad", Meta: map[string]string{timesCheckedKey: "true"}, Close: in.close}
 	err = errors.Join(putJSON(set.Meta, settingsKey, settings), putJSON(set.Meta, sourcesKey, in.documents()))
 	for _, family := range families {
 		if settings.imports(family) {
@@ -165,6 +165,14 @@ func (in sources) tables(ctx context.Context, crew *table.Crew, settings Setting
 		var sidecars *table.Table
 		sidecars, err = in.sidecars(ctx, settings)
 		set.Tables = append(set.Tables, sidecars)
+	}
+	for _, s := range in {
+		if err == nil {
+			err = remarkOnOthers(s, files, settings.GroundTruth, crew.Options)
+		}
+	}
+	if err == nil {
+		remarkOnRounding(files, crew.Options)
 	}
 	return set, err
 }

@@ -179,7 +179,7 @@ func TestImportLosesNoTableInSilence(t *testing.T) {
 		rig.Must(t, os.Remove(path), os.Symlink("unfetched", path))
 		importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, name+": it is a link to unfetched", dir)
 	}
-	importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, "waves.parquet: it is not a regular file", zipOfFixture(t, "", func(z *zip.Writer) error {
+	importFails(t, h5ad.Settings{}, h5ad.ErrSourceAccess, "day=1/part-0.parquet: damaged Parquet", zipOfFixture(t, "", func(z *zip.Writer) error {
 		w, err := z.Create("machine=x/machine.json")
 		rig.Must(t, err)
 		_, err = w.Write([]byte("{}"))

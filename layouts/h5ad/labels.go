@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts/h5ad/internal/vibframe"
 	"github.com/sheaf/sheaf/layouts/table"
 )
@@ -24,21 +25,19 @@ type labelTable struct {
 // labelTypes are those whose cells mean what they seem to. A decimal, for one, would lose its scale.
 var labelTypes = []string{"bool", "int32", "int64", "timestamp", "float32", "float64", "string", "null", "nested"}
 
-func readLabels(source, path string, data []byte, opts table.Options) (*labelTable, error) {
-	parsed, err := vibframe.ParseTable(data)
+func readLabels(source, path string, data []byte, raw RawImportSettings, opts table.Options) (*labelTable, error) {
+	parsed, err := vibframe.ParseTable(path, data, raw.options())
 	if err != nil {
-		return nil, errorf(ErrSourceAccess, "%s: %s: %w", source, path, err)
+		return nil, fromSource(fmt.Errorf("%s: %s: %w", source, path, err))
 	}
 	t := &labelTable{Table: parsed, source: source, path: path}
 	machine, time := t.column("machine_id"), t.column("snap_t")
 	if machine < 0 || time < 0 {
 		return nil, errorf(ErrContract, "%s: %s: labels need the columns machine_id and snap_t", source, path)
-	} else if kind := t.Columns[time].Type; !slices.Contains([]string{"int64", "int32", "timestamp", "float64", "null"}, kind) {
-		return nil, errorf(ErrContract, "%s: %s: column snap_t is %s, and must be int64 microseconds", source, path, kind)
 	}
 	for i, c := range t.Columns {
 		if !slices.Contains(labelTypes, c.Type) {
-			opts.Remarkf("%s: column %s is %s, which is left out of the labels", path, c.Name, c.Type)
+			opts.Remarkf("%s: column %s is %s, and is left out of the labels", text.Line(path), text.Line(c.Name), c.Type)
 			t.Columns[i].Name = ""
 		}
 	}
@@ -47,15 +46,7 @@ func readLabels(source, path string, data []byte, opts table.Options) (*labelTab
 		if err != nil {
 			return nil, err
 		}
-		micros, whole := cells[time].(int64)
-		if f, ok := cells[time].(float64); ok {
-			micros, whole = int64(f), f == math.Trunc(f) && math.Abs(f) <= 1<<53
-		}
-		if cells[time] == nil {
-			return nil, t.errorf(row, "snap_t is null")
-		} else if !whole {
-			return nil, t.errorf(row, "snap_t is %f, which is not an exact number of microseconds", cells[time])
-		}
+		micros, _ := cells[time].(int64) // as ParseTable has made it
 		t.snapshots = append(t.snapshots, source+"/"+*id+"/"+strconv.FormatInt(micros, 10))
 	}
 	return t, nil
@@ -152,7 +143,9 @@ func setCell(c *Column, row int, cell any) error {
 	case bool:
 		return setTyped(c, row, v)
 	case int64:
-		if _, floats := c.Values.([]float64); floats {
+		if _, floats := c.Values.([]float64); floats && !fitsFloat(v) {
+			return fmt.Errorf("is %d, which float64, its type in another file, would round", v)
+		} else if floats {
 			return setTyped(c, row, float64(v))
 		}
 		return setTyped(c, row, v)
@@ -160,6 +153,9 @@ func setCell(c *Column, row int, cell any) error {
 		if whole, ok := c.Values.([]int64); ok {
 			floats := make([]float64, len(whole))
 			for i, n := range whole {
+				if !fitsFloat(n) {
+					return fmt.Errorf("is float64, which would round the %d that it is in another file", n)
+				}
 				floats[i] = float64(n)
 			}
 			c.Values = floats
@@ -177,6 +173,8 @@ func setCell(c *Column, row int, cell any) error {
 	}
 	return setTyped(c, row, string(text))
 }
+
+func fitsFloat(n int64) bool { return float64(n) < 1<<63 && int64(float64(n)) == n }
 
 func setTyped[T any](c *Column, row int, value T) error {
 	if c.Values == nil {

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sheaf/sheaf/internal/text"
+	"github.com/sheaf/sheaf/layouts/h5ad/internal/vibframe"
 	"github.com/sheaf/sheaf/layouts/internal/config"
 )
 
@@ -57,6 +58,15 @@ type RawImportSettings struct {
 	Spectra   *bool `yaml:"spectra" json:"spectra,omitempty"`
 	// OnMissingSignal is nan, error or skip_snapshot.
 	OnMissingSignal string `yaml:"on_missing_signal" json:"on_missing_signal,omitempty"`
+	// TimeUnit is that of times which are bare numbers, in captures and labels: s, ms, us, ns, or auto for
+	// whichever puts each between 1980 and 2261. By default it is us, and numbers that are plainly not are refused.
+	TimeUnit string `yaml:"time_unit" json:"time_unit,omitempty"`
+	// Lossy allows samples to be rounded to float32, and times to be cut to microseconds.
+	Lossy bool `yaml:"lossy" json:"lossy,omitempty"`
+}
+
+func (s RawImportSettings) options() vibframe.Options {
+	return vibframe.Options{TimeUnit: s.TimeUnit, Lossy: s.Lossy}
 }
 
 // OutputSettings describe the file.
@@ -179,6 +189,7 @@ func (s Settings) check(unset int) (err error) {
 	must(!slices.Contains(s.Input.Source, ""), "input.source has an empty path")
 	must(s.imports(Waveforms) || s.imports(Spectra), "raw_import leaves out both waveforms and spectra")
 	oneOf("raw_import.on_missing_signal", s.RawImport.OnMissingSignal, "nan", "error", "skip_snapshot")
+	oneOf("raw_import.time_unit", s.RawImport.TimeUnit, "s", "ms", "us", "ns", "auto")
 	oneOf("output.dtype", s.Output.Dtype, "float64", "float32")
 	oneOf("output.raw_compression", s.Output.RawCompression, "none", "lzf", "gzip")
 	upTo("output.raw_compression_level", s.Output.RawCompressionLevel, 9)
@@ -215,7 +226,8 @@ func (s Settings) imports(family Family) bool {
 // operation. Obs.Include is put in the order of obsColumns.
 func (s Settings) withDefaults() Settings {
 	s.Version = 1
-	s.RawImport = RawImportSettings{new(s.imports(Waveforms)), new(s.imports(Spectra)), cmp.Or(s.RawImport.OnMissingSignal, "nan")}
+	s.RawImport.Waveforms, s.RawImport.Spectra = new(s.imports(Waveforms)), new(s.imports(Spectra))
+	s.RawImport.OnMissingSignal = cmp.Or(s.RawImport.OnMissingSignal, "nan")
 	s.Output.Dtype = cmp.Or(s.Output.Dtype, "float64")
 	s.Output.RawCompression = cmp.Or(s.Output.RawCompression, "none")
 	if s.Output.RawCompression == "gzip" {

@@ -45,7 +45,7 @@ func (in sources) sidecars(ctx context.Context, settings Settings) (*table.Table
 	}
 	// Labels that are wrong in themselves should fail before any samples are written.
 	for _, file := range slices.Clone(files) {
-		defined, err := file.check(ctx)
+		defined, err := file.check(ctx, settings.RawImport)
 		if err != nil {
 			return nil, err
 		}
@@ -88,7 +88,7 @@ func chooseSidecars(source *vibframe.Source, settings GroundTruthSettings) ([]vi
 }
 
 // check reads a table of labels, and reports whether they name mode definitions.
-func (s *sidecar) check(ctx context.Context) (defined bool, _ error) {
+func (s *sidecar) check(ctx context.Context, raw RawImportSettings) (defined bool, _ error) {
 	if !s.SnapshotTruth() && !s.WaveformTruth() {
 		return false, nil
 	}
@@ -96,7 +96,7 @@ func (s *sidecar) check(ctx context.Context) (defined bool, _ error) {
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return false, err
 	}
-	labels, err := readLabels(s.source.Name, s.Path, data, table.Options{})
+	labels, err := readLabels(s.source.Name, s.Path, data, raw, table.Options{})
 	return err == nil && s.WaveformTruth() && labels.column(definitionColumn) >= 0, err
 }
 

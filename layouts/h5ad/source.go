@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -14,13 +15,13 @@ import (
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
-// A signalFile is one machine's table of one family.
+// A signalFile is one machine's table of one family, or one part of that table.
 type signalFile struct {
-	*vibframe.Survey
+	*vibframe.Part
 	source  *vibframe.Source
 	machine int
 	family  Family
-	// columns are its channels' places among all of the family.
+	// columns are its machine's channels' places among all of the family.
 	columns map[vibframe.Channel]int32
 }
 
@@ -31,8 +32,15 @@ func (in sources) survey(ctx context.Context, crew *table.Crew, settings Setting
 	for _, s := range in {
 		for machine := range s.Machines {
 			for _, family := range families {
-				if settings.imports(family) {
-					files = append(files, &signalFile{source: s, machine: machine, family: family})
+				if !settings.imports(family) {
+					continue
+				}
+				parts, err := s.Parts(machine, adapted[family])
+				if err != nil {
+					return nil, err
+				}
+				for _, p := range parts {
+					files = append(files, &signalFile{Part: p, source: s, machine: machine, family: family})
 				}
 			}
 		}
@@ -42,10 +50,21 @@ func (in sources) survey(ctx context.Context, crew *table.Crew, settings Setting
 	}
 	for _, s := range in {
 		if !slices.ContainsFunc(files, func(f *signalFile) bool { return f.source == s && len(f.Spans) > 0 }) {
-			return nil, errorf(ErrMissingSignal, "%s has no captures to import", s.Path)
+			return nil, errorf(ErrMissingSignal, "%s has no captures to import, which would be in machine=ID/waves.parquet or spectra.parquet", s.Path)
 		}
 	}
-	return files, nil
+	return files, checkSnapshotsStayApart(files)
+}
+
+// byMachine splits files that are in the order of the machines.
+func byMachine(files []*signalFile) (groups [][]*signalFile) {
+	for i, f := range files {
+		if i == 0 || f.source != files[i-1].source || f.machine != files[i-1].machine {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], f)
+	}
+	return groups
 }
 
 // A surveyResult is a file's survey or its error. It carries the error's kind to other ranks, to which
@@ -64,7 +83,7 @@ func surveyAll(ctx context.Context, crew *table.Crew, files []*signalFile) error
 		if after := failed.Load(); after > 0 && int64(i) >= after {
 			return o, nil
 		}
-		o.Survey, own[i] = files[i].source.Survey(files[i].machine, adapted[files[i].family])
+		o.Survey, own[i] = files[i].Examine()
 		if own[i] != nil {
 			o.Fault, o.Breach = own[i].Error(), errors.Is(own[i], vibframe.ErrContract)
 			failed.Store(int64(i) + 1)
@@ -100,18 +119,24 @@ func compareChannels(a, b vibframe.Channel) int {
 // numberChannels returns those of a family's files in order, and tells each file the places of its own.
 func numberChannels(files []*signalFile, merged bool) []Channel {
 	channels, uses := []Channel{}, map[string]int{}
-	for _, f := range files {
-		f.columns = map[vibframe.Channel]int32{}
+	for _, parts := range byMachine(files) {
+		f, columns := parts[0], map[vibframe.Channel]int32{}
+		for _, part := range parts {
+			part.columns = columns
+			for _, c := range part.Channels {
+				columns[c] = 0
+			}
+		}
 		machine := f.source.Machines[f.machine].ID
-		for _, c := range slices.SortedFunc(slices.Values(f.Channels), compareChannels) {
+		for _, c := range slices.SortedFunc(maps.Keys(columns), compareChannels) {
 			id := machine + "/" + c.Point + "/" + c.Mode
 			if merged {
 				id = f.source.Name + "/" + id
 			}
 			uses[id]++
-			f.columns[c], channels = int32(len(channels)), append(channels, Channel{
+			columns[c], channels = int32(len(channels)), append(channels, Channel{
 				ID: id, Source: f.source.Name, Machine: machine, PointID: c.Point, ProcModeID: c.Mode, ConfigID: c.Config, Unit: c.Unit,
-				SignalFamily: c.SignalFamily, SampleRateHz: float64(c.SampleRate), FminHz: float64(c.Fmin), FmaxHz: float64(c.Fmax),
+				SignalFamily: c.SignalFamily, SampleRateHz: c.SampleRate, FminHz: c.Fmin, FmaxHz: c.Fmax,
 				Lines: int(c.Lines), Window: c.Window, Detector: c.Detector, Power: c.Power,
 			})
 		}
@@ -178,7 +203,7 @@ func captureTable(family Family, files []*signalFile) *table.Table {
 		columns, row, n := map[*vibframe.Channel]int32{}, 0, s.Spans[s.index].Rows
 		channels, snapshots, times := extend[int32](&into[0], n), extend[int64](&into[1], n), extend[int64](&into[2], n)
 		speeds, lengths := extend[float32](&into[3], n), extend[int32](&into[4], n)
-		return s.source.ReadCaptures(s.machine, adapted[family], &s.Spans[s.index], func(c *vibframe.Capture) error {
+		return s.ReadCaptures(&s.Spans[s.index], func(c *vibframe.Capture) error {
 			column, ok := columns[c.Channel]
 			if !ok {
 				if column, ok = s.columns[*c.Channel]; !ok {
@@ -211,7 +236,7 @@ func listTables(family Family, files []*signalFile) (tables []*table.Table) {
 		p.Columns = []table.Column{values}
 		if column == vibframe.Samples || values.Total > 0 {
 			tables = append(tables, p.readBy(func(s rowRange, into []table.Values) error {
-				return s.source.ReadLists(s.machine, adapted[family], column, &s.Pieces[column][s.index], &into[0].Data, &into[0].Ends)
+				return s.ReadLists(column, &s.Pieces[column][s.index], &into[0].Data, &into[0].Ends)
 			}))
 		}
 	}

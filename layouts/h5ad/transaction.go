@@ -72,7 +72,7 @@ func (tx *transaction) begin(ctx context.Context, without ...string) (*anndata.W
 	repack := known && size-tight > max(tight/4, 256<<10)
 	if repack {
 		// libhdf5 copies strings without checking them, and damaged ones can crash it.
-		if err = tx.old.Validate(ctx); err == nil {
+		if err = tx.old.checkStructure(ctx); err == nil {
 			out, err = hdf5.Create(tx.revision.Temporary, hdf5.Style{})
 		}
 	} else if err = tx.revision.Copy(ctx); err == nil {

@@ -64,6 +64,7 @@ func (s *snapshotRows) sourceOf(id string) (source string) {
 // A truthWriter takes the rows of a table of sidecars to their places in a file.
 type truthWriter struct {
 	GroundTruthSettings
+	raw       RawImportSettings
 	opts      table.Options
 	archive   *archiver // nil unless the scope is all
 	snapshots *snapshotLabels
@@ -73,12 +74,12 @@ type truthWriter struct {
 
 // writeTruth joins the labels among the sidecars to the snapshots of f, of which it reads
 // the ids and the positions, and writes them with w. It returns the details for the history.
-func writeTruth(ctx context.Context, w *anndata.Writer, f *File, sidecars *table.Table, settings GroundTruthSettings, opts table.Options) (map[string]any, error) {
+func writeTruth(ctx context.Context, w *anndata.Writer, f *File, sidecars *table.Table, settings Settings, opts table.Options) (map[string]any, error) {
 	rows, err := newSnapshotRows(f)
 	if err != nil {
 		return nil, err
 	}
-	t := &truthWriter{settings, opts, nil, &snapshotLabels{rows, nil, map[string]bool{}, map[string]bool{}}, nil, f}
+	t := &truthWriter{settings.GroundTruth, settings.RawImport, opts, nil, &snapshotLabels{rows, nil, map[string]bool{}, map[string]bool{}}, nil, f}
 	if t.Scope == "all" {
 		t.archive = newArchiver(w)
 	}
@@ -109,7 +110,7 @@ func (im *importer) writeTruth(ctx context.Context) (map[string]any, error) {
 		}
 		f.raw[Waveforms] = &rawStore{file: f, channels: channels, positions: positions}
 	}
-	return writeTruth(ctx, im.out, f, sidecars, im.settings.GroundTruth, im.opts)
+	return writeTruth(ctx, im.out, f, sidecars, im.settings, im.opts)
 }
 
 func (t *truthWriter) add(source, path string, data []byte) (err error) {
@@ -117,8 +118,11 @@ func (t *truthWriter) add(source, path string, data []byte) (err error) {
 	if t.archive != nil && path != definitionsPath {
 		t.archive.add(source, path, data)
 	}
+	if file.Unjoined() || file.WaveformTruth() && store == nil {
+		t.opts.Remarkf("%s: %s is kept as an evaluation file, but gives no labels", text.Line(source), text.Line(path))
+	}
 	if file.SnapshotTruth() {
-		labels, err := readLabels(source, path, data, t.opts)
+		labels, err := readLabels(source, path, data, t.raw, t.opts)
 		if err != nil {
 			return err
 		}
@@ -134,7 +138,7 @@ func (t *truthWriter) add(source, path string, data []byte) (err error) {
 	if path == definitionsPath {
 		return withKind(ErrContract, json.Unmarshal(data, &t.waveforms.definitions))
 	}
-	labels, err := readLabels(source, path, data, t.opts)
+	labels, err := readLabels(source, path, data, t.raw, t.opts)
 	if err != nil {
 		return err
 	}

@@ -84,9 +84,9 @@ func TestBadLabelsFail(t *testing.T) {
 		Machine string  `parquet:"machine_id"`
 		Time    float64 `parquet:"snap_t"`
 	}
-	type milliTime struct {
+	type textTime struct {
 		Machine string `parquet:"machine_id"`
-		Time    int64  `parquet:"snap_t,timestamp(millisecond)"`
+		Time    string `parquet:"snap_t"`
 	}
 	const snapshots, waves = "evaluation/snapshot_truth/more.parquet", "evaluation/waveform_truth/more.parquet"
 	stray := waveLabel{"fan-02", firstTime, new("NDE_A"), nil, nil}
@@ -100,7 +100,8 @@ func TestBadLabelsFail(t *testing.T) {
 		{snapshots, parquetOf(t, snapshotLabel{nil, new(firstTime)}), "row 0: machine_id is null", false},
 		{snapshots, parquetOf(t, snapshotLabel{new("fan-02"), nil}), "row 0: snap_t is null", false},
 		{snapshots, parquetOf(t, floatTime{"fan-02", 10.5}), "not an exact number of microseconds", false},
-		{snapshots, parquetOf(t, milliTime{"fan-02", 10}), "must be int64 microseconds", false},
+		{snapshots, parquetOf(t, textTime{"fan-02", "10"}), "column snap_t is string", false},
+		{snapshots, parquetOf(t, snapshotLabel{new("fan-02"), new(firstTime / 1000)}), "--time-unit ms", false},
 		{snapshots, parquetOf(t, struct{ X int64 }{}), "need the columns machine_id and snap_t", false},
 		{snapshots, []byte("PAR1 and no more than that"), "damaged Parquet", false},
 		{waves, parquetOf(t, waveLabel{"fan-02", firstTime, new("DE_H"), nil, nil}), "has a label already", false},

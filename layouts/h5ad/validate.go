@@ -14,12 +14,9 @@ import (
 // validateCells is about how many cells are checked at a time.
 const validateCells = 1 << 16
 
-// Validate checks a file's encodings, shapes, ids and offsets. It reads no samples.
-func Validate(ctx context.Context, path string) error { return validateAs(ctx, path, path) }
-
-// validateAs is Validate for a temporary that is to get that name.
-func validateAs(ctx context.Context, path, name string) error {
-	f, err := openAs(path, name)
+// Validate checks a file's encodings, shapes, ids, offsets and times. It reads no samples.
+func Validate(ctx context.Context, path string) error {
+	f, err := Open(path)
 	if err != nil {
 		return err
 	}
@@ -27,8 +24,26 @@ func validateAs(ctx context.Context, path, name string) error {
 	return f.Validate(ctx)
 }
 
+// validateAs checks the structure of a temporary that is to get that name. An import has checked its
+// times already, and an edit leaves them as they are.
+func validateAs(ctx context.Context, path, name string) error {
+	f, err := openAs(path, name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.checkStructure(ctx)
+}
+
 // Validate is the function [Validate] for a file that is open already.
 func (f *File) Validate(ctx context.Context) error {
+	if err := f.checkStructure(ctx); err != nil {
+		return err
+	}
+	return f.checkTimes(ctx)
+}
+
+func (f *File) checkStructure(ctx context.Context) error {
 	for _, family := range families {
 		if s := f.raw[family]; s != nil {
 			if err := s.validate(ctx); err != nil {

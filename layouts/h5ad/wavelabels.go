@@ -60,8 +60,8 @@ type record struct {
 	text    []byte
 }
 
-func definitionKey(snapshot, point, mode, config string, rate float32) string {
-	return fmt.Sprintf("%q%q%q%q%v", snapshot, point, mode, config, rate)
+func definitionKey(snapshot, point, mode, config string, rate float64) string {
+	return fmt.Sprintf("%q%q%q%q%v", snapshot, point, mode, config, float32(rate))
 }
 
 func newWaveformLabels(rows *snapshotRows, store *rawStore, strict bool) (*waveformLabels, error) {
@@ -100,7 +100,7 @@ func (l *waveformLabels) matches(row int, key waveformKey) (found []int) {
 	for _, channel := range l.captures[row] {
 		c := &l.store.channels[channel]
 		if fits(key[0], c.PointID) && fits(key[1], c.ProcModeID) && fits(key[2], c.ConfigID) &&
-			(key[3] == nil || slices.Contains(l.definitions[definitionKey(l.ids[row], c.PointID, c.ProcModeID, c.ConfigID, float32(c.SampleRateHz))], *key[3])) {
+			(key[3] == nil || slices.Contains(l.definitions[definitionKey(l.ids[row], c.PointID, c.ProcModeID, c.ConfigID, c.SampleRateHz)], *key[3])) {
 			found = append(found, int(channel))
 		}
 	}

@@ -27,8 +27,9 @@ const (
 	listColumn   = "values"
 
 	// The keys of the set's Meta, whose values are JSON.
-	settingsKey = "settings"
-	sourcesKey  = "sources"
+	settingsKey     = "settings"
+	sourcesKey      = "sources"
+	timesCheckedKey = "times_checked"
 )
 
 var (
@@ -86,6 +87,8 @@ type importer struct {
 	rows     int
 	raws     []*rawPlan
 	skipped  []string
+	// earlyTimes means that some times are meant to be in 1970.
+	earlyTimes bool
 
 	out    *anndata.Writer
 	folder string
@@ -163,6 +166,9 @@ func (im *importer) write(ctx context.Context) error {
 	details := map[string]any{"snapshots": im.rows}
 	if len(im.skipped) > 0 {
 		details["skipped_snapshots"] = im.skipped
+	}
+	if im.earlyTimes {
+		details[earlyTimesDetail] = true
 	}
 	// Writing obs waits mostly for libhdf5, which the companions bypass, so the two overlap.
 	beside := anndata.NewWriter(w.File)

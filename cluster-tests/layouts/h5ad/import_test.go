@@ -82,10 +82,10 @@ func TestImportOfWhatPyarrowWrites(t *testing.T) {
 
 	out := t.TempDir()
 	for name, says := range map[string]string{
-		"doubles":     "machine=m/waves.parquet: column data is list<float64>, and must be list<float32>",
-		"scalars":     "column data is float32, and must be list<float32>",
-		"text-time":   "column t is string, and must be int64 microseconds",
-		"nanoseconds": "column t is a timestamp in another unit",
+		"doubles":     "machine=m/waves.parquet: column data: row 2: the value 0.1 would be rounded",
+		"scalars":     "column data is float32, and must be a list of numbers",
+		"text-time":   "column t is string, and must be a timestamp",
+		"nanoseconds": "is not an exact number of microseconds",
 		"no-unit":     "it has no column unit",
 		"null-point":  "row 2: point_id is null",
 		"no-time":     "row 0: it has neither t nor snap_t",

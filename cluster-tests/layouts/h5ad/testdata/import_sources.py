@@ -68,7 +68,7 @@ def main() -> None:
     lists, lengths = [[1.0], [2.0, 3.0], [4.0], [5.0]], pa.array([1, 2, 1, 1], pa.int32())
     few = changed(few, data=pa.array(lists, FLOATS), n_samples=lengths)
     for name, table in {
-        "doubles": changed(few, data=lists),
+        "doubles": changed(few, data=[*lists[:2], [0.1], [5.0]]),
         "scalars": changed(few, data=few["sample_rate_hz"]),
         "text-time": changed(few, t=["a"] * 4),
         "nanoseconds": changed(few, t=few["t"].cast(pa.timestamp("ns"))),

@@ -2,11 +2,16 @@ package vibframe
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
+	"math"
+	"slices"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 
+	columnar "github.com/sheaf/sheaf/layouts/internal/parquet"
 	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 )
 
@@ -14,21 +19,25 @@ import (
 type Table struct {
 	Columns []Column
 	// Rows have a cell for each column: nil, bool, int64, float64 or string, or for a
-	// nested column []any or map[string]any. An integer keeps the unit that it has.
+	// nested column []any or map[string]any. Timestamps and snap_t are int64 microseconds.
 	Rows [][]any
 
 	flat map[int]int // for each leaf of the schema that is a whole column, its place in Columns
 }
 
-// A Column has a name, and a type: bool, int32, int64, timestamp (in microseconds), float32,
+// A Column has a name, and a type: bool, int32, int64, timestamp, float32,
 // float64, string, null, nested, or words for one that is none of those.
-type Column struct{ Name, Type string }
+type Column struct {
+	Name, Type string
+
+	form Form
+}
 
 // maxEntries bounds the cells of a Table, which a few bytes can claim in any number.
 const maxEntries = 1 << 26
 
-// ParseTable reads the bytes of a Parquet file.
-func ParseTable(data []byte) (_ *Table, err error) {
+// ParseTable reads the bytes of a Parquet file of labels, which has that path in its source.
+func ParseTable(path string, data []byte, opts Options) (_ *Table, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = page.Damagedf("%v", cause)
@@ -47,9 +56,10 @@ func ParseTable(data []byte) (_ *Table, err error) {
 	}
 	table := &Table{flat: map[int]int{}}
 	for i, field := range f.Root().Columns() {
-		c := Column{field.Name(), "nested"}
+		c := Column{Name: field.Name(), Type: "nested"}
 		if field.Leaf() && !field.Repeated() {
-			c.Type, table.flat[field.Index()] = string(kindOf(&t.Leaves[field.Index()])), i
+			leaf := &t.Leaves[field.Index()]
+			c.Type, c.form, table.flat[field.Index()] = string(kindOf(leaf)), formOf(leaf), i
 		}
 		table.Columns = append(table.Columns, c)
 	}
@@ -61,7 +71,84 @@ func ParseTable(data []byte) (_ *Table, err error) {
 	if int64(len(table.Rows)) != t.NumRows {
 		return nil, page.Damagedf("it has %d of its %d rows", len(table.Rows), t.NumRows)
 	}
-	return table, nil
+	if err := table.addKeys(path); err != nil {
+		return nil, err
+	}
+	for i, c := range table.Columns {
+		if c.Name == "snap_t" {
+			err = cmp.Or(err, table.readSnapshotTimes(i, opts))
+		} else if c.Type == "timestamp" || c.form.Unsigned {
+			table.readIntegers(i, opts)
+		}
+	}
+	return table, err
+}
+
+// addKeys adds the columns that partitioning has moved from the file to KEY=VALUE folders. A machine=ID
+// folder is VibFrame's own, and no column.
+func (t *Table) addKeys(path string) error {
+	for _, key := range columnar.PartitionKeys(".", path) {
+		if key[0] == "machine" || slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Name == key[0] }) {
+			continue
+		}
+		c, cell := Column{Name: key[0], Type: string(texts)}, any(key[1])
+		if key[1] == "" {
+			c.Type, cell = string(nulls), nil
+		} else if key[0] == "snap_t" {
+			form, err := field{key[0], times, false}.constant(key[1])
+			if err != nil {
+				return err
+			}
+			c.Type, c.form, cell = "int64", form, form.Value
+		}
+		t.Columns = append(t.Columns, c)
+		for row := range t.Rows {
+			t.Rows[row] = append(t.Rows[row], cell)
+		}
+	}
+	return nil
+}
+
+// readSnapshotTimes turns a column into microseconds, by the rules of the captures' times.
+func (t *Table) readSnapshotTimes(column int, opts Options) error {
+	c := &t.Columns[column]
+	if k := kind(c.Type); k != nulls && !slices.Contains(accepted[times], k) {
+		return contractErrorf("column %s is %s, and must be %s", c.Name, k, times)
+	}
+	for row, cells := range t.Rows {
+		value, _ := cells[column].(int64)
+		if number, ok := cells[column].(float64); ok {
+			value = int64(math.Float64bits(number))
+		}
+		if cells[column] == nil || c.form.isNaT(value) {
+			return contractErrorf("row %d: %s is null", row, c.Name)
+		}
+		at, err := opts.readTime(value, &c.form)
+		if err != nil {
+			return contractErrorf("row %d: %s %w", row, c.Name, err)
+		}
+		cells[column] = at.micros
+	}
+	return nil
+}
+
+// readIntegers turns timestamps into microseconds, and unsigned integers into int64. If that would change
+// one, the column's type says why.
+func (t *Table) readIntegers(column int, opts Options) {
+	c := &t.Columns[column]
+	for _, cells := range t.Rows {
+		value, known := cells[column].(int64)
+		if !known {
+			continue
+		}
+		at := split(c.form.integer(value), cmp.Or(c.form.Unit, time.Microsecond))
+		if at == never {
+			c.Type = "too large for int64"
+		} else if at.nanos != 0 && !opts.Lossy {
+			c.Type = "a timestamp finer than microseconds, without --lossy"
+		}
+		cells[column] = at.micros
+	}
 }
 
 // checkPages unpacks every page within its declared size, which parquet-go does not hold to.
@@ -141,6 +228,8 @@ func plain(v parquet.Value) any {
 		return int64(v.Int32())
 	case parquet.Int64:
 		return v.Int64()
+	case parquet.Int96:
+		return fromInt96(v.Bytes())
 	case parquet.Float:
 		return float64(v.Float())
 	case parquet.Double:

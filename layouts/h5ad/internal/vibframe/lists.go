@@ -60,8 +60,8 @@ func (c *pieceSplitter) add(elements int64) (err error) {
 var errLengths = errors.New("the lengths of its lists changed after it was first read")
 
 // eachList reads entries from a place on, and visits the length of each list. row is the first list's row
-// in the table, for error messages. If data is not nil, the elements are appended to it.
-func eachList(p *page.Reader, from page.Place, entries, row int64, data *[]byte, visit func(elements int64) error) error {
+// in the table, for error messages. If take is not nil, it is given each range of elements in the loaded page.
+func eachList(p *page.Reader, from page.Place, entries, row int64, take func(first, end int) error, visit func(elements int64) error) error {
 	elements := int64(-1) // of the list that is open
 	for ; entries > 0; from = (page.Place{Page: p.Next}) {
 		if err := p.Load(from.Page); err != nil {
@@ -102,9 +102,8 @@ func eachList(p *page.Reader, from page.Place, entries, row int64, data *[]byte,
 			at = stop
 		}
 		entries -= int64(end - from.Skip)
-		if data != nil {
-			var err error
-			if *data, err = appendFloats(p, *data, first, end-h); err != nil {
+		if take != nil {
+			if err := take(first, end-h); err != nil {
 				return err
 			}
 		}
@@ -112,22 +111,30 @@ func eachList(p *page.Reader, from page.Place, entries, row int64, data *[]byte,
 	return visit(elements)
 }
 
-// ReadLists appends a piece's float32 elements to data, and to ends where in data each
+// ReadLists appends a piece's elements to data, as float32, and to ends where in data each
 // row ends. The column is Samples, TachoRising or TachoFalling.
-func (s *Source) ReadLists(machine int, family Family, column int, piece *Piece, data *[]byte, ends *[]int64) error {
-	end := int64(len(*data))
+func (part *Part) ReadLists(column int, piece *Piece, data *[]byte, ends *[]int64) error {
+	end, before := int64(len(*data)), len(*ends)
 	if piece.Elements == 0 {
 		for range piece.Rows {
 			*ends = append(*ends, end)
 		}
 		return nil
 	}
-	return s.withTable(machine, family, func(f *file) error {
+	return part.with(func(f *file) error {
 		p := page.NewReader(f, piece.Chunk)
 		defer p.Release()
 		*data = slices.Grow(*data, 4*int(min(piece.Elements, 2*usualEntries)))
 		hash, rows := uint64(0), 0
-		err := eachList(p, piece.Place, piece.Entries, piece.First, data, func(elements int64) error {
+		take := func(first, end int) (err error) {
+			*data, err = appendFloats(p, *data, first, end, part.Lists[column].Unsigned, part.source.opts.Lossy)
+			if errors.Is(err, ErrContract) {
+				whole, _ := slices.BinarySearch((*ends)[before:], int64(len(*data))+1)
+				return fmt.Errorf("row %d: %w", piece.First+int64(whole), err)
+			}
+			return err
+		}
+		err := eachList(p, piece.Place, piece.Entries, piece.First, take, func(elements int64) error {
 			end, hash, rows = end+4*elements, mix(hash, elements), rows+1
 			*ends = append(*ends, end)
 			return nil
@@ -137,11 +144,11 @@ func (s *Source) ReadLists(machine int, family Family, column int, piece *Piece,
 		}
 		if errors.Is(err, errLengths) && column == Samples {
 			// Only a survey that looks at every list can say which is wrong.
-			if _, cause := survey(f, family, true); cause != nil {
+			if _, cause := part.survey(f, true); cause != nil {
 				return cause
 			}
 		}
-		return inColumn(schemas[family].lists[column].name, err)
+		return inColumn(schemas[part.family].lists[column].name, err)
 	})
 }
 

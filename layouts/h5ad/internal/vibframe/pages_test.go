@@ -36,7 +36,11 @@ func readWithPageReader(stored []byte, first, rows, length int, data *[]byte) er
 	if err != nil {
 		return err
 	}
-	return eachList(p, place, int64(rows*length), int64(first), data, func(int64) error { return nil })
+	take := func(first, end int) (err error) {
+		*data, err = appendFloats(p, *data, first, end, false, false)
+		return err
+	}
+	return eachList(p, place, int64(rows*length), int64(first), take, func(int64) error { return nil })
 }
 
 // readWithPages takes parquet-go's shortest path: whole pages, with no Value for each sample.

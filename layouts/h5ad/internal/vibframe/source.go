@@ -16,10 +16,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/sheaf/sheaf/internal/storage"
+	"github.com/sheaf/sheaf/layouts/internal/parquet"
 )
 
 const (
 	datasetFile   = "dataset.json"
+	machineFile   = "machine.json"
+	catalogFile   = "metric_catalog.json"
 	machinePrefix = "machine="
 
 	maxDocument = 64 << 20
@@ -35,6 +38,7 @@ type Source struct {
 	Machines []Machine
 
 	tree tree
+	opts Options
 }
 
 // A Machine has the documents of one. Catalog is nil if it has none.
@@ -47,8 +51,8 @@ type Machine struct {
 
 // Open reads the documents of a folder or a zip file. Deflated tables are inflated
 // when they are first read, on the file system of the folder scratch, unless ctx has ended.
-func Open(ctx context.Context, name, scratch string) (*Source, error) {
-	s := &Source{Path: name, tree: folder(name)}
+func Open(ctx context.Context, name, scratch string, opts Options) (*Source, error) {
+	s := &Source{Path: name, tree: folder(name), opts: opts}
 	info, err := storage.OS.Stat(name)
 	if err != nil {
 		err = errors.Unwrap(err)
@@ -105,9 +109,9 @@ func (s *Source) readMachines() error {
 		}
 		var document struct{ Machine struct{ ID string } }
 		m := Machine{folder: name}
-		if m.Document, err = s.document(name+"/machine.json", &document); err != nil {
+		if m.Document, err = s.document(name+"/"+machineFile, &document); err != nil {
 			return err
-		} else if m.Catalog, err = s.document(name+"/metric_catalog.json", new(struct{ Metrics []struct{} })); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		} else if m.Catalog, err = s.document(name+"/"+catalogFile, new(struct{ Metrics []struct{} })); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		// A folder's name may have had to escape the id.
@@ -180,7 +184,13 @@ func (f Sidecar) SnapshotTruth() bool { return f.tableIn("evaluation/snapshot_tr
 func (f Sidecar) WaveformTruth() bool { return f.tableIn("evaluation/waveform_truth/") }
 
 func (f Sidecar) tableIn(folder string) bool {
-	return strings.HasPrefix(f.Path, folder) && path.Ext(f.Path) == ".parquet"
+	return strings.HasPrefix(f.Path, folder) && path.Ext(f.Path) == ".parquet" && !strings.Contains(f.Path, "/.")
+}
+
+// Unjoined reports whether it is among the tables of labels, but is neither such a table nor a marker.
+func (f Sidecar) Unjoined() bool {
+	among := strings.HasPrefix(f.Path, "evaluation/snapshot_truth") || strings.HasPrefix(f.Path, "evaluation/waveform_truth")
+	return among && !f.SnapshotTruth() && !f.WaveformTruth() && !parquet.IsHidden(path.Base(f.Path))
 }
 
 // Sidecars lists, by path, the files under the folders of labels, the JSON and YAML at

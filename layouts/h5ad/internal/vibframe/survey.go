@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"slices"
 
+	"github.com/sheaf/sheaf/layouts/internal/parquet"
 	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 )
 
-// A Survey is what the first pass finds in a signal table. It can be sent to other processes.
+// A Survey is what the first pass finds in a [Part]. It can be sent to other processes.
 type Survey struct {
 	// Channels are in the order in which they appear.
 	Channels []Channel
@@ -16,21 +18,27 @@ type Survey struct {
 	// the family has.
 	Spans  []Span
 	Pieces [ListColumns][]Piece
+	// Flat and Lists say how the columns are stored.
+	Flat  [flatColumns]Form
+	Lists [ListColumns]Form
+	// RoundedSpeeds and CutTimes count the captures whose speed or times have lost digits.
+	RoundedSpeeds, CutTimes int64
+	// Snapshots has the distinct times of its snapshots in nanoseconds, sorted, if times may be cut.
+	Snapshots []int64
 }
 
-// Survey checks the i-th machine's table of a family, all but its samples. A table that
-// is absent has no rows.
-func (s *Source) Survey(machine int, family Family) (found *Survey, err error) {
+// Examine checks a part, all but its samples. A table that is absent has no rows.
+func (p *Part) Examine() (found *Survey, err error) {
 	opened := false
-	err = s.withTable(machine, family, func(f *file) (err error) {
+	err = p.with(func(f *file) (err error) {
 		opened = true
-		if found, err = survey(f, family, false); errors.Is(err, errLengths) {
-			_, cause := survey(f, family, true)
+		if found, err = p.survey(f, false); errors.Is(err, errLengths) {
+			_, cause := p.survey(f, true)
 			return cmp.Or(cause, err)
 		}
 		return err
 	})
-	if !opened && errors.Is(err, fs.ErrNotExist) {
+	if !opened && p.name == p.table && errors.Is(err, fs.ErrNotExist) {
 		return new(Survey), nil
 	}
 	return found, err
@@ -44,7 +52,7 @@ type surveyor struct {
 	*footer
 	*schema
 	file   *file
-	family Family
+	reader captureReader
 	// The columns' places among the leaves.
 	flatAt  [flatColumns]int
 	listsAt [ListColumns]int
@@ -53,15 +61,17 @@ type surveyor struct {
 
 // survey takes the declared lengths on trust, unless it is thorough. They are checked
 // when the samples are read.
-func survey(f *file, family Family, thorough bool) (*Survey, error) {
+func (p *Part) survey(f *file, thorough bool) (*Survey, error) {
 	t, err := readFooter(f)
 	if err != nil {
 		return nil, err
 	} else if t.NumRows >= maxRows {
 		return nil, contractErrorf("it has %d rows, and must have fewer than %d", t.NumRows, maxRows)
 	}
-	s := &surveyor{footer: t, schema: &schemas[family], file: f, family: family, known: map[Channel]bool{}}
-	if err := cmp.Or(t.findAll(s.flat[:], s.flatAt[:]), t.findAll(s.lists[:], s.listsAt[:])); err != nil {
+	s := &surveyor{footer: t, schema: &schemas[p.family], file: f, known: map[Channel]bool{}}
+	s.reader = captureReader{p.family, &s.Flat, p.source.opts}
+	keys := parquet.PartitionKeys(p.table, p.name)
+	if err := cmp.Or(t.findAll(s.flat[:], keys, s.flatAt[:], s.Flat[:]), t.findAll(s.lists[:], keys, s.listsAt[:], s.Lists[:])); err != nil {
 		return nil, err
 	}
 	var first int64
@@ -76,7 +86,7 @@ func survey(f *file, family Family, thorough bool) (*Survey, error) {
 		} else if err == nil {
 			err = s.addSamples(group, spans)
 		}
-		for column := TachoRising; column < ListColumns && err == nil && family == Waveforms; column++ {
+		for column := TachoRising; column < ListColumns && err == nil && p.family == Waveforms; column++ {
 			err = inColumn(s.lists[column].name, s.addEdges(group, column, first, rows))
 		}
 		if err != nil {
@@ -84,15 +94,17 @@ func survey(f *file, family Family, thorough bool) (*Survey, error) {
 		}
 		first += rows
 	}
+	slices.Sort(s.Snapshots)
 	found := s.Survey // without the footer
+	found.Snapshots = slices.Clone(slices.Compact(found.Snapshots))
 	return &found, nil
 }
 
-func (t *footer) findAll(fields []field, places []int) (err error) {
+func (t *footer) findAll(fields []field, keys [][2]string, places []int, forms []Form) (err error) {
 	for i := 0; i < len(fields) && err == nil; i++ {
 		places[i] = -1
 		if fields[i].name != "" {
-			places[i], err = t.find(fields[i])
+			places[i], forms[i], err = t.find(fields[i], keys)
 		}
 	}
 	return err
@@ -134,13 +146,14 @@ func (s *surveyor) addSamples(group int, spans []Span) error {
 	defer c.Release()
 	for i := 0; i < len(spans) && err == nil; i++ {
 		seen := map[*Channel]bool{}
-		err = readCaptures(s.file, s.family, &spans[i], func(capture *Capture) error {
+		err = s.reader.read(s.file, &spans[i], func(capture *Capture) error {
 			if channel := capture.Channel; !seen[channel] {
 				seen[channel] = true
 				if !s.known[*channel] {
 					s.known[*channel], s.Channels = true, append(s.Channels, *channel)
 				}
 			}
+			s.noteLosses(capture)
 			if c.entry+int64(capture.Length) > c.Entries {
 				return errLengths
 			}
@@ -156,6 +169,18 @@ func (s *surveyor) addSamples(group int, spans []Span) error {
 	_, err = c.Find(c.entry - 1)
 	s.Pieces[Samples] = append(s.Pieces[Samples], c.pieces...)
 	return inColumn(s.lists[Samples].name, err)
+}
+
+func (s *surveyor) noteLosses(c *Capture) {
+	if c.roundedSpeed {
+		s.RoundedSpeeds++
+	}
+	if c.cutTime {
+		s.CutTimes++
+	}
+	if s.reader.opts.Lossy {
+		s.Snapshots = append(s.Snapshots, 1000*c.Snapshot+int64(c.snapshotNanos))
+	}
 }
 
 // addEdges reads a tachometer's column, whose lengths nothing declares.
@@ -190,7 +215,7 @@ func (s *surveyor) compareLengths(group int, spans []Span) error {
 		if len(declared) == 0 && len(spans) == 0 {
 			return errRows
 		} else if len(declared) == 0 {
-			if err := readCaptures(s.file, s.family, &spans[0], func(c *Capture) error {
+			if err := s.reader.read(s.file, &spans[0], func(c *Capture) error {
 				declared = append(declared, c.Length)
 				return nil
 			}); err != nil {

@@ -16,6 +16,9 @@ type tree interface {
 	// files returns the regular files in the root and in the folders that enter accepts.
 	// Links are left out.
 	files(enter func(folder string) bool) ([]Sidecar, error)
+	// under returns everything below a folder that is not itself a folder, and any folder there that
+	// cannot be listed. Links below it are not followed.
+	under(folder string) []string
 	// stream is for reading a file from start to end, and open for reading it anywhere.
 	stream(name string) (io.ReadCloser, int64, error)
 	open(name string) (*file, error)
@@ -57,6 +60,16 @@ func (f folder) files(enter func(string) bool) (found []Sidecar, err error) {
 		return err
 	})
 	return found, err
+}
+
+func (f folder) under(root string) (names []string) {
+	_ = fs.WalkDir(os.DirFS(string(f)), root, func(name string, e fs.DirEntry, err error) error { // which returns no error
+		if name != root && (err != nil || !e.IsDir()) {
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names
 }
 
 func (f folder) regular(name string) (*os.File, int64, error) {

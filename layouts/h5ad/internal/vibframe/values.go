@@ -1,6 +1,7 @@
 package vibframe
 
 import (
+	"math"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -10,36 +11,80 @@ import (
 	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 )
 
-// appendFloats appends some of the loaded page's values.
-func appendFloats(p *page.Reader, to []byte, first, end int) ([]byte, error) {
-	n := p.Count - len(p.Nulls)
-	switch {
-	case first == end:
+// appendFloats appends some of the loaded page's values as float32. After an error, it has appended those
+// before the one at fault.
+func appendFloats(p *page.Reader, to []byte, first, end int, unsigned, lossy bool) ([]byte, error) {
+	if first == end {
 		return to, nil
-	case p.Type != format.Float:
-		return nil, page.ErrValues
-	case p.Encoding == format.Plain:
-		if len(p.Body) < 4*n {
-			return nil, page.ErrValues
+	} else if p.Type == format.Float && p.Encoding == format.Plain {
+		if len(p.Body) < 4*(p.Count-len(p.Nulls)) {
+			return to, page.ErrValues
 		}
 		return append(to, p.Body[4*first:4*end]...), nil
-	case !p.Indexed():
-		decoded, err := p.Decode()
-		if err != nil {
-			return nil, err
+	} else if p.Width != 4 && p.Width != 8 {
+		return to, page.ErrValues
+	}
+	var data []byte
+	var indexes []int32
+	if width := int(p.Width); p.Indexed() {
+		if err := p.DecodeIndexes(len(p.Dictionary.Data) / width); err != nil {
+			return to, err
 		}
-		return append(to, decoded.Data[4*first:4*end]...), nil
+		data, indexes = p.Dictionary.Data, p.Indexes[first:end]
+	} else if decoded, err := p.Decode(); err != nil {
+		return to, err
+	} else {
+		data = decoded.Data[width*first : width*end]
 	}
-	dictionary := mem.View[uint32](p.Dictionary.Data)
-	if err := p.DecodeIndexes(len(dictionary)); err != nil {
-		return nil, err
+	before := len(to)
+	to = slices.Grow(to, 4*(end-first))[:before+4*(end-first)]
+	narrow := narrowFrom[float64]
+	switch {
+	case p.Type == format.Float:
+		narrow = gather
+	case p.Type == format.Int32 && unsigned:
+		narrow = narrowFrom[uint32]
+	case p.Type == format.Int32:
+		narrow = narrowFrom[int32]
+	case p.Type == format.Int64 && unsigned:
+		narrow = narrowFrom[uint64]
+	case p.Type == format.Int64:
+		narrow = narrowFrom[int64]
 	}
-	to = slices.Grow(to, 4*(end-first))[:len(to)+4*(end-first)]
-	added := mem.View[uint32](to[len(to)-4*(end-first):])
-	for i, index := range p.Indexes[first:end] {
-		added[i] = dictionary[index]
+	n, err := narrow(mem.View[float32](to[before:]), data, indexes, lossy)
+	return to[:before+4*n], err
+}
+
+// gather is narrowFrom for values that are float32 already.
+func gather(to []float32, data []byte, indexes []int32, _ bool) (int, error) {
+	values := mem.View[float32](data)
+	if indexes == nil {
+		return copy(to, values), nil
 	}
-	return to, nil
+	for i, index := range indexes {
+		to[i] = values[index]
+	}
+	return len(to), nil
+}
+
+// narrowFrom fills to with the values at the indexes, or with all values if those are nil. It returns how many it has taken.
+func narrowFrom[T int32 | uint32 | int64 | uint64 | float64](to []float32, data []byte, indexes []int32, lossy bool) (int, error) {
+	values := mem.View[T](data)
+	for i := range to {
+		at := i
+		if indexes != nil {
+			at = int(indexes[i])
+		}
+		v := values[at]
+		to[i] = float32(v)
+		switch {
+		case math.IsInf(float64(to[i]), 0) && !math.IsInf(float64(v), 0):
+			return i, contractErrorf("the value %v is too large for float32", v)
+		case !lossy && T(to[i]) != v && !math.IsNaN(float64(v)):
+			return i, contractErrorf("the value %v would be rounded to float32, the type of the samples: --lossy allows that", v)
+		}
+	}
+	return len(to), nil
 }
 
 // A cell is a value of any flat column: an integer, a float's bits, or a string's dictionary code.
@@ -55,8 +100,12 @@ func appendValues(p *page.Reader, to []int64, c *page.Values, n int, w *category
 		for i := range min(n, 8*len(c.Data)) {
 			to = append(to, int64(c.Data[i/8]>>(i%8)&1))
 		}
-	case format.Int64:
+	case format.Int64, format.Double:
 		to = append(to, mem.View[int64](c.Data)...)
+	case format.Int96:
+		for at := 0; at+12 <= len(c.Data); at += 12 {
+			to = append(to, fromInt96(c.Data[at:]))
+		}
 	case format.ByteArray:
 		for i := 1; i < len(c.Offsets); i++ {
 			to = append(to, int64(category.AddBytes(w, c.Data[c.Offsets[i-1]:c.Offsets[i]])))

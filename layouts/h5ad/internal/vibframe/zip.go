@@ -29,7 +29,6 @@ type archive struct {
 	ctx     context.Context
 	file    *os.File
 	entries map[string]*entry
-	parents map[string]bool // the folders that are as deep as a table
 
 	mu      sync.Mutex
 	folder  string
@@ -47,7 +46,7 @@ func openArchive(ctx context.Context, name string, size int64, scratchFolder str
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	a := &archive{ctx: ctx, file: f, entries: map[string]*entry{}, parents: map[string]bool{}, folder: scratchFolder}
+	a := &archive{ctx: ctx, file: f, entries: map[string]*entry{}, folder: scratchFolder}
 	if err := a.list(size); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -77,9 +76,6 @@ func (a *archive) list(size int64) error {
 			continue
 		} else if a.entries[name] != nil {
 			return fmt.Errorf("the zip file has %s twice", f.Name)
-		}
-		if steps := strings.SplitN(name, "/", 3); len(steps) == 3 {
-			a.parents[steps[0]+"/"+steps[1]] = true
 		}
 		a.entries[name] = &entry{f, sync.OnceValues(func() (io.ReaderAt, error) { return a.unpack(f) })}
 	}
@@ -132,12 +128,22 @@ func (a *archive) files(enter func(string) bool) (found []Sidecar, _ error) {
 	return found, nil
 }
 
+func (a *archive) under(folder string) (names []string) {
+	prefix := folder + "/"
+	for name := range a.entries {
+		if folder == "." || strings.HasPrefix(name, prefix) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func (a *archive) find(name string) (*entry, error) {
 	e := a.entries[name]
 	switch {
-	case e == nil && !a.parents[name]:
+	case e == nil:
 		return nil, fs.ErrNotExist
-	case e == nil || !e.Mode().IsRegular():
+	case !e.Mode().IsRegular():
 		return nil, errIrregular
 	case e.Flags&1 != 0:
 		return nil, errors.New("it is encrypted")
