@@ -99,11 +99,27 @@ func (a *Array) ReadMembers(first, count int, members ...string) ([]Cells, error
 	return a.Read(first, count, members...)
 }
 
+// widthOf returns how many bytes at the start of a record hold all those members.
+func (a *Array) widthOf(members []string) (width int) {
+	offset := 0
+	for _, m := range a.Type.Members {
+		offset += m.Stored()
+		if slices.Contains(members, m.Name) {
+			width = offset
+		}
+	}
+	return width
+}
+
 func (a *Array) decodeMembers(first, count int, members []string) (all []Cells, ok bool) {
 	stride, end := a.RowSize(), first+count
+	decode := a.chunk
+	if width := a.widthOf(members); 0 < width && 2*width <= stride && a.decodesLeading() {
+		stride, decode = width, func(number int) ([]byte, error) { return a.leading(number, width) }
+	}
 	var pieces [][]byte
 	for first < end {
-		chunk, err := a.chunk(first / a.Chunk)
+		chunk, err := decode(first / a.Chunk)
 		if err != nil || len(chunk) != a.Chunk*stride {
 			return nil, false
 		}

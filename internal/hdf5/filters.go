@@ -73,12 +73,7 @@ func (f *Filters) decode(data []byte, skipped uint32, size, length int) (_ []byt
 		return listed && skipped>>position&1 == 0 && err == nil
 	}
 	if applied(f.Fletcher) {
-		end := max(0, len(data)-4)
-		// Libraries before 1.6.3 swapped the bytes in each half.
-		if sum := fletcher32(data[:end]); len(data) < 4 || le.Uint32(data[end:]) != sum && le.Uint32(data[end:]) != bits.RotateLeft32(bits.ReverseBytes32(sum), 16) {
-			err = errors.New("it fails its checksum")
-		}
-		data = data[:end]
+		data, err = stripChecksum(data)
 	}
 	if applied(f.LZF) {
 		data, err = codec.DecodeLZF(make([]byte, 0, min(length, 100*len(data))), data, 2*length+1024)
@@ -104,6 +99,41 @@ func (f *Filters) decode(data []byte, skipped uint32, size, length int) (_ []byt
 		data = cells
 	}
 	return data, err
+}
+
+// stripChecksum verifies and removes the Fletcher-32 checksum at the end of a chunk.
+func stripChecksum(data []byte) ([]byte, error) {
+	end := max(0, len(data)-4)
+	// Libraries before 1.6.3 swapped the bytes in each half.
+	if sum := fletcher32(data[:end]); len(data) < 4 || le.Uint32(data[end:]) != sum && le.Uint32(data[end:]) != bits.RotateLeft32(bits.ReverseBytes32(sum), 16) {
+		return nil, errors.New("it fails its checksum")
+	}
+	return data[:end], nil
+}
+
+// decodesLeading reports whether the first bytes of each row can be had, and checked, without inflating the rest.
+func (f *Filters) decodesLeading() bool { return f.Shuffle && f.Gzip > 0 && f.Fletcher && !f.LZF }
+
+// leading returns the first width bytes of each row of a chunk. The shuffle filter has put them first.
+func (a *Array) leading(number, width int) ([]byte, error) {
+	data, skipped, err := a.getChunk(number)
+	if err != nil {
+		return nil, err
+	} else if skipped != 0 || !codec.Zlib.CanHold(uint64(len(data)), uint64(a.Chunk*a.RowSize())) {
+		return nil, errors.ErrUnsupported
+	}
+	if data, err = stripChecksum(data); err != nil {
+		return nil, err
+	}
+	planes := shuffledBuffers.Get().(*[]byte)
+	defer shuffledBuffers.Put(planes)
+	*planes = slices.Grow((*planes)[:0], a.Chunk*width)[:a.Chunk*width]
+	if err := codec.DecodeZlibStart(*planes, data); err != nil {
+		return nil, err
+	}
+	cells := make([]byte, len(*planes))
+	codec.Unshuffle(cells, *planes, width)
+	return cells, nil
 }
 
 var shuffledBuffers = sync.Pool{New: func() any { return new([]byte) }}

@@ -24,12 +24,19 @@ const (
 // keptSettings are what an append needs to read cells as the import did. They leave out what
 // belongs to one file, such as its encoding and the rows to skip, which would lose data in another.
 type keptSettings struct {
-	Version   int      `json:"version"`
-	Zone      string   `json:"zone,omitempty"`
-	DateOrder string   `json:"date_order,omitempty"`
-	Decimal   string   `json:"decimal,omitempty"`
-	Missing   []string `json:"missing,omitempty"`
-	Lossy     bool     `json:"lossy,omitempty"`
+	Version      int               `json:"version"`
+	Zone         string            `json:"zone,omitempty"`
+	DateOrder    string            `json:"date_order,omitempty"`
+	CenturyStart int               `json:"century_start,omitempty"`
+	TimeFormats  map[string]string `json:"time_formats,omitempty"`
+	DateTime     [2]string         `json:"date_time,omitzero"`
+	// Decimal holds for files with this Delimiter, since one with another may come from another locale.
+	Decimal         string   `json:"decimal,omitempty"`
+	Delimiter       string   `json:"delimiter,omitempty"`
+	Missing         []string `json:"missing,omitempty"`
+	Quoting         string   `json:"quoting,omitempty"`
+	KeepApostrophes bool     `json:"keep_apostrophes,omitempty"`
+	Lossy           bool     `json:"lossy,omitempty"`
 	// Skipped are the columns that were left out. Fixed are those whose integer type was asked for.
 	Skipped []string `json:"skipped,omitempty"`
 	Fixed   []string `json:"fixed,omitempty"`
@@ -86,8 +93,14 @@ func (k *keptSettings) complete(o *table.CSV) (flags []string) {
 	if o.DateOrder == "" && k.DateOrder != "" {
 		o.DateOrder, flags = k.DateOrder, append(flags, "--date-order "+k.DateOrder)
 	}
-	if o.Decimal == 0 && k.Decimal != "" {
-		o.Decimal, flags = k.Decimal[0], append(flags, "--decimal "+k.Decimal)
+	if o.CenturyStart == 0 && k.CenturyStart != 0 {
+		o.CenturyStart, flags = k.CenturyStart, append(flags, fmt.Sprint("--century-start ", k.CenturyStart))
+	}
+	if o.Quoting == "" && k.Quoting != "" {
+		o.Quoting, flags = k.Quoting, append(flags, "--quoting "+k.Quoting)
+	}
+	if !o.KeepApostrophes && k.KeepApostrophes {
+		o.KeepApostrophes, flags = true, append(flags, "--keep-apostrophes")
 	}
 	if len(o.Missing) == 0 {
 		o.Missing = k.Missing
@@ -98,14 +111,47 @@ func (k *keptSettings) complete(o *table.CSV) (flags []string) {
 	return flags
 }
 
+// completeFile is complete for the settings that hold only if an open file has their columns, or their delimiter.
+func (k *keptSettings) completeFile(f *csv.File) (flags []string) {
+	o := f.Options()
+	place := func(name string) int {
+		if i, err := f.Find(name); err == nil && name != "" {
+			return i
+		}
+		return -1
+	}
+	if o.Decimal == 0 && k.Decimal != "" && k.Delimiter == string(f.Delimiter()) {
+		o.Decimal, flags = k.Decimal[0], append(flags, "--decimal "+k.Decimal)
+	}
+	if o.DateTime[0] == "" && place(k.DateTime[0]) >= 0 && place(k.DateTime[1]) >= 0 {
+		o.DateTime, flags = k.DateTime, append(flags, "--date-time "+k.DateTime[0]+","+k.DateTime[1])
+	}
+	formats := map[string]string{}
+	for _, name := range keys(k.TimeFormats) {
+		overrides := func(given string) bool { return given == "" || place(given) == place(name) }
+		if place(name) >= 0 && !slices.ContainsFunc(keys(o.TimeFormats), overrides) {
+			formats[name], flags = k.TimeFormats[name], append(flags, fmt.Sprintf("--time-format %q", name+"="+k.TimeFormats[name]))
+		}
+	}
+	maps.Copy(formats, o.TimeFormats)
+	o.TimeFormats = formats
+	return flags
+}
+
 // learn adds how a file's cells were read. What is kept already stays, so an append's flag
 // overrides it only for that append.
 func (k *keptSettings) learn(settled table.CSV, counts map[string]count) {
 	k.Version = keptVersion
 	k.Zone, k.DateOrder = cmp.Or(k.Zone, zoneName(settled.Zone)), cmp.Or(k.DateOrder, settled.DateOrder)
+	k.CenturyStart, k.DateTime = cmp.Or(k.CenturyStart, settled.CenturyStart), cmp.Or(k.DateTime, settled.DateTime)
+	k.Quoting, k.KeepApostrophes = cmp.Or(k.Quoting, settled.Quoting), k.KeepApostrophes || settled.KeepApostrophes
 	if k.Decimal == "" && settled.Decimal != 0 {
-		k.Decimal = string(settled.Decimal)
+		k.Decimal, k.Delimiter = string(settled.Decimal), string(settled.Delimiter)
 	}
+	formats := map[string]string{}
+	maps.Copy(formats, settled.TimeFormats)
+	maps.Copy(formats, k.TimeFormats)
+	k.TimeFormats = formats
 	if len(k.Missing) == 0 {
 		k.Missing = settled.Missing
 	}

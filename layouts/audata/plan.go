@@ -109,6 +109,12 @@ func (m *importer) planColumns(p *plan, f *csv.File) error {
 			return err
 		}
 	}
+	// Numbers that only their column's name would make times stay numbers.
+	each(m.CSV.Numbers, func(_ string, i int) {
+		if p.hints[i].Advice != "" || p.hints[i].Kind == "" {
+			p.hints[i] = csv.Hint{Kind: table.Number}
+		}
+	})
 	replace := func(i int, hint csv.Hint) {
 		hint.Name = p.hints[i].Name
 		p.hints[i] = hint

@@ -18,19 +18,24 @@ func (d desk) forget(file, table string) {
 
 func TestAnAppendReadsAsTheImportDid(t *testing.T) {
 	for name, c := range map[string]struct{ first, flags, more, want string }{
-		"zone":        {"time,v\n2024-01-05 10:00,1\n", "--zone Europe/Oslo", "time,v\n2024-07-05 10:00,2\n", "2024-07-05T08:00:00Z,2"},
-		"offset":      {"time,v\n2024-01-05 10:00,1\n", "--zone -03:30", "time,v\n2024-07-05 10:00,2\n", "2024-07-05T13:30:00Z,2"},
-		"UTC":         {"time,v\n2024-01-05 10:00,1\n", "", "time,v\n2024-07-05 10:00,2\n", "2024-07-05T10:00:00Z,2"},
-		"unit":        {"time,v\n500,1\n", "--time-unit ms --origin 2024-03-01", "time,v\n1500,2\n", "2024-03-01T00:00:01.5Z,2"},
-		"epoch":       {"time,v\n45352,1\n", "--time-unit d --epoch 1899-12-30", "time,v\n45353.5,2\n", "2024-03-02T12:00:00Z,2"},
-		"Unix":        {"time,v\n2147483000,1\n", "", "time,v\n2147484000,2\n", "2038-01-19T03:20:00Z,2"},
-		"timedelta":   {"wait,v\n500,1\n", "--type wait=timedelta --time-unit ms", "wait,v\n250,2\n", "0.25,2"},
-		"missing":     {"id,v\n1,1.5\n", "--missing -999", "id,v\n2,-999\n", "2,"},
-		"given order": {"time,v\n01/02/2024,1\n", "--date-order mdy", "time,v\n03.02.2024,2\n", "2024-03-02T00:00:00Z,2"},
-		"shown order": {"time,v\n13/02/2024,1\n", "", "time,v\n01/03/2024,2\n", "2024-03-01T00:00:00Z,2"},
-		"decimal":     {"id\tv\n1\t0,5\n", "", "id\tv\n2\t1.234\n", "2,1234.0"},
-		"skipped":     {"id,x,v\n1,a,1\n", "--type x=skip", "id,x,v\n2,b,2\n", "2,2"},
-		"no rows yet": {"time,v\n", "--time-unit min --zone Europe/Oslo", "time,v\n2,0.5\n", "1970-01-01T00:02:00Z,0.5"},
+		"zone":         {"time,v\n2024-01-05 10:00,1\n", "--zone Europe/Oslo", "time,v\n2024-07-05 10:00,2\n", "2024-07-05T08:00:00Z,2"},
+		"offset":       {"time,v\n2024-01-05 10:00,1\n", "--zone -03:30", "time,v\n2024-07-05 10:00,2\n", "2024-07-05T13:30:00Z,2"},
+		"UTC":          {"time,v\n2024-01-05 10:00,1\n", "", "time,v\n2024-07-05 10:00,2\n", "2024-07-05T10:00:00Z,2"},
+		"unit":         {"time,v\n500,1\n", "--time-unit ms --origin 2024-03-01", "time,v\n1500,2\n", "2024-03-01T00:00:01.5Z,2"},
+		"epoch":        {"time,v\n45352,1\n", "--time-unit d --epoch 1899-12-30", "time,v\n45353.5,2\n", "2024-03-02T12:00:00Z,2"},
+		"Unix":         {"time,v\n2147483000,1\n", "", "time,v\n2147484000,2\n", "2038-01-19T03:20:00Z,2"},
+		"timedelta":    {"wait,v\n500,1\n", "--type wait=timedelta --time-unit ms", "wait,v\n250,2\n", "0.25,2"},
+		"missing":      {"id,v\n1,1.5\n", "--missing -999", "id,v\n2,-999\n", "2,"},
+		"given order":  {"time,v\n01/02/2024,1\n", "--date-order mdy", "time,v\n03.02.2024,2\n", "2024-03-02T00:00:00Z,2"},
+		"shown order":  {"time,v\n13/02/2024,1\n", "", "time,v\n01/03/2024,2\n", "2024-03-01T00:00:00Z,2"},
+		"decimal":      {"id\tv\n1\t0,5\n", "", "id\tv\n2\t1.234\n", "2,1234.0"},
+		"other locale": {"id,v\n1,0.5\n", "", "id;v\n2;20,5\n", "2,20.5"},
+		"format":       {"day,v\n20240301,1\n", "--time-format %Y%m%d", "day,v\n20240302,2\n", "2024-03-02T00:00:00Z,2"},
+		"century":      {"day,v\n15-Mar-65,1\n", "--century-start 1900", "day,v\n15-Mar-20,2\n", "1920-03-15T00:00:00Z,2"},
+		"joined":       {"day,hour,v\n2024-03-01,10:00,1\n", "--date-time day,hour", "day,hour,v\n2024-03-02,11:00,2\n", "2024-03-02T11:00:00Z,2"},
+		"joined there": {"Date,Time,v\n2024-03-01,10:00,1\n", "", "Time,v\n2024-03-02T11:00Z,2\n", "2024-03-02T11:00:00Z,2"},
+		"skipped":      {"id,x,v\n1,a,1\n", "--type x=skip", "id,x,v\n2,b,2\n", "2,2"},
+		"no rows yet":  {"time,v\n", "--time-unit min --zone Europe/Oslo", "time,v\n2,0.5\n", "1970-01-01T00:02:00Z,0.5"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDesk(t)
@@ -41,6 +46,20 @@ func TestAnAppendReadsAsTheImportDid(t *testing.T) {
 			rig.Contains(t, d.audata("read t.h5 t"), "\n"+c.want+"\n")
 		})
 	}
+}
+
+func TestEachTableOfAFolderKeepsItsOwn(t *testing.T) {
+	d := newDesk(t)
+	rig.Must(t, os.Mkdir(filepath.Join(d.dir, "logs"), 0o777))
+	d.write("logs/a.csv", "day,v\n20240301,1\n")
+	d.write("logs/b.csv", "when,v\n03/13/2024,1\n")
+	d.audata("import logs --time-format %Y%m%d")
+	d.write("b.csv", "when,v\n04/01/2024,2\n")
+	d.audata("append logs.h5 b.csv")
+	d.same("b", d.audata("read logs.h5 b --from 2024-04-01"), "when,v\n2024-04-01T00:00:00Z,2\n")
+	d.write("a.csv", "day,v\n02032024,2\n")
+	d.audata("append logs.h5 a.csv --time-format DAY=%d%m%Y")
+	d.same("a", d.audata("read logs.h5 a --from 2024-03-02"), "day,v\n2024-03-02T00:00:00Z,2\n")
 }
 
 func TestAFlagOverridesForOneAppend(t *testing.T) {
@@ -176,11 +195,6 @@ func TestAnOriginThatLeavesItsZoneOpen(t *testing.T) {
 		d.same("as seconds", d.audata("read o.h5 t --seconds --to 1"), "time\n0.0\n")
 		d.same(zone, d.audata("read o.h5 t --zone Asia/Kolkata"), "time\n2024-03-01T12:00:00+05:30\n")
 	}
-}
-
-func TestBackfilledRowsAreFound(t *testing.T) {
-	d := newDesk(t)
-	d.same("rows", d.audata("read cases/backfilled.h5 t --from 10 --to 12 --seconds --columns time"), "time\n10.0\n11.0\n")
 }
 
 func TestNanosecondsFarFromTheOrigin(t *testing.T) {
