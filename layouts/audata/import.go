@@ -159,7 +159,9 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 			return nil, err
 		}
 		m.files = append(m.files, f)
-		p.applied = append(p.applied, p.kept.completeFile(f)...)
+		if !in.parquet {
+			p.applied = append(p.applied, p.kept.completeFile(f)...)
+		}
 		if err := m.planColumns(p, f); err != nil {
 			return nil, err
 		}
@@ -174,7 +176,6 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 		return nil, err
 	}
 	for i, t := range tables {
-		t.Settled.Delimiter, t.Settled.TimeFormats = t.File.Delimiter(), t.TimeFormats()
 		if err := m.annotateTable(t, plans[i], &crew.Options); err != nil {
 			return nil, err
 		}

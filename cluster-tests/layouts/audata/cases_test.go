@@ -44,6 +44,6 @@ func TestOrdinaryFiles(t *testing.T) {
 func TestBackfilledRowsAreFound(t *testing.T) {
 	d := newDesk(t)
 	d.same("rows", d.audata("read cases/backfilled.h5 t --from 10 --to 12 --seconds --columns time"), "time\n10.0\n11.0\n")
-	d.write("t.csv", "time,v\n11,1\n12,1\n")
+	d.write("t.csv", "time,v\n11,1\n11.5,1\n")
 	rig.Contains(t, d.audata("append cases/backfilled.h5 t.csv --time-unit s --duplicates skip --json"), `"rows":1,"skipped":1`)
 }
