@@ -2,6 +2,8 @@ package csv
 
 import (
 	"math"
+	"math/rand/v2"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -79,6 +81,24 @@ func TestFloatsAreThoseOfStrconv(t *testing.T) {
 			t.Fatalf("%s is %v, %v", written, got, err)
 		}
 	})
+}
+
+func TestShortNumbersAreReadAsOthers(t *testing.T) {
+	short := regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?$`)
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 100_000 {
+		const alphabet = "00123456789123456789...-,/:e \xba\xff"
+		cell := make([]byte, 1+random.IntN(11))
+		for i := range cell {
+			cell[i] = alphabet[random.IntN(len(alphabet))]
+		}
+		want, _ := strconv.ParseFloat(string(cell), 64)
+		_, fraction, _ := strings.Cut(string(cell), ".")
+		got, decimals, ok := parseShort(cell, '.')
+		if ok != short.Match(cell) || ok && (math.Float64bits(got) != math.Float64bits(want) || decimals != len(fraction)) {
+			t.Fatalf("%q is %v with %d decimals, %v", cell, got, decimals, ok)
+		}
+	}
 }
 
 func TestSpellingsOfOneTime(t *testing.T) {
