@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -39,11 +41,33 @@ func onFirstRank(cmd *cobra.Command, output func(args []string) string) {
 			if err != nil {
 				return fmt.Errorf("%s: %w; --alone works without the other ranks", target, err)
 			}
-			if place.Rank == 0 {
-				err = run(cmd, args)
-			}
-			return ranks.Barrier(ctx, err)
+			return awaitFirstRank(ctx, ranks, func() error { return run(cmd, args) })
 		})(cmd, args)
+	}
+}
+
+// awaitFirstRank runs work on rank 0, and returns its error on every rank. A barrier lasts at most the
+// join timeout and the work may take longer, so rank 0 keeps telling the others that it is busy.
+func awaitFirstRank(ctx context.Context, ranks *worker.Team, work func() error) error {
+	const busy, interval = "busy", 250 * time.Millisecond
+	if ranks.Rank() > 0 {
+		for {
+			if state, err := ranks.Broadcast(ctx, "", nil); err != nil || state != busy {
+				return err
+			}
+		}
+	}
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	for {
+		select {
+		case err := <-done:
+			return ranks.Barrier(ctx, err)
+		case <-time.After(interval):
+			if _, err := ranks.Broadcast(ctx, busy, nil); err != nil {
+				return cmp.Or(<-done, err) // the work must end, or clean up, before the process does
+			}
+		}
 	}
 }
 

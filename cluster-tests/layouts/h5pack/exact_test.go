@@ -163,6 +163,12 @@ func TestOneRankWritesUnderALauncher(t *testing.T) {
 		t.Errorf("a second unpack: %v", r)
 	}
 
+	// The others wait for rank 0 beyond the join timeout.
+	rig.Must(t, os.WriteFile(filepath.Join(d.dir, "afplay"), []byte("#!/bin/sh\nsleep 4\n"), 0o755))
+	if r := launch(`PATH=$PWD:$PATH SHEAF_JOIN_TIMEOUT=3s "$0" h5pack show speech/speech.h5 --save heard --play`); r.Code != 0 {
+		t.Error(r)
+	}
+
 	// The other layouts' readers write their files in the same way.
 	writeFiles(t, d.dir, map[string]string{"m.tsv": "a\tx\t1\n", "t.csv": "time,v\n2024-03-01T10:00:00Z,1\n"})
 	if r := launch(`"$0" matrix build m.tsv -o m.h5 --no-sync && "$0" matrix export m.h5 m.mtx --no-sync && test -f m.mtx &&
