@@ -78,7 +78,11 @@ func (f *File) ReadPart(part int, b *Block) error {
 
 // dropHeaders leaves out the rows that repeat a header, as files have that were joined with cat.
 func (b *Block) dropHeaders(names []string) {
+	cells, width, size := b.cells, b.width, uint32(len(names[0]))
 	for row := b.Rows() - 1; row >= 0; row-- {
+		if first := cells[row*width]; first.end-first.start != size {
+			continue // most rows are told apart without their text
+		}
 		i := 0
 		for i < len(names) && string(b.Cell(row, i)) == names[i] {
 			i++
