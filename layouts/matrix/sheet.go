@@ -113,7 +113,9 @@ func (im *importer) surveyTriples(in Input, s sheet, columns []int) (_ *piece, e
 			return nil, err
 		}
 	}
-	if len(columns) != 3 {
+	if in.FooterCols != nil {
+		return nil, fmt.Errorf("%s is read as triples, and --footer-cols needs --format grid", s.name)
+	} else if len(columns) != 3 {
 		return nil, fmt.Errorf("%s has %d columns, and triples have three: choose them with --columns ROW,COL,VALUE, or use --format grid", s.name, len(columns))
 	}
 	advice := ""

@@ -18,7 +18,7 @@ func (im *importer) surveyTSV(ctx context.Context, in Input) (*piece, error) {
 		return im.gridInstead(ctx, in, err)
 	}
 	p := &piece{name: f.Name, triples: textTriples(im.valueType)}
-	if in.MissingAs == "" && startsWithPlainTriples(f, p.triples) {
+	if in.MissingAs == "" && in.FooterCols == nil && startsWithPlainTriples(f, p.triples) {
 		for _, remark := range f.Remarks {
 			im.crew.Remarkf("%s", remark)
 		}
@@ -138,7 +138,7 @@ func (im *importer) surveyUnderHeader(ctx context.Context, in Input, f *csv.File
 	case counted && !(all(b, 1, csv.IsData) && all(b, 2, csv.IsData)):
 		im.crew.Remarkf("%s: the first column has row numbers, and is left out", f.Name)
 		return im.surveyTriples(in, s, []int{1, 2, 3})
-	case counted, len(f.Header) == 3 && f.Header[0] != "" && couldBeGrid(b):
+	case counted, len(f.Header) == 3 && f.Header[0] != "" && couldBeGrid(b, true):
 		names := strings.Join(f.Columns[len(f.Columns)-3:], ",")
 		return nil, fmt.Errorf("%s could be a grid or triples: say which with --format grid, or with --format csv --columns %q", f.Name, names)
 	case isGrid(f):
@@ -153,18 +153,24 @@ func isGrid(f *csv.File) bool {
 	return len(f.Header) > 1 && f.Header[0] == "" && f.Header[1] != "" && (len(f.Header) != 3 || all(firstRows(f), 1, csv.IsData))
 }
 
-// couldBeGrid reports whether rows of three cells make an unlikely list of triples. That is so if no row
-// label comes twice, and the column labels are numbers, of which there are many or some have fractions.
-func couldBeGrid(b *csv.Block) bool {
+// couldBeGrid reports whether rows of three cells make an unlikely list of triples: no row label comes
+// twice, and the column labels are numbers. A few rows of whole numbers prove little, so they count only
+// if the first row looks like a header and the row labels are words.
+func couldBeGrid(b *csv.Block, hasHeader bool) bool {
 	const many = 50
 	seen := map[string]bool{}
-	return all(b, 1, csv.IsNumber) && (b.Rows() >= many || !all(b, 1, func(cell []byte) bool { return !bytes.ContainsAny(cell, ".,") })) &&
-		all(b, 0, func(cell []byte) bool {
-			before := len(seen)
-			seen[string(cell)] = true
-			return len(seen) > before
-		})
+	isNew := func(cell []byte) bool {
+		before := len(seen)
+		seen[string(cell)] = true
+		return len(seen) > before
+	}
+	if !all(b, 1, csv.IsNumber) || !all(b, 0, isNew) {
+		return false
+	}
+	return b.Rows() >= many || !all(b, 1, isDigits) || hasHeader && b.Rows() > 1 && !all(b, 0, isDigits)
 }
+
+var year = regexp.MustCompile(`^(19|20)\d\d$`)
 
 // checkHeaderless refuses a first row that has a number where an entry does, and may yet be a header. pandas
 // calls a column of counts 0, and a grid's columns may be years.
@@ -181,7 +187,7 @@ func checkHeaderless(f *csv.File) error {
 	}
 	if b.Rows() > 1 && string(b.Cell(0, 2)) == "0" && named(0) && named(1) {
 		return fmt.Errorf("%s: line %d could be an entry or a header: say which with --no-header or --header-line %[2]d", f.Name, b.Line(0))
-	} else if b.Rows() > 1 && couldBeGrid(b) {
+	} else if b.Rows() > 1 && couldBeGrid(b, year.Match(b.Cell(0, 1)) && year.Match(b.Cell(0, 2))) {
 		return fmt.Errorf("%s could be a grid or triples: say which with --format grid --header-line %d, or with --no-header", f.Name, b.Line(0))
 	}
 	return nil
