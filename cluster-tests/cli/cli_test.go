@@ -57,7 +57,7 @@ func TestBadUsageIsStatus2(t *testing.T) {
 		"h5ad import a -o b --on-missing-signal x": "nan, error or skip_snapshot",
 		"h5ad convert -f rms":                      "name a source",
 		"h5ad convert a -f rms":                    "name the output",
-		"matrix export a b --format xls":           "tsv, csv, mtx or h5ad",
+		"matrix export a b --format xls":           "tsv, csv, mtx, h5ad or parquet",
 		"matrix export a - --format h5ad":          "standard output",
 		"h5pack show a -r first":                   "names no rows",
 	} {
