@@ -131,7 +131,7 @@ func (g *guess) beats(other *guess, detecting bool) bool {
 		var s timestamp
 		shown := 2*g.misfits < len(g.rows) && (namesValues(g.rows) || last.values() > 1) || g.misfits == 0 && g.title == 0
 		divided := other.fit >= dividesHeader && 2*other.misfits < len(other.rows)
-		better := g.fit > other.fit && !divided || g.fit >= other.fit && last.values() > 1 && other.rows[len(other.rows)/2].values() == 0
+		better := g.fit > other.fit && !divided || g.fit >= other.fit && last.values() >= min(len(g.rows), 2) && other.rows[len(other.rows)/2].values() == 0
 		return shown && better && last.width > 1 && !s.parse(bytes.Join(last.cells, []byte{' '}))
 	} else if g.fit != other.fit || g.fit < dividesHeader {
 		return g.fit > other.fit || g.fit == other.fit && g.delimiter == ','

@@ -52,6 +52,7 @@ func TestSpacesAsDelimiters(t *testing.T) {
 		{content: "time v\n1 100\n2\n3 300\n", want: "error: line 3: it has 1 cell"},
 		{content: "full name\nAnn Lee\nBob Ray\n", want: "error: --delimiter space or --delimiter comma"},
 		{content: "id,a b,c d\n1/13/2020 9:42 AM,8,1\n1/14/2020 9:42 AM,8,1\n\nNotes\nSee this, too\n", want: "error: --footer-rows 2"},
+		{content: "false \"yes, sir\"\n", want: "error: --delimiter space"},
 		{content: "name\nAnn Lee\nBob Ray\n", want: "name text: Ann Lee|Bob Ray"},
 		{content: "start time\n2024-03-01 10:00\n", want: "start time time: 2024-03-01T10:00:00"},
 	})
