@@ -192,7 +192,10 @@ var errChanged = errors.New("was not there when the file was first read")
 
 func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 	z := newCalendar(&c.file.opts)
-	if c.Kind == table.Text || c.Kind == table.List {
+	if c.reading == asText && c.codes == nil && len(c.file.opts.Missing) == 0 {
+		b.AppendTexts(v, c.hint.Column)
+		return 0, nil
+	} else if c.Kind == table.Text || c.Kind == table.List {
 		v.Ends = slices.Grow(v.Ends, b.Rows())
 	} else {
 		v.Data = slices.Grow(v.Data, b.Rows()*c.Element().Size()+8)

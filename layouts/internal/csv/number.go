@@ -121,19 +121,22 @@ func parseShort(cell []byte, mark byte) (x float64, decimals int, ok bool) {
 	}
 	x = float64(digits)
 	if whole < len(cell) {
+		decimals = len(cell) - whole - 1
+		if cell[whole] != mark || decimals == 0 {
+			return 0, 0, false
+		}
 		for _, c := range cell[whole+1:] {
 			digits = digits*10 + int64(c-'0')
 			if !isDigit(c) {
 				return 0, 0, false
 			}
 		}
-		decimals = len(cell) - whole - 1
 		x = float64(digits) / powers[decimals]
 	}
 	if negative {
 		x = -x
 	}
-	return x, decimals, whole == len(cell) || cell[whole] == mark && decimals > 0
+	return x, decimals, true
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
