@@ -126,19 +126,8 @@ func (res *result) merge(b result) {
 	}
 }
 
-func (res *result) add(x float64, decimals int, cell []byte) {
-	if x < res.Min {
-		res.Min = x
-	}
-	if x > res.Max {
-		res.Max = x
-	}
-	res.Decimals |= 1 << (decimals & 63)
-	res.Zeros |= endsInZero[cell[len(cell)-1]] << (decimals & 63)
-}
-
-// endsInZero saves a branch that could not be predicted.
-var endsInZero = [256]uint64{'0': 1}
+// isZero saves a branch that could not be predicted.
+var isZero = [256]uint64{'0': 1}
 
 func (t *columnStats) see(s sight, cell []byte, why error) {
 	if t.seen&(1<<s) == 0 {
@@ -159,6 +148,9 @@ func (t *columnStats) add(c *column, b *Block) {
 		if live != 0 && live&^asNumbers == 0 && t.shortNumbers(c, live) {
 			break
 		}
+		if live == 0 && c.codes == nil && (c.mostLabels == 0 || t.Labels.Over) && t.skipText(c) {
+			break
+		}
 		cell := b.Cell(t.row, c.hint.Column)
 		switch {
 		case c.isEmpty(cell):
@@ -177,6 +169,16 @@ func (t *columnStats) add(c *column, b *Block) {
 	}
 }
 
+// skipText passes over text of which nothing is recorded. It reports whether that reaches the end of the block.
+func (t *columnStats) skipText(c *column) bool {
+	b, row := t.block, t.row
+	for row < b.Rows() && !c.isEmpty(b.Cell(row, c.hint.Column)) {
+		row++
+	}
+	t.row = row
+	return row == b.Rows()
+}
+
 // shortNumbers is the fast path for a run of short numbers from t.row on. It reports whether they reach
 // the end of the block.
 func (t *columnStats) shortNumbers(c *column, live readings) bool {
@@ -185,7 +187,8 @@ func (t *columnStats) shortNumbers(c *column, live readings) bool {
 	if t.seen&(1<<anyValue) == 0 || c.hint.Typed && c.hint.Type != bpindex.Float64 || c.hint.Narrow && !res.Wide || len(c.file.opts.Missing) > 0 {
 		return false
 	}
-	run, fractions := none, live == 1<<r && res.Fraction
+	fractions := live == 1<<r && res.Fraction
+	least, most, lengths, zeros := none.Min, none.Max, uint64(0), uint64(0)
 	for mark := r.mark(); row < b.Rows(); row++ {
 		cell := b.Cell(row, c.hint.Column)
 		if len(cell) == 0 {
@@ -195,10 +198,16 @@ func (t *columnStats) shortNumbers(c *column, live readings) bool {
 		if !ok || decimals > 0 && !fractions {
 			break
 		}
-		run.add(x, decimals, cell)
+		if x < least {
+			least = x
+		}
+		if x > most {
+			most = x
+		}
+		lengths, zeros = lengths|1<<(decimals&63), zeros|isZero[cell[len(cell)-1]]<<(decimals&63)
 	}
 	for ; live != 0 && row > t.row; live &= live - 1 {
-		t.Results[live.first()].merge(run)
+		t.Results[live.first()].merge(result{Min: least, Max: most, Decimals: lengths, Zeros: zeros})
 	}
 	t.row = row
 	return row == b.Rows()

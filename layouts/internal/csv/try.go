@@ -89,11 +89,15 @@ func (t *columnStats) tryNumber(c *column, live readings, cell []byte) {
 
 func (t *columnStats) number(c *column, res *result, n *number, cell []byte) error {
 	x, err := n.fitted(bpindex.Float64)
-	decimals := 0
-	if n.fraction && !n.scientific {
-		decimals = -n.exponent
+	if x < res.Min {
+		res.Min = x
 	}
-	res.add(x, decimals, cell)
+	if x > res.Max {
+		res.Max = x
+	}
+	if decimals := -n.exponent & 63; !n.scientific {
+		res.Decimals, res.Zeros = res.Decimals|1<<decimals, res.Zeros|isZero[cell[len(cell)-1]]<<decimals
+	}
 	res.Wide = res.Wide || c.hint.Narrow && !n.survivesFloat32()
 	if !n.integer() {
 		res.Real, res.Fraction = true, res.Fraction || n.fraction
