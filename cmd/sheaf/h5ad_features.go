@@ -138,7 +138,10 @@ func h5adEditCommand(edit func(context.Context, string, h5ad.Settings, table.Opt
 	m.add(cmd)
 	intFlag(cmd, &c.Workers, "workers", "", 0, 1024, "the number of goroutines (default one for each core, up to 16)")
 	tableFlags(cmd, &c)
-	cmd.Flags().Lookup("alone").Hidden = true // an edit is never shared among ranks
+	onFirstRank(cmd, func(args []string) string {
+		settings, _ := h5adSettings(cmd) // the work reports a failure
+		return cmp.Or(output, settings.Output.Path, args[0])
+	})
 	return cmd
 }
 

@@ -63,6 +63,7 @@ its time. A FEATURE is an id, a name, an alias or a metric_id. Without any, all 
 	guardFlag(cmd, &opts.NoGuard)
 	outputFlags(cmd, &opts)
 	intFlag(cmd, &opts.Workers, "workers", "", 0, 1024, "the number of goroutines (default one for each core, up to 16)")
+	onFirstRank(cmd, func([]string) string { return output })
 	return cmd
 }
 

@@ -74,6 +74,7 @@ The work is done on a copy, which then takes the file's place, so a failure chan
 	reading.addFlags(cmd)
 	outputFlags(cmd, &c.Options)
 	flags.BoolVar(&c.asJSON, "json", false, "report the result as JSON")
+	onFirstRank(cmd, func(args []string) string { return cmp.Or(settings.Output.Path, args[0]) })
 	return cmd
 }
 
@@ -134,5 +135,6 @@ func truthExportCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&opts.NoSync, "no-sync", false, "do not wait for the files to reach storage")
+	onFirstRank(cmd, func(args []string) string { return args[1] })
 	return cmd
 }

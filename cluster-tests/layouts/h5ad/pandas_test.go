@@ -129,3 +129,17 @@ func TestFeaturesInPandas(t *testing.T) {
 		t.Errorf("%+v, with %+v", info, waves)
 	}
 }
+
+func TestOneRankEditsAndWritesFeatures(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	rig.Must(t, os.Symlink(fixturePath(t, "source"), filepath.Join(dir, "source")))
+	for _, line := range []string{"import source -o a.h5ad", "add a.h5ad rms", "truth add a.h5ad source", "truth export a.h5ad labels", "features a.h5ad -o a.csv"} {
+		rig.In(dir, append([]string{rig.Sheaf(t), "run", "-n", "3", "--", rig.Sheaf(t), "h5ad"}, strings.Fields(line+" --no-sync")...)...).Output(t)
+	}
+	info := rig.Decode[h5ad.Info](t, h5adLine(t, dir, "info a.h5ad --json").Output(t))
+	written, err := os.ReadFile(filepath.Join(dir, "a.csv"))
+	if len(info.History) != 3 || err != nil || string(written) != h5adLine(t, dir, "features a.h5ad").Output(t) {
+		t.Errorf("the history is %v, and the features are %s, %v", info.History, written, err)
+	}
+}

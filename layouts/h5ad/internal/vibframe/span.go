@@ -32,7 +32,10 @@ var spanBuffers = sync.Pool{New: func() any { return new(spanBuffer) }}
 
 func (r captureReader) read(f *file, span *Span, visit func(*Capture) error) error {
 	sh, w := spanBuffers.Get().(*spanBuffer), category.Dictionary[string]{}
-	defer spanBuffers.Put(sh)
+	defer func() {
+		sh.forms = nil // they may be in a surveyor, whose footer would be kept
+		spanBuffers.Put(sh)
+	}()
 	sh.captureReader = r
 	if err := sh.load(f, span, &w); err != nil {
 		return err
