@@ -211,12 +211,10 @@ func (c *Controller) warn(crowded []string, steps int) {
 	for _, name := range crowded {
 		c.warnings = append(c.warnings, fmt.Sprintf("the index of %s is half as large as BP allows: plan to go on in a new output", name))
 	}
-	if len(c.members) == c.job.Size {
-		return
-	}
-	missing := c.job.nameLost()
-	for i := range steps {
-		c.warnings = append(c.warnings, fmt.Sprintf("step %d is partial: it lacks %s", c.job.Steps+i, missing))
+	// A rank that a step lacks cannot come back, so only a further loss is news.
+	if lacking := c.job.Size - len(c.members); steps > 0 && lacking > c.lacking {
+		c.lacking = lacking
+		c.warnings = append(c.warnings, fmt.Sprintf("step %d is partial: it lacks %s, as will all later steps", c.job.Steps, c.job.nameLost()))
 	}
 }
 

@@ -48,6 +48,7 @@ type Controller struct {
 	growing   []*wire.Request // requests for space
 	fragments [][]byte        // room for Action.Fragments
 	warnings  []string        // for the answer
+	lacking   int             // the number of ranks that the last warning of a partial step named
 
 	// Times are counted in ticks and not by a clock, so that a leader which was itself
 	// paused or busy does not blame its workers.
