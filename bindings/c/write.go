@@ -58,7 +58,7 @@ func writerOpener(path *C.const_char, mode C.int) opener {
 	return func(ctx context.Context, given options) (_ object, err error) {
 		path, w, o := text(path, "the path"), new(writer), given.complete()
 		if o.Keep > 0 && mode != C.SHEAF_REPLACE {
-			refuse("the option keep is for replacing an output")
+			refuse(`the option keep is for replacing an output: open it with SHEAF_REPLACE, or in Python with the mode "w"`)
 		}
 		w.buffer, _ = o.env.Buffer(o.Buffer) // opening refuses a bad size
 		if cmp.Or(o.Export, o.env[launcher.EnvExport]) != "" && o.env[launcher.EnvCoordinator] == "" {

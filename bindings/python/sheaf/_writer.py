@@ -227,7 +227,7 @@ class Writer:
             raise UsageError(f"{name}: {cell.dtype} cannot hold {value}")
         call("set_fill", self._handle.id, c_text(name), type_code(name, cell.dtype), packed(cell).ctypes)
 
-    def compress(self, name: str, level: int, *, tolerance: float | None = None, digits: int | None = None) -> None:
+    def compress(self, name: str, level: int = 1, *, tolerance: float | None = None, digits: int | None = None) -> None:
         """Compress this rank's later puts of an array at a level from 1 to 9, or with 0 not at all.
 
         With an absolute tolerance or a number of significant digits, floats are first rounded within that bound,

@@ -38,7 +38,7 @@ def test_a_bound_holds_and_is_stated(dtype: str) -> None:
         with pytest.raises(sheaf.UsageError, match="not both"):
             w.compress("a", 1, tolerance=1, digits=2)
         w.compress("a", 1, tolerance=1e-2)
-        w.compress("b", 1, digits=2)
+        w.compress("b", digits=2)
         with w.step() as s:
             s.put("a", a, a.shape)
             s.put("b", a, a.shape)
