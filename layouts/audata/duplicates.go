@@ -53,11 +53,11 @@ func (s *storedTable) duplicates(ctx context.Context, fields []field, fill *rowW
 	// Only the digests of the smaller side are held in memory.
 	stored, fewNew := map[digest]int{}, fill.table.Rows() < old.table.Rows()
 	if fewNew {
-		if err := fill.digests(ctx, fields, opts, func(_ int, d digest) { stored[d] = 0 }); err != nil {
+		if err := s.digests(ctx, fill, fields, opts, func(_ int, d digest) { stored[d] = 0 }); err != nil {
 			return nil, err
 		}
 	}
-	err = old.digests(ctx, fields, opts, func(_ int, d digest) {
+	err = s.digests(ctx, old, fields, opts, func(_ int, d digest) {
 		if n, wanted := stored[d]; wanted || !fewNew {
 			stored[d] = n + 1
 		}
@@ -65,7 +65,7 @@ func (s *storedTable) duplicates(ctx context.Context, fields []field, fill *rowW
 	if err != nil {
 		return nil, err
 	}
-	err = fill.digests(ctx, fields, opts, func(row int, d digest) {
+	err = s.digests(ctx, fill, fields, opts, func(row int, d digest) {
 		if stored[d] > 0 {
 			stored[d]--
 			rows = append(rows, row)
@@ -94,36 +94,37 @@ func (s *storedTable) windowAround(ctx context.Context, fill *rowWriter, opts ta
 		return nil, err
 	}
 	w := &window{storedTable: s, start: i, end: i, size: s.blockRows()}
-	w.from, w.to = w.at(times.least), w.at(times.most)+1
+	w.from, w.to = w.at(times.least-2e-6), w.at(times.most+2e-6)+1 // see cutLikeAudata
 	return w, w.find(ctx, Query{})
 }
 
 // digests calls use for each row, in order. The fields give the values their meaning.
-func (fill *rowWriter) digests(ctx context.Context, fields []field, opts table.Options, use func(row int, d digest)) error {
+func (s *storedTable) digests(ctx context.Context, fill *rowWriter, fields []field, opts table.Options, use func(row int, d digest)) error {
+	cut := s.file.Meta["audata_pkg_version"] != nil
 	type state struct {
 		records, key []byte
 		digests      []digest
 	}
-	return table.Scan(ctx, fill.table, opts, func(s *state, b *table.Batch) error {
-		if err := fill.encode(&s.records, b); err != nil {
+	return table.Scan(ctx, fill.table, opts, func(own *state, b *table.Batch) error {
+		if err := fill.encode(&own.records, b); err != nil {
 			return err
 		}
-		s.digests = s.digests[:0]
+		own.digests = own.digests[:0]
 		for row := range b.Rows {
-			s.key = s.key[:0]
+			own.key = own.key[:0]
 			for i, e := range fill.encoders {
 				if v := &b.Columns[e.source]; len(v.Ends) > 0 {
-					s.key = append(le.AppendUint64(s.key, uint64(len(v.Row(row)))), v.Row(row)...)
+					own.key = append(le.AppendUint64(own.key, uint64(len(v.Row(row)))), v.Row(row)...)
 				} else {
-					s.key = fields[i].appendKey(s.key, s.records[row*e.stride+e.offset:][:e.Stored()])
+					own.key = fields[i].appendKey(own.key, own.records[row*e.stride+e.offset:][:e.Stored()], cut)
 				}
 			}
-			sum := sha256.Sum256(s.key)
-			s.digests = append(s.digests, digest(sum[:]))
+			sum := sha256.Sum256(own.key)
+			own.digests = append(own.digests, digest(sum[:]))
 		}
 		return nil
-	}, func(s *state, b *table.Batch) error {
-		for row, d := range s.digests {
+	}, func(own *state, b *table.Batch) error {
+		for row, d := range own.digests {
 			use(b.First+row, d)
 		}
 		return nil
@@ -131,16 +132,31 @@ func (fill *rowWriter) digests(ctx context.Context, fields []field, opts table.O
 }
 
 // appendKey appends bytes that are the same for cells that read the same: for every NaN, and for
-// seconds that differ by less than a nanosecond.
-func (f *field) appendKey(key, cell []byte) []byte {
+// seconds that differ by less than a nanosecond, or with cut, by what audata cuts off.
+func (f *field) appendKey(key, cell []byte, cut bool) []byte {
 	if f.Class != hdf5.Float {
 		return append(key, cell...)
 	}
 	x := load(&f.Type, cell).float()
+	if cut && f.kind == kindTime {
+		x = cutLikeAudata(x)
+	}
 	if ns, ok := instant(unixEpoch, x); math.IsNaN(x) || ok && f.kind != kindReal {
 		return le.AppendUint64(append(key, 0), uint64(ns))
 	}
 	return le.AppendUint64(append(key, 1), math.Float64bits(x))
+}
+
+// cutLikeAudata cuts seconds to microseconds in floating point, as audata does when it stores 4.004 as
+// 4.003999. It goes on until that changes nothing, so a time and what audata made of it give the same.
+func cutLikeAudata(seconds float64) float64 {
+	for {
+		cut := math.Trunc(seconds*1e6) / 1e6
+		if !(math.Abs(cut) < math.Abs(seconds)) {
+			return seconds
+		}
+		seconds = cut
+	}
 }
 
 // without returns a table less some rows, whose numbers rise.

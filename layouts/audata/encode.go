@@ -63,7 +63,7 @@ func newRowWriter(t *table.Table, fields []field, origin time.Time, shift float6
 	}
 	for _, c := range t.Columns {
 		if _, left := places[c.Name]; left {
-			return nil, fmt.Errorf("the new rows have a column %s, which the table lacks", c.Name)
+			return nil, fmt.Errorf("the new rows have a column %s, which the table lacks: --type %[1]s=skip leaves it out", c.Name)
 		}
 	}
 	return fill, nil

@@ -107,6 +107,9 @@ func TestRowsThatAreThereAlready(t *testing.T) {
 	d.audata("append s.h5 s.csv --duplicates skip")
 	d.same("once each", d.audata("read s.h5 s --seconds"), series(0, 70_000))
 
+	// audata has stored some of these times a microsecond early.
+	rig.Contains(t, d.audata("append ward/bed7.h5 ward/bed7 --time-unit s --duplicates skip --json"), `"rows":0,"skipped":40`, `"rows":0,"skipped":3000`)
+
 	// A row that shares only its time is new, and so is the second of two that the table has once.
 	for i, flags := range []string{"", "--type time=real"} {
 		d.write("t.csv", "time,x,note\n1,,a\n,2,b\n3,4,\n")
