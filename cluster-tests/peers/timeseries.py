@@ -16,7 +16,7 @@ from programs import ENV_BIN, SHEAF
 ROWS, RATE = 2_000_000, 250
 PYTHON = ENV_BIN / "python"
 SCRIPT = Path(__file__).with_name("audata_pandas.py")
-WORKLOADS = ["audata", "audata-iso", "audata-window", "audata-window-theirs", "audata-window-scan"]
+WORKLOADS = ["audata", "audata-iso", "audata-window", "audata-window-theirs", "audata-window-sorted"]
 
 
 @functools.cache
@@ -57,7 +57,7 @@ def measure_audata(workload: str, peer: str, folder: Path, scale: float) -> Figu
         file = make_file(folder, rows, "sheaf" if workload == "audata-window" else "pandas")
         start = rows // RATE * 3 // 7
         command: list[object] = [SHEAF, "audata", "read", file, "signal", "--from", start, "--to", start + 60]
-        if workload.endswith("theirs"):
+        if workload.endswith("sorted"):
             command.append("--sorted")  # the peer's bisection assumes the same
         if peer != "sheaf":
             command = [PYTHON, SCRIPT, "window", file, start, start + 60]
