@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -15,8 +14,8 @@ import (
 )
 
 // onFirstRank is for a command whose output has one writer. Under a launcher rank 0 does the work, and the
-// other ranks wait for it and share its failure. They meet at the output's name, so ranks that name different
-// outputs get an error, and no output is silently left unwritten.
+// other ranks wait for it and share its failure. They meet at the output's name. If they do not all come soon,
+// then each has an output of its own or only some run the command, and so a rank does the work itself.
 //
 // output returns "" if the command will only print, which every rank then does. The command's RunE and
 // flags must be set. It gains --alone, unless it has that.
@@ -33,17 +32,39 @@ func onFirstRank(cmd *cobra.Command, output func(args []string) string) {
 			return run(cmd, args)
 		}
 		return interruptible(func(ctx context.Context, args []string) error {
-			ranks, err := worker.JoinTeam(ctx, meetingPoint(target), worker.Job{Rank: place.Rank, Size: place.Size, ID: place.Job})
-			if err == nil {
-				defer ranks.Leave(ctx)
-				err = ranks.Barrier(ctx, nil) // the work may make a folder, which would move the meeting point
+			ranks, err := meetAt(ctx, target, place)
+			if err != nil && ctx.Err() == nil {
+				remarkOn(target, "not all ranks have come to write it, so this one does; --alone does that without waiting")
+				_ = cmd.Flags().Set("alone", "true") // the flag exists, and the work may look at it
+				return run(cmd, args)
+			} else if err != nil {
+				return err
 			}
-			if err != nil {
-				return fmt.Errorf("%s: %w; --alone works without the other ranks", target, err)
-			}
+			defer ranks.Leave(ctx)
 			return awaitFirstRank(ctx, ranks, func() error { return run(cmd, args) })
 		})(cmd, args)
 	}
+}
+
+// meetAt returns the job's ranks, once all have named an output. Unless the user has set a join timeout,
+// it waits only about as long as a launcher takes to start them.
+func meetAt(ctx context.Context, output string, place launcher.Place) (*worker.Team, error) {
+	patience := 3*time.Second + time.Duration(place.Size)*20*time.Millisecond
+	if given, err := time.ParseDuration(launcher.Environ()[launcher.EnvJoinTimeout]); err == nil {
+		patience = given
+	}
+	meeting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	ranks, err := worker.JoinTeam(meeting, meetingPoint(output), worker.Job{Rank: place.Rank, Size: place.Size, ID: place.Job})
+	if err != nil {
+		return nil, err
+	}
+	// No rank may start before all are here: the work may make a folder, which would move the meeting point.
+	if err := ranks.Barrier(meeting, nil); err != nil {
+		ranks.Leave(ctx)
+		return nil, err
+	}
+	return ranks, nil
 }
 
 // awaitFirstRank runs work on rank 0, and returns its error on every rank. A barrier lasts at most the

@@ -144,7 +144,7 @@ func TestOneRankWritesUnderALauncher(t *testing.T) {
 	t.Parallel()
 	d, sheaf := newDesk(t), rig.Sheaf(t)
 	launch := func(script string) rig.Result {
-		return rig.In(d.dir, sheaf, "run", "-n", "3", "--", "sh", "-c", script, sheaf).Run(t)
+		return rig.In(d.dir, sheaf, "run", "-n", "3", "--", "sh", "-c", "export SHEAF_JOIN_TIMEOUT=1m; "+script, sheaf).Run(t) // the machine may be busy
 	}
 	// Every rank finds the output once its own command has ended.
 	for line, output := range map[string]string{
@@ -176,13 +176,21 @@ func TestOneRankWritesUnderALauncher(t *testing.T) {
 		t.Error(r)
 	}
 
-	own := `"$0" h5pack unpack speech/speech.h5 --no-sync -o rank$SHEAF_RANK`
-	if r := launch("SHEAF_JOIN_TIMEOUT=300ms " + own); r.Code == 0 || !strings.Contains(r.Stderr, "--alone") {
-		t.Errorf("ranks with outputs of their own: %v", r)
+	// A rank whose output the others do not name writes it, and reports it.
+	for script, reports := range map[string]int{
+		`unset SHEAF_JOIN_TIMEOUT; exec "$0" h5pack unpack speech/speech.h5 --no-sync --json -o own$SHEAF_RANK`:                     3,
+		`"$0" h5pack unpack speech/speech.h5 --no-sync --json -o alone$SHEAF_RANK --alone`:                                          3,
+		`test $SHEAF_RANK != 2 || SHEAF_JOIN_TIMEOUT=300ms "$0" h5pack unpack speech/speech.h5 --no-sync --json -o only$SHEAF_RANK`: 1,
+	} {
+		if r := launch(script); r.Code != 0 || strings.Count(r.Stdout, "{") != reports {
+			t.Errorf("%s: want %d reports: %v", script, reports, r)
+		}
 	}
-	if r := launch(own + " --alone"); r.Code != 0 {
-		t.Error(r)
+	for _, folder := range strings.Fields("own0 own1 own2 alone2 only2") {
+		_, err := os.Stat(filepath.Join(d.dir, folder, "h5pack.yaml"))
+		rig.Must(t, err)
 	}
-	_, err := os.Stat(filepath.Join(d.dir, "rank2/h5pack.yaml"))
-	rig.Must(t, err)
+	if left, _ := filepath.Glob(filepath.Join(d.dir, ".*sheaf*")); left != nil {
+		t.Errorf("%q are left behind", left)
+	}
 }
