@@ -48,10 +48,25 @@ func (im *importer) surveyParquet(ctx context.Context, in Input) (*piece, error)
 	}}
 	if in.Format == "grid" {
 		return im.surveyGrid(ctx, in, s)
-	} else if n := f.RowNumbers; n > 0 && len(f.Columns) == n+3 {
-		return im.surveyTriples(in, s, []int{n, n + 1, n + 2})
 	}
-	return im.surveyTriples(in, s, nil)
+	var columns []int
+	indexed := in.Columns == nil && f.RowNumbers > 0 && len(f.Columns) == f.RowNumbers+3
+	if n := f.RowNumbers; indexed {
+		columns = []int{n, n + 1, n + 2}
+	}
+	p, err := im.surveyTriples(in, s, columns)
+	if err != nil || in.Columns != nil || len(p.triples.Parts) == 0 || namesTriples(f.Columns[len(f.Columns)-3:]) {
+		return p, err
+	}
+	first := make(labelSample, 3)
+	if err := p.triples.Read(ctx, 0, first); err != nil {
+		return nil, err
+	}
+	// An index without a name may number the triples, or label the rows of a grid.
+	if couldBeGrid(first, true) || indexed && all(first, 0, csv.IsNumberOrMissing) && all(first, 1, csv.IsNumberOrMissing) {
+		return nil, gridOrTriples(f.Name, "--columns", f.Columns)
+	}
+	return p, nil
 }
 
 // positions returns those of the named columns. Without names, it returns those of all.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 
 	"github.com/sheaf/sheaf/layouts/internal/csv"
 	"github.com/sheaf/sheaf/layouts/table"
@@ -16,6 +15,11 @@ func (im *importer) surveyTSV(ctx context.Context, in Input) (*piece, error) {
 	f, err := im.open(in.Path, func() (*csv.File, error) { return csv.OpenPlain(ctx, in.Path, '\t', 3, in.CSV) })
 	if err != nil {
 		return im.gridInstead(ctx, in, err)
+	}
+	if in.Format == "" {
+		if err := checkHeaderless(f, true); err != nil {
+			return nil, err
+		}
 	}
 	p := &piece{name: f.Name, triples: textTriples(im.valueType)}
 	if in.MissingAs == "" && in.FooterCols == nil && startsWithPlainTriples(f, p.triples) {
@@ -105,7 +109,7 @@ func (im *importer) surveyCSV(ctx context.Context, in Input) (*piece, error) {
 		bare := in.CSV
 		bare.NoHeader = true
 		if f, asEntries = im.openCSV(ctx, in.Path, bare); asEntries == nil && beginsWithEntry(f) {
-			if err := checkHeaderless(f); err != nil {
+			if err := checkHeaderless(f, false); err != nil {
 				return nil, err
 			}
 			return im.surveyTriples(in, im.sheetOf(ctx, f), nil)
@@ -135,12 +139,11 @@ func (im *importer) surveyUnderHeader(ctx context.Context, in Input, f *csv.File
 	// pandas and R write row numbers in a first column that has no name.
 	counted := len(f.Header) == 4 && f.Header[0] == "" && b.Rows() > 0 && all(b, 0, isDigits)
 	switch {
-	case counted && !(all(b, 1, csv.IsData) && all(b, 2, csv.IsData)):
+	case counted && (namesTriples(f.Header[1:]) || !(all(b, 1, csv.IsData) && all(b, 2, csv.IsData))):
 		im.crew.Remarkf("%s: the first column has row numbers, and is left out", f.Name)
 		return im.surveyTriples(in, s, []int{1, 2, 3})
-	case counted, len(f.Header) == 3 && f.Header[0] != "" && couldBeGrid(b, true):
-		names := strings.Join(f.Columns[len(f.Columns)-3:], ",")
-		return nil, fmt.Errorf("%s could be a grid or triples: say which with --format grid, or with --format csv --columns %q", f.Name, names)
+	case counted, len(f.Header) == 3 && f.Header[0] != "" && !namesTriples(f.Header) && couldBeGrid(b, true):
+		return nil, gridOrTriples(f.Name, "--format csv --columns", f.Columns)
 	case isGrid(f):
 		return im.surveyGrid(ctx, in, s)
 	}
@@ -153,29 +156,17 @@ func isGrid(f *csv.File) bool {
 	return len(f.Header) > 1 && f.Header[0] == "" && f.Header[1] != "" && (len(f.Header) != 3 || all(firstRows(f), 1, csv.IsData))
 }
 
-// couldBeGrid reports whether rows of three cells make an unlikely list of triples: no row label comes
-// twice, and the column labels are numbers. A few rows of whole numbers prove little, so they count only
-// if the first row looks like a header and the row labels are words.
-func couldBeGrid(b *csv.Block, hasHeader bool) bool {
-	const many = 50
-	seen := map[string]bool{}
-	isNew := func(cell []byte) bool {
-		before := len(seen)
-		seen[string(cell)] = true
-		return len(seen) > before
-	}
-	if !all(b, 1, csv.IsNumber) || !all(b, 0, isNew) {
-		return false
-	}
-	return b.Rows() >= many || !all(b, 1, isDigits) || hasHeader && b.Rows() > 1 && !all(b, 0, isDigits)
-}
-
 var year = regexp.MustCompile(`^(19|20)\d\d$`)
 
 // checkHeaderless refuses a first row that has a number where an entry does, and may yet be a header. pandas
-// calls a column of counts 0, and a grid's columns may be years.
-func checkHeaderless(f *csv.File) error {
-	b := firstRows(f)
+// calls a column of counts 0, and a grid's columns may be years. TSV is taken for a grid on no other evidence.
+func checkHeaderless(f *csv.File, isTSV bool) error {
+	b, asEntry := firstRows(f), "--no-header"
+	if b.Rows() < 2 {
+		return nil
+	} else if isTSV {
+		asEntry = "--format tsv"
+	}
 	named := func(column int) bool {
 		label, seen := b.Cell(0, column), 0
 		return !csv.IsNumber(label) && all(b, column, func(cell []byte) bool {
@@ -185,10 +176,11 @@ func checkHeaderless(f *csv.File) error {
 			return seen < 2
 		})
 	}
-	if b.Rows() > 1 && string(b.Cell(0, 2)) == "0" && named(0) && named(1) {
+	years := year.Match(b.Cell(0, 1)) && year.Match(b.Cell(0, 2))
+	if string(b.Cell(0, 2)) == "0" && !isTSV && named(0) && named(1) {
 		return fmt.Errorf("%s: line %d could be an entry or a header: say which with --no-header or --header-line %[2]d", f.Name, b.Line(0))
-	} else if b.Rows() > 1 && couldBeGrid(b, year.Match(b.Cell(0, 1)) && year.Match(b.Cell(0, 2))) {
-		return fmt.Errorf("%s could be a grid or triples: say which with --format grid --header-line %d, or with --no-header", f.Name, b.Line(0))
+	} else if (years || !isTSV) && couldBeGrid(b, years) {
+		return fmt.Errorf("%s could be a grid or triples: say which with --format grid --header-line %d, or with %s", f.Name, b.Line(0), asEntry)
 	}
 	return nil
 }
@@ -200,16 +192,6 @@ func firstRows(f *csv.File) *csv.Block {
 		_ = f.ReadPart(0, b)
 	}
 	return b
-}
-
-// all reports whether every cell of a block's column passes a test.
-func all(b *csv.Block, column int, test func(cell []byte) bool) bool {
-	for row := range b.Rows() {
-		if !test(b.Cell(row, column)) {
-			return false
-		}
-	}
-	return true
 }
 
 func isDigits(cell []byte) bool { return len(cell) > 0 && len(bytes.Trim(cell, "0123456789")) == 0 }

@@ -80,6 +80,13 @@ def frames() -> None:
     for arguments in "grid.csv", "grid.tsv.gz", "european.csv", "grid.parquet --format grid":
         expect(arguments, grid, grid.index, grid.columns)
 
+    # The index and two or three columns of a grid are as many as triples have.
+    for narrow in grid[["x", "w"]], grid[["x", "w"]].rename_axis("gene"), grid[["x", "w", "v"]] // 9:
+        narrow.to_parquet("narrow.parquet")
+        asked = subprocess.run([SHEAF, *"matrix build narrow.parquet -o no.h5".split()], capture_output=True, text=True)
+        assert asked.returncode != 0 and "--format grid" in asked.stderr, asked
+        expect("narrow.parquet --format grid", narrow, narrow.index, narrow.columns)
+
     triples = grid.stack().rename_axis(["doc", "word"]).rename("n").reset_index().sample(frac=1, random_state=1)
     triples.to_csv("numbered.csv")
     triples.to_parquet("numbered.parquet")

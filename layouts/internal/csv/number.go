@@ -290,6 +290,9 @@ func IsNumber(cell []byte) bool {
 	return n.parse(cell, '.') || n.parse(cell, ',')
 }
 
+// IsNumberOrMissing reports whether a cell could stand in a column of numbers.
+func IsNumberOrMissing(cell []byte) bool { return IsNumber(cell) || isMissingWord(cell) }
+
 // isMissingWord reports whether a cell among numbers or times says that there is none.
 func isMissingWord(cell []byte) bool {
 	return len(cell) == 0 || len(cell) <= 8 && !isDigit(cell[len(cell)-1]) && isAny(bytes.TrimSpace(cell), "", "na", "n/a", "nan", "nat", "null", "none", "nil", "#n/a", "#na", "<na>", "n.a.", `\n`, "-", "--", "\u2013", "\u2014", "?", ".")
