@@ -21,6 +21,11 @@ type labelSample []table.Values
 func (s labelSample) Rows() int                   { return len(s[0].Ends) }
 func (s labelSample) Cell(row, column int) []byte { return s[column].Row(row) }
 
+// afterNumbers is a sample without its first column, which numbers the rows.
+type afterNumbers struct{ sample }
+
+func (s afterNumbers) Cell(row, column int) []byte { return s.sample.Cell(row, column+1) }
+
 // all reports whether every cell of a column passes a test.
 func all(s sample, column int, test func(cell []byte) bool) bool {
 	for row := range s.Rows() {
@@ -41,7 +46,7 @@ func namesTriples(names []string) bool {
 
 // couldBeGrid reports whether rows of three cells make an unlikely list of triples: the column labels are
 // numbers or missing, and no row label comes twice. If the row labels are words, a tenth may, as gene
-// symbols do. Without a header, a few rows of whole numbers prove too little.
+// symbols do. Without a header, a few rows whose labels are all whole numbers prove too little.
 func couldBeGrid(s sample, hasHeader bool) bool {
 	const many = 50
 	if s.Rows() == 0 || !all(s, 1, csv.IsNumberOrMissing) {
@@ -55,7 +60,7 @@ func couldBeGrid(s sample, hasHeader bool) bool {
 	if hasHeader {
 		return repeats == 0 || 10*repeats <= s.Rows() && !all(s, 0, isDigits)
 	}
-	return repeats == 0 && all(s, 1, csv.IsNumber) && (s.Rows() >= many || !all(s, 1, isDigits))
+	return repeats == 0 && all(s, 1, csv.IsNumber) && (s.Rows() >= many || !all(s, 1, isDigits) || !all(s, 0, isDigits))
 }
 
 // gridOrTriples is the error for a file whose last three columns could be triples.

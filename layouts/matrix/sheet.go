@@ -18,6 +18,8 @@ type sheet struct {
 	header []string
 	find   func(name string) (int, error)
 	survey func([]csv.Hint) (*table.Table, error)
+	// footer is how many of the surveyed rows a grid must leave out. The CSV reader leaves out its own.
+	footer int
 }
 
 func (im *importer) sheetOf(ctx context.Context, f *csv.File) sheet {
@@ -29,7 +31,7 @@ func (im *importer) sheetOf(ctx context.Context, f *csv.File) sheet {
 			return nil, err
 		}
 		return t.Table, nil
-	}}
+	}, 0}
 }
 
 func (im *importer) surveyParquet(ctx context.Context, in Input) (*piece, error) {
@@ -45,7 +47,10 @@ func (im *importer) surveyParquet(ctx context.Context, in Input) (*piece, error)
 			return nil, err
 		}
 		return t.Table, nil
-	}}
+	}, 0}
+	if in.CSV.FooterRows != nil {
+		s.footer = *in.CSV.FooterRows
+	}
 	if in.Format == "grid" {
 		return im.surveyGrid(ctx, in, s)
 	}
@@ -55,6 +60,9 @@ func (im *importer) surveyParquet(ctx context.Context, in Input) (*piece, error)
 		columns = []int{n, n + 1, n + 2}
 	}
 	p, err := im.surveyTriples(in, s, columns)
+	if err == nil && indexed {
+		im.crew.Remarkf("%s: pandas' index has no name, and is left out", f.Name)
+	}
 	if err != nil || in.Columns != nil || len(p.triples.Parts) == 0 || namesTriples(f.Columns[len(f.Columns)-3:]) {
 		return p, err
 	}
@@ -159,12 +167,14 @@ func (s sheet) gridColumns(in Input) ([]int, error) {
 	if in.FooterCols != nil || in.Columns != nil || len(columns) == 0 {
 		return columns, nil
 	}
-	// Spreadsheets call the margins of a pivot table totals, and pandas calls them All.
-	if last := s.header[len(columns)-1]; csv.IsTotal([]byte(last)) || last == "All" {
+	if last := s.header[len(columns)-1]; isMargin([]byte(last)) {
 		return nil, fmt.Errorf("%s: the last column, %q, looks like totals: --footer-cols 1 leaves it out, as --footer-rows 1 does a last row, and --footer-cols 0 keeps it", s.name, last)
 	}
 	return columns, nil
 }
+
+// isMargin reports whether a label is that of a pivot table's totals, which pandas calls All.
+func isMargin(label []byte) bool { return csv.IsTotal(label) || string(label) == "All" }
 
 func (s sheet) labelsOf(columns []int) (*labels, error) {
 	l := new(labels)
@@ -198,7 +208,7 @@ func (im *importer) surveyGrid(ctx context.Context, in Input, s sheet) (*piece, 
 	if err != nil {
 		return nil, err
 	}
-	firsts, size := grid.FirstRows(), im.valueType.Size()
+	firsts, size, rows := grid.FirstRows(), im.valueType.Size(), max(grid.Rows()-s.footer, 0)
 	// read visits a part's entries, and returns its row labels.
 	read := func(ctx context.Context, part int, visit func(row, col int, value []byte)) (table.Values, error) {
 		cells := make([]table.Values, len(columns))
@@ -207,7 +217,7 @@ func (im *importer) surveyGrid(ctx context.Context, in Input, s sheet) (*piece, 
 			err = fmt.Errorf("%s was changed while it was being read", s.name)
 		}
 		for col := labelled; col < len(cells) && err == nil; col++ {
-			for row := range grid.Parts[part] {
+			for row := range min(grid.Parts[part], rows-firsts[part]) {
 				if value := cells[col].Data[row*size:][:size]; im.isListed(value) {
 					visit(firsts[part]+row+1, col-labelled+1, value)
 				}
@@ -229,13 +239,16 @@ func (im *importer) surveyGrid(ctx context.Context, in Input, s sheet) (*piece, 
 	if err != nil {
 		return nil, err
 	}
-	for _, part := range found {
+	for i, part := range found {
 		p.triples.Parts = append(p.triples.Parts, part.Entries)
-		for row := range part.Labels.Ends {
+		for row := range min(len(part.Labels.Ends), rows-firsts[i]) {
 			p.labels[byRow].push(part.Labels.Row(row))
 		}
 	}
-	p.shape = [2]int{grid.Rows(), len(columns) - labelled}
+	if labelled > 0 && rows > 1 && in.CSV.FooterRows == nil && isMargin(p.labels[byRow].at(rows-1)) {
+		return nil, fmt.Errorf("%s: the last row, %q, looks like totals: --footer-rows 1 leaves it out, and --footer-rows 0 keeps it", s.name, p.labels[byRow].at(rows-1))
+	}
+	p.shape = [2]int{rows, len(columns) - labelled}
 	p.triples.Read = func(ctx context.Context, part int, into []table.Values) error {
 		_, err := read(ctx, part, appender(into, p.triples, part))
 		return err

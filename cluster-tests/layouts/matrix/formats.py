@@ -87,6 +87,9 @@ def frames() -> None:
         assert asked.returncode != 0 and "--format grid" in asked.stderr, asked
         expect("narrow.parquet --format grid", narrow, narrow.index, narrow.columns)
 
+    pd.concat([grid, grid.sum().to_frame("All").T]).to_parquet("margins.parquet")
+    expect("margins.parquet --format grid --footer-rows 1", grid, grid.index, grid.columns)
+
     triples = grid.stack().rename_axis(["doc", "word"]).rename("n").reset_index().sample(frac=1, random_state=1)
     triples.to_csv("numbered.csv")
     triples.to_parquet("numbered.parquet")
