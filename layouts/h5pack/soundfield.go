@@ -126,7 +126,7 @@ func (s *soundField) survey(ctx context.Context, crew *table.Crew, rows *csvRows
 	}
 	slices.SortFunc(s.Runs, func(a, b soundRun) int { return a.First - b.First })
 	if s.Rounded > 0 {
-		crew.Remarkf("field %s: %s rounds the samples of %s, which as_audiofloat64 would keep", s.field, s.name, text.Counted(s.Rounded, "file"))
+		crew.Remarkf("field %s: %s rounds or clips the samples of %s, which as_audiofloat64 would keep", s.field, s.name, text.Counted(s.Rounded, "file"))
 	} else if s.float() && s.Narrow == s.Rows {
 		crew.Remarkf("field %s: the audio has 16 bits, so %s takes %d times the room of as_audioint16", s.field, s.name, s.element.Size()/2)
 	}

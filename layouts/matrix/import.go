@@ -17,6 +17,7 @@ import (
 	"github.com/sheaf/sheaf/internal/storage/paths"
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/layouts/internal/csv"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/internal/parquet"
 	"github.com/sheaf/sheaf/layouts/table"
 )
@@ -37,7 +38,7 @@ type Input struct {
 	// Columns names those of the row, the column and the value, if they are not the only three or not in
 	// that order. For a grid it names that of the row labels, and then those to take.
 	Columns []string
-	// CSV is for csv and grid. All text uses its Encoding, and tsv also its Quoting and FooterRows.
+	// CSV is for csv and grid. All text uses its Encoding, and tsv also its Quoting, Decimal and FooterRows.
 	CSV table.CSV
 	// FooterCols is how many of a grid's last columns to leave out. If it is nil, one of totals is an error.
 	FooterCols *int
@@ -63,14 +64,14 @@ type Report struct {
 
 // Check reports a format that does not exist, and options that are for another format.
 func (in Input) Check() error {
-	format := cmp.Or(in.Format, guessFormat(in.Path))
+	format := in.format()
 	if err := choose("format", &format, "tsv", "csv", "parquet", "grid", "mtx"); err != nil {
 		return err
 	}
 	tabular := in.CSV
 	tabular.Encoding = ""
 	if format == "tsv" {
-		tabular.Quoting, tabular.FooterRows = "", nil
+		tabular.Quoting, tabular.Decimal, tabular.FooterRows = "", 0, nil
 	}
 	switch {
 	case in.Columns != nil && len(in.Columns) != 3 && (format != "grid" || len(in.Columns) == 0):
@@ -115,7 +116,21 @@ func ImportAll(ctx context.Context, inputs []Input, target string, s Settings, o
 		report, err = writeSet(ctx, set, target, opts)
 		return err
 	}, target, opts)
-	return report, err
+	return report, suggestDType(err)
+}
+
+// suggestDType names a type for a value that did not fit. The readers' errors are only text, as they come from any rank.
+func suggestDType(err error) error {
+	says := func(cause error, rest string) bool {
+		return err != nil && strings.Contains(err.Error(), cause.Error()+rest)
+	}
+	switch {
+	case says(fit.ErrInexact, " than float64"):
+		return fmt.Errorf("%w: if all values are integers, use --dtype int64", err)
+	case says(fit.ErrInexact, " than float32"), says(fit.ErrUnderflow, " for float32"), says(fit.ErrOverflow, " for float32"):
+		return fmt.Errorf("%w: use --dtype float64", err)
+	}
+	return err
 }
 
 func checkImport(inputs []Input, target string, s Settings) error {
@@ -214,7 +229,7 @@ func (im *importer) surveyAll(ctx context.Context, inputs []Input, s Settings) (
 }
 
 func (im *importer) survey(ctx context.Context, in Input) (*piece, error) {
-	switch format := cmp.Or(in.Format, guessFormat(in.Path)); {
+	switch format := in.format(); {
 	case format == "mtx":
 		return im.surveyLabelledMarket(ctx, in)
 	case format == "parquet" || format == "grid" && parquet.Is(in.Path):
@@ -223,6 +238,15 @@ func (im *importer) survey(ctx context.Context, in Input) (*piece, error) {
 		return im.surveyTSV(ctx, in)
 	}
 	return im.surveyCSV(ctx, in)
+}
+
+// format returns the one that is given, or else that of the name. Text that is said to have a header is not tsv.
+func (in Input) format() string {
+	format := cmp.Or(in.Format, guessFormat(in.Path))
+	if in.Format == "" && format == "tsv" && (in.CSV.HeaderLine > 0 || in.Columns != nil) {
+		return "csv"
+	}
+	return format
 }
 
 func guessFormat(path string) string {

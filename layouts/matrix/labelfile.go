@@ -75,10 +75,11 @@ func verbatim(in Input) table.CSV {
 
 func wrongLabelCount(p *piece, axis int, path string, labels int) error {
 	advice := fmt.Sprintf("name the right file with --%s-labels", axisNames[axis])
-	if labels == p.shape[1-axis] {
-		advice = "if the matrix is transposed, name each axis's file with --row-labels and --col-labels"
-	} else if labels == p.shape[axis]+1 {
+	if labels == p.shape[axis]+1 {
 		advice = fmt.Sprintf("if the first line is a header, give the column's name to --%s-label-column", axisNames[axis])
+	}
+	if labels == p.shape[1-axis] {
+		advice += "; if the matrix is transposed, name each axis's file with --row-labels and --col-labels"
 	}
 	return fmt.Errorf("%s has %s, and %s has %s: %s", path, text.Counted(labels, "label"), p.name, text.Counted(p.shape[axis], axisNouns[axis]), advice)
 }
@@ -171,7 +172,9 @@ func (im *importer) readLabels(ctx context.Context, file LabelFile, in Input) (*
 			return nil, err
 		}
 		for row := range b.Rows() {
-			if len(b.Cell(row, column)) == 0 {
+			if empty := len(b.Cell(row, column)) == 0; empty && !hasHeader && l.len() == 0 {
+				return nil, b.Errorf(row, -1, "a label is empty: if this is a header, give the column's name to --row-label-column or --col-label-column")
+			} else if empty {
 				return nil, b.Errorf(row, -1, "a label is empty")
 			}
 			l.push(b.Cell(row, column))

@@ -16,13 +16,14 @@ func (im *importer) surveyTSV(ctx context.Context, in Input) (*piece, error) {
 	if err != nil {
 		return im.gridInstead(ctx, in, err)
 	}
+	first := firstRows(f)
 	if in.Format == "" {
-		if err := checkHeaderless(f, true); err != nil {
+		if err := checkHeaderless(f.Name, first, true); err != nil {
 			return nil, err
 		}
 	}
 	p := &piece{name: f.Name, triples: textTriples(im.valueType)}
-	if in.MissingAs == "" && in.FooterCols == nil && startsWithPlainTriples(f, p.triples) {
+	if in.MissingAs == "" && in.FooterCols == nil && in.CSV.Decimal != ',' && !mayHaveThousands(first) && startsWithPlainTriples(f, p.triples) {
 		for _, remark := range f.Remarks {
 			im.crew.Remarkf("%s", remark)
 		}
@@ -109,7 +110,7 @@ func (im *importer) surveyCSV(ctx context.Context, in Input) (*piece, error) {
 		bare := in.CSV
 		bare.NoHeader = true
 		if f, asEntries = im.openCSV(ctx, in.Path, bare); asEntries == nil && beginsWithEntry(f) {
-			if err := checkHeaderless(f, false); err != nil {
+			if err := checkHeaderless(f.Name, firstRows(f), false); err != nil {
 				return nil, err
 			}
 			return im.surveyTriples(in, im.sheetOf(ctx, f), nil)
@@ -159,9 +160,10 @@ func isGrid(f *csv.File) bool {
 var year = regexp.MustCompile(`^(19|20)\d\d$`)
 
 // checkHeaderless refuses a first row that has a number where an entry does, and may yet be a header. pandas
-// calls a column of counts 0, and a grid's columns may be years. TSV is taken for a grid on no other evidence.
-func checkHeaderless(f *csv.File, isTSV bool) error {
-	b, asEntry := firstRows(f), "--no-header"
+// calls a column of counts 0, and a grid's columns may be years. It also refuses what may be a grid of bare values.
+// In TSV, which is meant for triples, whole numbers are no sign of a grid.
+func checkHeaderless(name string, b *csv.Block, isTSV bool) error {
+	asEntry := "--no-header"
 	if b.Rows() < 2 {
 		return nil
 	} else if isTSV {
@@ -178,9 +180,10 @@ func checkHeaderless(f *csv.File, isTSV bool) error {
 	}
 	years := year.Match(b.Cell(0, 1)) && year.Match(b.Cell(0, 2))
 	if string(b.Cell(0, 2)) == "0" && !isTSV && named(0) && named(1) {
-		return fmt.Errorf("%s: line %d could be an entry or a header: say which with --no-header or --header-line %[2]d", f.Name, b.Line(0))
-	} else if (years || !isTSV) && couldBeGrid(b, years) {
-		return fmt.Errorf("%s could be a grid or triples: say which with --format grid --header-line %d, or with %s", f.Name, b.Line(0), asEntry)
+		return fmt.Errorf("%s: line %d could be an entry or a header: say which with --no-header or --header-line %[2]d", name, b.Line(0))
+	} else if (years || !isTSV || !all(b, 1, isDigits)) && couldBeGrid(b, years) {
+		return fmt.Errorf("%s could be a grid or triples: say which with --format grid --header-line %d, with --format grid --no-labels if it has only values, or with %s",
+			name, b.Line(0), asEntry)
 	}
 	return nil
 }
@@ -209,6 +212,19 @@ func beginsWithEntry(f *csv.File) bool {
 	}
 	b := firstRows(f)
 	return b.Rows() > 0 && len(b.Cell(0, 0)) > 0 && len(b.Cell(0, 1)) > 0 && isValue(b.Cell(0, 2))
+}
+
+// mayHaveThousands reports whether some values have no point, and the others have three digits after theirs.
+func mayHaveThousands(b *csv.Block) bool {
+	pointed := 0
+	for row := range b.Rows() {
+		if _, digits, found := bytes.Cut(b.Cell(row, 2), []byte(".")); len(digits) == 3 {
+			pointed++
+		} else if found {
+			return false
+		}
+	}
+	return pointed > 0 && pointed < b.Rows()
 }
 
 // startsWithPlainTriples reports whether a TSV file's first part can be read without inferring its number

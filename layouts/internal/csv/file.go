@@ -70,7 +70,7 @@ func Open(ctx context.Context, path string, opts table.CSV) (*File, error) {
 // quotes, unless the options say otherwise. Its columns are called 0, 1 and so on, and are as many
 // as given, or with 0, as the first row has. Rows of nothing but spaces and delimiters are skipped.
 func OpenPlain(ctx context.Context, path string, delimiter byte, columns int, opts table.CSV) (*File, error) {
-	opts = table.CSV{Delimiter: delimiter, NoHeader: true, Encoding: opts.Encoding, FooterRows: opts.FooterRows, Quoting: opts.Quoting}
+	opts = table.CSV{Delimiter: delimiter, NoHeader: true, Decimal: opts.Decimal, Encoding: opts.Encoding, FooterRows: opts.FooterRows, Quoting: opts.Quoting}
 	return open(ctx, path, opts, dialect{plain: true, literal: opts.Quoting != "standard", width: columns})
 }
 

@@ -153,7 +153,7 @@ func (c *column) chooseMark(live, shown readings) *cellError {
 		return c.refuse(marked, "could be text, or a number under --decimal comma"+numberOrText)
 	case shown == 1<<withPoint || shown == 1<<withComma && (!point || delimiter != ','):
 		c.reading = shown.first()
-	case !point || shown != 0 || !c.file.plain && (uneven || delimiter != ',' && delimiter != ' '):
+	case !point || shown != 0 || uneven || !c.file.plain && delimiter != ',' && delimiter != ' ':
 		return c.refuse(marked, "could have a decimal mark or a thousands separator: name the decimal mark with --decimal point or --decimal comma")
 	}
 	return nil
