@@ -140,7 +140,6 @@ func (m *importer) surveyAll(ctx context.Context, crew *table.Crew, plans []*pla
 	for _, p := range plans {
 		if p.parquet == nil {
 			t := texts[0]
-			t.Settled.Delimiter, t.Settled.TimeFormats = t.File.Delimiter(), t.TimeFormats()
 			all, texts = append(all, &surveyed{t.Table, t.Facts, t.Settled, t.CountTime, t.Errorf}), texts[1:]
 			continue
 		}

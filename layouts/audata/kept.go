@@ -102,10 +102,10 @@ func (k *keptSettings) complete(o *table.CSV) (flags []string) {
 	if !o.KeepApostrophes && k.KeepApostrophes {
 		o.KeepApostrophes, flags = true, append(flags, "--keep-apostrophes")
 	}
-	if len(o.Missing) == 0 {
-		o.Missing = k.Missing
-		for _, word := range k.Missing {
-			flags = append(flags, fmt.Sprintf("--missing %q", word))
+	// A new word for a missing value does not make data of the old ones.
+	for _, word := range k.Missing {
+		if !slices.Contains(o.Missing, word) {
+			o.Missing, flags = append(slices.Clip(o.Missing), word), append(flags, fmt.Sprintf("--missing %q", word))
 		}
 	}
 	return flags
@@ -114,22 +114,16 @@ func (k *keptSettings) complete(o *table.CSV) (flags []string) {
 // completeFile is complete for the settings that hold only if an open file has their columns, or their delimiter.
 func (k *keptSettings) completeFile(f *csv.File) (flags []string) {
 	o := f.Options()
-	place := func(name string) int {
-		if i, err := f.Find(name); err == nil && name != "" {
-			return i
-		}
-		return -1
-	}
-	if o.Decimal == 0 && k.Decimal != "" && k.Delimiter == string(f.Delimiter()) {
+	if o.Decimal == 0 && k.Decimal != "" && k.Delimiter == string(o.Delimiter) {
 		o.Decimal, flags = k.Decimal[0], append(flags, "--decimal "+k.Decimal)
 	}
-	if o.DateTime[0] == "" && place(k.DateTime[0]) >= 0 && place(k.DateTime[1]) >= 0 {
+	if o.DateTime[0] == "" && f.Place(k.DateTime[0]) >= 0 && f.Place(k.DateTime[1]) >= 0 {
 		o.DateTime, flags = k.DateTime, append(flags, "--date-time "+k.DateTime[0]+","+k.DateTime[1])
 	}
 	formats := map[string]string{}
 	for _, name := range keys(k.TimeFormats) {
-		overrides := func(given string) bool { return given == "" || place(given) == place(name) }
-		if place(name) >= 0 && !slices.ContainsFunc(keys(o.TimeFormats), overrides) {
+		overrides := func(given string) bool { return given == "" || f.Place(given) == f.Place(name) }
+		if f.Place(name) >= 0 && !slices.ContainsFunc(keys(o.TimeFormats), overrides) {
 			formats[name], flags = k.TimeFormats[name], append(flags, fmt.Sprintf("--time-format %q", name+"="+k.TimeFormats[name]))
 		}
 	}

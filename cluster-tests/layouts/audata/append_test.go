@@ -62,6 +62,15 @@ func TestEachTableOfAFolderKeepsItsOwn(t *testing.T) {
 	d.same("a", d.audata("read logs.h5 a --from 2024-03-02"), "day,v\n2024-03-02T00:00:00Z,2\n")
 }
 
+func TestAnotherMissingWordLeavesTheTablesOwn(t *testing.T) {
+	d := newDesk(t)
+	d.write("t.csv", "id,v\n1,1.5\n")
+	d.audata("import t.csv --missing -999")
+	d.write("t.csv", "id,v\n2,-999\n3,ERR\n")
+	d.audata("append t.h5 t.csv --missing ERR")
+	d.same("t", d.audata("read t.h5 t"), "id,v\n1,1.5\n2,\n3,\n")
+}
+
 func TestAFlagOverridesForOneAppend(t *testing.T) {
 	d := newDesk(t)
 	d.write("t.csv", "time,v\n2024-01-01 12:00,1\n")

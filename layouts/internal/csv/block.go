@@ -78,19 +78,19 @@ func (f *File) ReadPart(part int, b *Block) error {
 
 // dropHeaders leaves out the rows that repeat a header, as files have that were joined with cat.
 func (b *Block) dropHeaders(names []string) {
-	cells, width, size := b.cells, b.width, uint32(len(names[0]))
-	for row := b.Rows() - 1; row >= 0; row-- {
-		if first := cells[row*width]; first.end-first.start != size {
-			continue // most rows are told apart without their text
+	cells, width, size, kept := b.cells, b.width, uint32(len(names[0])), 0
+	for row, line := range b.lines {
+		// Most rows are told apart by a length, without their text.
+		if first := cells[row*width]; first.end-first.start == size &&
+			slices.EqualFunc(cells[row*width:][:width], names, func(c span, name string) bool { return string(b.data[c.start:c.end]) == name }) {
+			continue
+		} else if kept < row {
+			copy(cells[kept*width:], cells[row*width:][:width])
+			b.lines[kept] = line
 		}
-		i := 0
-		for i < len(names) && string(b.Cell(row, i)) == names[i] {
-			i++
-		}
-		if i == len(names) {
-			b.cells, b.lines = slices.Delete(b.cells, row*b.width, (row+1)*b.width), slices.Delete(b.lines, row, row+1)
-		}
+		kept++
 	}
+	b.cells, b.lines = cells[:kept*width], b.lines[:kept]
 }
 
 func (f *File) wrongWidth(cells int) string {

@@ -81,9 +81,6 @@ func newColumn(f *File, h Hint, format string) (*column, error) {
 				return nil, fmt.Errorf("column %s is given a level twice", f.Columns[h.Column])
 			}
 		}
-	case table.Text, table.Number, table.Time, table.Duration, table.Bool, table.List:
-	default:
-		return nil, fmt.Errorf("column %s is asked to be of the unknown kind %q", f.Columns[h.Column], h.Kind)
 	}
 	if h.OrNumbers && format == "" && (h.Kind == table.Time || h.Kind == table.Duration) {
 		c.tried |= asNumbers
@@ -192,7 +189,8 @@ var errChanged = errors.New("was not there when the file was first read")
 
 func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 	z := newCalendar(&c.file.opts)
-	if c.reading == asText && c.codes == nil && len(c.file.opts.Missing) == 0 {
+	mark, text := c.reading.mark(), c.reading == asText && c.codes == nil
+	if text && len(c.file.opts.Missing) == 0 {
 		b.AppendTexts(v, c.hint.Column)
 		return 0, nil
 	} else if c.Kind == table.Text || c.Kind == table.List {
@@ -201,7 +199,6 @@ func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 		v.Data = slices.Grow(v.Data, b.Rows()*c.Element().Size()+8)
 	}
 	short := c.Kind == table.Number && (c.Type == bpindex.Float64 || c.Type == bpindex.Int64) && len(c.file.opts.Missing) == 0
-	mark, text := c.reading.mark(), c.reading == asText && c.codes == nil
 	for row := range b.Rows() {
 		cell := b.Cell(row, c.hint.Column)
 		if short && len(cell) > 0 {

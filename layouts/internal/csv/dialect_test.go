@@ -4,6 +4,8 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,8 +134,8 @@ func (s style) write(t *testing.T, names []string, columns [][]string) (string, 
 }
 
 // readBack returns a file's names and cells, with all numbers as float64.
-func readBack(t *testing.T, content string, opts table.CSV) (string, error) {
-	tab, err := surveyed(t, content, opts, new(table.Crew))
+func readBack(t *testing.T, path string, opts table.CSV) (string, error) {
+	tab, err := surveyedAt(t, path, opts, new(table.Crew))
 	if err != nil {
 		return "", err
 	}
@@ -153,7 +155,7 @@ func readBack(t *testing.T, content string, opts table.CSV) (string, error) {
 }
 
 func TestATableReadsBackEqualOrIsRefused(t *testing.T) {
-	refused := 0
+	refused, folder := 0, t.TempDir()
 	for seed := range *dialectSeeds {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(uint64(seed), 0))
@@ -188,14 +190,18 @@ func TestATableReadsBackEqualOrIsRefused(t *testing.T) {
 			if len(shown) > 300 {
 				shown = shown[:200] + " ... " + shown[len(shown)-90:]
 			}
-			got, err := readBack(t, content, table.CSV{})
+			path := filepath.Join(folder, strconv.Itoa(seed)+".csv")
+			if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			got, err := readBack(t, path, table.CSV{})
 			if err != nil {
 				refused++
 				// Even in a clean file, 1.234 may be a thousand.
 				if clean && (s.delimiter == "," || !strings.Contains(err.Error(), "--decimal")) && width > 1 {
 					t.Fatalf("%q\nis clean, and was refused: %v", shown, err)
 				}
-				got, err = readBack(t, content, flags)
+				got, err = readBack(t, path, flags)
 			}
 			if got != want {
 				t.Errorf("%q\ngot  %.200s %v\nwant %.200s", shown, got, err, want)

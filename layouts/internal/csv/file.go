@@ -116,8 +116,9 @@ func (f *File) layOut(path string) error {
 		err := f.findRows(r)
 		if errors.Is(err, errLiteralQuotes) {
 			f.Remarks, f.literal, f.width = nil, true, 0
-			return f.findRows(r)
+			err = f.findRows(r)
 		}
+		f.opts.Delimiter = f.delimiter
 		return err
 	})
 }
@@ -156,6 +157,9 @@ func checkOptions(o table.CSV) error {
 // Close releases the temporary copy, if there is one. It may be called twice.
 func (f *File) Close() error { return f.text.close() }
 
+// Options returns the file's options, with its delimiter. Those that say what cells mean may be changed until the survey.
+func (f *File) Options() *table.CSV { return &f.opts }
+
 // Parts returns the number of parts. It is 0 if nothing follows the header.
 func (f *File) Parts() int { return len(f.parts) }
 
@@ -187,6 +191,14 @@ func (f *File) Find(name string) (int, error) {
 		list += " and more"
 	}
 	return 0, fmt.Errorf("%s has no column %q: it has %s", f.Name, name, list)
+}
+
+// Place is [File.Find] for a name that may be empty or that the file may lack, for which it returns -1.
+func (f *File) Place(name string) int {
+	if i, err := f.Find(name); err == nil && name != "" {
+		return i
+	}
+	return -1
 }
 
 func fold(name, ignored string) string {

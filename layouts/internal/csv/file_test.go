@@ -161,8 +161,8 @@ func TestShapes(t *testing.T) {
 		{content: "a\x00\n\x00x\x00", want: "error: --encoding"},
 		{content: "a\x00\n\x00x\x00", opts: table.CSV{Encoding: "utf-16le"}, want: "a text: x"},
 		{content: encoded(t, japanese.ShiftJIS, "a\n東京\n"), opts: table.CSV{Encoding: "Shift_JIS"}, want: "a text: 東京"},
-		{content: "a\n" + strings.Repeat("x", maxLine+1), want: "error: line 2: a line is longer than the limit of 16 MiB"},
-		{content: "a\n\"" + strings.Repeat(strings.Repeat("x", 1023)+"\n", maxLine>>10), want: "error: line 2: a quote opens and does not close"},
+		{content: "a\n" + strings.Repeat("x", maxLine+1), opts: table.CSV{Delimiter: ','}, want: "error: line 2: a line is longer than the limit of 16 MiB"},
+		{content: "a\n\"" + strings.Repeat(strings.Repeat("x", 1023)+"\n", maxLine>>10), opts: table.CSV{Delimiter: ','}, want: "error: line 2: a quote opens and does not close"},
 		{content: strings.Repeat("x,", maxColumns+1), want: "error: limit of 65536 columns"},
 	})
 }

@@ -82,12 +82,12 @@ func IsTotal(cell []byte) bool {
 }
 
 // summaries returns how many of the last rows look like sums or notes. The first of them is called a
-// total, or follows an empty row and has a word where the rows above have values or more cells.
+// total, or follows an empty row and begins with a word or an empty cell where the rows above have values or more cells.
 func (f *File) summaries(rows []record) int {
 	for i := max(len(rows)-5, 1); i < len(rows); i++ {
 		rec, above := rows[i], rows[i-1]
 		called := IsTotal(rec.first()) && !IsTotal(above.first()) && (rec.values() > 0 || isValue(above.first())) && (i == len(rows)-1 || !f.plain)
-		odd := rec.word(0) && hasValues(rows[:i], 0) || rec.note() && !above.note()
+		odd := (rec.word(0) || len(rec.cells) > 1 && len(rec.cells[0]) == 0) && hasValues(rows[:i], 0) || rec.note() && !above.note()
 		if called || odd && rec.afterGap && !above.afterGap && !f.plain {
 			return len(rows) - i
 		}

@@ -39,10 +39,10 @@ func findHeader(records []record) (int, error) {
 		return 0, fmt.Errorf("line %d %w: use --no-header, or --header-line %[1]d if they are names", rows[0].line, ErrNoHeader)
 	}
 	h := wide - 1
-	for h > 0 && records[h].values() > 0 {
+	for h > 0 && records[h].values() > 0 && records[h].width == rows[0].width {
 		h--
 	}
-	if above := records[h]; above.width == rows[0].width && len(above.cells) > 1 && !records[h+1].afterGap && !beginsWithData(records[h:]) {
+	if above := records[h]; above.width == rows[0].width && len(above.cells) > 1 && !(above.comment && above.spaced) && !records[h+1].afterGap && !beginsWithData(records[h:]) {
 		return h, checkTitle(records[:h], records[h:]) // its last names are empty
 	}
 	return wide, fmt.Errorf("line %d has %d cells of data, and no line above it has that many names: name the header with --header-line, or use --no-header --skip-rows %d",
@@ -80,11 +80,17 @@ func checkTitle(title, rows []record) error {
 		// Settings are a name and a value. Other lines of one width, or lines below a header, are a table.
 		below, heading := i-first, title[first].values() == 0 && rec.values() > 0
 		named := slices.ContainsFunc(header.cells, func(name []byte) bool { return bytes.Equal(name, title[first].first()) })
-		if !rec.comment && (len(rec.cells) > 1 && isValue(rec.first()) || below > 0 && len(rec.cells) > 2 || heading && (named || below > 1 && !header.afterGap)) {
+		if !rec.comment && (len(rec.cells) > 1 && isValue(rec.first()) || below > 0 && (named || len(rec.cells) > 2) || heading && below > 1 && !header.afterGap) {
 			return fmt.Errorf("line %d looks like the header, but line %d above it looks like data: split the file in two, or ignore all above with --header-line %[1]d", header.line, rec.line)
 		}
 	}
-	if len(title) == 0 || title[len(title)-1].comment || namesValues(rows) || len(rows) > 1 && (header.afterGap || slices.ContainsFunc(rows[1].cells, extension.Match)) {
+	if len(title) == 0 || namesValues(rows) {
+		return nil
+	}
+	// A comment that is as wide as the table may have its names.
+	last := title[len(title)-1]
+	apart := header.afterGap || last.comment && (last.width == 1 || last.width != header.width)
+	if len(rows) > 1 && (apart || slices.ContainsFunc(rows[1].cells, extension.Match)) {
 		return nil
 	}
 	return fmt.Errorf("line %d or line %d could be the header: say which with --header-line", title[0].line, header.line)
@@ -105,10 +111,13 @@ func hasValues(rows []record, column int) bool {
 	return values > 0 && values >= words
 }
 
-// namesValues reports whether the first row has a word above a column of values, which shows it to be a header.
+// namesValues reports whether the first row has a word above a column of values, or a date above a number, which
+// shows it to be a header. A word that follows a value shows nothing, since it may be a logger's ERR.
 func namesValues(rows []record) bool {
-	for i := range rows[0].cells {
-		if rows[0].word(i) && hasValues(rows[1:], i) {
+	for i, cell := range rows[0].cells {
+		if isValue(cell) {
+			return new(timestamp).parse(cell) && len(rows) > 1 && hasValues(rows[1:2], i) && IsNumber(rows[1].cells[i])
+		} else if rows[0].word(i) && hasValues(rows[1:], i) {
 			return true
 		}
 	}
@@ -148,12 +157,12 @@ func beginsWithData(rows []record) bool {
 	return top.values() > 0
 }
 
-// years reports whether a record ends as name,2020,2021 does.
+// years reports whether a record has consecutive years, as name,2020,2021 does.
 func (rec record) years() bool {
-	n := len(rec.cells)
-	if n < 3 {
-		return false
+	for i := 2; i < len(rec.cells); i++ {
+		if year, _ := strconv.Atoi(string(rec.cells[i-1])); year >= 1900 && year < 2200 && string(rec.cells[i]) == strconv.Itoa(year+1) {
+			return !isValue(rec.cells[0])
+		}
 	}
-	year, _ := strconv.Atoi(string(rec.cells[n-2]))
-	return year >= 1900 && year < 2200 && string(rec.cells[n-1]) == strconv.Itoa(year+1)
+	return false
 }

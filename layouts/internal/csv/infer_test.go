@@ -99,8 +99,8 @@ func TestNarrowest(t *testing.T) {
 
 func TestSettled(t *testing.T) {
 	for content, want := range map[string]table.CSV{
-		"t;v\n13/02/2024;1,5\n":      {DateOrder: "dmy", Decimal: ',', Zone: time.UTC},
-		"t,v\n2024-02-13T00:00Z,1\n": {},
+		"t;v\n13/02/2024;1,5\n":      {Delimiter: ';', DateOrder: "dmy", Decimal: ',', Zone: time.UTC, TimeFormats: map[string]string{}},
+		"t,v\n2024-02-13T00:00Z,1\n": {Delimiter: ',', TimeFormats: map[string]string{}},
 	} {
 		if tab, err := surveyed(t, content, table.CSV{}, new(table.Crew)); err != nil {
 			t.Fatal(err)

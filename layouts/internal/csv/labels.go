@@ -91,20 +91,14 @@ func (c *column) keepCodes() {
 // the missing one, are at most a tenth of its rows.
 func (c *column) inferLevels() error {
 	found := &c.stats.Labels
-	switch n := len(found.Set); {
-	case c.codes != nil:
-		c.facts.Distinct = len(c.Levels)
-	case found.Over && c.hint.Kind == table.Category:
+	if found.Over && c.hint.Kind == table.Category {
 		return fmt.Errorf("%s: column %s has more than the limit of %d levels, or %d MiB of them: store it as text",
 			c.file.Name, c.file.Columns[c.hint.Column], maxLevels, maxLevelBytes>>20)
-	case found.Over || c.hint.Kind == table.Text:
+	} else if found.Over || c.hint.Kind == table.Text {
 		return nil
-	case c.hint.Kind == table.Category || 10*(n+min(c.facts.Missing, 1)) <= c.rows:
-		c.facts.Distinct = n
-	case n <= 1024:
-		c.facts.Distinct = n
-		return nil
-	default:
+	}
+	c.facts.Distinct = len(c.Levels) + len(found.Set) // none are collected if they were given
+	if c.hint.Kind == "" && 10*(c.facts.Distinct+min(c.facts.Missing, 1)) > c.rows {
 		return nil
 	}
 	if c.hint.WholeLevels && c.facts.Distinct > 0 && !slices.ContainsFunc(slices.AppendSeq(slices.Clip(c.Levels), maps.Keys(found.Set)), notInteger) {

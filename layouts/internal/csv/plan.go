@@ -14,7 +14,7 @@ func checkNames(tables []*Table) error {
 	for _, t := range tables {
 		o := &t.File.opts
 		for _, name := range slices.Concat(o.Text, o.Numbers, o.DateTime[:], slices.Sorted(maps.Keys(o.TimeFormats))) {
-			if _, err := t.File.Find(name); name != "" && !slices.ContainsFunc(tables, func(t *Table) bool { return t.find(name) >= 0 }) {
+			if _, err := t.File.Find(name); name != "" && !slices.ContainsFunc(tables, func(t *Table) bool { return t.File.Place(name) >= 0 }) {
 				return err
 			}
 		}
@@ -25,33 +25,25 @@ func checkNames(tables []*Table) error {
 	return nil
 }
 
-// find returns -1 for a name that the file lacks.
-func (t *Table) find(name string) int {
-	if i, err := t.File.Find(name); err == nil && name != "" {
-		return i
-	}
-	return -1
-}
-
 // plan makes the columns that the hints ask for. Where a hint leaves the kind open, or expects times,
 // the file's options may set it.
 func plan(f *File, hints []Hint) (_ *Table, err error) {
 	t := &Table{Table: &table.Table{Name: f.Name, Parts: make([]int, f.Parts())}, File: f, Settled: f.opts}
-	t.Read, t.date, t.clock = t.read, t.find(f.opts.DateTime[0]), t.find(f.opts.DateTime[1])
-	kinds, formats, common := map[int]table.Kind{}, map[int]string{}, ""
+	t.Read, t.date, t.clock = t.read, f.Place(f.opts.DateTime[0]), f.Place(f.opts.DateTime[1])
+	t.Settled.TimeFormats = map[string]string{}
+	kinds, formats, common := map[int]table.Kind{}, map[int]string{}, f.opts.TimeFormats[""]
+	expanded := map[string]string{}
 	for name, format := range f.opts.TimeFormats {
-		if format, err = ExpandFormat(format); err != nil {
+		if expanded[format], err = ExpandFormat(format); err != nil {
 			return nil, err
-		} else if name == "" {
-			common = format
 		}
-		kinds[t.find(name)], formats[t.find(name)] = table.Time, format
+		kinds[f.Place(name)], formats[f.Place(name)] = table.Time, format
 	}
 	for _, name := range f.opts.Numbers {
-		kinds[t.find(name)] = table.Number
+		kinds[f.Place(name)] = table.Number
 	}
 	for _, name := range f.opts.Text {
-		kinds[t.find(name)] = table.Text
+		kinds[f.Place(name)] = table.Text
 	}
 	var start Block
 	first := func(column int) []byte {
@@ -66,7 +58,7 @@ func plan(f *File, hints []Hint) (_ *Table, err error) {
 		return nil
 	}
 	// Times of day, where times are expected, belong to the column that is called date.
-	date := t.find("date")
+	date := f.Place("date")
 	if t.clock < 0 && slices.ContainsFunc(hints, func(h Hint) bool { return h.Column == date && h.Kind == "" && !h.Skip && kinds[date] == "" }) {
 		for _, h := range hints {
 			if t.clock < 0 && h.Kind == table.Time && kinds[h.Column] == "" && slices.Contains([]int{1, 2}, bytes.IndexByte(first(h.Column), ':')) {
@@ -82,7 +74,7 @@ func plan(f *File, hints []Hint) (_ *Table, err error) {
 			continue
 		}
 		kind, format := kinds[h.Column], formats[h.Column]
-		if common != "" && kind == "" && h.takesTimes() && new(timestamp).parseFormat(first(h.Column), common) {
+		if common != "" && kind == "" && h.takesTimes() && new(timestamp).parseFormat(first(h.Column), expanded[common]) {
 			kind, format, t.formatted = table.Time, common, true
 		} else if kind == "" && h.Column == t.clock {
 			kind = table.Time
@@ -90,9 +82,11 @@ func plan(f *File, hints []Hint) (_ *Table, err error) {
 		if h.takesTimes() && kind != "" || h.inferred() && kind != table.Time {
 			h.Kind = kind
 		}
-		c, err := newColumn(f, h, format)
+		c, err := newColumn(f, h, expanded[format])
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", f.Name, err)
+		} else if format != "" {
+			t.Settled.TimeFormats[f.Columns[h.Column]] = format
 		}
 		t.columns = append(t.columns, c)
 	}

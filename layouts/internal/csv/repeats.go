@@ -6,8 +6,7 @@ import (
 	"fmt"
 )
 
-// ErrUntold is the error of a time that came twice, in rows whose order does not tell which is meant.
-var ErrUntold = fmt.Errorf("%v, and the order of the rows does not tell which is meant: say so with --repeated-time first or last", errRepeated)
+var errUntold = fmt.Errorf("%v, and the order of the rows does not tell which is meant: say so with --repeated-time first or last", errRepeated)
 
 // A stretch is consecutive times in an hour that the clocks repeated.
 type stretch struct {
@@ -46,7 +45,7 @@ func (r *Repeats) Add(line int, at, gap int64) (begins bool) {
 }
 
 // Second returns the start and the end of each run of lines in a second hour. Where the order does not
-// tell, choice does, which is "first" or "last". Without one, it returns [ErrUntold] and that stretch's line.
+// tell, choice does, which is "first" or "last". Without one, it returns an error and that stretch's line.
 func (r *Repeats) Second(choice string) (bounds []int, line int, _ error) {
 	for _, s := range r.stretches {
 		trend := cmp.Compare(2*(s.entry+s.exit)+s.steps[2], s.steps[0])
@@ -62,7 +61,7 @@ func (r *Repeats) Second(choice string) (bounds []int, line int, _ error) {
 		case choice == "last":
 			bounds = append(bounds, s.first, s.last+1)
 		case choice != "first":
-			return nil, s.first, ErrUntold
+			return nil, s.first, errUntold
 		}
 	}
 	return bounds, 0, nil

@@ -16,6 +16,11 @@ func TestATitleHoldsNoData(t *testing.T) {
 		{content: "id,v\na,1\n\nid,v,w\nb,2,3\nc,4,5\n", want: "error: --header-line 4"},
 		{content: "v\n1\nv,w\n2,3\n4,5\n", want: "error: --header-line 3"},
 		{content: "id,v\na,1\nb,2\nx,y,z\nc,2,3\nd,4,5\n", want: "error: --header-line 4"},
+		{content: "name,city\nAnn,Oslo\nname,city,age\nBob,Rome,5\n", want: "error: --header-line 3"},
+		{content: "# name,city\nAnn,Oslo\nBob,Rome\n", want: "error: line 1 or line 2 could be the header"},
+		{content: "# made by hand\nname,city\nAnn,Oslo\n", want: "name text: Ann; city text: Oslo"},
+		{content: "# made by hand\n813 \"yes, sir\" x\n", want: "error: --header-line"},
+		{content: "a,b\n1,2\na,b\n3,4\na,b\na,b\n5,6\n7,8\n9,0\n", want: "a int64: 1|3|5|7|9; b int64: 2|4|6|8|0"},
 		{content: "name,\nx,\nu,note\n", want: "error: --header-line"},
 		{content: "Report, March\n\nname,city\nAnn,Oslo\n", want: "error: line 1 or line 3 could be the header"},
 		{content: "Report\n\nname,city\nAnn,Oslo\n", want: "name text: Ann; city text: Oslo", remark: "line 3 is taken as the header"},
@@ -30,6 +35,8 @@ func TestAFirstRowOfDataIsNoHeader(t *testing.T) {
 	for _, content := range []string{
 		"39,clerk,40\n50,manager,13\n38,cleaner,41\n", "0.wav,hello there\n1.wav,good day\n2.wav,bye\n", "ann,x,NA\nbob,y,5\n", "ann,x,\nbob,y,5\n",
 		"0,1\n5,6\n", "s1,Ann\ns2,Bob\n", "Ann,cat\nBob,dog\nEve,cat\n", "Ann,true\nBob,false\n", "1\n2\n", "1 100\n2 200\n", "true 0,5 x\nfalse 1,5 y\n", "1 2 3\n\nSource: somebody\n", "Levels of March\n\n1 2 3\n", "Title\n1;2\n3;4\n", "Title,,\n1,2,3\n",
+		"2024-03-01,ERR\n2024-03-02,5\n", "2024-03-01,5\nNaN,6\n", "ann,5,ERR\nbob,6,7\n", "7,2020,2021\n8,2019,2022\n", "# made by\n1 2 3\n4 5 6\n",
+		"# made by a logger\n# version 2\n813 \"5\"\" disk\" 0.0002 \"yes, sir\" \"good day\"\n",
 	} {
 		check(t, []example{{content: content, want: "error: --no-header"}})
 	}
@@ -37,6 +44,10 @@ func TestAFirstRowOfDataIsNoHeader(t *testing.T) {
 		{content: "39,clerk\n50,manager\n", opts: table.CSV{NoHeader: true}, want: "0 int64: 39|50; 1 text: clerk|manager"},
 		{content: "Title\n1;2\n3;4\n", opts: table.CSV{NoHeader: true, SkipRows: 1}, want: "0 int64: 1|3; 1 int64: 2|4"},
 		{content: ",2019,2020\nx,1,2\n", want: "Unnamed: 0 text: x; 2019 int64: 1; 2020 int64: 2"},
+		{content: "name,Jan 2024,all\nx,1,1\n", want: "name text: x; Jan 2024 int64: 1; all int64: 1"},
+		{content: "\"TOA5\",\"Oslo\"\n\"a\",\"b\",\"c\"\n1,2,3\n", want: "a int64: 1; b int64: 2; c int64: 3"},
+		{content: "name,2019,2020,all\nx,1,2,3\n", want: "name text: x; 2019 int64: 1; 2020 int64: 2; all int64: 3"},
+		{content: "\"a\",\"b\"\n\"1\",\"2\",\n", want: "a int64: 1; b int64: 2"},
 		{content: "\"a\" \"b\"\n\"1\" 5 6\n", want: "Unnamed: 0 int64: 1; a int64: 5; b int64: 6"},
 	})
 }
@@ -78,6 +89,7 @@ func TestFootersAndTotals(t *testing.T) {
 		{content: rows + "Total,3\n", want: `error: line 4 begins with "Total"`},
 		{content: rows + "\nMin,1\nMax,2\n\nSource: somebody\n", want: "error: leave it out with --footer-rows 3"},
 		{content: rows + "Mean,1\n\nSource: somebody\n", want: "error: --footer-rows 2"},
+		{content: rows + ",\n,3\n", want: "error: --footer-rows 1"},
 		{content: rows + "# the end\n", want: want},
 		{content: rows + "Total,3\n", opts: last(1), want: want},
 		{content: "a,b\nx,1\nTotal,1\n", want: "error: --footer-rows 1"},

@@ -70,7 +70,7 @@ type Facts struct {
 	// float64 that gives back the digits of all those numbers. It is an integer type if they are Whole.
 	Narrowest bpindex.Type
 	// Distinct counts the values of a Category or of inferred Text, without the missing
-	// one. It is -1 for other columns, and for Text with over 1024 that is no Category.
+	// one. It is -1 for other columns, and may be for Text with over 1024.
 	Distinct int
 }
 
@@ -82,7 +82,7 @@ type Table struct {
 	// Facts has one for each of the table's columns.
 	Facts []Facts
 	// Settled is the file's options, with the decimal mark, date order and zone that its cells were read
-	// with, where they needed one and all columns agree. More rows of the same source can be read with it.
+	// with, where they needed one and all columns agree, and with each time format under its column's name.
 	Settled table.CSV
 
 	columns []*column
@@ -281,14 +281,9 @@ func (t *Table) Errorf(row, column int, format string, args ...any) error {
 		column = t.columns[column].hint.Column
 	}
 	var b Block
-	for part, rest := 0, row; part < len(t.File.parts) && part < len(t.Parts); part++ {
-		if rest >= t.Parts[part] {
-			rest -= t.Parts[part]
-		} else if t.File.ReadPart(part, &b) == nil && rest >= 0 && rest < b.Rows() {
-			return b.Errorf(rest, column, format, args...)
-		} else {
-			break
-		}
+	firsts := t.File.firsts
+	if part := sort.SearchInts(firsts, row+1) - 1; part >= 0 && part < t.File.Parts() && t.File.ReadPart(part, &b) == nil && row-firsts[part] < b.Rows() {
+		return b.Errorf(row-firsts[part], column, format, args...)
 	}
 	return fmt.Errorf("%s: row %d: %w", t.File.Name, row+1, fmt.Errorf(format, args...))
 }

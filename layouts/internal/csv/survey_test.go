@@ -23,7 +23,11 @@ func save(t testing.TB, content string) string {
 }
 
 func surveyed(t testing.TB, content string, opts table.CSV, crew *table.Crew, hints ...Hint) (*Table, error) {
-	f, err := Open(t.Context(), save(t, content), opts)
+	return surveyedAt(t, save(t, content), opts, crew, hints...)
+}
+
+func surveyedAt(t testing.TB, path string, opts table.CSV, crew *table.Crew, hints ...Hint) (*Table, error) {
+	f, err := Open(t.Context(), path, opts)
 	if err != nil {
 		return nil, err
 	}

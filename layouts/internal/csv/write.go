@@ -34,11 +34,10 @@ func AppendBool(row []byte, b bool) []byte { return append(strconv.AppendBool(ro
 // AppendFloat appends the fewest digits that give back a float of 32 or 64 bits. A
 // whole number ends in .0, so that it is read as a real. NaN is written so.
 func AppendFloat(row []byte, x float64, bits int) []byte {
-	if math.IsInf(x, 0) {
-		if x < 0 {
-			row = append(row, '-')
-		}
+	if math.IsInf(x, 1) {
 		return append(row, "inf,"...)
+	} else if math.IsInf(x, -1) {
+		return append(row, "-inf,"...)
 	}
 	format, start := byte('f'), len(row)
 	if size := math.Abs(x); size != 0 && (size < 1e-4 || size >= 1e16) {
