@@ -162,6 +162,8 @@ func TestWhatIsInDoubtIsRefused(t *testing.T) {
 		{one("savetxt.tsv", "1.0e+00\t2.0e+00\t3.0e+00\n4.0e+00\t5.0e+00\t6.0e+00\n", Input{}), "--format grid --no-labels|--format tsv"},
 		{one("a.tsv", "a\tx\t9007199254740993\n", Input{}), "--dtype int64"},
 		{tenX(Input{Labels: [2]LabelFile{1: {Path: "r.csv"}}}, files{"r.csv": ",x\n1,a\n2,b\n"}), "header|--col-label-column"},
+		{one("a.csv", "gene,s1,s2\nA,1.5,2.5\nB,3.25,4\nA,0.5,1\n", Input{}), "--format grid|--columns"},
+		{one("pivot.csv", ";a;b;Gesamtergebnis\nx;1;2;3\n", Input{}), "--footer-cols"},
 		{one("a.csv", "gene,0,24\nA,5,6\nB,8,9\n", Input{}), "--format grid|--no-header"},
 		{one("a.csv", "gene,s1,s2\nA,10,20\n", Input{}), "--format grid|--columns"},
 		{one("a.csv", "gene,s1,s2\nA,NA,20\nB,0,3\n", Input{}), "--format grid|--columns"},

@@ -46,21 +46,27 @@ func namesTriples(names []string) bool {
 
 // couldBeGrid reports whether rows of three cells make an unlikely list of triples: the column labels are
 // numbers or missing, and no row label comes twice. If the row labels are words, a tenth may, as gene
-// symbols do. Without a header, a few rows whose labels are all whole numbers prove too little.
+// symbols do, and any may if the column labels are reals that all differ.
+// Without a header, a few rows whose labels are all whole numbers prove too little.
 func couldBeGrid(s sample, hasHeader bool) bool {
 	const many = 50
 	if s.Rows() == 0 || !all(s, 1, csv.IsNumberOrMissing) {
 		return false
 	}
-	distinct := map[string]bool{}
-	for row := range s.Rows() {
-		distinct[string(s.Cell(row, 0))] = true
-	}
-	repeats := s.Rows() - len(distinct)
+	repeats := repeatsIn(s, 0)
 	if hasHeader {
-		return repeats == 0 || 10*repeats <= s.Rows() && !all(s, 0, isDigits)
+		return repeats == 0 || 10*repeats <= s.Rows() && !all(s, 0, isDigits) || !all(s, 1, isDigits) && repeatsIn(s, 1) == 0
 	}
 	return repeats == 0 && all(s, 1, csv.IsNumber) && (s.Rows() >= many || !all(s, 1, isDigits) || !all(s, 0, isDigits))
+}
+
+// repeatsIn counts the cells of a column that equal an earlier one.
+func repeatsIn(s sample, column int) int {
+	distinct := map[string]bool{}
+	for row := range s.Rows() {
+		distinct[string(s.Cell(row, column))] = true
+	}
+	return s.Rows() - len(distinct)
 }
 
 // gridOrTriples is the error for a file whose last three columns could be triples.

@@ -78,7 +78,7 @@ func (rec record) note() bool {
 
 // IsTotal reports whether a cell is what spreadsheets call a row or a column of sums.
 func IsTotal(cell []byte) bool {
-	return isAny(bytes.TrimRight(cell, ": "), "total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt")
+	return isAny(bytes.TrimRight(cell, ": "), "total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "gesamtergebnis")
 }
 
 // summaries returns how many of the last rows look like sums or notes. The first of them is called a
