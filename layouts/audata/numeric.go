@@ -56,6 +56,12 @@ func (o *Options) givenCount() (count, error) {
 	if err != nil {
 		return count{}, fmt.Errorf("the epoch: %w", err)
 	}
+	// Spreadsheets count days on the wall clock, which no one instant can begin if the zone's offset changes.
+	if bare, _ := csv.ParseTime(o.Epoch, table.CSV{}); o.Unit == Units["d"] && o.CSV.Zone != nil && bare != ns {
+		if start, end := time.Unix(0, ns).In(o.CSV.Zone).ZoneBounds(); !start.IsZero() || !end.IsZero() {
+			return count{}, fmt.Errorf("days from the epoch %s cannot follow the clock changes of %v: give the epoch the offset that the clock kept, as in 1899-12-30T00:00+01:00", o.Epoch, o.CSV.Zone)
+		}
+	}
 	return count{Unit: o.Unit, Epoch: time.Unix(0, ns).UTC().Format(time.RFC3339Nano)}, nil
 }
 

@@ -90,6 +90,7 @@ func (m *importer) planColumns(p *plan, f *csv.File) error {
 		p.metas = append(p.metas, map[string]string{})
 		if strings.EqualFold(column, "time") || strings.EqualFold(column, "timestamp") {
 			p.hints[i] = typeHints[kindTime]
+			p.hints[i].Guessed = true
 			p.hints[i].Advice = fmt.Sprintf("--date-time DATE,%s joins times of day such as 12:30:00 to their dates, --type %[1]s=timedelta keeps them alone, and --type %[1]s=string keeps any text", column)
 		}
 	}
@@ -111,6 +112,7 @@ func (m *importer) planColumns(p *plan, f *csv.File) error {
 	}
 	// Numbers that only their column's name would make times stay numbers.
 	each(m.CSV.Numbers, func(_ string, i int) {
+		p.hints[i].Guessed = false
 		if p.hints[i].Advice != "" || p.hints[i].Kind == "" {
 			p.hints[i] = csv.Hint{Kind: table.Number}
 		}
@@ -181,7 +183,7 @@ func (m *importer) matchStored(p *plan, f *csv.File) error {
 		}
 		switch c := field.column(); {
 		case field.kind == kindInteger && !slices.Contains(p.kept.Fixed, field.Name):
-			p.hints[i] = csv.Hint{Kind: c.Kind} // it widens if need be
+			p.hints[i] = csv.Hint{Kind: c.Kind, Guessed: true} // it widens if need be
 		case c.Kind == table.Number || c.Kind == table.List:
 			p.hints[i] = csv.Hint{Kind: c.Kind, Type: c.Type, Typed: true}
 			if field.kind == kindInteger && m.Types[field.Name] == "" {

@@ -7,8 +7,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/layouts/audata"
 )
 
 // forget makes a file like one that another program wrote.
@@ -69,6 +71,27 @@ func TestAnotherMissingWordLeavesTheTablesOwn(t *testing.T) {
 	d.write("t.csv", "id,v\n2,-999\n3,ERR\n")
 	d.audata("append t.h5 t.csv --missing ERR")
 	d.same("t", d.audata("read t.h5 t"), "id,v\n1,1.5\n2,\n3,\n")
+}
+
+func TestCodesAndLocalDaysAreRefused(t *testing.T) {
+	d := newDesk(t)
+	d.write("t.csv", "id,v\n123,1\n")
+	d.audata("import t.csv")
+	for _, rows := range []string{"007,1\n", "+4712345678,1\n", "1.1,1\n1.10,2\n"} {
+		d.write("t.csv", "id,v\n"+rows)
+		_, err := audata.AppendCSV(t.Context(), filepath.Join(d.dir, "t.csv"), filepath.Join(d.dir, "t.h5"), audata.Options{})
+		rig.Contains(t, fmt.Sprint(err), "column id")
+	}
+	d.audata("append t.h5 t.csv --number id")
+	paris, err := time.LoadLocation("Europe/Paris")
+	rig.Must(t, err)
+	days := audata.Options{Unit: 24 * time.Hour, Epoch: "1899-12-30"}
+	days.CSV.Zone = paris
+	for cell, opts := range map[string]audata.Options{"000000": {}, "45352.5": days} {
+		d.write("u.csv", "time,v\n"+cell+",1\n")
+		_, err := audata.Import(t.Context(), filepath.Join(d.dir, "u.csv"), filepath.Join(d.dir, "u.h5"), opts)
+		rig.Contains(t, fmt.Sprint(err), map[string]string{"000000": "--number time", "45352.5": "1899-12-30T00:00+01:00"}[cell])
+	}
 }
 
 func TestAFlagOverridesForOneAppend(t *testing.T) {

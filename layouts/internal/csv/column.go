@@ -72,6 +72,10 @@ func newColumn(f *File, h Hint, format string) (*column, error) {
 		if h.OrList {
 			c.tried |= 1 << asList
 		}
+	case table.Number:
+		if h.Guessed {
+			c.mostLabels = 1024
+		}
 	case table.Category:
 		c.mostLabels = maxLevels
 		if h.Levels != nil {

@@ -158,6 +158,7 @@ func TestShapes(t *testing.T) {
 		{content: byteOrderMark + "a\nDvořák\n", opts: table.CSV{Encoding: "windows-1250"}, want: "a text: Dvořák"},
 		{content: "a\nx\n\x81\n", opts: table.CSV{Encoding: "windows-1250"}, want: "error: line 3 is not valid windows-1250"},
 		{content: "a\n\ufffd\n\xe9\n", want: "error: line 3: the byte 0xE9 is not UTF-8"},
+		{content: encoded(t, japanese.ShiftJIS, "a\n東京\n"), opts: table.CSV{Encoding: "cp932"}, want: "a text: 東京"},
 		{content: "a\x00\n\x00x\x00", want: "error: --encoding"},
 		{content: "a\x00\n\x00x\x00", opts: table.CSV{Encoding: "utf-16le"}, want: "a text: x"},
 		{content: encoded(t, japanese.ShiftJIS, "a\n東京\n"), opts: table.CSV{Encoding: "Shift_JIS"}, want: "a text: 東京"},

@@ -78,7 +78,9 @@ func (rec record) note() bool {
 
 // IsTotal reports whether a cell is what spreadsheets call a row or a column of sums.
 func IsTotal(cell []byte) bool {
-	return isAny(bytes.TrimRight(cell, ": "), "total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "gesamtergebnis")
+	return isAny(bytes.TrimRight(cell, ": "), "total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "gesamtergebnis",
+		"total général", "total general", "total geral", "totale", "totale complessivo", "totaal", "eindtotaal", "totalt", "summa", "razem",
+		"итого", "общий итог", "総計", "总计", "合計", "合计")
 }
 
 // summaries returns how many of the last rows look like sums or notes. The first of them is called a

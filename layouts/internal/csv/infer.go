@@ -185,7 +185,7 @@ func (c *column) inferKind(missing *cellRef) *cellError {
 	}
 	switch s := sights[c.reading.trouble()]; {
 	case s == nil:
-	case s.Why == errSpaced.Error() || s.Why == errLikeCode.Error():
+	case s.Why == errSpaced.Error() || s.Why == errLikeCode.Error() || s.Why == errCode.Error():
 		return c.refuse(s, "%s"+numberOrText, s.Why)
 	case c.hint.Kind == "" && (s.Why == errYears.Error() || s.Why == errRange.Error()):
 		return c.refuse(s, "%s"+missingOrText, s.Why, s.Value)

@@ -66,7 +66,7 @@ func (l *labels) merge(c *column, other *labels) {
 // them all. Those of numbers are needed if some might differ only in zeros at the end.
 func (c *column) uncounted() bool {
 	if res := &c.stats.Results[min(c.reading, asList)]; asNumbers.has(c.reading) {
-		return c.hint.Kind == "" && res.Zeros>>2 != 0 && bits.OnesCount64(res.Decimals>>1) > 1
+		return c.mostLabels > 0 && res.Zeros>>2 != 0 && bits.OnesCount64(res.Decimals>>1) > 1
 	}
 	return c.reading == asText && c.mostLabels > 0 && c.stats.Labels.Partial && !c.stats.Labels.Over
 }

@@ -96,8 +96,8 @@ func (f *File) guess(r *io.SectionReader, start part) (_ *guess, err error) {
 		records = withoutNotes(records)
 	}
 	// R's write.table quotes the names of columns and rows, and has no name above those of the rows.
-	if top := &records[0]; !f.opts.NoHeader && top.quoted && top.width > 1 && len(records) > 1 &&
-		records[1].quoted && len(records[1].cells) == top.width+1 && !namesValues(records[1:]) {
+	if top := &records[0]; !f.opts.NoHeader && top.width > 1 && len(records) > 1 &&
+		(top.quoted && records[1].quoted || f.opts.HeaderLine > 0 && f.delimiter == '\t') && len(records[1].cells) == top.width+1 && !namesValues(records[1:]) {
 		top.cells, top.width = slices.Insert(top.cells, 0, nil), top.width+1
 	}
 	g := &guess{dialect: f.dialect}

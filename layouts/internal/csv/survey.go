@@ -22,6 +22,8 @@ type Hint struct {
 	Skip   bool
 	// Kind is what every cell must be. Text is never made a Category.
 	Kind table.Kind
+	// Guessed says that the user did not ask for the Kind, so cells that may be codes are refused.
+	Guessed bool
 	// Type is that of a Number or of a List's elements, and every value must fit it. It
 	// counts only with Typed, since its zero value is int8; otherwise it is inferred.
 	Type  bpindex.Type

@@ -154,7 +154,7 @@ func CheckEncoding(name string) error {
 }
 
 func encodingOf(name string) encoding.Encoding {
-	name = strings.TrimSuffix(strings.ToLower(name), "-sig")
+	name = strings.Replace(strings.TrimSuffix(strings.ToLower(name), "-sig"), "cp932", "windows-31j", 1)
 	for _, spelling := range []string{name, strings.ReplaceAll(name, "-", ""), strings.Replace(name, "utf", "utf-", 1)} {
 		if e, err := htmlindex.Get(spelling); err == nil && e != encoding.Replacement {
 			return e

@@ -5,12 +5,14 @@ import (
 	"errors"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/layouts/table"
 )
 
 var (
 	errNotBool  = errors.New("is not true or false")
 	errPadded   = errors.New("begins with a zero")
 	errSpaced   = errors.New("could be one number or several")
+	errCode     = errors.New("could be a number, or a code or time of day whose first characters count")
 	errLikeCode = errors.New("could be a number with an exponent, or a code")
 )
 
@@ -117,7 +119,9 @@ func (t *columnStats) number(c *column, res *result, n *number, cell []byte) err
 	case err != nil && !errors.Is(err, errRange):
 		t.see(roundedInteger, cell, err)
 		return nil
-	case c.hint.Kind != "":
+	case c.hint.Kind != "" && !c.hint.Guessed:
+	case c.hint.Guessed && n.integer() && (n.padded || n.plus && c.hint.Kind == table.Number && n.digits >= 1e6):
+		return errCode
 	case n.grouped && bytes.IndexByte(n.text, ' ') > 0 && (!n.fraction || n.mark == '.'):
 		return errSpaced
 	case n.scientific && !n.fraction && n.digits >= 1000 && !bytes.ContainsAny(n.text, "+-"):
