@@ -15,8 +15,9 @@ import (
 
 const (
 	// tileSize is how much of a large block is scanned and then written while
-	// it is still in cache, so that the block crosses the memory bus once.
-	tileSize = 1 << 20
+	// it is still in cache, so that the block crosses the memory bus once. It is a huge
+	// page, which the page cache then takes without splitting one.
+	tileSize = 2 << 20
 	// scanSize is how much of a tile has its checksums taken before its min and
 	// max are, so that the second pass finds it in the core's first cache.
 	scanSize = 4 * checksum.Page
