@@ -176,6 +176,14 @@ func (r *audataRead) run(ctx context.Context, path, name string) error {
 	}
 	defer f.Close()
 	f.Zone = r.Zone
+	for _, text := range []string{r.from, r.to} {
+		if inUTC, err := layouts.ParseTime(text, table.CSV{}); err == nil && r.Zone == nil {
+			zone := f.ImportZone(name)
+			if local, _ := layouts.ParseTime(text, table.CSV{Zone: zone}); local != inUTC {
+				return fmt.Errorf("%q states no zone, and %s was imported in %v: say which is meant with --zone %[3]v or --zone UTC", text, name, zone)
+			}
+		}
+	}
 	t, err := f.Select(ctx, name, r.Query)
 	if err != nil {
 		return err

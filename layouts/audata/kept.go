@@ -61,6 +61,13 @@ func (f *File) readKept(path string) (k keptSettings, _ error) {
 	return k, nil
 }
 
+// ImportZone returns the zone that a table's times without one were imported in, or nil if it does not say.
+func (f *File) ImportZone(name string) *time.Location {
+	path, _ := pathOf(name)
+	k, _ := f.readKept(path) // Select reports a table that cannot be read
+	return k.zone()
+}
+
 // saveKept stores the settings that a table comes with, if any.
 func saveKept(f *hdf5.File, path string, t *table.Table) error {
 	if t.Meta[keptName] == "" {

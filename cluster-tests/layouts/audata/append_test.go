@@ -125,7 +125,7 @@ func TestAnAppendAsksWhatItsTableDoesNotSay(t *testing.T) {
 		}
 		d.audata("append t.h5 t.csv " + c.flags)
 	}
-	d.same("times", d.audata("read t.h5 t --columns time --from 2024-01-02"),
+	d.same("times", d.audata("read t.h5 t --columns time --from 2024-01-02T00:00Z"),
 		"time\n2024-01-02T12:00:00Z\n2024-01-03T11:00:00Z\n2024-01-04T11:00:00Z\n2024-01-05T04:00:00Z\n2024-01-05T05:00:00Z\n2024-01-28T00:00:00Z\n")
 }
 
@@ -241,4 +241,13 @@ func TestNanosecondsFarFromTheOrigin(t *testing.T) {
 	d.refused("append t.h5 t.csv --fresh", "--lossy")
 	d.audata("append t.h5 t.csv")
 	d.same("rounded", d.audata("read t.h5 t --from 1"), "time,v\n2024-01-01T00:00:00Z,2\n2025-01-01T00:00:00Z,3\n")
+}
+
+func TestAWindowAsksForTheZoneOfALocalTable(t *testing.T) {
+	d := newDesk(t)
+	d.write("t.csv", "time,v\n2024-04-01 10:00,1\n")
+	d.audata("import t.csv --zone Europe/Oslo")
+	d.refused("read t.h5 t --from 2024-04-01T10:00", "--zone Europe/Oslo or --zone UTC")
+	rig.Contains(t, d.audata("read t.h5 t --from 2024-04-01T10:00 --zone Europe/Oslo"), "T10:00:00+02:00,1")
+	rig.Contains(t, d.audata("read t.h5 t --from 2024-04-01T08:00Z"), "T08:00:00Z,1")
 }
