@@ -56,10 +56,12 @@ def main() -> None:
     args = parser.parse_args()
     runs: dict[str, list[dict[str, float]]] = defaultdict(list)
     with tempfile.TemporaryDirectory(prefix="sheaf-matrix-") as scratch:
-        source, target, large = (Path(scratch, name) for name in ("triples.tsv", "out.h5ad", "large.tsv"))
+        source, large = Path(scratch, "triples.tsv"), Path(scratch, "large.tsv")
+        ours, theirs = Path(scratch, "out.h5"), Path(scratch, "out.h5ad")
         wanted = figures_of(execute([*PEER, "generate", source, args.entries])[0])
         for _ in range(args.repeats):
             for name, flags in [*SHEAVES.items(), ("AnnData", None)]:
+                target = theirs if flags is None else ours
                 built = build(source, target, flags)
                 fetcher: list[object] = [*PEER, "fetch"] if flags is None else [SHEAF.with_name("matrix-fetch")]
                 runs[name].append(built | figures_of(execute([*fetcher, target, wanted["rows"], wanted["cols"]])[0]))
@@ -69,8 +71,8 @@ def main() -> None:
         if len({run["sum"] for some in runs.values() for run in some}) != 1:
             raise Failure("the programs fetched different values")
         tenfold(source, large)
-        runs["ten times the entries"].append(build(large, target, []))
-        execute([SHEAF, "matrix", "info", target, "--validate"])
+        runs["ten times the entries"].append(build(large, ours, []))
+        execute([SHEAF, "matrix", "info", ours, "--validate"])
     print("| |", " | ".join(name if " s" in name or " M" in name else name + " ms" for name in COLUMNS), "|")
     print("|---|" + "--:|" * len(COLUMNS))
     for name, some in runs.items():
