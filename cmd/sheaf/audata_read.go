@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -141,9 +142,14 @@ that are needed are decoded. In any other, all times are read, unless you say --
 	return cmd
 }
 
+// compactDate matches 20240401, and that with an hour.
+var compactDate = regexp.MustCompile(`^((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])?$`)
+
 func (r *audataRead) moment(flag, text string) (audata.Moment, error) {
 	if text == "" {
 		return nil, nil
+	} else if m := compactDate.FindStringSubmatch(text); m != nil {
+		return nil, fmt.Errorf("%s %s could be a date or seconds: write %s-%s-%sT%s:00 or %[2]ss", flag, text, m[1], m[2], m[3], cmp.Or(m[4], "00"))
 	}
 	span := text
 	if seconds, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsAny(text, "eE") {

@@ -80,6 +80,9 @@ func (p *plan) countTimes(t *surveyed, given count) (map[string]count, error) {
 			continue
 		}
 		n, err := p.settleCount(c.Name, kind, facts, given)
+		if err == nil && p.hints[facts.Column].Guessed && given == (count{}) {
+			err = checkCalendarNumbers(c.Name, facts)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s, column %s: %w", t.Name, c.Name, err)
 		} else if err := n.apply(t, i, kind); err != nil {
@@ -88,6 +91,18 @@ func (p *plan) countTimes(t *surveyed, given count) (map[string]count, error) {
 		counts[c.Name] = n
 	}
 	return counts, nil
+}
+
+// checkCalendarNumbers refuses to take for seconds what may be years, or a spreadsheet's days from 1990 to 2050.
+func checkCalendarNumbers(name string, facts csv.Facts) error {
+	switch least, most := facts.Min, facts.Max; {
+	case least > most:
+	case least >= 1800 && most <= 2100:
+		return fmt.Errorf("its numbers, %g to %g, may be years: --time-format %s=%%Y reads whole ones so, --number %[3]s keeps them as they are, and --time-unit s takes them for seconds", least, most, name)
+	case least >= 32874 && most < 55154:
+		return fmt.Errorf("its numbers, %g to %g, may be a spreadsheet's days: --time-unit d --epoch 1899-12-30 reads them so, and --time-unit s takes them for seconds", least, most)
+	}
+	return nil
 }
 
 // settleCount takes a column's unit and epoch from the flags, then from the table, and then from its numbers.

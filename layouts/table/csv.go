@@ -43,6 +43,7 @@ type CSV struct {
 	// Zone is that of times that state none. The default is UTC.
 	Zone *time.Location
 	// Missing are words that stand for an empty cell in any column. NA, null and the
-	// like always do among numbers and times, and otherwise are text.
+	// like always do among numbers and times, and otherwise are text. Among numbers, a
+	// word that is a number matches by its value.
 	Missing []string
 }

@@ -34,8 +34,12 @@ func TestNumbers(t *testing.T) {
 		{content: "a,b\n1.234,x\n", want: "a float64: 1.234; b text: x"},
 		{content: "a;b\n1.234;x\n", want: `error: row 1 (line 2), column a: "1.234" could have a decimal mark or a thousands separator: name the decimal mark with --decimal`},
 		{content: "a,b\n\"1,234\",x\n", want: "error: --decimal"},
-		{content: "a;b\n1.234;0,5\n", want: "a int64: 1234; b float64: 0.5"},
-		{content: "a;b\n1,234;0.5\n", want: "a int64: 1234; b float64: 0.5"},
+		{content: "a;b\n1.234;0,5\n987;1\n", want: "a int64: 1234|987; b float64: 0.5|1"},
+		{content: "a;b\n1,234;0.5\n987;1\n", want: "a int64: 1234|987; b float64: 0.5|1"},
+		{content: "a,b\n\"1,234\",0.5\n", want: "a int64: 1234; b float64: 0.5"},
+		{content: "a;b\n52.520;1,5\n48.137;2,5\n", want: "error: --decimal comma reads it as thousands, and --text a keeps"},
+		{content: "a;b\n1,234;0.5\n", want: "error: --decimal point reads it as thousands"},
+		{content: "a;b\n1.234;0,5\n", opts: table.CSV{Decimal: ','}, want: "a int64: 1234; b float64: 0.5"},
 		{content: "a;b\n1,234;x\n", opts: table.CSV{Decimal: ','}, want: "a float64: 1.234; b text: x"},
 		{content: "a;b\n1,5;x\n2.5;y\n", want: `error: "2.5" has another decimal mark`},
 		{content: "a,b\n192.168.1.20,1.2.10\n", want: "a text: 192.168.1.20; b text: 1.2.10"},
@@ -59,6 +63,43 @@ func TestNumbers(t *testing.T) {
 		{content: "a\n[[1]]\n", hint: list, want: "error: not a flat list"},
 		{content: "a\n[1 200]\n", hint: list, want: "error: not a flat list"},
 	})
+}
+
+func TestAMissingNumberMatchesByValue(t *testing.T) {
+	missing := func(word string) table.CSV { return table.CSV{Missing: []string{word}} }
+	check(t, []example{
+		{content: "a\n-999.0\n1.5\n-999.00\n-9.99e+02\n-999.5\n", opts: missing("-999"), want: "a float64: NaN|1.5|NaN|NaN|-999.5"},
+		{content: "a;b\n-999,0;x\n1;y\n", opts: missing("-999"), want: "a float64: NaN|1; b text: x|y"},
+		{content: "a;b\n-99,90;x\n1,5;y\n", opts: missing("-99.9"), want: "a float64: NaN|1.5; b text: x|y"},
+		{content: "a\n1\n-999\n", opts: missing("-999.0"), want: "a float64: 1|NaN"},
+		{content: "a;b\n999,000;x\n1.5;y\n", opts: missing("999"), want: "a float64: 999000|1.5; b text: x|y"},
+		{content: "a\n9223372036854775806\n", opts: missing("9223372036854775807"), want: "a int64: 9223372036854775806"},
+		{content: "a\nx\ny\n9.0\n", opts: missing("9"), want: "a text: x|y|9.0"},
+		{content: "a\n1\n-9.0\n", opts: missing("-9"), hint: &Hint{Required: true}, want: `error: "-9.0" stands for a missing value`},
+	})
+}
+
+func TestABareNAAmongQuotedCellsIsMissing(t *testing.T) {
+	check(t, []example{
+		{content: "\"n\",\"s\"\n1,NA\n2,\"a\"\n3,\"NA\"\n", want: "n int64: 1|2|3; s text: |a|NA"},
+		{content: "\"n\",\"s\"\n1,NA\n2,DE\n3,\"a,b\"\n", want: "n int64: 1|2|3; s text: NA|DE|a,b"},
+		{content: "n,s\n1,NA\n2,\"a,b\"\n", want: "n int64: 1|2; s text: NA|a,b"},
+		{content: "\"s\",\"n\"\n\"a\",1\nNA,2\n", hint: &Hint{Kind: table.Text, Required: true}, want: `error: "NA" stands for a missing value`},
+	})
+}
+
+func TestAZoneInAColumnsName(t *testing.T) {
+	const row = "\",v\n2024-03-01 12:00,1\n"
+	east, _ := ParseZone("+01:00")
+	for _, name := range []string{"Date Time, GMT-05:00", "time (UTC+1)", "time_utc+0530", "time (+01:00)", "Time [CET]", "time_PST", "t Europe/Oslo"} {
+		check(t, []example{
+			{content: `"` + name + row, want: "error: its column's name does: give that with --zone"},
+			{content: `"` + name + row, opts: table.CSV{Zone: east}, want: name + " time: 2024-03-01T11:00:00; v int64: 1"},
+		})
+	}
+	for _, name := range []string{"time (UTC)", "Date Time, GMT+00:00", "EST_DATE", "START DATE", "day-1"} {
+		check(t, []example{{content: `"` + name + row, want: name + " time: 2024-03-01T12:00:00; v int64: 1"}})
+	}
 }
 
 func TestFloatsAreThoseOfStrconv(t *testing.T) {

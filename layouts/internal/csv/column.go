@@ -27,6 +27,8 @@ type column struct {
 	tried      readings
 	mostLabels int
 	format     string // of its times, if one was given
+	sentinels  [withComma + 1][]sentinel
+	bareNA     *cellRef // the first, if such cells are missing
 
 	stats   *columnStats
 	rows    int
@@ -62,6 +64,9 @@ func newColumn(f *File, h Hint, format string) (*column, error) {
 	}
 	c := &column{file: f, hint: h, format: format}
 	c.Name, c.tried = cmp.Or(h.Name, f.Columns[h.Column]), readingsOf[h.Kind]
+	for r := withPoint; r <= withComma; r++ {
+		c.sentinels[r] = sentinelsOf(f.opts.Missing, r)
+	}
 	switch h.Kind {
 	case "":
 		// A Category has a tenth as many levels as rows at most.
@@ -217,7 +222,7 @@ func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 		if text && !c.isEmpty(cell) {
 			v.Data = append(v.Data, cell...)
 			v.EndRow()
-		} else if c.isEmpty(cell) || c.reading != asText && c.isWord(cell) {
+		} else if c.isEmpty(cell) || c.reading != asText && (c.isWord(cell) || c.spellsSentinel(cell)) {
 			err = c.appendMissing(v)
 		} else {
 			err = c.append(v, cell, b.Line(row), &z)

@@ -94,5 +94,57 @@ func (f *File) summaries(rows []record) int {
 			return len(rows) - i
 		}
 	}
+	if n := len(rows) - 1; n > 0 && !f.plain && rows[n].summarizes(rows[:n], rows[0].offset == f.parts[0].offset) {
+		return 1
+	}
 	return 0
+}
+
+// averages reports whether a record begins with a word for a summary that could also be an ordinary label.
+func (rec record) averages() bool {
+	return isAny(bytes.TrimRight(rec.first(), ": "), "all", "average", "avg", "mean")
+}
+
+// summarizes reports whether a last row has values under such a word, or has no label and a sum, while the
+// rows above it have ordinary labels. whole says that those are all the table's rows.
+func (rec record) summarizes(above []record, whole bool) bool {
+	label := slices.IndexFunc(above[0].cells, func(cell []byte) bool { return len(cell) > 0 })
+	if label < 0 || rec.values() == 0 {
+		return false
+	}
+	for i := label + 1; i < len(rec.cells); i++ {
+		if rec.word(i) {
+			return false
+		}
+	}
+	if rec.averages() {
+		return !slices.ContainsFunc(above, record.averages)
+	} else if len(rec.cell(label)) > 0 || slices.ContainsFunc(above, func(rec record) bool { return len(rec.cell(label)) == 0 }) {
+		return false
+	}
+	for i := range rec.cells {
+		if rec.sums(above, i, '.', whole) || rec.sums(above, i, ',', whole) {
+			return true
+		}
+	}
+	return false
+}
+
+// sums reports whether a cell is the sum of several above it. If those are only the last of the column, it
+// must be at least their sum, and they must have one sign.
+func (rec record) sums(above []record, column int, mark byte, whole bool) bool {
+	var n number
+	var sum, size, largest float64
+	for _, row := range above {
+		if n.parse(row.cell(column), mark) && !n.special {
+			x := n.float(64)
+			sum, size, largest = sum+x, size+math.Abs(x), max(largest, math.Abs(x))
+		}
+	}
+	if size == largest || !n.parse(rec.cell(column), mark) || n.special {
+		return false
+	}
+	const rounding = 1e-3
+	ratio := n.float(64) / sum
+	return math.Abs(ratio-1) <= rounding || !whole && math.Abs(sum) == size && ratio > 1
 }

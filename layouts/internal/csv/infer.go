@@ -70,12 +70,12 @@ func (c *column) infer(shown readings) (r *cellError) {
 	case live == 0 && c.tried != 0:
 		r = c.explain()
 	}
-	missing := earlier(t.Sights[emptyCell], t.Sights[missingWord])
+	missing := earlier(earlier(t.Sights[emptyCell], t.Sights[missingWord]), t.Sights[c.reading.sentinel()])
 	if r == nil && c.reading != asText {
 		r = c.inferKind(missing)
 	}
 	if c.reading == asText {
-		missing = t.Sights[emptyCell]
+		missing = earlier(c.bareNA, t.Sights[emptyCell])
 	}
 	if s := t.Sights[strangeLevel]; s != nil {
 		r = c.refuse(s, "is not one of the levels %.30q", c.Levels[:min(len(c.Levels), 20)])
@@ -147,10 +147,16 @@ func (c *column) chooseMark(live, shown readings) *cellError {
 	}
 	// A program that writes 12.500 writes 987.000 too, so beside 987 that may be thousands.
 	point, uneven := strings.Contains(marked.Value, "."), res.Decimals&1 != 0 && res.Zeros&(1<<3) != 0
+	// Columns may differ in their marks, so thousands need a sign of their own: a cell such as 987.
+	doubtful := delimiter != ',' && (shown == 1<<withComma && point && res.Decimals&1 == 0 ||
+		shown == 1<<withPoint && !point && c.stats.Results[withComma].Decimals&1 == 0)
 	switch {
 	case live != asNumbers && (c.hint.Kind != "" || delimiter == ';' && shown.has(withComma) || delimiter != ',' && shown == live):
 	case live != asNumbers:
 		return c.refuse(marked, "could be text, or a number under --decimal comma"+numberOrText)
+	case doubtful:
+		return c.refuse(marked, "could have a thousands separator, or another decimal mark than the other columns: --decimal %s reads it as thousands, and --text COLUMN keeps it as text",
+			map[bool]string{true: "comma", false: "point"}[point])
 	case shown == 1<<withPoint || shown == 1<<withComma && (!point || delimiter != ','):
 		c.reading = shown.first()
 	case !point || shown != 0 || uneven || !c.file.plain && delimiter != ',' && delimiter != ' ':
@@ -213,6 +219,8 @@ func (c *column) inferKind(missing *cellRef) *cellError {
 		c.Kind = table.Time
 		if s, zoned := sights[zonelessTime], sights[zonedTime]; s != nil && c.file.opts.Zone == nil && zoned != nil {
 			return c.refuse(s, "states no zone, and line %d does: give the zone of such times with --zone", zoned.Line)
+		} else if s != nil && c.file.opts.Zone == nil && namesZone(c.file.Columns[c.hint.Column]) {
+			return c.refuse(s, "states no zone, and its column's name does: give that with --zone, as in --zone -05:00 or --zone Europe/Oslo")
 		} else if s != nil && c.file.opts.Zone == nil {
 			c.remark = c.refuse(s, "states no zone, so the column is read as UTC; --zone names another").text
 		}

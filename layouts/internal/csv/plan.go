@@ -100,6 +100,7 @@ func (h *Hint) takesTimes() bool { return h.Kind == table.Time || h.inferred() &
 // missing, the result is no time, and will be refused.
 func (t *Table) readPart(part int, b *Block) error {
 	err := t.File.ReadPart(part, b)
+	t.emptyBareNAs(b)
 	for row := 0; t.date >= 0 && t.clock >= 0 && row < b.Rows(); row++ {
 		date, clock, start := b.Cell(row, t.date), b.Cell(row, t.clock), len(b.data)
 		if isMissingWord(date) && isMissingWord(clock) || bytes.Equal(date, clock) && slices.Contains(t.File.opts.Missing, view(date)) {

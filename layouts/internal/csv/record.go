@@ -77,6 +77,14 @@ func (rec record) first() []byte {
 	return nil
 }
 
+// cell returns nil beyond the last that is not empty.
+func (rec record) cell(i int) []byte {
+	if i < len(rec.cells) {
+		return rec.cells[i]
+	}
+	return nil
+}
+
 // word reports whether a cell is neither missing nor a value.
 func (rec record) word(i int) bool {
 	return i < len(rec.cells) && !IsData(rec.cells[i])

@@ -28,6 +28,8 @@ type guess struct {
 	title   int
 	misfits int
 	fit     int
+	// misquoted counts the misfits between tabs or bars whose quotes may be text.
+	misquoted int
 	// doubt is why the header cannot be trusted.
 	doubt error
 }
@@ -100,6 +102,10 @@ func (f *File) guess(r *io.SectionReader, start part) (_ *guess, err error) {
 		(top.quoted && records[1].quoted || f.opts.HeaderLine > 0 && f.delimiter == '\t') && len(records[1].cells) == top.width+1 && !namesValues(records[1:]) {
 		top.cells, top.width = slices.Insert(top.cells, 0, nil), top.width+1
 	}
+	// NumPy's savetxt writes the header as a comment.
+	if top := &records[0]; f.opts.HeaderLine > 0 && f.delimiter == ' ' && top.comment && len(top.cells) > 1 && len(records) > 1 && top.width == records[1].width+1 {
+		top.cells, top.width = top.cells[1:], top.width-1
+	}
 	g := &guess{dialect: f.dialect}
 	if f.opts.HeaderLine == 0 && !f.opts.NoHeader {
 		g.title, g.doubt = findHeader(records)
@@ -109,6 +115,9 @@ func (f *File) guess(r *io.SectionReader, start part) (_ *guess, err error) {
 	for _, rec := range g.rows {
 		if rec.err != nil || rec.width < len(header.cells) || len(rec.cells) > header.width {
 			g.misfits++
+		}
+		if (f.delimiter == '\t' || f.delimiter == '|') && (errors.Is(rec.err, errAfterQuote) || errors.Is(rec.err, errOpenQuote)) {
+			g.misquoted++
 		}
 	}
 	switch {
@@ -131,7 +140,7 @@ func (g *guess) beats(other *guess, detecting bool) bool {
 		// Any text has spaces, and so do times.
 		var s timestamp
 		shown := 2*g.misfits < len(g.rows) && (namesValues(g.rows) || last.values() > 1) || g.misfits == 0 && g.title == 0
-		divided := other.fit >= dividesHeader && 2*other.misfits < len(other.rows)
+		divided := other.fit >= dividesHeader && 2*(other.misfits-other.misquoted) < len(other.rows)
 		better := g.fit > other.fit && !divided || g.fit >= other.fit && last.values() >= min(len(g.rows), 2) && other.rows[len(other.rows)/2].values() == 0
 		return shown && better && last.width > 1 && !s.parse(bytes.Join(last.cells, []byte{' '}))
 	} else if g.fit != other.fit || g.fit < dividesHeader {

@@ -77,12 +77,17 @@ const (
 	zonedTime
 	zonelessTime
 	strangeLevel
+	bareNA    // without quotes, below a quoted header
+	bareValue // any other such cell
 	sightCount
 )
 
 // failure is a cell that rules the reading out, and trouble one that it can parse but must refuse.
 func (r reading) failure() sight { return sightCount + sight(r) }
 func (r reading) trouble() sight { return sightCount + sight(readingCount+r) }
+
+// sentinel is a cell whose number, in the reading, stands for a missing value.
+func (r reading) sentinel() sight { return sightCount + sight(2*readingCount+r) }
 
 // columnStats describe the cells in some parts of a column. Merging them gives the same result in any
 // order.
@@ -114,6 +119,7 @@ type result struct {
 	// Bit n of Decimals says that a cell has n decimals, and of Zeros that such a cell ends in 0.
 	Decimals, Zeros          uint64
 	Shortest, Longest, Total int64
+	Sentinels                int
 }
 
 var none = result{Min: math.Inf(1), Max: math.Inf(-1), Shortest: math.MaxInt64}
@@ -122,7 +128,7 @@ func (res *result) merge(b result) {
 	a := *res
 	*res = result{
 		min(a.Min, b.Min), max(a.Max, b.Max), a.Real || b.Real, a.Fraction || b.Fraction, a.Wide || b.Wide, a.Unsigned || b.Unsigned, a.Huge || b.Huge,
-		a.Decimals | b.Decimals, a.Zeros | b.Zeros, min(a.Shortest, b.Shortest), max(a.Longest, b.Longest), a.Total + b.Total,
+		a.Decimals | b.Decimals, a.Zeros | b.Zeros, min(a.Shortest, b.Shortest), max(a.Longest, b.Longest), a.Total + b.Total, a.Sentinels + b.Sentinels,
 	}
 }
 
@@ -143,6 +149,9 @@ func (t *columnStats) drop(r reading, cell []byte, why error) {
 
 func (t *columnStats) add(c *column, b *Block) {
 	t.block = b
+	if c.file.quotedHeader {
+		t.seeBare(c.hint.Column)
+	}
 	for t.row = 0; t.row < b.Rows(); t.row++ {
 		live := c.tried &^ t.Dropped
 		if live != 0 && live&^asNumbers == 0 && t.shortNumbers(c, live) {

@@ -109,6 +109,9 @@ func Survey(ctx context.Context, crew *table.Crew, files []*File, hints [][]Hint
 		return nil, err
 	}
 	all, err := collectStats(ctx, crew, tables, false)
+	if err == nil && findBareNAs(tables, all) {
+		all, err = collectStats(ctx, crew, tables, false)
+	}
 	for i := 0; i < len(tables) && err == nil; i++ {
 		err = tables[i].inferColumns(all[i])
 	}
@@ -240,7 +243,7 @@ func (t *Table) finish(recounted *fileStats, crew *table.Crew) (err error) {
 		if c.recount && c.reading != asText {
 			c.keepCodes()
 		}
-		c.facts.Missing = c.stats.Empty + c.stats.Words
+		c.facts.Missing = c.stats.Empty + c.stats.Words + c.stats.Results[min(c.reading, asList)].Sentinels
 		if c.reading == asText {
 			c.Kind, c.Type = table.Text, 0
 			c.facts = Facts{Column: c.hint.Column, Missing: c.stats.Empty, Min: math.Inf(1), Max: math.Inf(-1), Distinct: -1}

@@ -82,10 +82,22 @@ func (t *columnStats) tryNumber(c *column, live readings, cell []byte) {
 			t.drop(r, cell, errNotNumber)
 		} else if n.padded && c.hint.Kind == "" {
 			t.drop(r, cell, errPadded)
+		} else if c.isSentinel(&n, r) {
+			t.sentinel(r, &n, cell)
 		} else if err := t.number(c, &t.Results[r], &n, cell); err != nil {
 			// A value that does not fit is no reason to think that the decimal mark is the other.
 			t.see(r.trouble(), cell, err)
 		}
+	}
+}
+
+// sentinel counts a number that is missing. It still shows the decimal mark.
+func (t *columnStats) sentinel(r reading, n *number, cell []byte) {
+	res := &t.Results[r]
+	res.Sentinels, res.Fraction = res.Sentinels+1, res.Fraction || n.fraction
+	t.see(r.sentinel(), cell, nil)
+	if n.marked {
+		t.see(markedNumber, cell, nil)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // compute nodes and containers often have no zone files
@@ -36,6 +37,19 @@ func ParseZone(text string) (*time.Location, error) {
 		return time.FixedZone(text, 60*minutes), nil
 	}
 	return nil, fmt.Errorf("the zone %.40q is unknown: give a name such as Europe/Oslo, or an offset such as +02:00", text)
+}
+
+var (
+	offsetInName = regexp.MustCompile(`(?i:utc|gmt) ?[-+\x{2212}] ?[0:]*[1-9]|[ (\[][-+]([0:]*[1-9]\d?:\d\d|00:[1-9]\d)|(Africa|America|Asia|Australia|Europe|Pacific)/[A-Z]`)
+	lastWord     = regexp.MustCompile(`[ _(\[]([A-Z]{3,4})[)\]]?$`)
+)
+
+// namesZone reports whether a column's name has another zone than UTC, as "Time, GMT-05:00" and "time (CET)" do.
+func namesZone(name string) bool {
+	if m := lastWord.FindStringSubmatch(name); m != nil && (abbreviations[m[1]] != 0 || isAny([]byte(m[1]), "PST", "CST", "CDT", "BST", "IST", "MSK")) {
+		return true
+	}
+	return offsetInName.MatchString(name)
 }
 
 // A calendar converts timestamps to instants. It is not safe for concurrent use.
