@@ -64,8 +64,9 @@ func (c *channel) put(message []byte) bool {
 		return false
 	}
 	c.out.length = uint32(copy(c.out.message[:], message))
-	c.out.state.Store(full)
 	// A receiver that stops polling looks once more. So either it sees the message, or this sees that it has stopped.
+	// Both use Swap: under the race detector, a Store outside Go's heap can be overtaken by the Load that follows.
+	c.out.state.Swap(full)
 	return c.out.polled.Load() || !c.withdraw()
 }
 
@@ -79,7 +80,7 @@ func (c *channel) withdraw() bool {
 func (c *channel) setPolled(polled bool) {
 	defer runtime.KeepAlive(c)
 	if c != nil {
-		c.in.polled.Store(polled)
+		c.in.polled.Swap(polled)
 	}
 }
 
