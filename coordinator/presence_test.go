@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sheaf/sheaf/cluster-tests/rig"
+	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
 	"github.com/sheaf/sheaf/internal/cluster/client"
 	"github.com/sheaf/sheaf/internal/cluster/process"
@@ -114,7 +115,7 @@ func TestOneSurveyTellsTheRanksOfAProcessAndOfAConnectionApart(t *testing.T) {
 	own, ended := wire.Peer{Process: process.Self()}, wire.Peer{Process: process.Self()}
 	ended.Process.Start++ // an earlier process with the same number
 	if own.Process.State() != process.Running {
-		t.Skip("the system does not show its processes")
+		tools.Unable(t, "the system does not show its processes")
 	}
 	survey := b.survey()
 	for range 2 {

@@ -127,7 +127,7 @@ func (m *h5adImporting) settings(cmd *cobra.Command, sources []string) (h5ad.Set
 	s.Output.Path, s.Output.RawCompression = cmp.Or(m.output, s.Output.Path), cmp.Or(m.compression, s.Output.RawCompression)
 	s.Output.RawCompressionLevel = cmp.Or(m.level, s.Output.RawCompressionLevel)
 	s.RawImport.OnMissingSignal = cmp.Or(m.onMissing, s.RawImport.OnMissingSignal)
-	m.h5adReading.apply(cmd, &s)
+	m.apply(cmd, &s)
 	if cmd.Flags().Changed("ground-truth") {
 		s.GroundTruth.Enabled = m.truth
 	}

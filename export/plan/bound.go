@@ -110,7 +110,7 @@ func (v *Variable) complexMarkers() (markers []any) {
 			}
 		}
 	}
-	add(v.Variable.Attributes())
+	add(v.Attributes())
 	for _, step := range v.ChosenSteps {
 		attributes, _ := v.AttributesAt(step) // a chosen step exists
 		add(attributes)

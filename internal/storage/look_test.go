@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/sheaf/sheaf/cluster-tests/rig/tools"
 	"github.com/sheaf/sheaf/internal/storage"
 )
 
@@ -36,7 +37,7 @@ func (c *countedFiles) Peek(path string) (fs.FileInfo, error) {
 func TestOnlyTheNamesOfALocalOutputAreNotRevalidated(t *testing.T) {
 	dir := t.TempDir()
 	if storage.OS.Shared(dir) {
-		t.Skip("the temporary folder is not on a local disk")
+		tools.Unable(t, "the temporary folder is not on a local disk")
 	}
 	for _, c := range []struct {
 		backend     storage.Backend

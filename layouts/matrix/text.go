@@ -139,8 +139,9 @@ func (im *importer) surveyUnderHeader(ctx context.Context, in Input, f *csv.File
 	b, s := firstRows(f), im.sheetOf(ctx, f)
 	// pandas and R write row numbers in a first column that has no name.
 	counted := len(f.Header) == 4 && f.Header[0] == "" && b.Rows() > 0 && all(b, 0, isDigits)
+	numberedGrid := counted && (all(b, 1, csv.IsData) && all(b, 2, csv.IsData) || couldBeGrid(afterNumbers{b}, true))
 	switch {
-	case counted && (namesTriples(f.Header[1:]) || !(all(b, 1, csv.IsData) && all(b, 2, csv.IsData) || couldBeGrid(afterNumbers{b}, true))):
+	case counted && (namesTriples(f.Header[1:]) || !numberedGrid):
 		im.crew.Remarkf("%s: the first column has row numbers, and is left out", f.Name)
 		return im.surveyTriples(in, s, []int{1, 2, 3})
 	case counted, len(f.Header) == 3 && f.Header[0] != "" && !namesTriples(f.Header) && couldBeGrid(b, true):

@@ -30,10 +30,10 @@ func (s *timestamp) parseFormat(c cursor, format string) bool {
 	// The value of each directive is kept under its letter.
 	field := [128]int32{'m': 1, 'd': 1, 'j': -1, 'I': -1}
 	for ok := true; format != ""; format = format[1:] {
-		switch {
-		case format[0] == ' ':
+		switch format[0] {
+		case ' ':
 			c.spaces()
-		case format[0] == '%':
+		case '%':
 			format = format[1:]
 			ok = s.parseDirective(&c, format[0], &field)
 		default:

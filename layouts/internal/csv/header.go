@@ -42,7 +42,7 @@ func findHeader(records []record) (int, error) {
 	for h > 0 && records[h].values() > 0 && records[h].width == rows[0].width {
 		h--
 	}
-	if above := records[h]; above.width == rows[0].width && len(above.cells) > 1 && !(above.comment && above.spaced) && !records[h+1].afterGap && !beginsWithData(records[h:]) {
+	if above := records[h]; above.width == rows[0].width && len(above.cells) > 1 && (!above.comment || !above.spaced) && !records[h+1].afterGap && !beginsWithData(records[h:]) {
 		return h, checkTitle(records[:h], records[h:]) // its last names are empty
 	}
 	return wide, fmt.Errorf("line %d has %d cells of data, and no line above it has that many names: name the header with --header-line, or use --no-header --skip-rows %d",

@@ -237,7 +237,7 @@ func (n *number) fitted(t bpindex.Type) (float64, error) {
 		whole, exact, fits := n.scaled(1)
 		if _, err := fit.Float(whole, t); fits && exact && err != nil {
 			return x, err
-		} else if rounded, _ := fit.Float(size, t); !(fits && exact) && n.integer() && strconv.FormatFloat(rounded, 'f', 0, 64) != view(n.text) {
+		} else if rounded, _ := fit.Float(size, t); (!fits || !exact) && n.integer() && strconv.FormatFloat(rounded, 'f', 0, 64) != view(n.text) {
 			return x, fmt.Errorf("%w than %v keeps", fit.ErrInexact, t)
 		}
 	}

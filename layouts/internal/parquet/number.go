@@ -69,9 +69,10 @@ func (n number) whole() (bits uint64, negative, ok bool) {
 func (n number) appendAs(data []byte, t bpindex.Type) ([]byte, bool) {
 	want, negative, isWhole := n.whole()
 	x, bits, start := n.float(), want, len(data)
-	if t == bpindex.Float32 {
+	switch t {
+	case bpindex.Float32:
 		bits = uint64(math.Float32bits(float32(x)))
-	} else if t == bpindex.Float64 {
+	case bpindex.Float64:
 		bits = math.Float64bits(x)
 	}
 	data = le.AppendUint64(data, bits)[:start+t.Size()]

@@ -25,7 +25,7 @@ const (
 
 // A Writer writes one file. Times and durations are nanoseconds, and what is missing is null.
 type Writer struct {
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	columns []table.Column
 	keepNaN bool
 	values  []parquet.Value
@@ -43,7 +43,7 @@ func NewWriter(out io.Writer, columns []table.Column, zone *time.Location, keepN
 		}
 		root.fields = append(root.fields, namedNode{parquet.Optional(nodeOf(c)), c.Name})
 	}
-	file := parquet.NewWriter(out, parquet.NewSchema("schema", root), parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
+	file := parquet.NewGenericWriter[any](out, parquet.NewSchema("schema", root), parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
 		parquet.DefaultEncoding(&parquet.Plain), parquet.KeyValueMetadata(arrowKey, arrowSchema(columns, zone)))
 	return &Writer{file: file, columns: columns, keepNaN: keepNaN}, nil
 }
