@@ -247,7 +247,9 @@ func TestAWindowAsksForTheZoneOfALocalTable(t *testing.T) {
 	d := newDesk(t)
 	d.write("t.csv", "time,v\n2024-04-01 10:00,1\n")
 	d.audata("import t.csv --zone Europe/Oslo")
-	d.refused("read t.h5 t --from 20240401", "2024-04-01T00:00 or 20240401s")
+	if r := d.command("audata read t.h5 t --from 20240401").Run(t); r.Code != 2 || !strings.Contains(r.Stderr, "2024-04-01T00:00 or 20240401s") {
+		t.Errorf("a bound that could be a date gave %v", r)
+	}
 	d.refused("read t.h5 t --from 2024-04-01T10:00", "--zone Europe/Oslo or --zone UTC")
 	rig.Contains(t, d.audata("read t.h5 t --from 2024-04-01T10:00 --zone Europe/Oslo"), "T10:00:00+02:00,1")
 	rig.Contains(t, d.audata("read t.h5 t --from 2024-04-01T08:00Z"), "T08:00:00Z,1")
