@@ -20,16 +20,16 @@ func (h *Held) WriteIndex(index *native.Index, single string, offset int64) (pat
 	if index.Setup().Subfiles {
 		path = h.Scratch("index")
 		main, err = h.Access().Create(path)
+		// A short index is not worth the call. A failure can wait for the writes to report it.
+		if size := index.Size(); err == nil && size >= 1<<20 {
+			_ = main.Allocate(offset, size)
+		}
 	} else {
 		path = single
 		main, err = openSingleFile(h.FS, path, index)
 	}
 	if err != nil {
 		return "", err
-	}
-	// A short index is not worth the call. A failure can wait for the writes to report it.
-	if size := index.Size(); size >= 1<<20 && index.Setup().Subfiles {
-		_ = main.Allocate(offset, size)
 	}
 	return path, errors.Join(index.Write(h.Context(), h.File(main), offset), main.Close())
 }
