@@ -3,7 +3,6 @@ package coordinator
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"time"
 
@@ -32,6 +31,7 @@ type barrierKey struct {
 type barrier struct {
 	key     barrierKey
 	token   string
+	inJob   bool                 // its ranks are the writers of a job
 	members map[int]*participant // by rank
 	waiting int
 	passed  *wire.Passed // if an earlier leader has answered some of the members
@@ -39,7 +39,10 @@ type barrier struct {
 	// not by the clock, so that a pause of the whole job is not blamed on any rank.
 	quiet    time.Duration
 	reviewed time.Time
-	reminder launcher.Reminder
+	// unheard is for how long some ranks have been unknown to a leader that did not see them meet.
+	unheard time.Duration
+	// These space out the notices: of ranks that are late or slow, and of silent ones.
+	reminder, silenceReminder launcher.Reminder
 }
 
 type participant struct {
@@ -49,15 +52,14 @@ type participant struct {
 	arrived, heard time.Time
 	// unreachable is for how long nothing has shown that it exists.
 	unreachable time.Duration
+	// awaited is for how long it has been silent while others waited for it.
+	awaited time.Duration
 	// inJob means that the rank is a writer too, whose job knows when it has left.
 	inJob bool
 	// answer is kept in case it is lost on the way.
 	answered uint64
 	answer   wire.Reply
 }
-
-// slowAfter is when a barrier that has no timeout begins to name the ranks that it waits for.
-const slowAfter = 30 * time.Second
 
 // forgetAfter bounds the life of what a dead client left behind.
 const forgetAfter = time.Minute
@@ -69,6 +71,11 @@ func (all *barriers) note(r *wire.Request) {
 		if b := all.open[barrierKey{passed.Topic, passed.Size, passed.Round}]; b != nil {
 			b.passed = passed
 		}
+		// The rank is at work between two barriers, and a new leader has no other sign of it.
+		if next := all.open[barrierKey{passed.Topic, passed.Size, passed.Round + 1}]; next != nil && next.members[passed.Rank] == nil {
+			next.members[passed.Rank] = all.participant(r.From, passed.Rank, next.inJob)
+			all.participants[r.From] = next.members[passed.Rank]
+		}
 	}
 	member := all.participants[r.From]
 	if member == nil {
@@ -78,15 +85,20 @@ func (all *barriers) note(r *wire.Request) {
 	if member.request != nil {
 		member.request.Via = r.Via
 	}
-	member.heard, member.unreachable = time.Now(), 0
+	member.heard, member.unreachable, member.awaited = time.Now(), 0, 0
 	if member.Left {
 		delete(all.participants, r.From)
 	}
 }
 
+// participant returns what is known of a client, or else a new record.
+func (all *barriers) participant(id uuid.UUID, rank int, inJob bool) *participant {
+	return cmp.Or(all.participants[id], &participant{Peer: machine.Peer{ID: id}, rank: rank, arrived: time.Now(), inJob: inJob})
+}
+
 func (l *leader) enterBarrier(r *wire.Request) {
 	now, arrival, all := time.Now(), r.Barrier, &l.barriers
-	member := cmp.Or(all.participants[r.From], &participant{Peer: machine.Peer{ID: r.From}, rank: arrival.Rank, arrived: now, inJob: arrival.Timeout == 0})
+	member := all.participant(r.From, arrival.Rank, arrival.Output != "")
 	if member.answered == r.Seq || member.answer.Err != nil { // a failure ends the team
 		l.out.Reply(r, member.answer)
 		return
@@ -102,7 +114,7 @@ func (l *leader) enterBarrier(r *wire.Request) {
 	all.note(r)
 
 	key := barrierKey{arrival.Topic, arrival.Size, arrival.Round}
-	b := cmp.Or(all.open[key], &barrier{key: key, token: arrival.Token, members: map[int]*participant{}, reviewed: now})
+	b := cmp.Or(all.open[key], &barrier{key: key, token: arrival.Token, inJob: member.inJob, members: map[int]*participant{}, reviewed: now})
 	all.open[key] = b
 	b.arrive(member, r)
 	if b.passed != nil {
@@ -146,62 +158,6 @@ func (b *barrier) isFull(now time.Time) bool {
 	return b.waiting == b.key.size
 }
 
-// review looks, once a beat, for a reason why the barrier will never be full.
-func (l *leader) review(b *barrier, asker *participant, now time.Time) *wire.Error {
-	arrival := asker.request.Barrier
-	interval := wire.BeatInterval(arrival.Lease, arrival.Size)
-	if now.Sub(b.reviewed) < interval {
-		return nil
-	}
-	elapsed := min(now.Sub(b.reviewed), 2*interval)
-	b.reviewed = now
-	if err := l.rules.CheckBarrier(arrival); err != nil {
-		return err
-	}
-	survey := l.broker.survey()
-	for rank, member := range b.members {
-		if now.Sub(member.heard) <= 2*interval {
-			continue
-		}
-		p, how := survey.presence(member.Peer), machine.HowGone
-		member.unreachable += elapsed
-		if p >= machine.Subscribed {
-			member.unreachable = 0
-		}
-		if p != machine.Gone {
-			how = machine.HowSilent + arrival.Lease.String()
-		}
-		switch {
-		case p != machine.Gone && member.unreachable <= arrival.Lease+wire.QueueTime(arrival.Size):
-		case member.answered > 0 && member.Left && member.request == nil && !member.inJob:
-			return machine.SkippedError(rank, arrival.Size, "has left the team")
-		case member.answered > 0 || member.heard.After(asker.arrived):
-			return wire.Errorf(wire.Aborted, "rank %d of %d %s", rank, arrival.Size, how)
-		default: // it may be of an earlier launch
-			b.withdraw(member)
-			delete(b.members, rank)
-		}
-	}
-	b.quiet += elapsed
-	if arrival.Timeout == 0 {
-		if b.quiet > slowAfter && b.reminder.Due(b.quiet) {
-			l.out.Reply(asker.request, wire.Reply{Notice: fmt.Sprintf("waiting for %s: %v so far, with no limit", b.absent(), b.quiet.Round(time.Second))})
-		}
-		return nil
-	}
-	if b.quiet > arrival.Timeout && b.waiting < arrival.Size {
-		return machine.LateError(b.absent(), arrival.Size, arrival.Timeout)
-	}
-	if b.reminder.Due(b.quiet) {
-		l.out.Reply(asker.request, wire.Reply{Notice: launcher.Late(b.absent(), b.quiet, arrival.Timeout)})
-	}
-	return nil
-}
-
-func (b *barrier) absent() string {
-	return machine.NameRanks(b.key.size, func(rank int) bool { return b.members[rank] == nil || b.members[rank].request == nil })
-}
-
 func (b *barrier) outcome() (reply wire.Reply) {
 	for rank := range b.key.size {
 		arrival := b.members[rank].request.Barrier
@@ -230,7 +186,7 @@ func (l *leader) releaseBarrier(b *barrier, reply wire.Reply) {
 		}
 	}
 	if reply.Err == nil {
-		next := &barrier{key: b.key, token: b.token, members: b.members, reviewed: time.Now()}
+		next := &barrier{key: b.key, token: b.token, inJob: b.inJob, members: b.members, reviewed: time.Now()}
 		next.key.round++
 		l.barriers.open[next.key] = next
 	}

@@ -100,10 +100,14 @@ func (t *Team) round(ctx context.Context, message string, counts []int64, failur
 	t.rounds++
 	ctx, stop := t.watch(ctx)
 	defer stop()
-	reply, err := t.link.Call(ctx, wire.Request{Barrier: &wire.Barrier{
+	arrival := &wire.Barrier{
 		Topic: t.topic, Round: t.rounds, Token: t.place.Job, Output: t.output, Rank: t.Rank(), Size: t.Size(),
-		Broadcast: message, Counts: counts, Failure: wire.Pack(failure), Timeout: t.timeouts.JoinTimeout, Lease: t.timeouts.Lease,
-	}})
+		Broadcast: message, Counts: counts, Failure: wire.Pack(failure), Lease: t.timeouts.Lease, Patience: t.timeouts.Patience,
+	}
+	if t.rounds == 1 {
+		arrival.Timeout = t.timeouts.JoinTimeout
+	}
+	reply, err := t.link.Call(ctx, wire.Request{Barrier: arrival})
 	t.failed = err != nil
 	if t.failed && t.job != nil {
 		err = cmp.Or(context.Cause(t.job), err) // the team's own link may know only that rank 0 has gone

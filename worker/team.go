@@ -20,13 +20,14 @@ import (
 // and [Team.Allgather]. All ranks must call the same operations in the same order, except that
 // a rank that has failed may call Barrier with its error in place of any. An error ends the team.
 //
-// The ranks wait for each other at the job's coordinator. Anything longer than a short message
-// goes through files in a hidden folder, and never through the coordinator.
+// The ranks wait for each other at the job's coordinator. As at a step, they wait for a slow rank
+// without a limit, and for a stopped one as [Options.Lease] says. Anything longer than a short
+// message goes through files in a hidden folder, and never through the coordinator.
 type Team struct {
 	connection
 	place launcher.Place
 	topic string // which tells the team from others at its coordinator
-	// timeouts has no JoinTimeout if the ranks wait for each other without a limit.
+	// timeouts has no JoinTimeout if the ranks have met before, as writers have.
 	timeouts launcher.Timeouts
 	rounds   int
 	failed   bool
@@ -54,11 +55,20 @@ func folderBeside(path, topic string) string {
 }
 
 // JoinTeam connects a rank to the others of its job that name the same file, which need not
-// exist. They wait for each other for up to the join timeout. The caller must call [Team.Leave].
+// exist. It returns when all have come, or fails after the join timeout. The caller must call [Team.Leave].
 func JoinTeam(ctx context.Context, path string, job Job) (*Team, error) {
-	return joinTeam(ctx, launcher.Environ(), path, launcher.Place{Rank: job.Rank, Size: job.Size, Job: job.ID}, new(Options))
+	t, err := joinTeam(ctx, launcher.Environ(), path, launcher.Place{Rank: job.Rank, Size: job.Size, Job: job.ID}, new(Options))
+	if err != nil {
+		return nil, err
+	}
+	if err := t.Barrier(ctx, nil); err != nil {
+		t.Leave(ctx)
+		return nil, err
+	}
+	return t, nil
 }
 
+// joinTeam only connects. The ranks meet in the first barrier, which alone has the join timeout.
 func joinTeam(ctx context.Context, env launcher.Env, path string, place launcher.Place, opts *Options) (*Team, error) {
 	resolved, err := paths.Resolve(opts.FS, path)
 	if err != nil {
@@ -85,8 +95,8 @@ func joinTeam(ctx context.Context, env launcher.Env, path string, place launcher
 	return t, nil
 }
 
-// Team returns the ranks of the writer's job as a team. As at a step, they wait for a slow rank
-// without a limit, and stop waiting if the job fails. Closing the writer leaves the team.
+// Team returns the ranks of the writer's job as a team. They stop waiting for each other if the
+// job fails. Closing the writer leaves the team.
 // An operation fails if a rank ends a step, or closes, in its place.
 // The team must not be used while steps are pending, and the job's policy must be [Abort].
 func (w *Writer) Team(ctx context.Context) (*Team, error) {
@@ -104,7 +114,8 @@ func (w *Writer) Team(ctx context.Context) (*Team, error) {
 	place := launcher.Place{Rank: w.Rank(), Size: w.Size(), Job: w.joined.Token}
 	w.team = &Team{
 		connection: connection{link: link}, place: place, topic: topicOf(place, w.joined.Path+".team"),
-		timeouts: launcher.Timeouts{Lease: w.joined.Settings.Lease}, job: w.link.Alive(), output: w.joined.Path,
+		timeouts: launcher.Timeouts{Lease: w.joined.Settings.Lease, Patience: w.joined.Settings.Patience},
+		job:      w.link.Alive(), output: w.joined.Path,
 		// Every job on this output has the same folder, and so replaces one that a crashed job has left.
 		fsys: w.fsys, folder: folderBeside(w.joined.Path, topicOf(launcher.Place{}, w.joined.Path)),
 	}

@@ -96,7 +96,7 @@ func TestAnInterruptedExportLeavesOnlyTheOldFile(t *testing.T) {
 	dir := t.TempDir()
 	oracle.Sheaf(t, dir, append([]string{"run", "--"}, oracle.ScriptRank(t, &script.Script{Steps: oracle.Steps{{vast}}}, "in.bp")...)...).Output(t)
 	rig.Must(t, os.WriteFile(filepath.Join(dir, "old.h5"), []byte("old"), 0o666))
-	export := oracle.Sheaf(t, dir, "export", "--force", "--gzip", "1", "in.bp", "old.h5").With("SHEAF_JOIN_TIMEOUT=5s", "SHEAF_SIZE=2")
+	export := oracle.Sheaf(t, dir, "export", "--force", "--gzip", "1", "in.bp", "old.h5").With("SHEAF_JOIN_TIMEOUT=4s", "SHEAF_SIZE=2")
 	for _, c := range []struct {
 		victim int
 		signal syscall.Signal
@@ -105,6 +105,13 @@ func TestAnInterruptedExportLeavesOnlyTheOldFile(t *testing.T) {
 		rig.Unchanged(t, dir, func() {
 			ranks := []*rig.Process{export.With("SHEAF_RANK=0").Start(t), export.With("SHEAF_RANK=1").Start(t)}
 			rig.Until(t, "both have met, and rank 0 writes", func() bool { return strings.Contains(rig.Names(t, dir), ".tmp") })
+			if c.signal == syscall.SIGTERM { // first it is stopped for longer than the join timeout
+				ranks[1].Signal(syscall.SIGSTOP)
+				rig.Until(t, "it is named", func() bool {
+					return ranks[0].Ended() || strings.Contains(ranks[0].Stderr(), "waiting for rank 1, silent and perhaps stopped")
+				})
+				ranks[1].Signal(syscall.SIGCONT)
+			}
 			ranks[c.victim].Signal(c.signal)
 			rig.Expect(t, ranks[1-c.victim].Wait(t), 1, c.told)
 			if r := ranks[c.victim].Wait(t); r.Code == 0 {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -41,7 +40,10 @@ func onFirstRank(cmd *cobra.Command, output func(args []string) string) {
 				return err
 			}
 			defer ranks.Leave(ctx)
-			return awaitFirstRank(ctx, ranks, func() error { return run(cmd, args) })
+			if ranks.Rank() == 0 {
+				err = run(cmd, args)
+			}
+			return ranks.Barrier(ctx, err)
 		})(cmd, args)
 	}
 }
@@ -55,41 +57,8 @@ func meetAt(ctx context.Context, output string, place launcher.Place) (*worker.T
 	}
 	meeting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	ranks, err := worker.JoinTeam(meeting, meetingPoint(output), worker.Job{Rank: place.Rank, Size: place.Size, ID: place.Job})
-	if err != nil {
-		return nil, err
-	}
 	// No rank may start before all are here: the work may make a folder, which would move the meeting point.
-	if err := ranks.Barrier(meeting, nil); err != nil {
-		ranks.Leave(ctx)
-		return nil, err
-	}
-	return ranks, nil
-}
-
-// awaitFirstRank runs work on rank 0, and returns its error on every rank. A barrier lasts at most the
-// join timeout and the work may take longer, so rank 0 keeps telling the others that it is busy.
-func awaitFirstRank(ctx context.Context, ranks *worker.Team, work func() error) error {
-	const busy, interval = "busy", 250 * time.Millisecond
-	if ranks.Rank() > 0 {
-		for {
-			if state, err := ranks.Broadcast(ctx, "", nil); err != nil || state != busy {
-				return err
-			}
-		}
-	}
-	done := make(chan error, 1)
-	go func() { done <- work() }()
-	for {
-		select {
-		case err := <-done:
-			return ranks.Barrier(ctx, err)
-		case <-time.After(interval):
-			if _, err := ranks.Broadcast(ctx, busy, nil); err != nil {
-				return cmp.Or(<-done, err) // the work must end, or clean up, before the process does
-			}
-		}
-	}
+	return worker.JoinTeam(meeting, meetingPoint(output), worker.Job{Rank: place.Rank, Size: place.Size, ID: place.Job})
 }
 
 // meetingPoint returns a name that stands for an output, in the nearest folder that exists. That is the

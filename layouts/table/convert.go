@@ -115,6 +115,10 @@ func Convert(ctx context.Context, source Source, layout Layout, target string, o
 			if crew.team, err = w.Team(ctx); err != nil {
 				return err
 			}
+			// Once its ranks have met, a team can tell one that is stopped from one that is slow.
+			if err := crew.team.Barrier(ctx, nil); err != nil {
+				return err
+			}
 		}
 		return withTables(ctx, source, crew, func(set *Set) error { return putAll(ctx, w, set, opts) })
 	}

@@ -1,4 +1,4 @@
-// Actor plays a rank, a reader, a voter or a site's NATS server for the fault tests.
+// Actor plays a rank, a reader, a member of a team, a voter or a site's NATS server for the fault tests.
 package main
 
 import (
@@ -24,6 +24,8 @@ func main() {
 		err = playRank(part.Rank)
 	case part.Reader != nil:
 		err = playReader(part.Reader)
+	case part.Member != nil:
+		err = playMember(part.Member)
 	case part.Voter != nil:
 		err = playVoter(part.Voter)
 	case part.NATS != nil:

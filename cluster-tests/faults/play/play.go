@@ -16,6 +16,7 @@ import (
 type Part struct {
 	Rank   *Rank
 	Reader *Reader
+	Member *Member
 	Voter  *Voter
 	NATS   *NATS
 }
@@ -69,6 +70,13 @@ type Reader struct {
 	// Follow has it follow the output until that is finished, through any change of writer.
 	// Otherwise it opens the output together with the other ranks of its launch.
 	Follow bool
+}
+
+// A Member joins a team, and passes a barrier. Rank 1 comes to that only once the file Path+".go" exists.
+type Member struct {
+	Path string
+	// Convert has it take part in the first pass of a table's conversion instead.
+	Convert bool
 }
 
 // A Voter is one of a cluster. It prints its address when it is ready.

@@ -294,7 +294,7 @@ func (l *Link) receive(from transport.Conn, reply wire.Reply) {
 	default:
 		l.pending, l.member = nil, l.member || reply.Joined != nil
 		if b := c.request.Barrier; b != nil && reply.Err == nil {
-			l.passed = &wire.Passed{Topic: b.Topic, Size: b.Size, Round: b.Round, Broadcast: reply.Broadcast, Sums: slices.Clone(reply.Sums)}
+			l.passed = &wire.Passed{Topic: b.Topic, Rank: b.Rank, Size: b.Size, Round: b.Round, Broadcast: reply.Broadcast, Sums: slices.Clone(reply.Sums)}
 			l.passedTerm = reply.Term
 		}
 		c.reply <- reply

@@ -174,24 +174,27 @@ type Leave struct {
 type Barrier struct {
 	Topic string
 	// Round counts the barriers of these ranks, and Token is as in a Join.
-	Round          int
-	Token          string
-	Rank, Size     int
-	Broadcast      string
-	Counts         []int64 `msgpack:",omitempty"`
-	Failure        *Error  `msgpack:",omitempty"`
-	Timeout, Lease time.Duration
+	Round      int
+	Token      string
+	Rank, Size int
+	Broadcast  string
+	Counts     []int64 `msgpack:",omitempty"`
+	Failure    *Error  `msgpack:",omitempty"`
+	// Timeout, if set, is how long to wait for the next rank to come. Only ranks that meet for the first time have one.
+	Timeout time.Duration
+	// Lease and Patience are as in [Settings].
+	Lease, Patience time.Duration
 	// Output is the path that the ranks write, if they are the writers of a job.
 	Output string `msgpack:",omitempty"`
 }
 
 // Passed is the outcome of a barrier. A leader may die when it has answered only some of the
-// ranks. Those tell the next leader, which can then answer the others.
+// ranks. Those tell the next leader, which can then answer the others. It also learns who is still at work.
 type Passed struct {
-	Topic       string
-	Size, Round int
-	Broadcast   string
-	Sums        []int64
+	Topic             string
+	Rank, Size, Round int
+	Broadcast         string
+	Sums              []int64
 }
 
 // Exited is a launcher's list of its ranks that have ended. It saves waiting for
