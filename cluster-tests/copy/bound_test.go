@@ -56,3 +56,26 @@ func TestARoundedCopyKeepsMarkersThatTheSourceSetsLate(t *testing.T) {
 		t.Error("values must be rounded onto 1, and not onto the marker -1")
 	}
 }
+
+func TestBoundsComeInListsAndOneThatRoundsNothingSaysWhy(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	sheaf(t, dir, "demo", "--size", "32", "--steps", "1", "-n", "1").Output(t)
+	output(t, dir, "a.bp", 1, []put{row("T", 1.0, 2), row("u,v", 1.0, 2), row("ids", int32(1))})
+	sheaf(t, dir, "copy", "a.bp", "b.bp", "--tolerance", "T=0.25,u,v=0.5").Output(t)
+	rig.Contains(t, sheaf(t, dir, "ls", "b.bp").Output(t), "error at most 0.25", "error at most 0.5")
+	for said, args := range map[string][]string{
+		"time is a scalar":                        {"heat.bp", "--tolerance", "time=1"},
+		"ids is an array of int32":                {"a.bp", "--digits", "T=3,i*=3"},
+		"u,v is not among the chosen":             {"a.bp", "T", "--digits", "u,v=3"},
+		"each of several variables needs a value": {"a.bp", "--tolerance", "T,ids=1"},
+		"as in T=1e-3 or T=1e-3,P=0.5":            {"a.bp", "--tolerance", "T=1,ids"},
+		"as in T=4 or":                            {"a.bp", "--digits", "T=1,"},
+	} {
+		for _, command := range [][]string{{"copy", args[0], "c.bp"}, {"export", "--gzip", "1", args[0], "c.h5"}} {
+			if r := sheaf(t, dir, append(command, args[1:]...)...).Run(t); r.Code == 0 || !strings.Contains(r.Stderr, said) {
+				t.Errorf("%s %q: %v", command[0], args, r)
+			}
+		}
+	}
+}

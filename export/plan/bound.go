@@ -42,11 +42,8 @@ func (p *Plan) ApplyBounds(bounds []Bound) error {
 				v.Bound, taken = b.Bound, true
 			}
 		}
-		if !taken && !slices.ContainsFunc(all, takes) {
-			_, err := p.Source.Variable(b.Variables) // its error offers the nearest name
-			return fmt.Errorf("an error bound: %w", err)
-		} else if !taken {
-			return fmt.Errorf("%s has an error bound, and is not among the chosen arrays of floats", b.Variables)
+		if !taken {
+			return p.explainUnused(b, slices.IndexFunc(all, takes))
 		}
 	}
 	// The source's own statements may be those of an earlier step than a constant comes from.
@@ -67,6 +64,24 @@ func (p *Plan) ApplyBounds(bounds []Bound) error {
 	}
 	slices.SortStableFunc(p.attributes, func(a, b Attribute) int { return strings.Compare(a.Name, b.Name) })
 	return nil
+}
+
+// explainUnused says why a bound takes no array, given the position in the source of the first variable that it names, or -1.
+func (p *Plan) explainUnused(b Bound, first int) error {
+	if first < 0 {
+		_, err := p.Source.Variable(b.Variables) // its error offers the nearest name
+		if strings.Contains(b.Variables, ",") {
+			return fmt.Errorf("an error bound: %w; each of several variables needs a value of its own, as in T=3,P=3", err)
+		}
+		return fmt.Errorf("an error bound: %w", err)
+	}
+	v, why := p.Source.Variables()[first], "is not among the chosen variables"
+	if v.Kind() == bpindex.Scalar {
+		why = "is a scalar, and so always stays exact"
+	} else if !v.Type().Roundable() {
+		why = fmt.Sprintf("is an array of %s, and so always stays exact", v.Type())
+	}
+	return fmt.Errorf("the error bound for %s would round nothing: %s %s; only chosen arrays of floats take a bound", b.Variables, v.Name(), why)
 }
 
 // WholeError returns how far the exported values may be from those that were first written.
