@@ -1,9 +1,11 @@
 package bpindex
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -149,11 +151,8 @@ func (m *markedArrays) admit(step markedArrays) error {
 		if added.rounded.least < added.rounded.greatest {
 			a.rounded = a.rounded.union(added.rounded)
 		}
-		for _, x := range a.allMarkers() {
-			if !a.rounded.spares(x) {
-				return fmt.Errorf("%s: %v marks missing data, and lies among values that were rounded without regard to it: "+
-					"set it on every rank that puts the array, before the first Put, and again in a job that appends", array, x)
-			}
+		if err := a.check(earlier.rounded); err != nil {
+			return fmt.Errorf("%s: %w", array, err)
 		}
 		step[array] = a
 	}
@@ -161,6 +160,34 @@ func (m *markedArrays) admit(step markedArrays) error {
 		m.set(array, a)
 	}
 	return nil
+}
+
+var errLateMarker = errors.New("cannot mark missing data")
+
+// check reports a marker that has not been spared, and the way out. A marker that the rounding of
+// earlier steps has not spared must go. Any other only has to be known to all ranks.
+func (a markedArray) check(earlier roundedRange) error {
+	for _, source := range slices.Sorted(maps.Keys(a.markers)) {
+		for _, x := range a.markers[source] {
+			switch name := cmp.Or(source, "the fill value"); {
+			case !earlier.spares(x):
+				return fmt.Errorf("%v %w, because earlier steps may have values that were rounded onto it or off it: "+
+					"%s must be %s", x, errLateMarker, name, earlier.describeSpared())
+			case !a.rounded.spares(x):
+				return fmt.Errorf("%v marks missing data, and lies among values that were rounded without regard to it: "+
+					"set %s on every rank that puts the array, also in a job that appends, and then put the step again", x, name)
+			}
+		}
+	}
+	return nil
+}
+
+// describeSpared lists the values that can still become markers.
+func (r roundedRange) describeSpared() string {
+	if math.IsInf(r.least, -1) && math.IsInf(r.greatest, 1) {
+		return "NaN or 0"
+	}
+	return fmt.Sprintf("NaN, 0 or a value that is not between %v and %v", r.least, r.greatest)
 }
 
 func (a markedArray) allMarkers() []float64 {
@@ -186,9 +213,13 @@ func storedMarkers(c *Catalog, attributes []Attribute) (m markedArrays) {
 			continue
 		}
 		least, greatest := v.Range.Bounds(v.Type)
-		if ends := Numbers([]any{least, greatest}); len(ends) == 2 {
+		ends := Numbers([]any{least, greatest})
+		if !v.Type.Ordered() || v.Range.unknown { // the index has no min and max, so any value may have been rounded
+			ends = []float64{math.Inf(-1), math.Inf(1)}
+		}
+		if len(ends) == 2 && ends[0] < ends[1] {
 			a := m[array]
-			a.rounded = a.rounded.union(roundedRange{ends[0], ends[1], a.allMarkers(), v.Type == Float32})
+			a.rounded = a.rounded.union(roundedRange{ends[0], ends[1], a.allMarkers(), v.Type == Float32 || v.Type == Complex64})
 			m.set(array, a)
 		}
 	}
@@ -206,7 +237,11 @@ func (mg *Merger) checkMarkers(m *mergedStep, routine bool) error {
 	if len(step) == 0 {
 		return nil
 	}
-	return mg.marked.admit(step)
+	err := mg.marked.admit(step)
+	if errors.Is(err, errLateMarker) { // a refused step's attributes go with the next
+		return fmt.Errorf("%w; every step is refused until the ranks that set it have set it again", err)
+	}
+	return err
 }
 
 // AdmitMarkers returns the attributes of a close, less those that mark missing data with a value

@@ -48,6 +48,9 @@ func NewMerger(c *Catalog, h *AttributeHistory, group string) *Merger {
 	return &Merger{MaxEntry: maxEntry, catalog: c, attributes: h, indexes: Indexes{group}, marked: storedMarkers(c, h.Attributes())}
 }
 
+// Catalog returns the catalog that the merger was made for.
+func (mg *Merger) Catalog() *Catalog { return mg.catalog }
+
 // Stage merges the encoded fragments of all ranks, listed by rank, into the next step, and
 // keeps that for [Merger.TakeStaged]. A nil fragment is a rank that is missing from the
 // step. The fragments must stay as they are until then. Once steps are alike it allocates nothing.

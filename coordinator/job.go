@@ -11,6 +11,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/coordinator/internal/machine"
 	"github.com/sheaf/sheaf/internal/storage/paths"
+	"github.com/sheaf/sheaf/internal/text"
 )
 
 // A job is the goroutine that performs the actions of one job's controller.
@@ -120,6 +121,7 @@ func (j *job) perform(ctx context.Context, a *machine.Action, result *machine.Re
 	case machine.AddSubfile:
 		err = j.store.addSubfile(j.state)
 	case machine.AppendAttributes:
+		result.Warnings = j.warnOfUnused(a.Unused)
 		err = j.appendAttributes(a.Fragments, result)
 	case machine.MeasureIndex:
 		err = j.store.measureIndex(j.state, a.Command.Seal)
@@ -168,6 +170,29 @@ func (j *job) appendSteps(fragments [][]byte, result *machine.Result) (err error
 	result.Crowded, err = journal.AppendStaged()
 	result.Journal = journal.Position()
 	return err
+}
+
+// warnOfUnused returns a warning for each name that has a setting, and that no variable has.
+func (j *job) warnOfUnused(names []string) (warnings []string) {
+	const most = 8
+	if len(names) == 0 || j.state.Steps == 0 {
+		return nil
+	}
+	catalog := j.store.journal.Catalog()
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return catalog.Variable(name) != nil || !j.state.Settings.ExactNames && len(catalog.Spellings(name)) > 0
+	})
+	var known []string
+	for _, v := range catalog.ByID() {
+		known = append(known, v.Name)
+	}
+	for _, name := range names[:min(len(names), most)] {
+		warnings = append(warnings, fmt.Sprintf("no rank has put %q, so the compression or fill value that was set for it had no effect%s", name, text.Nearest(name, known)))
+	}
+	if len(names) > most {
+		warnings = append(warnings, "the same goes for "+text.Counted(len(names)-most, "other name"))
+	}
+	return warnings
 }
 
 // appendAttributes journals the attributes that came with the close.

@@ -26,7 +26,8 @@ type lossy struct {
 // So do zeros, infinities, NaNs, the least and greatest value of each block, and the values that mark missing
 // data: the fill value, and the attributes _FillValue and missing_value. No other value is rounded onto a marker.
 // A marker that is not zero, and lies between other values, must be set on each rank that puts the array, before
-// its first Put, and again in a job that appends. Otherwise the step is refused, or the attribute is.
+// its first Put, and again in a job that appends. Otherwise the attribute is refused, or the step is, and the error
+// says what to set before the next.
 //
 // The output states the bound in an attribute, and keeps the loosest if ranks or steps differ. See [bpindex.MaxError].
 func (w *Writer) SetLossyCompression(name string, level int, bound Bound) error {
@@ -90,7 +91,7 @@ func (d *stepBuffer) reportRounding(batch native.Batch) {
 	for i := range batch.Payloads {
 		if p := &batch.Payloads[i]; p.Rounding != nil && !slices.Contains(reported, p.Variable) {
 			f.Attributes = p.Rounding.Markers().AppendReport(f.Attributes, f.Variables[p.Variable].Name)
-			reported = append(reported, p.Variable)
+			reported, d.rounded = append(reported, p.Variable), append(d.rounded, p.Rounding.Markers())
 		}
 	}
 }

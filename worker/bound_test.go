@@ -154,7 +154,9 @@ func putWave[T float32 | float64](job *jobtest.Job) func(*worker.Step, int) erro
 	}
 }
 
-const unkeptMarker = "marks missing data, and lies among values that were rounded without regard to it: set it on every rank"
+const lateMarker = "cannot mark missing data, because earlier steps"
+
+const unkeptMarker = "marks missing data, and lies among values that were rounded without regard to it: set "
 
 func TestAMarkerThatARoundingRankLacksIsRefused(t *testing.T) {
 	for name, mark := range map[string]func(*worker.Writer) error{
@@ -215,11 +217,59 @@ func TestAMarkerAfterOthersHaveRoundedIsRefused(t *testing.T) {
 		must(t, w.SetAttribute("T/missing_value", []float64{0, math.NaN(), -999, slices.Max(wave[float64](5000))}))
 		job.Step(nothing)
 		must(t, errors.Join(w.SetAttribute("T/_FillValue", 2), w.SetAttribute("T/units", "K")))
-		wantRefusal(t, job.TryStep(nothing), "T: 2 "+unkeptMarker)
-		wantRefusal(t, job.TryClose(), "the output is complete, but it lacks attribute T/_FillValue", unkeptMarker)
+		wantRefusal(t, job.TryStep(nothing), "T: 2 "+lateMarker, "T/_FillValue must be NaN, 0 or a value that is not between -9.9", "until the ranks that set it")
+		wantRefusal(t, job.TryClose(), "the output is complete, but it lacks attribute T/_FillValue", lateMarker)
 		f, err := reader.Open(job.Path)
 		must(t, err)
 		equal(t, "steps, attributes and markers", []int{f.Steps(), len(f.Attributes()), len(find(t, f, "T").MissingValues())}, []int{2, 3, 4})
 		must(t, f.Close())
 	}
+}
+
+func TestStepsGoOnOnceTheRefusalOfAMarkerHasBeenHeeded(t *testing.T) {
+	job := create(t, 2, worker.Options{})
+	must(t, job.Writers[0].SetAttribute("T/_FillValue", 2))
+	wantRefusal(t, job.TryStep(putWave[float64](job)), unkeptMarker+"T/_FillValue on every rank")
+	must(t, job.Writers[1].SetAttribute("T/_FillValue", 2))
+	job.Step(putWave[float64](job))
+
+	// A rank that has forgotten its rounding is still held to that of the committed step.
+	must(t, errors.Join(job.Writers[0].SetAttribute("clash", 0), job.Writers[1].SetAttribute("clash", 1)))
+	wantRefusal(t, job.TryStep(putWave[float64](job)), "attribute clash")
+	must(t, errors.Join(job.Writers[0].SetAttribute("clash", 1), job.Writers[0].SetAttribute("T/missing_value", 3)))
+	for range 2 {
+		wantRefusal(t, job.TryStep(putWave[float64](job)), "T: 3 "+lateMarker, "T/missing_value must be")
+	}
+	must(t, job.Writers[0].SetAttribute("T/missing_value", -999))
+	job.Step(putWave[float64](job))
+	beforeAndAfterClose(t, job, func(t *testing.T, f *reader.File) {
+		equal(t, "steps", f.Steps(), 2)
+		for step := range 2 {
+			equal(t, "a value is masked", slices.Contains(read[float64](t, f, "T", reader.Step(step)), 2), false)
+		}
+	})
+}
+
+// A new leader and a job that appends both know the earlier steps only from their index.
+func TestALateMarkerOfAComplexArrayIsRefusedAfterAnAppend(t *testing.T) {
+	var values []complex64
+	for _, x := range wave[float32](5000) {
+		values = append(values, complex(x, -x))
+	}
+	put := func(job *jobtest.Job) []error {
+		w := job.Writers[0]
+		must(t, errors.Join(w.SetAttribute("Z/missing_value", 0.1), w.SetLossyCompression("Z", 1, worker.Bound{Tolerance: 0.5})))
+		return job.TryStep(func(s *worker.Step, _ int) error {
+			return worker.Put(s, "Z", values, worker.Joined([]int{len(values)}))
+		})
+	}
+	job := create(t, 1, worker.Options{})
+	must(t, errors.Join(put(job)...))
+	job.Close()
+	job = jobtest.Append(t, job.Path, 1, worker.Options{})
+	must(t, job.Writers[0].SetAttribute("Z/_FillValue", 2))
+	wantRefusal(t, put(job), "Z: 2 "+lateMarker, "Z/_FillValue must be NaN or 0")
+	must(t, job.Writers[0].SetAttribute("Z/_FillValue", math.NaN()))
+	must(t, errors.Join(put(job)...))
+	job.Close()
 }

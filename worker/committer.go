@@ -140,19 +140,28 @@ func (w *Writer) offer(ctx context.Context, steps []*stepBuffer, whileWaiting fu
 	w.adopt(reply)
 	if err != nil {
 		w.carried = slices.DeleteFunc(steps[committed].fragment.Attributes, bpindex.Attribute.ReportsRounding)
+		for _, markers := range steps[committed].rounded {
+			markers.ForgetRounding()
+		}
 	}
-	for _, warning := range reply.Warnings {
-		w.log.Warn(warning, "output", w.name)
-	}
+	w.logWarnings(reply)
 	return committed, err
 }
 
-// sendClose ends this rank's part in the job, with the attributes that no step took.
-func (c *committer) sendClose(ctx context.Context, attributes []bpindex.Attribute, began bool) error {
-	encoded, err := (&bpindex.Step{Attributes: c.withCarried(attributes)}).AppendBinary(nil)
-	if err == nil {
-		_, err = c.send(ctx, encoded, wire.Page{Close: &wire.Close{End: c.space.end, Began: began}})
+func (w *Writer) logWarnings(reply wire.Reply) {
+	for _, warning := range reply.Warnings {
+		w.log.Warn(warning, "output", w.name)
 	}
+}
+
+// sendClose ends this rank's part in the job, with the attributes that no step took.
+func (w *Writer) sendClose(ctx context.Context) error {
+	encoded, err := (&bpindex.Step{Attributes: w.withCarried(w.attributes)}).AppendBinary(nil)
+	if err != nil {
+		return err
+	}
+	reply, err := w.send(ctx, encoded, wire.Page{Close: &wire.Close{End: w.space.end, Began: w.began, Unused: w.unusedSettings()}})
+	w.logWarnings(reply)
 	return err
 }
 

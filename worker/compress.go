@@ -27,6 +27,7 @@ func checkLevel(level int) error {
 // array are compressed. It overrides [Options.Compression], and 0 means not at all.
 // Levels may differ between steps and ranks. Scalars, and small blocks that would
 // not shrink, are stored as they are. It is lossless, and ends any earlier bound.
+// If no rank ever puts the name, Close logs a warning.
 func (w *Writer) SetCompression(name string, level int) error {
 	return w.setCompression(name, compression{level: level})
 }
@@ -42,6 +43,27 @@ func (w *Writer) setCompression(name string, c compression) error {
 	}
 	w.compressions.Set(name, c)
 	return nil
+}
+
+// maxUnusedBytes is how much of a close the names from unusedSettings may take.
+const maxUnusedBytes = 16 << 10
+
+// unusedSettings returns the names that have a compression or a fill value, and that this rank has
+// not put lately. Only the coordinator knows whether any rank ever has.
+func (w *Writer) unusedSettings() (names []string) {
+	room := maxUnusedBytes
+	add := func(name string) {
+		if _, put := w.names.positions[name]; !put && len(name) < room {
+			names, room = append(names, name), room-len(name)-1
+		}
+	}
+	for name := range w.compressions.All() {
+		add(name)
+	}
+	for name := range w.fills.All() {
+		add(name)
+	}
+	return names
 }
 
 // writeCompressed is write for a batch whose size is known only once it is compressed.

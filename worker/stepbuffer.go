@@ -7,6 +7,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/bp/native"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/internal/rounding"
 )
 
 // A stepBuffer is a step until it is settled. Its memory is reused by a later one, so
@@ -16,10 +17,11 @@ type stepBuffer struct {
 	payloads   []native.Payload // not yet written
 	backlog    backlog          // comes before the payloads
 	staged     staged
-	ints       []int  // behind every shape and box
-	values     []byte // behind every scalar
-	used       int64  // bytes of the data file
-	compressed bool   // so the next step's size cannot be guessed from that
+	ints       []int               // behind every shape and box
+	values     []byte              // behind every scalar
+	used       int64               // bytes of the data file
+	rounded    []*rounding.Markers // of the arrays in which values have been rounded
+	compressed bool                // so the next step's size cannot be guessed from that
 	// addedVariable means that the last Put was the first of its variable.
 	addedVariable bool
 
@@ -55,7 +57,7 @@ func newStepBuffer(like *stepBuffer) *stepBuffer {
 func (d *stepBuffer) reset() {
 	d.release()
 	d.used, d.attributes, d.encoded = 0, nil, d.encoded[:0]
-	d.compressed = false
+	d.compressed, d.rounded = false, d.rounded[:0]
 	f := &d.fragment
 	f.Groups, f.Variables, f.Attributes, f.Missing = f.Groups[:0], f.Variables[:0], nil, nil
 	d.ints, d.values = d.ints[:0], d.values[:0]

@@ -193,6 +193,7 @@ func (w *Writer) SetAttribute(name string, value any) error {
 
 // SetFill sets what the unwritten cells of a global array read as, instead of
 // zero. It must come before the variable's first Put, on a rank that makes one.
+// If no rank ever puts the name, Close logs a warning.
 func SetFill[T bpindex.Element](w *Writer, name string, value T) error {
 	if w.redundant {
 		return nil
@@ -249,7 +250,7 @@ func (w *Writer) Close(ctx context.Context) error {
 	err := w.file.finish()
 	w.file = nil
 	if err == nil {
-		err = w.sendClose(ctx, w.attributes, w.began)
+		err = w.sendClose(ctx)
 	}
 	if err != nil {
 		return errors.Join(w.errorf("%w", w.fail(ctx, err)), unfinished)

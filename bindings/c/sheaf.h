@@ -245,7 +245,8 @@ int sheaf_set_fill(sheaf_handle writer, const char *name, int type, const void *
 
 /* Has this rank's later puts of an array shuffled and compressed with zstd, at a level from
  * 1 to 9, or with 0 not at all. It overrides the option. Of the stock readers, only an
- * ADIOS2 that was built with Blosc reads such an array. */
+ * ADIOS2 that was built with Blosc reads such an array. If no rank ever puts the name,
+ * sheaf_close warns on stderr. */
 int sheaf_set_compression(sheaf_handle writer, const char *name, int level);
 
 /* The same at a level from 1 to 9, but floats are first rounded, so that they compress far better. Give

@@ -61,6 +61,15 @@ func (m *Markers) Add(numbers any) error {
 	return nil
 }
 
+// ForgetRounding is for a step that has been refused. What it rounded is not in the output, and so must
+// not stand in the way of a new marker. The coordinator still has the reports of the steps that are.
+func (m *Markers) ForgetRounding() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.narrow = markerSet[float32]{values: m.narrow.values}
+	m.wide = markerSet[float64]{values: m.wide.values}
+}
+
 // AppendReport appends the [bpindex.RoundingReport] of all that has been rounded so far, if anything has.
 // Other ranks and earlier jobs may have markers that these lack, and only the coordinator knows them all.
 func (m *Markers) AppendReport(attributes []bpindex.Attribute, array string) []bpindex.Attribute {

@@ -233,6 +233,8 @@ class Writer:
         With an absolute tolerance or a number of significant digits, floats are first rounded within that bound,
         and compress far better. NaNs, infinities, zeros and the values that mark missing data stay exact.
         Set a marker that lies between real values on every rank, before the first put, or the step is refused.
+
+        If no rank ever puts the name, close warns on stderr.
         """
         # ctypes would wrap a large number round to a valid one.
         if not isinstance(level, (int, np.integer)) or not 0 <= level <= 9:

@@ -50,6 +50,8 @@ type Action struct {
 	// Fragments has an entry for each rank, which is nil if the rank is lost. Several
 	// steps follow one another.
 	Fragments [][]byte
+	// Unused has the names that the closing ranks have given a setting, and may not have put.
+	Unused []string
 	// Received is when the last of the fragments of AppendSteps came.
 	Received time.Time
 	// Written is how many bytes of data the ranks wrote in the steps of a commit.
@@ -79,6 +81,8 @@ type Result struct {
 	Crowded []string
 	// Refusal is what is wrong with the step after those, or with the attributes of a close.
 	Refusal error
+	// Warnings are what AppendAttributes has to say of the Unused names.
+	Warnings []string
 }
 
 // Output is what the leader has to say. The driver does not report whether a message

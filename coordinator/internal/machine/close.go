@@ -10,7 +10,7 @@ import (
 // close begins the end of a job whose live ranks have all closed. Their fragments have the
 // attributes that came after the last step.
 func (c *Controller) close() error {
-	fragments := make([][]byte, c.job.Size)
+	fragments, unused := make([][]byte, c.job.Size), map[string]bool{}
 	for rank, f := range c.received {
 		if !f.closing() {
 			continue
@@ -20,8 +20,11 @@ func (c *Controller) close() error {
 			return wire.Errorf(wire.Aborted, "rank %d closed the output without completing its first step, so the old steps stay", rank)
 		}
 		fragments[rank] = notNil(f.pages)
+		for _, name := range f.last.Page.Close.Unused {
+			unused[name] = true
+		}
 	}
-	c.action = Action{Op: AppendAttributes, Fragments: fragments}
+	c.action = Action{Op: AppendAttributes, Fragments: fragments, Unused: slices.Sorted(maps.Keys(unused))}
 	return nil
 }
 
@@ -80,10 +83,14 @@ func (c *Controller) release() {
 func (c *Controller) end() {
 	c.ended, c.batch, c.inbox.requests = true, events{}, nil
 	c.joins, c.received, c.growing = nil, nil, nil
+	before := len(c.out.Messages)
 	for _, s := range slices.Backward(slices.SortedFunc(maps.Values(c.sessions), byRank)) {
 		if s.held != nil {
 			c.replyWithOutcome(s.held)
 		}
+	}
+	if last := len(c.out.Messages) - 1; last >= before { // one rank is enough to log the warnings
+		c.out.Messages[last].Reply.Warnings, c.warnings = c.warnings, nil
 	}
 }
 

@@ -166,6 +166,7 @@ func (c *Controller) complete(done *Action, r *Result) error {
 	case AppendSteps:
 		return c.commit(r)
 	case AppendAttributes:
+		c.warnings = r.Warnings
 		c.sealClosed(r.Refusal)
 	case Resume:
 		c.resumed = true

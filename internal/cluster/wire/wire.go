@@ -159,6 +159,8 @@ type Close struct {
 	End int64
 	// Began means that the rank has begun a step, whether or not that was committed.
 	Began bool `msgpack:",omitempty"`
+	// Unused has names for which the rank has set a compression or a fill value, and which may be misspelt.
+	Unused []string `msgpack:",omitempty"`
 }
 
 // A Leave says that a rank cannot go on.
