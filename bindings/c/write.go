@@ -34,12 +34,14 @@ type writer struct {
 
 	path              string
 	returnDescriptors func()
+	stopSharingCores  func()
 }
 
 func (*writer) kind() string { return "a writer" }
 
 func (w *writer) close(ctx context.Context) error {
 	defer w.release()
+	w.stopSharingCores() // the other ranks are idle while rank 0 writes the index
 	return w.Close(ctx)
 }
 
@@ -47,6 +49,7 @@ func (w *writer) release() {
 	w.scratch.Close()
 	w.untrack()
 	w.returnDescriptors()
+	w.stopSharingCores()
 }
 
 //export goOpenWriter
@@ -70,7 +73,7 @@ func writerOpener(path *C.const_char, mode C.int) opener {
 		if C.has_forked() != 0 {
 			idle.Discard()
 		}
-		w.path, w.returnDescriptors = path, borrowDescriptors(o)
+		w.path, w.returnDescriptors, w.stopSharingCores = path, borrowDescriptors(o), func() {}
 		defer func() {
 			if w.Writer == nil {
 				w.release()
@@ -87,6 +90,10 @@ func writerOpener(path *C.const_char, mode C.int) opener {
 			w.Writer, err = worker.Create(ctx, path, o.Options)
 		default:
 			refuse("%d is not a mode", mode)
+		}
+		// A rank that writes for all the others may use their cores.
+		if err == nil && w.Size() > 1 {
+			w.stopSharingCores = shareCores(o.env)
 		}
 		return w, err
 	}

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -109,6 +111,18 @@ func TestExampleWriter(t *testing.T) {
 		s.Add(step, p)
 	}
 	oracle.Try(t, oracle.H5py, oracle.Output{Script: s, H5: filepath.Join(dir, "wave.h5")})
+}
+
+func TestRunSharesTheCoresUnlessTheUserHasSetALimit(t *testing.T) {
+	t.Parallel()
+	cores := runtime.GOMAXPROCS(0)
+	for given, want := range map[string]string{"": strconv.Itoa((cores + 1) / 2), "7": "7"} {
+		c := oracle.Sheaf(t, t.TempDir(), "run", "-n", "2", "printenv", "GOMAXPROCS")
+		c.Env = append(c.Env, "GOMAXPROCS="+given)
+		if got := strings.Fields(c.Output(t)); !slices.Equal(got, []string{want, want}) {
+			t.Errorf("with GOMAXPROCS=%s on %d cores, the ranks had %q", given, cores, got)
+		}
+	}
 }
 
 func TestRunGivesEachRankItsPlace(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -230,6 +231,9 @@ func (s *supervisor) environment(rank, attempt int) []string {
 	}
 	if s.Export != "" {
 		env = append(env, launcher.EnvExportClaim+"="+filepath.Join(s.claims, "output-"))
+	}
+	if share := launcher.Environ().CoreShareOf(runtime.GOMAXPROCS(0), s.Ranks); share > 0 {
+		env = append(env, launcher.EnvCores+"="+strconv.Itoa(share))
 	}
 	if s.Force {
 		env = append(env, launcher.EnvForce+"=1")
