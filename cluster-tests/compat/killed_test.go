@@ -1,7 +1,6 @@
 package compat
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -41,11 +40,10 @@ func killInSmallSteps(t *testing.T) (path string) {
 	for _, p := range ranks {
 		p.Wait(t)
 	}
-	subfile, err := os.ReadFile(path + ".dir/out.bp.1")
+	subfile, err := os.Stat(path + ".dir/out.bp.1")
 	rig.Must(t, err)
-	// A step ends in a few zeros of its own. The kill may come just as those written ahead run out, but hardly ever.
-	if !bytes.HasSuffix(subfile, make([]byte, 64)) {
-		t.Skip("the killed rank has left no zeros")
+	if subfile.Size() < 256<<10 {
+		t.Fatalf("the subfile has %d bytes, and so no zeros were written ahead", subfile.Size())
 	}
 	return path
 }
