@@ -65,6 +65,11 @@ func crcPages(states *[4]uint32, p *[16384]byte)
 //go:noescape
 func crcCopy(states []uint32, p *byte, dst []byte, src *byte)
 
+// foldPages is crcPages for processors with AVX-512 and VPCLMULQDQ.
+//
+//go:noescape
+func foldPages(states *[4]uint32, p *[16384]byte)
+
 // placesAVX2 needs AVX2 and BMI1, and a multiple of 64 bytes in text. out has room for as many places.
 //
 //go:noescape

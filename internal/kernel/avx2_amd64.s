@@ -941,6 +941,7 @@ loop:
 	PREFETCHT0 64(DX)
 	PREFETCHT0 128(DX)
 	PREFETCHT0 192(DX)
+	ADDQ       $0x00000100, DX
 	CRC32Q     (CX), SI
 	CRC32Q     4096(CX), DI
 	CRC32Q     8192(CX), R8
@@ -973,7 +974,6 @@ loop:
 	CRC32Q     4152(CX), DI
 	CRC32Q     8248(CX), R8
 	CRC32Q     12344(CX), R9
-	ADDQ       $0x00000100, DX
 	ADDQ       $0x00000040, CX
 	CMPQ       CX, BX
 	JB         loop
@@ -1086,6 +1086,103 @@ sum:
 
 	// Without a fence, another core could see later stores before the copy.
 	SFENCE
+	RET
+
+DATA foldFactors<>+0(SB)/8, $0x00000000740eef02
+DATA foldFactors<>+8(SB)/8, $0x000000009e4addf8
+GLOBL foldFactors<>(SB), RODATA|NOPTR, $16
+
+// func foldPages(states *[4]uint32, p *[16384]byte)
+// Requires: AVX, AVX512F, MMX+, SSE4.2, VPCLMULQDQ
+TEXT ·foldPages(SB), NOSPLIT, $256-16
+	MOVQ            states+0(FP), AX
+	MOVQ            p+8(FP), CX
+	LEAQ            16384(CX), DX
+	LEAQ            4096(CX), BX
+	VBROADCASTI32X4 foldFactors<>+0(SB), Z0
+
+	// To continue a CRC is to add its state to the first four bytes.
+	VMOVD  (AX), X1
+	VPXORQ (CX), Z1, Z1
+	VMOVD  4(AX), X2
+	VPXORQ 4096(CX), Z2, Z2
+	VMOVD  8(AX), X3
+	VPXORQ 8192(CX), Z3, Z3
+	VMOVD  12(AX), X4
+	VPXORQ 12288(CX), Z4, Z4
+	JMP    next
+
+loop:
+	VPCLMULQDQ $0x00, Z0, Z1, Z5
+	VPCLMULQDQ $0x11, Z0, Z1, Z1
+	VPTERNLOGQ $0x96, (CX), Z5, Z1
+	VPCLMULQDQ $0x00, Z0, Z2, Z5
+	VPCLMULQDQ $0x11, Z0, Z2, Z2
+	VPTERNLOGQ $0x96, 4096(CX), Z5, Z2
+	VPCLMULQDQ $0x00, Z0, Z3, Z5
+	VPCLMULQDQ $0x11, Z0, Z3, Z3
+	VPTERNLOGQ $0x96, 8192(CX), Z5, Z3
+	VPCLMULQDQ $0x00, Z0, Z4, Z5
+	VPCLMULQDQ $0x11, Z0, Z4, Z4
+	VPTERNLOGQ $0x96, 12288(CX), Z5, Z4
+
+next:
+	// The next four pages come from memory while these are summed.
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       $0x00000100, DX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, BX
+	JB         loop
+
+	// The CRC instruction finishes the one line that is left of each page.
+	VMOVDQU64 Z1, (SP)
+	XORL      CX, CX
+	VMOVDQU64 Z2, 64(SP)
+	XORL      DX, DX
+	VMOVDQU64 Z3, 128(SP)
+	XORL      BX, BX
+	VMOVDQU64 Z4, 192(SP)
+	XORL      SI, SI
+	VZEROUPPER
+	CRC32Q    (SP), CX
+	CRC32Q    64(SP), DX
+	CRC32Q    128(SP), BX
+	CRC32Q    192(SP), SI
+	CRC32Q    8(SP), CX
+	CRC32Q    72(SP), DX
+	CRC32Q    136(SP), BX
+	CRC32Q    200(SP), SI
+	CRC32Q    16(SP), CX
+	CRC32Q    80(SP), DX
+	CRC32Q    144(SP), BX
+	CRC32Q    208(SP), SI
+	CRC32Q    24(SP), CX
+	CRC32Q    88(SP), DX
+	CRC32Q    152(SP), BX
+	CRC32Q    216(SP), SI
+	CRC32Q    32(SP), CX
+	CRC32Q    96(SP), DX
+	CRC32Q    160(SP), BX
+	CRC32Q    224(SP), SI
+	CRC32Q    40(SP), CX
+	CRC32Q    104(SP), DX
+	CRC32Q    168(SP), BX
+	CRC32Q    232(SP), SI
+	CRC32Q    48(SP), CX
+	CRC32Q    112(SP), DX
+	CRC32Q    176(SP), BX
+	CRC32Q    240(SP), SI
+	CRC32Q    56(SP), CX
+	CRC32Q    120(SP), DX
+	CRC32Q    184(SP), BX
+	CRC32Q    248(SP), SI
+	MOVL      CX, (AX)
+	MOVL      DX, 4(AX)
+	MOVL      BX, 8(AX)
+	MOVL      SI, 12(AX)
 	RET
 
 // func placesAVX2(out *uint32, text []byte, a byte, b byte) int

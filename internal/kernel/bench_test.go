@@ -67,3 +67,15 @@ func ramp[T Ordered](bytes int) []T {
 	}
 	return v
 }
+
+// BenchmarkSumPages measures the checksums alone, on data in the second-level cache.
+func BenchmarkSumPages(b *testing.B) {
+	tile := make([]byte, 256<<10)
+	b.SetBytes(int64(len(tile)))
+	var sums [4]uint32
+	for b.Loop() {
+		for at := 0; at < len(tile); at += 4 * Page {
+			SumPages(&sums, (*[4 * Page]byte)(tile[at:]))
+		}
+	}
+}

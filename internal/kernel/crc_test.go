@@ -24,6 +24,21 @@ func TestSumPagesAgreesWithTheStandardLibrary(t *testing.T) {
 	}
 }
 
+// A CRC is linear, so one that is right for every single bit is right for all data.
+func TestSumPagesWeighsEveryBit(t *testing.T) {
+	var pages [4 * Page]byte
+	for bit := range 8 * len(pages) {
+		page := pages[bit/8/Page*Page:][:Page]
+		pages[bit/8] = 1 << (bit % 8)
+		var sums [4]uint32
+		SumPages(&sums, &pages)
+		if got, want := sums[bit/8/Page], crc32.Checksum(page, castagnoli); got != want {
+			t.Fatalf("bit %d: got %x, want %x", bit, got, want)
+		}
+		pages[bit/8] = 0
+	}
+}
+
 func TestSumAndStreamSumsEveryPageAndWritesOnlyItsDestination(t *testing.T) {
 	source := rand.NewChaCha8([32]byte{2})
 	rng, data := rand.New(source), make([]byte, 14*Page)

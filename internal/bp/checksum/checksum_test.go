@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"slices"
@@ -40,6 +41,23 @@ func TestSumsFollowTheirDefinition(t *testing.T) {
 	for offset, place := range map[int64]uint32{0: 0, 1: 0x9e3779b9, 64: 0x8dde6e5f, 1 << 32: 0x7f4a7c15} {
 		if got, want := seed.Sum(offset, noise(100)), slowSum(uint32(seed)^place, noise(100)); got != want {
 			t.Errorf("at %d the sum is %#x, want %#x", offset, got, want)
+		}
+	}
+}
+
+// The lengths cover what is left before, between and after two calls of the kernel. Each has another alignment.
+func TestSumsOfAnyLengthAreThoseOfTheStandardLibrary(t *testing.T) {
+	const seed, offset = Seed(0xfeedbeef), 192
+	data := noise(9*Page + 67)
+	for length := range 9 * Page {
+		p := data[length%67:][:length]
+		var want []byte
+		for at := 0; at < length; at += Page {
+			sum := crc32.Update(seed.at(offset+int64(at)), castagnoli, p[at:min(at+Page, length)])
+			want = binary.LittleEndian.AppendUint32(want, sum)
+		}
+		if got := seed.Append(nil, offset, p); !bytes.Equal(got, want) {
+			t.Fatalf("%d bytes: got %x, want %x", length, got, want)
 		}
 	}
 }

@@ -24,12 +24,8 @@ func crcPages() {
 	LEAQ(Mem{Base: at, Disp: pageBytes}, end)
 
 	Label("loop")
-	Comment("The next four pages come from memory while these are summed.")
-	for i := range pages {
-		PREFETCHT0(Mem{Base: ahead, Disp: i * lineBytes})
-	}
-	crcLines(at, states)
-	ADDQ(U32(pages*lineBytes), ahead)
+	fetchAhead(ahead)
+	crcLines(Mem{Base: at}, pageBytes, states)
 	ADDQ(U32(lineBytes), at)
 	CMPQ(at, end)
 	JB(LabelRef("loop"))
@@ -69,7 +65,7 @@ func crcCopy() {
 	ADDQ(U32(pages*lineBytes), from)
 	ADDQ(U32(pages*lineBytes), to)
 	Label("sum")
-	crcLines(at, states)
+	crcLines(Mem{Base: at}, pageBytes, states)
 	ADDQ(U32(lineBytes), at)
 	CMPQ(at, end)
 	JB(LabelRef("loop"))
@@ -85,11 +81,20 @@ func crcCopy() {
 	RET()
 }
 
-// crcLines takes in a cache line of each page.
-func crcLines(at reg.Register, states [pages]reg.GPVirtual) {
+// fetchAhead requests as many cache lines as one turn of a loop sums, and moves on.
+func fetchAhead(ahead reg.Register) {
+	Comment("The next four pages come from memory while these are summed.")
+	for i := range pages {
+		PREFETCHT0(Mem{Base: ahead, Disp: i * lineBytes})
+	}
+	ADDQ(U32(pages*lineBytes), ahead)
+}
+
+// crcLines takes in a cache line for each state. The lines are stride bytes apart.
+func crcLines(first Mem, stride int, states [pages]reg.GPVirtual) {
 	for word := 0; word < lineBytes; word += 8 {
 		for i, state := range states {
-			CRC32Q(Mem{Base: at, Disp: i*pageBytes + word}, state)
+			CRC32Q(first.Offset(i*stride+word), state)
 		}
 	}
 }

@@ -42,6 +42,7 @@ func main() {
 		}
 		crcPages()
 		crcCopy()
+		foldPages()
 		places()
 		census()
 		prefetch()
