@@ -153,7 +153,7 @@ def measure_peer(workload: str, peer: str, scratch: Path, scale: float, cold: bo
         command = driver(mode, peer, out, data, ranks, 100 if workload == "overlap" else 0, not cold)
     execute(["sync", "-f", scratch])
     if mode == "export" and not cold:
-        warm_up(data.size * 7 // 4)
+        warm_up(max(data.size * 7 // 4, data.size + (256 << 20)))  # as much as "sheaf bench" touches
     if workload == "python" and not cold:
         warm_up(data.size + (256 << 20))  # as much as bench.c touches
 

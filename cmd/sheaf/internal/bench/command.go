@@ -18,13 +18,17 @@ var commands = map[string]func(*Workload, context.Context, run.Job) (figures, in
 	"copy": (*Workload).copy, "copy-small": (*Workload).copy, "diff": (*Workload).diff, "diff-close": (*Workload).diff,
 }
 
+// warmBytes is how much memory is warmed up for a command, and by measure.py for its peers. It is more than the
+// command fills, since a virtual machine may give a sixteenth of its free memory back to the host meanwhile.
+func (w *Workload) warmBytes() int { return max(w.totalBytes()*7/4, w.totalBytes()+256*mib) }
+
 // timeCommand runs sheaf with some arguments on all ranks.
 func (w *Workload) timeCommand(ctx context.Context, job run.Job, args ...string) (f figures, err error) {
 	job.Command, job.Quiet = append(job.Command[:1:1], args...), true
 	job.Ranks, job.Peak = w.Ranks, func(bytes int64) { f.PeakMiB = max(f.PeakMiB, float64(bytes)/mib) }
 	syscall.Sync()
 	if !w.Cold {
-		if err := warmUp(w.totalBytes() + 256*mib); err != nil {
+		if err := warmUp(w.warmBytes()); err != nil {
 			return f, err
 		}
 	}

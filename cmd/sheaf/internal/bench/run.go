@@ -42,6 +42,9 @@ func Run(ctx context.Context, w Workload, dir string, job run.Job) (_ Result, er
 	if !w.Cold {
 		need += input.Ranks * input.stepBytes(0) * (w.Steps + 1)
 	}
+	if !w.Cold && commands[w.Name] != nil {
+		need = max(need, w.warmBytes())
+	}
 	if need > mem.Total() {
 		return result, fmt.Errorf("the run needs %d MiB of memory, and this process may use %d", need/mib, mem.Total()/mib)
 	}
