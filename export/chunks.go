@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -183,3 +184,23 @@ func (c *chunker) writeBand(ctx context.Context, v *plan.Variable, a *plan.Array
 }
 
 func (c *chunker) wait() error { return c.group.Wait() }
+
+// maxWorkers keeps the buffers of a large machine within the bound on memory.
+const maxWorkers = 32
+
+func workers() int { return min(runtime.GOMAXPROCS(0), maxWorkers) }
+
+// A freeList keeps the workers' buffers between their tasks. Unlike a sync.Pool it drops none, so
+// an export allocates at most one for each worker.
+type freeList[T any] chan *T
+
+func newFreeList[T any]() freeList[T] {
+	list := make(freeList[T], workers())
+	for range cap(list) {
+		list <- new(T)
+	}
+	return list
+}
+
+func (l freeList[T]) get() *T  { return <-l }
+func (l freeList[T]) put(b *T) { l <- b }

@@ -3,39 +3,17 @@ package export
 import (
 	"cmp"
 	"context"
-	"iter"
 	"math"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sort"
 
 	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/parallel"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/partition"
 	"github.com/sheaf/sheaf/reader"
 )
-
-// maxWorkers keeps the buffers of a large machine within the bound on memory.
-const maxWorkers = 32
-
-func workers() int { return min(runtime.GOMAXPROCS(0), maxWorkers) }
-
-// A freeList keeps the workers' buffers between their tasks. Unlike a sync.Pool it drops none, so
-// an export allocates at most one for each worker.
-type freeList[T any] chan *T
-
-func newFreeList[T any]() freeList[T] {
-	list := make(freeList[T], workers())
-	for range cap(list) {
-		list <- new(T)
-	}
-	return list
-}
-
-func (l freeList[T]) get() *T  { return <-l }
-func (l freeList[T]) put(b *T) { l <- b }
 
 // minDirectBytes is the size from which an array is filled from outside the library.
 const minDirectBytes = 256 << 10
@@ -92,63 +70,70 @@ func shareStart(arrays []extent, rank, ranks int) int64 {
 	return math.MaxInt64
 }
 
+// tileBytes is how much is read and then written. It is a huge page, and tiles end on its
+// multiples in the file, so the page cache takes each in one piece.
+const tileBytes = 2 << 20
+
 // fill writes one rank's share of the arrays. Each share is a run of the file, so
 // that ranks on a parallel file system do not contend for its stripes.
 func fill(ctx context.Context, in *reader.File, file *storage.File, arrays []extent, rank, ranks int, m *progress) error {
 	arrays = slices.SortedFunc(slices.Values(arrays), func(a, b extent) int { return cmp.Compare(a.Offset, b.Offset) })
 	shareFrom, shareTo := shareStart(arrays, rank, ranks), shareStart(arrays, rank+1, ranks)
-	group, working := errgroup.WithContext(ctx)
-	group.SetLimit(workers())
-	buffers := newFreeList[[]byte]()
+	var parts []part
+	var tiles int
 	for _, a := range arrays {
-		first, end := max(shareFrom-a.Offset, 0), min(shareTo-a.Offset, a.Bytes())
-		if first >= end {
+		p := part{extent: a, from: max(shareFrom, a.Offset), to: min(shareTo, a.Offset+a.Bytes())}
+		if p.from >= p.to {
 			continue
 		}
-		if err := file.Allocate(a.Offset+first, end-first); err != nil {
-			return cmp.Or(err, group.Wait())
+		if err := cmp.Or(context.Cause(ctx), file.Allocate(p.from, p.to-p.from)); err != nil {
+			return err
 		}
-		for s := range slabsWithin(a.Array, first, end) {
-			if working.Err() != nil {
-				return cmp.Or(group.Wait(), context.Cause(ctx))
-			}
-			group.Go(func() error {
-				buffer := buffers.get()
-				defer buffers.put(buffer)
-				*buffer = resize(*buffer, int(s.end-s.start))
-				if err := a.Read(working, in, *buffer, s.row, s.box); err != nil {
-					return err
-				}
-				// A slab in which two shares meet is read by both ranks, and each writes its own part.
-				from, to := max(s.start, first), min(s.end, end)
-				_, err := file.WriteAt((*buffer)[from-s.start:to-s.start], a.Offset+from)
-				m.add(to - from)
-				return err
-			})
-		}
+		tiles += int((p.to-1)/tileBytes - p.from/tileBytes + 1)
+		p.endTile = tiles
+		parts = append(parts, p)
 	}
-	return cmp.Or(group.Wait(), context.Cause(ctx))
+	buffers := make([][]byte, parallel.Default())
+	return parallel.Ordered(ctx, tiles, len(buffers), func(worker, tile int) error {
+		p := parts[sort.Search(len(parts), func(i int) bool { return tile < parts[i].endTile })]
+		from, to := p.tile(tile)
+		data, err := p.readTile(ctx, in, &buffers[worker], from-p.Offset, to-p.Offset)
+		if err != nil {
+			return err
+		}
+		_, err = file.WriteAt(data, from)
+		m.add(to - from)
+		return err
+	}, nil)
 }
 
-// A slab is a box of one row of a dataset, and the dataset's bytes from start up to end.
-type slab struct {
-	row        int
-	box        partition.Box
-	start, end int64
+// A part is what a rank's share has of one array: the file's bytes from one offset up to another.
+type part struct {
+	extent
+	from, to int64
+	endTile  int // the number of tiles in this part and those before it
 }
 
-// slabsWithin yields the slabs that have some of a dataset's bytes from first up to end.
-func slabsWithin(a *plan.Array, first, end int64) iter.Seq[slab] {
-	return func(yield func(slab) bool) {
-		for row := int(first / a.StepBytes()); row < len(a.Steps); row++ {
-			at := int64(row) * a.StepBytes()
-			for box := range a.Slabs() {
-				s := slab{row, box, at, at + int64(box.Cells()*a.Cell)}
-				if s.start >= end || s.end > first && !yield(s) {
-					return
-				}
-				at = s.end
+// tile returns where in the file one of the part's tiles begins and ends.
+func (p part) tile(number int) (from, to int64) {
+	start := ((p.to-1)/tileBytes - int64(p.endTile-1-number)) * tileBytes
+	return max(start, p.from), min(start+tileBytes, p.to)
+}
+
+// readTile returns a dataset's bytes from one position up to another, in a buffer that it may grow.
+// A cell in which two tiles meet is read for both.
+func (a extent) readTile(ctx context.Context, in *reader.File, buffer *[]byte, from, to int64) ([]byte, error) {
+	first, end, perRow := int(from)/a.Cell, (int(to)+a.Cell-1)/a.Cell, a.Box.Cells()
+	*buffer = resize(*buffer, (end-first)*a.Cell)
+	rest := *buffer
+	for row := first / perRow; len(rest) > 0; row++ {
+		for box := range partition.Between(a.Box.Count, first-row*perRow, end-row*perRow) {
+			n := box.Cells() * a.Cell
+			if err := a.Read(ctx, in, rest[:n], row, box); err != nil {
+				return nil, err
 			}
+			rest = rest[n:]
 		}
 	}
+	return (*buffer)[int(from)%a.Cell:][:to-from], nil
 }

@@ -84,3 +84,12 @@ func TestNoTwoRanksFillOnePage(t *testing.T) {
 		})
 	}
 }
+
+func TestTilesCutThroughStepsPlanesAndRows(t *testing.T) {
+	const cells = 13 * 101 * 103
+	shape := []int{13, 101, 103}
+	source := job{steps: 5, put: func(s *worker.Step, _, step int) error {
+		return worker.Put(s, "a", ramp[float64](step*cells, cells), worker.Global(shape, []int{0, 0, 0}, shape))
+	}}.write(t)
+	judge(t, source, `same(f["a"], np.arange(5 * 13 * 101 * 103.0).reshape(5, 13, 101, 103))`)
+}

@@ -98,3 +98,31 @@ func (b Box) Slabs(maxCells int) iter.Seq[Box] {
 		}
 	}
 }
+
+// Between yields, in order, the boxes that make up the cells of an array from row-major position first
+// up to end. They are few: the rest of a row, the rest of a plane, and so on. Positions outside the array are left out.
+func Between(shape []int, first, end int) iter.Seq[Box] {
+	return func(yield func(Box) bool) {
+		for first, end := max(first, 0), min(end, Whole(shape).Cells()); first < end; {
+			box := firstBox(shape, first, end-first)
+			first += box.Cells()
+			if !yield(box) {
+				return
+			}
+		}
+	}
+}
+
+// firstBox returns the largest box with which a run of cells begins, given the run's row-major position in an array.
+func firstBox(shape []int, position, cells int) Box {
+	box := Whole(shape)
+	whole := true // the box spans all later axes
+	for d, n := range slices.Backward(shape) {
+		box.Start[d], box.Count[d] = position%n, 1
+		if whole && cells > 0 {
+			box.Count[d] = min(n-box.Start[d], cells)
+		}
+		whole, position, cells = whole && box.Count[d] == n, position/n, cells/n
+	}
+	return box
+}

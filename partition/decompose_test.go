@@ -79,6 +79,30 @@ func TestBlocksTileTheArray(t *testing.T) {
 	})
 }
 
+func TestBetween(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		shape := drawBox(t, "box", drawAxes(t)).Count
+		all := cellsOf(partition.Whole(shape))
+		first := rapid.IntRange(-2, len(all)).Draw(t, "first")
+		end := rapid.IntRange(max(first, 0), len(all)+2).Draw(t, "end")
+
+		boxes := slices.Collect(partition.Between(shape, first, end))
+		var cells []cell
+		for _, box := range boxes {
+			cells = append(cells, cellsOf(box)...)
+		}
+		if !slices.Equal(cells, all[max(first, 0):min(end, len(all))]) {
+			t.Fatalf("the boxes %v are not the cells in order", boxes)
+		}
+		if len(boxes) > max(1, 2*len(shape)-1) {
+			t.Fatalf("%d boxes for %d axes", len(boxes), len(shape))
+		}
+		for range partition.Between(shape, first, end) {
+			break // panics if the iterator goes on
+		}
+	})
+}
+
 func TestSlabs(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		b := drawBox(t, "box", drawAxes(t))

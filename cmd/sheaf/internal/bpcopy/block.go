@@ -2,7 +2,6 @@ package bpcopy
 
 import (
 	"context"
-	"slices"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/partition"
@@ -77,11 +76,10 @@ func narrow(whole, cut partition.Box, stride []int) (box partition.Box, start []
 	return box, start
 }
 
-// read fills p from byte at of the block's elements. Any such run is a few boxes: the rest of a row, the rest of a plane, and so on.
+// read fills p from byte at of the block's elements.
 func (b *block) read(ctx context.Context, in *reader.File, p []byte, at int64) error {
 	size := b.Type.Size()
-	for cell := int(at) / size; len(p) > 0; {
-		box := firstBox(b.Box.Count, cell, len(p)/size)
+	for box := range partition.Between(b.Box.Count, int(at)/size, (int(at)+len(p))/size) {
 		for d := range b.start {
 			box.Start[d] = b.start[d] + box.Start[d]*b.stride[d]
 		}
@@ -89,23 +87,9 @@ func (b *block) read(ctx context.Context, in *reader.File, p []byte, at int64) e
 		if err := in.ReadBytes(ctx, p[:n], b.Name, reader.Step(b.step), reader.Block(b.number), reader.Box(box.Start, box.Count), reader.Stride(b.stride)); err != nil {
 			return err
 		}
-		p, cell = p[n:], cell+box.Cells()
+		p = p[n:]
 	}
 	return nil
-}
-
-// firstBox returns the largest box with which a run of cells begins, given the run's row-major position in an array.
-func firstBox(shape []int, position, cells int) partition.Box {
-	box := partition.Whole(shape)
-	whole := true // the box spans all later axes
-	for d, n := range slices.Backward(shape) {
-		box.Start[d], box.Count[d] = position%n, 1
-		if whole && cells > 0 {
-			box.Count[d] = min(n-box.Start[d], cells)
-		}
-		whole, position, cells = whole && box.Count[d] == n, position/n, cells/n
-	}
-	return box
 }
 
 // share returns the blocks that fall to a rank. They follow those of the ranks before it, so the copy keeps their order.
