@@ -18,9 +18,6 @@ const (
 	// it is still in cache, so that the block crosses the memory bus once. It is a huge
 	// page, which the page cache then takes without splitting one.
 	tileSize = 2 << 20
-	// scanSize is how much of a tile has its checksums taken before its min and
-	// max are, so that the second pass finds it in the core's first cache.
-	scanSize = 4 * checksum.Page
 	// largeBlock is the size from which writing a block directly is cheaper than
 	// copying it into the buffer.
 	largeBlock = 128 << 10
@@ -80,7 +77,7 @@ type GroupWriter struct {
 	tile     []byte // cells packed from between ghost cells
 	pageSums []byte
 
-	readAhead readAhead
+	streams [maxStreams]streamedTile
 
 	pipeline   compressPipeline
 	pieceTable []byte // of the block that is being compressed
@@ -264,17 +261,10 @@ func (w *GroupWriter) writeEntry(ctx context.Context, v *bpindex.Variable, p *Pa
 // last of the checksums in pageSums, to go out with what follows them.
 func (w *GroupWriter) writeLarge(ctx context.Context, t bpindex.Type, p *Payload, block *bpindex.Block, size int64) error {
 	offset, sumsAt := block.Payload, block.Payload+size
-	pages := w.seed.Pages(offset)
 	block.Range, w.pageSums = t.RangeOf(nil), w.pageSums[:0]
-	err := w.eachTile(p, t.Size(), offset, func(tile []byte) error {
+	write := func(tile []byte) error {
 		if err := context.Cause(ctx); err != nil {
 			return err
-		}
-		// The first piece ends a page, since whole pages are summed fastest.
-		for rest, n := tile, scanSize-int(offset-block.Payload)%checksum.Page; len(rest) > 0; n = scanSize {
-			piece := rest[:min(n, len(rest))]
-			w.pageSums, rest = pages.Add(w.pageSums, piece), rest[len(piece):]
-			block.Range = t.Union(block.Range, t.RangeOf(piece))
 		}
 		if _, err := w.out.WriteAt(tile, offset); err != nil {
 			return err
@@ -286,8 +276,19 @@ func (w *GroupWriter) writeLarge(ctx context.Context, t bpindex.Type, p *Payload
 		_, err := w.out.WriteAt(w.pageSums, sumsAt)
 		sumsAt, w.pageSums = sumsAt+int64(len(w.pageSums)), w.pageSums[:0]
 		return err
+	}
+	if p.streamed() {
+		return w.streamTiles(ctx, t, p.Origin, offset, size, func(tile *streamedTile) error {
+			block.Range, w.pageSums = t.Union(block.Range, tile.found), append(w.pageSums, tile.sums...)
+			return write(tile.data)
+		})
+	}
+	scan := w.newScanner(t, offset)
+	err := w.eachTile(p, t.Size(), offset, func(tile []byte) error {
+		w.pageSums = scan.add(w.pageSums, tile)
+		return write(tile)
 	})
-	w.pageSums = pages.Finish(w.pageSums)
+	block.Range, w.pageSums = scan.found, scan.pages.Finish(w.pageSums)
 	return err
 }
 
@@ -296,9 +297,6 @@ func (w *GroupWriter) writeLarge(ctx context.Context, t bpindex.Type, p *Payload
 // tileSize in the file, which lets the page cache take them in large folios.
 func (w *GroupWriter) eachTile(p *Payload, cellSize int, offset int64, visit func([]byte) error) error {
 	room := int(tileSize - offset%tileSize)
-	if p.streamed() {
-		return w.readAhead.each(p.Origin, int64(p.Box.Cells()*cellSize), room, visit)
-	}
 	if p.Memory.Count == nil {
 		for rest := p.Data; len(rest) > 0; room = tileSize {
 			tile := rest[:min(room, len(rest))]

@@ -3,9 +3,12 @@ package native
 import (
 	"bytes"
 	"errors"
+	"math/rand/v2"
+	"reflect"
 	"testing"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/checksum"
 	"github.com/sheaf/sheaf/internal/bp/label"
 	"github.com/sheaf/sheaf/partition"
 )
@@ -55,6 +58,46 @@ func TestAProcessGroupIsWrittenAgainByteForByte(t *testing.T) {
 	}
 	if !bytes.HasPrefix(want, file.b) || len(file.b) < 3000 {
 		t.Errorf("the %d bytes come out differently", len(file.b))
+	}
+}
+
+func TestAStreamedBlockIsWrittenLikeOneInMemory(t *testing.T) {
+	noise := make([]byte, 3*tileSize)
+	_, _ = rand.NewChaCha8([32]byte{1}).Read(noise) // it never fails
+	write := func(offset int64, p Payload) (*memory, bpindex.Block, error) {
+		var file memory
+		fragment := &bpindex.Step{Variables: []bpindex.Variable{{Definition: bpindex.Definition{Name: "a", Type: bpindex.Int64, Kind: bpindex.Local, Dims: 1}}}}
+		err := NewGroupWriter(&file, testID, "g", 0, 0).Write(t.Context(), offset, fragment, Batch{Payloads: []Payload{p}})
+		return &file, fragment.Variables[0].Blocks[0], err
+	}
+	_, probe, err := write(0, Payload{Box: partition.Whole([]int{1}), Data: noise[:8]})
+	must(t, err)
+
+	// The first and the last tile are whole, or a page long, or lie within a page of their neighbour.
+	for _, head := range []int{tileSize, checksum.Page, bpindex.Alignment} {
+		for _, tail := range []int{0, 8, checksum.Page, checksum.Page + 8} {
+			offset, data := int64(2*tileSize-head)-probe.Payload, noise[:head+tileSize+tail]
+			box := partition.Whole([]int{len(data) / 8})
+			want, wantBlock, err := write(offset, Payload{Box: box, Data: data})
+			must(t, err)
+			got, gotBlock, err := write(offset, Payload{Box: box, Origin: &Origin{Read: func(p []byte, at int64) error {
+				_, err := bytes.NewReader(data).ReadAt(p, at)
+				return err
+			}}})
+			if err != nil || !bytes.Equal(got.b, want.b) || !reflect.DeepEqual(gotBlock, wantBlock) {
+				t.Errorf("with a head of %d and a tail of %d bytes, the streamed block differs: %v", head, tail, err)
+			}
+		}
+	}
+
+	failing := &Origin{Read: func(_ []byte, at int64) error {
+		if at > tileSize {
+			return errFull
+		}
+		return nil
+	}}
+	if _, _, err := write(0, Payload{Box: partition.Whole([]int{tileSize}), Origin: failing}); !errors.Is(err, errFull) {
+		t.Errorf("a read failed: got %v", err)
 	}
 }
 

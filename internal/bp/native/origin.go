@@ -1,5 +1,14 @@
 package native
 
+import (
+	"context"
+	"runtime"
+
+	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/internal/bp/checksum"
+	"github.com/sheaf/sheaf/internal/parallel"
+)
+
 // An Origin is what a block keeps of the output that it is copied from.
 type Origin struct {
 	// Rank is the rank that first wrote it.
@@ -11,42 +20,37 @@ type Origin struct {
 
 func (p *Payload) streamed() bool { return p.Origin != nil && p.Origin.Read != nil }
 
-// A readAhead reads the next tiles of a streamed block on another core while one is being written.
-type readAhead struct{ tiles [4][]byte }
+// maxStreams is how many tiles of a streamed block are in memory at once.
+const maxStreams = 4
 
-// each visits the tiles of a block of size bytes in order. The first has at most room bytes.
-func (r *readAhead) each(origin *Origin, size int64, room int, visit func([]byte) error) (err error) {
-	// Beside those in the channel, one tile is being read and one is being visited.
-	full, stop := make(chan []byte, len(r.tiles)-2), make(chan struct{})
-	var readErr error
-	go func() {
-		defer close(full)
-		for i, at := 0, int64(0); at < size; i, room = (i+1)%len(r.tiles), tileSize {
-			if r.tiles[i] == nil {
-				r.tiles[i] = make([]byte, tileSize)
-			}
-			tile := r.tiles[i][:min(int64(room), size-at)]
-			if readErr = origin.Read(tile, at); readErr != nil {
-				return
-			}
-			at += int64(len(tile))
-			select {
-			case full <- tile:
-			case <-stop:
-				return
-			}
+// A streamedTile is a tile of a streamed block, with the checksums and the range of the pages that begin in it.
+type streamedTile struct {
+	data, sums []byte
+	found      bpindex.Range
+}
+
+// streamTiles visits in order the tiles of a streamed block that goes to offset. Several cores read and
+// scan a tile each, and each then visits its own, which is still in its cache.
+func (w *GroupWriter) streamTiles(ctx context.Context, t bpindex.Type, origin *Origin, offset, size int64, visit func(*streamedTile) error) error {
+	before := offset % tileSize // what the first tile lacks
+	pageEnd := func(at int64) int64 { return min(size, (at+checksum.Page-1)/checksum.Page*checksum.Page) }
+	read := func(worker, item int) error {
+		tile, start := &w.streams[worker], int64(item)*tileSize-before
+		from, to := max(start, 0), min(start+tileSize, size)
+		if tile.data == nil {
+			tile.data = make([]byte, tileSize+checksum.Page)
 		}
-	}()
-	for tile := range full {
-		if err != nil {
-			continue // until the goroutine has let go of the tiles
+		// The last page is read to its end, which lies in the next tile.
+		data := tile.data[:pageEnd(to)-from]
+		if err := origin.Read(data, from); err != nil {
+			return err
 		}
-		if err = visit(tile); err != nil {
-			close(stop)
-		}
+		scan := w.newScanner(t, offset+pageEnd(from))
+		tile.sums = scan.add(tile.sums[:0], data[pageEnd(from)-from:])
+		tile.sums = scan.pages.Finish(tile.sums)
+		tile.data, tile.found = data[:to-from], scan.found
+		return nil
 	}
-	if err != nil {
-		return err
-	}
-	return readErr
+	tiles, workers := int((before+size+tileSize-1)/tileSize), min(runtime.GOMAXPROCS(0), maxStreams)
+	return parallel.Ordered(ctx, tiles, workers, read, func(worker, _ int) error { return visit(&w.streams[worker]) })
 }
