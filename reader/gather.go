@@ -64,9 +64,14 @@ const leastPart = 128 << 10
 // readInParts divides blocks that do not overlap among goroutines. Its error is that of
 // the first block that fails, as when they are read in order.
 func (s *selection) readInParts(ctx context.Context, dst []byte, blocks []int, parts int) error {
-	return parallel.Brief(parts, func(i int) error {
+	read := func(i int) error {
 		return s.readInOrder(ctx, dst, blocks[i*len(blocks)/parts:(i+1)*len(blocks)/parts])
-	})
+	}
+	if len(dst) < largeArray {
+		return parallel.Brief(parts, read)
+	}
+	// Beside such long parts a thread wakes quickly enough, and polling would take the cores of other ranks.
+	return parallel.Ordered(ctx, parts, parts, func(_, i int) error { return read(i) }, nil)
 }
 
 func (s *selection) readInOrder(ctx context.Context, dst []byte, blocks []int) error {
