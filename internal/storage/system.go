@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -82,7 +83,7 @@ func (System) OpenFile(path string, flag int, perm fs.FileMode) (Handle, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &systemFile{file, path}, nil
+	return &systemFile{File: file, path: path}, nil
 }
 
 func (System) SyncDir(path string) error {
@@ -115,6 +116,8 @@ func (System) Chown(path string, user, group int) error   { return os.Chown(path
 type systemFile struct {
 	*os.File
 	path string
+	// alwaysWaits is set once the system has refused a read that must not wait for storage.
+	alwaysWaits atomic.Bool
 }
 
 func (f *systemFile) Name() string                        { return f.path }
