@@ -91,8 +91,11 @@ class Inputs:
             shutil.rmtree(self._kept.popitem()[1])
 
 
-def warm_up(size: int) -> None:
-    """Touches and frees memory, in a child so that it is not counted in the next peak."""
+def warm_up(size: int, source: Path | None = None) -> None:
+    """Touches and frees memory, in a child so that it is not counted in the next peak.
+
+    The touching can take so long that idle files leave the page cache, so source is read after it.
+    """
     if (child := os.fork()) == 0:
         try:
             memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
@@ -100,6 +103,8 @@ def warm_up(size: int) -> None:
                 memory.madvise(mmap.MADV_HUGEPAGE)
             for at in range(0, size, mmap.PAGESIZE):
                 memory[at] = 1
+            if source:
+                cache(source)
         finally:
             os._exit(0)
     os.waitpid(child, 0)
@@ -146,14 +151,15 @@ def measure_peer(workload: str, peer: str, scratch: Path, scale: float, cold: bo
     out = scratch / "out"
     out.mkdir()
     if mode == "export":
-        command = exporter(peer, inputs.get("bp5", data, True), out, ranks)
+        source = inputs.get("bp5", data, True)
+        command = exporter(peer, source, out, ranks)
     else:
         if mode not in WRITING:
             out = inputs.get(peer, data, mode != "read-cold")
         command = driver(mode, peer, out, data, ranks, 100 if workload == "overlap" else 0, not cold)
     execute(["sync", "-f", scratch])
     if mode == "export" and not cold:
-        warm_up(max(data.size * 7 // 4, data.size + (256 << 20)))  # as much as "sheaf bench" touches
+        warm_up(max(data.size * 7 // 4, data.size + (256 << 20)), source)  # as much as "sheaf bench" touches
     if workload == "python" and not cold:
         warm_up(data.size + (256 << 20))  # as much as bench.c touches
 

@@ -18,19 +18,28 @@ var commands = map[string]func(*Workload, context.Context, run.Job) (figures, in
 	"copy": (*Workload).copy, "copy-small": (*Workload).copy, "diff": (*Workload).diff, "diff-close": (*Workload).diff,
 }
 
-// warmBytes is how much memory is warmed up for a command, and by measure.py for its peers. It is more than the
-// command fills, since a virtual machine may give a sixteenth of its free memory back to the host meanwhile.
+// warmBytes is how much memory is warmed up for a command, and by measure.py for its peers. It is more
+// than the command fills, since a virtual machine may give some back to its host meanwhile.
 func (w *Workload) warmBytes() int { return max(w.totalBytes()*7/4, w.totalBytes()+256*mib) }
 
-// timeCommand runs sheaf with some arguments on all ranks.
-func (w *Workload) timeCommand(ctx context.Context, job run.Job, args ...string) (f figures, err error) {
+// timeCommand runs sheaf with some arguments on all ranks. Its inputs are read into the page cache first, as the peers' are.
+func (w *Workload) timeCommand(ctx context.Context, job run.Job, inputs []string, args ...string) (f figures, err error) {
 	job.Command, job.Quiet = append(job.Command[:1:1], args...), true
 	job.Ranks, job.Peak = w.Ranks, func(bytes int64) { f.PeakMiB = max(f.PeakMiB, float64(bytes)/mib) }
 	syscall.Sync()
-	if !w.Cold {
-		if err := warmUp(w.warmBytes()); err != nil {
-			return f, err
+	cache := func() (err error) {
+		for i := 0; i < len(inputs) && err == nil; i++ {
+			err = eachFile(inputs[i], cacheFile)
 		}
+		return err
+	}
+	if w.Cold {
+		err = cache()
+	} else {
+		err = warmUp(w.warmBytes(), cache)
+	}
+	if err != nil {
+		return f, err
 	}
 	began := time.Now()
 	err = run.Run(ctx, job)
@@ -50,7 +59,7 @@ func (w *Workload) second() (Workload, error) {
 func (w *Workload) copy(ctx context.Context, job run.Job) (f figures, size int64, err error) {
 	target, err := w.second()
 	if err == nil {
-		f, err = w.timeCommand(ctx, job, "copy", "--no-sync", w.Path, target.Path)
+		f, err = w.timeCommand(ctx, job, []string{w.Path}, "copy", "--no-sync", w.Path, target.Path)
 	}
 	if err != nil {
 		return f, 0, err
@@ -81,6 +90,6 @@ func (w *Workload) diff(ctx context.Context, job run.Job) (f figures, size int64
 	if _, err := runRanks(ctx, &other, job); err != nil {
 		return f, 0, err
 	}
-	f, err = w.timeCommand(ctx, job, args...)
+	f, err = w.timeCommand(ctx, job, []string{w.Path, other.Path}, args...)
 	return f, 0, err
 }

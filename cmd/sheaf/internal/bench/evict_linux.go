@@ -2,9 +2,7 @@ package bench
 
 import (
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,18 +16,7 @@ func evict(output string) error {
 	if system.Type == unix.TMPFS_MAGIC {
 		return errors.New("tmpfs keeps its files in memory: choose a disk with --dir")
 	}
-	for _, root := range []string{output, output + ".dir"} {
-		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			return evictFile(path)
-		})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
+	return eachFile(output, evictFile)
 }
 
 // evictFile syncs first, because the kernel drops only clean pages.

@@ -18,7 +18,7 @@ var exportFlags = map[string][]string{"export": {}, "export-gzip": {"--gzip", "4
 // export times the whole command, unsynced, and returns the size of its file.
 func (w *Workload) export(ctx context.Context, job run.Job) (f figures, size int64, err error) {
 	target := filepath.Join(filepath.Dir(w.Path), "out.h5")
-	if f, err = w.timeCommand(ctx, job, slices.Concat([]string{"export", "--no-sync", w.Path, target}, exportFlags[w.Name])...); err != nil {
+	if f, err = w.timeCommand(ctx, job, []string{w.Path}, slices.Concat([]string{"export", "--no-sync", w.Path, target}, exportFlags[w.Name])...); err != nil {
 		return f, 0, err
 	}
 	info, err := os.Stat(target)

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -49,14 +50,15 @@ func touched(size int) ([]byte, error) {
 	return memory, nil
 }
 
-// warmUp touches memory and frees it. A child starts with its parent's peak, so that
-// is reset.
-func warmUp(size int) error {
+// warmUp touches memory, which can take seconds, then calls last, and frees the memory. A
+// child starts with its parent's peak, so that is reset.
+func warmUp(size int, last func() error) error {
 	memory, err := touched(size)
 	if err != nil {
 		return err
 	}
-	return (&reserve{base: unsafe.Pointer(unsafe.SliceData(memory)), held: size}).keep(0)
+	err = last()
+	return errors.Join(err, (&reserve{base: unsafe.Pointer(unsafe.SliceData(memory)), held: size}).keep(0))
 }
 
 // keep frees all but what so many steps will need.
