@@ -107,7 +107,7 @@ func (t *boundsTracker) observe(records []byte) {
 		for i := 0; f.kind == kindTime && i < rows; {
 			s := &t.spans[f.Name][(t.row+i)/chunk]
 			for end := min(rows, i+chunk-(t.row+i)%chunk); i < end; i++ {
-				s.add(load(&f.Type, records[i*stride+offset:]).float())
+				s.add(load(&f.Type, records[i*stride+offset:]).Float())
 			}
 		}
 		offset += f.Stored()

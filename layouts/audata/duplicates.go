@@ -84,7 +84,7 @@ func (s *storedTable) windowAround(ctx context.Context, fill *rowWriter, opts ta
 	times, missing, e := noSpan, false, fill.encoders[i]
 	err := table.Scan(ctx, fill.table, opts, fill.encode, func(records *[]byte, b *table.Batch) error {
 		for row := range b.Rows {
-			seconds := load(&e.Type, (*records)[row*e.stride+e.offset:]).float()
+			seconds := load(&e.Type, (*records)[row*e.stride+e.offset:]).Float()
 			times.add(seconds)
 			missing = missing || math.IsNaN(seconds)
 		}
@@ -137,7 +137,7 @@ func (f *field) appendKey(key, cell []byte, cut bool) []byte {
 	if f.Class != hdf5.Float {
 		return append(key, cell...)
 	}
-	x := load(&f.Type, cell).float()
+	x := load(&f.Type, cell).Float()
 	if cut && f.kind == kindTime {
 		x = cutLikeAudata(x)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -172,7 +173,7 @@ func scatter(records, cells []byte, size, stride int) {
 
 func (e *encoder) convert(records, cells []byte, from *hdf5.Type) (int, error) {
 	for i := range len(cells) / from.Size {
-		if n := load(from, cells[i*from.Size:]); !n.store(&e.Type, records[i*e.stride:]) {
+		if n := load(from, cells[i*from.Size:]); !store(n, &e.Type, records[i*e.stride:]) {
 			return i, fmt.Errorf("%v does not fit the column's type, %v", n, e.Type)
 		}
 	}
@@ -217,8 +218,8 @@ func (e *encoder) encodeSeconds(records, cells []byte) (int, error) {
 	least, most := float64(-maxSeconds-origin.Unix()), float64(maxSeconds-origin.Unix())
 	for i := range len(cells) / from.Size {
 		n, seconds := load(&from, cells[i*from.Size:]), math.NaN()
-		if ns := int64(n.bits); !counted {
-			seconds = n.float()
+		if ns := int64(n.Bits); !counted {
+			seconds = n.Float()
 		} else if ns != table.Missing {
 			seconds = secondsSince(since, ns)
 			if size := math.Abs(seconds); size >= exactBelow && ns%1e3 != 0 || size >= microsecondsBelow {
@@ -240,7 +241,7 @@ func (e *encoder) encodeSeconds(records, cells []byte) (int, error) {
 			return i, fmt.Errorf("%g seconds are beyond what audata can read, the years 1678 to 2261", seconds)
 		case e.Class == hdf5.Float && e.Size == 8:
 			le.PutUint64(cell, math.Float64bits(seconds))
-		case !fromFloat(seconds).store(&e.Type, cell) || cmp.Compare(load(&e.Type, cell).float(), seconds) != 0:
+		case !store(fit.FromFloat(seconds), &e.Type, cell) || cmp.Compare(load(&e.Type, cell).Float(), seconds) != 0:
 			return i, fmt.Errorf("%v seconds do not fit the column's type, %v", seconds, e.Type)
 		}
 	}

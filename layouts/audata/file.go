@@ -281,7 +281,7 @@ func (s *storedTable) seconds(first, count, place int) ([]float64, error) {
 	}
 	seconds := make([]float64, count)
 	for i := range seconds {
-		seconds[i] = load(t, cells[0].Data[i*t.Size:]).float()
+		seconds[i] = load(t, cells[0].Data[i*t.Size:]).Float()
 	}
 	return seconds, nil
 }

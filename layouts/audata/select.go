@@ -186,12 +186,12 @@ func (s *storedTable) decode(f *field, levels int, cells hdf5.Cells, rows int, k
 			v.EndRow()
 		case kindFactor:
 			code := load(&f.Type, cells.Data[i*size:])
-			if x := code.float(); x < -1 || x >= float64(levels) {
+			if x := code.Float(); x < -1 || x >= float64(levels) {
 				return i, fmt.Errorf("it has the code %v, and there are %d levels", code, levels)
 			}
-			v.Data = mem.Append(v.Data, int32(code.bits))
+			v.Data = mem.Append(v.Data, int32(code.Bits))
 		case kindTime, kindTimedelta:
-			origin, seconds := s.origin, load(&f.Type, cells.Data[i*size:]).float()
+			origin, seconds := s.origin, load(&f.Type, cells.Data[i*size:]).Float()
 			if f.kind == kindTimedelta {
 				origin = unixEpoch
 			}

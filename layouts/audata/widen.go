@@ -89,7 +89,7 @@ func widenIntegers(ctx context.Context, t *table.Table, fields map[int]*field, o
 				for row := range b.Rows {
 					// A float that large is whole only because it has been rounded.
 					n := load(&from, b.Columns[k].Data[row*from.Size:])
-					if !n.store(&into, cell[:]) || n.class == hdf5.Float && math.Abs(n.float()) >= 1<<53 {
+					if !store(n, &into, cell[:]) || from.Class == hdf5.Float && math.Abs(n.Float()) >= 1<<53 {
 						return true
 					}
 				}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -83,9 +84,9 @@ func arrowSchema(columns []table.Column, zone *time.Location) string {
 
 func arrowNumber(name string, t bpindex.Type) flatObject {
 	f := flatObject{name, 1, arrowInt, flatObject{8 * t.Size(), 0}, nil, []flatObject{}}
-	if isFloat(t) {
+	if fit.IsFloat(t) {
 		f[fieldTag], f[fieldType] = arrowFloat, flatObject{t.Size() / 4}
-	} else if isSigned(t) {
+	} else if fit.IsSigned(t) {
 		f[fieldType] = flatObject{8 * t.Size(), 1}
 	}
 	return f

@@ -12,6 +12,7 @@ import (
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/layouts/internal/category"
 	"github.com/sheaf/sheaf/layouts/internal/csv"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 	"github.com/sheaf/sheaf/layouts/table"
 )
@@ -125,7 +126,7 @@ func (f *File) commonType(index int, c *column) (common field, _ error) {
 			common, first = own, m
 		case own.Kind != common.Kind && c.hint.Kind == "":
 			return common, fmt.Errorf("%s: column %s has %v, and in %s it has %v: --type %[2]s=string keeps both", m.path, c.Name, &own, first.path, &common)
-		case own.Type != common.Type && (isFloat(own.Type) || isFloat(common.Type)):
+		case own.Type != common.Type && (fit.IsFloat(own.Type) || fit.IsFloat(common.Type)):
 			common.Type = bpindex.Float64
 		case own.Type != common.Type:
 			common.Type = bpindex.Int64
@@ -222,7 +223,7 @@ func (c *column) settle(s *stats, rows int) error {
 		c.Shortest, c.Longest, c.Total = s.Shortest, s.Longest, s.Total
 	case open && c.Kind == table.Bool && s.Missing > 0:
 		c.Kind, c.Levels = table.Category, []string{"false", "true"}
-	case open && c.Kind == table.Number && s.Missing > 0 && !isFloat(c.Type):
+	case open && c.Kind == table.Number && s.Missing > 0 && !fit.IsFloat(c.Type):
 		if max(s.Max, -s.Min) >= 1<<53 && c.hint.Kind == "" {
 			return fmt.Errorf("column %s has nulls, which integers cannot express, and integers that a float64 would round: --type %[1]s=string keeps both", c.Name)
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/layouts/internal/csv"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -86,8 +86,8 @@ func (c *converter) appendMissing(data []byte) ([]byte, error) {
 		return mem.Append(data, int32(-1)), nil
 	case c.Kind == table.Time || c.Kind == table.Duration:
 		return mem.Append(data, table.Missing), nil
-	case c.Kind == table.Number && isFloat(c.Type):
-		data, _ = nan.appendAs(data, c.Type)
+	case c.Kind == table.Number && fit.IsFloat(c.Type):
+		data, _ = fit.NaN.AppendAs(data, c.Type)
 		return data, nil
 	case c.open:
 		return append(data, make([]byte, c.Element().Size())...), nil
@@ -123,7 +123,7 @@ func (c *converter) appendCell(data []byte, row int) ([]byte, error) {
 	case table.List:
 		var err error
 		for cells := c.Row(row); len(cells) > 0 && err == nil; cells = cells[c.from.Type.Size():] {
-			data, err = c.appendNumber(data, load(c.from.Type, cells))
+			data, err = c.appendNumber(data, fit.Load(c.from.Type, cells))
 		}
 		return data, err
 	}
@@ -134,12 +134,12 @@ func (c *converter) appendCell(data []byte, row int) ([]byte, error) {
 	return c.appendNumber(data, n)
 }
 
-func (c *converter) appendNumber(data []byte, n number) ([]byte, error) {
-	data, fits := n.appendAs(data, c.Type)
+func (c *converter) appendNumber(data []byte, n fit.Number) ([]byte, error) {
+	data, fits := n.AppendAs(data, c.Type)
 	if !fits && c.hint.Kind == "" {
-		return nil, fmt.Errorf("%s does not fit %v: --type %s=string keeps its digits", n.spell(nil), c.Type, c.Name)
+		return nil, fmt.Errorf("%s does not fit %v: --type %s=string keeps its digits", n.Spell(nil), c.Type, c.Name)
 	} else if !fits {
-		return nil, fmt.Errorf("%s does not fit %v", n.spell(nil), c.Type)
+		return nil, fmt.Errorf("%s does not fit %v", n.Spell(nil), c.Type)
 	}
 	return data, nil
 }
@@ -164,39 +164,39 @@ func (c *converter) spell(row int) []byte {
 		c.text = time.Unix(count/each, count%each*int64(unit)).UTC().AppendFormat(c.text[:0], layout)
 	default:
 		n, _ := c.number(row) // only text can fail to be one
-		c.text = n.spell(c.text[:0])
+		c.text = n.Spell(c.text[:0])
 	}
 	return c.text
 }
 
 // number returns a cell as one. A duration gives its seconds.
-func (c *converter) number(row int) (number, error) {
+func (c *converter) number(row int) (fit.Number, error) {
 	switch f := c.from; f.Kind {
 	case table.Number:
-		return load(f.Type, c.Data[row*f.Type.Size():]), nil
+		return fit.Load(f.Type, c.Data[row*f.Type.Size():]), nil
 	case table.Bool:
-		return number{bpindex.Uint8, uint64(c.Data[row])}, nil
+		return fit.Number{Type: bpindex.Uint8, Bits: uint64(c.Data[row])}, nil
 	case table.Duration:
-		return number{bpindex.Float64, math.Float64bits(float64(c.count(row)) / float64(time.Second/f.unit))}, nil
+		return fit.FromFloat(float64(c.count(row)) / float64(time.Second/f.unit)), nil
 	}
 	text := c.Row(row)
 	if c.from.scale > 0 {
 		text = bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte{'.'})
 	}
-	if bytes.IndexByte(c.Row(row), '.') < 0 || !isFloat(c.Type) {
+	if bytes.IndexByte(c.Row(row), '.') < 0 || !fit.IsFloat(c.Type) {
 		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
-			return number{bpindex.Int64, uint64(n)}, nil
+			return fit.Number{Type: bpindex.Int64, Bits: uint64(n)}, nil
 		} else if n, err := strconv.ParseUint(string(text), 10, 64); err == nil {
-			return number{bpindex.Uint64, n}, nil
+			return fit.Number{Type: bpindex.Uint64, Bits: n}, nil
 		}
 	}
 	x, err := strconv.ParseFloat(string(text), 64)
 	if err != nil {
-		return number{}, advise(fmt.Errorf("%.60q is not a number", text), c.hint.Advice)
+		return fit.Number{}, advise(fmt.Errorf("%.60q is not a number", text), c.hint.Advice)
 	}
 	// A float64 gives back any 15 digits.
-	if c.from.form == decimal && len(text) > 15 && (c.hint.Kind == "" || !isFloat(c.Type)) && strconv.FormatFloat(x, 'f', -1, 64) != string(text) {
-		return number{}, fmt.Errorf("the decimal %s has more digits than %v holds: --type %s=string keeps them, and --type %[3]s=real rounds them", text, c.Type, c.Name)
+	if c.from.form == decimal && len(text) > 15 && (c.hint.Kind == "" || !fit.IsFloat(c.Type)) && strconv.FormatFloat(x, 'f', -1, 64) != string(text) {
+		return fit.Number{}, fmt.Errorf("the decimal %s has more digits than %v holds: --type %s=string keeps them, and --type %[3]s=real rounds them", text, c.Type, c.Name)
 	}
-	return number{bpindex.Float64, math.Float64bits(x)}, nil
+	return fit.FromFloat(x), nil
 }

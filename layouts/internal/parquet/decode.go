@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -14,9 +15,12 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 	"github.com/sheaf/sheaf/layouts/table"
 )
+
+var le = binary.LittleEndian
 
 // cells are a part's rows of one field, in its Kind and Type. Times and durations count the
 // field's unit, as int64. A null has zeros, or no text, in its place.
@@ -136,9 +140,9 @@ func (c *cells) addNull(p *page.Reader, level uint8, row int) error {
 	case level < p.Listed:
 		c.null[row] = level < p.Listed-1 // or else the list is empty
 	case p.Type == format.Float:
-		out.Data, _ = nan.appendAs(out.Data, bpindex.Float32)
+		out.Data, _ = fit.NaN.AppendAs(out.Data, bpindex.Float32)
 	case p.Type == format.Double:
-		out.Data, _ = nan.appendAs(out.Data, bpindex.Float64)
+		out.Data, _ = fit.NaN.AppendAs(out.Data, bpindex.Float64)
 	default:
 		return cellErrorf(row, "the list has a null, which its integers cannot express")
 	}
@@ -231,7 +235,7 @@ func fromHalf(bits uint16) float32 {
 	case exponent == 31 && fraction == 0:
 		x = math.Inf(1)
 	case exponent == 31:
-		x = nan.float()
+		x = fit.NaN.Float()
 	}
 	return float32(math.Copysign(x, float64(int16(bits))))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/sheaf/sheaf/bpindex"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/internal/parquet/page"
 	"github.com/sheaf/sheaf/layouts/table"
 )
@@ -181,7 +182,7 @@ func (f *field) refine(arrow flatTable, spark string) {
 	case f.form == int96 && tag == arrowTimestamp:
 		f.zoneless = arrow.table(fieldType).text(1) == ""
 	}
-	if dictionary := arrow.table(fieldDictionary); dictionary.at != 0 && f.form == plain && (f.Kind == table.Text || f.Kind == table.Number && !isFloat(f.Type)) {
+	if dictionary := arrow.table(fieldDictionary); dictionary.at != 0 && f.form == plain && (f.Kind == table.Text || f.Kind == table.Number && !fit.IsFloat(f.Type)) {
 		f.category, f.ordered = true, dictionary.small(2, 0) != 0
 	}
 	for _, pair := range arrow.tables(fieldMetadata) {

@@ -15,6 +15,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/layouts/internal/csv"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -87,7 +88,7 @@ func randomTable(random *rand.Rand, rows int) (columns []table.Column, values []
 	sometimes := func(missing, value uint64) uint64 { return []uint64{missing, value, value, value}[random.IntN(4)] }
 	add(table.Column{Kind: table.Number, Type: bpindex.Float32}, func(data []byte) []byte { return mem.Append(data, random.Float32()) })
 	add(table.Column{Kind: table.Number, Type: bpindex.Float64}, func(data []byte) []byte {
-		return mem.Append(data, sometimes(nan.bits, math.Float64bits(random.NormFloat64())))
+		return mem.Append(data, sometimes(fit.NaN.Bits, math.Float64bits(random.NormFloat64())))
 	})
 	for _, kind := range []table.Kind{table.Time, table.Duration} {
 		add(table.Column{Kind: kind}, func(data []byte) []byte { return mem.Append(data, sometimes(1<<63, random.Uint64())) })
@@ -152,7 +153,7 @@ func TestHints(t *testing.T) {
 		{stored: whole, values: table.Numbers([]int64{-1}), hint: typed(bpindex.Uint64), err: "-1 does not fit uint64"},
 		{stored: whole, values: table.Numbers([]int64{-7, 1 << 60}), hint: csv.Hint{Kind: table.Text}, want: table.Texts([]string{"-7", "1152921504606846976"})},
 		{stored: whole, values: table.Numbers([]int64{10, 9, 10}), hint: csv.Hint{Kind: table.Category, WholeLevels: true}, want: table.Numbers([]int32{1, 0, 1})},
-		{stored: whole, values: table.Numbers([]int64{-999, 2}), opts: table.CSV{Missing: []string{"-999"}}, want: table.Numbers([]float64{nan.float(), 2})},
+		{stored: whole, values: table.Numbers([]int64{-999, 2}), opts: table.CSV{Missing: []string{"-999"}}, want: table.Numbers([]float64{fit.NaN.Float(), 2})},
 		{stored: whole, values: table.Numbers([]int64{0, 1<<60 + 1}), opts: table.CSV{Missing: []string{"0"}}, err: "column x has nulls"},
 		{stored: whole, values: table.Numbers([]int64{2024030110}), opts: table.CSV{TimeFormats: map[string]string{"x": "%Y%m%d%H"}}, want: morning},
 		{stored: text, values: table.Texts([]string{"2024-03-01T11:00+01:00"}), hint: csv.Hint{Kind: table.Time}, want: morning},

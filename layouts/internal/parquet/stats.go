@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/layouts/internal/csv"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -64,7 +65,7 @@ func (s *stats) add(c *column, v *table.Values, nulls []bool) {
 		switch {
 		case null:
 			s.Missing++
-		case c.Kind == table.Number && !s.addNumber(load(c.Type, v.Data[row*size:]).float()):
+		case c.Kind == table.Number && !s.addNumber(fit.Load(c.Type, v.Data[row*size:]).Float()):
 			s.Missing++
 		case c.Kind == table.Text && c.mostLevels > 0 && !s.Over && !s.Labels[string(v.Row(row))]:
 			s.addLabel(c, string(v.Row(row)))
@@ -73,7 +74,7 @@ func (s *stats) add(c *column, v *table.Values, nulls []bool) {
 			n := int64(len(v.Row(row)) / size)
 			s.addLists(row+s.Rows, n, n, n)
 			for cell := range slices.Chunk(v.Row(row), size) {
-				s.addNumber(load(c.Type, cell).float())
+				s.addNumber(fit.Load(c.Type, cell).Float())
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/layouts/internal/csv"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -86,11 +87,11 @@ func (t *Table) orderRepeats(ctx context.Context, column int, near map[int]bool)
 // digits, so that 0.004 s is 4 ms even where a float64 is coarser than a nanosecond.
 func (c *converter) counted(row int) (int64, error) {
 	n, err := c.number(row)
-	count, fraction := int64(n.bits), 0.0
-	if x := n.float(); err != nil || math.IsNaN(x) {
+	count, fraction := int64(n.Bits), 0.0
+	if x := n.Float(); err != nil || math.IsNaN(x) {
 		return table.Missing, err
-	} else if isFloat(n.Type) {
-		digits := strconv.AppendFloat(c.text[:0], x, 'f', -1, 8*n.Size())
+	} else if fit.IsFloat(n.Type) {
+		digits := strconv.AppendFloat(c.text[:0], x, 'f', -1, 8*n.Type.Size())
 		if c.from.form == decimal {
 			digits = append(digits[:0], c.Row(row)...)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -95,7 +96,7 @@ func numberNode(t bpindex.Type) parquet.Node {
 		return parquet.Leaf(parquet.FloatType)
 	case t == bpindex.Float64:
 		return parquet.Leaf(parquet.DoubleType)
-	case isSigned(t):
+	case fit.IsSigned(t):
 		return parquet.Int(8 * t.Size())
 	}
 	return parquet.Uint(8 * t.Size())
@@ -176,8 +177,8 @@ func (w *Writer) add(column int, v *table.Values, row int) {
 			value = levelValue(c, c.Levels[code])
 		}
 	case table.Number:
-		if n := load(c.Type, v.Data[row*size:]); w.keepNaN || !math.IsNaN(n.float()) {
-			value = n.value()
+		if n := fit.Load(c.Type, v.Data[row*size:]); w.keepNaN || !math.IsNaN(n.Float()) {
+			value = valueOf(n)
 		}
 	case table.List:
 		list := v.Row(row)
@@ -185,7 +186,7 @@ func (w *Writer) add(column int, v *table.Values, row int) {
 			w.values = append(w.values, value.Level(0, 1, column))
 		}
 		for at := 0; at < len(list); at += size {
-			w.values = append(w.values, load(c.Type, list[at:]).value().Level(min(at, 1), 2, column))
+			w.values = append(w.values, valueOf(fit.Load(c.Type, list[at:])).Level(min(at, 1), 2, column))
 		}
 		w.size += len(list)
 		return
@@ -197,16 +198,16 @@ func (w *Writer) add(column int, v *table.Values, row int) {
 	w.values, w.size = append(w.values, value.Level(0, defined, column)), w.size+size
 }
 
-func (n number) value() parquet.Value {
+func valueOf(n fit.Number) parquet.Value {
 	switch {
 	case n.Type == bpindex.Float32:
-		return parquet.FloatValue(float32(n.float()))
+		return parquet.FloatValue(float32(n.Float()))
 	case n.Type == bpindex.Float64:
-		return parquet.DoubleValue(n.float())
-	case n.Size() == 8:
-		return parquet.Int64Value(int64(n.bits))
+		return parquet.DoubleValue(n.Float())
+	case n.Type.Size() == 8:
+		return parquet.Int64Value(int64(n.Bits))
 	}
-	return parquet.Int32Value(int32(n.bits))
+	return parquet.Int32Value(int32(n.Bits))
 }
 
 // Close ends the file.
