@@ -20,6 +20,8 @@ func TestNumbers(t *testing.T) {
 	list := &Hint{Kind: table.List, Type: bpindex.Int8, Typed: true}
 	check(t, []example{
 		{content: "a\n00501\n12\n", want: "a text: 00501|12"},
+		{content: "a\n023.5\n101.25\n", want: "error: --number a or --text a"},
+		{content: "a\n023.5\n101.25\n", opts: table.CSV{Numbers: []string{"a"}}, want: "a float64: 23.5|101.25"},
 		{content: "a\n=\"007\"\n", want: "a text: 007"},
 		{content: "a\nNA\nDE\n", want: "a text: NA|DE"},
 		{content: "a\nNA\n", want: "a text: NA"},

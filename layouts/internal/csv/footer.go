@@ -106,7 +106,8 @@ func (rec record) averages() bool {
 }
 
 // summarizes reports whether a last row has values under such a word, or has no label and a sum, while the
-// rows above it have ordinary labels. whole says that those are all the table's rows.
+// rows above it have ordinary labels. whole says that those are all the table's rows. If they are
+// not, any value may be a sum.
 func (rec record) summarizes(above []record, whole bool) bool {
 	label := slices.IndexFunc(above[0].cells, func(cell []byte) bool { return len(cell) > 0 })
 	if label < 0 || rec.values() == 0 {
@@ -123,28 +124,21 @@ func (rec record) summarizes(above []record, whole bool) bool {
 		return false
 	}
 	for i := range rec.cells {
-		if rec.sums(above, i, '.', whole) || rec.sums(above, i, ',', whole) {
+		if !whole || rec.sums(above, i, '.') || rec.sums(above, i, ',') {
 			return true
 		}
 	}
 	return false
 }
 
-// sums reports whether a cell is the sum of several above it. If those are only the last of the column, it
-// must be at least their sum, and they must have one sign.
-func (rec record) sums(above []record, column int, mark byte, whole bool) bool {
+// sums reports whether a cell is the sum of several above it, but for rounding.
+func (rec record) sums(above []record, column int, mark byte) bool {
 	var n number
-	var sum, size, largest float64
+	sum, terms := 0.0, 0
 	for _, row := range above {
-		if n.parse(row.cell(column), mark) && !n.special {
-			x := n.float(64)
-			sum, size, largest = sum+x, size+math.Abs(x), max(largest, math.Abs(x))
+		if n.parse(row.cell(column), mark) && !n.special && n.digits != 0 {
+			sum, terms = sum+n.float(64), terms+1
 		}
 	}
-	if size == largest || !n.parse(rec.cell(column), mark) || n.special {
-		return false
-	}
-	const rounding = 1e-3
-	ratio := n.float(64) / sum
-	return math.Abs(ratio-1) <= rounding || !whole && math.Abs(sum) == size && ratio > 1
+	return terms > 1 && n.parse(rec.cell(column), mark) && math.Abs(n.float(64)-sum) <= 1e-3*math.Abs(sum)
 }

@@ -101,6 +101,7 @@ func TestFootersAndTotals(t *testing.T) {
 		{content: "k,s,v\nA,x,1\nall,y,2\n", want: "k text: A|all; s text: x|y; v int64: 1|2"},
 		{content: rows + ",3\n", want: "error: --footer-rows 1"},
 		{content: "k;v\n" + strings.Repeat("A;1,5\n", 1000) + ";1500\n", want: "error: --footer-rows 1"},
+		{content: "k,v\n" + strings.Repeat("A,5\nB,-6\n", 1000) + ",-1000\n", want: "error: --footer-rows 1"},
 		{content: "k,v\nA,1\nB,2\n,7\n", want: "k text: A|B|; v int64: 1|2|7"},
 		{content: "k,v\nA,1\n,2\n,3\n", want: "k text: A||; v int64: 1|2|3"},
 		{content: rows + "# the end\n", want: want},

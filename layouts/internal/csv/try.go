@@ -80,6 +80,8 @@ func (t *columnStats) tryNumber(c *column, live readings, cell []byte) {
 		parsed = parsed && !n.marked || c.parseNumber(&n, cell, r)
 		if !parsed {
 			t.drop(r, cell, errNotNumber)
+		} else if n.padded && c.hint.Kind == "" && n.fraction {
+			t.see(r.trouble(), cell, errCode)
 		} else if n.padded && c.hint.Kind == "" {
 			t.drop(r, cell, errPadded)
 		} else if c.isSentinel(&n, r) {
