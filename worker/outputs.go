@@ -46,7 +46,10 @@ func Remove(ctx context.Context, path string, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if err := parts.Remove(ctx, opts.FS, resolved, lease); err != nil {
+	if err := parts.Remove(ctx, opts.FS, resolved, lease); storage.IsFull(err) {
+		return fmt.Errorf("cannot remove %s: there is no room for the lease that keeps jobs out meanwhile: %w; "+
+			"free a little space, or if no job is writing it, delete it and its folders .dir and .journal with rm -r", path, err)
+	} else if err != nil {
 		return fmt.Errorf("cannot remove %s: %w", path, err)
 	}
 	return nil

@@ -17,6 +17,12 @@ func allocate(f *os.File, offset, length int64) error {
 	if unix.Fstatfs(fd, &stat) != nil || stat.Type != unix.EXT4_SUPER_MAGIC && stat.Type != unix.XFS_SUPER_MAGIC {
 		return nil
 	}
+	// An allocation that fails keeps what it has got, and so would leave the disk full for everyone.
+	if free := int64(stat.Bfree * uint64(stat.Bsize)); length > free {
+		if info, err := f.Stat(); err == nil && offset+length-info.Size() > free {
+			return &fs.PathError{Op: "allocate", Path: f.Name(), Err: unix.ENOSPC}
+		}
+	}
 	err := unix.Fallocate(fd, 0, offset, length)
 	if err == nil || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINTR) {
 		return nil

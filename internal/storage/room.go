@@ -1,10 +1,14 @@
 package storage
 
 import (
+	"errors"
 	"fmt"
 
 	"golang.org/x/sys/unix"
 )
+
+// IsFull reports whether an error is that of a full disk or an exhausted quota.
+func IsFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }
 
 // CheckRoom reports that the file system of path plainly cannot take so many more
 // bytes. It errs on the side of trying: one may compress, or not know its size.

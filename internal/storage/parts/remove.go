@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"syscall"
 
 	"github.com/google/uuid"
 
@@ -49,7 +48,7 @@ func (h *Held) remove() error {
 // it. If it cannot be read, or there is no room for its index, it just loses its journal.
 func (h *Held) finalizeToDiscard() error {
 	err := h.finalize()
-	if Unreadable(err) || isAny(err, syscall.ENOSPC, syscall.EDQUOT) {
+	if Unreadable(err) || storage.IsFull(err) {
 		return h.discardSegments()
 	}
 	return err

@@ -127,7 +127,15 @@ func reportOthers(target string, report func(path string)) {
 
 // discard removes what a failed copy has written, and returns the failure.
 func discard(ctx context.Context, staged string, failure error) error {
-	if err := worker.Remove(context.WithoutCancel(ctx), staged, worker.Options{}); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	err := worker.Remove(context.WithoutCancel(ctx), staged, worker.Options{})
+	// The copy has filled the disk, which has no room for a lease. It needs none, since no other job knows its name.
+	if storage.IsFull(err) {
+		err = nil
+		for _, part := range []string{paths.Journal(staged), staged, paths.SubfileDir(staged), paths.AliasDir(staged)} {
+			err = errors.Join(err, storage.OS.RemoveAll(part))
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w; %v", failure, err)
 	}
 	return failure
