@@ -196,19 +196,7 @@ func DecodeZstd(dst, src []byte) error {
 var zlibReaders sync.Pool
 
 // DecodeZlib decompresses a zlib stream.
-func DecodeZlib(dst, src []byte) error {
-	return withZlib(src, func(in io.Reader) error { return DecodeFrom(dst, in) })
-}
-
-// DecodeZlibStart fills dst with the first bytes of a zlib stream. It does not reach the stream's checksum.
-func DecodeZlibStart(dst, src []byte) error {
-	return withZlib(src, func(in io.Reader) error {
-		_, err := io.ReadFull(in, dst)
-		return err
-	})
-}
-
-func withZlib(src []byte, read func(io.Reader) error) (err error) {
+func DecodeZlib(dst, src []byte) (err error) {
 	in, _ := zlibReaders.Get().(io.Reader)
 	if in == nil {
 		in, err = zlib.NewReader(bytes.NewReader(src))
@@ -219,7 +207,7 @@ func withZlib(src []byte, read func(io.Reader) error) (err error) {
 		return err
 	}
 	defer zlibReaders.Put(in)
-	return read(in)
+	return DecodeFrom(dst, in)
 }
 
 // DecodeFrom reads all that a decompressor gives, up to and including its checksum.

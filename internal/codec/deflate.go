@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/adler32"
+	"io"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/flate"
 )
@@ -98,4 +100,29 @@ func isNoise(plane []byte) bool {
 		}
 	}
 	return true
+}
+
+var inflaters = sync.Pool{New: func() any { return flate.NewReader(new(bytes.Buffer)) }}
+
+// DecodeZlibStart fills dst with the first bytes of a zlib stream. It verifies neither the stream's header nor
+// its checksum, so the caller must know that src is intact.
+//
+// The decompressor runs up to 64 KiB ahead of its reader, unless its input ends. So it gets only the first
+// guess bytes of src, and then more if those are too few. The result is a number of bytes that was enough,
+// which is a good guess for a similar stream.
+func DecodeZlibStart(dst, src []byte, guess int) (enough int, err error) {
+	const headerSize = 2
+	src = src[min(headerSize, len(src)):]
+	in := inflaters.Get().(io.Reader)
+	defer inflaters.Put(in)
+	for enough = max(guess, len(dst)/32); ; enough += enough/4 + 64 {
+		// The decompressor reads a bytes.Buffer in place.
+		err = in.(flate.Resetter).Reset(bytes.NewBuffer(src[:min(enough, len(src))]), nil)
+		if err == nil {
+			_, err = io.ReadFull(in, dst)
+		}
+		if err == nil || enough >= len(src) {
+			return enough, err
+		}
+	}
 }

@@ -42,3 +42,21 @@ func TestAStreamInflatesToTheShuffledElements(t *testing.T) {
 		}
 	}
 }
+
+func TestTheStartOfAStreamIsRightWhateverTheGuess(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	want := make([]byte, 100_000)
+	for i := range want {
+		want[i] = byte(r.IntN(1 + i/500))
+	}
+	stream := NewDeflater(4).Encode(want, 1)
+	for range 200 {
+		got, guess := make([]byte, 1+r.IntN(len(want))), r.IntN(len(stream))>>r.IntN(12)
+		if _, err := DecodeZlibStart(got, stream, guess); err != nil || !bytes.Equal(got, want[:len(got)]) {
+			t.Fatalf("%d bytes with the guess %d do not come back: %v", len(got), guess, err)
+		}
+	}
+	if _, err := DecodeZlibStart(make([]byte, len(want)), stream[:len(stream)/2], 0); err == nil {
+		t.Error("half of the stream gave all the bytes")
+	}
+}

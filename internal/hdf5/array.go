@@ -283,8 +283,9 @@ func (a *Array) putChunk(job *chunkJob) error {
 	return do("write", a.path, func(c *call) { c.writeChunk(C.hid_t(a.id), a.chunkStart(job.number), &job.chunk) })
 }
 
-// getChunk returns a chunk as it is stored, or nil if it has never been written.
-func (a *Array) getChunk(chunk int) (data []byte, skipped uint32, err error) {
+// getChunk returns a chunk as it is stored, or nil if it has never been written. It uses the
+// buffer's memory if that is large enough.
+func (a *Array) getChunk(chunk int, buffer []byte) (data []byte, skipped uint32, err error) {
 	err = do("read", a.path, func(c *call) {
 		var size C.hsize_t
 		if C.H5Dget_chunk_storage_size(C.hid_t(a.id), a.chunkStart(chunk), &size) < 0 || size == 0 {
@@ -293,7 +294,7 @@ func (a *Array) getChunk(chunk int) (data []byte, skipped uint32, err error) {
 			c.failf("chunk %d has the impossible size %d", chunk, size)
 			return
 		}
-		data = make([]byte, size)
+		data = slices.Grow(buffer[:0], int(size))[:size]
 		c.check(C.read_chunk(C.hid_t(a.id), a.chunkStart(chunk), (*C.uint32_t)(&skipped), unsafe.Pointer(&data[0]), C.size_t(size)))
 	})
 	return data, skipped, err

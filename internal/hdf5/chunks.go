@@ -19,7 +19,7 @@ func (a *Array) Seal(chunk int) (uint64, error) {
 		return 0, nil
 	}
 	if chunk >= locateBelow {
-		data, _, err := a.getChunk(chunk)
+		data, _, err := a.getChunk(chunk, nil)
 		if len(data) < 4 {
 			return 0, err
 		}
@@ -91,7 +91,7 @@ const maxPreallocated = 16 << 20
 // ReadMembers is [Array.Read], but where it can it decodes records itself, which is
 // several times faster and needs no lock. Whatever is unusual, or damaged, is left to Read.
 func (a *Array) ReadMembers(first, count int, members ...string) ([]Cells, error) {
-	if a.Direct && a.Chunk > 0 && a.Type.Class == Record && len(a.Shape) == 1 && first >= 0 && count > 0 && count <= a.Rows()-first {
+	if a.decodesRecords(first, count) {
 		if cells, ok := a.decodeMembers(first, count, members); ok {
 			return cells, nil
 		}
@@ -99,27 +99,16 @@ func (a *Array) ReadMembers(first, count int, members ...string) ([]Cells, error
 	return a.Read(first, count, members...)
 }
 
-// widthOf returns how many bytes at the start of a record hold all those members.
-func (a *Array) widthOf(members []string) (width int) {
-	offset := 0
-	for _, m := range a.Type.Members {
-		offset += m.Stored()
-		if slices.Contains(members, m.Name) {
-			width = offset
-		}
-	}
-	return width
+// decodesRecords reports whether those rows exist, and are records in chunks that this package can decode.
+func (a *Array) decodesRecords(first, count int) bool {
+	return a.Direct && a.Chunk > 0 && a.Type.Class == Record && len(a.Shape) == 1 && first >= 0 && count > 0 && count <= a.Rows()-first
 }
 
 func (a *Array) decodeMembers(first, count int, members []string) (all []Cells, ok bool) {
 	stride, end := a.RowSize(), first+count
-	decode := a.chunk
-	if width := a.widthOf(members); 0 < width && 2*width <= stride && a.decodesLeading() {
-		stride, decode = width, func(number int) ([]byte, error) { return a.leading(number, width) }
-	}
 	var pieces [][]byte
 	for first < end {
-		chunk, err := decode(first / a.Chunk)
+		chunk, err := a.chunk(first / a.Chunk)
 		if err != nil || len(chunk) != a.Chunk*stride {
 			return nil, false
 		}

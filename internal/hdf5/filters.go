@@ -1,9 +1,11 @@
 package hdf5
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/bits"
 	"slices"
 	"sync"
@@ -111,39 +113,18 @@ func stripChecksum(data []byte) ([]byte, error) {
 	return data[:end], nil
 }
 
-// decodesLeading reports whether the first bytes of each row can be had, and checked, without inflating the rest.
-func (f *Filters) decodesLeading() bool { return f.Shuffle && f.Gzip > 0 && f.Fletcher && !f.LZF }
-
-// leading returns the first width bytes of each row of a chunk. The shuffle filter has put them first.
-func (a *Array) leading(number, width int) ([]byte, error) {
-	data, skipped, err := a.getChunk(number)
-	if err != nil {
-		return nil, err
-	} else if skipped != 0 || !codec.Zlib.CanHold(uint64(len(data)), uint64(a.Chunk*a.RowSize())) {
-		return nil, errors.ErrUnsupported
-	}
-	if data, err = stripChecksum(data); err != nil {
-		return nil, err
-	}
-	planes := shuffledBuffers.Get().(*[]byte)
-	defer shuffledBuffers.Put(planes)
-	*planes = slices.Grow((*planes)[:0], a.Chunk*width)[:a.Chunk*width]
-	if err := codec.DecodeZlibStart(*planes, data); err != nil {
-		return nil, err
-	}
-	cells := make([]byte, len(*planes))
-	codec.Unshuffle(cells, *planes, width)
-	return cells, nil
-}
-
 var shuffledBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // fletcher32 is HDF5's: over big-endian words, with sums that reach 0xffff and not 0.
 func fletcher32(data []byte) uint32 {
 	var low, high uint64
 	fold := func(sum uint64) uint64 { return (sum-min(sum, 1))%0xffff + min(sum, 1) }
-	for piece := range slices.Chunk(data, 1<<20) {
-		for ; len(piece) >= 2; piece = piece[2:] {
+	for piece := range slices.Chunk(data, fletcherPiece) {
+		words := len(piece) / 8 * 4
+		plain, weighted := sumWords(piece[:2*words])
+		high += uint64(words)*low + weighted
+		low += plain
+		for piece = piece[2*words:]; len(piece) >= 2; piece = piece[2:] {
 			low += uint64(piece[0])<<8 | uint64(piece[1])
 			high += low
 		}
@@ -154,6 +135,27 @@ func fletcher32(data []byte) uint32 {
 		low, high = fold(low), fold(high)
 	}
 	return uint32(high<<16 | low)
+}
+
+// fletcherPiece is few enough bytes for the sums of sumWords to fit in 32 bits.
+const fletcherPiece = 2048
+
+// sumWords returns the sum of a piece's big-endian words, and the sum of their running sums. It takes four
+// words at a time, and keeps the sums of each in half of a register.
+func sumWords(piece []byte) (plain, weighted uint64) {
+	const halves = 0x0000ffff0000ffff
+	var even, odd, evenRunning, oddRunning uint64
+	for i := 0; i+8 <= len(piece); i += 8 {
+		words := binary.BigEndian.Uint64(piece[i : i+8])
+		even += words >> 16 & halves
+		odd += words & halves
+		evenRunning += even
+		oddRunning += odd
+	}
+	a, b, c, d := even>>32, odd>>32, even&math.MaxUint32, odd&math.MaxUint32
+	running := evenRunning>>32 + oddRunning>>32 + evenRunning&math.MaxUint32 + oddRunning&math.MaxUint32
+	// A later word of the four is in fewer running sums.
+	return a + b + c + d, 4*running - b - 2*c - 3*d
 }
 
 type decoded struct {
@@ -171,7 +173,7 @@ func (a *Array) chunk(number int) ([]byte, error) {
 	if recent := a.slot(number).Load(); recent != nil && recent.number == number {
 		return recent.cells, nil
 	}
-	data, skipped, err := a.getChunk(number)
+	data, skipped, err := a.getChunk(number, nil)
 	if err != nil {
 		return nil, err
 	} else if data == nil { // the library knows the fill value

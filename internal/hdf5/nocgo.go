@@ -60,7 +60,7 @@ func (*Array) Read(int, int, ...string) ([]Cells, error)     { return nil, errNo
 func (*Array) Resize(int) error                              { return errNoCgo }
 func (*Array) Close() error                                  { return errNoCgo }
 func (*Array) putChunk(*chunkJob) error                      { return errNoCgo }
-func (*Array) getChunk(int) ([]byte, uint32, error)          { return nil, 0, errNoCgo }
+func (*Array) getChunk(int, []byte) ([]byte, uint32, error)  { return nil, 0, errNoCgo }
 func (*Array) locate(int, int) ([]location, error)           { return nil, errNoCgo }
 func (*File) CopyAttributes(*File, string) error             { return errNoCgo }
 func (*Array) CheckStored() error                            { return errNoCgo }

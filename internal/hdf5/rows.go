@@ -28,6 +28,7 @@ type Array struct {
 	offset  int64                       // of contiguous cells
 	recent  [16]atomic.Pointer[decoded] // see slot
 	located atomic.Pointer[located]
+	enough  atomic.Int64 // how many bytes of a stored chunk ReadMember last had to inflate
 }
 
 // ReadAt implements io.ReaderAt over the cells of an array that has no texts or lists.

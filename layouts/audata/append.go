@@ -183,7 +183,7 @@ func (s *storedTable) grow(ctx context.Context, out *hdf5.File, fill *rowWriter,
 				spans[c] = known[name][c]
 				continue
 			}
-			seconds, err := s.seconds(c*s.Chunk, min(s.Chunk, s.Rows()-c*s.Chunk), find(s.fields, name))
+			seconds, err := s.seconds(c*s.Chunk, min(s.Chunk, s.Rows()-c*s.Chunk), find(s.fields, name), nil)
 			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 				return err
 			}

@@ -269,17 +269,20 @@ func (s *storedTable) cells(first, count int, places []int) ([]hdf5.Cells, error
 	return cells, nil
 }
 
-// seconds reads rows of a time column.
-func (s *storedTable) seconds(first, count, place int) ([]float64, error) {
+// seconds reads rows of a time column. It may use the buffer's memory.
+func (s *storedTable) seconds(first, count, place int, buffer []float64) ([]float64, error) {
+	t := &s.fields[place].Type
+	seconds := slices.Grow(buffer[:0], count)[:count]
+	isFloat64 := t.Class == hdf5.Float && t.Size == 8
+	if isFloat64 && s.ReadMember(mem.Bytes(seconds), first, s.fields[place].Name) {
+		return seconds, nil
+	}
 	cells, err := s.cells(first, count, []int{place})
 	if err != nil {
 		return nil, err
-	}
-	t := &s.fields[place].Type
-	if t.Class == hdf5.Float && t.Size == 8 {
+	} else if isFloat64 {
 		return mem.View[float64](cells[0].Data), nil
 	}
-	seconds := make([]float64, count)
 	for i := range seconds {
 		seconds[i] = load(t, cells[0].Data[i*t.Size:]).Float()
 	}

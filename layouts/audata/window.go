@@ -96,16 +96,27 @@ func (w *window) at(seconds float64) int64 {
 
 func (w *window) block(i int) block { return block{i * w.size, min(w.size, w.Rows()-i*w.size)} }
 
-// holds says which rows of a block are in the window. A range with one end missing is an instant.
+// holds says which rows of a block are in the window.
 func (w *window) holds(b block) ([]bool, error) {
-	starts, err := w.seconds(b.first, b.count, w.start)
+	keep := make([]bool, b.count)
+	err := w.scan(b, new(blockTimes), func(row int) { keep[row] = true })
+	return keep, err
+}
+
+// blockTimes are the seconds of a block's rows. Their memory serves one block after another.
+type blockTimes struct{ starts, ends []float64 }
+
+// scan calls hit for each row of a block that is in the window. A range with one end missing is an instant.
+func (w *window) scan(b block, times *blockTimes, hit func(row int)) error {
+	starts, err := w.seconds(b.first, b.count, w.start, times.starts)
 	ends := starts
 	if err == nil && w.end != w.start {
-		ends, err = w.seconds(b.first, b.count, w.end)
+		ends, err = w.seconds(b.first, b.count, w.end, times.ends)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
+	times.starts, times.ends = starts, ends
 	// Most rows of a scan are far from the window, which their seconds show without being converted.
 	early, late := secondsSince(w.origin, w.from)-1, secondsSince(w.origin, w.to)+1
 	if w.from <= table.Missing+1 {
@@ -114,17 +125,18 @@ func (w *window) holds(b block) ([]bool, error) {
 	if w.to == math.MaxInt64 {
 		late = math.Inf(1)
 	}
-	keep := make([]bool, b.count)
-	for i := range keep {
+	for i := range starts {
 		if starts[i] < early && ends[i] < early || starts[i] > late && ends[i] > late {
 			continue
 		}
 		row := noSpan
 		row.add(starts[i])
 		row.add(ends[i])
-		keep[i] = w.overlaps(row)
+		if w.overlaps(row) {
+			hit(i)
+		}
 	}
-	return keep, nil
+	return nil
 }
 
 func (w *window) overlaps(s span) bool {
@@ -161,26 +173,14 @@ func (w *window) find(ctx context.Context, q Query) error {
 			blocks = append(blocks, b)
 		}
 	}
-	found := make([]probe, len(blocks))
-	err := parallel.Ordered(ctx, len(blocks), parallel.Default(), func(_, i int) (err error) {
-		found[i], err = w.probe(blocks[i])
-		return err
+	found, times := make([]probe, len(blocks)), make([]blockTimes, parallel.Default())
+	err := parallel.Ordered(ctx, len(blocks), len(times), func(worker, i int) error {
+		return w.scan(blocks[i], &times[worker], found[i].add)
 	}, nil)
 	for i, b := range blocks {
 		w.note(b, found[i])
 	}
 	return err
-}
-
-func (w *window) probe(b block) (probe, error) {
-	keep, err := w.holds(b)
-	found := probe{start: slices.Index(keep, true)}
-	for k, kept := range keep {
-		if kept {
-			found.end, found.hits = k+1, found.hits+1
-		}
-	}
-	return found, err
 }
 
 // note records the range of a block's rows that are in the window, so that the text of other rows is never
@@ -198,6 +198,15 @@ type probe struct {
 	first, last      int64 // its times, if they are in order
 }
 
+// add counts a row that is in the window, and later than those before it.
+func (p *probe) add(row int) {
+	if p.hits == 0 {
+		p.start = row
+	}
+	p.hits++
+	p.end = row + 1
+}
+
 // bisect finds the rows by binary search, and reports whether all the times that it read were in order.
 func (w *window) bisect(ctx context.Context, n int) (sorted bool, err error) {
 	seen, sorted := map[int]probe{}, true
@@ -208,7 +217,7 @@ func (w *window) bisect(ctx context.Context, n int) (sorted bool, err error) {
 		}
 		var seconds []float64
 		b := w.block(i)
-		if seconds, err = w.seconds(b.first, b.count, w.start); err != nil {
+		if seconds, err = w.seconds(b.first, b.count, w.start, nil); err != nil {
 			return p
 		}
 		// NaN sorts first.
