@@ -39,9 +39,9 @@ func main() {
 	root.SetVersionTemplate("sheaf {{.Version}}\n")
 	root.AddCommand(demoCommand(), runCommand(), coordinatorCommand(), statusCommand(), benchCommand())
 	root.AddCommand(lsCommand(), dumpCommand(), queryCommand(), plotCommand(), followCommand())
-	root.AddCommand(verifyCommand(), recoverCommand(), mvCommand(), rmCommand(), exportCommand())
+	root.AddCommand(verifyCommand(), recoverCommand(), mvCommand(), rmCommand())
 	root.AddCommand(copyCommand(), diffCommand())
-	root.AddCommand(h5packCommand(), audataCommand(), h5adCommand(), matrixCommand())
+	root.AddCommand(withAllCores(exportCommand(), h5packCommand(), audataCommand(), h5adCommand(), matrixCommand())...)
 	addCompletion(root)
 
 	cmd, err := root.ExecuteC()

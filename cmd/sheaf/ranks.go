@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,19 @@ import (
 	"github.com/sheaf/sheaf/internal/cluster/launcher"
 	"github.com/sheaf/sheaf/worker"
 )
+
+// withAllCores is for commands in which rank 0 does some of the work, or all of it, while the other ranks are
+// idle. Under sheaf run it gives that rank all the cores instead of its share.
+func withAllCores(commands ...*cobra.Command) []*cobra.Command {
+	for _, cmd := range commands {
+		cmd.PersistentPreRun = func(*cobra.Command, []string) {
+			if cores := launcher.Environ().SharedCores(); cores > 0 {
+				runtime.GOMAXPROCS(cores)
+			}
+		}
+	}
+	return commands
+}
 
 // onFirstRank is for a command whose output has one writer. Under a launcher rank 0 does the work, and the
 // other ranks wait for it and share its failure. They meet at the output's name. If they do not all come soon,

@@ -5,8 +5,13 @@ import (
 	"strconv"
 )
 
-// EnvCores is the Go runtime's limit on the cores that it uses at once.
-const EnvCores = "GOMAXPROCS"
+const (
+	// EnvCores is the Go runtime's limit on the cores that it uses at once.
+	EnvCores = "GOMAXPROCS"
+	// EnvSharedCores is the number of cores that sheaf run has shared out.
+	// It is set only if sheaf run has set EnvCores.
+	EnvSharedCores = "SHEAF_SHARED_CORES"
+)
 
 // CoreShare returns a rank's share of its host's cores, rounded up. It returns 0 if the user has
 // set the limit, if the rank has the host to itself, or if the launcher does not say.
@@ -30,4 +35,15 @@ func (env Env) CoreShareOf(cores, ranks int) int {
 		return 0
 	}
 	return (cores + ranks - 1) / ranks
+}
+
+// SharedCores returns the number of cores of all ranks together, if this is rank 0 and its limit is still
+// the share that sheaf run gave it. Otherwise it returns 0.
+func (env Env) SharedCores() int {
+	cores, _ := strconv.Atoi(env[EnvSharedCores]) // 0 stands for unknown
+	ranks, _ := strconv.Atoi(env[EnvSize])
+	if env[EnvRank] != "0" || env[EnvCores] != strconv.Itoa(Env{}.CoreShareOf(cores, ranks)) {
+		return 0
+	}
+	return cores
 }

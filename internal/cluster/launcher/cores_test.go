@@ -21,3 +21,21 @@ func TestARankHasItsShareOfTheCores(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyRank0MayTakeBackTheCoresThatRunSharedOut(t *testing.T) {
+	for _, c := range []struct {
+		rank, limit, shared string
+		want                int
+	}{
+		{"0", "4", "16", 16},
+		{"1", "4", "16", 0},
+		{"0", "4", "", 0},   // the user set the limit before sheaf run
+		{"0", "1", "16", 0}, // or in a script under it
+		{"0", "", "", 0},
+	} {
+		env := Env{EnvRank: c.rank, EnvSize: "4", EnvCores: c.limit, EnvSharedCores: c.shared}
+		if got := env.SharedCores(); got != c.want {
+			t.Errorf("%v: %d cores, want %d", env, got, c.want)
+		}
+	}
+}

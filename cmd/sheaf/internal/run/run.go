@@ -233,7 +233,7 @@ func (s *supervisor) environment(rank, attempt int) []string {
 		env = append(env, launcher.EnvExportClaim+"="+filepath.Join(s.claims, "output-"))
 	}
 	if share := launcher.Environ().CoreShareOf(runtime.GOMAXPROCS(0), s.Ranks); share > 0 {
-		env = append(env, launcher.EnvCores+"="+strconv.Itoa(share))
+		env = append(env, launcher.EnvCores+"="+strconv.Itoa(share), launcher.EnvSharedCores+"="+strconv.Itoa(runtime.GOMAXPROCS(0)))
 	}
 	if s.Force {
 		env = append(env, launcher.EnvForce+"=1")
