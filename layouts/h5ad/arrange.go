@@ -26,12 +26,11 @@ func (m *machineRows) appendID(to []byte, snapshot int64) []byte {
 	return strconv.AppendInt(to, snapshot, 10)
 }
 
-// A slot is all that an import keeps of a capture.
+// A slot is all that an import keeps of a capture, apart from its speed.
 type slot struct {
 	// at holds the snapshot's time until the lists are placed, and then the offset of this capture's list.
 	at, t           int64
 	channel, length int32
-	speed           float32
 	row             int32 // -1 if its snapshot is skipped
 }
 
@@ -41,9 +40,11 @@ type rawPlan struct {
 	channels          []Channel
 	captures, samples *table.Table
 	tacho             [2]*table.Table // nil if there are no edges
+	wideSpeeds        bool            // whether they are float64, and not float32
 
 	owners []*machineRows // by channel
 	slots  []slot         // in the order of the tables
+	speeds []byte         // one for each slot, as the table has them
 	// order has the slots in the order of the file, and starts each row's first among those.
 	order, starts []int32
 }
@@ -95,10 +96,12 @@ func (r *rawPlan) load(ctx context.Context, opts table.Options, unusual func(int
 	if n := r.captures.Rows(); n > math.MaxInt32/2 {
 		return errorf(ErrContract, "there are %d %s, and a file takes at most %d", n, r.family, math.MaxInt32/2)
 	}
-	r.slots = make([]slot, r.captures.Rows())
+	speedSize := r.captures.Columns[3].Type.Size()
+	r.slots, r.speeds = make([]slot, r.captures.Rows()), make([]byte, r.captures.Rows()*speedSize)
 	return table.Scan(ctx, r.captures, opts, nil, func(_ *struct{}, b *table.Batch) error {
 		channels, snapshots, times := mem.View[int32](b.Columns[0].Data), mem.View[int64](b.Columns[1].Data), mem.View[int64](b.Columns[2].Data)
-		speeds, lengths := mem.View[float32](b.Columns[3].Data), mem.View[int32](b.Columns[4].Data)
+		lengths := mem.View[int32](b.Columns[4].Data)
+		copy(r.speeds[b.First*speedSize:], b.Columns[3].Data)
 		for i, channel := range channels {
 			if channel < 0 || int(channel) >= len(r.channels) || lengths[i] < 1 {
 				return errorf(ErrContract, "row %d of the table %s has the channel %d and the length %d", b.First+i, r.family, channel, lengths[i])
@@ -108,7 +111,7 @@ func (r *rawPlan) load(ctx context.Context, opts table.Options, unusual func(int
 					return err
 				}
 			}
-			r.slots[b.First+i] = slot{at: snapshots[i], t: times[i], channel: channel, length: lengths[i], speed: speeds[i]}
+			r.slots[b.First+i] = slot{at: snapshots[i], t: times[i], channel: channel, length: lengths[i]}
 			r.owners[channel].note(snapshots[i])
 		}
 		return nil

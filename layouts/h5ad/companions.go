@@ -123,24 +123,34 @@ func (im *importer) writeCategories(ctx context.Context, path string, label func
 // writeCompanions writes the arrays that describe each capture. It must run before the lists are placed,
 // which overwrites the times in the slots.
 func (r *rawPlan) writeCompanions(ctx context.Context, w *anndata.Writer) {
-	companion(ctx, w, r, "_lengths", 0, func(s *slot, _ int) int32 { return s.length })
-	companion(ctx, w, r, "_positions", -1, func(_ *slot, position int) int32 { return int32(position) })
-	companion(ctx, w, r, "_speed_hz", float32(math.NaN()), func(s *slot, _ int) float32 { return s.speed })
-	companion(ctx, w, r, "_capture_t_known", false, func(s *slot, _ int) bool { return s.t != table.Missing })
-	companion(ctx, w, r, "_capture_t", math.MinInt64, func(s *slot, _ int) int64 {
-		if s.t == table.Missing {
-			return s.at
+	companion(ctx, w, r, "_lengths", 0, func(i int32, _ int) int32 { return r.slots[i].length })
+	companion(ctx, w, r, "_positions", -1, func(_ int32, position int) int32 { return int32(position) })
+	if r.wideSpeeds {
+		writeSpeeds[float64](ctx, w, r)
+	} else {
+		writeSpeeds[float32](ctx, w, r)
+	}
+	companion(ctx, w, r, "_capture_t_known", false, func(i int32, _ int) bool { return r.slots[i].t != table.Missing })
+	companion(ctx, w, r, "_capture_t", math.MinInt64, func(i int32, _ int) int64 {
+		if r.slots[i].t == table.Missing {
+			return r.slots[i].at
 		}
-		return s.t
+		return r.slots[i].t
 	})
 }
 
-func companion[T anndata.Number | bool](ctx context.Context, w *anndata.Writer, r *rawPlan, suffix string, absent T, value func(s *slot, position int) T) {
+func writeSpeeds[T float32 | float64](ctx context.Context, w *anndata.Writer, r *rawPlan) {
+	speeds := mem.View[T](r.speeds)
+	companion(ctx, w, r, "_speed_hz", T(math.NaN()), func(i int32, _ int) T { return speeds[i] })
+}
+
+// companion writes one array. value takes the index of a capture's slot, and its position in its snapshot.
+func companion[T anndata.Number | bool](ctx context.Context, w *anndata.Writer, r *rawPlan, suffix string, absent T, value func(i int32, position int) T) {
 	blank := slices.Repeat([]T{absent}, len(r.channels))
 	stream(ctx, w, r.family.path()+suffix, []int{len(r.starts) - 1, len(r.channels)}, func(row int, cells []T) {
 		copy(cells, blank)
 		for position, i := range r.inRow(row) {
-			cells[r.slots[i].channel] = value(&r.slots[i], position)
+			cells[r.slots[i].channel] = value(i, position)
 		}
 	})
 }

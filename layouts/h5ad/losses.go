@@ -29,14 +29,11 @@ func checkSnapshotsStayApart(files []*signalFile) error {
 	return nil
 }
 
-// remarkOnRounding says how many speeds and times lose digits.
+// remarkOnRounding says how many times lose digits.
 func remarkOnRounding(files []*signalFile, opts table.Options) {
-	var speeds, times int64
+	var times int64
 	for _, f := range files {
-		speeds, times = speeds+f.RoundedSpeeds, times+f.CutTimes
-	}
-	if speeds > 0 {
-		opts.Remarkf("rounded the speed_hz of %s to float32, which keeps 7 digits", text.Counted(speeds, "capture"))
+		times += f.CutTimes
 	}
 	if times > 0 {
 		opts.Remarkf("cut the times of %s to microseconds", text.Counted(times, "capture"))

@@ -193,7 +193,8 @@ func extend[T bpindex.Element](v *table.Values, n int) []T {
 }
 
 func captureTable(family Family, files []*signalFile) *table.Table {
-	p := partition{Table: &table.Table{Name: string(family), Columns: slices.Clone(captureColumns)}}
+	wideSpeeds := slices.ContainsFunc(files, func(f *signalFile) bool { return f.WideSpeeds })
+	p := partition{Table: &table.Table{Name: string(family), Columns: captureColumns(wideSpeeds)}}
 	for _, f := range files {
 		for i := range f.Spans {
 			p.add(rowRange{f, i}, f.Spans[i].Rows, 32*int64(f.Spans[i].Rows))
@@ -202,7 +203,7 @@ func captureTable(family Family, files []*signalFile) *table.Table {
 	return p.readBy(func(s rowRange, into []table.Values) error {
 		columns, row, n := map[*vibframe.Channel]int32{}, 0, s.Spans[s.index].Rows
 		channels, snapshots, times := extend[int32](&into[0], n), extend[int64](&into[1], n), extend[int64](&into[2], n)
-		speeds, lengths := extend[float32](&into[3], n), extend[int32](&into[4], n)
+		lengths := extend[int32](&into[4], n)
 		return s.ReadCaptures(&s.Spans[s.index], func(c *vibframe.Capture) error {
 			column, ok := columns[c.Channel]
 			if !ok {
@@ -215,7 +216,12 @@ func captureTable(family Family, files []*signalFile) *table.Table {
 			if !c.Timed {
 				t = table.Missing
 			}
-			channels[row], snapshots[row], times[row], speeds[row], lengths[row] = column, c.Snapshot, t, c.Speed, c.Length
+			channels[row], snapshots[row], times[row], lengths[row] = column, c.Snapshot, t, c.Length
+			if wideSpeeds {
+				extend[float64](&into[3], 1)[0] = c.Speed
+			} else {
+				extend[float32](&into[3], 1)[0] = float32(c.Speed)
+			}
 			row++
 			return nil
 		})

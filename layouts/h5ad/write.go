@@ -32,16 +32,22 @@ const (
 	timesCheckedKey = "times_checked"
 )
 
-var (
-	tachoTables    = [2]string{"_tacho_rising", "_tacho_falling"}
-	captureColumns = []table.Column{
+var tachoTables = [2]string{"_tacho_rising", "_tacho_falling"}
+
+// captureColumns returns those of a family's table. Its speeds are float64 only if float32 would change one.
+func captureColumns(wideSpeeds bool) []table.Column {
+	speed := bpindex.Float32
+	if wideSpeeds {
+		speed = bpindex.Float64
+	}
+	return []table.Column{
 		{Name: "channel", Kind: table.Number, Type: bpindex.Int32},
 		{Name: "snap_t", Kind: table.Number, Type: bpindex.Int64},
 		{Name: "t", Kind: table.Number, Type: bpindex.Int64},
-		{Name: "speed_hz", Kind: table.Number, Type: bpindex.Float32},
+		{Name: "speed_hz", Kind: table.Number, Type: speed},
 		{Name: "length", Kind: table.Number, Type: bpindex.Int32},
 	}
-)
+}
 
 func channelsKey(family Family) string { return string(family) + "_channels" }
 
@@ -132,7 +138,8 @@ func (r *rawPlan) findTables(set *table.Set) error {
 	}
 	name, list := string(r.family), table.Column{Name: listColumn, Kind: table.List, Type: bpindex.Float32}
 	r.captures, r.samples = set.Table(name), set.Table(name+samplesTable)
-	whole := fits(r.captures, captureColumns...) && fits(r.samples, list)
+	r.wideSpeeds = fits(r.captures, captureColumns(true)...)
+	whole := fits(r.captures, captureColumns(r.wideSpeeds)...) && fits(r.samples, list)
 	for i, suffix := range tachoTables {
 		r.tacho[i] = set.Table(name + suffix)
 		whole = whole && (r.tacho[i] == nil || fits(r.tacho[i], list))

@@ -72,7 +72,7 @@ func TestImportOfWhatPandasWrites(t *testing.T) {
 	runImportScript(t, dir, "pandas_judge.py", append(pairs, "ranks.h5ad", "clean.h5ad", "later.h5ad", "clean.h5ad")...)
 
 	for words, says := range map[string]string{
-		"fine --lossy": "cut the times of", "close-rates": "rounded the speed_hz of", "narrow": "", "counts": "", "1970": "",
+		"fine --lossy": "cut the times of", "close-rates": "", "narrow": "", "counts": "", "1970": "",
 	} {
 		_, remarks := imports(words)
 		rig.Contains(t, remarks, says)
@@ -83,6 +83,9 @@ func TestImportOfWhatPandasWrites(t *testing.T) {
 	if c := f.Channels[h5ad.Waveforms]; c[0].SampleRateHz != 2560.1 || c[1].SampleRateHz != 2560.1+1e-9 {
 		t.Errorf("the channels are %v", c)
 	}
+	h5adLine(t, dir, "import close-rates --no-sync -o close.bp").Output(t)
+	rig.In(dir, rig.Sheaf(t), "export", "close.bp", "exported.h5ad", "--layout", "h5ad", "--no-sync").Output(t)
+	runImportScript(t, dir, "pandas_judge.py", "speeds", "close-rates.h5ad", "24.83", "exported.h5ad", "24.83")
 	for _, source := range []string{"parts", "parts.zip"} {
 		_, remarks := imports(source)
 		var want string

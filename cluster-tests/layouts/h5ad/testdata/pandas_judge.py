@@ -2,6 +2,7 @@
 
 pandas_judge.py imports GOT WANT ...    each file has the content of the next
 pandas_judge.py features FILE STEM ...  STEM.csv, STEM.tsv.gz and STEM.parquet have the features of FILE
+pandas_judge.py speeds FILE HZ ...      every waveform of FILE has exactly that speed
 """
 
 from __future__ import annotations
@@ -41,6 +42,13 @@ def check_import(path: str, reference: str) -> None:
         assert got.uns["vibframe_anndata"][key] == want.uns["vibframe_anndata"][key]
 
 
+def check_speeds(path: str, hz: str) -> None:
+    obsm = anndata.read_h5ad(path).obsm
+    present = obsm["raw_waveforms_positions"] >= 0
+    assert present.any()
+    assert_array_equal(obsm["raw_waveforms_speed_hz"], np.where(present, float(hz), np.nan), strict=True)
+
+
 def check_features(path: str, stem: str) -> None:
     want = anndata.read_h5ad(path)
     micros = [int(name.rpartition("/")[2]) for name in want.obs_names]
@@ -65,4 +73,4 @@ if __name__ == "__main__":
     mode, *names = sys.argv[1:]
     for first, second in zip(names[::2], names[1::2], strict=True):
         print(first, flush=True)
-        {"imports": check_import, "features": check_features}[mode](first, second)
+        {"imports": check_import, "speeds": check_speeds, "features": check_features}[mode](first, second)

@@ -88,12 +88,12 @@ type Capture struct {
 	Snapshot, T int64
 	Timed       bool
 	// Speed is the shaft's, in Hz, or NaN.
-	Speed  float32
+	Speed  float64
 	Length int32
 
 	// What the source has beyond those.
-	snapshotNanos         int16
-	roundedSpeed, cutTime bool
+	snapshotNanos int16
+	cutTime       bool
 }
 
 // A Span is some rows of a row group, and where they start in each flat column.

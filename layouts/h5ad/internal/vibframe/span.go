@@ -200,15 +200,9 @@ func (sh *spanBuffer) capture(c *Capture, row int) error {
 	}
 	c.T, c.Snapshot, c.Timed, c.Length = t.micros, snap.micros, timed, int32(n)
 	c.snapshotNanos, c.cutTime = snap.nanos, t.nanos != 0 || snap.nanos != 0
-	c.Speed, c.roundedSpeed = float32(math.NaN()), false
-	if !sh.cells[speed][row].known {
-		return nil
-	}
-	hz := sh.number(speed, row)
-	c.Speed = float32(hz)
-	c.roundedSpeed = float64(c.Speed) != hz && !math.IsNaN(hz)
-	if c.roundedSpeed && math.Abs(float64(c.Speed)-hz) > math.Abs(hz)/(1<<24) {
-		return contractErrorf("speed_hz is %v, which is out of the range of float32", hz)
+	c.Speed = math.NaN()
+	if sh.cells[speed][row].known {
+		c.Speed = sh.number(speed, row)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"math"
 	"slices"
 
 	"github.com/sheaf/sheaf/layouts/internal/parquet"
@@ -21,8 +22,10 @@ type Survey struct {
 	// Flat and Lists say how the columns are stored.
 	Flat  [flatColumns]Form
 	Lists [ListColumns]Form
-	// RoundedSpeeds and CutTimes count the captures whose speed or times have lost digits.
-	RoundedSpeeds, CutTimes int64
+	// WideSpeeds says that float32 would change a speed.
+	WideSpeeds bool
+	// CutTimes counts the captures whose times have lost digits.
+	CutTimes int64
 	// Snapshots has the distinct times of its snapshots in nanoseconds, sorted, if times may be cut.
 	Snapshots []int64
 }
@@ -172,8 +175,8 @@ func (s *surveyor) addSamples(group int, spans []Span) error {
 }
 
 func (s *surveyor) noteLosses(c *Capture) {
-	if c.roundedSpeed {
-		s.RoundedSpeeds++
+	if float64(float32(c.Speed)) != c.Speed && !math.IsNaN(c.Speed) {
+		s.WideSpeeds = true
 	}
 	if c.cutTime {
 		s.CutTimes++
