@@ -102,18 +102,16 @@ func checkFieldName(name string) error {
 
 // formatConfig returns an h5pack.yaml with one data set. It remarks on one that is too large to be read.
 func formatConfig(dataset, csv string, d dialect, attributes config.Pairs, fields []GuessedField, opts *table.Options) ([]byte, error) {
-	var all, listed config.Pairs
+	var listed config.Pairs
 	for _, f := range fields {
 		listed = append(listed, f.Name, config.Pairs{"column", f.Column, "parser", f.Parser})
-	}
-	if len(attributes) > 0 {
-		all = config.Pairs{"attrs", attributes}
 	}
 	data := config.Pairs{"file", csv}
 	if !reflect.ValueOf(d).IsZero() {
 		data = append(data, "csv", d)
 	}
-	all = append(all, "data", append(data, "fields", listed))
+	// The h5pack tool 1.1.0 fails without attrs, so they are written even if there are none.
+	all := config.Pairs{"attrs", attributes, "data", append(data, "fields", listed)}
 	yaml, err := config.Format(config.Pairs{"datasets", config.Pairs{dataset, all}})
 	if err == nil && len(yaml) > config.MaxBytes {
 		opts.Remarkf("the configuration is larger than the %d MiB that pack reads: take fields or attributes out of it", config.MaxBytes>>20)

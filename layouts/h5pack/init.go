@@ -80,7 +80,9 @@ func Init(ctx context.Context, csvPath, target string, opts InitOptions) (g Gues
 	for i, c := range rows.Columns {
 		parser, why := guessSound(ctx, rows, i, folderOf(target), &opts.Options), error(nil)
 		if parser == "" {
-			parser, why = guessParser(c, nanAsValue(ctx, rows, i), rows.Rows())
+			facts := nanAsValue(ctx, rows, i)
+			parser, why = guessParser(c, facts, rows.Rows())
+			remarkOnWideIntegers(c.Name, parser, facts, &opts.Options)
 		}
 		if why != nil {
 			opts.Remarkf("column %s is left out: %v", c.Name, why)
@@ -187,6 +189,17 @@ func guessParser(c table.Column, f csv.Facts, rows int) (string, error) {
 		return "as_categorical", nil
 	}
 	return "as_utf8str", nil
+}
+
+// remarkOnWideIntegers names the choice that integers beyond int16 leave: floats, or a type that the h5pack tool lacks.
+func remarkOnWideIntegers(column, chosen string, f csv.Facts, opts *table.Options) {
+	p, _ := parserNamed(chosen)
+	if p.float() && f.Whole {
+		integer := strings.TrimSuffix(chosen, p.element.String()) + f.Narrowest.String()
+		opts.Remarkf("column %s has integers beyond int16, which %s holds exactly. To read them as integers, change that to %s, which the h5pack tool cannot pack or unpack", column, chosen, integer)
+	} else if p.element == bpindex.Int64 {
+		opts.Remarkf("column %s needs %s, which the h5pack tool cannot pack or unpack", column, chosen)
+	}
 }
 
 // guessType returns a type that gives every number's digits back. The h5pack tool has no integers beyond

@@ -39,6 +39,7 @@ func TestInitGivesEveryDigitBack(t *testing.T) {
 		wants = append(wants, fmt.Sprintf("  %-16s %s\n", "as_"+c[1], c[0]))
 	}
 	d := deskWith(t, map[string]string{"set.csv": strings.Join(lines[0], ",") + "\n" + strings.Join(lines[2], ",") + "\n" + strings.Join(lines[3], ",") + "\n"})
+	wants = append(wants, "column count has integers beyond int16", "change that to as_int32", "change that to as_listint32", "column id needs as_int64")
 	d.expect(0, "init set.csv --no-sync", wants...)
 	d.expect(0, "pack -d set -o set --no-sync")
 	d.python(`
@@ -53,6 +54,17 @@ for i, row in enumerate(csv.DictReader(open("set.csv"))):
             assert np.isnan(value), name
         else:
             assert decimal.Decimal(str(value.ravel()[0])) == decimal.Decimal(cell.strip("[]")), (name, value)`)
+}
+
+// The h5pack tool's pack fails on a data set that has no attrs.
+func TestAConfigurationAlwaysHasAttrs(t *testing.T) {
+	d := deskWith(t, map[string]string{"set.csv": "word,n\na,1\nb,2\n"})
+	d.expect(0, "init set.csv --no-sync")
+	d.expect(0, "pack -d set -o set --no-sync")
+	d.expect(0, "unpack set.h5 -o copy --no-sync")
+	d.python(`
+for path in "h5pack.yaml", "copy/h5pack.yaml":
+    assert "\n    attrs: {}\n" in open(path).read(), path`)
 }
 
 func TestInitKeepsEverySample(t *testing.T) {
