@@ -75,7 +75,7 @@ and -o NAME.bp leaves the rest to sheaf export --layout matrix.`,
 	choiceFlag(cmd, &in.MissingAs, "missing-as", "the `VALUE` of an empty cell or NA: %s (default: refuse it)", "zero", "nan")
 	for i, axis := range [2]string{"row", "col"} {
 		noun := [2]string{"row", "column"}[i]
-		flags.StringVar(&in.Labels[i].Path, axis+"-labels", "", "the `FILE` with a line for each "+noun+" of Matrix Market (default: that of 10x Genomics, if any)")
+		flags.StringVar(&in.Labels[i].Path, axis+"-labels", "", "the `FILE` with a line for each "+noun+" of Matrix Market (default: that of an export or of 10x Genomics, if any)")
 		flags.StringVar(&in.Labels[i].Column, axis+"-label-column", "", "that file's `COLUMN`: a number from 1, or a name if it has a header (default 1)")
 		flags.StringSliceVar(&prefixes[i], axis+"-prefix", nil, "`TEXTS` to put before the "+noun+" labels, one for each input")
 	}
@@ -144,7 +144,7 @@ func matrixExportCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:     "export FILE OUT",
-		Short:   "Write a matrix as triples (.tsv, .csv, .parquet, or - for standard output), Matrix Market (.mtx) or .h5ad",
+		Short:   "Write a matrix as triples (.tsv, .csv, .parquet, or - for standard output), Matrix Market with label files (.mtx) or .h5ad",
 		Example: `  sheaf matrix export counts.h5 counts.h5ad`,
 		Args:    operands(2, 2),
 		PreRunE: func(_ *cobra.Command, args []string) error {

@@ -47,7 +47,8 @@ func exportFormatOf(name string) string {
 
 // Export writes the matrix in a format: tsv, csv, mtx or parquet, as [Import] reads them, or h5ad.
 // With none it goes by the target's extension. Text is gzipped if the name ends in .gz. Entries are in
-// row-major order.
+// row-major order. Unless the labels are the numbers from 1, NAME.mtx gets them in NAME_rows.txt and
+// NAME_cols.txt, where Import finds them.
 func (m *Matrix[T]) Export(ctx context.Context, target, format string, opts table.Options) error {
 	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(target), ".gz"))
 	format = cmp.Or(format, exportFormatOf(target), strings.TrimPrefix(extension, "."), "tsv")
@@ -67,6 +68,8 @@ func (m *Matrix[T]) Export(ctx context.Context, target, format string, opts tabl
 	switch format {
 	case "parquet":
 		return m.saveParquet(ctx, target, opts)
+	case "mtx":
+		return m.saveMarket(ctx, target, opts)
 	case "h5ad":
 		return publish.File(ctx, target, how, func(temporary string) error {
 			f, err := hdf5.Create(temporary, hdf5.Style{Earliest: true})
@@ -159,7 +162,13 @@ func (m *Matrix[T]) count(ctx context.Context) (counts []int, unused int, err er
 func (m *Matrix[T]) WriteText(ctx context.Context, w io.Writer, format string, opts table.Options) error {
 	if err := choose("format", &format, "tsv", "csv", "mtx"); err != nil {
 		return err
+	} else if format == "mtx" && m.needsLabelFiles() {
+		opts.Remarkf("the labels are left out, and rows and columns are numbered from 1: an export to a file writes the labels beside it")
 	}
+	return m.writeText(ctx, w, format, opts)
+}
+
+func (m *Matrix[T]) writeText(ctx context.Context, w io.Writer, format string, opts table.Options) error {
 	counts, unused, err := m.count(ctx)
 	if err != nil {
 		return err
@@ -179,9 +188,6 @@ func (m *Matrix[T]) WriteText(ctx context.Context, w io.Writer, format string, o
 		b = fmt.Appendf(nil, "%s matrix coordinate %s general\n%d %d %d\n", marketBanner, field, rows.len(), cols.len(), m.nnz)
 		begin = func(row, col int) {
 			b = append(strconv.AppendInt(append(strconv.AppendInt(b, int64(row+1), 10), ' '), int64(col+1), 10), ' ')
-		}
-		if !rows.areNumbers() || !cols.areNumbers() {
-			opts.Remarkf("Matrix Market has no labels: rows and columns are numbered from 1, in their order")
 		}
 	default:
 		if bytes.ContainsAny(rows.text, "\t\r\n") || bytes.ContainsAny(cols.text, "\t\r\n") {
@@ -216,15 +222,6 @@ func (m *Matrix[T]) WriteText(ctx context.Context, w io.Writer, format string, o
 		_, err = w.Write(b)
 	}
 	return err
-}
-
-func (l *labels) areNumbers() bool {
-	for id := range l.len() {
-		if string(l.at(id)) != strconv.Itoa(id+1) {
-			return false
-		}
-	}
-	return true
 }
 
 // writeH5AD writes X as CSR, with the labels as the names of obs and var.

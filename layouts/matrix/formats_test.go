@@ -107,6 +107,11 @@ func TestEveryFormatGivesItsMatrix(t *testing.T) {
 		{one("export.csv", "row,col,value\nA,1.5,4\nB,2.5,5\n", Input{}), "2x2 [{A 1.5 4} {B 2.5 5}] 0"},
 		{one("sales.csv", "shop,year,sales\nA,2019,4\nA,2020,5\n", Input{}), "1x2 [{A 2019 4} {A 2020 5}] 0"},
 		{one("years.tsv", "A\t2019\t2020\nB\t1\t2\n", Input{Format: "tsv"}), "2x2 [{A 2019 2020} {B 1 2}] 0"},
+		{one("hours.tsv", "\t0\t24\nA\t1\t2\nB\t3\t0\n", Input{}), "2x2 [{A 0 1} {A 24 2} {B 0 3}] 0"},
+		{one("years.tsv", "\t2019\t2020\nA\t1\t2\nB\t3\t0\n", Input{}), "2x2 [{A 2019 1} {A 2020 2} {B 2019 3}] 0"},
+		{one("hours.tsv", "A\t0\t1\nA\t24\t2\nB\t0\t3\n", Input{}), "2x2 [{A 0 1} {A 24 2} {B 0 3}] 0"},
+		{one("ids.tsv", strings.Repeat("1\t10\t1\n1\t20\t2\n", 25), Input{}), "1x2 [{1 10 25} {1 20 50}] 48"},
+		{one("ids.tsv", "1\t10\t4\n2\t20\t5\n", Input{Format: "tsv"}), "2x2 [{1 10 4} {2 20 5}] 0"},
 		{one("header.tsv", "doc\tword\tn\na\tx\t1\n", Input{CSV: table.CSV{HeaderLine: 1}}), "1x1 [{a x 1}] 0"},
 		{one("de.tsv", "a\tx\t987\na\ty\t12.500\n", Input{CSV: table.CSV{Decimal: ','}}), "1x2 [{a x 987} {a y 12500}] 0"},
 		{one("en.tsv", "a\tx\t987\na\ty\t12.500\n", Input{CSV: table.CSV{Decimal: '.'}}), "1x2 [{a x 987} {a y 12.5}] 0"},
@@ -165,6 +170,15 @@ func TestWhatIsInDoubtIsRefused(t *testing.T) {
 		{one("a.csv", "gene,s1,s2\nA,1.5,2.5\nB,3.25,4\nA,0.5,1\n", Input{}), "--format grid|--columns"},
 		{one("pivot.csv", ";a;b;Gesamtergebnis\nx;1;2;3\n", Input{}), "--footer-cols"},
 		{one("a.csv", "gene,0,24\nA,5,6\nB,8,9\n", Input{}), "--format grid|--no-header"},
+		{one("a.tsv", "gene\t0\t24\nA\t5\t6\nB\t8\t9\n", Input{}), "--format grid --header-line 1|--format tsv"},
+		{one("a.tsv", "gene\t0\t24\n"+strings.Join(strings.Split("AABCDEFGHI.", ""), "\t1\t2\n")+"\t1\t2\n", Input{}), "--format grid|--format tsv"},
+		{one("a.tsv", "1\t2\t3\n4\t5\t6\n", Input{}), "--format grid --no-labels|--format tsv"},
+		{one("a.tsv", "1\t0\t2\n0\t3\t0\n0\t1\t4\n", Input{}), "--format grid --no-labels|--format tsv"},
+		{one("a.csv", "1,0,2\n0,3,0\n0,1,4\n", Input{}), "--format grid --no-labels|--no-header"},
+		{build{paths: "lost", in: Input{Labels: symbols}}, "lost: no such file"},
+		{build{paths: "lost", in: Input{CSV: table.CSV{Delimiter: ';'}}}, "lost: no such file"},
+		{build{files: files{"bad.tsv": "a\n"}, paths: "bad.tsv lost/"}, "lost/: no such file"},
+		{build{files: files{"m.mtx": arrayHead + "general\n1 1\n1\n", "m_rows.txt": "a\n"}, paths: "m.mtx"}, "no m_cols.txt|--no-labels"},
 		{one("a.csv", "gene,s1,s2\nA,10,20\n", Input{}), "--format grid|--columns"},
 		{one("a.csv", "gene,s1,s2\nA,NA,20\nB,0,3\n", Input{}), "--format grid|--columns"},
 		{one("a.csv", "gene,s1,s2\n"+strings.Join(strings.Split("AABCDEFGHI.", ""), ",1,2\n")+",1,2\n", Input{}), "--format grid|--columns"},
@@ -198,6 +212,55 @@ func TestWhatIsInDoubtIsRefused(t *testing.T) {
 			t.Errorf("%q gave %s, want %s", c.files, got, c.want)
 		}
 	}
+}
+
+func TestTheStartOfALongFileTellsTriplesFromAGrid(t *testing.T) {
+	const rows = 120_000 // more than a part
+	for shape, c := range map[string]struct {
+		labels func(i int) (row, col int)
+		asks   bool
+	}{
+		"one long column":  {func(i int) (int, int) { return i, 7 }, false},
+		"shuffled triples": {func(i int) (int, int) { return i % 70_000, i % 11 }, false},
+		"a grid":           {func(i int) (int, int) { return i, i % 11 }, true},
+	} {
+		var text []byte
+		for i := range rows {
+			row, col := c.labels(i)
+			text = fmt.Appendf(text, "g%06d\t%d\t1\n", row, col)
+		}
+		path := saved(t, "a.tsv", string(text))
+		if err := Import(t.Context(), Input{Path: path}, path+".h5", Settings{}, quick); (err != nil) != c.asks || c.asks && !strings.Contains(err.Error(), "--format grid") {
+			t.Errorf("%s gave %v", shape, err)
+		}
+	}
+}
+
+func TestMatrixMarketKeepsItsLabels(t *testing.T) {
+	t.Chdir(t.TempDir())
+	export := func(target string, triples ...Triple[float64]) error {
+		source := filepath.Join(t.TempDir(), "m.h5")
+		must(t, Build(t.Context(), slices.Values(triples), source, Settings{}, quick))
+		return opened[float64](t, source).Export(t.Context(), target, "", quick)
+	}
+	labelled := []Triple[float64]{{" a,\"b\" ", "=1+1", 0.1}, {"# c", "NA", 2}, {"Total", "é", 3}}
+	numbered := []Triple[float64]{{"1", "1", 5}}
+	// The numbered matrix must not be left with the labels of the one that it replaces.
+	for _, triples := range [][]Triple[float64]{labelled, numbered} {
+		for _, name := range []string{"a.mtx", "b.mtx.gz", "matrix.mtx"} {
+			must(t, export(name, triples...))
+			same(t, name, triplesOf(t, imported(t, name, Settings{})), triples)
+		}
+	}
+	before, _ := filepath.Glob("*")
+	for _, label := range []string{"a\tb", "a\nb", " ", `"a"`} {
+		if err := export("odd.mtx", Triple[float64]{label, "x", 1}); err == nil || !strings.Contains(err.Error(), "a label file cannot hold") {
+			t.Errorf("the label %q gave %v", label, err)
+		}
+	}
+	must(t, export("plain.mtx", numbered...))
+	after, _ := filepath.Glob("*")
+	same(t, "files", after, append(before, "plain.mtx"))
 }
 
 func TestParquetKeepsEveryLabelAndValue(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -45,7 +46,7 @@ type Input struct {
 	// MissingAs is zero or nan, and stands for an empty cell, a null or NA. By default those are errors.
 	MissingAs string
 	// Labels are the files that name the rows and the columns of Matrix Market. Unless NoLabels is set,
-	// they default to the features and the barcodes that 10x Genomics puts beside a matrix.mtx.
+	// they default to those that [Matrix.Export] writes, or that 10x Genomics puts beside a matrix.mtx.
 	Labels [2]LabelFile
 	// NoLabels also says that a grid has nothing but values. Its labels are then the numbers from 1.
 	NoLabels bool
@@ -62,7 +63,8 @@ type Report struct {
 	Merged int64
 }
 
-// Check reports a format that does not exist, and options that are for another format.
+// Check reports a format that does not exist, and options that are for another format. If the format is
+// to be told from an input that is missing, those options pass, and the import reports what is missing.
 func (in Input) Check() error {
 	format := in.format()
 	if err := choose("format", &format, "tsv", "csv", "parquet", "grid", "mtx"); err != nil {
@@ -76,6 +78,7 @@ func (in Input) Check() error {
 	switch {
 	case in.Columns != nil && len(in.Columns) != 3 && (format != "grid" || len(in.Columns) == 0):
 		return errors.New("the columns must be three: of the row, the column and the value")
+	case in.Format == "" && in.find() != nil:
 	case format != "csv" && format != "grid" && (in.Columns != nil && format != "parquet" || !reflect.ValueOf(tabular).IsZero()):
 		return fmt.Errorf("%s is read as %s, and the options for CSV need --format csv or --format grid", in.Path, format)
 	case format != "mtx" && in.Labels != [2]LabelFile{}:
@@ -86,6 +89,18 @@ func (in Input) Check() error {
 		return errors.New("the columns to leave out cannot be negative")
 	}
 	return cmp.Or(choose("missing value", &in.MissingAs, "zero", "nan"), choose("rule for repeated labels", &in.RepeatedLabels, "number", "merge"))
+}
+
+// find reports an input that does not exist or cannot be reached.
+func (in Input) find() error {
+	if in.Path == "-" {
+		return nil
+	}
+	_, err := os.Stat(in.Path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		failure.Op = "open"
+	}
+	return err
 }
 
 // Import is [ImportAll] for one input.
@@ -139,7 +154,7 @@ func checkImport(inputs []Input, target string, s Settings) error {
 	}
 	seen := map[[3]string]bool{}
 	for _, in := range inputs {
-		if err := in.Check(); err != nil {
+		if err := cmp.Or(in.Check(), in.find()); err != nil {
 			return err
 		} else if in.Path != "-" && !isFolder(in.Path) && paths.PartOf(storage.OS, in.Path, target) {
 			return fmt.Errorf("%s is the input itself", target)

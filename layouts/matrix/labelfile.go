@@ -107,34 +107,48 @@ func (im *importer) remarkOnUnread(folder string, read ...string) {
 // labelFilesOf returns the label files that an input names, and for the others those beside its matrix.
 func labelFilesOf(path string, in Input) (files [2]LabelFile, _ error) {
 	files = in.Labels
-	stem, zipped := strings.CutSuffix(path, ".gz")
-	stem, isTenX := strings.CutSuffix(stem, "matrix.mtx")
+	candidates, detected := labelFilesBeside(path), false
 	endings := []string{"", ".gz"}
-	if zipped {
+	if isGzipped(path) {
 		slices.Reverse(endings)
 	}
-	detected := false
-	for axis, names := range tenXNames {
-		if !isTenX || in.NoLabels || files[axis].Path != "" {
+	for axis := range files {
+		if in.NoLabels || files[axis].Path != "" {
 			continue
 		}
-		for _, name := range names {
-			i := slices.IndexFunc(endings, func(ending string) bool { return isRegular(stem + name + ending) })
+		for _, name := range candidates[axis] {
+			i := slices.IndexFunc(endings, func(ending string) bool { return isRegular(name + ending) })
 			if i < 0 {
 				continue
 			} else if files[axis].Path != "" {
-				return files, fmt.Errorf("%s and %s could both have the labels: choose with --%s-labels", files[axis].Path, stem+name+endings[i], axisNames[axis])
+				return files, fmt.Errorf("%s and %s could both have the labels: choose with --%s-labels", files[axis].Path, name+endings[i], axisNames[axis])
 			}
-			files[axis].Path, detected = stem+name+endings[i], true
+			files[axis].Path, detected = name+endings[i], true
 		}
 	}
 	for axis, file := range files {
 		if file.Path == "" && (detected || file.Column != "" || path != in.Path && !in.NoLabels) {
+			var names []string
+			for _, name := range candidates[axis] {
+				names = append(names, filepath.Base(name))
+			}
 			return files, fmt.Errorf("%s has no %s beside it: name the file of labels with --%s-labels, or do without them with --no-labels",
-				path, strings.Join(tenXNames[axis], " or "), axisNames[axis])
+				path, strings.Join(names, " or "), axisNames[axis])
 		}
 	}
 	return files, nil
+}
+
+// labelFilesBeside returns for each axis the paths, without any .gz, at which a Matrix Market file may have its labels.
+func labelFilesBeside(path string) (found [2][]string) {
+	stem, isTenX := strings.CutSuffix(strings.TrimSuffix(path, ".gz"), "matrix.mtx")
+	for axis, names := range tenXNames {
+		for i := 0; isTenX && i < len(names); i++ {
+			found[axis] = append(found[axis], stem+names[i])
+		}
+		found[axis] = append(found[axis], exportedLabelFile(path, axis))
+	}
+	return found
 }
 
 func (im *importer) readLabels(ctx context.Context, file LabelFile, in Input) (*labels, error) {

@@ -47,17 +47,26 @@ func namesTriples(names []string) bool {
 // couldBeGrid reports whether rows of three cells make an unlikely list of triples: the column labels are
 // numbers or missing, and no row label comes twice. If the row labels are words, a tenth may, as gene
 // symbols do, and any may if the column labels are reals that all differ.
-// Without a header, a few rows whose labels are all whole numbers prove too little.
-func couldBeGrid(s sample, hasHeader bool) bool {
-	const many = 50
+func couldBeGrid(s sample) bool {
 	if s.Rows() == 0 || !all(s, 1, csv.IsNumberOrMissing) {
 		return false
 	}
 	repeats := repeatsIn(s, 0)
-	if hasHeader {
-		return repeats == 0 || 10*repeats <= s.Rows() && !all(s, 0, isDigits) || !all(s, 1, isDigits) && repeatsIn(s, 1) == 0
+	return repeats == 0 || 10*repeats <= s.Rows() && !all(s, 0, isDigits) || !all(s, 1, isDigits) && repeatsIn(s, 1) == 0
+}
+
+// couldBeBareGrid is couldBeGrid for a file whose first row looks like an entry. A few rows of nothing but
+// numbers could be either. If the sample is only the start of a file, it takes more to doubt triples: their
+// row labels seldom repeat there if they are shuffled, and never if they begin with one long column.
+func couldBeBareGrid(s sample, wholeFile bool) bool {
+	const few = 50
+	switch {
+	case !csv.IsNumber(s.Cell(0, 1)):
+		return false
+	case wholeFile:
+		return couldBeGrid(s) || s.Rows() < few && all(s, 0, csv.IsNumber) && all(s, 1, csv.IsNumber)
 	}
-	return repeats == 0 && all(s, 1, csv.IsNumber) && (s.Rows() >= many || !all(s, 1, isDigits) || !all(s, 0, isDigits))
+	return all(s, 1, csv.IsNumberOrMissing) && repeatsIn(s, 0) == 0 && repeatsIn(s, 1) < s.Rows()-1
 }
 
 // repeatsIn counts the cells of a column that equal an earlier one.

@@ -71,7 +71,7 @@ func (im *importer) surveyParquet(ctx context.Context, in Input) (*piece, error)
 		return nil, err
 	}
 	// An index without a name may number the triples, or label the rows of a grid.
-	if couldBeGrid(first, true) || indexed && all(first, 0, csv.IsNumberOrMissing) && all(first, 1, csv.IsNumberOrMissing) {
+	if couldBeGrid(first) || indexed && all(first, 0, csv.IsNumberOrMissing) && all(first, 1, csv.IsNumberOrMissing) {
 		return nil, gridOrTriples(f.Name, "--columns", f.Columns)
 	}
 	return p, nil

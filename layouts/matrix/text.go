@@ -17,8 +17,8 @@ func (im *importer) surveyTSV(ctx context.Context, in Input) (*piece, error) {
 		return im.gridInstead(ctx, in, err)
 	}
 	first := firstRows(f)
-	if in.Format == "" {
-		if err := checkHeaderless(f.Name, first, true); err != nil {
+	if in.Format == "" && isEntry(first) {
+		if err := checkHeaderless(f, first, true); err != nil {
 			return nil, err
 		}
 	}
@@ -110,7 +110,7 @@ func (im *importer) surveyCSV(ctx context.Context, in Input) (*piece, error) {
 		bare := in.CSV
 		bare.NoHeader = true
 		if f, asEntries = im.openCSV(ctx, in.Path, bare); asEntries == nil && beginsWithEntry(f) {
-			if err := checkHeaderless(f.Name, firstRows(f), false); err != nil {
+			if err := checkHeaderless(f, firstRows(f), false); err != nil {
 				return nil, err
 			}
 			return im.surveyTriples(in, im.sheetOf(ctx, f), nil)
@@ -139,12 +139,12 @@ func (im *importer) surveyUnderHeader(ctx context.Context, in Input, f *csv.File
 	b, s := firstRows(f), im.sheetOf(ctx, f)
 	// pandas and R write row numbers in a first column that has no name.
 	counted := len(f.Header) == 4 && f.Header[0] == "" && b.Rows() > 0 && all(b, 0, isDigits)
-	numberedGrid := counted && (all(b, 1, csv.IsData) && all(b, 2, csv.IsData) || couldBeGrid(afterNumbers{b}, true))
+	numberedGrid := counted && (all(b, 1, csv.IsData) && all(b, 2, csv.IsData) || couldBeGrid(afterNumbers{b}))
 	switch {
 	case counted && (namesTriples(f.Header[1:]) || !numberedGrid):
 		im.crew.Remarkf("%s: the first column has row numbers, and is left out", f.Name)
 		return im.surveyTriples(in, s, []int{1, 2, 3})
-	case counted, len(f.Header) == 3 && f.Header[0] != "" && !namesTriples(f.Header) && couldBeGrid(b, true):
+	case counted, len(f.Header) == 3 && f.Header[0] != "" && !namesTriples(f.Header) && couldBeGrid(b):
 		return nil, gridOrTriples(f.Name, "--format csv --columns", f.Columns)
 	case isGrid(f):
 		return im.surveyGrid(ctx, in, s)
@@ -161,9 +161,8 @@ func isGrid(f *csv.File) bool {
 var year = regexp.MustCompile(`^(19|20)\d\d$`)
 
 // checkHeaderless refuses a first row that has a number where an entry does, and may yet be a header. pandas
-// calls a column of counts 0, and a grid's columns may be years. It also refuses what may be a grid of bare values.
-// In TSV, which is meant for triples, whole numbers are no sign of a grid.
-func checkHeaderless(name string, b *csv.Block, isTSV bool) error {
+// calls a column of counts 0, and a grid's columns may be numbers. It also refuses what may be a grid of bare values.
+func checkHeaderless(f *csv.File, b *csv.Block, isTSV bool) error {
 	asEntry := "--no-header"
 	if b.Rows() < 2 {
 		return nil
@@ -181,10 +180,10 @@ func checkHeaderless(name string, b *csv.Block, isTSV bool) error {
 	}
 	years := year.Match(b.Cell(0, 1)) && year.Match(b.Cell(0, 2))
 	if string(b.Cell(0, 2)) == "0" && !isTSV && named(0) && named(1) {
-		return fmt.Errorf("%s: line %d could be an entry or a header: say which with --no-header or --header-line %[2]d", name, b.Line(0))
-	} else if (years || !isTSV || !all(b, 1, isDigits)) && couldBeGrid(b, years) {
+		return fmt.Errorf("%s: line %d could be an entry or a header: say which with --no-header or --header-line %[2]d", f.Name, b.Line(0))
+	} else if couldBeBareGrid(b, f.Parts() == 1) || years && couldBeGrid(b) {
 		return fmt.Errorf("%s could be a grid or triples: say which with --format grid --header-line %d, with --format grid --no-labels if it has only values, or with %s",
-			name, b.Line(0), asEntry)
+			f.Name, b.Line(0), asEntry)
 	}
 	return nil
 }
@@ -207,11 +206,10 @@ var spoiltValue = regexp.MustCompile(`^\PL*\p{Nd}| \d{1,3}([.,]\d+)*$|^#.*[!?]$`
 // isValue reports whether a cell is meant as a value, good or bad, and not as a column's name.
 func isValue(cell []byte) bool { return csv.IsData(cell) || spoiltValue.Match(cell) }
 
-func beginsWithEntry(f *csv.File) bool {
-	if len(f.Columns) != 3 {
-		return false
-	}
-	b := firstRows(f)
+func beginsWithEntry(f *csv.File) bool { return len(f.Columns) == 3 && isEntry(firstRows(f)) }
+
+// isEntry reports whether the first of some rows of three cells has two labels and a value.
+func isEntry(b *csv.Block) bool {
 	return b.Rows() > 0 && len(b.Cell(0, 0)) > 0 && len(b.Cell(0, 1)) > 0 && isValue(b.Cell(0, 2))
 }
 

@@ -108,6 +108,8 @@ def frames() -> None:
     assert pd.read_csv("out.csv.gz", dtype={"row": str}, keep_default_na=False).to_numpy().tolist() == want
     sheaf("export m.h5 out.mtx.gz")
     np.testing.assert_array_equal(scipy.io.mmread("out.mtx.gz").toarray(), grid)
+    for name, labels in ("out_rows.txt.gz", grid.index), ("out_cols.txt.gz", grid.columns):
+        assert gzip.decompress(Path(name).read_bytes()).decode().splitlines() == list(labels)
 
 
 arrays()

@@ -43,7 +43,7 @@ func TestEveryRouteGivesWhatSciPyExpects(t *testing.T) {
 	if r := s.command("run -n 2 -- SHEAF matrix build - -o piped.h5").Run(t); r.Code == 0 || !strings.Contains(r.Stderr, "cannot share standard input") {
 		t.Errorf("ranks that read standard input gave %v", r)
 	}
-	if files, _ := os.ReadDir(s.dir); len(files) != 7 {
+	if files, _ := os.ReadDir(s.dir); len(files) != 9 {
 		t.Errorf("the folder has %v", files)
 	}
 }
