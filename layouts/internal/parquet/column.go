@@ -44,12 +44,13 @@ type column struct {
 	// second has the bounds of the runs of rows whose times are in a repeated hour's second turn. repeats is set while those are sought.
 	second  []int
 	repeats *csv.Repeats
+	shared  sharedPages
 }
 
 // newColumn decides what the first pass reads a column as.
 func (f *File) newColumn(h csv.Hint, format string, joined bool, rows int) (*column, error) {
 	c := &column{hint: h, opts: &f.opts, joined: joined}
-	c.Name = cmp.Or(h.Name, f.Columns[h.Column])
+	c.Name = f.Columns[h.Column] // for messages, whatever the hint calls it
 	stored, err := f.commonType(h.Column, c)
 	if err == nil && format != "" {
 		c.format, err = csv.ExpandFormat(format)
@@ -64,6 +65,9 @@ func (f *File) newColumn(h csv.Hint, format string, joined bool, rows int) (*col
 	}
 	c.Kind, c.Type = cmp.Or(c.hint.Kind, stored.Kind, table.Number), stored.Type
 	numeric := stored.Kind == table.Number
+	if h.Guessed && h.Kind == table.Number && !numeric && stored.Kind != "" {
+		return nil, fmt.Errorf("%s: column %s has %v, where numbers are expected: --number %[2]s reads it as such", f.Name, c.Name, &stored)
+	}
 	switch {
 	case h.OrNumbers && numeric && format == "" && !joined && (c.Kind == table.Time || c.Kind == table.Duration):
 		c.Kind = table.Number

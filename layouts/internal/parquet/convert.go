@@ -61,21 +61,6 @@ func isASCII(text []byte) bool {
 	return !slices.ContainsFunc(text, func(b byte) bool { return b >= utf8.RuneSelf })
 }
 
-// markMissing counts as null the empty texts, and the words that stand for them. It reports whether there is any null.
-func (c *converter) markMissing() bool {
-	words := c.opts.Missing
-	for row := 0; row < len(c.null) && (c.from.Kind == table.Text || c.from.Kind == table.Number && len(words) > 0); row++ {
-		if c.null[row] {
-			continue
-		}
-		text := c.spell(row)
-		c.null[row] = len(text) == 0 || slices.ContainsFunc(words, func(word string) bool {
-			return word == string(text) || c.from.Kind == table.Number && word == string(text)+".0"
-		})
-	}
-	return slices.Contains(c.null, true)
-}
-
 func (c *converter) appendMissing(data []byte) ([]byte, error) {
 	switch {
 	case c.hint.Required:
@@ -184,10 +169,8 @@ func (c *converter) number(row int) (fit.Number, error) {
 		text = bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte{'.'})
 	}
 	if bytes.IndexByte(c.Row(row), '.') < 0 || !fit.IsFloat(c.Type) {
-		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
-			return fit.Number{Type: bpindex.Int64, Bits: uint64(n)}, nil
-		} else if n, err := strconv.ParseUint(string(text), 10, 64); err == nil {
-			return fit.Number{Type: bpindex.Uint64, Bits: n}, nil
+		if n, ok := parseInteger(string(text)); ok {
+			return n, nil
 		}
 	}
 	x, err := strconv.ParseFloat(string(text), 64)
@@ -195,8 +178,16 @@ func (c *converter) number(row int) (fit.Number, error) {
 		return fit.Number{}, advise(fmt.Errorf("%.60q is not a number", text), c.hint.Advice)
 	}
 	// A float64 gives back any 15 digits.
-	if c.from.form == decimal && len(text) > 15 && (c.hint.Kind == "" || !fit.IsFloat(c.Type)) && strconv.FormatFloat(x, 'f', -1, 64) != string(text) {
+	if c.from.form == decimal && len(text) > 15 && (c.hint.Kind == "" || c.hint.Guessed && c.hint.Kind == table.Number || !fit.IsFloat(c.Type)) && strconv.FormatFloat(x, 'f', -1, 64) != string(text) {
 		return fit.Number{}, fmt.Errorf("the decimal %s has more digits than %v holds: --type %s=string keeps them, and --type %[3]s=real rounds them", text, c.Type, c.Name)
 	}
 	return fit.FromFloat(x), nil
+}
+
+func parseInteger(text string) (fit.Number, bool) {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return fit.Number{Type: bpindex.Int64, Bits: uint64(n)}, true
+	}
+	n, err := strconv.ParseUint(text, 10, 64)
+	return fit.Number{Type: bpindex.Uint64, Bits: n}, err == nil
 }

@@ -42,7 +42,7 @@ func cellErrorf(row int, format string, args ...any) error {
 }
 
 // read fills c with the rows of a part.
-func (c *cells) read(r io.ReaderAt, g *group, f *field, p *part, s span) error {
+func (c *cells) read(r io.ReaderAt, g *group, f *field, p *part, s span, shared *sharedPages) error {
 	c.Data, c.Ends, c.null = c.Data[:0], c.Ends[:0], page.Resize(c.null, p.Rows)
 	clear(c.null)
 	for row := 0; row < p.Rows && f.leaf < 0; row++ {
@@ -58,22 +58,31 @@ func (c *cells) read(r io.ReaderAt, g *group, f *field, p *part, s span) error {
 	}
 	pages := page.NewReader(r, g.chunks[f.leaf])
 	defer pages.Release()
-	if err := c.gather(pages, s); err != nil {
+	err := c.gather(s, func(at int64) (loadedPage, error) {
+		if s.Sharers > 0 && at == s.Page {
+			return shared.take(pages, g, s).load()
+		}
+		return loadPage(pages, at)
+	})
+	if err != nil {
 		return err
 	}
 	return c.interpret(f, int(pages.Width))
 }
 
 // gather collects a span's entries in c.stored.
-func (c *cells) gather(p *page.Reader, s span) error {
+func (c *cells) gather(s span, load func(at int64) (loadedPage, error)) error {
 	out, row := &c.stored, -1
 	out.Data, out.Ends = out.Data[:0], out.Ends[:0]
-	width, ragged := max(1, int(p.Width)), p.Type == format.ByteArray || p.Repeated > 0
-	for place, left := s.Place, int(s.Entries); left > 0; place = (page.Place{Page: p.Next}) {
-		values, err := loadValues(p, place.Page)
+	for next, left := s.Place, int(s.Entries); left > 0; {
+		place := next
+		loaded, err := load(place.Page)
 		if err != nil {
 			return err
 		}
+		p, values := loaded.Reader, loaded.values
+		next = page.Place{Page: p.Next}
+		width, ragged := max(1, int(p.Width)), p.Type == format.ByteArray || p.Repeated > 0
 		end, indexed := min(p.Count, place.Skip+left), p.Indexed()
 		left -= end - place.Skip
 		if !ragged && !indexed && p.Width > 0 && len(p.Nulls) == 0 {
@@ -105,16 +114,6 @@ func (c *cells) gather(p *page.Reader, s span) error {
 		}
 	}
 	return nil
-}
-
-// loadValues loads a page, and returns its values, or the dictionary that its indexes refer to.
-func loadValues(p *page.Reader, at int64) (*page.Values, error) {
-	if err := p.Load(at); err != nil {
-		return nil, err
-	} else if p.Indexed() {
-		return &p.Dictionary, p.DecodeIndexes(p.Dictionary.Len)
-	}
-	return p.Decode()
 }
 
 func appendValue(data []byte, p *page.Reader, v *page.Values, i int) []byte {

@@ -57,7 +57,7 @@ type field struct {
 const day = 24 * time.Hour
 
 // fieldsOf returns a file's columns. The members of a struct are columns called STRUCT.MEMBER.
-func fieldsOf(footer *page.Footer) (fields []field) {
+func fieldsOf(footer *page.Footer) (fields []field, staleIndex string) {
 	metadata, leaves, lists := map[string]string{}, map[string]int{}, map[string]bool{}
 	for _, pair := range footer.KeyValueMetadata {
 		metadata[pair.Key] = pair.Value
@@ -87,7 +87,11 @@ func fieldsOf(footer *page.Footer) (fields []field) {
 		}
 		fields = append(fields, f)
 	}
-	return withIndex(fields, metadata["pandas"])
+	pandas := parsePandas(metadata["pandas"])
+	if arrow == nil {
+		pandas.refine(fields)
+	}
+	return pandas.withIndex(fields, footer.NumRows)
 }
 
 var integerTypes = map[format.IntType]bpindex.Type{
@@ -135,7 +139,7 @@ func (f *field) setType(l *page.Leaf) {
 		f.Kind, f.unit = table.Duration, logical.Unit.Value.Duration()
 	case *format.DecimalType:
 		f.Kind, f.form, f.scale, f.bigEndian = table.Text, decimal, int(logical.Scale), !integer
-		fits = (integer || l.Type.V == format.ByteArray || l.Type.V == format.FixedLenByteArray) && f.scale >= 0 && f.scale < 1000
+		fits = (integer || l.Type.V == format.ByteArray || l.Type.V == format.FixedLenByteArray && l.TypeLength.V < 1000) && f.scale >= 0 && f.scale < 1000
 	case *format.UUIDType:
 		f.Kind, f.form, fits = table.Text, uuid, fixed(16)
 	case *format.Float16Type:
@@ -182,13 +186,20 @@ func (f *field) refine(arrow flatTable, spark string) {
 	case f.form == int96 && tag == arrowTimestamp:
 		f.zoneless = arrow.table(fieldType).text(1) == ""
 	}
-	if dictionary := arrow.table(fieldDictionary); dictionary.at != 0 && f.form == plain && (f.Kind == table.Text || f.Kind == table.Number && !fit.IsFloat(f.Type)) {
-		f.category, f.ordered = true, dictionary.small(2, 0) != 0
+	if dictionary := arrow.table(fieldDictionary); dictionary.at != 0 {
+		f.setCategory(dictionary.small(2, 0) != 0)
 	}
 	for _, pair := range arrow.tables(fieldMetadata) {
 		if pair.text(0) == "ARROW:extension:name" && pair.text(1) == "pandas.period" {
 			f.problem = "periods of pandas, which to_timestamp() would turn into times"
 		}
+	}
+}
+
+// setCategory makes a category of a field of texts or integers. Other types cannot be levels.
+func (f *field) setCategory(ordered bool) {
+	if f.form == plain && (f.Kind == table.Text || f.Kind == table.Number && !fit.IsFloat(f.Type)) {
+		f.category, f.ordered = true, ordered
 	}
 }
 
@@ -230,39 +241,6 @@ func sparkTypes(encoded string) map[string]string {
 		types[f.Name] = f.Type
 	}
 	return types
-}
-
-// withIndex puts pandas' index first, under the names that reset_index would give. A RangeIndex
-// without a name only counts the rows, and is left out.
-func withIndex(fields []field, encoded string) []field {
-	var pandas struct {
-		Index []json.RawMessage `json:"index_columns"`
-	}
-	_ = json.Unmarshal([]byte(encoded), &pandas) // without it, the index is columns like any other
-	var index []field
-	for level, entry := range pandas.Index {
-		var name string
-		var r struct {
-			Name        any
-			Start, Step int64
-		}
-		if json.Unmarshal(entry, &name) != nil {
-			if json.Unmarshal(entry, &r) == nil && r.Name != nil && find(fields, fmt.Sprint(r.Name)) < 0 {
-				index = append(index, field{name: fmt.Sprint(r.Name), leaf: -1, Kind: table.Number, Type: bpindex.Int64, form: counter, start: r.Start, step: r.Step})
-			}
-		} else if i := find(fields, name); i >= 0 {
-			f := fields[i]
-			fields = slices.Delete(fields, i, i+1)
-			if strings.HasPrefix(name, "__index_level_") || name == "__null_dask_index__" {
-				f.name, f.rowNumber = "index", true
-				if len(pandas.Index) > 1 || find(fields, f.name) >= 0 {
-					f.name = "level_" + strconv.Itoa(level)
-				}
-			}
-			index = append(index, f)
-		}
-	}
-	return append(index, fields...)
 }
 
 func find(fields []field, name string) int {

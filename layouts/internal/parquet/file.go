@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,6 +27,8 @@ type File struct {
 	opts    table.CSV
 	members []*member
 	groups  []group
+	// staleIndex names an index of pandas whose values the files have lost.
+	staleIndex string
 }
 
 // A member is one file.
@@ -94,7 +97,8 @@ func (f *File) add(m *member, r *storage.File) error {
 	if err != nil {
 		return err
 	}
-	m.fields = fieldsOf(footer)
+	fields, stale := fieldsOf(footer)
+	m.fields, f.staleIndex = fields, cmp.Or(f.staleIndex, stale)
 	for _, key := range PartitionKeys(f.Name, m.path) {
 		if find(m.fields, key[0]) < 0 { // polars stores the column as well
 			m.fields = append(m.fields, field{name: key[0], leaf: -1, Kind: table.Text, form: constant, value: key[1], category: true})
@@ -154,6 +158,9 @@ func (f *File) align(m *member) error {
 
 // Header returns the table's names as those of a CSV file, to choose hints by. It cannot be read.
 func (f *File) Header() *csv.File { return &csv.File{Name: f.Name, Columns: f.Columns} }
+
+// Options returns those of the file, which may be changed until the survey.
+func (f *File) Options() *table.CSV { return &f.opts }
 
 // Hints returns one for each column, which takes it as it is stored.
 func (f *File) Hints() []csv.Hint { return f.Header().Hints() }

@@ -23,6 +23,8 @@ type part struct {
 type span struct {
 	page.Place
 	Entries int64
+	// Sharers is how many parts begin in its first page, if that is shared.
+	Sharers int
 }
 
 // cut divides a row group into parts of equal rows. It reads the headers of pages, and the levels of lists.
@@ -55,6 +57,7 @@ func (g *group) cut(r io.ReaderAt, index int, columns []*column) (parts []part, 
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", columns[i].Name, err)
 		}
+		countSharers(parts, i)
 		readers[i] = nil
 	}
 	return parts, nil
@@ -67,9 +70,11 @@ func locateCells(p *page.Reader, parts []part, column int) error {
 		if err != nil {
 			return err
 		}
-		part.Spans[column] = span{place, int64(part.Rows)}
+		part.Spans[column] = span{Place: place, Entries: int64(part.Rows)}
 	}
-	return nil
+	// A page that claims too many entries would shift all later ones, and only the sum shows that.
+	_, err := pages.Find(p.Entries - 1)
+	return err
 }
 
 func locateLists(p *page.Reader, parts []part, column int) error {
@@ -82,14 +87,14 @@ func locateLists(p *page.Reader, parts []part, column int) error {
 		for ; next < len(parts) && parts[next].First < row+len(p.Starts); next++ {
 			skip := p.Starts[parts[next].First-row]
 			rest := p.Entries - entry - int64(skip)
-			parts[next].Spans[column] = span{page.Place{Page: at, Skip: int(skip)}, rest}
+			parts[next].Spans[column] = span{Place: page.Place{Page: at, Skip: int(skip)}, Entries: rest}
 			if next > 0 {
 				parts[next-1].Spans[column].Entries -= rest
 			}
 		}
 		row, entry = row+len(p.Starts), entry+int64(p.Count)
 	}
-	if last := parts[len(parts)-1]; row != last.First+last.Rows || parts[0].Spans[column].Skip != 0 {
+	if last := parts[len(parts)-1]; row != last.First+last.Rows || entry != p.Entries || parts[0].Spans[column].Skip != 0 {
 		return page.Damagedf("its lists are not as many as the rows")
 	}
 	return nil

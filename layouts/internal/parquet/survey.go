@@ -21,7 +21,8 @@ type Table struct {
 	File *File
 	// Facts has one for each of the table's columns.
 	Facts []csv.Facts
-	// Settled is the file's options. Where times needed a zone and none was given, it is UTC.
+	// Settled is the file's options, with each time format under its column's name.
+	// Where times needed a zone and none was given, it is UTC.
 	Settled table.CSV
 
 	columns []*column
@@ -55,7 +56,7 @@ func (f *File) Survey(ctx context.Context, crew *table.Crew, hints []csv.Hint) (
 	for _, p := range t.parts {
 		t.Parts = append(t.Parts, p.Rows)
 	}
-	t.firsts, t.Settled = t.FirstRows(), f.opts
+	t.firsts = t.FirstRows()
 	all, err := t.collect(ctx, crew)
 	if err != nil {
 		return nil, err
@@ -76,19 +77,19 @@ func (f *File) Survey(ctx context.Context, crew *table.Crew, hints []csv.Hint) (
 			crew.Remarkf("%s: column %s states no zone, so it is read as UTC; --zone names another", f.Name, c.Name)
 		}
 		t.Columns, t.Facts = append(t.Columns, c.Column), append(t.Facts, all[i].facts(c))
+		t.Columns[i].Name = cmp.Or(c.hint.Name, c.Name)
+	}
+	if f.staleIndex != "" {
+		crew.Remarkf("%s: pandas' index %s is left out, as pandas does: the file has only its range, which is that of other rows", f.Name, f.staleIndex)
 	}
 	return t, nil
 }
 
 // plan makes the columns that the hints ask for. Where a hint leaves the kind open, or expects times, the options may set it.
 func (t *Table) plan(hints []csv.Hint, rows int) error {
-	f, o := t.File, &t.File.opts
-	place := func(name string) int {
-		if i, err := f.Find(name); err == nil && name != "" {
-			return i
-		}
-		return -1
-	}
+	f, o, place := t.File, &t.File.opts, t.File.Header().Place
+	t.Settled = *o
+	t.Settled.TimeFormats = map[string]string{}
 	kinds, formats := map[int]table.Kind{}, map[int]string{}
 	for name, format := range o.TimeFormats {
 		kinds[place(name)], formats[place(name)] = table.Time, format
@@ -121,10 +122,13 @@ func (t *Table) plan(hints []csv.Hint, rows int) error {
 		if err != nil {
 			return err
 		}
+		if format != "" {
+			t.Settled.TimeFormats[c.Name] = format
+		}
 		t.columns = append(t.columns, c)
 	}
 	t.decoded = append(t.decoded, t.columns...)
-	if format := o.TimeFormats[""]; format != "" && !slices.ContainsFunc(t.columns, func(c *column) bool { return c.format != "" }) {
+	if format := o.TimeFormats[""]; format != "" && len(t.Settled.TimeFormats) == 0 {
 		return fmt.Errorf("%s: no column is expected to hold times in the format %q: name one, as in --time-format COLUMN=%[2]s", f.Name, format)
 	}
 	return nil
@@ -140,7 +144,7 @@ func (t *Table) eachColumn(index int, use func(i int, c *converter) error) error
 	return g.with(func(r *storage.File) error {
 		for i, column := range t.decoded {
 			c.column, c.from, c.first = column, &g.fields[column.hint.Column], t.firsts[index]
-			err := c.read(r, g, c.from, p, p.Spans[i])
+			err := c.read(r, g, c.from, p, p.Spans[i], &column.shared)
 			if own := i - len(t.decoded) + len(t.columns); err == nil && own >= 0 {
 				err = use(own, c)
 			} else if err == nil {

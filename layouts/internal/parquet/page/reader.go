@@ -3,6 +3,7 @@ package page
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -24,7 +25,8 @@ const (
 	MaxSize       = 1 << 30
 	maxPageHeader = 16 << 20
 	// maxMarks bounds the rows, and the nulls, of one page: a few bytes can claim any number.
-	maxMarks = 1 << 24
+	// fastparquet puts up to 50 million rows in a page.
+	maxMarks = 1 << 26
 )
 
 // A Place is an entry of a chunk: the offset of its page, and how many precede it there.
@@ -79,6 +81,9 @@ func (p *Reader) Release() {
 	p.File = nil
 	readers.Put(p)
 }
+
+// DropBody frees the bytes of a loaded page whose values have been decoded.
+func (p *Reader) DropBody() { p.Body, p.packed, p.unpacked = nil, nil, nil }
 
 // Resize returns n elements of any content, in the memory of s if they fit.
 func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
@@ -143,13 +148,17 @@ func (p *Reader) readBody(h *header) (levels, rest []byte, err error) {
 		p.unpacked = Resize(p.unpacked, size)
 		rest, err = p.unpacked, decompress(method, p.unpacked, rest)
 	}
-	if err != nil {
+	if errors.Is(err, errCodec) {
+		return nil, nil, err
+	} else if err != nil {
 		return nil, nil, Damagedf("the page before byte %d: %v", h.Next, err)
 	} else if len(rest) != size {
 		return nil, nil, Damagedf("the page before byte %d is not of its declared size", h.Next)
 	}
 	return levels, rest, nil
 }
+
+var errCodec = errors.New("which is not supported: write the file with Snappy, zstd or gzip")
 
 // decompress fills dst exactly, or fails.
 func decompress(method format.CompressionCodec, dst, src []byte) error {
@@ -162,7 +171,12 @@ func decompress(method format.CompressionCodec, dst, src []byte) error {
 		return err
 	case format.Zstd:
 		return codec.DecodeZstd(dst, src)
-	case format.Lz4Raw:
+	case format.Lz4Raw, format.Lz4:
+		// By the older name, fastparquet means a plain block, and Hadoop one that has its sizes in front.
+		// Those begin with a zero, which as a block's first byte would ask for a copy of nothing.
+		if len(src) > 1 && src[0] == 0 && method == format.Lz4 {
+			return fmt.Errorf("its codec is Hadoop's LZ4, %w", errCodec)
+		}
 		return codec.DecodeLZ4(dst, src)
 	case format.Brotli:
 		return codec.DecodeFrom(dst, brotli.NewReader(bytes.NewReader(src)))
@@ -173,7 +187,7 @@ func decompress(method format.CompressionCodec, dst, src []byte) error {
 		}
 		return codec.DecodeFrom(dst, r)
 	}
-	return fmt.Errorf("its codec %v is not supported", method)
+	return fmt.Errorf("its codec is %v, %w", method, errCodec)
 }
 
 // Load reads the first page from an offset that has entries, and decodes its levels.

@@ -60,7 +60,7 @@ func (p *Reader) decode(into *Values, encoding format.Encoding, src []byte, n in
 	if n == 0 {
 		into.Data, into.Offsets = into.Data[:0], into.Offsets[:0]
 		return nil
-	} else if !p.plausible(encoding, src, n) {
+	} else if n < 0 || !p.plausible(encoding, src, n) {
 		return ErrValues
 	}
 	e, have := parquet.LookupEncoding(encoding), 0
@@ -84,12 +84,15 @@ func (p *Reader) decode(into *Values, encoding format.Encoding, src []byte, n in
 	case format.Double:
 		have, err = decodeAs(into, e.DecodeDouble, src)
 	case format.Int96, format.FixedLenByteArray:
+		if encoding == format.Plain { // fastparquet pads its pages
+			src = src[:min(len(src), n*int(p.Width))]
+		}
 		into.Data, err = e.DecodeFixedLenByteArray(into.Data[:0], src, int(p.Width))
 		have = len(into.Data) / max(1, int(p.Width))
 	}
 	if err != nil {
 		return Damagedf("%v", err)
-	} else if have < n || n < 0 {
+	} else if have < n {
 		return ErrValues
 	}
 	return nil
@@ -104,19 +107,47 @@ func (p *Reader) plausible(encoding format.Encoding, src []byte, n int) bool {
 	case format.RLE:
 		runs, _ := cutPrefixed(src)
 		return p.Type == format.Boolean && eachRun(runs, 1, n, func(int, int, uint32, []byte) bool { return true })
-	case format.DeltaBinaryPacked, format.DeltaLengthByteArray, format.DeltaByteArray:
-		var count uint64
-		for range 3 { // after the sizes of its blocks
-			size := 0
-			count, size = binary.Uvarint(src)
-			if size <= 0 {
-				return false
-			}
-			src = src[size:]
-		}
-		return count == uint64(n)
+	case format.DeltaBinaryPacked, format.DeltaLengthByteArray:
+		_, ok := skipDeltas(src, n)
+		return ok
+	case format.DeltaByteArray:
+		suffixes, ok := skipDeltas(src, n)
+		return ok && p.plausible(format.DeltaLengthByteArray, suffixes, n)
 	}
 	return true
+}
+
+// skipDeltas returns what follows n integers in DELTA_BINARY_PACKED, and whether src begins with just so many.
+func skipDeltas(src []byte, n int) (rest []byte, ok bool) {
+	next := func() int {
+		value, size := binary.Uvarint(src)
+		if size <= 0 {
+			size = len(src)
+		}
+		src = src[size:]
+		return int(min(value, MaxSize))
+	}
+	blockSize, miniblocks, count := next(), next(), next()
+	next() // the first value
+	if count != n || miniblocks == 0 || miniblocks > blockSize {
+		return nil, false
+	}
+	for left, each := n-1, blockSize/miniblocks; left > 0; {
+		next() // the block's least delta
+		if len(src) < miniblocks {
+			return nil, false
+		}
+		widths := src[:miniblocks]
+		src = src[miniblocks:]
+		for i := 0; i < miniblocks && left > 0; i, left = i+1, left-each {
+			width := int(widths[i])
+			if width > 64 || len(src) < (min(each, left)*width+7)/8 {
+				return nil, false
+			}
+			src = src[min(len(src), each*width/8):] // the last may lack its padding
+		}
+	}
+	return src, true
 }
 
 // decodeDeltas sums in 64 bits and keeps the low 32, since DuckDB writes a uint32's deltas without wrapping them.
@@ -191,6 +222,9 @@ func (l *Locator) Find(entry int64) (Place, error) {
 			return Place{}, err
 		}
 		l.page, l.following, l.first, l.end = l.following, h.Next, l.end, l.end+int64(h.Count)
+	}
+	if l.end > l.Entries {
+		return Place{}, Damagedf("a column has more values than its row group needs")
 	}
 	return Place{l.page, int(entry - l.first)}, nil
 }
