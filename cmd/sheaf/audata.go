@@ -140,7 +140,7 @@ func (m *audataImport) addFlags(cmd *cobra.Command) {
 		return audata.Units[name], nil
 	}, "the `UNIT` of numbers in time and timedelta columns: ns, us, ms, s, min, h or d (default s)")
 	flags.StringVar(&o.Epoch, "epoch", "", "what numbers in time columns count from: origin, unix or a `TIME` (default: origin, or unix if they then lie in 2001 to 2038)")
-	flags.BoolVar(&o.Lossy, "lossy", false, "allow times to be rounded that are over 48 days from the origin and have nanoseconds")
+	flags.BoolVar(&o.Lossy, "lossy", false, "allow times to be rounded that are over 48 days from the origin and have nanoseconds, and reals that are appended to float32")
 	for _, key := range []string{"title", "author", "organization"} {
 		flags.Func(key, "the `TEXT` of the file's "+key, func(text string) error { o.Meta[key] = text; return nil })
 	}

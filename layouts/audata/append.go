@@ -105,7 +105,7 @@ func (a *appender) extendTable(ctx context.Context, f *File, out *hdf5.File, t *
 	if err := s.annotate(t, fields); err != nil {
 		return 0, err
 	}
-	fill, err := newRowWriter(t, fields, s.origin, 0)
+	fill, err := newRowWriter(narrowed(t, fields), fields, s.origin, 0)
 	if err != nil {
 		return 0, err
 	}

@@ -16,7 +16,8 @@
 //	  duplicates                   for Append: error, skip or keep, for rows that the table has already
 //	  zone                         for Append: the place where the file was written, if its origin leaves that open
 //	Table.Meta
-//	  lossy                        true, to round times that are too far from the origin to keep their nanoseconds
+//	  lossy                        true, to round times that are too far from the origin to keep their nanoseconds,
+//	                               and reals that are appended to float32
 //	  .meta                        a JSON object of more keys, such as meta-columns
 //	Column.Meta
 //	  type                         time or timedelta, for a Number of seconds; time, for a Duration since the origin

@@ -37,7 +37,8 @@ type Options struct {
 	// Epoch is what numbers in time columns count from: "origin", "unix" or a time. The
 	// default is the origin, or 1970 for a column whose numbers would then all lie in 2001 to 2038.
 	Epoch string
-	// Lossy lets times be rounded that are too far from the origin to keep their nanoseconds.
+	// Lossy lets times be rounded that are too far from the origin to keep their nanoseconds, and
+	// reals that are appended to a float32 column.
 	Lossy bool
 	// Duplicates is what an append does with rows that the table has. The default is [RefuseDuplicates].
 	Duplicates string
@@ -159,9 +160,11 @@ func (m *importer) survey(ctx context.Context, crew *table.Crew, inputs []input)
 			return nil, err
 		}
 		m.files = append(m.files, f)
-		if !in.parquet {
-			p.applied = append(p.applied, p.kept.completeFile(f)...)
+		options := f.Options()
+		if in.parquet {
+			options = p.parquet.Options()
 		}
+		p.applied = append(p.applied, p.kept.completeFile(f, options)...)
 		if err := m.planColumns(p, f); err != nil {
 			return nil, err
 		}

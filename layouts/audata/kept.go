@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/hdf5"
 	"github.com/sheaf/sheaf/layouts/internal/csv"
 	"github.com/sheaf/sheaf/layouts/table"
@@ -37,7 +38,7 @@ type keptSettings struct {
 	Quoting         string   `json:"quoting,omitempty"`
 	KeepApostrophes bool     `json:"keep_apostrophes,omitempty"`
 	Lossy           bool     `json:"lossy,omitempty"`
-	// Skipped are the columns that were left out. Fixed are those whose integer type was asked for.
+	// Skipped are the columns that were left out. Fixed are those that were asked to be float32 or of an integer type.
 	Skipped []string `json:"skipped,omitempty"`
 	Fixed   []string `json:"fixed,omitempty"`
 	// Counts say, by column, what numbers for times and timedeltas mean.
@@ -119,8 +120,7 @@ func (k *keptSettings) complete(o *table.CSV) (flags []string) {
 }
 
 // completeFile is complete for the settings that hold only if an open file has their columns, or their delimiter.
-func (k *keptSettings) completeFile(f *csv.File) (flags []string) {
-	o := f.Options()
+func (k *keptSettings) completeFile(f *csv.File, o *table.CSV) (flags []string) {
 	if o.Decimal == 0 && k.Decimal != "" && k.Delimiter == string(o.Delimiter) {
 		o.Decimal, flags = k.Decimal[0], append(flags, "--decimal "+k.Decimal)
 	}
@@ -167,7 +167,7 @@ func (k *keptSettings) noteType(column, name string) {
 		k.Skipped = append(k.Skipped, column)
 	}
 	k.Fixed = slices.DeleteFunc(k.Fixed, func(fixed string) bool { return fixed == column })
-	if hint.Typed && plainKind(numberTypes[hint.Type]) == kindInteger {
+	if hint.Typed && (hint.Type == bpindex.Float32 || plainKind(numberTypes[hint.Type]) == kindInteger) {
 		k.Fixed = append(k.Fixed, column)
 	}
 }

@@ -123,6 +123,9 @@ func (m *importer) planColumns(p *plan, f *csv.File) error {
 	}
 	each(keys(m.Types), func(name string, i int) {
 		replace(i, typeHints[m.Types[name]])
+		if p.stored != nil && p.hints[i].Type == bpindex.Float64 {
+			p.metas[i][widenKey] = "true"
+		}
 		p.kept.noteType(cmp.Or(p.hints[i].Name, f.Columns[i]), m.Types[name])
 	})
 	each(m.Ordered, func(_ string, i int) {
@@ -181,12 +184,14 @@ func (m *importer) matchStored(p *plan, f *csv.File) error {
 		if err != nil {
 			return err
 		}
-		switch c := field.column(); {
-		case field.kind == kindInteger && !slices.Contains(p.kept.Fixed, field.Name):
+		switch c, fixed := field.column(), slices.Contains(p.kept.Fixed, field.Name); {
+		case field.kind == kindInteger && !fixed:
 			p.hints[i] = csv.Hint{Kind: c.Kind, Guessed: true} // it widens if need be
+		case field.holdsFloat32() && !fixed:
+			p.hints[i] = csv.Hint{Kind: c.Kind, Type: bpindex.Float64, Typed: true} // see narrowed
 		case c.Kind == table.Number || c.Kind == table.List:
 			p.hints[i] = csv.Hint{Kind: c.Kind, Type: c.Type, Typed: true}
-			if field.kind == kindInteger && m.Types[field.Name] == "" {
+			if fixed && m.Types[field.Name] == "" {
 				p.applied = append(p.applied, fmt.Sprintf("--type %s=%v", field.Name, c.Type))
 			}
 		case c.Kind == table.Category:

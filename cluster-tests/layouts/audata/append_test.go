@@ -176,6 +176,26 @@ func TestIntegersWiden(t *testing.T) {
 	d.refused("append t.h5 t.csv", "column v cannot be widened")
 }
 
+func TestFloat32IsNotRoundedUnasked(t *testing.T) {
+	d := newDesk(t)
+	for _, c := range []struct{ flags, want string }{
+		{"--type v=real", "0.5\n0.25\n1234567.89"},
+		{"--type v=float32", "0.5\n0.25\n1234567.9"},
+		{"--lossy", "0.5\n0.25\n1234567.9"},
+	} {
+		d.write("t.csv", "v\n0.5\n")
+		d.audata("import t.csv --type v=float32 --force")
+		d.forget("t.h5", "t")
+		d.write("t.csv", "v\n0.25\n1234567.89\n")
+		d.refused("append t.h5 t.csv", "row 2, column v: 1234567.89 would be rounded")
+		d.audata("append t.h5 t.csv " + c.flags)
+		d.refused("append t.h5 t.csv", "already has 2 of")
+		d.same(c.flags, d.audata("read t.h5 t"), "v\n"+c.want+"\n")
+	}
+	d.write("t.csv", "v\n0.1\n1e-60\n")
+	d.refused("append t.h5 t.csv", "row 2, column v: 1e-60 does not fit")
+}
+
 func TestAKilledAppendLeavesTheFileWhole(t *testing.T) {
 	d := newDesk(t)
 	d.write("s.csv", series(0, 100_000))

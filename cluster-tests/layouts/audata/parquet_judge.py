@@ -118,6 +118,7 @@ def test_date_and_time() -> None:
     sheaf("audata import t.parquet --force", "--date-time")
     got = through("t.parquet", "--date-time day,time --zone +01:00")
     assert got.to_dict("list") == {"time": [pd.Timestamp("2024-03-01 09:00:00.000005Z")]}
+    sheaf("audata append t.h5 t t.parquet", "already has 1 of the 1 row")
 
 
 def test_refusals() -> None:
@@ -145,6 +146,56 @@ def test_indexes_and_structs() -> None:
         pd.testing.assert_frame_equal(through("t.parquet"), indexed.reset_index())
     pq.write_table(pa.table({"at": [{"x": 1, "lag": dt.timedelta(seconds=2)}]}), "t.parquet")
     assert through("t.parquet").to_dict("list") == {"at.x": [1], "at.lag": [dt.timedelta(seconds=2)]}
+
+
+def test_a_range_of_other_rows() -> None:
+    whole = pa.Table.from_pandas(pd.DataFrame({"v": [10, 11, 12]}, index=pd.RangeIndex(9, 4, -2, name="n")))
+    for part, columns in ((whole, ["n", "v"]), (whole.slice(1), ["v"]), (pa.concat_tables([whole, whole]), ["v"])):
+        pq.write_table(part, "t.parquet")
+        pd.testing.assert_frame_equal(through("t.parquet"), pd.read_parquet("t.parquet").reset_index()[columns])
+
+
+def test_only_pandas_describes_the_columns() -> None:
+    """fastparquet writes no schema of Arrow's."""
+    want = frame(5)[["time", "grade"]]
+    naive = pa.Table.from_pandas(want.assign(time=want.time.dt.tz_convert("Asia/Tokyo").dt.tz_localize(None)))
+    with pq.ParquetWriter("t.parquet", naive.schema, store_schema=False, use_deprecated_int96_timestamps=True) as out:
+        out.write_table(naive)
+        out.add_key_value_metadata(naive.schema.metadata)
+    pd.testing.assert_frame_equal(through("t.parquet", "--zone Asia/Tokyo"), want)
+
+
+def test_what_is_missing() -> None:
+    assert cells([decimal.Decimal("-999.00"), decimal.Decimal("1.50")], "--missing -999") == ["", "1.5"]
+    assert cells([-999, 1], "--missing -9.99e2") == ["", "1.0"]
+    assert cells(np.array([1e20, -99999999, 1], "f4"), "--missing 1e20 --missing -99999999") == ["", "", "1.0"]
+    assert cells([2**60], f"--missing {2**60 + 1}") == [str(2**60)]
+    assert cells([dt.date(9999, 12, 31)], "--missing 9999-12-31") == [""]
+    assert cells(pa.array([-(2**63)], pa.timestamp("ns"))) == [""]
+    assert cells(pa.array([1.5, np.nan]), "--type x=factor") == ["1.5", ""]
+    pq.write_table(pa.table({"user": [1.0, np.nan], "item": ["a", "b"], "value": [1, 2]}), "t.parquet")
+    sheaf("matrix build t.parquet -o m.h5", "row 2, column user: the cell is null")
+
+
+def appended(column: Any, flags: str = "", refusal: str = "") -> list[str]:
+    """Appends to what cells has imported."""
+    pq.write_table(pa.table({"x": column}), "y.parquet")
+    sheaf(f"audata append x.h5 x y.parquet --no-sync {flags}", refusal)
+    return [line.strip('"') for line in sheaf("audata read x.h5 x").splitlines()[1:]]
+
+
+def test_appended_cells() -> None:
+    for flag in ("x=%Y-%d-%m", "%Y-%d-%m --type x=time"):
+        cells(["2024-13-01"], f"--time-format {flag}")
+        assert appended(["2024-03-04"])[1] == "2024-04-03T00:00:00Z"
+    cells([1])
+    for column in (["007"], [dt.timedelta(days=1)]):
+        appended(column, refusal="--number x")
+    appended([decimal.Decimal("9007199254740992.5")], refusal="--type x=real rounds")
+    assert appended(["007"], "--number x") == ["1", "7"]
+    cells(pa.array([[0.5]], pa.list_(pa.float32())))
+    appended([[0.1], [], [1234567.89]], refusal="row 3, column x: 1234567.89 would be rounded")
+    assert appended([[0.1, 2], [], [1234567.89]], "--lossy") == ["[0.5]", "[0.1,2.0]", "[]", "[1234567.9]"]
 
 
 def test_folders_and_appending() -> None:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
 
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/kernel"
@@ -33,4 +34,14 @@ func Float[T kernel.Ordered](v T, t bpindex.Type) (float64, error) {
 		return x, fmt.Errorf("%w for %v", ErrOverflow, t)
 	}
 	return x, nil
+}
+
+// SurvivesFloat32 reports whether a float32 holds x exactly, or is printed with its digits, as for 0.1.
+func SurvivesFloat32(x float64) bool {
+	narrow := float64(float32(x))
+	if narrow == x || math.IsNaN(x) {
+		return true
+	}
+	printed, _ := strconv.ParseFloat(strconv.FormatFloat(narrow, 'e', -1, 32), 64)
+	return printed == x
 }
