@@ -8,13 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/sheaf/sheaf/internal/storage/publish"
 	"github.com/sheaf/sheaf/layouts/table"
@@ -66,7 +63,7 @@ func (m *Matrix[T]) saveMarket(ctx context.Context, target string, opts table.Op
 	}
 	err := publish.Files(targets, how, func(g *publish.Group) error {
 		for i, write := range []func(io.Writer) error{m.Rows().labels.writeLines, m.Cols().labels.writeLines, entries} {
-			if err := g.Write(ctx, i, func(temporary string) error { return fillFile(temporary, isGzipped(target), write) }); err != nil {
+			if err := g.Stream(ctx, i, write); err != nil {
 				return err
 			}
 		}
@@ -98,17 +95,4 @@ func (l *labels) writeLines(w io.Writer) error {
 		_ = out.WriteByte('\n')
 	}
 	return out.Flush()
-}
-
-// fillFile writes into a file that exists and is empty.
-func fillFile(path string, zipped bool, write func(io.Writer) error) error {
-	f, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	} else if !zipped {
-		return cmp.Or(write(f), f.Close())
-	}
-	out := bufio.NewWriterSize(f, 64<<10)
-	zip := gzip.NewWriter(out)
-	return cmp.Or(write(zip), zip.Close(), out.Flush(), f.Close())
 }

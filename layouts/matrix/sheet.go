@@ -51,7 +51,9 @@ func (im *importer) surveyParquet(ctx context.Context, in Input) (*piece, error)
 	if in.CSV.FooterRows != nil {
 		s.footer = *in.CSV.FooterRows
 	}
-	if in.Format == "grid" {
+	if in.Format == "grid" && in.Columns == nil && !in.NoLabels && f.BeginsWithNumbers() {
+		return nil, fmt.Errorf("%s: its first column, %q, has numbers, which could be row labels or values: say which with --columns LABELS,VALUES,... or --no-labels", f.Name, f.Columns[0])
+	} else if in.Format == "grid" {
 		return im.surveyGrid(ctx, in, s)
 	}
 	var columns []int

@@ -87,6 +87,14 @@ def frames() -> None:
         assert asked.returncode != 0 and "--format grid" in asked.stderr, asked
         expect("narrow.parquet --format grid", narrow, narrow.index, narrow.columns)
 
+    # pandas stores no default index, so the first column has values.
+    bare = grid.reset_index(drop=True)
+    bare.to_parquet("bare.parquet")
+    arguments = "matrix build bare.parquet --format grid -o no.h5".split()
+    asked = subprocess.run([SHEAF, *arguments], capture_output=True, text=True)
+    assert asked.returncode != 0 and "--no-labels" in asked.stderr, asked
+    expect("bare.parquet --format grid --no-labels", bare)
+
     pd.concat([grid, grid.sum().to_frame("All").T]).to_parquet("margins.parquet")
     expect("margins.parquet --format grid --footer-rows 1", grid, grid.index, grid.columns)
 

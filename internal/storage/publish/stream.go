@@ -43,7 +43,21 @@ func CheckStream(target string, content ...Format) error {
 
 // Stream is [File] for content that is written from start to end. It is gzipped if the name ends in .gz.
 func Stream(ctx context.Context, target string, opts Options, write func(io.Writer) error) error {
-	temporary, err := prepare(ctx, target, opts, func(f *storage.File, _ string) error {
+	temporary, err := prepareStream(ctx, target, opts, write)
+	if err != nil {
+		return err
+	}
+	return Move(temporary, target, opts)
+}
+
+// Stream is [Group.Write] in the manner of the function [Stream].
+func (g *Group) Stream(ctx context.Context, i int, write func(io.Writer) error) (err error) {
+	g.temporaries[i], err = prepareStream(ctx, g.targets[i], g.opts, write)
+	return err
+}
+
+func prepareStream(ctx context.Context, target string, opts Options, write func(io.Writer) error) (temporary string, _ error) {
+	return prepare(ctx, target, opts, func(f *storage.File, _ string) error {
 		out := bufio.NewWriterSize(&stream{ctx, io.NewOffsetWriter(f, 0), target}, 64<<10)
 		if _, zipped := cutGzip(target); !zipped {
 			return cmp.Or(write(out), out.Flush())
@@ -51,10 +65,6 @@ func Stream(ctx context.Context, target string, opts Options, write func(io.Writ
 		zip := gzip.NewWriter(out)
 		return cmp.Or(write(zip), zip.Close(), out.Flush())
 	})
-	if err != nil {
-		return err
-	}
-	return Move(temporary, target, opts)
 }
 
 // A stream stops when its context ends, and names the target in its errors rather than the temporary.

@@ -249,10 +249,8 @@ func (n *number) survivesFloat32() bool {
 	if n.special || n.digits < 1e6 && n.exponent <= 0 && n.exponent > -30 {
 		return true
 	}
-	x := n.float(64)
-	narrow, err := n.fitted(bpindex.Float32)
-	printed, _ := strconv.ParseFloat(strconv.FormatFloat(narrow, 'e', -1, 32), 64)
-	return err == nil && (narrow == x || printed == x)
+	_, err := n.fitted(bpindex.Float32)
+	return err == nil && fit.SurvivesFloat32(n.float(64))
 }
 
 // appendAs appends it as an element, provided that this keeps its value.

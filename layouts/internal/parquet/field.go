@@ -52,6 +52,7 @@ type field struct {
 	value             string // of a constant
 	start, step       int64  // of a counter
 	rowNumber         bool   // it is an index of pandas that has no name
+	inIndex           bool   // it is a level of pandas' index
 }
 
 const day = 24 * time.Hour

@@ -71,6 +71,12 @@ func Open(path string, opts table.CSV) (*File, error) {
 	return f, nil
 }
 
+// BeginsWithNumbers reports whether the first column has numbers, and is not pandas' index.
+func (f *File) BeginsWithNumbers() bool {
+	fields := f.members[0].fields
+	return len(fields) > 0 && fields[0].Kind == table.Number && !fields[0].inIndex
+}
+
 // with opens the file for use, and puts its name before an error. A decoder's panic on damaged data is one.
 func (m *member) with(use func(*storage.File) error) (err error) {
 	r, err := storage.OS.OpenToRead(m.path)

@@ -75,6 +75,9 @@ func (p *pandasFrame) withIndex(fields []field, rows int64) (_ []field, stale st
 			index = append(index, f)
 		}
 	}
+	for i := range index {
+		index[i].inIndex = true
+	}
 	return append(index, fields...), stale
 }
 

@@ -136,6 +136,14 @@ func (s *surveyor) addSpans(group int, first, rows int64) ([]Span, error) {
 		}
 		s.Spans = append(s.Spans, span)
 	}
+	// A page that claims too many values would shift all later rows, and only the sum shows that.
+	for i, l := range locators {
+		if l.End == 0 {
+			continue
+		} else if _, err := l.Find(rows - 1); err != nil {
+			return nil, inColumn(s.flat[i].name, err)
+		}
+	}
 	return s.Spans[before:], nil
 }
 
