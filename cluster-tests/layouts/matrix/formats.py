@@ -90,8 +90,8 @@ def frames() -> None:
     # pandas stores no default index, so the first column has values.
     bare = grid.reset_index(drop=True)
     bare.to_parquet("bare.parquet")
-    arguments = "matrix build bare.parquet --format grid -o no.h5".split()
-    asked = subprocess.run([SHEAF, *arguments], capture_output=True, text=True)
+    command = "matrix build bare.parquet --format grid -o no.h5".split()
+    asked = subprocess.run([SHEAF, *command], capture_output=True, text=True)
     assert asked.returncode != 0 and "--no-labels" in asked.stderr, asked
     expect("bare.parquet --format grid --no-labels", bare)
 
