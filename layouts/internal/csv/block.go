@@ -46,6 +46,9 @@ func (f *File) ReadPart(part int, b *Block) error {
 	b.file, b.part, b.lines = f, part, b.lines[:0]
 	b.window = window{memory: b.window.memory}
 	b.scanner = scanner{dialect: f.dialect, data: slices.Grow(b.data[:0], p.size)[:p.size], cells: b.cells[:0], line: p.line}
+	// A new block would otherwise grow in many steps, which together allocate five times its size.
+	b.cells = slices.Grow(b.cells, min(p.lineEnds*f.width, p.size)+f.width)
+	b.lines = slices.Grow(b.lines, p.lineEnds+1)
 	err := f.text.with(func(r *io.SectionReader) error {
 		_, err := r.ReadAt(b.data, p.offset)
 		return err

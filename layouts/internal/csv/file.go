@@ -53,10 +53,11 @@ type File struct {
 
 // A part is whole rows.
 type part struct {
-	offset int64
-	size   int
-	line   int
-	rows   int // if they could be counted without being read
+	offset   int64
+	size     int
+	line     int
+	rows     int // if they could be counted without being read
+	lineEnds int
 }
 
 // Open finds out a file's delimiter and header, and where its parts begin.

@@ -68,7 +68,7 @@ func (f *File) split(r *io.SectionReader, next part) (doubt error) {
 			}
 		}
 		// Each line is a row, if it cannot be blank or go on within quotes.
-		next.size, next.rows = end, 0
+		next.size, next.rows, next.lineEnds = end, 0, census.Ends
 		if f.plain && f.delimiter < ' ' && !census.Indented {
 			next.rows = census.Ends
 			if data[end-1] != f.eol {
