@@ -198,7 +198,7 @@ var errChanged = errors.New("was not there when the file was first read")
 
 func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 	z := newCalendar(&c.file.opts)
-	mark, text := c.reading.mark(), c.reading == asText && c.codes == nil
+	text := c.reading == asText && c.codes == nil
 	if text && len(c.file.opts.Missing) == 0 {
 		b.AppendTexts(v, c.hint.Column)
 		return 0, nil
@@ -208,17 +208,13 @@ func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 		v.Data = slices.Grow(v.Data, b.Rows()*c.Element().Size()+8)
 	}
 	short := c.Kind == table.Number && (c.Type == bpindex.Float64 || c.Type == bpindex.Int64) && len(c.file.opts.Missing) == 0
-	for row := range b.Rows() {
-		cell := b.Cell(row, c.hint.Column)
-		if short && len(cell) > 0 {
-			if x, decimals, ok := parseShort(cell, mark); ok && c.Type == bpindex.Float64 {
-				v.Data = binary.LittleEndian.AppendUint64(v.Data, math.Float64bits(x))
-				continue
-			} else if ok && decimals == 0 {
-				v.Data = binary.LittleEndian.AppendUint64(v.Data, uint64(int64(x)))
-				continue
+	for ; row < b.Rows(); row++ {
+		if short {
+			if row = c.readShort(b, v, row); row == b.Rows() {
+				break
 			}
 		}
+		cell := b.Cell(row, c.hint.Column)
 		if text && !c.isEmpty(cell) {
 			v.Data = append(v.Data, cell...)
 			v.EndRow()
@@ -232,6 +228,25 @@ func (c *column) read(b *Block, v *table.Values) (row int, err error) {
 		}
 	}
 	return 0, nil
+}
+
+// readShort is the fast path for a run of short numbers from a row on. It returns the row that follows them.
+func (c *column) readShort(b *Block, v *table.Values, row int) int {
+	data, mark, whole := v.Data, c.reading.mark(), c.Type == bpindex.Int64
+	for at := row*b.width + c.hint.Column; at < len(b.cells) && b.cells[at].end > b.cells[at].start; at += b.width {
+		x, decimals, ok := parseShort(b.data[b.cells[at].start:b.cells[at].end], mark)
+		if !ok || whole && decimals > 0 {
+			break
+		}
+		bits := math.Float64bits(x)
+		if whole {
+			bits = uint64(int64(x))
+		}
+		data = binary.LittleEndian.AppendUint64(data, bits)
+		row++
+	}
+	v.Data = data
+	return row
 }
 
 func (c *column) appendMissing(v *table.Values) error {
