@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/sheaf/sheaf/export/plan"
 	"github.com/sheaf/sheaf/internal/hdf5"
+	"github.com/sheaf/sheaf/internal/parallel"
 	"github.com/sheaf/sheaf/partition"
 )
 
@@ -24,7 +24,7 @@ const (
 	bandsBytes = 64 << 20
 )
 
-// A chunker is a store that cuts arrays into chunks, and has them filtered on all cores. If it
+// A chunker is a store that cuts arrays into chunks, and has them filtered in parallel. If it
 // does not compress, it takes only the sparse arrays.
 type chunker struct {
 	*sink
@@ -41,7 +41,7 @@ type chunkBuffers struct{ band, chunk []byte }
 func newChunker(ctx context.Context, s *sink, level int, dense store) *chunker {
 	c := &chunker{sink: s, level: level, dense: dense, buffers: newFreeList[chunkBuffers]()}
 	c.group, c.working = errgroup.WithContext(ctx)
-	c.group.SetLimit(workers())
+	c.group.SetLimit(parallel.Default())
 	return c
 }
 
@@ -60,7 +60,7 @@ func chunkShape(shape []int, cells int) []int {
 // bandShape returns the shape of the chunks that are read at once. They are neighbours along the last
 // axes, because reading the short rows of one chunk at a time would fetch each page several times.
 func bandShape(shape, chunk []int, cell int) []int {
-	band, room := slices.Clone(chunk), min(8<<20, bandsBytes/workers())/cell
+	band, room := slices.Clone(chunk), min(8<<20, bandsBytes/parallel.Default())/cell
 	for d := len(band) - 1; d > 0; d-- {
 		band[d] *= max(1, room/partition.Whole(band).Cells())
 		if band[d] < shape[d] {
@@ -185,17 +185,12 @@ func (c *chunker) writeBand(ctx context.Context, v *plan.Variable, a *plan.Array
 
 func (c *chunker) wait() error { return c.group.Wait() }
 
-// maxWorkers keeps the buffers of a large machine within the bound on memory.
-const maxWorkers = 32
-
-func workers() int { return min(runtime.GOMAXPROCS(0), maxWorkers) }
-
 // A freeList keeps the workers' buffers between their tasks. Unlike a sync.Pool it drops none, so
 // an export allocates at most one for each worker.
 type freeList[T any] chan *T
 
 func newFreeList[T any]() freeList[T] {
-	list := make(freeList[T], workers())
+	list := make(freeList[T], parallel.Default())
 	for range cap(list) {
 		list <- new(T)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sheaf/sheaf/export/internal/vtkhdf"
 	"github.com/sheaf/sheaf/export/plan"
+	"github.com/sheaf/sheaf/internal/parallel"
 	"github.com/sheaf/sheaf/internal/rounding"
 	"github.com/sheaf/sheaf/internal/storage"
 	"github.com/sheaf/sheaf/internal/storage/publish"
@@ -48,7 +49,7 @@ func (s *meshSink) build(ctx context.Context, path string, opts *Options) (unfil
 		}
 	}
 	err = s.layout.Write(ctx, path, vtkhdf.Options{
-		FS: opts.FS, Gzip: opts.Gzip, Workers: workers(), Done: s.progress.add, Roundings: roundings, Errors: stated,
+		FS: opts.FS, Gzip: opts.Gzip, Workers: parallel.Default(), Done: s.progress.add, Roundings: roundings, Errors: stated,
 		Copy: func(a *plan.Array, offset int64) { unfilled = append(unfilled, extent{Array: a, Offset: offset}) },
 	})
 	return unfilled, err
