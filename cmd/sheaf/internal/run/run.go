@@ -83,6 +83,10 @@ func Run(ctx context.Context, job Job) error {
 	job.Grace = cmp.Or(job.Grace, DefaultGrace)
 	job.Logger = cmp.Or(job.Logger, slog.New(slog.DiscardHandler))
 	s := &supervisor{Job: job, token: uuid.NewString(), live: map[int]*rankProcess{}, exits: make(chan rankExit, job.Ranks)}
+	cores := runtime.GOMAXPROCS(0)
+	if share := launcher.Environ().CoreShareOf(cores, job.Ranks); share > 0 {
+		s.coreShare = []string{launcher.EnvCores + "=" + strconv.Itoa(share), launcher.EnvSharedCores + "=" + strconv.Itoa(cores)}
+	}
 	var err error
 	if s.program, err = exec.LookPath(job.Command[0]); err != nil {
 		return fmt.Errorf("cannot run %s: %w", job.Command[0], errors.Unwrap(err))
@@ -111,6 +115,8 @@ type supervisor struct {
 	oldExport os.FileInfo
 	// claims is the folder in which the first output claims the export, if there is one.
 	claims string
+	// coreShare has the variables that keep each rank to its share of the cores, if it is to.
+	coreShare []string
 
 	live        map[int]*rankProcess
 	exits       chan rankExit
@@ -232,9 +238,7 @@ func (s *supervisor) environment(rank, attempt int) []string {
 	if s.Export != "" {
 		env = append(env, launcher.EnvExportClaim+"="+filepath.Join(s.claims, "output-"))
 	}
-	if share := launcher.Environ().CoreShareOf(runtime.GOMAXPROCS(0), s.Ranks); share > 0 {
-		env = append(env, launcher.EnvCores+"="+strconv.Itoa(share), launcher.EnvSharedCores+"="+strconv.Itoa(runtime.GOMAXPROCS(0)))
-	}
+	env = append(env, s.coreShare...)
 	if s.Force {
 		env = append(env, launcher.EnvForce+"=1")
 	}
