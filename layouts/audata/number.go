@@ -10,12 +10,15 @@ import (
 
 var le = binary.LittleEndian
 
-// realTypes has the types of integers and floats by class and size, since a map would be too slow for each cell.
-var realTypes = [...][9]bpindex.Type{
-	hdf5.Signed:   {1: bpindex.Int8, 2: bpindex.Int16, 4: bpindex.Int32, 8: bpindex.Int64},
-	hdf5.Unsigned: {1: bpindex.Uint8, 2: bpindex.Uint16, 4: bpindex.Uint32, 8: bpindex.Uint64},
-	hdf5.Float:    {4: bpindex.Float32, 8: bpindex.Float64},
-}
+// realTypes is numberTypes in reverse, by class and size, since a map would be too slow for each cell.
+var realTypes = func() (types [hdf5.Float + 1][9]bpindex.Type) {
+	for number, stored := range numberTypes {
+		if stored.Class != hdf5.Record {
+			types[stored.Class][stored.Size] = number
+		}
+	}
+	return types
+}()
 
 func load(t *hdf5.Type, cell []byte) fit.Number { return fit.Load(realTypes[t.Class][t.Size], cell) }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/sheaf/sheaf/internal/text"
 	"github.com/sheaf/sheaf/layouts/h5ad/internal/feature"
 	"github.com/sheaf/sheaf/layouts/internal/anndata"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -22,7 +23,7 @@ const (
 )
 
 // numpyNaN is the NaN that NumPy writes. Unlike Go's, it keeps its bits on the way through float32.
-var numpyNaN = math.Float64frombits(0x7ff8 << 48)
+var numpyNaN = fit.NaN.Float()
 
 // A familyPlan is the groups of one family. Their Columns are columns of X.
 type familyPlan struct {

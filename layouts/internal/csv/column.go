@@ -16,6 +16,7 @@ import (
 	"github.com/sheaf/sheaf/bpindex"
 	"github.com/sheaf/sheaf/internal/mem"
 	"github.com/sheaf/sheaf/layouts/internal/category"
+	"github.com/sheaf/sheaf/layouts/internal/fit"
 	"github.com/sheaf/sheaf/layouts/table"
 )
 
@@ -257,10 +258,8 @@ func (c *column) appendMissing(v *table.Values) error {
 		v.Data = mem.Append(v.Data, int32(-1))
 	case c.Kind == table.Time || c.Kind == table.Duration:
 		v.Data = mem.Append(v.Data, table.Missing)
-	case c.Type == bpindex.Float64:
-		v.Data = mem.Append(v.Data, uint64(0x7ff8<<48)) // NumPy's NaN, which Go's is not
-	case c.Type == bpindex.Float32:
-		v.Data = mem.Append(v.Data, uint32(0x7fc<<20))
+	case fit.IsFloat(c.Type):
+		v.Data, _ = fit.NaN.AppendAs(v.Data, c.Type) // every float holds it
 	default:
 		return errChanged
 	}

@@ -122,9 +122,11 @@ func (rec record) summarizes(above []record, whole bool) bool {
 		return !slices.ContainsFunc(above, record.averages)
 	} else if len(rec.cell(label)) > 0 || slices.ContainsFunc(above, func(rec record) bool { return len(rec.cell(label)) == 0 }) {
 		return false
+	} else if !whole {
+		return true
 	}
 	for i := range rec.cells {
-		if !whole || rec.sums(above, i, '.') || rec.sums(above, i, ',') {
+		if rec.sums(above, i, '.') || rec.sums(above, i, ',') {
 			return true
 		}
 	}

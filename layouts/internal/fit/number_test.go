@@ -33,3 +33,11 @@ func TestWhatFits(t *testing.T) {
 		}
 	}
 }
+
+func TestNaNHasNumPysBitsInBothFloats(t *testing.T) {
+	for into, want := range map[bpindex.Type]string{bpindex.Float32: "\x00\x00\xc0\x7f", bpindex.Float64: "\x00\x00\x00\x00\x00\x00\xf8\x7f"} {
+		if got, fits := NaN.AppendAs(nil, into); !fits || string(got) != want {
+			t.Errorf("as %v it is %x, want %x", into, got, want)
+		}
+	}
+}
